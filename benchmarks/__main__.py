@@ -12,8 +12,8 @@ import platformdirs
 
 from benchmarks import accuracy, documents, freshness, growth, soak, speed, startup, sync
 from benchmarks.measure import Setup
-from pm_memory.config import SETTINGS
-from pm_memory.retrieve.model_files import Model, fetch
+from pm_memory.base.config import SETTINGS
+from pm_memory.core.ranking.model_files import Model, fetch
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
@@ -32,7 +32,6 @@ SECTIONS = {
     "ranking": accuracy.ranking,
     "stages": accuracy.stages,
     "floor": accuracy.floor,
-    "prompt-hooks": accuracy.prompt_hooks,
     "freshness": freshness.report,
     "server-memory": speed.beside_server_memory,
     "memory-service": speed.beside_memory_service,

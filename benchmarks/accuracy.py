@@ -7,16 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
-from uuid import uuid4
 
-from benchmarks import corpus, servers, warm_hook
+from benchmarks import corpus, servers
 from benchmarks.measure import Setup, mean, table, target
 from benchmarks.servers import MemoryService, Pm, ServerMemory
-from benchmarks.startup import hook
-from pm_memory import listings
-from pm_memory.packs import render
-from pm_memory.retrieve import lexical, loader, rank, recall, semantic
-from pm_memory.workspace import Workspace
+from pm_memory.core.memories import find, listings
+from pm_memory.core.ranking import lexical, loader, rank, semantic
+from pm_memory.store.workspace import Workspace
 
 _DEPTH = 8
 _TARGETS = {"shop": 0.82, "locomo": 0.68}
@@ -101,7 +98,7 @@ def _stages(part: Part) -> dict[str, list[float]]:
     def scores(change=None, *, model=True, order=None, **options) -> list[float]:
         def keys(query: str) -> list[str]:
             question = rank.Question(query, embedder if model else None, **options)
-            results = recall.find_memories(ws, question, 32 if order else _DEPTH).results
+            results = find.find_memories(ws, question, 32 if order else _DEPTH).results
             return [part.keys[r.record.id] for r in sorted(results, key=order or (lambda r: 0))]
 
         with change or nullcontext():
@@ -121,7 +118,7 @@ def _stages(part: Part) -> dict[str, list[float]]:
             "Without mended typos": scores(typos=False),
             "Without rarity weights": scores(even),
             "Without centring": scores(patch.object(semantic, "_CENTRING", 0)),
-            "Without boosts": scores(patch.object(recall, "boost", lambda *_: 1)),
+            "Without boosts": scores(patch.object(find, "boost", lambda *_: 1)),
         }
 
 
@@ -146,11 +143,6 @@ def _silent(outcomes: list[tuple[dict, set[str]]]) -> tuple[int, int]:
     return sum(quiet), len(quiet)
 
 
-def _useful(outcomes: list[tuple[dict, set[str]]]) -> tuple[int, int]:
-    useful = [key in query["relevant"] for query, keys in outcomes for key in keys]
-    return sum(useful), len(useful)
-
-
 def _share(counts: tuple[int, int], least: float | None = None) -> str:
     return "{} of {}".format(*counts) + (
         f", {target(counts[0] / counts[1], least=least)}" if least else ""
@@ -169,34 +161,3 @@ def floor(setup: Setup) -> str:
         rows.append([f"`{name}`", *map(_share, (_silent(offered), _served(offered)), leasts)])
     header = ["Set", "Nothing confident, where nothing answers", "A confident, relevant result"]
     return table(header, rows)
-
-
-def _injected(part: Part, ids: Callable[[str], list[str]]) -> list[tuple[int, int]]:
-    prompts = [query for query in part.queries if query["kind"] in ("task", "none")]
-    outcomes = [(query, {part.keys[id] for id in ids(query["query"])}) for query in prompts]
-    return [_served(outcomes), _silent(outcomes), _useful(outcomes)]
-
-
-def prompt_hooks(setup: Setup) -> str:
-    measures = ("a relevant memory for a task", "silence", "injected memories that were relevant")
-    rows = []
-    for name, leasts in (("shop", (16 / 18, 14 / 16, 0.5)), ("fleet", (None,) * 3)):
-        [part] = _sets(setup)[name]
-
-        def by_command(prompt: str, repo: Path = part.repo) -> list[str]:
-            context = hook(repo, "user-prompt-submit", uuid4().hex, prompt=prompt)
-            return render.TAG.findall(context)
-
-        with Workspace.open(part.repo, source="cli") as ws:
-            warm = _injected(part, lambda prompt: [r.id for r in warm_hook.by_meaning(ws, prompt)])
-        ours = map(_share, _injected(part, by_command), leasts)
-        rows += zip((f"`{name}`: {m}" for m in measures), ours, map(_share, warm), strict=True)
-    situations = (
-        "Real client: delivered with the first prompt",
-        "Real client: from launch to its first request",
-        "Real client: a worktree without `.mcp.json`",
-        "Real client: the server is disabled",
-    )
-    in_client = (warm_hook.in_the_client(setup.work, warm) for warm in (False, True))
-    rows += zip(situations, *in_client, strict=True)
-    return table(["Measure", "Command hook, keywords", "`mcp_tool` hook, hybrid"], rows)

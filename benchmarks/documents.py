@@ -10,9 +10,10 @@ from pathlib import Path
 
 from benchmarks.measure import Setup, milliseconds, seconds, table, target
 from benchmarks.servers import PM, Pm, repository, run
-from pm_memory.documents import index
-from pm_memory.retrieve import indexing, loader
-from pm_memory.workspace import Workspace
+from pm_memory.core.documents import index
+from pm_memory.core.ranking import loader
+from pm_memory.core.search import indexing
+from pm_memory.store.workspace import Workspace
 
 DOCUMENTS = 2000
 _HEADINGS = ("Context", "Decision", "Consequences", "Steps", "Rollback", "Limits", "Monitoring")

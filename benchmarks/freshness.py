@@ -7,9 +7,10 @@ from pathlib import Path
 
 from benchmarks.measure import Setup, table, target
 from benchmarks.servers import empty, git
-from pm_memory import Memory, listings
-from pm_memory.freshness.check import annotate
-from pm_memory.workspace import Workspace
+from pm_memory import Memory
+from pm_memory.core.freshness.check import annotate
+from pm_memory.core.memories import listings
+from pm_memory.store.workspace import Workspace
 
 NOUNS = (
     "order invoice refund basket parcel ledger coupon tariff tenant report ticket vendor".split()

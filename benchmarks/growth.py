@@ -6,8 +6,8 @@ from functools import partial
 from timeit import timeit
 
 from benchmarks.measure import Setup, table
-from pm_memory import text
-from pm_memory.redact.scrub import redact, warm_up
+from pm_memory.base import words
+from pm_memory.base.redact.scrub import redact, warm_up
 
 _SHORT, _TIMES, _TRIED, _RETRIED = 4000, 16, 600, 12
 # Pieces that open, close or nearly match what the patterns look for.
@@ -21,8 +21,8 @@ _PIECES = [
 ]
 _WORK = {
     "Redaction": lambda sample: redact(sample, block=False),
-    "Splitting text into words": text.words,
-    "Parsing a query": lambda sample: (text.query_words(sample), text.names(sample)),
+    "Splitting text into words": words.words,
+    "Parsing a query": lambda sample: (words.query_words(sample), words.names(sample)),
 }
 
 

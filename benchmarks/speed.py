@@ -88,7 +88,7 @@ def at_scale(setup: Setup) -> str:
             {"few": lambda q: few.search(q[0]), "many": lambda q: many.search(q[1])}, queries
         )
         saves = in_turns({"few": few.save, "many": many.save}, _new(), servers=[few, many])
-        resident = [f"{server.megabytes():.0f} MB" for server in (many, few)]
+        long_lived = [f"{server.megabytes():.0f} MB" for server in (many, few)]
     each = [store.import_seconds / len(store.memories) for store in (large, small)]
     disk = [store.bytes_on_disk / len(store.memories) / 1000 for store in (large, small)]
     rows = [
@@ -101,7 +101,7 @@ def at_scale(setup: Setup) -> str:
             "near 1",
         ],
         ["Disk, each", *(f"{size:.1f} KB" for size in disk), "", target(disk[0], most=25)],
-        ["Resident memory", *resident, "", ""],
+        ["Resident memory", *long_lived, "", ""],
     ]
     return table(["Measure", "100,000", "10,000", "Ratio", "Target"], rows)
 

@@ -12,14 +12,14 @@ from pathlib import Path
 from benchmarks.freshness import NOUNS, VERBS
 from benchmarks.measure import Setup, compared, table
 from benchmarks.servers import PM, empty, git, run
-from pm_memory.log import ops
-from pm_memory.model import PROJECT_SCOPE, identity
-from pm_memory.sync.address import locate
-from pm_memory.sync.exchange import sync
-from pm_memory.sync.segments import Segment
-from pm_memory.workspace import Workspace
-from pm_memory.write.draft import Draft
-from pm_memory.write.save import save
+from pm_memory.base.memory import PROJECT_SCOPE, identity
+from pm_memory.core.memories.draft import Draft
+from pm_memory.core.memories.save import save
+from pm_memory.features.sync.address import locate
+from pm_memory.features.sync.exchange import sync
+from pm_memory.features.sync.segments import Segment
+from pm_memory.store.log import ops
+from pm_memory.store.workspace import Workspace
 
 NEW = 10
 _SIZES, _NODES, _ROUNDS = (100_000, 1000), 50, 12

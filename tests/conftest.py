@@ -43,7 +43,7 @@ def repo(tmp_path, monkeypatch):
 
 @pytest.fixture
 def ws(repo):
-    from pm_memory.workspace import Workspace
+    from pm_memory.store.workspace import Workspace
 
     with Workspace.open(repo, source="cli") as workspace:
         yield workspace
@@ -52,8 +52,8 @@ def ws(repo):
 @pytest.fixture
 def model(monkeypatch):
     """The real embedding model, downloaded once into the checkout's ignored `.tools/`."""
-    from pm_memory.config import SETTINGS
-    from pm_memory.retrieve.model_files import Model, fetch
+    from pm_memory.base.config import SETTINGS
+    from pm_memory.core.ranking.model_files import Model, fetch
 
     monkeypatch.setenv("PM_CACHE_DIR", str(TOOLS / "cache"))
     monkeypatch.delenv("PM_EMBEDDINGS")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pm_memory.config import SETTINGS
+from pm_memory.base.config import SETTINGS
 from pm_memory.tools.catalog import tools_for
 from tests.support import ROOT
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from pm_memory.base.memory import parse_type
+from pm_memory.core.memories.draft import Draft
 from pm_memory.errors import PmError
-from pm_memory.model import parse_type
 from pm_memory.store.db import coded_errors
+from pm_memory.store.workspace import Workspace
 from pm_memory.tools import catalog
 from pm_memory.tools.save import claimed_command, store
-from pm_memory.workspace import Workspace
-from pm_memory.write.draft import Draft
 
 __all__ = ["Context", "Entry", "Memory", "PmError", "Saved"]
 

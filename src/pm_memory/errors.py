@@ -24,14 +24,6 @@ def required(field: str) -> PmError:
     return PmError("FIELD_REQUIRED", f"`{field}` is required and cannot be empty.")
 
 
-def shown(value: object) -> str:
-    """A caller's value, made safe to name in an error: redacted, short and on one line."""
-    from pm_memory.redact.scrub import redact
-
-    text = " ".join(redact(str(value)[:2000], block=False).text.split())
-    return repr(text if len(text) <= 80 else text[:79] + "…")
-
-
 def from_os_error(error: OSError) -> PmError:
     where = f" ({error.filename})" if error.filename else ""
     return PmError(

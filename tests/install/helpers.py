@@ -4,11 +4,11 @@ import json
 import os
 from pathlib import Path
 
+from pm_memory.base.project import find_project
+from pm_memory.clients.catalog import client_named
 from pm_memory.install import operations
-from pm_memory.install.clients.catalog import client_named
 from pm_memory.install.planning import Options
 from pm_memory.install.registrations import registration
-from pm_memory.project import find_project
 
 SETTINGS = ".claude/settings.local.json"
 SKILL = ".claude/skills/project-memory/SKILL.md"

@@ -9,12 +9,12 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from pm_memory.cli.setup import commands
+from pm_memory.base.project import find_project
+from pm_memory.core.ranking import model_files
 from pm_memory.errors import PmError
+from pm_memory.fronts.cli.setup import commands
 from pm_memory.install import operations
 from pm_memory.install.checks import check_path, check_setup, repair
-from pm_memory.project import find_project
-from pm_memory.retrieve import model_files
 from tests.install.helpers import SETTINGS, SKILL, init, install, load, program
 from tests.support import PM, write
 
@@ -139,4 +139,12 @@ def test_what_hooks_import_stays_light():
     code = "import sys, pm_memory.install.presence; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     ours = {name.removeprefix("pm_memory.") for name in loaded if name.startswith("pm_memory.")}
-    assert ours == {"errors", "files", "project", "install", "install.presence"}
+    assert ours == {
+        "errors",
+        "base",
+        "base.files",
+        "base.project",
+        "base.safe_text",
+        "install",
+        "install.presence",
+    }

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
+from pm_memory.base.project import find_project
 from pm_memory.install.presence import init_hooks_active
-from pm_memory.project import find_project
+from pm_memory.store.workspace import Workspace
 from pm_memory.tools.catalog import call, tools_for
-from pm_memory.workspace import Workspace
 from tests import claude_harness as claude
 from tests.claude_harness import PATH_WITHOUT_PM, needs_claude, tool
 from tests.install.helpers import init, install, program, snapshot

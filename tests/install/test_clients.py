@@ -3,10 +3,10 @@ import tomllib
 
 import pytest
 
+from pm_memory.base.project import find_project
+from pm_memory.clients import block, jsonc
 from pm_memory.errors import PmError
-from pm_memory.install import block, jsonc
 from pm_memory.install.registrations import list_registrations
-from pm_memory.project import find_project
 from tests.install.helpers import init, install, keeps_in_order, load, snapshot, uninstall
 from tests.support import PM, write
 

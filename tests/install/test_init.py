@@ -3,12 +3,13 @@ import shutil
 
 import pytest
 
-from pm_memory import config
+from pm_memory.base import config
+from pm_memory.base.project import find_project
+from pm_memory.clients import block
+from pm_memory.clients.events import REGISTRATIONS
 from pm_memory.errors import PmError
-from pm_memory.hooks.events import REGISTRATIONS
-from pm_memory.install import block, plan, planning
+from pm_memory.install import plan, planning
 from pm_memory.install.presence import is_set_up
-from pm_memory.project import find_project
 from tests.install.helpers import (
     SETTINGS,
     SKILL,

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pm_memory.install import jsonc
-from pm_memory.install.text import Unusable
+from pm_memory.clients import jsonc
+from pm_memory.clients.config_text import Unusable
 from tests.install.helpers import keeps_in_order
 
 ENTRY = {"command": "pm", "args": ["serve"]}

@@ -8,9 +8,9 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
-from pm_memory.importers.native import slug
+from pm_memory.clients.instruction_files import slug
 from pm_memory.store.migrations import steps
-from pm_memory.workspace import Workspace
+from pm_memory.store.workspace import Workspace
 from tests.support import call, decide, make_repo, pm, pm_json, write
 
 FOLDER = Path(__file__).parent

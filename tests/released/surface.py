@@ -4,9 +4,10 @@ import inspect
 from pathlib import Path
 
 import pm_memory
-from pm_memory.config import SETTINGS
-from pm_memory.hooks.events import HANDLERS
-from pm_memory.tools.catalog import PROFILES, tools_for
+from pm_memory.base.config import SETTINGS
+from pm_memory.base.profiles import PROFILES
+from pm_memory.clients.events import HANDLERS
+from pm_memory.tools.catalog import tools_for
 from tests.support import all_commands
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pm_memory.workspace import Workspace
+from pm_memory.store.workspace import Workspace
 from tests.support import commit, decide, git, make_repo, pm, pm_json, refused, titles, write
 
 

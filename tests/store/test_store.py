@@ -11,12 +11,12 @@ from contextlib import closing
 
 import pytest
 
-from pm_memory import health, listings
+from pm_memory.core.memories import listings, update
+from pm_memory.features import health
 from pm_memory.store import migrations, state
 from pm_memory.store.db import coded_errors
-from pm_memory.workspace import Workspace
-from pm_memory.write import update
-from pm_memory.write.writer import writing
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import writing
 from tests.support import call, decide, files_holding, git, pm, pm_json, refused, titles
 
 WRITER = """
@@ -214,7 +214,7 @@ def test_a_purge_leaves_no_trace_and_an_old_export_cannot_undo_it(ws, repo, home
 def test_a_purge_that_was_cut_short_is_finished_by_the_next_process(ws, repo, monkeypatch):
     id = decide(ws, "Zanzibar plan")
     with monkeypatch.context() as patch:
-        patch.setattr("pm_memory.store.traces.remove", lambda db: None)
+        patch.setattr("pm_memory.store.remnants.remove", lambda db: None)
         update.purge(ws, id)
     assert files_holding("zanzibar", repo)
     pm("list")

@@ -3,22 +3,15 @@
 import os
 import shlex
 from pathlib import Path
-from typing import NamedTuple
 
+from pm_memory.base.check import Check
+from pm_memory.base.files import is_inside
+from pm_memory.base.project import Project
+from pm_memory.clients.launch import on_path, own_script, pinned_program
 from pm_memory.errors import PmError
-from pm_memory.files import is_inside
 from pm_memory.install import planning
-from pm_memory.install.launch import on_path, own_script, pinned_program
 from pm_memory.install.plan import Change, apply, label
 from pm_memory.install.registrations import Registration, registered
-from pm_memory.project import Project
-
-
-class Check(NamedTuple):
-    name: str
-    ok: bool
-    detail: str
-    fix: str = ""
 
 
 def check_setup(project: Project) -> list[Check]:

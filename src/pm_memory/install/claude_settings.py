@@ -4,11 +4,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pm_memory import git
-from pm_memory.hooks.events import REGISTRATIONS
-from pm_memory.install import jsonc
-from pm_memory.install.launch import SERVER
-from pm_memory.install.plan import Edit, leaves, peek, real_path
+from pm_memory.base import git
+from pm_memory.base.project import Project, read_git_file
+from pm_memory.clients import jsonc
+from pm_memory.clients.config_files import leaves, peek, real_path
+from pm_memory.clients.config_text import Unusable, append_section, cut_section
+from pm_memory.clients.events import REGISTRATIONS
+from pm_memory.clients.launch import SERVER
+from pm_memory.install.plan import Edit
 from pm_memory.install.presence import (
     ALLOW_RULE,
     LOCAL_SETTINGS,
@@ -16,8 +19,6 @@ from pm_memory.install.presence import (
     our_hooks,
     shared_settings_folder,
 )
-from pm_memory.install.text import Unusable, append_section, cut_section
-from pm_memory.project import Project, read_git_file
 
 HOOK_TIMEOUT = 10  # seconds; a hook that saves has to load the secret detectors
 

@@ -7,12 +7,13 @@ fail on a name that the server does not have. So the instructions cannot drift f
 from pathlib import Path
 from typing import Any
 
-from pm_memory.files import unix_lines
-from pm_memory.install import block
-from pm_memory.install.launch import Launch
-from pm_memory.install.plan import Edit, peek, real_path
-from pm_memory.install.text import BOM, Unusable, in_style_of, is_blank
-from pm_memory.templating import render
+from pm_memory.base.files import unix_lines
+from pm_memory.base.templating import render
+from pm_memory.clients import block
+from pm_memory.clients.config_files import peek, real_path
+from pm_memory.clients.config_text import BOM, Unusable, in_style_of, is_blank
+from pm_memory.clients.launch import Launch
+from pm_memory.install.plan import Edit
 from pm_memory.tools.catalog import tools_for
 from pm_memory.tools.spec import Param, Tool
 

@@ -2,13 +2,13 @@
 
 import json
 
-from pm_memory.config import SETTINGS
+from pm_memory.base.config import SETTINGS
+from pm_memory.base.project import FOLDER, Project
+from pm_memory.base.templating import render
+from pm_memory.clients.config_text import append_section, is_blank
 from pm_memory.install.instructions import same_or
 from pm_memory.install.plan import Edit
-from pm_memory.install.text import append_section, is_blank
-from pm_memory.project import FOLDER, Project
 from pm_memory.store.folder import GITIGNORE
-from pm_memory.templating import render
 
 # Ignoring itself, it lets git overwrite it when the branch with the real one is merged.
 _PLACEHOLDER = "# Until pm's own .gitignore reaches this checkout.\n*\n"

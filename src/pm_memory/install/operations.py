@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from pm_memory import git
+from pm_memory.base import git
+from pm_memory.base.check import Check
+from pm_memory.base.project import Project
 from pm_memory.errors import PmError
 from pm_memory.install import planning
-from pm_memory.install.checks import Check, check_path, check_server
+from pm_memory.install.checks import check_path, check_server
 from pm_memory.install.plan import Plan, apply, apply_removal, label
 from pm_memory.install.planning import Options
 from pm_memory.install.presence import shared_settings_folder
 from pm_memory.install.registrations import Registration, scopes_of
-from pm_memory.project import Project
-from pm_memory.workspace import Workspace
+from pm_memory.store.workspace import Workspace
 
 Report = dict[str, Any]
 
@@ -31,7 +32,7 @@ def install(place: Registration, options: Options, *, dry_run: bool = False) -> 
 
 
 def init(project: Project, options: Options, *, dry_run: bool = False) -> Report:
-    from pm_memory.importers import discover
+    from pm_memory.features.importers import discover
 
     report = install(planning.init_registration(project), options, dry_run=dry_run)
     if found := discover.summary(project, _imported_places(project)):
@@ -40,7 +41,7 @@ def init(project: Project, options: Options, *, dry_run: bool = False) -> Report
 
 
 def _imported_places(project: Project) -> set[tuple[str, str]]:
-    from pm_memory.importers import ledger
+    from pm_memory.features.importers import ledger
 
     if not (project.store_dir / "memory.db").exists():
         return set()
@@ -72,8 +73,8 @@ def _worktree_notes(place: Registration) -> list[str]:
 
 def prepare_model(project: Project, *, download: bool, progress: bool) -> Report:
     """Search works by keyword without the model, so failing to fetch it does not fail init."""
-    from pm_memory import config
-    from pm_memory.retrieve import model_files
+    from pm_memory.base import config
+    from pm_memory.core.ranking import model_files
 
     if (model := model_files.configured(config.load(project))) is None:
         return {"ready": False, "detail": "the model is switched off, so search is by keyword"}

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pm_memory.base.files import write_atomic
+from pm_memory.clients.config_files import leaves, real_path
+from pm_memory.clients.config_text import Unusable, decode, encode
 from pm_memory.errors import PmError, from_os_error, invalid
-from pm_memory.files import is_inside, write_atomic
 from pm_memory.install.receipt import Receipt
-from pm_memory.install.text import Unusable, decode, encode
 
 
 class Edit(NamedTuple):
@@ -47,28 +48,6 @@ class Plan:
     @property
     def pending(self) -> list[Change]:
         return [change for change in self.changes if change.action != "unchanged"]
-
-
-def real_path(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `resolve` raises on a loop of links
-
-
-def leaves(path: Path, within: Path | None) -> bool:
-    """Whether a link leads out of the working tree, or into `.git`, whose files run commands."""
-    if within is None:
-        return False
-    if not is_inside(within, path):
-        return True
-    parts = real_path(path).relative_to(within).parts
-    return ".git" in (part.lower() for part in parts)
-
-
-def peek(path: Path, within: Path | None) -> str:
-    """A file's text, or "" if pm may not or cannot read it."""
-    try:
-        return decode(path.read_bytes()) if not leaves(path, within) and path.is_file() else ""
-    except (OSError, Unusable):
-        return ""
 
 
 def label(path: Path, root: Path | None) -> str:

@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from pm_memory.base.profiles import PROFILES
+from pm_memory.base.project import Project
+from pm_memory.clients.catalog import CLAUDE_CODE, CLIENTS
+from pm_memory.clients.config_files import real_path
+from pm_memory.clients.launch import Launch
 from pm_memory.errors import invalid
 from pm_memory.install import claude_settings, memory_folder
-from pm_memory.install.clients.catalog import CLAUDE_CODE, CLIENTS
 from pm_memory.install.instructions import block_edit, skill_edit
-from pm_memory.install.launch import Launch
-from pm_memory.install.plan import Edit, Plan, plan_install, plan_removal, real_path
+from pm_memory.install.plan import Edit, Plan, plan_install, plan_removal
 from pm_memory.install.plugin import is_plugin_source, plugin_edits
 from pm_memory.install.receipt import Receipt
 from pm_memory.install.registrations import Registration
-from pm_memory.project import Project
-from pm_memory.tools.catalog import PROFILES
 
 
 class Options(NamedTuple):

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory import __version__
-from pm_memory.hooks.events import REGISTRATIONS
+from pm_memory.clients.config_files import peek
+from pm_memory.clients.events import REGISTRATIONS
+from pm_memory.clients.jsonc import lookup
+from pm_memory.clients.launch import SERVER, Launch
 from pm_memory.install.claude_settings import hook_group
 from pm_memory.install.instructions import render_skill, same_or
-from pm_memory.install.jsonc import lookup
-from pm_memory.install.launch import SERVER, Launch
-from pm_memory.install.plan import Edit, peek
+from pm_memory.install.plan import Edit
 
 _SKILLS = ("project-memory", "remember", "recall", "review")
 _ABOUT = "Project memory: decisions, rules and verified commands that come back when they matter"

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from pm_memory.project import Project, find_project
+from pm_memory.base.project import Project, find_project
 
 RECEIPT = "install.json"
 LOCAL_SETTINGS = ".claude/settings.local.json"

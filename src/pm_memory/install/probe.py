@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import TextContent
 
-from pm_memory.install.launch import Launch
+from pm_memory.clients.launch import Launch
 from pm_memory.tools.catalog import tools_for
 
 _TIMEOUT = 30  # seconds: as long as Claude Code waits

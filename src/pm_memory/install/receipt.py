@@ -12,10 +12,10 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, Self
 
-from pm_memory.files import write_atomic
+from pm_memory.base.files import write_atomic
+from pm_memory.base.project import Project, home
+from pm_memory.clients.config_text import encode
 from pm_memory.install.presence import RECEIPT
-from pm_memory.install.text import encode
-from pm_memory.project import Project, home
 
 
 class Receipt:

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pm_memory.errors import invalid
-from pm_memory.install.clients.base import Client
-from pm_memory.install.clients.catalog import CLIENTS
-from pm_memory.install.launch import (
+from pm_memory.base.project import Project
+from pm_memory.clients.base import Client
+from pm_memory.clients.catalog import CLIENTS
+from pm_memory.clients.config_files import peek
+from pm_memory.clients.config_text import Unusable
+from pm_memory.clients.launch import (
     SERVER,
     Launch,
     command_of,
@@ -14,9 +16,8 @@ from pm_memory.install.launch import (
     pinned_program,
     recognise,
 )
-from pm_memory.install.plan import Edit, label, peek
-from pm_memory.install.text import Unusable
-from pm_memory.project import Project
+from pm_memory.errors import invalid
+from pm_memory.install.plan import Edit, label
 
 
 class Registration(NamedTuple):

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterable
 
+from pm_memory.base.words import Word, words
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.migrations import steps
-from pm_memory.text import Word, words
 
 EMBEDDED_CHARS = 1200  # about what the model reads of one text
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from pm_memory.log.fold import Item
-from pm_memory.model import Json
+from pm_memory.base.memory import Json
 from pm_memory.store.db import Database
+from pm_memory.store.log.fold import Item
 
 
 class Kind(NamedTuple):
@@ -23,7 +23,7 @@ class Kind(NamedTuple):
 
 @cache
 def kinds() -> dict[str, Kind]:
-    from pm_memory.graph import rows
     from pm_memory.store import guards, memory_rows
+    from pm_memory.store.graph import rows
 
     return {"memory": memory_rows.KIND, "guard": guards.KIND, **rows.KINDS}

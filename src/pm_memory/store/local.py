@@ -1,7 +1,7 @@
 """`local.db`: what was shown to whom, run counts and git's answers. Ids and paths, never text."""
 
 from pm_memory.store.db import Database
-from pm_memory.workspace import Workspace
+from pm_memory.store.workspace import Workspace
 
 _VERSION = 1
 _SCHEMA = """

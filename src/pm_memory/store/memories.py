@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from pm_memory import paths
-from pm_memory.model import TYPES, Record
+from pm_memory.base import paths
+from pm_memory.base.memory import TYPES, Record
 from pm_memory.store.db import LIST, Database, listed
 
 # Conditions on `memories m`. The table also holds the graph's entities, for search.

@@ -1,13 +1,13 @@
 """Writing a folded memory to its tables and to the keyword index."""
 
-from pm_memory import paths
+from pm_memory.base import paths
+from pm_memory.base.memory import CONTENT_FIELDS, PROJECT_SCOPE, SEVERITIES, Json, Record
 from pm_memory.errors import invalid
-from pm_memory.log.fold import Item, payload
-from pm_memory.log.ops import dumps
-from pm_memory.model import CONTENT_FIELDS, PROJECT_SCOPE, SEVERITIES, Json, Record
 from pm_memory.store import keywords, successions
 from pm_memory.store.db import Database
 from pm_memory.store.kinds import Kind
+from pm_memory.store.log.fold import Item, payload
+from pm_memory.store.log.ops import dumps
 
 _EVIDENCE = ("declared", "claimed", "observed")
 

@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pm_memory.log.ops import Op, dumps
 from pm_memory.store import oplog
 from pm_memory.store.db import Database
+from pm_memory.store.log.ops import Op, dumps
 
 
 def _path(db: Database) -> Path:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pm_memory.log.ops import PURGE, Op, dumps, from_json
 from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.log.ops import PURGE, Op, dumps, from_json
 
 
 def select(db: Database, clause: str = "ORDER BY seq", *params: Any) -> Iterator[Op]:

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterable
 
-from pm_memory.log.fold import Item, connected, fold
-from pm_memory.log.ops import PURGE, Op
 from pm_memory.store import keywords, oplog
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.kinds import kinds
+from pm_memory.store.log.fold import Item, connected, fold
+from pm_memory.store.log.ops import PURGE, Op
 
 
 def refresh(db: Database, ids: Iterable[str]) -> None:

@@ -5,9 +5,9 @@ Memories are rivals when they superseded one memory concurrently, or superseded 
 
 import json
 
-from pm_memory.log.fold import Item
-from pm_memory.model import Record
+from pm_memory.base.memory import Record
 from pm_memory.store.db import Database
+from pm_memory.store.log.fold import Item
 
 _OWN_STATUS = f"json_extract(data, '$[{Record._fields.index('status')}]')"
 

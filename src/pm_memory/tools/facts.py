@@ -1,11 +1,11 @@
 """The full profile's tools for facts and notes."""
 
-from pm_memory.facts import capture, notes, recall, remember, requests
-from pm_memory.packs.pack import MAX_TOKENS
-from pm_memory.retrieve import filters
+from pm_memory.core.packs.pack import MAX_TOKENS
+from pm_memory.core.ranking import filters
+from pm_memory.features.facts import capture, notes, recall, remember, requests
+from pm_memory.store.workspace import Workspace
 from pm_memory.tools.read import FILTER, SEMANTIC_ONLY
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
-from pm_memory.workspace import Workspace
 
 # Not marked as required, so that leaving it out gets the error that explains scopes.
 _SCOPES = Param("scopes", "strings", "Required: 1 to 8 names. Packs draw on `project`")

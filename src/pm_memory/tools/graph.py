@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pm_memory import conflicts
+from pm_memory.base.memory import Json, parse_choice
+from pm_memory.core.graph import edit, history, shapes
+from pm_memory.core.graph.shapes import STRING, Shape, array, record
+from pm_memory.core.memories import conflicts, render
 from pm_memory.errors import required
-from pm_memory.graph import edit, history, read, shapes
-from pm_memory.graph.shapes import STRING, Shape, array, record
-from pm_memory.graph.tables import Link
-from pm_memory.model import Json, parse_choice
-from pm_memory.packs import render
+from pm_memory.store.graph import read
+from pm_memory.store.graph.tables import Link
+from pm_memory.store.payloads import check_limits
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, Writer
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
-from pm_memory.workspace import Workspace
-from pm_memory.write.payloads import check_limits
-from pm_memory.write.writer import Cleaner, Writer
 
 _BOOLEAN, _INTEGER = {"type": "boolean"}, {"type": "integer"}
 _ENTITIES, _RELATIONS = array(shapes.ENTITY.schema()), array(shapes.RELATION.schema())

@@ -3,18 +3,20 @@
 from bisect import bisect
 from collections.abc import Callable
 
-from pm_memory import listings, paths
-from pm_memory.documents import cite, index
-from pm_memory.errors import invalid, required, shown
-from pm_memory.files import contained
-from pm_memory.freshness.check import annotate
-from pm_memory.model import Json, Record
-from pm_memory.packs import pack, render
-from pm_memory.retrieve import filters, ladder
+from pm_memory.base import paths
+from pm_memory.base.files import contained
+from pm_memory.base.memory import Json, Record
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.documents import cite, index
+from pm_memory.core.freshness.check import annotate
+from pm_memory.core.memories import listings, render
+from pm_memory.core.packs import pack
+from pm_memory.core.ranking import filters
+from pm_memory.core.search import ladder, transcripts
+from pm_memory.errors import invalid, required
 from pm_memory.store import guards
+from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
-from pm_memory.transcripts import search as transcripts
-from pm_memory.workspace import Workspace
 
 LIMIT = Param("limit", "integer", bounds=(1, 50))
 FILTER = Param(
@@ -155,7 +157,7 @@ def _document(ws: Workspace, uri: str, max_bytes: int) -> Reply | None:
     if not excerpt:
         return None
     if not excerpt.lines:
-        raise invalid(f"{shown(path)} now ends at line {excerpt.wanted}. Search for it again.")
+        raise invalid(f"{safe_repr(path)} now ends at line {excerpt.wanted}. Search for it again.")
     excerpt = excerpt.cut(max_bytes)
     return Reply(excerpt.as_json(), excerpt.whole())
 
@@ -173,7 +175,7 @@ def fitted(reply: Callable[[int], Reply], total: int, max_bytes: int | None) -> 
 
 
 def safe_name(reference: str) -> str:
-    from pm_memory.redact.scrub import redact
+    from pm_memory.base.redact.scrub import redact
 
     return render.inline(redact(reference[:2000], block=False).text, 200)
 

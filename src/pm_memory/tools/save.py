@@ -4,16 +4,15 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 
-from pm_memory import paths
+from pm_memory.base import paths
+from pm_memory.base.memory import NOTE_TYPES, SEVERITIES, VISIBILITIES, Json, parse_type
+from pm_memory.core.memories import render, update
+from pm_memory.core.memories.draft import Draft
+from pm_memory.core.memories.save import Saved, save
+from pm_memory.core.memories.similar import LookAlikes
 from pm_memory.errors import required
-from pm_memory.model import NOTE_TYPES, SEVERITIES, VISIBILITIES, Json, parse_type
-from pm_memory.packs import render
-from pm_memory.retrieve.similar import LookAlikes
+from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
-from pm_memory.workspace import Workspace
-from pm_memory.write import update
-from pm_memory.write.draft import Draft
-from pm_memory.write.save import Saved, save
 
 _TITLE, _SUMMARY = Param("title", required=True), Param("summary", required=True)
 _FILES = Param("appliesToFiles", "strings", "Paths or globs")

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from pm_memory.errors import PmError, invalid, required, shown
-from pm_memory.model import MAX_ITEMS
+from pm_memory.base.memory import MAX_ITEMS
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.errors import PmError, invalid, required
 
 Arguments = dict[str, Any]
 
@@ -80,7 +81,7 @@ def parse_arguments(tool: Tool, given: Mapping[str, Any]) -> Arguments:
     for name, value in given.items():
         if (param := params.get(_spelling(name))) is None:
             known = ", ".join(param.name for param in tool.params)
-            raise invalid(f"{tool.name} has no argument {shown(name)}. It takes: {known}.")
+            raise invalid(f"{tool.name} has no argument {safe_repr(name)}. It takes: {known}.")
         if value is not None and (value != "" or (param.kind == "string" and not param.choices)):
             arguments[param.name] = _coerce(param, value)
     for param in tool.params:

@@ -1,0 +1,51 @@
+"""A hook never fails aloud. It leaves a note, which the next start and `pm doctor` report."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pm_memory.base.project import Project
+
+_REPORTED = "\nreported"
+_DAY = 86400  # a fault that was reported and has not recurred for this long is over
+
+
+def _path(project: Project) -> Path:
+    return project.private_dir / "hook-fault.txt"
+
+
+def _read(project: Project) -> str:
+    try:
+        text = _path(project).read_text("utf-8", "replace")
+        passed = text.endswith(_REPORTED) and _path(project).stat().st_mtime < time.time() - _DAY
+        return "" if passed else text
+    except OSError:
+        return ""
+
+
+def _write(project: Project, text: str) -> None:
+    with suppress(OSError):
+        _path(project).parent.mkdir(parents=True, exist_ok=True)
+        _path(project).write_text(text, "utf-8")
+
+
+def last(project: Project) -> str:
+    return _read(project).removesuffix(_REPORTED)
+
+
+def note(project: Project, fault: str) -> None:
+    _write(project, _read(project) if last(project) == fault else fault)
+
+
+def report_once(project: Project) -> str | None:
+    """The noted fault, unless it has been reported already."""
+    text = _read(project)
+    if not text or text.endswith(_REPORTED):
+        return None
+    _write(project, text + _REPORTED)
+    return text
+
+
+def clear(project: Project) -> None:
+    with suppress(OSError):
+        _path(project).unlink()

@@ -1,0 +1,212 @@
+"""A memory, its vocabulary, and what makes two memories the same."""
+
+import hashlib
+import json
+import unicodedata
+from typing import Any, NamedTuple
+
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.errors import invalid
+
+Json = dict[str, Any]
+
+TYPES = (
+    "decision",
+    "constraint",
+    "preference",
+    "verified_command",
+    "task_summary",
+    "fact",
+    "bug_note",
+    "failed_attempt",
+    "todo",
+    "open_question",
+)
+NOTE_TYPES = TYPES[5:]
+RESOLVABLE = ("open_question", "todo", "bug_note")
+STATUSES = ("current", "resolved", "superseded", "retired")  # when concurrent, the later wins
+VISIBILITIES = ("team", "private", "global")
+SEVERITIES = ("low", "medium", "high")
+PROJECT_SCOPE = "project"
+URI_PREFIX = "pm://memory/"
+
+MAX_TITLE = 300
+MAX_TEXT_BYTES = 16 * 1024
+MAX_ITEMS = 200
+
+# A memory's content: every field that a revision replaces and that `hash` covers.
+CONTENT_FIELDS: dict[str, type] = {
+    "type": str,
+    "title": str,
+    "summary": str,
+    "reasoning": str,
+    "topic": str,
+    "severity": str,
+    "appliesTo": list,
+    "files": list,
+    "scopes": list,
+    "command": str,
+    "folder": str,
+    "exitCode": int,
+    "evidence": str,  # of a command: observed by a hook, claimed by a caller, or only declared
+    "task": str,  # a summary's task, where it is too long for the title
+    "conversation": str,  # marks the summary that hooks keep for one conversation
+    "commandsRun": list,
+    "outcome": str,
+}
+_TYPE_ALIASES = {"command": "verified_command", "question": "open_question"}
+
+
+class Freshness(NamedTuple):
+    state: str  # unanchored, fresh, changed or stale
+    detail: str = ""
+    branch: str | None = None  # the unmerged branch that the memory was saved on
+
+
+class Record(NamedTuple):
+    """One memory as it stands now."""
+
+    id: str
+    content: Json
+    status: str
+    pinned: bool
+    visibility: str
+    revision: str
+    created_at: str
+    updated_at: str
+    source: Json
+    anchors: Json
+    superseded_by: str | None = None
+    # What contests it: the ids of concurrent revisions, or of rival successors.
+    conflicts: tuple[str, ...] = ()
+    freshness: Freshness | None = None  # set per caller, never stored
+
+    @property
+    def type(self) -> str:
+        return str(self.content["type"])
+
+    @property
+    def title(self) -> str:
+        content = self.content
+        return content.get("title") or short_title(content.get("command") or self.summary)
+
+    @property
+    def summary(self) -> str:
+        return str(self.content.get("summary", ""))
+
+    @property
+    def files(self) -> list[str]:
+        return list(self.content.get("files", ()))
+
+    @property
+    def hash(self) -> str:
+        return content_hash(self.content)
+
+    @property
+    def uri(self) -> str:
+        return URI_PREFIX + self.id
+
+    @property
+    def is_severe(self) -> bool:
+        return self.content.get("severity") == "high"
+
+    @property
+    def standing(self) -> int:
+        """Its claim to a place in every pack: 2 if pinned, 1 if a severe constraint, else 0."""
+        return 2 if self.pinned else int(self.is_severe and self.type == "constraint")
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether it is the summary that hooks keep for a conversation."""
+        return "conversation" in self.content
+
+    @property
+    def needs_review(self) -> bool:
+        """An automatic summary tells what happened, which later changes do not make wrong."""
+        return self.is_stale and not self.is_automatic
+
+    @property
+    def is_stale(self) -> bool:
+        return self.freshness is not None and self.freshness.state == "stale"
+
+    def as_json(self) -> Json:
+        data = {"id": self.id, "uri": self.uri, "type": self.type, "title": self.title}
+        return {
+            **data,
+            "summary": self.summary,
+            "files": self.files,
+            **self.content,
+            "status": self.status,
+            "pinned": self.pinned,
+            "visibility": self.visibility,
+            "hash": self.hash,
+            "revision": self.revision,
+            "createdAt": self.created_at,
+            "updatedAt": self.updated_at,
+            "source": self.source,
+            **({"freshness": _freshness_json(self.freshness)} if self.freshness else {}),
+            **({"supersededBy": self.superseded_by} if self.superseded_by else {}),
+            **({"conflict": True} if self.conflicts else {}),
+        }
+
+
+def _freshness_json(freshness: Freshness) -> Json:
+    return {"state": freshness.state, "detail": freshness.detail}
+
+
+def clip(text: str, length: int) -> str:
+    """`text` on one line, cut at a word if it is longer than `length`."""
+    line = " ".join(text.split())
+    if len(line) <= length:
+        return line
+    cut = line[: length - 1]
+    return (cut.rpartition(" ")[0] if " " in cut[length // 2 :] else cut) + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{number} {noun if number == 1 else plural}"
+
+
+def short_title(text: str) -> str:
+    return clip(text, 80)
+
+
+def parse_type(name: str, allowed: tuple[str, ...] = TYPES) -> str:
+    spelled = "_".join(name.lower().replace("-", " ").split())
+    return parse_choice("type", _TYPE_ALIASES.get(spelled, spelled), allowed)
+
+
+def parse_choice(field: str, value: str, allowed: tuple[str, ...]) -> str:
+    if (choice := value.strip().lower()) not in allowed:
+        raise invalid(f"`{field}` cannot be {safe_repr(value)}. Use one of: {', '.join(allowed)}.")
+    return choice
+
+
+def normalise(text: str) -> str:
+    """`text` without differences of case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def content_hash(content: Json) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, str):
+            return " ".join(unicodedata.normalize("NFC", value).split())
+        return [plain(item) for item in value] if isinstance(value, list) else value
+
+    return digest({field: plain(value) for field, value in content.items()})
+
+
+def identity(content: Json, visibility: str) -> str:
+    """The key that two saves share exactly when they are the same memory."""
+    if content["type"] == "verified_command":
+        name = [" ".join(content["command"].split()), content.get("folder", "")]
+    elif "conversation" in content:
+        name = ["conversation", content["conversation"]]
+    else:
+        name = [normalise(content.get("task") or content.get("title") or content["summary"])]
+    return digest([content["type"], name, visibility, sorted(content["scopes"])])[:32]

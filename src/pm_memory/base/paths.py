@@ -1,0 +1,118 @@
+"""The repository-relative paths and globs that memories name."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pm_memory.base.files import contained
+from pm_memory.base.project import Project
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.errors import invalid
+
+_WILDCARD = re.compile(r"[*?]|\{[^{}/]*,")
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_LINES = re.compile(r"(?<=[^:/\d])(?::\d{1,7}(?:[-:]\d{1,7})?|#L\d{1,7}(?:-L?\d{1,7})?)$")
+_MAX_PATH = 1024
+
+
+def is_glob(pattern: str) -> bool:
+    return bool(_WILDCARD.search(pattern))
+
+
+def fixed_prefix(pattern: str) -> str:
+    """The leading folders of a glob that hold no wildcard; a plain path whole."""
+    wildcard = _WILDCARD.search(pattern)
+    return pattern[: wildcard.start()].rpartition("/")[0] if wildcard else pattern
+
+
+def prefixes(path: str) -> list[str]:
+    """Every `fixed_prefix` that a pattern covering `path` can have."""
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in range(len(parts) + 1)]
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether `pattern` names `path`, a folder above it, or a glob that matches either.
+
+    Square brackets are literal, as in `app/[id]/page.tsx`. `*.sql` matches at any depth.
+    """
+    if not is_glob(pattern):
+        return path == pattern or path.startswith(pattern + "/")
+    return any(_glob_covers(option, path.split("/")) for option in _expand(pattern))
+
+
+def _expand(pattern: str) -> list[str]:
+    options = [pattern]
+    while len(options) < 64 and (found := _BRACES.search(options[0])):
+        first = options.pop(0)
+        options += [first[: found.start()] + o + first[found.end() :] for o in found[1].split(",")]
+    return options
+
+
+def _glob_covers(pattern: str, parts: list[str]) -> bool:
+    segments = pattern.replace("[", "[[]").split("/")
+    reached = {0}  # how many parts of the path the segments so far can have used
+    for segment in segments if len(segments) > 1 else ["**", *segments]:
+        if segment == "**":
+            reached = set(range(min(reached), len(parts) + 1))
+        else:
+            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], segment)}
+        if not reached:
+            return False
+    return True
+
+
+def within(project: Project, path: str) -> str | None:
+    """An absolute path as a repository-relative one ("." for the root), or None if outside."""
+    for spelling in (os.path.normpath(path), os.path.realpath(path)):
+        for root in (project.root, project.main):
+            if Path(spelling).is_relative_to(root):
+                return Path(spelling).relative_to(root).as_posix()
+    return None
+
+
+def relative(project: Project, cwd: Path, given: str) -> str:
+    """A caller's path or glob as it is stored. One that leaves the repository is refused."""
+    path = _LINES.sub("", given.strip().replace("\\", "/"))
+    if len(path) > _MAX_PATH or re.search(r"[\x00-\x1f]", path):
+        raise invalid(f"{safe_repr(given)} is not a usable path.")
+    if os.path.isabs(path) or re.match(r"~/|[A-Za-z]:/", path):
+        if not os.path.isabs(path) or (inside := within(project, path)) is None:
+            raise invalid(f"{safe_repr(given)} is outside the repository. Give a path inside it.")
+        path = inside
+    elif cwd != project.root and _meant_from(cwd, project.root, path):
+        path = within(project, str(cwd / path)) or path
+    path = "/".join(part for part in path.split("/") if part not in ("", "."))
+    contained(project.root, path)
+    return path or "**"
+
+
+def _meant_from(cwd: Path, root: Path, path: str) -> bool:
+    """In a subfolder, a path is the subfolder's if it says so or exists only there."""
+    fixed = fixed_prefix(path)
+    here, there = os.path.exists(cwd / fixed), os.path.exists(root / fixed)
+    return here and (path.startswith(("./", "../")) or not there)
+
+
+def looks_like_path(root: Path, text: str) -> bool:
+    """Tells `src/db/**` and `config.py` from plain words such as `CI/CD` or `all handlers`."""
+    if not text or len(text) > _MAX_PATH or "://" in text or "\0" in text:
+        return False
+    if os.path.lexists(root / text):
+        return True
+    if re.search(r"\s", text):
+        return False
+    folder = "/" in text and not text.isupper()
+    return folder or is_glob(text) or bool(re.search(r"\w\.[a-z]\w{0,4}$", _LINES.sub("", text)))
+
+
+def separated(root: Path, given: list[str]) -> list[str]:
+    """`given`, with an item such as `a.py, b.py` as the two paths that it means."""
+
+    def parts(text: str) -> list[str]:
+        pieces = re.split(r", *", text)
+        is_list = "{" not in text and all(looks_like_path(root, piece) for piece in pieces)
+        return pieces if is_list and not os.path.lexists(root / text) else [text]
+
+    return [part for text in given for part in (parts(text) if "," in text else [text])]

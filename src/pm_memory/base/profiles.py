@@ -1,0 +1,3 @@
+"""The sets of tools that a server can offer."""
+
+PROFILES = ("core", "full", "graph")

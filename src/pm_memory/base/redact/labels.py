@@ -1,0 +1,228 @@
+"""Values that a name gives away: `DB_PASSWORD=x`, `"apiKey": "x"`, `--token x`."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pm_memory.base.redact import values
+from pm_memory.base.redact.spans import Span
+from pm_memory.base.redact.values import Value
+from pm_memory.base.redact.words import is_common, is_term
+
+_LABEL = re.compile(
+    r"""(pass(?:word|wd|phrase|code|wort|)|pwd?|psk|pin|pepper|secret|salt|sig(?:nature|)|token|key
+        |cred(?:entials?|s)|auth|contrase[ñn]a|senha|пароль|密码|密碼|密钥|パスワード|비밀번호)
+        (?:[_.-]?(?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|base|value|data|b64|\d\d?))?
+    """,
+    re.VERBOSE,
+)
+_LINK = re.compile(
+    r"""(?P<env>=(?![=>\s]))
+      | \??:[ ]?(?:str|string|String|&str|SecretStr)[ ]?(?P<typed>=)[ ]?
+      | \\?["']?\]?(?:\*\*|`)?[ \t]{0,40}
+        (?:(?P<code>[!=]==?|:=|=>|\?=|=)|(?P<colon>:(?!:)(?:\*\*(?=\ ))?|：))
+        (?:[ ]?[|>]-?\r?\n)?[ \t]{0,40}
+      | (?P<xml>>)(?=[^<\n]{1,200}</)
+      | (?P<field>"?(?:,?[ ]|,?\r?\n[ ]{0,40})"?value"?(?:=|:[ ]?))
+      | (?P<call>\(|["'],[ ]?(?:default=)?
+        |["']\)?[ ](?:or|\|\||\?\?)[ ]|[ ](?:\|\||\?\?)[ ])(?=["'])
+      | (?P<space>[ \t]{1,8})""",
+    re.VERBOSE,
+)
+_NAME_BEFORE = re.compile(r"[A-Za-z0-9_.-]*")
+_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LINE_END = re.compile(r"[ \t]{0,40}(?:$|[\r\n#]|\\n)")
+_WORDS = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){3,11}(?=$|[\r\n.])")
+_CONNECTION = re.compile(r"jdbc:|\b(?:server|data source|host|dbname|endpoint)=")
+
+_PASSWORDS = frozenset(
+    "password passwd passphrase passcode passwort contraseña contrasena senha пароль "
+    "密码 密碼 パスワード 비밀번호".split()
+)
+_SHORT_FORMS = frozenset(("pass", "pw", "pwd", "psk", "pin"))
+_GLUED = frozenset("db ssh require store key user admin root pg mysql smtp".split())
+_NOT_PASSWORDS = frozenset("first second last next single one render must should old".split())
+_SECRET_KEYS = frozenset(
+    "api access secret private priv auth signing encryption master license licence account client "
+    "service app application admin subscription shared hmac jwt session webhook deploy".split()
+)
+_PLAIN_KEYS = frozenset(
+    "public pub publishable cache idempotency primary foreign sort partition object row routing "
+    "dedup lock issue project host site gpg".split()
+)
+_PLAIN_TOKENS = frozenset("page next continuation cancel cancellation eos bos pad unk sync".split())
+
+
+class Label(NamedTuple):
+    name: str
+    kind: str
+    # "password": any value counts. "secret": any but a name. "token": a made-up one.
+    # "key": only a long random one, since most keys are not secret.
+    strength: str
+
+
+def labelled(text: str, lower: str) -> Iterator[Span]:
+    done = 0
+    for keyword in _LABEL.finditer(lower):
+        if keyword.start() < done or not (link := _LINK.match(text, keyword.end())):
+            continue
+        label = _label(text, keyword)
+        form = label and _form(text, label, link, keyword.end() - len(label.name))
+        if not label or not form:
+            continue
+        value = _value(text, label, link, form)
+        if _is_secret(text, label, form, value):
+            done = values.whole_end(text, value)
+            yield Span(value.start, done, _kind(lower, label, form, keyword.start()))
+
+
+def _label(text: str, keyword: re.Match[str]) -> Label | None:
+    start, word = keyword.start(), keyword[1]
+    backwards = _NAME_BEFORE.match(text[max(0, start - 48) : start][::-1])
+    prefix = backwards[0][::-1] if backwards else ""
+    parts = _PART.findall(prefix)
+    before = parts[-1].lower() if parts else ""
+    name = prefix + text[start : keyword.end()]
+    glued = prefix[-1:].isalpha() and prefix[-1].isupper() == text[start].isupper()
+    if word in _PASSWORDS:
+        return None if before in ("no", "ask") else Label(name, "password", "password")
+    if word in _SHORT_FORMS:
+        if (glued and before not in _GLUED) or before in _NOT_PASSWORDS:
+            return None
+        if word == "pass" and not before and name.islower():
+            return Label(name, "secret", "token")  # "All tests pass: 1423"
+        return Label(name, "password", "password" if before and word != "pin" else "token")
+    if word in ("secret", "密钥"):
+        return Label(name, "secret", "secret")
+    if word == "token":
+        return None if before in _PLAIN_TOKENS else Label(name, "token", "token")
+    if word == "key" and before in _SECRET_KEYS:
+        return Label(name, "api_key", "token" if before in ("session", "app") else "secret")
+    if glued or before in _PLAIN_KEYS:
+        return None
+    if word.startswith("cred") or (word == "auth" and name.isupper()):
+        return Label(name, "credentials", "token")
+    return Label(name, "api_key" if word == "key" else "secret", "key")
+
+
+def _form(text: str, label: Label, link: re.Match[str], name_start: int) -> str | None:
+    """How the value is tied to its name, or None where it is not."""
+    form = link.lastgroup
+    is_flag = label.name.startswith("-")
+    if form == "space":
+        if is_flag:
+            return "flag"
+        return "setting" if "_" in label.name or label.name.endswith("requirepass") else None
+    if form == "env":
+        return "env" if is_flag or label.name.isupper() else "argument"
+    if form == "colon" and text[max(0, name_start - 2) : name_start] == "${":
+        return "env" if text.startswith(":-", link.start()) else None
+    if form == "colon" and text[name_start - 1 : name_start] in (":", "/"):
+        return None  # Inside an ARN, an image name or `path:line`.
+    return "code" if form == "typed" else form
+
+
+def _value(text: str, label: Label, link: re.Match[str], form: str) -> Value:
+    if form == "xml":
+        end = text.index("<", link.end())
+        return Value(link.end(), end, text[link.end() : end], True)
+    if (
+        form == "colon"
+        and label.name.lower().endswith("phrase")
+        and (words := _WORDS.match(text, link.end()))
+    ):
+        return Value(*words.span(), words[0], False)
+    if form == "env" and link[0] == ":":
+        return values.read_value(text, link.end() + 1)  # `${PASSWORD:-fallback}`
+    return values.read_value(text, link.end())
+
+
+def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
+    word = value.text
+    if len(word) < 3 or word != word.strip() or values.is_placeholder(word):
+        return False
+    if form != "env" and values.is_pattern(word) and not values.is_hex(word):
+        return False
+    if label.strength == "key":
+        return _is_long_key(label, word)
+    is_literal = form in ("env", "flag") or (value.quoted and text[value.end] != "`")
+    is_name = values.is_stand_in if is_literal else values.is_reference
+    if values.is_location(word) or is_name(word) or word.lower() == label.kind:
+        return False
+    if not value.quoted and (values.is_flag(word) or _is_expression(form, word)):
+        return False
+    if word.isdigit():
+        return form != "setting" and len(word) >= (4 if label.kind == "password" else 10)
+    if " " in word:
+        return label.strength != "token" and form not in ("call", "setting") and _is_phrase(word)
+    if values.is_coined(word) or values.is_hex(word):
+        return _is_coined_secret(label, form, value)
+    return not is_term(word) and _is_plain_secret(text, label, form, value)
+
+
+def _is_expression(form: str, word: str) -> bool:
+    # Code seldom has `NAME=`, so there `Summer.Rain` is a password and `os.environ[…]` is not.
+    if form in ("env", "flag") and not re.search(
+        r"(?i)env|conf|setting|get|self|\(\)|[(\[]$", word
+    ):
+        return False
+    return values.is_code(word)
+
+
+def _is_long_key(label: Label, word: str) -> bool:
+    if len(word) < 16 or " " in word or values.is_code(word) or values.is_location(word):
+        return False
+    # A bare `key: <hex>` is as likely a hash or an id.
+    named = len(label.name) > 4 and label.name.isupper()
+    unspoken = values.is_coined(word) and values.word_share(word) < 0.4
+    return values.is_random(word) or (unspoken and (named or label.name.lower() == "sig"))
+
+
+def _is_phrase(phrase: str) -> bool:
+    """A passphrase, as opposed to a message or a description."""
+    words = phrase.split()
+    return len(words) <= 24 and sum(is_common(word.strip(".,:")) for word in words) * 2 < len(words)
+
+
+def _is_coined_secret(label: Label, form: str, value: Value) -> bool:
+    word = value.text
+    if re.match(r"(?:id|type|src|source)=", word):
+        return False  # `docker build --secret id=npm,src=…`
+    if form in ("setting", "call") and label.strength != "password":
+        return len(word) >= 12 and (values.word_share(word) < 0.55 or len(word) >= 32)
+    if form == "code" and not value.quoted and re.fullmatch(r"[a-z_]+_[a-z]*\d", word):
+        return False
+    return label.kind == "password" or len(word) >= 6
+
+
+def _is_plain_secret(text: str, label: Label, form: str, value: Value) -> bool:
+    """A value of letters alone counts only where nothing else could stand."""
+    word = value.text
+    if form == "env":
+        return label.kind == "password" or (len(word) >= 6 and not is_common(word))
+    if len(word) >= 16 and word.isalpha() and values.word_share(word) < 0.4:
+        return True
+    if label.strength == "token" or form in ("setting", "call") or is_common(word):
+        return False
+    if label.strength == "secret":
+        is_name = word.lower().endswith(("key", "keyid"))
+        return value.quoted and len(word) >= 8 and text[value.end] != "`" and not is_name
+    if value.quoted or form in ("flag", "field"):
+        return True
+    if "_" in word or len(word) < 5 or re.fullmatch(r"(?:[A-Z][a-z]+){2,}", word):
+        return False
+    if form == "argument":
+        return text[value.end : value.end + 1] not in (",", ")")
+    return form == "colon" and bool(_LINE_END.match(text, value.end))
+
+
+def _kind(lower: str, label: Label, form: str, start: int) -> str:
+    """A password among `Server=…;` or `jdbc:…` fields makes the whole a connection string."""
+    name = label.name.lower()
+    if name in ("accountkey", "sharedaccesskey") and lower[start - len(name) + 2] == ";":
+        return "connection_string"
+    if name in ("password", "pwd") and form in ("argument", "env"):
+        line = lower[max(0, start - 200) : start].rpartition("\n")[2]
+        if _CONNECTION.search(line) and not line.endswith((", ", "(")):
+            return "connection_string"
+    return label.kind

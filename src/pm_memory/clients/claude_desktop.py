@@ -1,0 +1,14 @@
+"""Claude Desktop has no notion of a working folder, so its entry names one project."""
+
+from pathlib import Path
+
+from pm_memory.clients.base import Client, application_data
+
+
+class ClaudeDesktop(Client):
+    name = "claude-desktop"
+    title = "Claude Desktop"
+    next_step = "Quit and reopen it to load the server."
+
+    def user_config(self) -> Path:
+        return application_data() / "Claude/claude_desktop_config.json"

@@ -1,0 +1,138 @@
+"""Citations: `pm://doc/<path>#L10-L40`, what one says in a list, and opening one."""
+
+import os
+import re
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pm_memory.base.files import contained
+from pm_memory.base.memory import Json
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.documents import source
+from pm_memory.core.documents.index import Tree
+from pm_memory.core.memories import render
+from pm_memory.errors import invalid
+
+PREFIX = "pm://doc/"
+_LINES = re.compile(r"L([0-9]{1,9})(?:-L?([0-9]{1,9}))?")
+_RESERVED = re.compile(r"""[%#?\s<>()\[\]`"']""")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Passage(NamedTuple):
+    """One section of a document, as a search or a pack offers it."""
+
+    path: str
+    heading: str
+    first: int
+    last: int
+    text: str
+    snippet: str = ""  # a verbatim part of `text`
+    score: float = 0.0
+    confident: bool = True
+    via: str | None = None  # the result that links here, if that is how it was reached
+    lapsed: str = ""  # the document's own status, if it is superseded or the like
+
+    @property
+    def uri(self) -> str:
+        return uri(self.path, self.first, self.last)
+
+    def as_json(self) -> Json:
+        found = {"snippet": self.snippet, "score": round(self.score, 4)}
+        more = {name: v for name, v in (("via", self.via), ("status", self.lapsed)) if v}
+        cited = _cited(self.path, self.first, self.last, self.text)
+        return {**cited, "heading": self.heading, **found, "confident": self.confident, **more}
+
+    def entry(self, *, brief: bool = False) -> str:
+        said = [self.heading] if brief else [self.heading, self.snippet]
+        text = ": ".join(render.inline(printable(part)) for part in said if part)
+        marks = filter(None, [self.lapsed.upper(), self.via and "linked"])
+        return f"- [doc {self.uri}] {text}".rstrip() + "".join(f" [{mark}]" for mark in marks)
+
+
+class Excerpt(NamedTuple):
+    """Lines of a document, read from the working tree."""
+
+    path: str
+    first: int
+    lines: list[str]
+    wanted: int  # the last line that was asked for
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.lines) - 1
+
+    def cut(self, max_bytes: int) -> "Excerpt":
+        """As many whole lines as fit, and at least one."""
+        for count, line in enumerate(self.lines):
+            if (max_bytes := max_bytes - len(line.encode()) - 1) < 0:
+                return self._replace(lines=self.lines[: max(count, 1)])
+        return self
+
+    def as_json(self) -> Json:
+        text = "\n".join(self.lines)
+        more = {"next": self._rest()} if self.last < self.wanted else {}
+        cited = _cited(self.path, self.first, self.last, text)
+        return {**cited, "type": "doc", "text": text, **more}
+
+    def whole(self) -> str:
+        head = f"[doc {uri(self.path, self.first, self.last)}]"
+        more = f"\nCut short. Next: {self._rest()}" if self.last < self.wanted else ""
+        return f"{head}\n" + render.block(printable("\n".join(self.lines))) + more
+
+    def _rest(self) -> str:
+        return uri(self.path, self.last + 1, self.wanted)
+
+
+def _cited(path: str, first: int, last: int, text: str) -> Json:
+    place = {"uri": uri(path, first, last), "path": path, "lineStart": first, "lineEnd": last}
+    return {**place, "hash": source.text_hash(text)}
+
+
+def printable(text: str) -> str:
+    """A file's control characters could drive the terminal that shows it."""
+    return _CONTROL.sub(" ", text)
+
+
+def uri(path: str, first: int | None = None, last: int | None = None) -> str:
+    escaped = _RESERVED.sub(lambda found: "".join(f"%{b:02X}" for b in found[0].encode()), path)
+    return PREFIX + escaped + (f"#L{first}-L{last}" if last else "")
+
+
+def is_uri(reference: str) -> bool:
+    return reference.strip().lower().startswith(PREFIX)
+
+
+def path_of(reference: str) -> str:
+    return unquote(reference.strip()[len(PREFIX) :].partition("#")[0])
+
+
+def parse(reference: str) -> tuple[str, int, int | None]:
+    """A URI's path, its first line, and its last if it names one."""
+    _, marked, fragment = reference.strip().partition("#")
+    path, lines = path_of(reference), _LINES.fullmatch(fragment)
+    first, last = (int(lines[1]), int(lines[2] or lines[1])) if lines else (1, None)
+    bad_lines = marked and not (last and 1 <= first <= last)
+    if bad_lines or not path or len(path) > 1024 or re.search("[\ud800-\udfff]", path):
+        raise invalid(f"{safe_repr(reference)} is no document URI. Write {PREFIX}<path>#L10-L40.")
+    return path, first, last
+
+
+def listed_path(tree: Tree, path: str) -> str | None:
+    """The name under which the index may hold `path`. One that leaves the repository is refused."""
+    real = os.path.relpath(os.path.realpath(contained(tree.root, path)), tree.root)
+    name = real.replace(os.sep, "/")
+    query = "SELECT path FROM files WHERE tree = ? AND path = ?"
+    found: str | None = tree.db.value(query, tree.id, name.encode(errors="replace").decode())
+    return found
+
+
+def open_lines(tree: Tree, path: str, first: int, last: int | None) -> Excerpt | None:
+    """None unless `path` is a document. Its lines are empty if it ends before `first`."""
+    if not (name := listed_path(tree, path)):
+        return None
+    try:
+        lines, _ = source.lines(name, source.read(tree.root, name, tree.rules.max_bytes))
+    except source.Skipped:
+        return None
+    return Excerpt(name, first, lines[first - 1 : last], min(last or len(lines), len(lines)))

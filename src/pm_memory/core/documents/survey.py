@@ -1,0 +1,173 @@
+"""Listing a working tree's documents, and telling cheaply whether that list still holds."""
+
+import os
+import time
+import zlib
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pm_memory.base import paths
+from pm_memory.base.project import Project
+from pm_memory.core.documents.rules import NOTES, Rules, is_note
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+UNSETTLED, ABSENT = "", "-"
+_CONTROLS = (".gitignore", ".gitattributes")
+_MAX_FOLDERS = 50_000
+_MARKED_FOREIGN = [
+    f":(exclude,attr:linguist-{kind}{value})"
+    for kind in ("generated", "vendored")
+    for value in ("", "=true")
+]
+# The ignore files above a folder, the nearest first, each with the folder that it is in.
+Ignores = list[tuple[str, "GitIgnoreSpec"]]
+
+
+class Listing(NamedTuple):
+    """Everything that the list of documents depends on, as it was when the list was made."""
+
+    rules: str
+    controls: dict[str, str]  # the stamps of git's index and of its ignore and attribute files
+    folders: dict[str, tuple[str, int]]  # each with its stamp, and a checksum of its names
+
+
+def stamp(path: str) -> str:
+    """A value that changes whenever the file does. UNSETTLED must never count as unchanged."""
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return ABSENT
+    # A second write within one tick of the file system's clock would leave the same times.
+    changed = max(info.st_ctime_ns, info.st_mtime_ns if os.name == "nt" else 0)
+    tick = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
+    if abs(time.time_ns() - changed) < tick:
+        return UNSETTLED
+    return f"{info.st_mtime_ns} {changed} {info.st_size} {info.st_ino}"
+
+
+def unchanged(path: str, before: str) -> bool:
+    return before != UNSETTLED and stamp(path) == before
+
+
+def controls_hold(listing: Listing, rules: Rules) -> bool:
+    return listing.rules == rules.key and all(unchanged(*pair) for pair in listing.controls.items())
+
+
+def recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
+    """The listing with fresh stamps, or None if documents may have come or gone."""
+    if not controls_hold(listing, rules):
+        return None
+    restamped = {}
+    for folder, (before, names) in listing.folders.items():
+        if not unchanged(f"{root}/{folder}", before):
+            # Saving source code touches its folder too, and is no reason to start git.
+            restamped[folder] = _scan(root, folder, rules).seen
+            if restamped[folder][1] != names:
+                return None
+    return listing._replace(folders=listing.folders | restamped) if restamped else listing
+
+
+def survey(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
+    """Stamps are taken before git is asked, so a change in between shows at the next check."""
+    root = str(project.root)
+    listing = Listing(rules.key, {path: stamp(path) for path in _git_controls(project)}, {})
+    found = _walk(root, "", rules, listing)
+    if (known := _known_to_git(project)) is not None:
+        found = [path for path in known if not is_note(path) and rules.admits(path)]
+        # A file that was added by force lies in a folder that the walk left out.
+        above = {folder for path in found for folder in paths.prefixes(path)[:-1]}
+        # git goes on listing the files of a folder that a link has replaced.
+        linked = tuple(f"{f}/" for f in above if f and os.path.islink(f"{root}/{f}"))
+        found = [path for path in found if not path.startswith(linked)]
+        for folder in above - listing.folders.keys():
+            if not f"{folder}/".startswith(linked):
+                listing.folders[folder] = _scan(root, folder, rules).seen
+    found += _walk(root, NOTES, rules, listing)
+    return listing, [path for path in dict.fromkeys(found) if os.path.lexists(f"{root}/{path}")]
+
+
+class _Scan(NamedTuple):
+    seen: tuple[str, int]
+    folders: list[str]
+    documents: list[str]
+    controls: list[str]
+    is_repository: bool
+
+
+def _scan(root: str, folder: str, rules: Rules) -> _Scan:
+    full, prefix = f"{root}/{folder}", f"{folder}/" if folder else ""
+    before = stamp(full)
+    try:
+        with os.scandir(full) as found:
+            entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
+    except OSError:
+        entries = {}
+    if folder == NOTES and os.path.realpath(full) != os.path.normpath(full):
+        entries = {}
+    inside = sorted((prefix + name, is_folder) for name, is_folder in entries.items())
+    folders = [path for path, is_folder in inside if is_folder and rules.enters(path)]
+    documents = [path for path, is_folder in inside if not is_folder and rules.wants(path)]
+    controls = [f"{root}/{prefix}{name}" for name in _CONTROLS if name in entries]
+    names = zlib.crc32(ascii((folders, documents, controls, ".git" in entries)).encode())
+    return _Scan((before, names), folders, documents, controls, ".git" in entries)
+
+
+def _walk(root: str, start: str, rules: Rules, listing: Listing) -> list[str]:
+    """Note every folder in which a document could appear, and return those that are there."""
+    found: list[str] = []
+    pending: list[tuple[str, Ignores]] = [(start, [])]
+    for folder, ignores in pending:
+        scan = _scan(root, folder, rules)
+        listing.folders[folder] = scan.seen
+        if scan.is_repository and folder != start:
+            continue
+        listing.controls.update({path: stamp(path) for path in scan.controls})
+        if start != NOTES and scan.controls and scan.controls[0].endswith(".gitignore"):
+            ignores = [(folder, _read_ignores(scan.controls[0])), *ignores]
+        found += [path for path in scan.documents if not _ignored(path, ignores)]
+        if len(pending) < _MAX_FOLDERS:
+            pending += [(sub, ignores) for sub in scan.folders if not _ignored(f"{sub}/", ignores)]
+    return found
+
+
+def _read_ignores(path: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    lines = []
+    if os.path.isfile(path) and not os.path.islink(path) and os.access(path, os.R_OK):
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            lines = file.read().splitlines()
+    patterns: list[Any] = []
+    for line in lines:
+        try:
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        except Exception:  # pathspec and `re` refuse some lines that git just passes over
+            continue
+    return GitIgnoreSpec(patterns)
+
+
+def _ignored(path: str, ignores: Ignores) -> bool:
+    for folder, spec in ignores:
+        verdict = spec.check_file(path[len(folder) :].lstrip("/")).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _git_controls(project: Project) -> list[str]:
+    if not project.git_dir or not project.common_dir:
+        return []
+    personal = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    own = (project.git_dir / "index", project.common_dir / "info" / "exclude")
+    return [*map(str, own), os.path.join(personal, "git", "ignore")]
+
+
+def _known_to_git(project: Project) -> list[str] | None:
+    from pm_memory.base import git
+
+    if not project.git_dir:
+        return None
+    arguments = ("-z", "--cached", "--others", "--exclude-standard", "--", ".", *_MARKED_FOREIGN)
+    listed = git.ask(project.root, "ls-files", *arguments)
+    return None if listed is None else listed.split("\0")[:-1]

@@ -1,0 +1,110 @@
+"""Finding memories: ranked entries, then small boosts for what kind of memory each is."""
+
+import time
+from typing import Any, NamedTuple
+
+from pm_memory.base import paths
+from pm_memory.base.memory import Json, Record
+from pm_memory.core.freshness.check import FreshnessChecker
+from pm_memory.core.ranking.corpus import Corpus
+from pm_memory.core.ranking.rank import Hit, Question, rank
+from pm_memory.store import memories
+from pm_memory.store.workspace import Workspace
+
+# Factors on the score. They settle near ties and never lift a memory over the floor.
+_TYPE = {"constraint": 1.02, "decision": 1.02, "task_summary": 0.98}
+_AUTOMATIC_SUMMARY = 0.8
+_PINNED, _FILE, _OBSERVED, _RECENT = 1.05, 1.1, 1.03, 0.02
+_STALE, _NOT_CURRENT = 0.85, 0.8
+_HALF_LIFE_DAYS = 90
+
+
+class Condition(NamedTuple):
+    """Which memories may be returned: SQL on `memories m`."""
+
+    where: str
+    params: tuple[Any, ...] = ()
+
+    def also(self, where: str, *params: Any) -> "Condition":
+        return Condition(f"{self.where} AND {where}", (*self.params, *params))
+
+    def holds_for(self, ws: Workspace, record: Record) -> bool:
+        query = f"SELECT 1 FROM memories m WHERE m.id = ? AND {self.where}"
+        return bool(ws.store_for(record.visibility).value(query, record.id, *self.params))
+
+
+CURRENT = Condition("m.status = 'current'")
+ANY = Condition("1")
+PROJECT = Condition(f"{memories.ACTIVE} AND {memories.IS_MEMORY}")  # what packs and hooks draw on
+
+
+class Result(NamedTuple):
+    record: Record
+    score: float
+    hit: Hit
+
+    @property
+    def confident(self) -> bool:
+        return self.hit.confident
+
+    def as_json(self) -> Json:
+        return {**self.record.as_json(), "score": round(self.score, 4), "confident": self.confident}
+
+
+class Found(NamedTuple):
+    results: list[Result]
+    backlog: int = 0
+
+
+def find_memories(
+    ws: Workspace,
+    question: Question,
+    limit: int,
+    condition: Condition = CURRENT,
+    *,
+    files: list[str] | None = None,
+    confident_only: bool = False,
+) -> Found:
+    corpora = [Corpus(db, "memories m", *condition) for db in ws.stores()]
+    ranking = rank(corpora, question, limit)
+    hits = [hit for hit in ranking.hits if hit.confident or not confident_only][: 2 * limit + 4]
+    results = []
+    for corpus in corpora:
+        own = [hit for hit in hits if hit.corpus is corpus]
+        records = memories.by_entries(corpus.db, (hit.entry for hit in own))
+        pairs = ((records[hit.entry], hit) for hit in own if hit.entry in records)
+        results += [Result(r, hit.score * boost(r, files or []), hit) for r, hit in pairs]
+    return Found(_best(ws, results, limit), ranking.backlog)
+
+
+def _best(ws: Workspace, results: list[Result], limit: int) -> list[Result]:
+    """The top results with their freshness, looking at no more files than it must."""
+    checker, chosen = FreshnessChecker(ws), list[Result]()
+    for result in sorted(results, key=lambda result: -result.score):
+        if len(chosen) >= limit and result.score <= chosen[limit - 1].score:
+            break
+        record = checker.annotate(result.record)
+        chosen.append(Result(record, result.score * (_STALE if record.is_stale else 1), result.hit))
+        chosen.sort(key=lambda result: -result.score)
+    return chosen[:limit]
+
+
+def boost(record: Record, files: list[str]) -> float:
+    factors = (
+        (_AUTOMATIC_SUMMARY, record.is_automatic),
+        (_PINNED, record.pinned),
+        (_OBSERVED, record.content.get("evidence") == "observed"),
+        (_NOT_CURRENT, record.status != "current"),
+        (_FILE, any(paths.covers(pattern, file) for pattern in record.files for file in files)),
+    )
+    product = _TYPE.get(record.type, 1.0) * (1 + _RECENT * 0.5 ** (_age(record) / _HALF_LIFE_DAYS))
+    for factor, applies in factors:
+        product *= factor if applies else 1
+    return float(product)
+
+
+def _age(record: Record) -> float:
+    """In days. A date in the future, from a wrong clock, earns no more than today's."""
+    year, month, day = map(int, record.updated_at[:10].split("-"))
+    now = time.gmtime()
+    return max((now.tm_year - year) * 365 + (now.tm_mon - month) * 30.4 + now.tm_mday - day, 0)

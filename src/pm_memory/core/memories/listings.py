@@ -1,0 +1,79 @@
+"""Memories by list rather than by search: all of them, open work, commands, and history."""
+
+import sqlite3
+from contextlib import suppress
+
+from pm_memory.base.memory import Json, Record, parse_type
+from pm_memory.core.freshness.check import annotate
+from pm_memory.store import memories, oplog, state
+from pm_memory.store.db import LIST, listed
+from pm_memory.store.local import local
+from pm_memory.store.log.fold import payload
+from pm_memory.store.log.ops import Op
+from pm_memory.store.workspace import Workspace
+
+
+def everything(
+    ws: Workspace, types: list[str] | None = None, *, history: bool = False
+) -> list[Record]:
+    """Newest first, without freshness."""
+    where = memories.IS_MEMORY + ("" if history else " AND m.status = 'current'")
+    params = [listed(map(parse_type, types))] if types else []
+    where += f" AND m.type IN {LIST}" if types else ""
+    records = [r for db in ws.stores() for r in memories.select(db, f"WHERE {where}", *params)]
+    return sorted(records, key=lambda record: record.updated_at, reverse=True)
+
+
+def open_work(ws: Workspace, limit: int) -> list[Record]:
+    types = ("open_question", "todo")
+    found = [r for type in types for db in ws.stores() for r in memories.of_type(db, type, limit)]
+    return annotate(ws, found[:limit])
+
+
+def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
+    """Commands that pass (observed before claimed), that last failed, and that nobody has run."""
+    conditions = {
+        "results": "m.weight > 0",
+        "failing": "m.weight = 0 AND json_extract(m.data, '$[1].exitCode') != 0",
+        "unverified": "m.weight = 0 AND json_extract(m.data, '$[1].exitCode') IS NULL",
+    }
+    groups = {}
+    for name, condition in conditions.items():
+        clause = (
+            f"WHERE {memories.ACTIVE} AND m.type = 'verified_command' AND {condition} "
+            "ORDER BY m.weight DESC, m.updated_at DESC LIMIT ?"
+        )
+        found = [record for db in ws.stores() for record in memories.select(db, clause, limit)]
+        groups[name] = sorted(annotate(ws, found[:limit]), key=lambda record: record.is_stale)
+    return groups
+
+
+def runs(ws: Workspace, record: Record) -> Json:
+    """How often hooks saw a command pass in this clone, and when and where it last did."""
+    with suppress(sqlite3.Error, OSError):
+        query = 'SELECT count, at, "commit" FROM runs WHERE id = ?'
+        if row := local(ws).execute(query, (record.id,)).fetchone():
+            return {"runs": dict(zip(("count", "lastAt", "commit"), row, strict=True))}
+    return {}
+
+
+def revisions(ws: Workspace, record: Record) -> list[Json]:
+    """A memory's history, oldest first."""
+    db = ws.store_for(record.visibility)
+    ops = oplog.about(db, state.known_as(db, [record.id]) or [record.id])
+    return [describe(op) for op in sorted(ops, key=lambda op: op.order) if op.payload is not None]
+
+
+def describe(op: Op) -> Json:
+    data = payload(op)
+    shown = {name: data[name] for name in ("status", "by", "pinned") if name in data}
+    content = data.get("content")
+    return {
+        **(content if isinstance(content, dict) else {}),
+        **shown,
+        "revision": op.id,
+        "action": str(data.get("action", "erased")),
+        "at": str(data.get("at", "")),
+        "author": op.author,
+        "source": data.get("source", {}),
+    }

@@ -1,0 +1,135 @@
+"""Saving a memory: new, as a revision of the same one, or not at all if nothing differs."""
+
+from typing import NamedTuple
+
+from pm_memory.base.memory import Json, Record, content_hash, identity, normalise
+from pm_memory.core.freshness import anchors
+from pm_memory.core.memories import echo
+from pm_memory.core.memories.draft import Draft, prepare
+from pm_memory.errors import invalid
+from pm_memory.store import guards, memories, state
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
+
+# What a new revision keeps of the last when the save does not mention it.
+_KEPT = ("title", "summary", "topic", "severity", "appliesTo", "files")
+
+
+class Saved(NamedTuple):
+    record: Record
+    outcome: str  # created, updated or unchanged
+    was: str | None = None  # its status before, if the save made it current again
+    superseded: tuple[str, ...] = ()
+    redactions: tuple[str, ...] = ()
+    similar: tuple[Record, ...] = ()
+    extras: tuple[Record, ...] = ()
+    notes: tuple[str, ...] = ()  # side effects that the caller may not expect
+
+    def as_json(self) -> Json:
+        return {
+            "outcome": self.outcome,
+            "id": self.record.id,
+            "memory": self.record.as_json(),
+            "was": self.was,
+            "superseded": list(self.superseded),
+            "redactions": list(self.redactions),
+            "similar": [{"id": other.id, "title": other.title} for other in self.similar],
+        }
+
+
+def save(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
+    """Save a memory, and any `extras` of the same store, in one transaction."""
+    require_writable(ws)
+    clean = Cleaner()
+    draft, *others = (prepare(ws, each, clean) for each in (draft, *extras))
+    with writing(ws, ws.store_for(str(draft.visibility)), clean) as writer:
+        saved = apply(ws, writer, draft)
+        added = tuple(apply(ws, writer, other).record for other in others)
+    return saved._replace(redactions=tuple(dict.fromkeys(clean.kinds)), extras=added)
+
+
+def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
+    """Save a prepared draft inside the caller's transaction."""
+    replaced = [_supersedable(ws, draft, reference) for reference in draft.supersedes]
+    if not replaced and (quoted := echo.quoted_memory(ws, draft.content)):
+        return Saved(quoted, "unchanged")
+    visibility = str(draft.visibility)
+    id = state.owner(writer.db, "memory", visibility, identity(draft.content, visibility))
+    saved = _write(ws, writer, draft, memories.get(writer.db, id or draft.revises or ""))
+    done = [old for old in replaced if supersede(writer, old, saved.record.id)]
+    notes = [
+        f"{old.id} was pinned, and this is not" for old in done if old.pinned > saved.record.pinned
+    ]
+    notes += [
+        f"the guard on {old.id} has ended" for old in done if old.id in guards.modes(writer.db)
+    ]
+    return saved._replace(superseded=tuple(old.id for old in done), notes=(*saved.notes, *notes))
+
+
+def supersede(writer: Writer, old: Record, successor: str) -> bool:
+    settled = old.status == "superseded" and old.superseded_by == successor and not old.conflicts
+    if old.id == successor or settled:
+        return False
+    mark = {"status": "superseded", "by": successor}
+    writer.append("memory", [old.id], old.visibility, "supersede", mark)
+    return True
+
+
+def revision(ws: Workspace, content: Json, visibility: str) -> Json:
+    """The registers that give a memory this content."""
+    content = {field: value for field, value in content.items() if value != []}
+    anchored = {} if visibility == "global" else anchors.take(ws.project, content)
+    return {"key": identity(content, visibility), "content": content, "anchors": anchored}
+
+
+def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> Saved:
+    visibility = str(draft.visibility)
+    content = _merged(old, draft.content) if old else draft.content
+    registers: Json = {}
+    if not old or content_hash(content) != old.hash:
+        registers = revision(ws, content, visibility)
+    was = old.status if old and old.status != "current" and draft.revives else None
+    if not old or was:
+        registers["status"] = "current"
+    if old and not registers:
+        return Saved(old, "unchanged")
+    action = "create" if not old else "edit" if "content" in registers else "restore"
+    id = writer.append(
+        "memory", [old.id] if old else [], visibility, action, registers, draft.source
+    )
+    record = memories.get(writer.db, id)
+    assert record is not None
+    was = was if record.status == "current" else None  # it may have lost to a rival successor
+    dropped = old is not None and "reasoning" in old.content.keys() - content.keys()
+    notes = ("the old reasoning is now in its history only",) * dropped
+    return Saved(record, "updated" if old else "created", was, notes=notes)
+
+
+def _merged(old: Record, given: Json) -> Json:
+    content = {**{field: old.content[field] for field in _KEPT if field in old.content}, **given}
+    if normalise(content.get("title", "")) == normalise(old.content.get("title", "")):
+        content |= {"title": old.content["title"]} if "title" in old.content else {}
+    if "summary" not in given or echo.repeats(old, "summary", given["summary"]):
+        # It says the same, so its reasons and the rest still hold.
+        content = {**old.content, **content}
+        content |= {"summary": old.summary} if old.summary else {}
+    if "command" in old.content:
+        content |= _strongest_evidence(old.content, given)
+    return {field: value for field, value in content.items() if value != []}
+
+
+def _strongest_evidence(old: Json, given: Json) -> Json:
+    """A claim or a declaration does not undo what is already known about a command."""
+    agrees = given.get("exitCode") == old.get("exitCode") and old.get("evidence") == "observed"
+    kept = agrees or "exitCode" not in given
+    return {field: old[field] for field in ("exitCode", "evidence") if kept and field in old}
+
+
+def _supersedable(ws: Workspace, draft: Draft, reference: str) -> Record:
+    old = ws.require_memory(reference)
+    if old.visibility != draft.visibility:
+        raise invalid(
+            f"{old.id} is {old.visibility}, and a {draft.visibility} memory cannot supersede it. "
+            "Save with the same visibility, or retire it."
+        )
+    return old

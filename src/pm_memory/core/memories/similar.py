@@ -1,0 +1,58 @@
+"""Memories that resemble a new one. They are only ever named in the reply."""
+
+from pm_memory.base.memory import MAX_TEXT_BYTES, Json, Record, clip
+from pm_memory.base.redact.scrub import redact
+from pm_memory.core.ranking import loader
+from pm_memory.core.ranking.corpus import Corpus
+from pm_memory.core.ranking.lexical import Query
+from pm_memory.store import memories
+from pm_memory.store.workspace import Workspace
+
+_MAX = 3
+_SHARED_WORDS, _COSINE = 0.45, 0.5
+_GIST_CHARS = 64
+_RARE = 200  # matches. What shares so much of a text's weight shares some of its rarest words.
+_EVENTS = ("task_summary", "verified_command")  # a similar one contradicts nothing
+
+
+class LookAlikes:
+    """Made before a save, so that the model works while the store does.
+
+    The model reads only a gist: the whole text would take several times as long as the save.
+    """
+
+    def __init__(self, ws: Workspace, content: Json) -> None:
+        self._ws = ws
+        self._embedder = (
+            None if content["type"] in _EVENTS else loader.load(ws, wait=False).embedder
+        )
+        if self._embedder:
+            self._gist = self._embedder.begin(_gist(content))
+
+    def of(self, record: Record) -> tuple[Record, ...]:
+        if record.type in _EVENTS:
+            return ()
+        db = self._ws.store_for(record.visibility)
+        where = f"m.status = 'current' AND {memories.IS_MEMORY} AND m.type != 'task_summary'"
+        corpus = Corpus(db, "memories m", f"{where} AND m.id != ?", (record.id,))
+        query = Query(f"{record.content.get('title', '')} {record.summary[:400]}", [db], None)
+        matches = query.matches(db, query.candidates(corpus, 2 * _MAX, _RARE))
+        likeness = {n: query.coverage(match) / _SHARED_WORDS for n, match in matches.items()}
+        if self._embedder:
+            from pm_memory.core.ranking.semantic import VectorIndex
+
+            space = VectorIndex.of(db, self._embedder)
+            space.load()
+            for entry, cosine in space.nearest(corpus, self._gist.result().vector, _MAX).items():
+                likeness[entry] = max(likeness.get(entry, 0), cosine / _COSINE)
+        alike = sorted((n for n in likeness if likeness[n] >= 1), key=lambda n: -likeness[n])
+        records = memories.by_entries(db, alike[:_MAX])
+        return tuple(records[entry] for entry in alike if entry in records)
+
+
+def _gist(content: Json) -> str:
+    """The title, and the start of the summary if the title says little."""
+    title, summary = (content.get(field) or "" for field in ("title", "summary"))
+    text = title if len(title) > _GIST_CHARS // 2 else f"{title}. {summary}".lstrip(". ")
+    redacted = redact(text[:MAX_TEXT_BYTES], block=False).text
+    return clip(redacted, _GIST_CHARS).encode(errors="replace").decode()

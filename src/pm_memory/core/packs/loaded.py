@@ -1,0 +1,40 @@
+"""Leaving out the imported rules that the client reads from their own files."""
+
+from collections.abc import Callable
+
+from pm_memory.base.memory import Record
+from pm_memory.clients.instruction_files import loads_itself
+from pm_memory.store.workspace import Workspace
+
+_WIDER = (1, 8, 64)  # how many times the wanted number to fetch, round by round
+
+
+class Loaded:
+    """What the caller has already. It serves one pack, since the files can change."""
+
+    def __init__(self, ws: Workspace, keep: Callable[[Record], bool]) -> None:
+        self._ws, self._keep = ws, keep
+        self._by_source: dict[str, bool] = {}
+        self.ids: set[str] = set()  # those met so far
+
+    def has(self, record: Record) -> bool:
+        if not self._ws.caller or "loadedBy" not in record.source:
+            return False
+        key = repr([record.source.get(name) for name in ("origin", "path", "loadedBy", "copied")])
+        if key not in self._by_source:
+            self._by_source[key] = loads_itself(self._ws.project, self._ws.caller, record)
+        if self._by_source[key]:
+            self.ids.add(record.id)
+        return self._by_source[key]
+
+    def lacks(self, record: Record) -> bool:
+        return not self.has(record) and self._keep(record)
+
+    def others(self, fetch: Callable[[int], list[Record]], count: int) -> list[Record]:
+        """The first `count` that the caller lacks, so that a long CLAUDE.md hides nothing else."""
+        for times in _WIDER:
+            found = fetch(count * times)
+            kept = list(filter(self.lacks, found))
+            if len(kept) >= count or len(found) < count * times:
+                break
+        return kept[:count]

@@ -1,0 +1,182 @@
+"""`search`: one query over everything that pm knows, on the rung that the caller asks for."""
+
+import sqlite3
+from typing import NamedTuple
+
+from pm_memory.base.memory import TYPES, Json, parse_type
+from pm_memory.core.documents import index
+from pm_memory.core.documents import search as documents
+from pm_memory.core.documents.cite import Passage
+from pm_memory.core.memories.find import (
+    ANY,
+    CURRENT,
+    PROJECT,
+    Condition,
+    Found,
+    Result,
+    find_memories,
+)
+from pm_memory.core.packs import pack
+from pm_memory.core.ranking import loader
+from pm_memory.core.ranking.filters import Filter
+from pm_memory.core.ranking.rank import Question
+from pm_memory.errors import invalid, required
+from pm_memory.store import vectors
+from pm_memory.store.db import LIST, listed
+from pm_memory.store.workspace import Workspace
+
+MEMORY_TYPES = (*TYPES, "entity")
+SEARCH_TYPES = (*MEMORY_TYPES, "doc")
+_DOC_ALIASES = ("docs", "document", "documents")
+_DOCS_BESIDE_MEMORIES = 3
+_NO_ROOM = "check free space and permissions"
+_UNREADABLE = f"the document index is out of use: {_NO_ROOM}, or run `pm doctor --fix`"
+
+
+class Search(NamedTuple):
+    mode: str  # lexical, hybrid or semantic
+    reason: str | None  # why it is less than what was asked for
+    results: list[Result]
+    docs: list[Passage]
+
+    @property
+    def confident(self) -> bool:
+        return any(r.confident for r in self.results) or any(d.confident for d in self.docs)
+
+    def as_json(self) -> Json:
+        return {
+            "mode": self.mode,
+            **({"reason": self.reason} if self.reason else {}),
+            "results": [result.as_json() for result in self.results],
+            "docs": [passage.as_json() for passage in self.docs],
+        }
+
+
+def search(
+    ws: Workspace,
+    query: str,
+    *,
+    types: list[str] | None = None,
+    limit: int = 8,
+    fast: bool = False,
+    history: bool = False,
+    filter: Filter | None = None,
+    graph: bool = True,
+    semantic_only: bool = False,
+    progress: index.Progress | None = None,
+) -> Search:
+    wanted = parse_types(types)
+    question, reason = ask(ws, query, fast=fast, semantic_only=semantic_only)
+    found, docs, reasons = Found([]), list[Passage](), [reason]
+    with index.answering():
+        if not wanted or set(wanted) & set(MEMORY_TYPES):
+            found = find_memories(ws, question, limit, memory_condition(wanted, history, filter))
+            reasons.append(unembedded(found.backlog, "memories"))
+        try:
+            if (not wanted or "doc" in wanted) and (tree := index.refresh(ws, progress)):
+                shelf = documents.SectionQuery.of(tree, filter)
+                room = limit if wanted else min(limit, _DOCS_BESIDE_MEMORIES)
+                docs, backlog = documents.find(shelf, question, room, weak=bool(wanted))
+                if graph:
+                    docs = _expanded(docs, documents.linked(shelf, question, docs, found.results))
+                docs = docs[:limit]
+                reasons.append(_unread(tree.waiting) or unembedded(backlog, "document sections"))
+        except (sqlite3.Error, OSError):  # a cache that is broken must not cost the memories
+            reasons.append(_UNREADABLE)
+    return Search(mode(question), "; ".join(r for r in reasons if r) or None, found.results, docs)
+
+
+def context(
+    ws: Workspace,
+    task: str,
+    files: list[str],
+    *,
+    limit: int | None = None,
+    max_tokens: int | None = None,
+    filter: Filter | None = None,
+    graph: bool = True,
+) -> pack.Pack:
+    """A pack of memories, with passages of documents in what is left of the budget."""
+    question = Question(task, _model(ws).embedder) if task else None
+    among = _filtered(PROJECT, filter)
+    with index.answering():
+        built = pack.build(ws, question, files, limit=limit, max_tokens=max_tokens, among=among)
+        try:
+            tree = index.refresh(ws) if question or files else None
+            shelf = tree and documents.SectionQuery.of(tree, filter, for_pack=True)
+            passages = _for_pack(shelf, question, files, graph) if shelf else []
+        except (sqlite3.Error, OSError):
+            passages = []
+    return pack.with_documents(ws, built, passages, max_tokens)
+
+
+def _for_pack(
+    shelf: documents.SectionQuery, question: Question | None, files: list[str], graph: bool
+) -> list[Passage]:
+    found = documents.find(shelf, question, _DOCS_BESIDE_MEMORIES).passages if question else []
+    citing = [passage for file in files[:20] for passage, _ in documents.citing(shelf, file)]
+    linked = documents.linked(shelf, question, found, []) if question and graph else []
+    unique: dict[str, Passage] = {}
+    for passage in [*found, *citing[:_DOCS_BESIDE_MEMORIES], *linked]:
+        unique.setdefault(passage.uri, passage)
+    return list(unique.values())
+
+
+def ask(
+    ws: Workspace, query: str, *, fast: bool = False, semantic_only: bool = False
+) -> tuple[Question, str | None]:
+    """The question for this rung, and why there is no model if one was wanted."""
+    if not query.strip():
+        raise required("query")
+    if fast and semantic_only:
+        raise invalid("`fast` uses no model and `semanticOnly` nothing else. Choose one.")
+    embedder, reason = (None, None) if fast else _model(ws)
+    return Question(query, embedder, keywords=not (semantic_only and embedder)), reason
+
+
+def _model(ws: Workspace) -> loader.Loaded:
+    loaded, stores = loader.load(ws), ws.stores()
+    try:
+        for db in stores if loaded.embedder else ():
+            vectors.beside(db)
+    except (sqlite3.OperationalError, OSError):
+        return loader.Loaded(None, f"embeddings cannot be stored: {_NO_ROOM}")
+    return loaded
+
+
+def mode(question: Question) -> str:
+    return "lexical" if not question.embedder else "hybrid" if question.keywords else "semantic"
+
+
+def parse_types(types: list[str] | None) -> list[str]:
+    names = ("doc" if name.lower() in _DOC_ALIASES else name for name in types or ())
+    return [parse_type(name, SEARCH_TYPES) for name in names]
+
+
+def memory_condition(types: list[str], history: bool, filter: Filter | None) -> Condition:
+    condition = ANY if history else CURRENT
+    if types:
+        condition = condition.also(f"m.type IN {LIST}", listed(types))
+    return _filtered(condition, filter)
+
+
+def _filtered(condition: Condition, filter: Filter | None) -> Condition:
+    if not filter:
+        return condition
+    where, params = filter.on_memories()
+    return condition.also(where, *params)
+
+
+def unembedded(count: int, what: str) -> str | None:
+    if not count:
+        return None
+    return f"{count} {what} have no vector yet and match by keyword only (`pm index`)"
+
+
+def _unread(count: int) -> str | None:
+    return f"{count} documents are still being indexed" if count else None
+
+
+def _expanded(docs: list[Passage], linked: list[Passage]) -> list[Passage]:
+    """What a confident result links to comes before weak matches."""
+    return sorted([*docs, *linked], key=lambda passage: not passage.confident)

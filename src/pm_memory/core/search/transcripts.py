@@ -1,0 +1,78 @@
+"""Finding passages of past conversations. They look like memories only on the way out."""
+
+from typing import Any
+
+from pm_memory.base.memory import URI_PREFIX, Freshness, Record
+from pm_memory.core.memories.find import Found, Result
+from pm_memory.core.ranking.corpus import Corpus
+from pm_memory.core.ranking.rank import Question, rank
+from pm_memory.core.search import ladder
+from pm_memory.core.transcripts.store import existing
+from pm_memory.errors import invalid
+from pm_memory.store.db import Database
+from pm_memory.store.workspace import Workspace
+
+_NAMES = ("transcript", "transcripts")
+_NONE = "no conversations are imported: `pm transcripts import` does that"
+
+
+def search(
+    ws: Workspace, query: str, *, types: list[str] | None = None, limit: int = 8, **options: Any
+) -> ladder.Search:
+    """`ladder.search`, and past conversations too if `types` names them."""
+    others = [name for name in types or () if name.strip().lower() not in _NAMES]
+    if len(others) == len(types or ()):
+        return ladder.search(ws, query, types=types, limit=limit, **options)
+    if options.get("filter"):
+        raise invalid("`filter` does not apply to transcripts. Search them without it.")
+    rung = {name: options.get(name, False) for name in ("fast", "semantic_only")}
+    question, reason = ladder.ask(ws, query, **rung)
+    rest = ladder.Search(ladder.mode(question), reason, [], [])
+    if others:
+        rest = ladder.search(ws, query, types=others, limit=limit, **options)
+    found = find(ws, question, limit)
+    lack = ladder.unembedded(found.backlog, "passages") if existing(ws) else _NONE
+    results = sorted([*rest.results, *found.results], key=lambda result: -result.score)
+    reason = "; ".join(filter(None, (rest.reason, lack))) or None
+    return rest._replace(results=results[:limit], reason=reason)
+
+
+def find(ws: Workspace, question: Question, limit: int) -> Found:
+    if not (db := existing(ws)):
+        return Found([])
+    ranking = rank([Corpus(db, "passages", "1")], question, limit)
+    found = ((_passage(db, "entry", hit.entry), hit) for hit in ranking.hits[:limit])
+    results = [Result(record, hit.score, hit) for record, hit in found if record]
+    return Found(results, ranking.backlog)
+
+
+def get(ws: Workspace, id: str) -> Record | None:
+    """A passage by its id or URI."""
+    name = id.strip().lower().removeprefix(URI_PREFIX)
+    return _passage(db, "id", name) if name.isascii() and (db := existing(ws)) else None
+
+
+def _passage(db: Database, column: str, value: str | int) -> Record | None:
+    query = f"SELECT id, session, speaker, at, branch, text FROM passages WHERE {column} = ?"
+    if not (row := db.execute(query, (value,)).fetchone()):
+        return None
+    id, session, speaker, at, branch, text = row
+    source = {"kind": "transcript", "caller": "claude-code", "session": session, "branch": branch}
+    return Record(
+        id=id,
+        content={
+            "type": "transcript",
+            "title": f"The {speaker} said",
+            "summary": text,
+            "speaker": speaker,
+        },
+        status="current",
+        pinned=False,
+        visibility="private",
+        revision=id,
+        created_at=at,
+        updated_at=at,
+        source={name: value for name, value in source.items() if value},
+        anchors={},
+        freshness=Freshness("unanchored"),
+    )

@@ -1,0 +1,76 @@
+"""The transcripts' own database. It is outside the log, so it is never synced or exported."""
+
+from pathlib import Path
+
+from pm_memory.base.memory import Json
+from pm_memory.store import db as databases
+from pm_memory.store import keywords, vectors
+from pm_memory.store.db import Database
+from pm_memory.store.workspace import Workspace
+
+_SCHEMA = """
+CREATE TABLE passages (
+    id TEXT PRIMARY KEY,
+    entry INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    speaker TEXT NOT NULL,
+    at TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX passages_by_entry ON passages (entry);
+CREATE INDEX passages_by_session ON passages (session);
+-- How far each file has been read. `tail` tells a file that grew from one that was rewritten.
+CREATE TABLE files (name TEXT PRIMARY KEY, offset INTEGER NOT NULL, tail TEXT NOT NULL);
+-- Conversations that were deleted one by one, and that a later import must leave out.
+CREATE TABLE forgotten (session TEXT PRIMARY KEY);
+"""
+
+
+def _path(ws: Workspace) -> Path:
+    return ws.project.store_dir / "transcripts.db"
+
+
+def opened(ws: Workspace) -> Database:
+    return ws.disposable("transcripts", _SCHEMA + keywords.schema(), 1)
+
+
+def existing(ws: Workspace) -> Database | None:
+    """The database, if this person has opted in by importing."""
+    return opened(ws) if _path(ws).exists() else None
+
+
+def counts(ws: Workspace) -> Json:
+    names = ("conversations", "passages", "oldest", "newest")
+    query = "SELECT count(DISTINCT session), count(*), min(at), max(at) FROM passages"
+    row = db.execute(query).fetchone() if (db := existing(ws)) else (0, 0, None, None)
+    return dict(zip(names, row, strict=True))
+
+
+def delete(ws: Workspace, session: str | None = None) -> int:
+    """Erase one conversation, or all. Returns how many passages that was."""
+    if not (db := existing(ws)):
+        return 0
+    query = "SELECT entry FROM passages WHERE session = coalesce(?, session)"
+    with db.transaction():
+        entries = db.column(query, session)
+        if session is None:
+            db.script("DELETE FROM passages;\nDELETE FROM files;\n")
+            keywords.clear(db)
+        elif entries:
+            db.execute("DELETE FROM passages WHERE session = ?", (session,))
+            db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (session,))
+            for entry in entries:
+                keywords.remove(db, entry)
+            keywords.forget_deleted(db, db.column("SELECT text FROM passages"))
+    # Emptied before it is removed, since a running server may hold the file open.
+    vectors.prune(db)
+    beside = vectors.beside(db)
+    for file in (beside, db):
+        file.compact()
+    if session is None:
+        db.close()
+        databases.remove(beside.path)
+        databases.remove(db.path)
+        ws.close()
+    return len(entries)

@@ -1,0 +1,129 @@
+"""What happened to memories and documents since a time or a commit."""
+
+import os
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from pm_memory.base import git
+from pm_memory.base.memory import Json, Record
+from pm_memory.base.project import Project
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.documents import cite, index
+from pm_memory.errors import invalid
+from pm_memory.features.evidence import commits
+from pm_memory.store import memories, oplog
+from pm_memory.store.log.fold import payload
+from pm_memory.store.log.ops import Op
+from pm_memory.store.workspace import Workspace
+
+DEFAULT_SINCE = "7d"
+_AGO = re.compile(r"(\d{1,4})[ .]?(m|h|d|w|(?:min|minute|hour|day|week)s?)(?:[ .]ago)?")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DONE = {
+    "create": "created",
+    "edit": "edited",
+    "supersede": "superseded",
+    "retire": "retired",
+    "resolve": "resolved",
+    "restore": "restored",
+    "confirm": "confirmed",
+    "pin": "pinned",
+    "unpin": "unpinned",
+}
+
+
+class Since(NamedTuple):
+    time: datetime
+    commit: str | None = None
+    parents: tuple[str, ...] = ()
+
+    @property
+    def stamp(self) -> str:
+        return self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    def precedes(self, op: Op) -> bool:
+        """A commit's time is in whole seconds. Within that second, a save's own commit decides."""
+        data = payload(op)
+        same_second = data["at"][:19] == self.stamp[:19]
+        return not (same_second and data.get("source", {}).get("commit") in self.parents)
+
+
+class Change(NamedTuple):
+    record: Record
+    steps: list[str]  # oldest first
+    at: str
+    author: str
+
+    def as_json(self) -> Json:
+        known = self.record.as_json()
+        named = {name: known[name] for name in ("id", "uri", "type", "title", "status", "revision")}
+        return {**named, "changes": self.steps, "at": self.at, "author": self.author}
+
+
+def parse_since(project: Project, given: str) -> Since:
+    text = given.strip()
+    if ago := _AGO.fullmatch("1d" if text.lower() == "yesterday" else text.lower()):
+        return Since(datetime.now(UTC) - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])}))
+    if re.match(r"\d{4}-\d\d-\d\d", text):
+        with suppress(ValueError, OverflowError):
+            time = datetime.fromisoformat(text)
+            return Since((time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC))
+    commit = commits.resolve(project, text)
+    facts = commit and git.ask(project.root, "rev-list", "--timestamp", "--parents", "-1", commit)
+    if not facts:
+        raise invalid(
+            f"`since` cannot be {safe_repr(given)}. Give a commit, a date such as 2026-01-31, "
+            "or an age such as 12h or 7d."
+        )
+    seconds, _, *parents = facts.split()
+    return Since(datetime.fromtimestamp(int(seconds), UTC), commit, tuple(parents))
+
+
+def of_memories(ws: Workspace, since: Since) -> list[Change]:
+    """One entry for each memory, the latest first."""
+    clause = "WHERE kind = 'memory' AND json_extract(payload, '$.at') >= ?"
+    found: dict[str, Change] = {}
+    for db in ws.stores():
+        ops = filter(since.precedes, oplog.select(db, clause, since.stamp))
+        for op in sorted(ops, key=lambda op: op.order):
+            if op.targets and (record := memories.get(db, op.targets[0])):
+                action = str(payload(op).get("action"))
+                earlier = found.pop(record.id).steps if record.id in found else []
+                steps = list(dict.fromkeys([*earlier, _DONE.get(action, action)]))
+                found[record.id] = Change(record, steps, payload(op)["at"], op.author)
+    return sorted(found.values(), key=lambda change: change.at)[::-1]
+
+
+def of_documents(ws: Workspace, since: Since) -> list[Json]:
+    if not (tree := index.refresh(ws)):
+        return []
+    held = tree.db.column("SELECT path FROM files WHERE tree = ? AND skipped IS NULL", tree.id)
+    if not since.commit:  # an edit that is still uncommitted may be older than the time
+        held = [path for path in held if _modified(tree, path) >= since.time.timestamp()]
+    if base := since.commit or _last_commit_before(ws.project, since):
+        changed = commits.differences(ws.project, base)
+    else:  # all of history is later than that, or there is no history to tell an addition by
+        changed = dict.fromkeys(held, "added" if ws.project.git_dir else "edited")
+    present = set(held)
+    return [
+        {"uri": cite.uri(path), "path": path, "change": change}
+        for path, change in sorted(changed.items())
+        if (tree.rules.admits(path) if change == "deleted" else path in present)
+    ]
+
+
+def _last_commit_before(project: Project, since: Since) -> str | None:
+    if not project.git_dir or since.time.year < 1971:
+        return None
+    before = f"--min-age={int(since.time.timestamp())}"
+    return git.ask(project.root, "rev-list", "-1", "--first-parent", before, "HEAD", "--")
+
+
+def _modified(tree: index.Tree, path: str) -> float:
+    try:
+        # A file's clock lags the system's by up to one tick.
+        return os.lstat(tree.root / path).st_mtime + 0.005
+    except OSError:
+        return 0

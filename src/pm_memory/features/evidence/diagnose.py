@@ -1,0 +1,144 @@
+"""Why a search did or did not return one memory or document. It runs the search itself."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pm_memory.base.memory import Json, Record, counted
+from pm_memory.base.redact.scrub import redact
+from pm_memory.base.words import query_words, term
+from pm_memory.core.documents import cite, index
+from pm_memory.core.documents.search import SectionQuery
+from pm_memory.core.ranking.corpus import Corpus
+from pm_memory.core.ranking.rank import Question, rank
+from pm_memory.core.search import ladder
+from pm_memory.features.evidence import targets
+from pm_memory.store.workspace import Workspace
+
+_LOOKED_THROUGH = 50
+
+
+class Stage(NamedTuple):
+    stage: str
+    ok: bool | None  # None where it did not run
+    detail: str
+
+
+def diagnose(ws: Workspace, query: str, given: str, **options: Any) -> Json:
+    """`options` are those of `ladder.search`."""
+    target = targets.find(ws, given)
+    rung = {name: options.get(name, False) for name in ("fast", "semantic_only")}
+    question, reason = ladder.ask(ws, query, **rung)
+    found = ladder.search(ws, query, **options)
+    if isinstance(target, Record):
+        corpora = [Corpus(ws.store_for(target.visibility), "memories m", "m.id = ?", (target.id,))]
+        stages = list(_memory_stages(ws, target, options))
+    elif target and (tree := index.refresh(ws)):
+        corpora = [SectionQuery.of(tree).also("f.path = ?", target).corpus]
+        stages = list(_document_stages(tree, target, options))
+    else:
+        why = "documents are switched off" if target else "no such memory or file here"
+        corpora, stages = [], [Stage("exists", False, why)]
+    position = _position(found, target)
+    if all(stage.ok for stage in stages):
+        stages += _scoring_stages(ws, corpora[0], question, reason)
+        stages.append(_rank_stage(ws, query, target, found, options))
+    name = target.uri if isinstance(target, Record) else target and cite.uri(target)
+    outcome = {"returned": position is not None, "rank": position, "mode": found.mode}
+    return {"target": name, **outcome, "stages": [stage._asdict() for stage in stages]}
+
+
+def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Stage]:
+    yield Stage("exists", True, f"a {record.visibility} {record.type}")
+    successor = f" by {record.superseded_by}" if record.superseded_by else ""
+    visible = record.status == "current" or options.get("history", False)
+    yield Stage(
+        "status", visible, record.status + successor + ": only `history` shows it" * (not visible)
+    )
+    types = ladder.parse_types(options.get("types"))
+    condition = ladder.memory_condition([], True, options.get("filter"))
+    yield _filter_stage(not types or record.type in types, condition.holds_for(ws, record))
+
+
+def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Stage]:
+    yield Stage("exists", True, "a file of this working tree")
+    if not (sections := SectionQuery.of(tree).sections(path)):
+        yield Stage("indexed", False, _why_not_indexed(tree, path))
+        return
+    yield Stage("indexed", True, f"in {counted(len(sections), 'section')}")
+    types = ladder.parse_types(options.get("types"))
+    passes = bool(SectionQuery.of(tree, options.get("filter")).sections(path))
+    yield _filter_stage(not types or "doc" in types, passes)
+
+
+def _why_not_indexed(tree: index.Tree, path: str) -> str:
+    query = "SELECT skipped, blob FROM files WHERE tree = ? AND path = ?"
+    if row := tree.db.execute(query, (tree.id, path)).fetchone():
+        return f"skipped: {row[0]}" if row[0] else "it has no text" if row[1] else "not read yet"
+    if not tree.rules.wants(path):
+        return "documents.include does not take it, or documents.exclude drops it"
+    if not tree.rules.admits(path):
+        return "it lies in a vendored or built folder that documents.include does not name"
+    return "git ignores it, marks it as generated or vendored, or has it in another repository"
+
+
+def _filter_stage(of_type: bool, passes: bool) -> Stage:
+    if of_type and passes:
+        return Stage("filter", True, "nothing rules it out")
+    return Stage("filter", False, f"{'`filter`' if of_type else '`types`'} rules it out")
+
+
+def _scoring_stages(
+    ws: Workspace, only: Corpus, question: Question, reason: str | None
+) -> Iterator[Stage]:
+    # Words are weighed against every store, as they are in the search itself.
+    stores = ws.stores() if only.db in ws.stores() else []
+    others = [Corpus(db, "memories m", "0") for db in stores if db is not only.db]
+    ranking = rank([only, *others], question, 1)
+    hit = ranking.hits[0] if ranking.hits else None
+    if question.keywords:
+        terms = hit.keyword.terms if hit else ()
+        yield _keyword_stage(question, terms, ranking.query.mended)
+    else:
+        yield Stage("keyword", None, "`semanticOnly` skips it")
+    if not question.embedder:
+        yield Stage("meaning", None, reason or "`fast` skips it")
+    elif not hit or hit.cosine is None:
+        yield Stage("meaning", False, "it has no vector yet: run `pm index`")
+    else:
+        yield Stage("meaning", True, f"its cosine with the query is {hit.cosine:.2f}")
+    if hit:
+        side = "above the relevance floor" if hit.confident else "below the floor: a weak match"
+        yield Stage("floor", hit.confident, f"it scores {hit.score:.2f}, {side}")
+
+
+def _keyword_stage(question: Question, terms: tuple[str, ...], mended: dict[str, str]) -> Stage:
+    words = query_words(redact(question.text, block=False).text)
+    read = {w.text: term(mended[w.text]) if w.text in mended else w.term for w in words}
+    groups = {
+        "has": [word for word in read if read[word] in terms],
+        "lacks": [word for word in read if read[word] not in terms],
+        "read": [f"{word} as {mended[word]}" for word in read if word in mended],
+    }
+    said = (f"{verb} {', '.join(group[:12])}" for verb, group in groups.items() if group)
+    return Stage("keyword", bool(terms), "; ".join(said) or "the query has no words")
+
+
+def _rank_stage(
+    ws: Workspace, query: str, target: Record | str | None, found: ladder.Search, options: Json
+) -> Stage:
+    if position := _position(found, target):
+        via = None if isinstance(target, Record) else found.docs[position - 1].via
+        return Stage("rank", True, f"returned at {position}" + f", linked from {via}" * bool(via))
+    types = options.get("types") if isinstance(target, Record) else ["doc"]
+    wider = ladder.search(ws, query, **{**options, "limit": _LOOKED_THROUGH, "types": types})
+    if not (position := _position(wider, target)):
+        return Stage("rank", False, f"not among the best {_LOOKED_THROUGH}: try its own words")
+    advice = "raise `limit`" if isinstance(target, Record) else 'search with `types: ["doc"]`'
+    return Stage("rank", False, f"it comes at {position}: {advice}")
+
+
+def _position(found: ladder.Search, target: Record | str | None) -> int | None:
+    names = [result.record.id for result in found.results]
+    names = names if isinstance(target, Record) else [passage.path for passage in found.docs]
+    name = target.id if isinstance(target, Record) else target
+    return names.index(name) + 1 if name in names else None

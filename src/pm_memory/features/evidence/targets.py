@@ -1,0 +1,35 @@
+"""What a caller means by a target: a memory, or a path of the repository."""
+
+import os
+
+from pm_memory.base import paths
+from pm_memory.base.files import contained
+from pm_memory.base.memory import URI_PREFIX, Record
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.documents import cite
+from pm_memory.errors import PmError, invalid, required
+from pm_memory.store.workspace import Workspace
+
+
+def find(ws: Workspace, given: str) -> Record | str | None:
+    """A memory by id or URI, or a path that exists, by itself or as a document's URI."""
+    given = given.strip().encode(errors="replace").decode()
+    if not given:
+        raise required("target")
+    if given.lower().startswith(URI_PREFIX):
+        return ws.find(given)
+    if cite.is_uri(given):
+        path = contained(ws.project.root, cite.parse(given)[0]).relative_to(ws.project.root)
+        return path.as_posix() if os.path.exists(ws.project.root / path) else None
+    if "://" in given:
+        raise invalid(f"{safe_repr(given)} is no URI of a memory or a document.")
+    relative = paths.relative(ws.project, ws.cwd, given)
+    return relative if os.path.exists(ws.project.root / relative) else ws.find(given)
+
+
+def require(ws: Workspace, given: str) -> Record | str:
+    if target := find(ws, given):
+        return target
+    raise PmError(
+        "NOT_FOUND", f"{safe_repr(given)} is no memory or file here. Search for it first."
+    )

@@ -1,0 +1,89 @@
+"""A note's file: its name, and its text from a preset."""
+
+import re
+import unicodedata
+from textwrap import dedent
+from typing import NamedTuple
+
+from pm_memory.base.memory import Json, digest, normalise, parse_choice
+
+PRESETS = (
+    "blank",
+    "decision",
+    "research",
+    "meeting",
+    "project",
+    "source-summary",
+    "prompt-pattern",
+    "idea",
+    "person",
+    "company",
+)
+_MAX_SLUG = 50  # four bytes a character still fit a file's name
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
+
+
+class Note(NamedTuple):
+    title: str
+    content: str
+    preset: str = "blank"
+    tags: tuple[str, ...] = ()
+    source: str | None = None
+
+
+def parse_preset(name: str) -> str:
+    spelled = re.sub(r"[\s_]+", "-", name.strip().lower()).removesuffix("-note")
+    return parse_choice("preset", spelled or "blank", PRESETS)
+
+
+def slug(title: str) -> str:
+    """A file name for any system. It holds letters, digits and dashes, so it is never a path."""
+    spelled = re.sub(r"(?<=[^\W\d])#", "sharp", re.sub(r"(?<=\w)\+\+", "pp", normalise(title)))
+    kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in spelled)
+    name = "-".join("".join(kept).split())
+    if not name or len(name) > _MAX_SLUG:  # titles that differ late must not share a file
+        return f"{name[:_MAX_SLUG].strip('-') or 'note'}-{digest(name or title)[:8]}"
+    return f"{name}-note" if _WINDOWS_DEVICE.fullmatch(name) else name
+
+
+def render(note: Note, provenance: Json) -> str:
+    import yaml
+
+    from pm_memory.base import templating
+
+    own, typed, content = _split(note.content)
+    tags = own.pop("tags") if isinstance(own.get("tags"), list) else []
+    tags = [*note.tags, *(tag for tag in tags if tag not in note.tags)]
+    fields = {"title": note.title, "preset": note.preset, "tags": tags, "source": note.source}
+    given = {name: value for name, value in {**fields, **provenance}.items() if value}
+    clashing = {name: own[name] for name in own if given.get(name, own[name]) != own[name]}
+    # YAML does not survive a round trip: `1.10` would come back as 1.1, and `no` as false.
+    kept = [lines for name, lines in typed if name not in given]
+    given |= {} if typed else {name: value for name, value in own.items() if name not in given}
+    given |= {"original": clashing} if clashing else {}
+    front_matter = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=10**6)
+    headings = re.findall(r"^#{1,6} +(.+)$", content, re.M)
+    return templating.render(
+        f"notes/{note.preset}.md.j2",
+        front_matter=front_matter + "".join(kept),
+        title=note.title,
+        content=content,
+        written=[heading.strip().lower() for heading in headings],
+    )
+
+
+def _split(content: str) -> tuple[Json, list[tuple[str, str]], str]:
+    """The content's own front matter, which would read as a heading below the note's.
+
+    Returns its fields, each YAML field's name with its lines as typed, and the rest of the content.
+    """
+    from pm_memory.core.documents import front_matter
+
+    lines = content.split("\n")
+    fields, length = front_matter.parse(lines)
+    if not fields:
+        return {}, [], content
+    text = dedent("\n".join(lines[1 : length - 1])) + "\n" if lines[0].startswith("---") else ""
+    pieces = filter(None, re.split(r"(?m)^(?=[^\s\]}-])", text))
+    typed = [(piece.partition(":")[0].strip(" '\""), piece) for piece in pieces]
+    return fields, typed, "\n".join(lines[length:]).lstrip("\n")

@@ -1,0 +1,123 @@
+"""`remember`: one fact, written only once the caller has said how it relates to what is stored."""
+
+from typing import NamedTuple
+
+from pm_memory.base.memory import Json, Record, identity, parse_choice
+from pm_memory.core.memories import save
+from pm_memory.core.memories.draft import Draft, parse_scopes, prepare
+from pm_memory.core.search import ladder
+from pm_memory.errors import PmError, invalid, required
+from pm_memory.features.facts import fences, recall
+from pm_memory.features.facts.requests import Request
+from pm_memory.store import memories, state
+from pm_memory.store.db import Database
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
+
+MAX_BYTES = 4096
+DECISIONS = ("add", "supersede")
+_CANDIDATES = 8
+
+
+class Proposal(NamedTuple):
+    text: str
+    scopes: list[str]
+    decision: str | None = None
+    predecessor: str | None = None
+    predecessor_hash: str | None = None
+    receipt: Json | None = None
+    derived_from: tuple[str, ...] = ()
+    source: str | None = None
+    request_id: str | None = None
+
+
+def remember(ws: Workspace, proposal: Proposal) -> Json:
+    require_writable(ws)
+    proposal, clean = _checked(proposal), Cleaner()
+    old = ws.find(proposal.predecessor) if proposal.predecessor else None
+    content = {"type": "fact", "summary": proposal.text, "scopes": proposal.scopes}
+    source = {"origin": proposal.source, "derivedFrom": list(proposal.derived_from)}
+    # A memory supersedes only memories of its own visibility.
+    draft = prepare(ws, Draft(content, old.visibility if old else None, source=source), clean)
+    for text in (proposal.text, draft.content["summary"]):
+        fences.refuse_replay(text, proposal.receipt)
+    choice = (proposal.decision, proposal.predecessor, proposal.predecessor_hash)
+    request = Request.of(proposal.request_id, "remember", draft.content, draft.source, choice)
+    redactions = {"redactions": list(dict.fromkeys(clean.kinds))} if clean.kinds else {}
+    with writing(ws, ws.store_for(str(draft.visibility)), clean) as writer:
+        if request and (first := request.replay(ws)):
+            return first
+        if result := _write(ws, writer, draft, proposal):
+            result |= redactions
+            if request:
+                request.record(writer.db, result, result["memory"]["id"])
+            return result
+    return {"outcome": "candidates", "candidates": _candidates(ws, draft), **redactions}
+
+
+def _checked(proposal: Proposal) -> Proposal:
+    scopes = parse_scopes(proposal.scopes)
+    if not proposal.text.strip():
+        raise required("text")
+    if len(proposal.text.encode(errors="replace")) > MAX_BYTES:
+        raise PmError(
+            "MEMORY_TEXT_TOO_LARGE",
+            f"a fact holds at most {MAX_BYTES:,} bytes. Use `capture` for a longer note.",
+        )
+    decision = proposal.decision and parse_choice("decision", proposal.decision, DECISIONS)
+    named = {"predecessorUri": proposal.predecessor, "predecessorHash": proposal.predecessor_hash}
+    for name, value in named.items():
+        if decision == "supersede" and not value:
+            raise required(name)
+        if decision != "supersede" and value:
+            raise invalid(f"`{name}` goes with the decision `supersede` only.")
+    fences.refuse_derived([*proposal.derived_from, proposal.source or ""])
+    return proposal._replace(scopes=scopes, decision=decision)
+
+
+def _write(ws: Workspace, writer: Writer, draft: Draft, proposal: Proposal) -> Json | None:
+    """Under the lock, so that what is checked cannot change before it is acted on."""
+    old = _predecessor(ws, proposal) if proposal.decision == "supersede" else None
+    twin = _current_twin(writer.db, draft)
+    # Superseding a fact by itself in another letter case corrects it in place.
+    if twin and (not old or (old.id, old.summary) == (twin.id, draft.content["summary"])):
+        return {"outcome": "existing", "memory": twin.as_json()}
+    if not proposal.decision:
+        return None
+    saved = save.apply(ws, writer, draft._replace(supersedes=(old.id,) if old else ()))
+    outcome = "superseded" if old else "existing" if saved.outcome == "unchanged" else "added"
+    extras = {"predecessorUri": old and old.uri, "was": saved.was}
+    memory = saved.record.as_json()
+    return {"outcome": outcome, "memory": memory, **{k: v for k, v in extras.items() if v}}
+
+
+def _current_twin(db: Database, draft: Draft) -> Record | None:
+    visibility = str(draft.visibility)
+    id = state.owner(db, "memory", visibility, identity(draft.content, visibility))
+    record = memories.get(db, id) if id else None
+    return record if record and record.status == "current" else None
+
+
+def _predecessor(ws: Workspace, proposal: Proposal) -> Record:
+    old = ws.require(str(proposal.predecessor))
+    if old.type != "fact":
+        raise invalid(f"{old.id} is no fact. Replace it by a save with `supersedes`.")
+    if not set(old.content["scopes"]) & set(proposal.scopes):
+        raise invalid(f"{old.id} is in none of these `scopes`. Give one of its own.")
+    if old.status != "current":
+        fate = f"superseded by {old.superseded_by}" if old.superseded_by else old.status
+        raise PmError(
+            "MEMORY_SUPERSEDE_CONFLICT", f"{old.id} is already {fate}. Recall, then decide again."
+        )
+    if old.hash != str(proposal.predecessor_hash).strip().lower():
+        raise PmError(
+            "MEMORY_PREDECESSOR_HASH_MISMATCH",
+            f"{old.id} does not have that hash, so it may have been edited. Recall it again.",
+        )
+    return old
+
+
+def _candidates(ws: Workspace, draft: Draft) -> list[Json]:
+    question, _ = ladder.ask(ws, draft.content["summary"])
+    found = recall.matching(ws, question, draft.content["scopes"], _CANDIDATES)
+    return [recall.fact_json(result) for result in found.results]

@@ -1,0 +1,201 @@
+"""Scripts and targets: package.json, Makefiles, justfiles and tox. None of them is ever run."""
+
+import configparser
+import json
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from itertools import islice, product, takewhile
+from typing import Any
+
+from pm_memory.errors import invalid
+from pm_memory.features.importers.entries import Entry, fitted
+
+# npm runs these by itself.
+_LIFECYCLE = re.compile(r"(?:pre|post)?(?:install|pack|publish|prepare|version)|prepublishOnly")
+_MAKE_RULE = re.compile(r" {0,3}([^\s:#=][^:#=]*?)\s*::?(?![:=])(.*)")
+_JUST_RECIPE = re.compile(r"""@?([A-Za-z][\w-]*)((?:\s(?:"[^"]*"|'[^']*'|[^:"'])*)?):(?!=)(.*)""")
+_JUST_DOC = re.compile(r"""\bdoc[(:]\s*["'](.*?)["']""")
+_TARGET = re.compile(r"[^\W_][\w./+-]*")
+_RECIPE_LINES = 4
+_MAX_ENVIRONMENTS = 64
+
+
+def _entry(line: int, words: list[str], about: str, steps: list[str]) -> Entry:
+    more = " …" * (len(steps) > _RECIPE_LINES)
+    runs = f"Runs: {'; '.join(steps[:_RECIPE_LINES])}{more}" if steps else ""
+    content = {
+        "type": "verified_command",
+        "command": shlex.join(words),
+        "summary": fitted(about.replace("\xa0", " ") or runs),
+        "evidence": "declared",
+    }
+    return Entry(line, content)
+
+
+def _line_of(text: str, pattern: str, start: int = 0) -> int:
+    found = re.compile(pattern, re.M | re.I).search(text, start)
+    return text.count("\n", 0, found.start()) + 1 if found else 1
+
+
+def package_scripts(text: str, locked_by: str | None) -> list[Entry]:
+    """`locked_by` is the package manager whose lock file is nearest."""
+    try:
+        package: Any = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise invalid(f"line {error.lineno} is not valid JSON ({error.msg}).") from None
+    except (ValueError, RecursionError):
+        package = None
+    scripts = package.get("scripts") or {} if isinstance(package, dict) else None
+    if not isinstance(scripts, dict):
+        raise invalid("this is not a package.json: `scripts` must be an object in an object.")
+    named = str(package.get("packageManager")).partition("@")[0]
+    manager = named if named in ("npm", "pnpm", "yarn", "bun") else locked_by or "npm"
+    entries, start = [], max(text.find('"scripts"'), 0)
+    for name, script in scripts.items():
+        is_hook = name.startswith(("pre", "post")) and re.sub("^pre|^post", "", name) in scripts
+        if is_hook or _LIFECYCLE.fullmatch(name) or name[:1] in "/-" or not isinstance(script, str):
+            continue
+        # Spelled as people type it, so that a hook which sees it pass knows it for the same.
+        # `bun test` would start bun's own test runner.
+        run = [] if name in ("test", "start") and manager != "bun" else ["run"]
+        line = _line_of(text, rf'"{re.escape(name)}"\s*:', start)
+        entries.append(_entry(line, [manager, *run, name], "", [script.strip()]))
+    return entries
+
+
+def make_targets(text: str) -> list[Entry]:
+    lines = _continued(re.sub(r"(?ms)^define\b.*?^endef\b", _as_blank_lines, text))
+    rules = [(i, found) for i, line in enumerate(lines) if (found := _MAKE_RULE.match(line))]
+    phony = {name for _, rule in rules if rule[1] == ".PHONY" for name in rule[2].split()}
+    entries: dict[str, Entry] = {}
+    for index, rule in rules:
+        needs, _, comment = rule[2].partition("#")
+        if "=" in needs.partition(";")[0] or "$(" in rule[1] or rule[1].startswith("export "):
+            continue  # a variable for one target, or a call of a function
+        about = comment.strip("# ") or _comment_above(lines, index)
+        needs, _, inline = needs.partition(";")
+        steps = [inline.strip()] if inline.strip() else _recipe(lines, index)
+        for name in filter(_TARGET.fullmatch, rule[1].split()):
+            if name in phony or not (re.search(r"[./]", name) or name.isupper()):
+                described = steps or [f"make {needs.strip()}"] * bool(needs.strip())
+                entries.setdefault(name, _entry(index + 1, ["make", name], about, described))
+    return list(entries.values())
+
+
+def just_recipes(text: str) -> list[Entry]:
+    lines, entries = _continued(text), []
+    for index, line in enumerate(lines):
+        if not (recipe := _JUST_RECIPE.match(line)):
+            continue
+        attributes = list(takewhile(lambda above: above.startswith("["), lines[:index][::-1]))
+        if any(re.search(r"[\[, ]private[\], ]", attribute) for attribute in attributes):
+            continue
+        documented = _JUST_DOC.search(" ".join(attributes))
+        about = documented[1] if documented else _comment_above(lines, index - len(attributes))
+        needs = recipe[3].partition("#")[0].strip()
+        steps = _recipe(lines, index) or [f"just {needs}"] * bool(needs)
+        entry = _entry(index + 1, ["just", recipe[1]], about, steps)
+        if arguments := recipe[2].strip():
+            entry.content["summary"] += f" (takes {arguments})"
+        entries.append(entry)
+    return entries
+
+
+def _as_blank_lines(found: re.Match[str]) -> str:
+    return "\n" * found[0].count("\n")
+
+
+def _continued(text: str) -> list[str]:
+    """Lines with their continuations, each where it starts. Lone backslashes keep the numbering."""
+    lines: list[str] = []
+    start = 0
+    for line in map(str.rstrip, text.split("\n")):
+        if lines and lines[start].endswith("\\"):
+            lines[start] = f"{lines[start][:-1].rstrip()} {line.strip()}"
+            lines.append(" \\")
+        else:
+            start = len(lines)
+            lines.append(line)
+    return lines
+
+
+def _recipe(lines: list[str], index: int) -> list[str]:
+    below = (lines[n] for n in range(index + 1, len(lines)))
+    steps = (
+        line.strip().lstrip("@-+") for line in takewhile(lambda line: not line[:1].strip(), below)
+    )
+    return [step for step in steps if step.strip("\\") and not step.startswith("#")]
+
+
+def _comment_above(lines: list[str], index: int) -> str:
+    above = (lines[n] for n in range(index - 1, -1, -1) if not lines[n].startswith(".PHONY"))
+    comments = list(takewhile(lambda line: line.startswith("#") and line[:2] != "#!", above))
+    return " ".join(filter(None, (line.strip("#-= ") for line in reversed(comments))))
+
+
+def tox_environments(text: str, *, toml: bool) -> list[Entry]:
+    names, sections = _tox_toml(text) if toml else _tox_ini(text)
+    entries = []
+    for name in dict.fromkeys([*names, *sections]):
+        if not _TARGET.fullmatch(name):
+            continue
+        own = sections.get(name, {})
+        settings = own if "commands" in own else {**sections.get("", {}), **own}
+        header = rf"^[ \t]*\[.*[:.]\W?{re.escape(name)}\W?\]" if own else r"^[ \t]*env_?list\b"
+        about, steps = str(settings.get("description", "")), _steps(settings.get("commands"))
+        entries.append(_entry(_line_of(text, header), ["tox", "-e", name], about.strip(), steps))
+    return entries
+
+
+def _steps(commands: Any) -> list[str]:
+    if isinstance(commands, list):
+        lists = (command for command in commands if isinstance(command, list))
+        return [" ".join(word for word in words if isinstance(word, str)) for words in lists]
+    return list(filter(None, map(str.strip, str(commands or "").split("\n"))))
+
+
+_Tox = tuple[list[str], dict[str, dict[str, Any]]]  # the listed names, and settings ("" for all)
+
+
+def _tox_ini(text: str) -> _Tox:
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    try:
+        parser.read_string(text)
+    except (configparser.Error, AttributeError) as error:
+        line = getattr(error, "lineno", None) or getattr(error, "errors", [(1,)])[0][0]
+        raise invalid(f"line {line} is not valid in an INI file.") from None
+    names: list[str] = []
+    sections: dict[str, dict[str, Any]] = {}
+    for section in parser.sections():
+        kind, _, name = map(str.strip, section.partition(":"))
+        settings = {key: value or "" for key, value in parser[section].items()}
+        if kind.lower() == "tox":
+            listed = re.sub(r"#.*", "", settings.get("envlist") or settings.get("env_list", ""))
+            names += _expanded(listed)
+        elif kind.lower() == "testenv":
+            sections |= dict.fromkeys(_expanded(name) if name else [""], settings)
+    return names, sections
+
+
+def _expanded(listed: str) -> Iterator[str]:
+    """`py{311,312}-django, lint` as three names."""
+    for name in re.findall(r"(?:\{[^{}]*\}|[^,\s])+", listed):
+        parts = [re.sub(r"\s", "", part).split(",") for part in re.split(r"[{}]", name)]
+        yield from map("".join, islice(product(*parts), _MAX_ENVIRONMENTS))
+
+
+def _tox_toml(text: str) -> _Tox:
+    try:
+        document = tomllib.loads(text)
+        tox = document.get("tool", {}).get("tox", {}) if "tool" in document else document
+        if "legacy_tox_ini" in tox:
+            return _tox_ini(str(tox["legacy_tox_ini"]))
+        sections = {"": tox.get("env_run_base", {}), **tox.get("env", {})}
+        names = [name for name in tox.get("env_list", ()) if isinstance(name, str)]
+        return names, {name: dict(settings) for name, settings in sections.items()}
+    except tomllib.TOMLDecodeError as error:
+        raise invalid(f"this is not valid TOML ({error}).") from None
+    except (AttributeError, TypeError, ValueError, RecursionError):
+        raise invalid("the tox settings are not tables of the shape that tox reads.") from None

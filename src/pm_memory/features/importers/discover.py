@@ -1,0 +1,115 @@
+"""Finding what a repository already knows."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pm_memory.base import git
+from pm_memory.base.memory import counted
+from pm_memory.base.project import Project
+from pm_memory.clients import instruction_files
+from pm_memory.errors import PmError, from_os_error
+from pm_memory.features.importers import sources
+from pm_memory.features.importers.bulk import Report
+from pm_memory.features.importers.entries import Source
+
+# Other people's code, and samples that only look like the project's own files.
+_FOREIGN = re.compile(
+    r"(?:^|/)(?:node_modules|vendor|third[-_]party|site-packages|\.?venv|\.tox|\.git|\.memory"
+    r"|_*fixtures_*|testdata|examples?|templates?|\.claude/worktrees)/",
+    re.I,
+)
+_ADR_PATH = re.compile(
+    r"(?:^|/)(?:m?adrs?|[\w-]*decisions?(?:[-_](?:records|log))?)/|(?:^|/)adr[-_]?\d"
+    r"|(?:^|/)architecture/\d",
+    re.I,
+)
+# Often ignored by git, and loaded by their clients all the same.
+_PERSONAL = (
+    "CLAUDE*.md",
+    "AGENTS.md",
+    ".claude/CLAUDE.md",
+    ".claude/rules/**/*",
+    ".cursor/rules/**/*",
+)
+_MAX_BUILD_DEPTH = 3
+_MAX_BYTES = 2_000_000
+_MAX_WALKED = 100_000
+_NOUNS = {"adr": "ADR", "rules": "rule", "auto-memory": "auto memory note"}
+
+
+def find(project: Project, report: Report) -> list[Source]:
+    """Every source that could be read. The others are reported."""
+    shared = _shared_files(project)
+    personal = {file for pattern in _PERSONAL for file in project.root.glob(pattern)}
+    names = shared | {file.relative_to(project.root).as_posix() for file in personal}
+    wanted = [
+        (project.root / name, format, name not in shared)
+        for name in sorted(names, key=lambda name: (name.count("/"), name))
+        if (format := _format(name))
+    ]
+    wanted += [(file, "auto-memory", True) for file in _auto_memory(project)]
+    found = []
+    for file, format, ignored in wanted:
+        report.path = file.name
+        try:
+            with suppress(ValueError):
+                report.path = file.relative_to(project.root).as_posix()
+            located = sources.locate(project, file)
+            if file.is_file() and file.stat().st_size > _MAX_BYTES:
+                report.warn(0, "skipped: it is over 2 MB. Name it to import it all the same.")
+            elif file.is_file():
+                found.append(sources.load(project, located, format, ignored=ignored))
+        except (PmError, OSError) as error:
+            fault = error if isinstance(error, PmError) else from_os_error(error)
+            report.warn(0, f"skipped: {fault.message}")
+    return found
+
+
+def summary(project: Project, imported: Container[tuple[str, str]] = ()) -> str | None:
+    """One line on what could be imported, apart from the places that have been."""
+    counts: Counter[str] = Counter()
+    for source in find(project, Report()):
+        if source.place not in imported:
+            counts[_NOUNS.get(source.format, "command")] += len(source.entries)
+    if not (parts := [counted(count, noun) for noun, count in (+counts).items()]):
+        return None
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return f"Found {listed} to import: run `pm import --discover`."
+
+
+def _format(name: str) -> str | None:
+    format = sources.format_by_name(name)
+    if not format and sources.is_markdown(name) and _ADR_PATH.search(name):
+        format = "adr"
+    too_deep = format in sources.BUILD_FORMATS and name.count("/") > _MAX_BUILD_DEPTH
+    return None if not format or too_deep or _FOREIGN.search(name) else format
+
+
+def _shared_files(project: Project) -> set[str]:
+    arguments = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listing = git.ask(project.root, *arguments) if project.git_dir else None
+    return set(_walk(project.root) if listing is None else filter(None, listing.split("\0")))
+
+
+def _walk(root: Path) -> Iterator[str]:
+    seen = 0
+    for folder, children, files in os.walk(root):
+        here = Path(folder).relative_to(root)
+        children[:] = [name for name in children if not _FOREIGN.search(f"{name}/")]
+        yield from ((here / name).as_posix() for name in files)
+        if (seen := seen + len(files) + 1) > _MAX_WALKED:
+            return
+
+
+def _auto_memory(project: Project) -> list[Path]:
+    folder = (
+        instruction_files.claude_home()
+        / "projects"
+        / instruction_files.slug(project.main)
+        / "memory"
+    )
+    return sorted(file for file in folder.glob("*.md") if not file.is_symlink())

@@ -1,0 +1,41 @@
+"""What the readers of ADRs, rules, notes and build files hand over."""
+
+from typing import NamedTuple
+
+from pm_memory.base.memory import MAX_TEXT_BYTES, Json
+
+_CUT = "\n… (cut: see the source)"
+
+
+class Entry(NamedTuple):
+    line: int
+    content: Json
+    status: str = "current"
+    # Other ADRs, each by its file name or number.
+    supersedes: tuple[str, ...] = ()
+    superseded_by: tuple[str, ...] = ()
+
+
+class Source(NamedTuple):
+    path: str  # repository-relative; for another origin, a name that is no host path
+    origin: str  # "" for the repository, "claude-code" for that client's folder, else "outside"
+    format: str
+    entries: list[Entry]
+    private: bool = False
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.origin, self.path
+
+    @property
+    def label(self) -> str:
+        return f"{self.path} (Claude Code)" if self.origin == "claude-code" else self.path
+
+
+def fitted(text: str) -> str:
+    """Long prose is cut rather than refused: the whole of it stays in its file."""
+    if len(text.encode(errors="replace")) <= MAX_TEXT_BYTES:
+        return text
+    kept = text.encode(errors="replace")[: MAX_TEXT_BYTES - 100].decode(errors="ignore")
+    # At a line or a word, since half a secret would no longer be recognised as one.
+    return kept[: max(kept.rfind("\n"), kept.rfind(" "), 0) or len(kept)] + _CUT

@@ -1,0 +1,93 @@
+"""`pm import`: a file, a folder or all that can be discovered, into one report."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pm_memory.base import git
+from pm_memory.base.memory import parse_choice
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.errors import PmError, invalid
+from pm_memory.features.importers import discover, sources
+from pm_memory.features.importers.bulk import Report
+from pm_memory.features.importers.entries import Source
+from pm_memory.features.importers.reading import check_readable
+from pm_memory.features.importers.reconcile import import_sources
+from pm_memory.features.importers.records import import_records
+from pm_memory.features.importers.sources import Located
+from pm_memory.store.workspace import Workspace
+
+
+def import_path(
+    ws: Workspace,
+    path: Path,
+    *,
+    format: str | None = None,
+    dry_run: bool = False,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Report:
+    format = format and parse_choice("as", format, sources.FORMATS)
+    located = sources.locate(ws.project, path)
+    report = Report(dry_run, path=located.path)
+    with _from_root(ws):
+        if located.file.is_dir():
+            import_sources(ws, _in_folder(ws, located.file, format, report), report)
+            return report
+        check_readable(located.file)
+        if not (format := format or sources.format_of(located)):
+            raise invalid(
+                f"{safe_repr(located.path)} has no `Decision` section as an ADR does, and is no "
+                "rules file by its name. To take each of its paragraphs, add `--as rules`."
+            )
+        if format == "records":
+            source = {"kind": "import", "path": located.path, "origin": located.origin}
+            import_records(ws, located.file, source, report, progress)
+        else:
+            import_sources(ws, [_load(ws, located, format)], report)
+    if not (report.counts.total() or report.problems):
+        report.warn(0, _NOTHING.get(format, "it holds nothing to import"))
+    return report
+
+
+_NOTHING = {"adr": "it is a template, or has no `Decision` section"}
+
+
+def import_discovered(ws: Workspace, *, dry_run: bool = False) -> Report:
+    report = Report(dry_run)
+    with _from_root(ws):
+        import_sources(ws, discover.find(ws.project, report), report)
+    return report
+
+
+@contextmanager
+def _from_root(ws: Workspace) -> Iterator[None]:
+    """The paths inside a file mean the same wherever the command is run."""
+    cwd, ws.cwd = ws.cwd, ws.project.root
+    try:
+        yield
+    finally:
+        ws.cwd = cwd
+
+
+def _load(ws: Workspace, located: Located, format: str) -> Source:
+    in_git = ws.project.git_dir and not located.origin
+    ignored = in_git and git.ask(ws.project.root, "check-ignore", "--", located.path)
+    return sources.load(ws.project, located, format, ignored=bool(ignored))
+
+
+def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) -> list[Source]:
+    found = []
+    for file in sorted(filter(Path.is_file, folder.iterdir())):
+        report.path = file.name
+        try:
+            located = sources.locate(ws.project, file)
+            kind = (
+                format if format and sources.is_markdown(file.name) else sources.format_of(located)
+            )
+            if kind and kind != "records":
+                found.append(_load(ws, located, kind))
+        except PmError as error:
+            report.refuse(0, error)
+    if not found and not report.problems:
+        raise invalid("that folder holds no ADRs, rules or build files. Name a file instead.")
+    return found

@@ -1,0 +1,127 @@
+"""Telling what a file is and where it lies, and reading it with the right reader."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from pm_memory.base import paths
+from pm_memory.base.files import is_inside
+from pm_memory.base.project import Project
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.clients import instruction_files
+from pm_memory.errors import invalid
+from pm_memory.features.importers import adr, auto_memory, commands, rules
+from pm_memory.features.importers.entries import Entry, Source
+from pm_memory.features.importers.reading import read_text
+
+FORMATS = ("records", "adr", "rules", "auto-memory", "package", "make", "just", "tox")
+BUILD_FORMATS = FORMATS[4:]
+_BY_NAME = {
+    "package.json": "package",
+    "makefile": "make",
+    "gnumakefile": "make",
+    "justfile": "just",
+    ".justfile": "just",
+    "tox.ini": "tox",
+    "tox.toml": "tox",
+    "setup.cfg": "tox",
+    "pyproject.toml": "tox",
+}
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+}
+_CLIENT_FOLDER = re.compile(r"(?:^|/)\.(?:claude|cursor|github)(?:/.*)?$", re.I)
+
+
+class Located(NamedTuple):
+    file: Path
+    path: str
+    origin: str
+
+
+def locate(project: Project, file: Path) -> Located:
+    """Where a file lies, by a name that gives away nothing about this machine."""
+    given = Path(os.path.abspath(file))
+    if (path := paths.within(project, str(given))) is not None:
+        if not (is_inside(project.root, given) or is_inside(project.main, given)):
+            raise invalid(f"{safe_repr(path)} is a link that leaves the repository.")
+        return Located(given, path, "")
+    if given.is_relative_to(home := instruction_files.claude_home()):
+        parts = given.relative_to(home).parts
+        return Located(
+            given,
+            "/".join(parts[2:] if parts[:1] == ("projects",) else parts),
+            instruction_files.CLAUDE,
+        )
+    return Located(given, given.name, "outside")
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown", ".mdx"))
+
+
+def format_by_name(path: str) -> str | None:
+    if instruction_files.readers(path) or path.lower().endswith((".mdc", ".instructions.md")):
+        return "rules"
+    name = path.rpartition("/")[2].lower()
+    return "rules" if name == "copilot-instructions.md" else _BY_NAME.get(name)
+
+
+def format_of(located: Located) -> str | None:
+    """None for Markdown of no known kind."""
+    file, path, origin = located
+    if origin == instruction_files.CLAUDE and is_markdown(path):
+        return "auto-memory" if path.startswith("memory/") else "rules"
+    if known := format_by_name(file.as_posix() if origin else path):
+        return known
+    if not is_markdown(path):
+        return "records"
+    text = read_text(file)
+    if file.name.lower() == "memory.md" or auto_memory.is_fact_file(text):
+        return "auto-memory"
+    return "adr" if adr.is_adr(text) else None
+
+
+def load(project: Project, located: Located, format: str, *, ignored: bool = False) -> Source:
+    """What git ignores was never the team's, so it is imported as private."""
+    file, path, origin = located
+    text, folder = read_text(file), "" if origin else posixpath.dirname(path)
+    if format == "adr":
+        entries = adr.read(text, path)
+    elif format == "rules":
+        scope = _CLIENT_FOLDER.sub("", folder) if instruction_files.readers(path) else ""
+        entries = rules.read(text, scope)
+    elif format == "auto-memory":
+        entries = auto_memory.read(text)
+    else:
+        found = _commands(project, located, format, text)
+        entries = [e._replace(content={**e.content, "folder": folder}) for e in found]
+    personal = (
+        format == "auto-memory"
+        or origin == instruction_files.CLAUDE
+        or ".local." in file.name.lower()
+    )
+    return Source(path, origin, format, entries, ignored or personal)
+
+
+def _commands(project: Project, located: Located, format: str, text: str) -> list[Entry]:
+    if format == "package":
+        return commands.package_scripts(text, _locked_by(project, located))
+    if format == "tox":
+        return commands.tox_environments(text, toml=located.path.lower().endswith(".toml"))
+    return commands.make_targets(text) if format == "make" else commands.just_recipes(text)
+
+
+def _locked_by(project: Project, located: Located) -> str | None:
+    above = [] if located.origin else paths.prefixes(posixpath.dirname(located.path))
+    for folder in (located.file.parent, *(project.root / name for name in reversed(above))):
+        for lock, manager in _LOCKS.items():
+            if os.path.lexists(folder / lock):
+                return manager
+    return None

@@ -1,0 +1,43 @@
+"""What sync needs of a place that holds segments: to list, read, add and remove them."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Protocol
+
+from pm_memory.base.redact.scrub import redact
+from pm_memory.errors import PmError
+from pm_memory.features.sync.segments import Segment
+
+# A segment's bytes, or why they cannot be had, or None if it is no longer there.
+Fetched = tuple[str, bytes | PmError | None]
+
+
+class Remote(Protocol):
+    kind: str
+    label: str  # for people, without credentials
+    identity: str  # the same for every way of naming it
+    leftovers: str  # where text may outlive a purge
+
+    def names(self) -> set[str]:
+        """What it holds now. Names that are not a segment's are ignored."""
+
+    def read(self, names: Sequence[str]) -> Iterator[Fetched]: ...
+
+    def publish(self, added: Sequence[Segment], removed: Collection[str]) -> None:
+        """Add, then remove, so that an interruption loses nothing."""
+
+
+class Raced(Exception):
+    """Someone else changed the remote meanwhile: list it again. Says why, for the last attempt."""
+
+
+def failed(label: str, reason: str, advice: str) -> PmError:
+    said = redact(without_credentials(reason)[:2000], block=False).text
+    said = "".join(char for char in " ".join(said.split()) if char.isprintable())
+    return PmError("SYNC_FAILED", f"{label}: {said.rstrip('.')}. {advice}")
+
+
+def without_credentials(text: str) -> str:
+    """`text` less the user, password and query of every URL in it."""
+    text = re.sub(r"(?<=://)[^\s'\"]*@", "", text)
+    return re.sub(r"(://[^\s'\"?]*)\?[^\s'\"]*", r"\1", text)

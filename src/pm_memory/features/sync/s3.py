@@ -1,0 +1,81 @@
+"""A prefix in an S3-compatible bucket as a remote, set up as for any other AWS tool."""
+
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+from pm_memory.errors import PmError
+from pm_memory.features.sync import segments
+from pm_memory.features.sync.remote import Fetched, failed
+from pm_memory.features.sync.segments import Segment
+
+_AT_ONCE = 8
+_ADVICE = "Check the bucket, your AWS credentials and, for other providers, AWS_ENDPOINT_URL."
+
+
+class Bucket:
+    kind = "s3"
+    leftovers = "The bucket's old object versions, replicas and backups"
+
+    def __init__(self, bucket: str, prefix: str) -> None:
+        try:
+            import boto3
+            from botocore.config import Config
+        except ImportError:
+            raise PmError(
+                "S3_MISSING", "S3 needs boto3. Install pm again with its `s3` extra."
+            ) from None
+        self.label = self.identity = f"s3://{bucket}/{prefix}".rstrip("/")
+        self._bucket, self._prefix = bucket, prefix and f"{prefix}/"
+        # Many compatible servers refuse the checksums that boto3 adds. The name is one already.
+        config = Config(
+            connect_timeout=10,
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+        with self._coded():
+            self._client = boto3.session.Session().client("s3", config=config)
+
+    def names(self) -> set[str]:
+        with self._coded():
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._prefix, Delimiter="/"
+            )
+            keys = (entry["Key"] for page in pages for entry in page.get("Contents", ()))
+            return {key.removeprefix(self._prefix) for key in keys}
+
+    def read(self, names: Sequence[str]) -> Iterator[Fetched]:
+        with self._coded(), ThreadPoolExecutor(_AT_ONCE) as pool:
+            return iter(list(zip(names, pool.map(self._get, names), strict=True)))
+
+    def publish(self, added: Sequence[Segment], removed: Collection[str]) -> None:
+        with self._coded(), ThreadPoolExecutor(_AT_ONCE) as pool:
+            list(pool.map(self._put, added))
+            for name in removed:
+                self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
+
+    def _get(self, name: str) -> bytes | PmError | None:
+        try:
+            found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
+        except self._client.exceptions.NoSuchKey:
+            return None
+        with closing(found["Body"]) as body:
+            if found["ContentLength"] > segments.MAX_BYTES:
+                return segments.unreadable()
+            return bytes(body.read())
+
+    def _put(self, segment: Segment) -> None:
+        key = self._prefix + segment.name
+        self._client.put_object(Bucket=self._bucket, Key=key, Body=segment.data)
+
+    @contextmanager
+    def _coded(self) -> Iterator[None]:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            yield
+        except ClientError as error:  # the server's own message can quote the access key
+            code = error.response.get("Error", {}).get("Code", "an error")
+            raise failed(self.label, f"the server answered {code}", _ADVICE) from None
+        except (BotoCoreError, ValueError) as error:  # ValueError: a malformed endpoint
+            raise failed(self.label, str(error), _ADVICE) from None

@@ -1,0 +1,77 @@
+"""A segment: operations as JSON Lines, in a file that is named by its SHA-256 and never changes."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from pm_memory.base.files import decode, unix_lines
+from pm_memory.errors import PmError
+from pm_memory.store.log.ops import Op, dumps
+
+NAME = re.compile(r"[0-9a-f]{64}\.jsonl")
+MAX_BYTES = 16 * 1024 * 1024  # of a segment that is read
+_FULL_BYTES, _FULL_LINES = 1024 * 1024, 500  # of one that is written
+
+
+class Segment(NamedTuple):
+    name: str
+    lines: list[str]
+
+    @classmethod
+    def of(cls, lines: list[str]) -> "Segment":
+        return cls(_name(_joined(lines)), lines)
+
+    @property
+    def data(self) -> bytes:
+        return _joined(self.lines)
+
+    def operations(self) -> list[Any]:
+        """One value a line, unchecked. None where a line is not JSON."""
+        return [_parsed(line) for line in self.lines]
+
+
+def pack(ops: Iterable[Op]) -> Iterator[Segment]:
+    lines: list[str] = []
+    size = 0
+    for op in ops:
+        lines.append(dumps(op.as_json()))
+        size += len(lines[-1])
+        if size >= _FULL_BYTES or len(lines) >= _FULL_LINES:
+            yield Segment.of(lines)
+            lines, size = [], 0
+    if lines:
+        yield Segment.of(lines)
+
+
+def unpack(name: str, data: bytes) -> Segment | PmError:
+    """Check a file against its name. What git or an editor does to a text file is no damage."""
+    text = unix_lines(decode(data) or "")
+    lines = [line for raw in text.split("\n") if (line := raw.strip(" \t"))]
+    if name not in (_name(data), _name(_joined(lines))):
+        return damaged("its content does not match its name: it is half copied, or was edited.")
+    return Segment(name, lines)
+
+
+def damaged(reason: str) -> PmError:
+    return PmError("SEGMENT_DAMAGED", reason)
+
+
+def unreadable() -> PmError:
+    return damaged("it is not a plain file of at most 16 MiB.")
+
+
+def _joined(lines: list[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace")
+
+
+def _name(data: bytes) -> str:
+    return f"{hashlib.sha256(data).hexdigest()}.jsonl"
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,101 @@
+"""The command line: every group of commands, and the one place where errors become messages."""
+
+import io
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from pm_memory import __version__
+from pm_memory.errors import PmError
+from pm_memory.fronts.cli import (
+    evidence,
+    facts,
+    freshness,
+    maintenance,
+    memories,
+    search,
+    serve,
+    setup,
+    sync,
+    transcripts,
+    transfer,
+)
+from pm_memory.fronts.cli.common import example, say, warn
+
+app = typer.Typer(
+    name="pm",
+    help="Project memory for Claude Code and other coding agents.",
+    epilog=example("pm init", 'pm search "why did we drop Celery?"'),
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # rich would double the time that `--help` takes
+    pretty_exceptions_enable=False,  # it prints local variables, which may be secrets
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for group in (
+    setup,
+    memories,
+    search,
+    freshness,
+    facts,
+    evidence,
+    sync,
+    transfer,
+    transcripts,
+    maintenance,
+    serve,
+):
+    app.add_typer(group.commands)
+    for command in group.commands.registered_commands:  # or `pm --help` cuts them short
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"pm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    from pm_memory.store.db import coded_errors
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        with coded_errors():
+            status = app(standalone_mode=False)
+        sys.exit(status if isinstance(status, int) else 0)
+    except typer.Abort:
+        sys.exit(1)
+    except typer.TyperException as error:
+        warn(_usage_error(error))
+        sys.exit(2)
+    except PmError as error:
+        warn(str(error))
+        sys.exit(1)
+    except BrokenPipeError:  # as in `pm list | head`
+        os._exit(0)
+
+
+def _usage_error(error: Any) -> str:
+    from pm_memory.base.redact.scrub import redact
+
+    message: str = error.format_message()
+    if message.startswith("Usage:"):  # a group that was given no command shows its help
+        return message
+    command = error.ctx.command_path if getattr(error, "ctx", None) else "pm"
+    code = "FIELD_REQUIRED" if message.startswith("Missing") else "INVALID_ARGUMENT"
+    return f"{code}: {redact(message[:1000], block=False).text} See `{command} --help`."

@@ -1,0 +1,120 @@
+"""What the commands share. Command modules import the core inside functions, to start fast."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from pm_memory.base.memory import Record
+    from pm_memory.store.workspace import Workspace
+    from pm_memory.tools.spec import Reply
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Report, and save nothing.")]
+IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its start.")]
+TypesOption = Annotated[
+    list[str] | None, typer.Option("--type", "-t", help="Keep this type only. Repeatable.")
+]
+FilesOption = Annotated[
+    list[str] | None, typer.Option("--file", "--files", "-f", help="A path or glob. Repeatable.")
+]
+
+_COLOURS = {"constraint": "red", "decision": "blue", "verified_command": "green"}
+
+
+def example(*lines: str) -> str:
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def say(text: str = "") -> None:
+    typer.echo(text)
+
+
+def warn(text: str) -> None:
+    typer.echo(text, err=True)
+
+
+def print_json(data: Any) -> None:
+    say(json.dumps(data, ensure_ascii=False, indent=2))
+
+
+def interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def workspace(*, quiet: bool = False) -> "Workspace":
+    from pm_memory.store.workspace import Workspace
+
+    ws = Workspace.open(source="cli")
+    for problem in () if quiet else ws.settings.problems:
+        warn(f"Warning: {problem}.")
+    return ws
+
+
+def call_tool(name: str, **arguments: Any) -> "Reply":
+    """Run a tool of the full profile, so that a command and its tool cannot differ."""
+    from pm_memory.tools import catalog
+
+    with workspace() as ws:
+        return catalog.call(ws, catalog.find(name), arguments)
+
+
+def print_reply(reply: "Reply", as_json: bool) -> None:
+    if as_json or reply.text is None:
+        print_json(reply.data)
+    else:
+        say(reply.text)
+
+
+def print_record(record: "Record", *notes: str, body: bool = True) -> None:
+    """A memory for a person: a headline, then its summary and any warnings."""
+    from pm_memory.base.memory import clip
+    from pm_memory.core.memories import render
+
+    kind = typer.style(f"{render.label(record):<15}", fg=_COLOURS.get(record.type, "cyan"))
+    marks = ["pinned"] * record.pinned + [record.visibility] * (record.visibility != "team")
+    marks += [f"in {folder}/"] if (folder := record.content.get("folder")) else []
+    marks = [typer.style(f"({mark})", dim=True) for mark in [*marks, *notes]]
+    title = typer.style(clip(record.title, 100), bold=True)
+    say(" ".join([typer.style(record.id, fg="yellow"), kind, title, *marks]))
+    details = [record.content.get("command", ""), record.summary] if body else []
+    for detail in (clip(text, 240) for text in details if text and text != record.title):
+        say(f"    {detail}")
+    for warning in render.warnings(record):
+        colour = "red" if warning[:2].isupper() else None
+        say("    " + typer.style(render.unquoted(warning), fg=colour, dim=not colour))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A function that takes a label, how much is done and the total, and shows it on stderr."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bars:
+        tasks: dict[str, Any] = {}
+
+        def show(label: str, done: int, total: int) -> None:
+            if label not in tasks:
+                tasks[label] = bars.add_task(label)
+            bars.update(tasks[label], completed=done, total=total)
+
+        yield show
+
+
+def _progress_lines() -> Callable[[str, int, int], None]:
+    tenths: dict[str, int] = {}
+
+    def show(label: str, done: int, total: int) -> None:
+        if total >= 500 and tenths.get(label) != done * 10 // total:
+            tenths[label] = done * 10 // total
+            warn(f"{label}: {done}/{total}")
+
+    return show

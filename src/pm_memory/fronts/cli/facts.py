@@ -1,0 +1,160 @@
+"""Commands for facts and notes: remember, recall, capture and request-status."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.errors import PmError, invalid
+from pm_memory.fronts.cli.common import JsonOption, call_tool, example, print_json, say, warn
+
+commands = typer.Typer()
+
+Scopes = Annotated[
+    list[str] | None,
+    typer.Option("--scope", "--scopes", "-s", help="A scope, such as project. Repeatable."),
+]
+Source = Annotated[str | None, typer.Option(help="Where it comes from.")]
+SemanticOnly = Annotated[bool, typer.Option("--semantic-only", help="By meaning alone.")]
+RequestId = Annotated[str | None, typer.Option(help="Any unique text. It makes a retry safe.")]
+
+
+@commands.command(
+    epilog=example(
+        'pm remember "Staging runs Postgres 15" --scope infra --add',
+        'pm remember "Staging runs Postgres 16" --scope infra --supersede k3v9 --hash 9f2c…',
+    )
+)
+def remember(
+    text: Annotated[list[str], typer.Argument(help="One fact.")],
+    scopes: Scopes = None,
+    add: Annotated[bool, typer.Option("--add", help="Store it as a new fact.")] = False,
+    supersede: Annotated[
+        str | None, typer.Option(metavar="ID", help="Store it in place of this fact.")
+    ] = None,
+    hash: Annotated[
+        str | None,
+        typer.Option("--hash", "--predecessor-hash", help="That fact's hash, as you read it."),
+    ] = None,
+    receipt: Annotated[str | None, typer.Option(help="The receipt of a recall, as JSON.")] = None,
+    derived_from: Annotated[
+        list[str] | None, typer.Option(help="An origin outside pm. Repeatable.")
+    ] = None,
+    source: Source = None,
+    request_id: RequestId = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Store a fact. With neither --add nor --supersede, only list facts like it."""
+    if add and supersede:
+        raise invalid("give either --add or --supersede.")
+    decision = "add" if add else "supersede" if supersede else None
+    arguments: dict[str, Any] = {"text": " ".join(text), "scopes": scopes, "decision": decision}
+    arguments |= {"predecessorUri": supersede, "predecessorHash": hash, "receipt": receipt}
+    arguments |= {"derivedFrom": derived_from, "source": source, "requestId": request_id}
+    result = call_tool("remember", **arguments).data
+    if as_json:
+        return print_json(result)
+    if result["outcome"] != "candidates":
+        old = result.get("predecessorUri", "").rpartition("/")[2]
+        return _report(result, f"{old} by " * bool(old) + result.get("memory", {}).get("id", ""))
+    _print_facts(result["candidates"])
+    return say("Nothing was written. Run it again with --add, or with --supersede ID --hash HASH.")
+
+
+@commands.command(epilog=example('pm recall "which Postgres does staging run?" --scope infra'))
+def recall(
+    query: Annotated[list[str], typer.Argument(help="Words or a question.")],
+    scopes: Scopes = None,
+    max_facts: Annotated[int | None, typer.Option(help="Default 8.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(help="Default 512.")] = None,
+    filter: Annotated[str | None, typer.Option(help="As for `pm search`.")] = None,
+    semantic_only: SemanticOnly = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the current facts of some scopes."""
+    options = {"maxFacts": max_facts, "maxTokens": max_tokens, "semanticOnly": semantic_only}
+    found = call_tool("recall", query=" ".join(query), scopes=scopes, filter=filter, **options).data
+    if as_json:
+        return print_json(found)
+    _print_facts(found["facts"])
+    return warn(found["hint"]) if "hint" in found else None
+
+
+@commands.command(
+    epilog=example(
+        'pm capture "Queue options" --preset research --file findings.md',
+        'pm capture "Retry policy" "Three tries, then the dead letter queue." --tag jobs',
+    )
+)
+def capture(
+    title: Annotated[str, typer.Argument(help="It also names the file.")],
+    content: Annotated[
+        str | None, typer.Argument(help="The note. Default: standard input.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option(help="Read the note from this file.")] = None,
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            help="blank, decision, research, meeting, project, source-summary, prompt-pattern, "
+            "idea, person or company."
+        ),
+    ] = None,
+    tags: Annotated[list[str] | None, typer.Option("--tag", help="Repeatable.")] = None,
+    source: Source = None,
+    collision_policy: Annotated[
+        str | None,
+        typer.Option(help="If the note exists: open_existing, create_with_suffix or overwrite."),
+    ] = None,
+    request_id: RequestId = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a longer note under .memory/notes/."""
+    if file and content not in (None, "-"):
+        raise invalid("give the note either as an argument or with --file.")
+    text = content if content not in (None, "-") else read_text(file)
+    options = {"preset": preset, "collisionPolicy": collision_policy, "requestId": request_id}
+    result = call_tool("capture", title=title, content=text, tags=tags, source=source, **options)
+    return print_json(result.data) if as_json else _report(result.data, result.data["path"])
+
+
+@commands.command(epilog=example("pm request-status deploy-note-1"))
+def request_status(
+    request_id: Annotated[str, typer.Argument(help="The id that the write was given.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Say whether a write with a request id landed."""
+    status = call_tool("request_status", requestId=request_id).data
+    return print_json(status) if as_json else say(status["status"])
+
+
+def read_text(file: Path | None) -> str:
+    """A file, or standard input unless that is a terminal, in any common encoding."""
+    from pm_memory.base.files import decode
+
+    if file and str(file) != "-":
+        try:
+            data = file.read_bytes()
+        except (FileNotFoundError, IsADirectoryError):
+            raise PmError("NOT_FOUND", f"there is no file {safe_repr(file)}.") from None
+    else:
+        data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+    if (text := decode(data)) is None:
+        raise invalid("the input is not text.")
+    return text
+
+
+def _report(result: dict[str, Any], subject: str) -> None:
+    notes = [f"{result['outcome']} {subject}".strip()]
+    notes += ["an earlier request did this"] * result.get("replayed", False)
+    notes += [f"redacted: {', '.join(result['redactions'])}"] if "redactions" in result else []
+    say("; ".join(notes) + ".")
+
+
+def _print_facts(facts: list[dict[str, Any]]) -> None:
+    for fact in facts:
+        marks = ["(weak)"] * (not fact["confident"]) + ["(stale)"] * ("freshness" in fact)
+        text = ": ".join(fact[field] for field in ("title", "summary") if field in fact)
+        say(" ".join([typer.style(fact["id"], fg="yellow"), *text.split(), *marks]))
+        say(typer.style(f"    {', '.join(fact['scopes'])}; hash {fact['hash']}", dim=True))

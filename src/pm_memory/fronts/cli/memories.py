@@ -1,0 +1,230 @@
+"""Commands for single memories: add, list, show, edit, forget and log."""
+
+from typing import Annotated
+
+import typer
+
+from pm_memory.errors import PmError, invalid
+from pm_memory.fronts.cli.common import (
+    FilesOption,
+    IdArgument,
+    JsonOption,
+    TypesOption,
+    call_tool,
+    example,
+    interactive,
+    print_json,
+    print_record,
+    print_reply,
+    say,
+    workspace,
+)
+
+commands = typer.Typer()
+
+Title = Annotated[str | None, typer.Option("--title", help="A short name.")]
+Summary = Annotated[str | None, typer.Option("--summary", help="What to remember.")]
+Reasoning = Annotated[str | None, typer.Option("--reasoning", help="Why.")]
+Severity = Annotated[str | None, typer.Option(help="Of a constraint: low, medium or high.")]
+Visibility = Annotated[str | None, typer.Option(help="team, private or global.")]
+
+
+@commands.command(
+    epilog=example(
+        'pm add decision "Use Dramatiq for jobs" "Celery lost tasks on restart." -f jobs.py',
+        'pm add command "make test" "Runs the unit tests"',
+    )
+)
+def add(
+    type: Annotated[
+        str, typer.Argument(metavar="TYPE", help="decision, constraint, fact, todo, …")
+    ],
+    text: Annotated[
+        list[str] | None,
+        typer.Argument(help="A summary; or a title and a summary; or a command and its purpose."),
+    ] = None,
+    title: Title = None,
+    summary: Summary = None,
+    reasoning: Reasoning = None,
+    files: FilesOption = None,
+    severity: Severity = None,
+    topic: Annotated[str | None, typer.Option(help="A subject, to help search.")] = None,
+    command: Annotated[str | None, typer.Option(help="A command's line.")] = None,
+    visibility: Visibility = None,
+    supersedes: Annotated[list[str] | None, typer.Option(help="An id that this replaces.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save a memory."""
+    from pm_memory.base.memory import parse_type
+    from pm_memory.core.memories.draft import Draft
+    from pm_memory.tools.save import claimed_command, store
+
+    content = {"type": parse_type(type), "title": title, "summary": summary, "command": command}
+    is_command = content["type"] == "verified_command"
+    free = [f for f in ("command" if is_command else "title", "summary") if content[f] is None]
+    text = text or []
+    if len(text) > len(free):
+        raise invalid("too many arguments. Put quotes around the title and around the summary.")
+    content |= dict(zip(free if is_command else free[len(free) - len(text) :], text, strict=False))
+    details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
+    with workspace() as ws:
+        extra = claimed_command(ws, 0) if is_command else {}
+        draft = Draft({**content, **details, **extra}, visibility, tuple(supersedes or ()))
+        print_reply(store(ws, draft), as_json)
+
+
+@commands.command("list", epilog=example("pm list --type decision"))
+def list_memories(
+    types: TypesOption = None,
+    history: Annotated[
+        bool, typer.Option("--all", help="Include superseded, resolved and retired memories.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List memories, newest first."""
+    from pm_memory.core.freshness.check import annotate
+    from pm_memory.core.memories import listings
+    from pm_memory.store import guards
+
+    with workspace() as ws:
+        records = annotate(ws, listings.everything(ws, types, history=history))
+        guarded = guards.modes(ws.store)
+    if as_json:
+        return print_json({"results": [record.as_json() for record in records]})
+    for record in records:
+        mode = guarded.get(record.id)
+        print_record(record, *[f"guard: {mode}"] * bool(mode), body=False)
+    return None if records else say("No memories. Save one with `pm add`.")
+
+
+@commands.command(epilog=example("pm show k3v9 --history"))
+def show(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, their starts, or URIs.")],
+    history: Annotated[bool, typer.Option("--history", help="Include every revision.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show whole memories."""
+    reply = call_tool("get_memory", ids=ids, history=history)
+    if reply.data["results"] or as_json:
+        print_reply(reply, as_json)
+    if missing := reply.data["missing"]:
+        raise PmError("NOT_FOUND", f"no memory has the id {', '.join(missing)}. Try `pm search`.")
+
+
+@commands.command(
+    epilog=example('pm edit k3v9 --summary "Jobs run on Dramatiq."', "pm edit k3v9 --guard ask")
+)
+def edit(
+    id: IdArgument,
+    title: Title = None,
+    summary: Summary = None,
+    reasoning: Reasoning = None,
+    files: FilesOption = None,
+    severity: Severity = None,
+    pin: Annotated[
+        bool | None, typer.Option("--pin/--unpin", help="Keep it in every pack.")
+    ] = None,
+    confirm: Annotated[bool, typer.Option("--confirm", help="It holds for today's code.")] = False,
+    resolve: Annotated[
+        bool, typer.Option("--resolve", help="Close a todo, question or bug.")
+    ] = False,
+    restore: Annotated[bool, typer.Option("--restore", help="Make it current again.")] = False,
+    guard: Annotated[
+        str | None, typer.Option(help="For your agent's edits of its files: ask, deny or off.")
+    ] = None,
+    visibility: Annotated[
+        str | None, typer.Option(help="Save it anew as team, private or global; retire this one.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Change a memory. With no option, open its summary in your editor."""
+    from pm_memory.base.memory import VISIBILITIES, parse_choice
+    from pm_memory.core.memories import update
+    from pm_memory.store.guards import MODES
+    from pm_memory.tools.save import reply
+
+    given = {"title": title, "summary": summary, "reasoning": reasoning, "severity": severity}
+    changes = {k: v for k, v in {**given, "files": files or None}.items() if v is not None}
+    flags = {"restore": restore, "resolve": resolve, "confirm": confirm, "pin": pin}
+    actions = [name for name, on in {**flags, "unpin": pin is False}.items() if on]
+    guard = guard and parse_choice("guard", guard, MODES)
+    visibility = visibility and parse_choice("visibility", visibility, VISIBILITIES)
+    with workspace() as ws:
+        if not (changes or actions or guard or visibility):
+            changes = {"summary": edit_text(ws.require(id).summary)}
+        saved = [update.update(ws, id, "edit", changes)] if changes else []
+        saved += [update.update(ws, id, action) for action in actions]
+        saved += [update.share(ws, id, visibility)] if visibility else []
+        if guard:
+            saved.append(update.guard(ws, saved[-1].record.id if saved else id, guard))
+    changed = [each for each in saved if each.outcome != "unchanged"] or saved
+    notes = tuple(note for each in saved for note in each.notes)
+    print_reply(reply(changed[-1]._replace(redactions=saved[0].redactions, notes=notes)), as_json)
+
+
+def edit_text(text: str) -> str:
+    """`text` after a visit to the person's editor."""
+    import os
+    import shlex
+    import subprocess
+    import tempfile
+    from pathlib import Path
+
+    if not interactive():
+        raise PmError("FIELD_REQUIRED", "say what to change, such as `--summary TEXT` or `--pin`.")
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    editor = editor or ("notepad" if os.name == "nt" else "vi")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "summary.md"
+        path.write_text(text + "\n", "utf-8")
+        failed = subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path]).returncode
+        return text if failed else path.read_text("utf-8-sig", "replace")
+
+
+@commands.command(epilog=example("pm forget k3v9", "pm forget k3v9 --purge"))
+def forget(
+    id: IdArgument,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Erase it and its history for good.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Retire a memory, or erase it."""
+    from pm_memory.core.memories import update
+    from pm_memory.tools.save import reply
+
+    with workspace() as ws:
+        if not purge:
+            return print_reply(reply(update.update(ws, id, "retire")), as_json)
+        record = update.purge(ws, id)
+        has_remote = ws.store.meta("last_sync") or ws.settings.get("sync.remote")
+    synced = record.visibility == "team" and has_remote
+    note = (
+        "Run `pm sync`, with each remote that you have used, to erase it from the other stores. "
+        "The remote's history, its backups and earlier exports may still hold the text: "
+        "if it was a secret, change the secret."
+        if synced
+        else "Exports made earlier still hold the text."
+    )
+    if as_json:
+        return print_json({"outcome": "purged", "id": record.id, "note": note})
+    return say(f"purged {record.id}. {note}")
+
+
+@commands.command(epilog=example("pm log --limit 50"))
+def log(
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many entries.")] = 30,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what was saved and what hooks injected, and why."""
+    from pm_memory.core.memories.activity import recent
+
+    with workspace() as ws:
+        entries = recent(ws, limit)
+    if as_json:
+        return print_json({"results": entries})
+    for entry in entries:
+        when = typer.style(entry["at"][:16].replace("T", " "), dim=True)
+        id, why = typer.style(entry["id"], fg="yellow"), typer.style(f"({entry['why']})", dim=True)
+        say(f"{when} {entry['action']:<9} {id} {entry['title']} {why}")
+    return None if entries else say("Nothing yet.")

@@ -1,0 +1,164 @@
+"""Commands that move memories in and out: import and export."""
+
+import sys
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pm_memory.fronts.cli.common import (
+    DryRunOption,
+    JsonOption,
+    example,
+    interactive,
+    print_json,
+    progress,
+    say,
+    warn,
+    workspace,
+)
+
+if TYPE_CHECKING:
+    from pm_memory.features.importers.bulk import Report
+
+commands = typer.Typer()
+
+_SHOWN_PER_FILE, _SHOWN_FAULTS = 8, 50
+_SIGNS = {"created": "+", "updated": "~", "retired": "-"}
+
+
+@commands.command(
+    "import",
+    epilog=example(
+        "pm import --discover", "pm import docs/adr", "pm import backup.jsonl --dry-run"
+    ),
+)
+def import_file(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            help="An export, plain records, an ADR, a rules or build file, or a folder."
+        ),
+    ] = None,
+    discover: Annotated[
+        bool, typer.Option("--discover", help="Find ADRs, rules, auto memory and scripts.")
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Import what is found, unasked.")
+    ] = False,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--as", help="Read it as records, adr, rules, auto-memory, package, make, just or tox."
+        ),
+    ] = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Import memories from a file, or from what the repository already knows."""
+    from pm_memory.errors import PmError, invalid
+    from pm_memory.features.importers.run import import_path
+
+    if discover and (file or format):
+        raise invalid("`--discover` looks at the whole repository, and takes no file or `--as`.")
+    if discover:
+        report = _discover(confirmed=yes, dry_run=dry_run, as_json=as_json)
+    elif file is None:
+        raise PmError("FIELD_REQUIRED", "name a file to import, or use `--discover`.")
+    else:
+        with workspace() as ws, progress() as show:
+            report = import_path(ws, file, format=format, dry_run=dry_run, progress=show)
+        _print_report(report, as_json)
+    raise typer.Exit(bool(report.problems))
+
+
+def _discover(*, confirmed: bool, dry_run: bool, as_json: bool) -> "Report":
+    from pm_memory.features.importers.run import import_discovered
+
+    with workspace() as ws:
+        report = import_discovered(ws, dry_run=dry_run or not confirmed)
+        _print_report(report, as_json)
+        changes = report.counts.total() - report.counts["unchanged"]
+        if confirmed or dry_run or as_json or not changes:
+            return report
+        if not interactive():
+            say("To import these, run `pm import --discover --yes`.")
+        elif typer.confirm("Import these?", default=True):
+            report = import_discovered(ws)
+            say(_totals(report))
+    return report
+
+
+def _print_report(report: "Report", as_json: bool) -> None:
+    data = report.as_json()
+    _print_faults(data["problems"], "error")
+    if as_json:
+        print_json(data)
+        return
+    _print_faults(data["warnings"], "message")
+    changes = (item for item in report.items if item["outcome"] != "unchanged")
+    for path, group in groupby(changes, lambda item: item["path"]):
+        items = list(group)
+        say(typer.style(_printable(path), bold=True))
+        for item in items[:_SHOWN_PER_FILE]:
+            _print_item(item)
+        if len(items) > _SHOWN_PER_FILE:
+            say(f"  … and {len(items) - _SHOWN_PER_FILE} more (--json lists them all)")
+    say(_totals(report))
+
+
+def _print_item(item: dict[str, Any]) -> None:
+    marks = [
+        mark for mark in (item["status"], item["visibility"]) if mark not in ("current", "team")
+    ]
+    type = item["type"].removeprefix("verified_")
+    note = typer.style(f" ({', '.join(marks)})", dim=True) if marks else ""
+    say(f"  {_SIGNS[item['outcome']]} {item['line']:>4}  {type:<11}{item['title']}{note}")
+
+
+def _print_faults(faults: list[dict[str, Any]], field: str) -> None:
+    for fault in faults[:_SHOWN_FAULTS]:
+        line = f", line {fault['line']}" if fault["line"] else ""
+        warn(f"{_printable(fault['path'])}{line}: {fault[field]}")
+    if len(faults) > _SHOWN_FAULTS:
+        warn(f"… and {len(faults) - _SHOWN_FAULTS} more (--json lists them all)")
+
+
+def _printable(path: str) -> str:
+    return "".join(char if char.isprintable() else "?" for char in path)
+
+
+def _totals(report: "Report") -> str:
+    counts = {**report.counts, "refused": len(report.problems)}
+    names = {"operations": "operations restored"}
+    parts = [f"{count} {names.get(name, name)}" for name, count in counts.items() if count]
+    if not parts:
+        return "Nothing to import."
+    return ", ".join(parts) + (" (a preview: nothing was saved)." if report.dry_run else ".")
+
+
+@commands.command(epilog=example("pm export --output backup.jsonl", "pm export --format markdown"))
+def export(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write to this file.")
+    ] = None,
+    format: Annotated[str, typer.Option(help="jsonl, or markdown for reading.")] = "jsonl",
+    with_global: Annotated[
+        bool, typer.Option("--global", help="Add your global memories.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
+) -> None:
+    """Write out the whole log, private memories and history included."""
+    from pm_memory.base.memory import parse_choice
+    from pm_memory.features.export import json_lines, markdown, save
+    from pm_memory.features.importers.reading import MAX_BYTES
+
+    readable = parse_choice("format", format, ("jsonl", "markdown")) == "markdown" and not as_json
+    with workspace() as ws:
+        lines = (markdown if readable else json_lines)(ws, with_global=with_global)
+        if output and str(output) != "-":
+            if save(ws, lines, output) > MAX_BYTES and not readable:
+                warn("This is over 200 MB. To import it, split it by lines, as `split -C` does.")
+        else:
+            sys.stdout.writelines(lines)

@@ -1,0 +1,172 @@
+"""Reading the graph, in the shapes of the MCP memory server."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from pm_memory.base.memory import Json, short_title
+from pm_memory.base.safe_text import safe_repr
+from pm_memory.errors import PmError
+from pm_memory.store.db import Database
+from pm_memory.store.graph import tables
+from pm_memory.store.graph.tables import Entity, Link, Relation
+from pm_memory.store.workspace import Workspace
+
+DIRECTIONS = ("both", "out", "in")
+
+
+@contextmanager
+def _snapshot(ws: Workspace) -> Iterator[Database]:
+    with (db := ws.store).transaction("DEFERRED"):
+        yield db
+
+
+def read_graph(ws: Workspace, limit: int | None = None, offset: int = 0) -> Json:
+    """Everything, oldest first; or a page of entities in name order, with their relations."""
+    with _snapshot(ws) as db:
+        if limit is None and not offset:
+            return _graph(db, tables.entities(db), _links(tables.relations(db)))
+        order = "ORDER BY name, position LIMIT ? OFFSET ?"
+        page = tables.entities(db, order, -1 if limit is None else limit, offset)
+        total = db.value("SELECT count(*) FROM graph_entities WHERE live")
+        return {**_around(db, page), "total": total}
+
+
+def search_nodes(ws: Workspace, query: str) -> Json:
+    """The entities whose name, type or an observation contains `query`, in any letter case."""
+    needle = query.lower()
+    with _snapshot(ws) as db:
+        # SQLite's own `lower` knows ASCII alone.
+        rows = db.execute(
+            "SELECT a.id, o.text FROM graph_observations o JOIN aliases a ON a.alias = o.entity"
+        )
+        observed = {id for id, text in rows if needle in text.lower()}
+        found = [
+            entity
+            for entity in tables.entities(db)
+            if entity.id in observed or any(needle in text.lower() for text in entity[1:])
+        ]
+        return _around(db, found)
+
+
+def open_nodes(ws: Workspace, names: list[str]) -> Json:
+    with _snapshot(ws) as db:
+        return _around(db, tables.named(db, names))
+
+
+def neighbors(
+    ws: Workspace, name: str, depth: int, direction: str, types: list[str], limit: int
+) -> Json:
+    """The entities within `depth` relations of `name`, nearest first."""
+    with _snapshot(ws) as db:
+        _require_node(db, name)
+        distances, links, truncated = {name: 0}, [], False
+        for distance, _, link, far in _walk(db, name, depth, direction, types):
+            if far not in distances and len(distances) > limit:
+                truncated = True
+                break
+            distances.setdefault(far, distance)
+            links.append(link)
+        graph = _graph(db, _in_order(db, distances), dict.fromkeys(links))
+    entities = [{**entity, "distance": distances[entity["name"]]} for entity in graph["entities"]]
+    return {**graph, "entities": entities, "truncated": truncated}
+
+
+def path(
+    ws: Workspace, start: str, goal: str, depth: int, direction: str, types: list[str]
+) -> Json:
+    """A shortest chain of relations from `start` to `goal`."""
+    with _snapshot(ws) as db:
+        _require_node(db, start)
+        _require_node(db, goal)
+        reached: dict[str, tuple[str, Link] | None] = {start: None}
+        for _, near, link, far in _walk(db, start, depth, direction, types):
+            reached.setdefault(far, (near, link))
+            if goal in reached:
+                break
+        names, links = [goal] * (goal in reached), []
+        while names and (step := reached[names[-1]]):
+            names.append(step[0])
+            links.append(step[1])
+        graph = _graph(db, _in_order(db, reversed(names)), reversed(links))
+        return {"found": bool(names), "path": names[::-1], **graph}
+
+
+def _walk(
+    db: Database, start: str, depth: int, direction: str, types: list[str]
+) -> Iterator[tuple[int, str, Link, str]]:
+    """Breadth first: each step's distance, the name it leaves, its link and the name it reaches."""
+    seen, frontier = {start}, {start}
+    for distance in range(1, depth + 1):
+        following = set()
+        for link in _links(tables.touching(db, frontier)):
+            steps = {"out": (link.source, link.target), "in": (link.target, link.source)}
+            for way, (near, far) in steps.items():
+                wanted = direction in (way, "both") and (not types or link.type in types)
+                if wanted and near in frontier:
+                    following.add(far)
+                    yield distance, near, link, far
+        if not (frontier := following - seen):
+            return
+        seen |= frontier
+
+
+def _require_node(db: Database, name: str) -> None:
+    if not tables.entity(db, name) and not tables.touching(db, [name]):
+        raise no_entity(name)
+
+
+def no_entity(name: str) -> PmError:
+    return PmError("NOT_FOUND", f"no entity is named {safe_repr(name)}. Find it with search_nodes.")
+
+
+def _in_order(db: Database, names: Iterable[str]) -> list[Entity]:
+    places = {name: place for place, name in enumerate(names)}
+    return sorted(tables.named(db, places), key=lambda entity: places[entity.name])
+
+
+def _links(relations: list[Relation]) -> list[Link]:
+    return list(dict.fromkeys(relation.link for relation in relations))
+
+
+def _around(db: Database, entities: list[Entity]) -> Json:
+    return _graph(db, entities, _links(tables.touching(db, (each.name for each in entities))))
+
+
+def _graph(db: Database, entities: list[Entity], links: Iterable[Link]) -> Json:
+    return {"entities": described(db, entities), "relations": [link.as_json() for link in links]}
+
+
+def described(db: Database, entities: list[Entity]) -> list[Json]:
+    texts: dict[str, dict[str, None]] = {entity.id: {} for entity in entities}
+    for observation in tables.observations(db, entities):
+        texts[observation.entity][observation.text] = None
+    return [
+        {"name": entity.name, "entityType": entity.type, "observations": list(texts[entity.id])}
+        for entity in entities
+    ]
+
+
+def _last_name(db: Database, id: str) -> str:
+    """An entity's name, even if it was deleted."""
+    query = "SELECT name FROM aliases a JOIN graph_entities e ON e.id = a.id WHERE a.alias = ?"
+    return str(db.value(query, id) or "(unknown)")
+
+
+def readable(db: Database, kind: str, content: Json) -> Json:
+    """Content with names for ids, and with the `title` and `summary` that every version has."""
+
+    def name(field: str) -> str:
+        bare: str | None = content.get(f"{field}Name") if field != "entity" else None
+        return _last_name(db, content[field]) if bare is None else bare
+
+    if kind == "entity":
+        own = {field: content[field] for field in ("name", "entityType")}
+        return {**own, "title": content["name"], "summary": content["entityType"]}
+    if kind == "observation":
+        entity, text = name("entity"), content["text"]
+        return {"entityName": entity, "text": text, "title": entity, "summary": text}
+    if kind == "relation":
+        link = Link(name("from"), name("to"), content["relationType"])
+        summary = f"{link.source} {link.type} {link.target}"
+        return {**link.as_json(), "title": short_title(summary), "summary": summary}
+    return content

@@ -1,0 +1,148 @@
+"""Writing folded entities, observations and relations to their tables, and entities to search."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pm_memory.base.memory import PROJECT_SCOPE, Json, Record
+from pm_memory.errors import invalid
+from pm_memory.store import memory_rows
+from pm_memory.store.db import Database
+from pm_memory.store.kinds import Kind
+from pm_memory.store.log.fold import Item, payload
+from pm_memory.store.log.ops import dumps, is_name
+
+ENDS = ("from", "to")
+_DEFERRED = "graph.deferred"
+
+
+def _check_entity(content: Json) -> None:
+    if not all(isinstance(content.get(field), str) for field in ("name", "entityType")):
+        raise invalid("an entity needs a `name` and an `entityType`.")
+
+
+def _check_observation(content: Json) -> None:
+    if not is_name(content.get("entity")) or not isinstance(content.get("text"), str):
+        raise invalid("an observation needs an `entity` and a `text`.")
+
+
+def _check_relation(content: Json) -> None:
+    def sound(id: object, name: object) -> bool:
+        return is_name(id) if name is None else id is None and isinstance(name, str)
+
+    ends = all(sound(content.get(end), content.get(f"{end}Name")) for end in ENDS)
+    if not ends or not isinstance(content.get("relationType"), str):
+        raise invalid("a relation needs two ends and a `relationType`.")
+
+
+def _position(item: Item) -> str:
+    return "{:014x}{:014x}".format(*item.first.clock) + item.first.id
+
+
+def _put_entity(db: Database, item: Item) -> None:
+    live = item.status != "retired"
+    record = memory_rows.record_of(item)._replace(
+        content={}, status="current" if live else "retired", pinned=False, superseded_by=None
+    )
+    row = (item.id, item.content["name"], item.content["entityType"], live, _position(item))
+    db.execute(
+        "INSERT OR REPLACE INTO graph_entities VALUES (?, ?, ?, ?, ?, ?)", (*row, dumps(record))
+    )
+    _mark(db, item.id)
+
+
+def _drop_entity(db: Database, id: str) -> None:
+    db.execute("DELETE FROM graph_entities WHERE id = ?", (id,))
+    memory_rows.drop(db, id)
+
+
+def _put_observation(db: Database, item: Item) -> None:
+    _drop_observation(db, item.id)
+    if item.status != "retired":
+        row = (item.id, item.content["entity"], item.content["text"], _position(item))
+        db.execute(
+            "INSERT INTO graph_observations VALUES (?, ?, ?, ?, ?, ?)",
+            (*row, payload(item.last)["at"], len(item.versions) > 1),
+        )
+        _mark(db, item.content["entity"])
+
+
+def _drop_observation(db: Database, id: str) -> None:
+    for entity in db.column("DELETE FROM graph_observations WHERE id = ? RETURNING entity", id):
+        _mark(db, entity)
+
+
+def _put_relation(db: Database, item: Item) -> None:
+    _drop_relation(db, item.id)
+    if item.status != "retired":
+        fields = ("from", "fromName", "to", "toName", "relationType")
+        row = (item.id, *map(item.content.get, fields), _position(item))
+        db.execute("INSERT INTO graph_relations VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def _drop_relation(db: Database, id: str) -> None:
+    db.execute("DELETE FROM graph_relations WHERE id = ?", (id,))
+
+
+def _mark(db: Database, entity: str) -> None:
+    db.execute("INSERT OR IGNORE INTO graph_changed VALUES (?)", (entity,))
+
+
+@contextmanager
+def indexing_once(db: Database) -> Iterator[None]:
+    """Index each changed entity at the end, rather than after each of its observations."""
+    db.cache[_DEFERRED] = True
+    try:
+        yield
+    finally:
+        del db.cache[_DEFERRED]
+    _settle(db)
+
+
+def _settle(db: Database) -> None:
+    if _DEFERRED in db.cache or not db.value("SELECT 1 FROM graph_changed"):
+        return
+    changed = db.execute(
+        "SELECT name, type, record FROM graph_entities WHERE id IN "
+        "(SELECT id FROM aliases WHERE alias IN graph_changed)"
+    ).fetchall()
+    for name, type, record in changed:
+        memory_rows.put_record(db, _searchable(db, name, type, Record(*json.loads(record))))
+    db.execute("DELETE FROM graph_changed")
+
+
+def _searchable(db: Database, name: str, type: str, record: Record) -> Record:
+    rows = db.execute(
+        "SELECT o.id, text, at, contested FROM aliases a JOIN graph_observations o "
+        "ON o.entity = a.alias WHERE a.id = ? AND ? ORDER BY position",
+        (record.id, record.status == "current"),
+    ).fetchall()
+    summary = "\n".join(dict.fromkeys(text for _, text, _, _ in rows)) or type
+    content = {"type": "entity", "title": name, "summary": summary, "topic": type}
+    return record._replace(
+        content={**content, "scopes": [PROJECT_SCOPE]},
+        updated_at=max([record.updated_at, *(at for _, _, at, _ in rows)]),
+        conflicts=(*record.conflicts, *(id for id, _, _, contested in rows if contested)),
+    )
+
+
+KINDS = {
+    "entity": Kind(
+        _check_entity,
+        _put_entity,
+        _drop_entity,
+        tables=("graph_entities",),
+        revivable=False,
+        settle=_settle,
+    ),
+    "observation": Kind(
+        _check_observation,
+        _put_observation,
+        _drop_observation,
+        tables=("graph_observations",),
+        revivable=False,
+    ),
+    "relation": Kind(
+        _check_relation, _put_relation, _drop_relation, ("graph_relations",), revivable=False
+    ),
+}

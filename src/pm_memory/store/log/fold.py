@@ -1,0 +1,169 @@
+"""State as a pure function of a set of operations, whatever order they came in.
+
+A payload sets any of four registers: content, status, pinned and anchors. Each register is
+settled alone, so a pin never contests an edit.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from pm_memory.base.memory import STATUSES, Json, content_hash, normalise
+from pm_memory.store.log.ops import VERSION, Clock, Op
+
+
+class Overruled(NamedTuple):
+    """Edits that are out of sight because someone who had not seen them ended the memory."""
+
+    mark: Op  # what retired, resolved or superseded it
+    seen: Op  # the version that the mark's author had
+    edits: tuple[Op, ...]
+
+
+class Item(NamedTuple):
+    """A memory, entity, observation, relation or guard."""
+
+    id: str
+    ids: tuple[str, ...]  # with its aliases
+    kind: str
+    key: str
+    content: Json
+    status: str
+    pinned: bool
+    anchors: Json
+    successors: tuple[str, ...]  # more than one if it was superseded concurrently; winner first
+    versions: tuple[Op, ...]  # more than one if it was edited concurrently; winner first
+    heads: tuple[str, ...]
+    clock: Clock
+    first: Op
+    last: Op
+    overruled: Overruled | None
+
+    @property
+    def contested(self) -> bool:
+        """Whether someone has to choose. Ending it with every version in sight is a choice."""
+        return len(self.versions) > 1 if self.status == "current" else bool(self.overruled)
+
+
+def connected(ops: Iterable[Op]) -> list[list[Op]]:
+    """Operations grouped by item: those that share a target, directly or through others."""
+    leader: dict[str, str] = {}
+
+    def find(target: str) -> str:
+        while leader.setdefault(target, target) != target:
+            leader[target] = leader[leader[target]]
+            target = leader[target]
+        return target
+
+    ops = [op for op in ops if op.targets]
+    for op in ops:
+        for target in op.targets[1:]:
+            leader[find(target)] = find(op.targets[0])
+    groups: dict[str, list[Op]] = {}
+    for op in ops:
+        groups.setdefault(find(op.targets[0]), []).append(op)
+    return list(groups.values())
+
+
+def fold(ops: list[Op], kinds: Collection[str]) -> Item | None:
+    """One item from its operations, or None while none of them gives it content."""
+    history = _History(ops, kinds)
+    if not (edits := history.heads("content")):
+        return None
+    winner = edits[0]
+    ids = {target for op in ops for target in op.targets}
+    marks = _about_survivors(history.heads("status"), ids, history.known)
+    status = max((payload(op)["status"] for op in marks), key=STATUSES.index, default="current")
+    pins, anchored = history.heads("pinned"), history.heads("anchors")
+    anchored.sort(key=lambda op: "content" in payload(op) and op is not winner)
+    first, last = history.known[-1], history.heads(None)[0]
+    parents = {parent for op in ops for parent in op.parents}
+    ended = winner.kind == "memory" and status != "current"
+    endings = [op for op in marks if ended and payload(op)["status"] == status]
+    return Item(
+        id=first.targets[0],
+        ids=tuple(sorted(ids)),
+        kind=winner.kind,
+        key=payload(winner)["key"],
+        content=payload(winner)["content"],
+        status=status,
+        pinned=bool(pins and payload(pins[0])["pinned"]),
+        anchors=payload(anchored[0])["anchors"] if anchored else {},
+        successors=_successors(marks) if status == "superseded" else (),
+        versions=_distinct(edits),
+        heads=tuple(sorted(op.id for op in ops if op.id not in parents)),
+        clock=max(op.clock for op in ops),
+        first=first,
+        last=last,
+        overruled=_overruled(history, endings, edits) if endings and not history.gaps else None,
+    )
+
+
+def payload(op: Op) -> Json:
+    return op.payload or {}
+
+
+def _about_survivors(marks: list[Op], ids: set[str], ops: list[Op]) -> list[Op]:
+    """Deleting an item while someone merges it into another must not delete that other."""
+    survivors = ids.difference(*(payload(op).get("absorbs", ()) for op in ops)) or ids
+    return [op for op in marks if not survivors.isdisjoint(op.targets)]
+
+
+def _overruled(history: "_History", marks: list[Op], edits: list[Op]) -> Overruled | None:
+    mark_ids = {op.id for op in marks}
+    before = history.ancestors(marks) | mark_ids
+    beside = [e for e in edits if e.id not in before and not mark_ids & history.ancestors([e])]
+    if not beside:
+        return None
+    seen = [op for op in history.known if op.id in before and "content" in payload(op)]
+    # Text that was once in the memory is no news: an old file imported again, for example.
+    old = {content_hash(payload(op)["content"]) for op in seen}
+    new = [op for op in beside if content_hash(payload(op)["content"]) not in old]
+    return Overruled(marks[0], seen[0], _distinct(new)) if seen and new else None
+
+
+def _successors(marks: list[Op]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(payload(op)["by"] for op in marks if "by" in payload(op)))
+
+
+def _distinct(edits: list[Op]) -> tuple[Op, ...]:
+    if len(edits) == 1:
+        return (edits[0],)
+    by_content: dict[str, Op] = {}
+    for op in edits:
+        by_content.setdefault(_meaning(payload(op)["content"]), op)
+    return tuple(by_content.values())
+
+
+def _meaning(content: Json) -> str:
+    """Nobody need choose between two spellings of a title, or two orders of files."""
+    title = {"title": normalise(str(content["title"]))} if "title" in content else {}
+    lists = {name: sorted(map(str, v)) for name, v in content.items() if isinstance(v, list)}
+    return content_hash({**content, **title, **lists})
+
+
+class _History:
+    def __init__(self, ops: list[Op], kinds: Collection[str]) -> None:
+        self.by_id = {op.id: op for op in ops}
+        # Operations of other kinds and versions set nothing, but still carry ancestry.
+        readable = (op for op in ops if op.kind in kinds and op.version == VERSION)
+        self.known = sorted(readable, key=lambda op: op.order, reverse=True)
+        self.gaps = [op for op in ops if any(p not in self.by_id for p in op.parents)]
+
+    def ancestors(self, ops: list[Op]) -> set[str]:
+        found: set[str] = set()
+        pending = [parent for op in ops for parent in op.parents]
+        while pending:
+            if (parent := pending.pop()) not in found and parent in self.by_id:
+                found.add(parent)
+                pending += self.by_id[parent].parents
+        return found
+
+    def heads(self, register: str | None) -> list[Op]:
+        """The operations that set `register` and that no later one replaced, newest first."""
+        setters = [op for op in self.known if register is None or register in payload(op)]
+        replaced = self.ancestors(setters)
+        heads = [op for op in setters if op.id not in replaced] or setters
+        # While a parent is still on its way, what is older may be its ancestor: no conflict yet.
+        behind = replaced.union(op.id for op in heads) if self.gaps else replaced
+        horizon = max((op.clock for op in self.gaps if op.id in behind), default=(0, 0))
+        return [op for op in heads if op.clock >= horizon] or heads

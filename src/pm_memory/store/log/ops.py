@@ -1,0 +1,153 @@
+"""An operation: the unit of the log, of exports and of sync. See docs/design/log.md."""
+
+import json
+import math
+import os
+import re
+import time
+from typing import Any, NamedTuple
+
+from pm_memory.base.memory import VISIBILITIES, Json
+from pm_memory.errors import PmError, invalid
+
+VERSION = 1
+PURGE = "purge"
+MAX_BYTES = 1024 * 1024
+_MAX_DEPTH = 12
+_MAX_COUNT = 2**53 - 1  # what every JSON reader holds exactly
+_ENVELOPE = ("id", "v", "kind", "node", "author", "clock", "parents", "targets", "visibility")
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+Clock = tuple[int, int]  # milliseconds, and a counter for when they do not advance
+
+
+class Op(NamedTuple):
+    id: str
+    version: int
+    kind: str
+    node: str
+    author: str
+    clock: Clock
+    parents: tuple[str, ...]
+    targets: tuple[str, ...]  # the item, then every other id that its author knew it by
+    visibility: str
+    payload: Json | None  # None once purged
+    extra: Json  # envelope fields of later versions, kept to be passed on
+    altered: bool = False  # redacted on arrival, so no longer what its author wrote
+
+    @property
+    def order(self) -> tuple[Clock, str]:
+        return self.clock, self.id
+
+    def envelope(self) -> Json:
+        values = (list(value) if isinstance(value, tuple) else value for value in self)
+        return {**dict(zip(_ENVELOPE, values, strict=False)), **self.extra}
+
+    def as_json(self) -> Json:
+        data = {**self.envelope(), "payload": self.payload}
+        return {**data, "altered": True} if self.altered else data
+
+
+def dumps(value: Any) -> str:
+    return _ENCODER.encode(value)
+
+
+def from_json(data: Json) -> Op:
+    """An operation from data that is known to be well formed."""
+    known = (*_ENVELOPE, "payload", "altered")
+    return Op(
+        data["id"],
+        data["v"],
+        data["kind"],
+        data["node"],
+        data["author"],
+        (data["clock"][0], data["clock"][1]),
+        tuple(data["parents"]),
+        tuple(data["targets"]),
+        data["visibility"],
+        data.get("payload"),
+        {name: value for name, value in data.items() if name not in known},
+        data.get("altered") is True,
+    )
+
+
+def parse(data: Any) -> Op:
+    """An operation from outside. Its payload is checked later, by its kind."""
+    if not isinstance(data, dict):
+        raise invalid("not an operation.")
+    _require_plain(data)
+    clock = data.get("clock")
+    sound = {
+        "id": is_name(data.get("id")),
+        "v": _is_count(data.get("v")),
+        "kind": is_name(data.get("kind")),
+        "node": is_name(data.get("node")),
+        "author": isinstance(data.get("author"), str) and len(data["author"]) <= 300,
+        "clock": isinstance(clock, list) and len(clock) == 2 and all(map(_is_count, clock)),
+        "parents": _are_names(data.get("parents")),
+        "targets": _are_names(data.get("targets")),
+        "visibility": data.get("visibility") in VISIBILITIES,
+        "payload": isinstance(data.get("payload"), dict | None),
+    }
+    if faulty := [name for name, ok in sound.items() if not ok]:
+        raise invalid(f"an operation has a missing or malformed `{faulty[0]}`.")
+    check_size(data)
+    return from_json(data)
+
+
+def check_size(data: Json) -> None:
+    if len(dumps(data).encode("utf-8", "replace")) > MAX_BYTES:
+        raise PmError("TOO_LARGE", "one write holds at most 1 MiB in all. Shorten or split it.")
+
+
+def is_name(value: Any) -> bool:
+    return isinstance(value, str) and _NAME.fullmatch(value) is not None
+
+
+def _are_names(value: Any) -> bool:
+    return isinstance(value, list) and all(map(is_name, value))
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value <= _MAX_COUNT
+
+
+def _require_plain(data: Json) -> None:
+    """Refuse what Python reads as JSON but could not safely store: deep nesting, NaN and 1e999."""
+    level: list[Any] = [data]
+    for _ in range(_MAX_DEPTH):
+        values = [v for each in level for v in (each.values() if type(each) is dict else each)]
+        if not all(math.isfinite(value) for value in values if type(value) is float):
+            raise invalid("an operation holds a number that is not finite.")
+        if not (level := [value for value in values if type(value) in (dict, list)]):
+            return
+    raise invalid("an operation is nested too deeply.")
+
+
+def new_op_id() -> str:
+    return os.urandom(12).hex()
+
+
+def new_item_id() -> str:
+    """Ten characters, 49 bits. It starts with a letter, so no client reads it as a number."""
+    letters = "abcdefghjkmnpqrstvwxyz0123456789"
+    first, *rest = os.urandom(10)
+    return letters[first % 16] + "".join(letters[byte % 32] for byte in rest)
+
+
+def next_clock(last: Clock, parents: Clock) -> Clock:
+    """A hybrid logical clock: after the parents, and after this node's last operation.
+
+    A last reading far ahead of now came from a wrong clock. It is dropped, so that one bad day
+    does not win every later tie.
+    """
+    now = time.time_ns() // 1_000_000
+    latest = max(parents, last if last[0] < now + 60_000 else (0, 0))
+    # A peer's counter may be at the limit already. Parents still give the order.
+    return (now, 0) if now > latest[0] else (latest[0], min(latest[1] + 1, _MAX_COUNT))
+
+
+def timestamp() -> str:
+    seconds, rest = divmod(time.time_ns(), 1_000_000_000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{rest // 1_000_000:03}Z"

@@ -1,0 +1,112 @@
+"""The whole product in the real Claude Code client, against a scripted local API."""
+
+import json
+
+import pytest
+
+from pm_memory.base.project import find_project
+from pm_memory.core.memories import listings
+from pm_memory.install import operations
+from pm_memory.install.planning import Options
+from pm_memory.store.workspace import Workspace
+from tests import claude_harness as claude
+from tests.claude_harness import needs_claude, tool
+from tests.support import call, commit, decide, git, make_repo, write
+
+pytestmark = needs_claude
+FREE_HAND = ["--allowedTools", "Bash,Read,Write,Edit,Agent"]
+MAKEFILE = "test:\n\t@test ! -e broken\nlint:\n\t@false\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    repo = make_repo(tmp_path / "my project", memory=False)
+    operations.init(find_project(repo), Options(), dry_run=False)
+    commit(repo, {f"{folder}/Makefile": MAKEFILE for folder in (".", "lib", "sub", "sub/lib")})
+    commit(repo, {"sub/pay.py": "x = 1\n"})
+    with Workspace.open(repo, source="cli") as ws:
+        yield ws
+
+
+@pytest.fixture(params=["root", "subfolder", "worktree"])
+def place(request, project, tmp_path):
+    """The working tree, and the folder in it that the client starts in."""
+    root = project.project.root
+    if request.param == "worktree":
+        git(root, "worktree", "add", "-qb", "fresh", root := tmp_path / "fresh tree")
+    return root, root / "sub" if request.param == "subfolder" else root
+
+
+def failed_hooks(result):
+    replies = [event for event in result.events if event.get("subtype") == "hook_response"]
+    return [reply for reply in replies if reply.get("outcome") != "success"]
+
+
+def test_a_decision_saved_in_one_conversation_answers_a_paraphrase_in_the_next(
+    project, place, home, model
+):
+    decide(project, "The logo is blue"), decide(project, "Releases are tagged")
+    summary = "Celery dropped queued jobs whenever a worker restarted."
+    save = tool("mcp__pm__save_decision", title="Use Dramatiq", summary=summary)
+    claude.run(project.project.root, [save, "done"], home=home)
+    ask = tool("mcp__pm__search_memory", query="which background task library?", format="json")
+    [reply] = claude.run(place[1], [ask, "done"], home=home).tool_results
+    found = json.loads(reply["content"][0]["text"])
+    assert found["mode"] == "hybrid" and found["results"][0]["summary"] == summary
+    assert found["results"][0]["source"]["caller"] == "claude-code"
+
+
+def test_memory_arrives_and_is_captured_with_no_pm_tool_called(project, place, home):
+    root, start = place
+    write(root, {".memory/config.toml": "[hooks]\nsession_start = false\n"})
+    decide(project, "Refunds are ledger entries", "FOR-THE-PROMPT")
+    decide(project, "Thin handlers", "FOR-THE-READ", appliesToFiles="sub/pay.py")
+    rule = {"title": "No floats", "summary": "FOR-THE-WRITE", "severity": "high"}
+    call(project, "save_constraint", appliesTo="sub/new_*.py", **rule)
+    create = tool("Write", file_path=str(root / "sub/new_file.py"), content="y = 2\n")
+    turns = [
+        tool("Read", file_path=str(root / "sub/pay.py")),
+        create,
+        create,
+        tool("Bash", command="make lint | tail -1"),
+        tool("Bash", command="make test"),
+        tool("Bash", command="cd lib && make test"),
+        tool("Bash", command="touch broken"),
+        tool("Bash", command="make test"),
+        "Refunds are in.",
+    ]
+    result = claude.run(start, turns, "Post refunds to the ledger", home=home, args=FREE_HAND)
+    assert "FOR-THE-PROMPT" in result.text(0) and "FOR-THE-READ" not in result.text(0)
+    assert "FOR-THE-READ" in result.text(1) and "FOR-THE-WRITE" in result.text(2)
+    assert [bool(reply.get("is_error")) for reply in result.tool_results[1:3]] == [True, False]
+    assert [result.text().count(f"FOR-THE-{n}") for n in ("PROMPT", "READ", "WRITE")] == [1, 1, 1]
+    seen = [r.content for r in listings.everything(project, ["command"])]
+    states = {(c["command"], c.get("folder"), c["exitCode"]) for c in seen}
+    here, below = (None, "lib") if start == root else ("sub", "sub/lib")
+    assert states == {("make test", here, 0), ("make test", below, 2)}
+    [summary] = listings.everything(project, ["task_summary"])
+    assert (summary.title, summary.content["outcome"]) == (
+        "Post refunds to the ledger",
+        "Refunds are in.",
+    )
+    assert "sub/new_file.py" in summary.files and failed_hooks(result) == []
+
+
+def test_the_pack_arrives_at_start_in_a_subagent_at_resume_and_after_compaction(project, home):
+    root = project.project.root
+    call(project, "save_constraint", title="No floats", summary="THE-RULE", severity="high")
+    delegate = tool("Agent", description="Look", prompt="Look around", subagent_type="Explore")
+    result = claude.run(
+        root, [delegate, "seen", "done"], "Plan the refund work", home=home, args=FREE_HAND
+    )
+    subagent = [n for n in range(len(result.main)) if "Plan the refund" not in result.text(n)]
+    assert "THE-RULE" in result.text(0) and "THE-RULE" in result.text(subagent[0])
+    call(project, "save_preference", title="Tabs", summary="SAVED-SINCE")
+    assert "SAVED-SINCE" in claude.run(root, home=home, args=["--continue"]).text()
+    assert listings.everything(project, ["task_summary"]) == []
+    compacted = claude.run(root, prompt="/compact", home=home, args=["--continue"])
+    assert [r.title for r in listings.everything(project, ["task_summary"])] == [
+        "Plan the refund work"
+    ]
+    started = [e for e in compacted.events if e.get("hook_name") == "SessionStart:compact"]
+    assert "THE-RULE" in started[-1]["output"] and failed_hooks(compacted) == []

@@ -1,0 +1,119 @@
+import pytest
+
+from pm_memory.core.memories import update
+from pm_memory.features.importers import adr
+from tests.features.importers.samples import (
+    MADR,
+    MADR_TEMPLATE,
+    NYGARD_NEW,
+    NYGARD_OLD,
+    imported,
+    log_size,
+    stored,
+)
+from tests.support import refused
+
+OLD, NEW = "docs/adr/0002-use-celery.md", "docs/adr/0005-use-dramatiq.md"
+
+
+def test_a_madr_becomes_a_decision_with_its_reasons(ws):
+    imported(ws, "docs/decisions/0001-cents.md", MADR)
+    (record,) = stored(ws)
+    assert (record.type, record.title) == ("decision", "Store money as integer cents")
+    assert record.summary.startswith('Chosen option: "Integer cents"')
+    assert "Floats round" in record.content["reasoning"]
+    assert "- Good, because sums are exact" in record.content["reasoning"]
+    assert (record.source["path"], record.source["line"]) == ("docs/decisions/0001-cents.md", 5)
+
+
+@pytest.mark.parametrize("order", [(OLD, NEW), (NEW, OLD)])
+@pytest.mark.parametrize("silent", [None, OLD, NEW])
+def test_supersession_is_found_whichever_says_it_and_whichever_comes_first(ws, order, silent):
+    texts = {OLD: NYGARD_OLD, NEW: NYGARD_NEW}
+    if silent:
+        texts[silent] = texts[silent].replace("Superce", "Accepted. Relate")
+    for name in order:
+        imported(ws, name, texts[name])
+    old, new = stored(ws)
+    assert (old.status, old.superseded_by, new.status) == ("superseded", new.id, "current")
+    size = log_size(ws)
+    for name in order:
+        imported(ws, name, texts[name])
+    assert log_size(ws) == size
+
+
+@pytest.mark.parametrize(
+    ("header", "status", "successor"),
+    [
+        ("* Status: superseded by [ADR-0007](0007-x.md)", "superseded", ("0007-x.md",)),
+        ("**Status:** Superseded by ADR-007 on 2024-01-02", "superseded", ("7",)),
+        ("## Status\n\nAccepted\n\nDeprecated", "retired", ()),
+        ("## STATUS: Rejected", "retired", ()),
+        ("| Status | Deprecated |\n|---|---|", "retired", ()),
+        ("- Status: Accepted\n- Superseded by: none", "current", ()),
+        ("", "current", ()),
+    ],
+)
+def test_statuses_are_read_as_teams_write_them(header, status, successor):
+    (entry,) = adr.read(f"# ADR-003: Use gRPC\n\n{header}\n\n## Decision\n\nUse it.\n", "3.md")
+    assert (entry.status, entry.superseded_by) == (status, successor)
+    assert entry.content["title"] == "Use gRPC"
+
+
+def test_a_proposal_says_so_and_replaces_nothing_until_it_is_accepted(ws):
+    imported(ws, OLD, NYGARD_OLD.replace("Superceded by", "Accepted. See"))
+    imported(ws, NEW, NYGARD_NEW.replace("Accepted", "Proposed"))
+    old, new = stored(ws)
+    assert old.status == "current" and new.summary.startswith("Proposed, not yet accepted")
+    imported(ws, NEW, NYGARD_NEW)
+    assert ws.require(old.id).superseded_by == new.id
+
+
+def test_templates_are_skipped_but_not_decisions_about_templates():
+    assert adr.read(MADR_TEMPLATE, "0000-x.md") == adr.read(MADR, "0000-template.md") == []
+    assert len(adr.read(MADR, "0009-choose-a-template.md")) == 1
+
+
+def test_a_retitled_or_deprecated_adr_updates_its_memory(ws):
+    imported(ws, NEW, NYGARD_NEW)
+    (before,) = stored(ws)
+    imported(
+        ws, NEW, NYGARD_NEW.replace("Use Dramatiq for", "Run").replace("Accepted", "Deprecated")
+    )
+    assert [(r.id, r.title, r.status) for r in stored(ws)] == [
+        (before.id, "Run background jobs", "retired")
+    ]
+
+
+def test_a_decision_that_a_person_retired_stays_retired(ws):
+    imported(ws, NEW, NYGARD_NEW)
+    update.update(ws, stored(ws)[0].id, "retire")
+    imported(ws, NEW, NYGARD_NEW.replace("every job", "all jobs"))
+    assert [record.status for record in stored(ws)] == ["retired"]
+
+
+def test_two_adrs_with_one_title_stay_two_memories(ws):
+    for _ in range(2):
+        imported(ws, OLD, NYGARD_OLD)
+        report = imported(ws, NEW, NYGARD_NEW.replace("Use Dramatiq", "Use Celery"))
+    old, new = stored(ws)
+    assert (old.superseded_by, new.title) == (new.id, "Use Celery for background jobs (ADR 5)")
+    assert report.counts == {"unchanged": 1}
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "## ADR-003: Use gRPC\n\n**Status**: Deprecated",
+        "## Title\n\nUse gRPC\n\n## Status\n\nStatus: Deprecated",
+        "---\ntitle: Use gRPC\n---\n# STATUS\nDeprecated",
+    ],
+)
+def test_the_title_is_found_wherever_a_team_puts_it(head):
+    (entry,) = adr.read(f"{head}\n\n## Decision\n\nUse it.\n", "3.md")
+    assert (entry.content["title"], entry.status) == ("Use gRPC", "retired")
+
+
+def test_several_decisions_in_one_file_are_refused_rather_than_mixed(ws):
+    with refused("INVALID_ARGUMENT"):
+        imported(ws, "DECISIONS.md", NYGARD_OLD + NYGARD_NEW)

@@ -1,0 +1,25 @@
+"""A second clone, for other authors and for conflicts."""
+
+from contextlib import contextmanager
+
+from pm_memory.store import oplog
+from pm_memory.store.ingest import ingest
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, writing
+from tests.support import git
+
+
+@contextmanager
+def teammate(ws, name="teammate"):
+    """A clone that knows all that `ws` knows now."""
+    root = ws.project.root
+    git(root.parent, "clone", "-q", "-c", f"user.name={name}", root, "clone")
+    (root.parent / "clone/.memory").mkdir(exist_ok=True)
+    with Workspace.open(root.parent / "clone", source="cli") as other:
+        share(ws, other)
+        yield other
+
+
+def share(source, target):
+    with writing(target, target.store, Cleaner(bulk=True)) as writer:
+        assert ingest(writer, [op.as_json() for op in oplog.select(source.store)]).refused == []
