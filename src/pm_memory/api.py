@@ -3,17 +3,20 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from pm_memory.base.memory import parse_type
-from pm_memory.core.memories.draft import Draft
-from pm_memory.errors import PmError
+from pm_memory.base import paths
+from pm_memory.base.memory import Record
+from pm_memory.core.documents.cite import Passage
+from pm_memory.core.memories import adding
+from pm_memory.core.memories.find import Result
+from pm_memory.core.packs.pack import MAX_TOKENS, MIN_TOKENS
+from pm_memory.core.search import ladder
+from pm_memory.errors import PmError, invalid
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools import catalog
-from pm_memory.tools.save import claimed_command, store
 
 __all__ = ["Context", "Entry", "Memory", "PmError", "Saved"]
 
@@ -77,16 +80,22 @@ class Memory:
         command: str | None = None,
         visibility: str | None = None,
         supersedes: Iterable[str] = (),
+        when: str | None = None,
     ) -> Saved:
         """Redact and save a memory. The same type and title again makes a new revision."""
-        content = {"type": parse_type(type), "title": title, "summary": summary, "command": command}
-        details = {"reasoning": reasoning, "files": _listed(files) or None, "severity": severity}
+        fields = {"title": title, "summary": summary, "command": command, "reasoning": reasoning}
+        details = {"files": _listed(files) or None, "severity": severity, "when": when}
         with self._using() as ws:
-            claim = claimed_command(ws, 0) if content["type"] == "verified_command" else {}
-            draft = Draft({**content, **details, **claim}, visibility, tuple(_listed(supersedes)))
-            data = store(ws, draft).data
-        similar = tuple(other["id"] for other in data["similar"])
-        return Saved(data["id"], data["outcome"], tuple(data["redactions"]), similar)
+            draft = adding.new_draft(
+                ws,
+                type,
+                {**fields, **details},
+                visibility=visibility,
+                supersedes=_listed(supersedes),
+            )
+            saved = adding.add(ws, draft)
+        similar = tuple(other.id for other in saved.similar)
+        return Saved(saved.record.id, saved.outcome, saved.redactions, similar)
 
     def search(
         self,
@@ -97,24 +106,25 @@ class Memory:
         fast: bool = False,
         history: bool = False,
     ) -> list[Entry]:
-        """Memories for a query, best first. `fast` is by keyword and loads no model."""
-        options = {"types": _listed(types), "limit": limit, "fast": fast, "history": history}
+        """Memories for a query, best first. `fast` is by keyword and loads no model.
+
+        With `doc` among the `types`, passages of documents follow the memories.
+        """
+        wanted = ladder.parse_types(_listed(types)) or list(ladder.MEMORY_TYPES)
         with self._using() as ws:
-            reply = catalog.call(ws, catalog.find("search_memory"), {"query": query, **options})
-        return [_entry(result) for result in reply.data["results"]]
+            found = ladder.search(ws, query, types=wanted, limit=limit, fast=fast, history=history)
+        return [*map(_found_entry, found.results), *map(_passage_entry, found.docs)]
 
     def context(
         self, task: str | None = None, *, files: Iterable[str] = (), max_tokens: int | None = None
     ) -> Context:
         """The pack that an agent would get for a task."""
-        arguments = {"task": task, "files": _listed(files), "maxTokens": max_tokens}
+        if max_tokens is not None and not MIN_TOKENS <= max_tokens <= MAX_TOKENS:
+            raise invalid(f"`max_tokens` must be between {MIN_TOKENS} and {MAX_TOKENS}.")
         with self._using() as ws:
-            reply = catalog.call(ws, catalog.find("get_project_context"), arguments)
-        data, text = reply.data, reply.text
-        memories = tuple(map(_entry, data["memories"]))
-        return Context(
-            text or "" if data["tokens"] else "", memories, data["omitted"], data["tokens"]
-        )
+            named = [paths.relative(ws.project, ws.cwd, file) for file in _listed(files) if file]
+            built = ladder.context(ws, (task or "").strip(), named, max_tokens=max_tokens)
+        return Context(built.text, tuple(map(_entry, built.memories)), built.omitted, built.tokens)
 
     def close(self) -> None:
         with self._lock:
@@ -136,16 +146,36 @@ def _listed(values: Iterable[str]) -> list[str]:
     return [values] if isinstance(values, str) else [str(value) for value in values]
 
 
-def _entry(data: dict[str, Any]) -> Entry:
+def _entry(record: Record) -> Entry:
     return Entry(
-        id=data["id"],
-        type=data["type"],
-        title=data["title"],
-        summary=data["summary"],
-        files=tuple(data["files"]),
-        status=data["status"],
-        stale=data.get("freshness", {}).get("state") == "stale",
-        score=data.get("score"),
-        confident=data.get("confident", True),
-        data=data,
+        id=record.id,
+        type=record.type,
+        title=record.title,
+        summary=record.summary,
+        files=tuple(record.files),
+        status=record.status,
+        stale=record.is_stale,
+        score=None,
+        confident=True,
+        data=record.as_json(),
+    )
+
+
+def _found_entry(result: Result) -> Entry:
+    score, entry = round(result.score, 4), _entry(result.record)
+    return replace(entry, score=score, confident=result.confident, data=result.as_json())
+
+
+def _passage_entry(passage: Passage) -> Entry:
+    return Entry(
+        id=passage.uri,
+        type="doc",
+        title=passage.heading or passage.path,
+        summary=passage.snippet,
+        files=(passage.path,),
+        status="current",
+        stale=False,
+        score=passage.score,
+        confident=passage.confident,
+        data=passage.as_json(),
     )

@@ -6,7 +6,7 @@ import pytest
 from pm_memory.base import config
 from pm_memory.base.project import find_project
 from pm_memory.clients import block
-from pm_memory.clients.events import REGISTRATIONS
+from pm_memory.clients.claude_hooks import REGISTRATIONS
 from pm_memory.errors import PmError
 from pm_memory.install import plan, planning
 from pm_memory.install.presence import is_set_up

@@ -6,7 +6,7 @@ from pathlib import Path
 import pm_memory
 from pm_memory.base.config import SETTINGS
 from pm_memory.base.profiles import PROFILES
-from pm_memory.clients.events import HANDLERS
+from pm_memory.clients.claude_hooks import MOMENTS
 from pm_memory.tools.catalog import tools_for
 from tests.support import all_commands
 
@@ -19,7 +19,7 @@ def surface():
         *_commands(),
         *_python(),
         *(f"setting {name}" for name in SETTINGS),
-        *(f"hook {name}" for name in HANDLERS),
+        *(f"hook {name}" for name in MOMENTS),
     }
 
 

@@ -5,25 +5,12 @@ import json
 import unicodedata
 from typing import Any, NamedTuple
 
+from pm_memory.base.memory_types import COMMAND, CONSTRAINT, TYPES, MemoryType, described
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import invalid
 
 Json = dict[str, Any]
 
-TYPES = (
-    "decision",
-    "constraint",
-    "preference",
-    "verified_command",
-    "task_summary",
-    "fact",
-    "bug_note",
-    "failed_attempt",
-    "todo",
-    "open_question",
-)
-NOTE_TYPES = TYPES[5:]
-RESOLVABLE = ("open_question", "todo", "bug_note")
 STATUSES = ("current", "resolved", "superseded", "retired")  # when concurrent, the later wins
 VISIBILITIES = ("team", "private", "global")
 SEVERITIES = ("low", "medium", "high")
@@ -40,6 +27,7 @@ CONTENT_FIELDS: dict[str, type] = {
     "title": str,
     "summary": str,
     "reasoning": str,
+    "when": str,  # the tasks, symptoms or changes in which it matters: searched, never shown
     "topic": str,
     "severity": str,
     "appliesTo": list,
@@ -54,7 +42,7 @@ CONTENT_FIELDS: dict[str, type] = {
     "commandsRun": list,
     "outcome": str,
 }
-_TYPE_ALIASES = {"command": "verified_command", "question": "open_question"}
+_SHORT_NAMES = {entry.short_name: name for name, entry in TYPES.items() if entry.short_name}
 
 
 class Freshness(NamedTuple):
@@ -86,6 +74,10 @@ class Record(NamedTuple):
         return str(self.content["type"])
 
     @property
+    def traits(self) -> MemoryType:
+        return described(self.type)
+
+    @property
     def title(self) -> str:
         content = self.content
         return content.get("title") or short_title(content.get("command") or self.summary)
@@ -113,7 +105,9 @@ class Record(NamedTuple):
     @property
     def standing(self) -> int:
         """Its claim to a place in every pack: 2 if pinned, 1 if a severe constraint, else 0."""
-        return 2 if self.pinned else int(self.is_severe and self.type == "constraint")
+        if self.pinned:
+            return 2
+        return int(self.is_severe and self.type == CONSTRAINT.name)
 
     @property
     def is_automatic(self) -> bool:
@@ -172,9 +166,9 @@ def short_title(text: str) -> str:
     return clip(text, 80)
 
 
-def parse_type(name: str, allowed: tuple[str, ...] = TYPES) -> str:
+def parse_type(name: str, allowed: tuple[str, ...] = tuple(TYPES)) -> str:
     spelled = "_".join(name.lower().replace("-", " ").split())
-    return parse_choice("type", _TYPE_ALIASES.get(spelled, spelled), allowed)
+    return parse_choice("type", _SHORT_NAMES.get(spelled, spelled), allowed)
 
 
 def parse_choice(field: str, value: str, allowed: tuple[str, ...]) -> str:
@@ -203,7 +197,7 @@ def content_hash(content: Json) -> str:
 
 def identity(content: Json, visibility: str) -> str:
     """The key that two saves share exactly when they are the same memory."""
-    if content["type"] == "verified_command":
+    if content["type"] == COMMAND.name:
         name = [" ".join(content["command"].split()), content.get("folder", "")]
     elif "conversation" in content:
         name = ["conversation", content["conversation"]]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -70,6 +71,12 @@ def within(project: Project, path: str) -> str | None:
             if Path(spelling).is_relative_to(root):
                 return Path(spelling).relative_to(root).as_posix()
     return None
+
+
+def all_within(project: Project, cwd: str, given: Iterable[str]) -> list[str]:
+    """Those of a tool call's paths that lie in the repository, relative to its root."""
+    absolute = (os.path.join(cwd or project.root, path) for path in given if "\0" not in path)
+    return [path for path in (within(project, path) for path in absolute) if path]
 
 
 def relative(project: Project, cwd: Path, given: str) -> str:

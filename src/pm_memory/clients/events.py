@@ -1,52 +1,49 @@
-"""The Claude Code events that pm listens to."""
+"""What a hook is told and what it answers, in the same form for every client."""
 
-from typing import Any
+from typing import Literal, NamedTuple
 
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-
-# Each event with its matcher.
-REGISTRATIONS: dict[str, str | None] = {
-    "SessionStart": None,
-    "SubagentStart": None,
-    "UserPromptSubmit": None,
-    "PreToolUse": "|".join(EDIT_TOOLS),
-    "PostToolUse": "|".join(("Read", *EDIT_TOOLS, "Bash")),
-    "PostToolUseFailure": "Bash",
-    "PreCompact": None,
-    "Stop": None,
-}
-# Named, not imported: each event loads only its own module.
-HANDLERS = {
-    "SessionStart": ("start", "session_start"),
-    "SubagentStart": ("start", "subagent_start"),
-    "UserPromptSubmit": ("prompt", "prompt_submitted"),
-    "PreToolUse": ("tool_use", "before"),
-    "PostToolUse": ("tool_use", "after"),
-    "PostToolUseFailure": ("tool_use", "after"),
-    "PreCompact": ("summary", "before_compaction"),
-    "Stop": ("summary", "stop"),
-}
-
-Answer = dict[str, Any] | None
+Moment = Literal[
+    "start", "subagent_start", "prompt", "before_tool", "after_tool", "before_compaction", "stop"
+]
+StartCause = Literal["startup", "resume", "clear", "compact"]
+# `delegate` hands a task to a subagent.
+ToolKind = Literal["read", "edit", "shell", "delegate", "other"]
+Decision = Literal["deny", "ask"]
 
 
-class Event:
-    """A payload, read without trusting its shape."""
+class ToolCall(NamedTuple):
+    kind: ToolKind
+    paths: tuple[str, ...] = ()  # read or edited: absolute, or relative to the event's folder
+    old_text: str = ""  # what an edit replaces
+    new_text: str = ""  # what an edit writes
+    task: str = ""  # what a subagent is asked to do
+    command: str = ""
+    output: str = ""  # what the command printed
+    exit_code: int | None = None  # None unless the payload proves how the command ended
 
-    def __init__(self, name: str, payload: dict[str, Any]) -> None:
-        self.name, self.payload = name, payload
-        self.session = self.text("session_id")[:100]
-        self.agent = self.text("agent_id")[:100]  # set inside a subagent, which has its own context
 
-    def get(self, *path: str) -> Any:
-        value: Any = self.payload
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+class Event(NamedTuple):
+    moment: Moment
+    client: str  # such as `claude-code`
+    name: str  # the client's own name for the event
+    session: str = ""
+    agent: str = ""  # set inside a subagent, which has a context of its own
+    cwd: str = ""
+    cause: StartCause = "startup"
+    prompt: str = ""  # the person's own words, without anything that the client added
+    tool: ToolCall = ToolCall("other")
+    transcript: str = ""  # the path of the client's record of the conversation
+    last_message: str = ""  # the agent's closing words
+    takes_context: bool = True  # whether the agent will read `Answer.context` at this event
+    captures: bool = True  # false where the hooks were installed to deliver only
+    team_only: bool = False  # true where the agent may be answering other people
 
-    def text(self, *path: str) -> str:
-        value = self.get(*path)
-        return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
-    def answer(self, **fields: str) -> dict[str, Any]:
-        return {"hookSpecificOutput": {"hookEventName": self.name, **fields}}
+class Answer(NamedTuple):
+    context: str = ""  # for the agent
+    notice: str = ""  # for the person
+    decision: Decision | None = None  # about the tool call that is about to run
+    reason: str = ""  # for the decision
+
+    def adding(self, *lines: str) -> "Answer":
+        return self._replace(context="\n".join(filter(None, [self.context, *lines])))

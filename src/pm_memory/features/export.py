@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pm_memory.base.files import write_atomic
-from pm_memory.base.memory import TYPES
+from pm_memory.base.memory_types import TYPES
 from pm_memory.core.memories import listings, render
 from pm_memory.errors import invalid
 from pm_memory.store import oplog

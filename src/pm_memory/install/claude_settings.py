@@ -7,9 +7,9 @@ from typing import Any
 from pm_memory.base import git
 from pm_memory.base.project import Project, read_git_file
 from pm_memory.clients import jsonc
+from pm_memory.clients.claude_hooks import REGISTRATIONS
 from pm_memory.clients.config_files import leaves, peek, real_path
 from pm_memory.clients.config_text import Unusable, append_section, cut_section
-from pm_memory.clients.events import REGISTRATIONS
 from pm_memory.clients.launch import SERVER
 from pm_memory.install.plan import Edit
 from pm_memory.install.presence import (

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory import __version__
+from pm_memory.clients.claude_hooks import REGISTRATIONS
 from pm_memory.clients.config_files import peek
-from pm_memory.clients.events import REGISTRATIONS
 from pm_memory.clients.jsonc import lookup
 from pm_memory.clients.launch import SERVER, Launch
 from pm_memory.install.claude_settings import hook_group

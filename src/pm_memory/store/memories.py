@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from pm_memory.base import paths
-from pm_memory.base.memory import TYPES, Record
+from pm_memory.base.memory import Record
+from pm_memory.base.memory_types import TYPES
 from pm_memory.store.db import LIST, Database, listed
 
 # Conditions on `memories m`. The table also holds the graph's entities, for search.

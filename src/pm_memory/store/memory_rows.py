@@ -2,6 +2,7 @@
 
 from pm_memory.base import paths
 from pm_memory.base.memory import CONTENT_FIELDS, PROJECT_SCOPE, SEVERITIES, Json, Record
+from pm_memory.base.memory_types import COMMAND, described
 from pm_memory.errors import invalid
 from pm_memory.store import keywords, successions
 from pm_memory.store.db import Database
@@ -23,7 +24,7 @@ def check_types(content: Json) -> None:
 
 def check(content: Json) -> None:
     check_types(content)
-    needed = "command" if content.get("type") == "verified_command" else "summary"
+    needed = described(content.get("type", "")).needs
     if missing := [field for field in ("type", "scopes", needed) if not content.get(field)]:
         raise invalid(f"a memory has no `{missing[0]}`.")
 
@@ -80,7 +81,7 @@ def _drop_rows(db: Database, id: str) -> int | None:
 
 
 def _weight(content: Json) -> int:
-    if content["type"] == "verified_command":
+    if content["type"] == COMMAND.name:
         passing = content.get("exitCode") == 0 and content.get("evidence") in _EVIDENCE
         return _EVIDENCE.index(content["evidence"]) if passing else 0
     if content.get("severity") in SEVERITIES:

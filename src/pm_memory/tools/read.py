@@ -12,7 +12,8 @@ from pm_memory.core.freshness.check import annotate
 from pm_memory.core.memories import listings, render
 from pm_memory.core.packs import pack
 from pm_memory.core.ranking import filters
-from pm_memory.core.search import ladder, transcripts
+from pm_memory.core.search import ladder
+from pm_memory.core.transcripts import search as transcripts
 from pm_memory.errors import invalid, required
 from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
@@ -78,7 +79,7 @@ def search_options(args: Arguments) -> Json:
 
 
 def search_memory(ws: Workspace, args: Arguments) -> Reply:
-    found = transcripts.search(ws, args["query"], **search_options(args))
+    found = ladder.search(ws, args["query"], **search_options(args))
     total = len(found.results) + len(found.docs)
 
     def reply(count: int) -> Reply:

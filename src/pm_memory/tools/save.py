@@ -1,15 +1,19 @@
 """The core tools that write."""
 
-import sqlite3
-from collections.abc import Callable
-from contextlib import suppress
-
-from pm_memory.base import paths
-from pm_memory.base.memory import NOTE_TYPES, SEVERITIES, VISIBILITIES, Json, parse_type
+from pm_memory.base.memory import SEVERITIES, VISIBILITIES, parse_type
+from pm_memory.base.memory_types import (
+    COMMAND,
+    CONSTRAINT,
+    DECISION,
+    NOTE_TYPES,
+    PREFERENCE,
+    TASK_SUMMARY,
+    TODO,
+    MemoryType,
+)
 from pm_memory.core.memories import render, update
-from pm_memory.core.memories.draft import Draft
-from pm_memory.core.memories.save import Saved, save
-from pm_memory.core.memories.similar import LookAlikes
+from pm_memory.core.memories.adding import add, new_draft
+from pm_memory.core.memories.save import Saved
 from pm_memory.errors import required
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
@@ -25,70 +29,48 @@ _FIELD_OF = {"appliesToFiles": "files", "filesChanged": "files", "purpose": "sum
 _NOT_CONTENT = ("supersedes", "visibility", "sessionId", "newTodos")
 
 
-def store(ws: Workspace, draft: Draft, *extras: Draft) -> Reply:
-    """Save, then say what happened and what the memory resembles."""
-    look_alikes = LookAlikes(ws, draft.content)
-    saved = save(ws, draft, *extras)
-    if saved.outcome != "unchanged":
-        with suppress(sqlite3.Error, OSError):  # it is saved: a hint is no reason to say otherwise
-            saved = saved._replace(similar=look_alikes.of(saved.record))
-    return reply(saved)
-
-
-def reply(saved: Saved) -> Reply:
-    record = saved.record
-    states = [record.status] * (record.status != "current") + ["pinned"] * record.pinned
-    states += ["failing, not verified"] * bool(record.content.get("exitCode"))
-    states += [f"was {saved.was}, now current"] * bool(saved.was)
-    notes = [
-        f"{saved.outcome} {record.type} {record.id}" + f" ({', '.join(states)})" * bool(states)
-    ]
-    if saved.superseded:
-        notes.append(f"superseded {', '.join(saved.superseded)}")
-    if saved.extras:
-        ids = ", ".join(todo.id for todo in saved.extras)
-        notes.append(f"{saved.extras[0].visibility} todos {ids}")
-    if saved.redactions:
-        notes.append(f"redacted: {', '.join(saved.redactions)}")
-    if saved.outcome != "unchanged" and record.type != "task_summary":
-        absent = [a["path"] for a in record.anchors.get("files", ()) if a.keys() == {"path"}]
-        notes += [f"no such file yet: {render.inline(', '.join(absent), 200)}"] * bool(absent)
-    text = "; ".join([*notes, *saved.notes]) + "."
+def reply(saved: Saved, supersede_option: str = "supersedes: [id]") -> Reply:
+    """What happened, and what the memory resembles."""
+    text = "; ".join([_outcome(saved), *saved.remarks()]) + "."
     if saved.similar:
         names = ", ".join(
             f'{other.id} "{render.inline(other.title, 60)}"' for other in saved.similar
         )
-        option = "--supersedes ID" if record.source.get("kind") == "cli" else "supersedes: [id]"
-        text += f"\nSimilar: {names}. If this replaces one, save it again with `{option}`."
+        advice = f"If this replaces one, save it again with `{supersede_option}`."
+        text += f"\nSimilar: {names}. {advice}"
     return Reply(saved.as_json(), text)
 
 
-def claimed_command(ws: Workspace, exit_code: int) -> Json:
-    folder = paths.within(ws.project, str(ws.cwd))
-    return {"exitCode": exit_code, "evidence": "claimed", "folder": folder}
+def _outcome(saved: Saved) -> str:
+    record = saved.record
+    states = []
+    if record.status != "current":
+        states.append(record.status)
+    if record.pinned:
+        states.append("pinned")
+    if record.content.get("exitCode"):
+        states.append("failing, not verified")
+    if saved.was:
+        states.append(f"was {saved.was}, now current")
+    outcome = f"{saved.outcome} {record.type} {record.id}"
+    return f"{outcome} ({', '.join(states)})" if states else outcome
 
 
-def _saver(type: str | None) -> Callable[[Workspace, Arguments], Reply]:
-    def run(ws: Workspace, args: Arguments) -> Reply:
-        content = {_FIELD_OF.get(k, k): v for k, v in args.items() if k not in _NOT_CONTENT}
-        content["type"] = type or parse_type(args["type"], NOTE_TYPES)
-        source = {"claimedSession": args.get("sessionId"), "task": args.get("task")}
-        needed = "task" if type == "task_summary" else "title"
-        if type not in (None, "verified_command") and not args[needed].strip():
-            raise required(needed)
-        if type == "decision":
-            content.pop("task", None)
-        if type == "verified_command":
-            content |= claimed_command(ws, args.get("exitCode", 0))
-        draft = Draft(content, args.get("visibility"), tuple(args.get("supersedes", ())), source)
-        todos = [
-            {"type": "todo", "summary": todo} for todo in args.get("newTodos", ()) if todo.strip()
-        ]
-        # A todo may reach the team while its summary stays private, so it does not quote the task.
-        origin = {**source, "task": None}
-        return store(ws, draft, *(Draft(todo, draft.visibility, source=origin) for todo in todos))
-
-    return run
+def _save(ws: Workspace, type: str, args: Arguments) -> Reply:
+    fields = {_FIELD_OF.get(k, k): v for k, v in args.items() if k not in _NOT_CONTENT}
+    if type != TASK_SUMMARY.name:
+        fields.pop("task", None)  # elsewhere it says where a memory came from
+    source = {"claimedSession": args.get("sessionId"), "task": args.get("task")}
+    visibility, supersedes = args.get("visibility"), args.get("supersedes", ())
+    draft = new_draft(ws, type, fields, visibility=visibility, supersedes=supersedes, source=source)
+    # A todo may reach the team while its summary stays private, so it does not quote the task.
+    origin = {**source, "task": None}
+    todos = [
+        new_draft(ws, TODO.name, {"summary": todo}, visibility=visibility, source=origin)
+        for todo in args.get("newTodos", ())
+        if todo.strip()
+    ]
+    return reply(add(ws, draft, *todos))
 
 
 def update_memory(ws: Workspace, args: Arguments) -> Reply:
@@ -96,14 +78,22 @@ def update_memory(ws: Workspace, args: Arguments) -> Reply:
     return reply(update.update(ws, args["id"], args["action"], changes))
 
 
-def _save_tool(name: str, type: str | None, when: str, details: str, *params: Param) -> Tool:
-    return Tool(name, when, details, (*params, *_EVERY_SAVE), _saver(type))
+def _save_tool(name: str, type: MemoryType | None, when: str, details: str, *params: Param) -> Tool:
+    """A tool that saves one type of memory or, with no `type`, the note that its caller names."""
+
+    def run(ws: Workspace, args: Arguments) -> Reply:
+        for param in params:
+            if param.required and param.name in ("title", "task") and not args[param.name].strip():
+                raise required(param.name)
+        return _save(ws, type.name if type else parse_type(args["type"], NOTE_TYPES), args)
+
+    return Tool(name, when, details, (*params, *_EVERY_SAVE), run)
 
 
 TOOLS = (
     _save_tool(
         "save_decision",
-        "decision",
+        DECISION,
         "Call when a choice between real alternatives is settled.",
         "Say what and why. If it reverses an earlier decision, pass `supersedes`.",
         _TITLE,
@@ -115,7 +105,7 @@ TOOLS = (
     ),
     _save_tool(
         "save_preference",
-        "preference",
+        PREFERENCE,
         "Call when the user says how they like things done, or corrects your style.",
         "Visibility `private` keeps it from the team; `global` applies it to all their projects.",
         _TITLE,
@@ -124,7 +114,7 @@ TOOLS = (
     ),
     _save_tool(
         "save_constraint",
-        "constraint",
+        CONSTRAINT,
         "Call when you learn a rule that must not be broken.",
         "High severity is shown in every conversation, so keep it for real harm.",
         _TITLE,
@@ -134,7 +124,7 @@ TOOLS = (
     ),
     _save_tool(
         "save_verified_command",
-        "verified_command",
+        COMMAND,
         "Call after you run a command that others will need and could not guess.",
         "",
         Param("command", required=True),
@@ -143,7 +133,7 @@ TOOLS = (
     ),
     _save_tool(
         "save_task_summary",
-        "task_summary",
+        TASK_SUMMARY,
         "Call when you finish or pause substantial work.",
         "Say what changed and what is left. Private by default.",
         Param("task", required=True),

@@ -7,8 +7,7 @@ from pm_memory.clients.instruction_files import slug
 from pm_memory.core.memories import listings
 from pm_memory.core.ranking import loader
 from pm_memory.core.ranking.rank import Question
-from pm_memory.core.search import transcripts
-from pm_memory.core.transcripts import store
+from pm_memory.core.transcripts import search, store
 from pm_memory.core.transcripts.ingest import import_transcripts
 from pm_memory.features import export
 from pm_memory.fronts.hooks.run import respond
@@ -69,14 +68,14 @@ def test_only_the_words_of_the_person_and_the_assistant_are_kept(ws, repo, recor
     )
     import_transcripts(ws)
     assert said(ws) == [("person", "Why is it flaky?"), ("assistant", blocks[1]["text"])]
-    (found,) = transcripts.find(ws, Question("thumbnail"), 5).results
+    (found,) = search.find(ws, Question("thumbnail"), 5).results
     data = found.as_json()
     assert (data["type"], data["speaker"], data["visibility"]) == (
         "transcript",
         "assistant",
         "private",
     )
-    assert transcripts.get(ws, data["uri"]) == found.record
+    assert search.get(ws, data["uri"]) == found.record
 
 
 def test_transcripts_are_never_memories(ws, repo, record):
@@ -149,9 +148,7 @@ def test_the_end_of_a_long_message_is_found_by_meaning(model, ws, repo, record):
     record(repo, row(repo, "assistant", text), row(repo, "user", "Make the logo bigger."))
     import_transcripts(ws)
     assert not vectors.missing(store.existing(ws), loader.load(ws).embedder.identity)
-    best = transcripts.find(ws, Question("duplicate charges", loader.load(ws).embedder), 1).results[
-        0
-    ]
+    best = search.find(ws, Question("duplicate charges", loader.load(ws).embedder), 1).results[0]
     assert "billed twice" in best.record.summary
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from pm_memory.clients.events import REGISTRATIONS
+from pm_memory.clients.claude_hooks import REGISTRATIONS
 from pm_memory.install.presence import kebab
 from tests.support import call, decide, make_repo, pm
 

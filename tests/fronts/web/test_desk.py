@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pm_memory.base.memory import TYPES
+from pm_memory.base.memory_types import TYPES
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.memories import conflicts, listings, save
 from pm_memory.core.memories.draft import Draft

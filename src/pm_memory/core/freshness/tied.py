@@ -5,7 +5,8 @@ from contextlib import suppress
 from os.path import exists, isfile  # pathlib's raise on a name that is too long
 
 from pm_memory.base import paths
-from pm_memory.base.memory import TYPES, Record
+from pm_memory.base.memory import Record
+from pm_memory.base.memory_types import TYPES
 from pm_memory.core.freshness import tree
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.store import memories
@@ -17,7 +18,7 @@ _MAX_FOLLOWED = 200
 
 
 def tied_to(
-    ws: Workspace, files: list[str], types: tuple[str, ...] = TYPES, limit: int = 200
+    ws: Workspace, files: list[str], types: tuple[str, ...] = tuple(TYPES), limit: int = 200
 ) -> list[Record]:
     """Current memories about any of `files`: standing rules first, then the most specific."""
     closeness: dict[str, int] = {}

@@ -16,6 +16,7 @@ from pm_memory.base.memory import (
     parse_type,
     short_title,
 )
+from pm_memory.base.memory_types import TYPES
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.store import memory_rows
@@ -52,7 +53,7 @@ def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
         content["severity"] = parse_choice("severity", content["severity"], SEVERITIES)
     _name(content)
     _place(ws, content)
-    default = "private" if content["type"] == "task_summary" else "team"
+    default = TYPES[content["type"]].visibility
     visibility = parse_choice("visibility", draft.visibility or default, VISIBILITIES)
     return draft._replace(content=content, visibility=visibility, source=clean(draft.source))
 
@@ -80,11 +81,9 @@ def _tidy(value: Any) -> Any:
 
 
 def _name(content: Json) -> None:
-    if content["type"] == "verified_command":
-        if "command" not in content:
-            raise required("command")
-    elif "summary" not in content:
-        raise required("summary")
+    needed = TYPES[content["type"]].needs
+    if needed not in content:
+        raise required(needed)
     if task := content.pop("task", None):
         content["title"] = clip(task, MAX_TITLE)
         if len(task) > MAX_TITLE:

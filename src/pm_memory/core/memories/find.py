@@ -12,7 +12,6 @@ from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 
 # Factors on the score. They settle near ties and never lift a memory over the floor.
-_TYPE = {"constraint": 1.02, "decision": 1.02, "task_summary": 0.98}
 _AUTOMATIC_SUMMARY = 0.8
 _PINNED, _FILE, _OBSERVED, _RECENT = 1.05, 1.1, 1.03, 0.02
 _STALE, _NOT_CURRENT = 0.85, 0.8
@@ -97,7 +96,7 @@ def boost(record: Record, files: list[str]) -> float:
         (_NOT_CURRENT, record.status != "current"),
         (_FILE, any(paths.covers(pattern, file) for pattern in record.files for file in files)),
     )
-    product = _TYPE.get(record.type, 1.0) * (1 + _RECENT * 0.5 ** (_age(record) / _HALF_LIFE_DAYS))
+    product = record.traits.boost * (1 + _RECENT * 0.5 ** (_age(record) / _HALF_LIFE_DAYS))
     for factor, applies in factors:
         product *= factor if applies else 1
     return float(product)

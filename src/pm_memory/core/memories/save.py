@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from pm_memory.base.memory import Json, Record, content_hash, identity, normalise
+from pm_memory.base.memory_types import TASK_SUMMARY
 from pm_memory.core.freshness import anchors
-from pm_memory.core.memories import echo
+from pm_memory.core.memories import echo, render
 from pm_memory.core.memories.draft import Draft, prepare
 from pm_memory.errors import invalid
 from pm_memory.store import guards, memories, state
@@ -24,6 +25,22 @@ class Saved(NamedTuple):
     similar: tuple[Record, ...] = ()
     extras: tuple[Record, ...] = ()
     notes: tuple[str, ...] = ()  # side effects that the caller may not expect
+
+    def remarks(self) -> list[str]:
+        """Everything that the caller should be told beside the outcome."""
+        remarks = []
+        if self.superseded:
+            remarks.append(f"superseded {', '.join(self.superseded)}")
+        if self.extras:
+            ids = ", ".join(todo.id for todo in self.extras)
+            remarks.append(f"{self.extras[0].visibility} todos {ids}")
+        if self.redactions:
+            remarks.append(f"redacted: {', '.join(self.redactions)}")
+        anchored = self.record.anchors.get("files", ())
+        absent = [anchor["path"] for anchor in anchored if anchor.keys() == {"path"}]
+        if absent and self.outcome != "unchanged" and self.record.type != TASK_SUMMARY.name:
+            remarks.append(f"no such file yet: {render.inline(', '.join(absent), 200)}")
+        return [*remarks, *self.notes]
 
     def as_json(self) -> Json:
         return {

@@ -1,7 +1,7 @@
 """Changing a memory that exists: its text, its status, its pin, or whether it exists at all."""
 
 from pm_memory.base import sync_lock
-from pm_memory.base.memory import RESOLVABLE, Json, Record, identity, parse_choice
+from pm_memory.base.memory import Json, Record, identity, parse_choice
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.memories import save
 from pm_memory.core.memories.draft import Draft, prepare
@@ -37,7 +37,7 @@ def update(ws: Workspace, reference: str, action: str, changes: Json | None = No
 
 
 def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes: Json) -> Json:
-    if action == "resolve" and old.type not in RESOLVABLE:
+    if action == "resolve" and not old.traits.resolvable:
         raise invalid(f"only a question, todo or bug note can be resolved. Retire a {old.type}.")
     if status := _STATUS_AFTER.get(action):
         return {} if old.status == status else {"status": status}

@@ -2,7 +2,8 @@
 
 from itertools import chain, zip_longest
 
-from pm_memory.base.memory import TYPES, Record
+from pm_memory.base.memory import Record
+from pm_memory.base.memory_types import TYPES
 from pm_memory.core.freshness.tied import tied_to
 from pm_memory.core.memories.find import PROJECT, Condition, find_memories
 from pm_memory.core.packs.loaded import Loaded

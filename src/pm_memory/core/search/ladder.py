@@ -1,9 +1,10 @@
-"""`search`: one query over everything that pm knows, on the rung that the caller asks for."""
+"""The one entry to every search, and to the pack for a task."""
 
 import sqlite3
 from typing import NamedTuple
 
-from pm_memory.base.memory import TYPES, Json, parse_type
+from pm_memory.base.memory import Json, parse_type
+from pm_memory.base.memory_types import TYPES
 from pm_memory.core.documents import index
 from pm_memory.core.documents import search as documents
 from pm_memory.core.documents.cite import Passage
@@ -12,7 +13,6 @@ from pm_memory.core.memories.find import (
     CURRENT,
     PROJECT,
     Condition,
-    Found,
     Result,
     find_memories,
 )
@@ -20,14 +20,18 @@ from pm_memory.core.packs import pack
 from pm_memory.core.ranking import loader
 from pm_memory.core.ranking.filters import Filter
 from pm_memory.core.ranking.rank import Question
+from pm_memory.core.transcripts import search as transcripts
+from pm_memory.core.transcripts.store import existing
 from pm_memory.errors import invalid, required
 from pm_memory.store import vectors
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.workspace import Workspace
 
 MEMORY_TYPES = (*TYPES, "entity")
-SEARCH_TYPES = (*MEMORY_TYPES, "doc")
-_DOC_ALIASES = ("docs", "document", "documents")
+SEARCH_TYPES = (*MEMORY_TYPES, "doc", "transcript")
+MAX_RESULTS = 50
+_ALIASES = {"docs": "doc", "document": "doc", "documents": "doc", "transcripts": "transcript"}
+_NO_TRANSCRIPTS = "no conversations are imported: `pm transcripts import` does that"
 _DOCS_BESIDE_MEMORIES = 3
 _NO_ROOM = "check free space and permissions"
 _UNREADABLE = f"the document index is out of use: {_NO_ROOM}, or run `pm doctor --fix`"
@@ -65,25 +69,38 @@ def search(
     semantic_only: bool = False,
     progress: index.Progress | None = None,
 ) -> Search:
+    """Memories and documents, or only the `types` that are named. Transcripts must be named."""
     wanted = parse_types(types)
+    if not 1 <= limit <= MAX_RESULTS:
+        raise invalid(f"`limit` must be between 1 and {MAX_RESULTS}.")
+    if "transcript" in wanted and filter:
+        raise invalid("`filter` does not apply to transcripts. Search them without it.")
     question, reason = ask(ws, query, fast=fast, semantic_only=semantic_only)
-    found, docs, reasons = Found([]), list[Passage](), [reason]
+    results: list[Result] = []
+    docs: list[Passage] = []
+    reasons = [reason]
     with index.answering():
         if not wanted or set(wanted) & set(MEMORY_TYPES):
             found = find_memories(ws, question, limit, memory_condition(wanted, history, filter))
+            results = found.results
             reasons.append(unembedded(found.backlog, "memories"))
         try:
-            if (not wanted or "doc" in wanted) and (tree := index.refresh(ws, progress)):
-                shelf = documents.SectionQuery.of(tree, filter)
+            tree = index.refresh(ws, progress) if not wanted or "doc" in wanted else None
+            if tree:
+                sections = documents.SectionQuery.of(tree, filter)
                 room = limit if wanted else min(limit, _DOCS_BESIDE_MEMORIES)
-                docs, backlog = documents.find(shelf, question, room, weak=bool(wanted))
+                docs, backlog = documents.find(sections, question, room, weak=bool(wanted))
                 if graph:
-                    docs = _expanded(docs, documents.linked(shelf, question, docs, found.results))
-                docs = docs[:limit]
+                    docs = _expanded(docs, documents.linked(sections, question, docs, results))
                 reasons.append(_unread(tree.waiting) or unembedded(backlog, "document sections"))
         except (sqlite3.Error, OSError):  # a cache that is broken must not cost the memories
             reasons.append(_UNREADABLE)
-    return Search(mode(question), "; ".join(r for r in reasons if r) or None, found.results, docs)
+    if "transcript" in wanted:
+        said = transcripts.find(ws, question, limit)
+        results = sorted([*results, *said.results], key=lambda result: -result.score)
+        reasons.append(unembedded(said.backlog, "passages") if existing(ws) else _NO_TRANSCRIPTS)
+    shortfall = "; ".join(reason for reason in reasons if reason) or None
+    return Search(mode(question), shortfall, results[:limit], docs[:limit])
 
 
 def context(
@@ -103,19 +120,19 @@ def context(
         built = pack.build(ws, question, files, limit=limit, max_tokens=max_tokens, among=among)
         try:
             tree = index.refresh(ws) if question or files else None
-            shelf = tree and documents.SectionQuery.of(tree, filter, for_pack=True)
-            passages = _for_pack(shelf, question, files, graph) if shelf else []
+            sections = tree and documents.SectionQuery.of(tree, filter, for_pack=True)
+            passages = _for_pack(sections, question, files, graph) if sections else []
         except (sqlite3.Error, OSError):
             passages = []
     return pack.with_documents(ws, built, passages, max_tokens)
 
 
 def _for_pack(
-    shelf: documents.SectionQuery, question: Question | None, files: list[str], graph: bool
+    sections: documents.SectionQuery, question: Question | None, files: list[str], graph: bool
 ) -> list[Passage]:
-    found = documents.find(shelf, question, _DOCS_BESIDE_MEMORIES).passages if question else []
-    citing = [passage for file in files[:20] for passage, _ in documents.citing(shelf, file)]
-    linked = documents.linked(shelf, question, found, []) if question and graph else []
+    found = documents.find(sections, question, _DOCS_BESIDE_MEMORIES).passages if question else []
+    citing = [passage for file in files[:20] for passage, _ in documents.citing(sections, file)]
+    linked = documents.linked(sections, question, found, []) if question and graph else []
     unique: dict[str, Passage] = {}
     for passage in [*found, *citing[:_DOCS_BESIDE_MEMORIES], *linked]:
         unique.setdefault(passage.uri, passage)
@@ -125,7 +142,7 @@ def _for_pack(
 def ask(
     ws: Workspace, query: str, *, fast: bool = False, semantic_only: bool = False
 ) -> tuple[Question, str | None]:
-    """The question for this rung, and why there is no model if one was wanted."""
+    """The question, and why there is no model if one was wanted."""
     if not query.strip():
         raise required("query")
     if fast and semantic_only:
@@ -149,7 +166,7 @@ def mode(question: Question) -> str:
 
 
 def parse_types(types: list[str] | None) -> list[str]:
-    names = ("doc" if name.lower() in _DOC_ALIASES else name for name in types or ())
+    names = (_ALIASES.get(name.strip().lower(), name) for name in types or ())
     return [parse_type(name, SEARCH_TYPES) for name in names]
 
 

@@ -56,21 +56,29 @@ def add(
 ) -> None:
     """Save a memory."""
     from pm_memory.base.memory import parse_type
-    from pm_memory.core.memories.draft import Draft
-    from pm_memory.tools.save import claimed_command, store
+    from pm_memory.base.memory_types import COMMAND
+    from pm_memory.core.memories import adding
+    from pm_memory.tools.save import reply
 
-    content = {"type": parse_type(type), "title": title, "summary": summary, "command": command}
-    is_command = content["type"] == "verified_command"
-    free = [f for f in ("command" if is_command else "title", "summary") if content[f] is None]
-    text = text or []
-    if len(text) > len(free):
-        raise invalid("too many arguments. Put quotes around the title and around the summary.")
-    content |= dict(zip(free if is_command else free[len(free) - len(text) :], text, strict=False))
+    named = {"title": title, "summary": summary, "command": command}
+    named |= _positional(text or [], named, is_command=parse_type(type) == COMMAND.name)
     details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
     with workspace() as ws:
-        extra = claimed_command(ws, 0) if is_command else {}
-        draft = Draft({**content, **details, **extra}, visibility, tuple(supersedes or ()))
-        print_reply(store(ws, draft), as_json)
+        draft = adding.new_draft(
+            ws, type, {**named, **details}, visibility=visibility, supersedes=supersedes or ()
+        )
+        print_reply(reply(adding.add(ws, draft), "--supersedes ID"), as_json)
+
+
+def _positional(text: list[str], named: dict[str, str | None], is_command: bool) -> dict[str, str]:
+    """Which fields the plain arguments fill. A single one is the summary, or a command's line."""
+    order = ("command", "summary") if is_command else ("title", "summary")
+    free = [field for field in order if named[field] is None]
+    if len(text) > len(free):
+        raise invalid("too many arguments. Put quotes around the title and around the summary.")
+    if not is_command:
+        free = free[len(free) - len(text) :]
+    return dict(zip(free, text, strict=False))
 
 
 @commands.command("list", epilog=example("pm list --type decision"))

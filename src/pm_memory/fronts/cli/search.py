@@ -60,10 +60,8 @@ def search(
 ) -> None:
     """Search memories and documents, or past conversations with `--type transcript`."""
     from pm_memory.core.ranking import filters
-    from pm_memory.core.search import transcripts
+    from pm_memory.core.search import ladder
 
-    if not 1 <= limit <= 50:
-        raise invalid("`limit` must be between 1 and 50.")
     try:
         wanted = filters.parse(json.loads(filter)) if filter else None
     except (ValueError, RecursionError):
@@ -71,7 +69,7 @@ def search(
     options: dict[str, Any] = {"types": types, "limit": limit, "fast": fast, "history": history}
     options |= {"filter": wanted, "graph": graph, "semantic_only": semantic_only}
     with workspace() as ws, ExitStack() as stack:
-        found = transcripts.search(ws, " ".join(query), progress=_when_needed(stack), **options)
+        found = ladder.search(ws, " ".join(query), progress=_when_needed(stack), **options)
     if as_json:
         return print_json(found.as_json())
     if not found.confident:

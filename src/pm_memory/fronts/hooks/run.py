@@ -3,12 +3,12 @@
 import json
 import os
 import sys
-from importlib import import_module
 from typing import Any
 
 from pm_memory.base import faults
 from pm_memory.base.project import Project, find_project
-from pm_memory.clients.events import HANDLERS, Event
+from pm_memory.clients import claude_hooks
+from pm_memory.clients.events import Answer, Event
 from pm_memory.errors import PmError, describe_fault
 
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
@@ -28,11 +28,11 @@ def main(argv: list[str]) -> None:
 
 def respond(kebab_name: str, payload: Any, *, plugin: bool = False) -> dict[str, Any]:
     name = kebab_name.title().replace("-", "")
-    if name not in HANDLERS or not isinstance(payload, dict) or not payload:
+    if name not in claude_hooks.MOMENTS or not isinstance(payload, dict) or not payload:
         return {}
-    event = Event(name, payload)
+    event = claude_hooks.read_event(name, payload)
     launched_in = os.environ.get("CLAUDE_PROJECT_DIR")
-    if not (project := _project(event.text("cwd") or ".", launched_in)):
+    if not (project := _project(event.cwd or ".", launched_in)):
         return {}
     if plugin:
         from pathlib import Path
@@ -41,7 +41,7 @@ def respond(kebab_name: str, payload: Any, *, plugin: bool = False) -> dict[str,
 
         if init_hooks_active(project, name, Path(launched_in or project.root)):
             return {}
-    answer = {}
+    answer = Answer()
     try:
         answer = _handle(project, event)
     except PmError as error:
@@ -51,8 +51,8 @@ def respond(kebab_name: str, payload: Any, *, plugin: bool = False) -> dict[str,
     except Exception as error:
         faults.note(project, f"INTERNAL_ERROR: the {kebab_name} hook met {describe_fault(error)}.")
     if name == "SessionStart" and (fault := faults.report_once(project)):
-        answer["systemMessage"] = f"pm: {fault}"
-    return answer
+        answer = answer._replace(notice=f"pm: {fault}")
+    return claude_hooks.write_answer(event, answer)
 
 
 def _project(*folders: str | None) -> Project | None:
@@ -63,13 +63,13 @@ def _project(*folders: str | None) -> Project | None:
     return None
 
 
-def _handle(project: Project, event: Event) -> dict[str, Any]:
+def _handle(project: Project, event: Event) -> Answer:
+    from pm_memory.fronts.hooks.handlers import handle
     from pm_memory.store.db import coded_errors
     from pm_memory.store.workspace import Workspace
 
     project.require_contained()
-    module, function = HANDLERS[event.name]
     with coded_errors(), Workspace(project, "hook") as ws:
-        ws.caller, ws.session = "claude-code", event.session
+        ws.caller, ws.session = event.client, event.session
         ws.wait, ws.allow_slow_work = _LOCK_WAIT, False
-        return getattr(import_module(f"pm_memory.fronts.hooks.{module}"), function)(ws, event) or {}
+        return handle(ws, event)

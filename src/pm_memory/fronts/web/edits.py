@@ -1,13 +1,12 @@
 """The page's calls that write. Each answers with what to tell the person."""
 
-from pm_memory.base.memory import Json, parse_choice, parse_type
-from pm_memory.core.memories import conflicts
-from pm_memory.core.memories.draft import Draft
+from pm_memory.base.memory import Json, parse_choice
+from pm_memory.core.memories import adding, conflicts
 from pm_memory.core.memories.update import update
 from pm_memory.errors import PmError
 from pm_memory.fronts.web import markup
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.save import claimed_command, reply, store
+from pm_memory.tools.save import reply
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
 
 _ID = Param("id", required=True)
@@ -23,11 +22,9 @@ _DONE = {
 
 
 def add(ws: Workspace, args: Arguments) -> Reply:
-    content = {field: value for field, value in args.items() if field != "visibility" and value}
-    content["type"] = parse_type(args["type"])
-    if content["type"] == "verified_command":
-        content |= claimed_command(ws, 0)
-    saved = store(ws, Draft(content, args.get("visibility"))).data
+    fields = {field: value for field, value in args.items() if field != "visibility" and value}
+    draft = adding.new_draft(ws, args["type"], fields, visibility=args.get("visibility"))
+    saved = adding.add(ws, draft).as_json()
     return _told(saved, "Added" if saved["outcome"] == "created" else "Updated the existing")
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import jinja2
 
-from pm_memory.base import memory, templating
+from pm_memory.base import memory, memory_types, templating
 from pm_memory.fronts.web.survey import STATES
 
 _NAMES = {
@@ -35,7 +35,13 @@ def _environment() -> jinja2.Environment:
         "label": _label,
         "number": "{:,}".format,
     }
-    environment.globals = {**environment.globals, "link": _link, "model": memory, "STATES": STATES}
+    environment.globals = {
+        **environment.globals,
+        "link": _link,
+        "model": memory,
+        "memory_types": memory_types,
+        "STATES": STATES,
+    }
     return environment
 
 

@@ -9,8 +9,8 @@ from itertools import islice
 from pm_memory.base import git
 from pm_memory.base.memory import PROJECT_SCOPE, Json, Record, clip, identity
 from pm_memory.clients.events import Event
-from pm_memory.fronts.hooks.capture import capture, require_free, sync_if_wanted
-from pm_memory.fronts.hooks.conversation import Conversation
+from pm_memory.core.capture import work_log
+from pm_memory.core.capture.saving import capture, require_free
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
@@ -22,11 +22,10 @@ _OWN_SAVE = re.compile(rb'"name": ?"mcp__\w*pm__save_task_summary", ?"input"')
 
 def stop(ws: Workspace, event: Event) -> None:
     if ws.settings.get("hooks.summary"):
-        _notice_shell_edits(Conversation(ws, event))
+        _notice_shell_edits(ws, event)
         query = "SELECT 1 FROM activity WHERE session = ? AND what = 'edited' AND NOT summarised"
         if local(ws).value(query, event.session):
             _summarise(ws, event, "a turn changed files")
-    sync_if_wanted(ws)
 
 
 def before_compaction(ws: Workspace, event: Event) -> None:
@@ -34,11 +33,10 @@ def before_compaction(ws: Workspace, event: Event) -> None:
         _summarise(ws, event, "before compaction")
 
 
-def _notice_shell_edits(conversation: Conversation) -> None:
+def _notice_shell_edits(ws: Workspace, event: Event) -> None:
     """Files that a shell command changed in this turn fire no hook, so git is asked."""
-    ws = conversation.ws
     query = "SELECT what, at FROM activity WHERE session = ? AND subject = ''"
-    times = dict(local(ws).execute(query, (conversation.event.session,)).fetchall())
+    times = dict(local(ws).execute(query, (event.session,)).fetchall())
     if not ws.project.git_dir or times.get("used the shell", 0) < times.get("prompted", 1e99):
         return
     changed = git.ask(ws.project.root, "ls-files", "-z", "-m", "-o", "--exclude-standard") or ""
@@ -46,7 +44,7 @@ def _notice_shell_edits(conversation: Conversation) -> None:
         with suppress(OSError):
             recent = os.stat(ws.project.root / path).st_mtime > times["prompted"]
             if recent and not re.match(r"\.memory/|(.*/)?__pycache__/", path):
-                conversation.did("edited", path)
+                work_log.note(ws, event.session, "edited", path)
 
 
 def _summarise(ws: Workspace, event: Event, why: str) -> None:
@@ -62,7 +60,7 @@ def _summarise(ws: Workspace, event: Event, why: str) -> None:
         "scopes": [PROJECT_SCOPE],
     }
     earlier = state.owner(ws.store, "memory", "private", identity(content, "private"))
-    files, request = sorted(done("edited", _MAX_FILES)), _request(event.text("transcript_path"))
+    files, request = sorted(done("edited", _MAX_FILES)), _request(event.transcript)
     # Its summary was purged, and a new one would quote the same request.
     purged = not earlier and any(oplog.is_purged(ws.store, id) for id in done("summarised as", 9))
     if not event.session or purged or not (files or request):
@@ -76,11 +74,9 @@ def _summarise(ws: Workspace, event: Event, why: str) -> None:
     else:
         ran = [record for id in done("ran", _MAX_COMMANDS) if (record := ws.find(id))]
         previous = memories.get(ws.store, earlier or "")
-        content |= _describe(
-            ws, request, files, ran, event.text("last_assistant_message"), previous
-        )
+        content |= _describe(ws, request, files, ran, event.last_message, previous)
         if saved := capture(ws, content, "private", why):
-            Conversation(ws, event).did("summarised as", saved.id)
+            work_log.note(ws, event.session, "summarised as", saved.id)
     local(ws).execute("UPDATE activity SET summarised = 1 WHERE session = ?", (event.session,))
 
 
@@ -110,7 +106,7 @@ def _saved_its_own(ws: Workspace, event: Event) -> bool:
     if any(event.session in (r.source.get("session"), r.source.get("claimedSession")) for r in own):
         return True
     # After `/clear` the server still has the old conversation's id, so the transcript decides.
-    with suppress(OSError, ValueError), open(event.text("transcript_path"), "rb") as file:
+    with suppress(OSError, ValueError), open(event.transcript, "rb") as file:
         return bool(own) and any(_OWN_SAVE.search(line) for line in file)
     return False
 

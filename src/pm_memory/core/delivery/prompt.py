@@ -5,9 +5,9 @@ import re
 from pm_memory.base import paths
 from pm_memory.base.memory import Record
 from pm_memory.clients.events import Answer, Event
+from pm_memory.core.delivery.conversation import Conversation
 from pm_memory.core.memories.find import PROJECT, Result, find_memories
 from pm_memory.core.ranking.rank import Question
-from pm_memory.fronts.hooks.conversation import Conversation
 from pm_memory.store.workspace import Workspace
 
 _MOST, _CONSIDERED = 3, 8
@@ -16,16 +16,10 @@ _SEVERE = 1.25
 _NEAR_THE_BEST = 0.6  # a runner-up far behind the best match is seldom relevant
 
 
-def prompt_submitted(ws: Workspace, event: Event) -> Answer:
-    conversation = Conversation(ws, event)
-    conversation.did("prompted")
-    prompt = event.text("prompt").strip()
-    if "</" in prompt:  # a notice from the client arrives as a prompt too
-        from pm_memory.clients.claude_transcripts import spoken
-
-        prompt = spoken(prompt)
+def on_prompt(ws: Workspace, event: Event) -> Answer:
+    conversation, prompt = Conversation(ws, event), event.prompt
     if not ws.settings.get("hooks.prompt") or not prompt:
-        return None
+        return Answer()
     # No model, and no mending of typos: either takes longer to load than the whole hook.
     records = relevant(conversation, Question(prompt, typos=False))
     return conversation.deliver(records, "it matches the prompt", _MOST)

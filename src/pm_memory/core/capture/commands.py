@@ -8,10 +8,9 @@ from contextlib import suppress
 from pm_memory.base import git, paths
 from pm_memory.base.memory import PROJECT_SCOPE, Json, Record, identity
 from pm_memory.clients.events import Event
-from pm_memory.core.capture import shell
+from pm_memory.core.capture import shell, work_log
 from pm_memory.core.capture.recognise import Step
-from pm_memory.fronts.hooks.capture import capture
-from pm_memory.fronts.hooks.conversation import Conversation
+from pm_memory.core.capture.saving import capture
 from pm_memory.store import memories, state
 from pm_memory.store.local import local
 from pm_memory.store.log.ops import timestamp
@@ -22,41 +21,28 @@ _VARIATIONS = 3  # of one command in one folder
 _NO_VERDICT = (124, 126, 127, 130, 137, 143)
 
 
-def observe(conversation: Conversation) -> None:
-    ws, event = conversation.ws, conversation.event
-    code, line = _exit_code(event), shell.read(event.text("tool_input", "command"))
-    if code is None or not line or (folder := _folder(ws, event, line.folder)) is None:
+def observe(ws: Workspace, event: Event) -> None:
+    code, line = event.tool.exit_code, shell.read(event.tool.command)
+    if (
+        code is None
+        or code in _NO_VERDICT
+        or not line
+        or (folder := _folder(ws, event, line.folder)) is None
+    ):
         return
     whole = Step(" && ".join(step.command for step in line.steps))
     # A chain that fails does not say which of its steps did.
     steps = line.steps if len(line.steps) == 1 else [whole, *(line.steps if code == 0 else [])]
     for step in steps:
         if step.command and (record := _record(ws, step, folder, code)):
-            conversation.did("ran", record.id)
+            work_log.note(ws, event.session, "ran", record.id)
             if code == 0:
                 _count_run(ws, record)
 
 
-def _exit_code(event: Event) -> int | None:
-    """None unless the command ran to its own end."""
-    unfinished = (
-        event.get("tool_input", "run_in_background"),
-        event.get("tool_response", "backgroundTaskId"),
-        event.get("tool_response", "interrupted"),
-        event.get("tool_response", "returnCodeInterpretation"),
-        event.get("is_interrupt"),
-    )
-    if any(unfinished):
-        return None
-    if event.name == "PostToolUse":
-        return 0
-    found = re.match(r"(?:Error: )?Exit code (\d{1,3})\b", event.text("error"))
-    return int(found[1]) if found and int(found[1]) not in (0, *_NO_VERDICT) else None
-
-
 def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
     """Where the command ran, relative to the repository ("" for its root)."""
-    cwd = event.text("cwd") or str(ws.project.root)
+    cwd = event.cwd or str(ws.project.root)
     target = os.path.normpath(changed_to or ".")
     # The payload's folder may be the one before the line or the one after it.
     name = re.sub(r"^(?:\.\.[/\\]?)+", "", target)

@@ -1,40 +1,12 @@
 """Finding passages of past conversations. They look like memories only on the way out."""
 
-from typing import Any
-
 from pm_memory.base.memory import URI_PREFIX, Freshness, Record
 from pm_memory.core.memories.find import Found, Result
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.rank import Question, rank
-from pm_memory.core.search import ladder
 from pm_memory.core.transcripts.store import existing
-from pm_memory.errors import invalid
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
-
-_NAMES = ("transcript", "transcripts")
-_NONE = "no conversations are imported: `pm transcripts import` does that"
-
-
-def search(
-    ws: Workspace, query: str, *, types: list[str] | None = None, limit: int = 8, **options: Any
-) -> ladder.Search:
-    """`ladder.search`, and past conversations too if `types` names them."""
-    others = [name for name in types or () if name.strip().lower() not in _NAMES]
-    if len(others) == len(types or ()):
-        return ladder.search(ws, query, types=types, limit=limit, **options)
-    if options.get("filter"):
-        raise invalid("`filter` does not apply to transcripts. Search them without it.")
-    rung = {name: options.get(name, False) for name in ("fast", "semantic_only")}
-    question, reason = ladder.ask(ws, query, **rung)
-    rest = ladder.Search(ladder.mode(question), reason, [], [])
-    if others:
-        rest = ladder.search(ws, query, types=others, limit=limit, **options)
-    found = find(ws, question, limit)
-    lack = ladder.unembedded(found.backlog, "passages") if existing(ws) else _NONE
-    results = sorted([*rest.results, *found.results], key=lambda result: -result.score)
-    reason = "; ".join(filter(None, (rest.reason, lack))) or None
-    return rest._replace(results=results[:limit], reason=reason)
 
 
 def find(ws: Workspace, question: Question, limit: int) -> Found:

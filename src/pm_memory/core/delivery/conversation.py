@@ -81,13 +81,8 @@ class Conversation:
         from pm_memory.core.freshness.check import annotate
 
         if not (new := self.claim(records, why, limit)):
-            return None
-        return self.event.answer(additionalContext=listing(annotate(self.ws, new)))
-
-    def did(self, what: str, subject: str = "") -> None:
-        with suppress(sqlite3.Error, OSError):
-            row = (self.event.session, what, subject, time.time())
-            local(self.ws).execute("INSERT OR REPLACE INTO activity VALUES (?, ?, ?, ?, 0)", row)
+            return Answer()
+        return Answer(listing(annotate(self.ws, new)))
 
 
 def listing(records: list[Record]) -> str:

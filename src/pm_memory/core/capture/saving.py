@@ -24,10 +24,3 @@ def capture(
         return None
     with writing(ws, ws.store, clean) as writer:
         return save.apply(ws, writer, draft).record
-
-
-def sync_if_wanted(ws: Workspace) -> None:
-    if ws.settings.get("sync.auto"):
-        from pm_memory.features.sync.auto import start
-
-        start(ws)

@@ -1,0 +1,85 @@
+"""The types of memory. A new type is one more entry in `TYPES`."""
+
+from typing import Literal, NamedTuple
+
+Visibility = Literal["team", "private", "global"]
+# `rule`: to be followed. `knowledge`: true until something changes. `work`: open until resolved.
+# `event`: what was run or done, which a similar memory does not contradict.
+Nature = Literal["rule", "knowledge", "work", "event"]
+
+
+class MemoryType(NamedTuple):
+    name: str
+    heading: str  # for a group of them, in a pack or a report
+    nature: Nature = "knowledge"
+    needs: Literal["summary", "command"] = "summary"  # the field that a save must give
+    fields: tuple[str, ...] = ()  # what its form asks for beyond the fields that all types have
+    visibility: Visibility = "team"  # unless the save says otherwise
+    pack_share: int = 1  # how many of it the start pack names in each round over the types
+    boost: float = 1.0  # a factor on its score in a search: small, to decide near ties
+    resolvable: bool = False
+    is_note: bool = True  # saved with `save_note`, having no tool of its own
+    short_name: str = ""  # accepted in place of the name
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether hooks offer it while the agent works."""
+        return self.nature in ("rule", "knowledge")
+
+
+DECISION = MemoryType("decision", "Decisions", pack_share=3, boost=1.02, is_note=False)
+CONSTRAINT = MemoryType(
+    "constraint", "Rules", "rule", fields=("severity",), pack_share=6, boost=1.02, is_note=False
+)
+PREFERENCE = MemoryType("preference", "Preferences", "rule", pack_share=3, is_note=False)
+COMMAND = MemoryType(
+    "verified_command",
+    "Commands",
+    "event",
+    needs="command",
+    fields=("command",),
+    pack_share=0,  # they have a line of their own
+    is_note=False,
+    short_name="command",
+)
+TASK_SUMMARY = MemoryType(
+    "task_summary",
+    "Earlier work",
+    "event",
+    visibility="private",
+    pack_share=0,  # only the last conversation's is shown
+    boost=0.98,
+    is_note=False,
+)
+FACT = MemoryType("fact", "Facts")
+TODO = MemoryType("todo", "To do", "work", resolvable=True)
+
+TYPES: dict[str, MemoryType] = {
+    entry.name: entry
+    for entry in (
+        DECISION,
+        CONSTRAINT,
+        PREFERENCE,
+        COMMAND,
+        TASK_SUMMARY,
+        FACT,
+        MemoryType("bug_note", "Known bugs", resolvable=True),
+        MemoryType("failed_attempt", "Failed attempts"),
+        TODO,
+        MemoryType(
+            "open_question", "Open questions", "work", resolvable=True, short_name="question"
+        ),
+    )
+}
+NOTE_TYPES = tuple(name for name, entry in TYPES.items() if entry.is_note)
+RESOLVABLE = tuple(name for name, entry in TYPES.items() if entry.resolvable)
+LASTING = tuple(name for name, entry in TYPES.items() if entry.is_lasting)
+
+
+def described(name: str) -> MemoryType:
+    """The entry for a name. The graph's entities and a later version's types get the defaults."""
+    return TYPES.get(name) or MemoryType(name, name)
+
+
+def of_nature(nature: Nature) -> tuple[str, ...]:
+    return tuple(name for name, entry in TYPES.items() if entry.nature == nature)

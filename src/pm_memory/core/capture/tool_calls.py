@@ -1,0 +1,18 @@
+"""What is kept of a tool call: the files that it edited, and the command that it ran."""
+
+from pm_memory.base import paths
+from pm_memory.clients.events import Event
+from pm_memory.core.capture import work_log
+from pm_memory.store.workspace import Workspace
+
+
+def after_tool(ws: Workspace, event: Event) -> None:
+    if event.tool.kind == "shell":
+        work_log.note(ws, event.session, "used the shell")
+        if ws.settings.get("hooks.commands"):
+            from pm_memory.core.capture.commands import observe
+
+            observe(ws, event)
+    elif event.tool.kind == "edit" and ws.settings.get("hooks.summary"):
+        for path in paths.all_within(ws.project, event.cwd, event.tool.paths):
+            work_log.note(ws, event.session, "edited", path)

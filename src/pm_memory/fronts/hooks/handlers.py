@@ -1,0 +1,88 @@
+"""What pm does at each moment of a conversation.
+
+A hook is a process of its own, so each handler imports only the part of the core that it needs.
+"""
+
+from collections.abc import Callable
+
+from pm_memory.clients.events import Answer, Event, Moment
+from pm_memory.store.workspace import Workspace
+
+
+def handle(ws: Workspace, event: Event) -> Answer:
+    return _HANDLERS[event.moment](ws, event)
+
+
+def _start(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.core.capture import resume
+    from pm_memory.core.delivery import start
+
+    _sync_if_wanted(ws)
+    return start.session_start(ws, event, resume.opening_lines(ws, event))
+
+
+def _subagent_start(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.core.delivery import start
+
+    return start.subagent_start(ws, event)
+
+
+def _prompt(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.core.capture import prompts
+    from pm_memory.core.delivery import prompt
+
+    requests = prompts.on_prompt(ws, event) if event.captures else []
+    return prompt.on_prompt(ws, event).adding(*requests)
+
+
+def _before_tool(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.core.delivery import files
+
+    return files.before_tool(ws, event)
+
+
+def _after_tool(ws: Workspace, event: Event) -> Answer:
+    if event.captures:
+        from pm_memory.core.capture import tool_calls
+
+        tool_calls.after_tool(ws, event)
+    if event.tool.kind == "shell":
+        return Answer()
+    from pm_memory.core.delivery import files
+
+    return files.after_tool(ws, event)
+
+
+def _before_compaction(ws: Workspace, event: Event) -> Answer:
+    if event.captures:
+        from pm_memory.core.capture import summary
+
+        summary.before_compaction(ws, event)
+    return Answer()
+
+
+def _stop(ws: Workspace, event: Event) -> Answer:
+    if event.captures:
+        from pm_memory.core.capture import summary
+
+        summary.stop(ws, event)
+    _sync_if_wanted(ws)
+    return Answer()
+
+
+def _sync_if_wanted(ws: Workspace) -> None:
+    if ws.settings.get("sync.auto"):
+        from pm_memory.features.sync.auto import start
+
+        start(ws)
+
+
+_HANDLERS: dict[Moment, Callable[[Workspace, Event], Answer]] = {
+    "start": _start,
+    "subagent_start": _subagent_start,
+    "prompt": _prompt,
+    "before_tool": _before_tool,
+    "after_tool": _after_tool,
+    "before_compaction": _before_compaction,
+    "stop": _stop,
+}
