@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from pm_memory.base.project import FOLDER, Project
+
 GITIGNORE = """\
 # pm's databases stay on this machine. The team's settings and notes are shared.
 /*
@@ -11,9 +13,55 @@ GITIGNORE = """\
 !/notes/
 """
 
+# What must stay on this machine: the databases, their side files, the backups, and the copy of
+# the log that a project without git keeps here. The patterns start at the repository's root, and
+# mean the same in `.git/info/exclude`, `.gitignore` and `.dockerignore`.
+PRIVATE_PATTERNS = (
+    f"{FOLDER}/*.db",
+    f"{FOLDER}/*.db-*",
+    f"{FOLDER}/backups/",
+    f"{FOLDER}/log.*",
+)
+PRIVATE_COMMENT = "# pm's databases hold private memories, and stay on this machine."
+
 
 def prepare(folder: Path) -> None:
     """Make sure that git ignores a database before it is created."""
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError), (folder / ".gitignore").open("xb") as file:
         file.write(GITIGNORE.encode())
+
+
+def exclude_file(project: Project) -> Path | None:
+    """Git's ignore file for this clone. Unlike a committed one, it holds on every branch."""
+    if project.common_dir is None:
+        return None
+    return project.common_dir / "info" / "exclude"
+
+
+def missing_patterns(ignore_file: Path) -> list[str]:
+    """Those of `PRIVATE_PATTERNS` that are not yet a line of the file."""
+    try:
+        lines = ignore_file.read_bytes().splitlines()
+    except OSError:
+        lines = []
+    return [pattern for pattern in PRIVATE_PATTERNS if pattern.encode() not in lines]
+
+
+def exclude_from_git(project: Project) -> None:
+    """Keep the store out of commits, even on a branch that has no `.memory/.gitignore`.
+
+    Every opening of a store calls this, so the usual case costs one small read.
+    """
+    path = exclude_file(project)
+    if path is None:
+        return
+    missing = missing_patterns(path)
+    if not missing:
+        return
+    # The first line break ends a last line that has none.
+    text = "\n".join(["", PRIVATE_COMMENT, *missing, ""])
+    with suppress(OSError):  # memory works beside a read-only git folder, and doctor reports it
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            file.write(text.encode())

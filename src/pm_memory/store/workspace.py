@@ -66,7 +66,10 @@ class Workspace:
 
     @property
     def store(self) -> Database:
-        return self._held(self.store_path) or self._open(self.store_path, self.project.mirror)
+        if db := self._held(self.store_path):
+            return db
+        folder.exclude_from_git(self.project)
+        return self._open(self.store_path, self.project.mirror)
 
     def store_for(self, visibility: str) -> Database:
         if visibility != "global":
@@ -83,6 +86,7 @@ class Workspace:
         path = self.project.store_dir / f"{name}.db"
         if not self._held(path):
             if not path.exists():
+                folder.exclude_from_git(self.project)
                 folder.prepare(path.parent)
             self._databases[path] = open_disposable(path, schema, version, self.wait)
             self._databases[path].cache["long_lived"] = self.long_lived
