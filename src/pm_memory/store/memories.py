@@ -12,6 +12,9 @@ from pm_memory.store.db import LIST, Database, listed
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
 IS_MEMORY = f"m.type IN ({', '.join(map(repr, TYPES))})"
 ACTIVE = "m.status = 'current' AND m.in_project = 1"
+_SOURCE = f"$[{Record._fields.index('source')}]"
+_SOURCE_KIND = f"coalesce(json_extract(m.data, '{_SOURCE}.kind'), '')"
+_SOURCE_BRANCH = f"json_extract(m.data, '{_SOURCE}.branch')"
 
 
 def select(db: Database, clause: str, *params: Any) -> list[Record]:
@@ -47,6 +50,37 @@ def of_type(db: Database, type: str, limit: int) -> list[Record]:
     """The project's current memories of one type: the weightiest, then the newest, first."""
     order = "ORDER BY m.weight DESC, m.updated_at DESC LIMIT ?"
     return select(db, f"WHERE {ACTIVE} AND m.type = ? {order}", type, limit)
+
+
+def saved_since(db: Database, time: str, limit: int) -> list[Record]:
+    """What a person or an agent has saved or changed since then, newest first."""
+    clause = (
+        f"WHERE {ACTIVE} AND {IS_MEMORY} AND m.updated_at >= ? "
+        f"AND {_SOURCE_KIND} NOT IN ('hook', 'import') ORDER BY m.updated_at DESC LIMIT ?"
+    )
+    return select(db, clause, time, limit)
+
+
+def commands_starting_with(db: Database, words: str, folder: str) -> int:
+    """How many current commands of one folder begin with these words."""
+    return int(
+        db.value(
+            f"SELECT count(*) FROM memories m WHERE {ACTIVE} AND m.type = 'verified_command' "
+            "AND instr(json_extract(m.data, '$[1].command') || ' ', ?) = 1 "
+            "AND coalesce(json_extract(m.data, '$[1].folder'), '') = ?",
+            f"{words} ",
+            folder,
+        )
+    )
+
+
+def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> list[Record]:
+    """The task summaries that were saved on a branch since a time, newest first."""
+    clause = (
+        f"WHERE {ACTIVE} AND m.type = 'task_summary' AND m.updated_at >= ? "
+        f"AND {_SOURCE_BRANCH} IS ? ORDER BY m.updated_at DESC LIMIT ?"
+    )
+    return select(db, clause, since, branch, limit)
 
 
 def covering(db: Database, path: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pm_memory.base import git
 from pm_memory.base.memory import Json
 from pm_memory.base.redact.scrub import redact
 from pm_memory.errors import PmError, invalid
-from pm_memory.store import guards, memories, mirror, oplog, remnants, state
+from pm_memory.store import guards, memories, mirror, oplog, quotations, remnants, state
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log import ops
 from pm_memory.store.log.ops import Clock, Op
@@ -59,6 +59,7 @@ class Writer:
         self.clean = clean
         self.added: list[Op] = []
         self.differing: list[str] = []  # items of which an operation arrived with other text
+        self.purged: list[Json] = []  # the content that its purges have erased
         self._author = author
         self._source = source or {}
 
@@ -125,6 +126,8 @@ class Writer:
                 )
 
     def _add(self, op: Op) -> bool:
+        if op.kind == ops.PURGE:
+            self.purged += quotations.revisions_of(self.db, op.targets)
         if stored := oplog.add(self.db, op):
             self.added.append(stored)
         return stored is not None
@@ -152,6 +155,8 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
         with db.transaction():
             reconcile(db)
             yield writer
+            if writer.purged:
+                quotations.erase(ws, db, writer.purged)
             if writer.added:
                 mirror.append(db, writer.added)
     except BaseException:

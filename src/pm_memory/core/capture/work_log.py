@@ -10,5 +10,8 @@ from pm_memory.store.workspace import Workspace
 
 def note(ws: Workspace, session: str, what: str, subject: str = "") -> None:
     with suppress(sqlite3.Error, OSError):
-        row = (session, what, subject, time.time())
-        local(ws).execute("INSERT OR REPLACE INTO activity VALUES (?, ?, ?, ?, 0)", row)
+        local(ws).execute(
+            "INSERT INTO activity VALUES (:session, :what, :subject, :now, 0, :now, 1) "
+            "ON CONFLICT DO UPDATE SET at = excluded.at, summarised = 0, times = times + 1",
+            {"session": session, "what": what, "subject": subject, "now": time.time()},
+        )

@@ -1,0 +1,143 @@
+"""`inbox.db`: statements that may be worth a memory. They are outside the log, so never synced."""
+
+import json
+import time
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from pm_memory.base import words
+from pm_memory.base.memory import Json, normalise
+from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.workspace import Workspace
+
+Origin = Literal["prompt", "transcript", "commit"]
+
+KEPT_DAYS = 30
+MOST_PER_ORIGIN = 50
+# The share of the shorter text's words that the other must have, for both to say the same.
+_SHARED_WORDS = 0.4
+_SCHEMA = """
+CREATE TABLE candidates (id TEXT PRIMARY KEY, origin TEXT, at REAL NOT NULL, data TEXT NOT NULL);
+-- What has left the inbox, by id alone, so that the next import does not offer it again.
+CREATE TABLE closed (id TEXT PRIMARY KEY) WITHOUT ROWID;
+"""
+
+
+class Candidate(NamedTuple):
+    id: str
+    origin: Origin
+    text: str
+    type: str  # of the memory that it becomes, unless the person chooses another
+    at: float  # when it came into the inbox
+    title: str = ""
+    files: tuple[str, ...] = ()
+    commit: str = ""
+    session: str = ""
+
+    @property
+    def created_at(self) -> str:
+        """In the form of a memory's times, so that the two can be compared."""
+        seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(self.at))
+        return f"{seconds}.{int(self.at % 1 * 1000):03}Z"
+
+    def as_json(self) -> Json:
+        return {
+            "id": self.id,
+            "text": self.text,
+            "title": self.title,
+            "type": self.type,
+            "files": list(self.files),
+            "origin": self.origin,
+            "commit": self.commit or None,
+            "session": self.session or None,
+            "createdAt": self.created_at,
+            "visibility": "private",
+        }
+
+
+def exists(ws: Workspace) -> bool:
+    return (ws.project.store_dir / "inbox.db").exists()
+
+
+def _opened(ws: Workspace) -> Database:
+    return ws.disposable("inbox", _SCHEMA, 1)
+
+
+def read(ws: Workspace) -> list[Candidate]:
+    """Every candidate, newest first. Those that have expired are deleted on the way."""
+    if not exists(ws):
+        return []
+    rows = _opened(ws).column("SELECT data FROM candidates ORDER BY at DESC, rowid")
+    candidates = [Candidate(*json.loads(row)) for row in rows]
+    oldest = time.time() - KEPT_DAYS * 86400
+    close(ws, [candidate.id for candidate in candidates if candidate.at < oldest])
+    return [c._replace(files=tuple(c.files)) for c in candidates if c.at >= oldest]
+
+
+def known_ids(ws: Workspace) -> set[str]:
+    """The ids of all that is or ever was in the inbox."""
+    if not exists(ws):
+        return set()
+    return set(_opened(ws).column("SELECT id FROM candidates UNION SELECT id FROM closed"))
+
+
+def put(ws: Workspace, candidates: list[Candidate]) -> None:
+    """Add candidates that are already redacted. The oldest make room for them."""
+    db = _opened(ws)
+    with db.transaction():
+        for candidate in candidates:
+            data = json.dumps(candidate, ensure_ascii=False)
+            row = (candidate.id, candidate.origin, candidate.at, data)
+            db.execute("INSERT OR REPLACE INTO candidates VALUES (?, ?, ?, ?)", row)
+        for origin in {candidate.origin for candidate in candidates}:
+            db.execute(
+                "DELETE FROM candidates WHERE id IN (SELECT id FROM candidates WHERE origin = ? "
+                "ORDER BY at DESC, rowid LIMIT -1 OFFSET ?)",
+                (origin, MOST_PER_ORIGIN),
+            )
+
+
+def close(ws: Workspace, ids: list[str]) -> None:
+    if not ids:
+        return
+    db = _opened(ws)
+    with db.transaction():
+        db.execute(f"DELETE FROM candidates WHERE id IN {LIST}", (listed(ids),))
+        db.execute("INSERT OR IGNORE INTO closed SELECT value FROM json_each(?)", (listed(ids),))
+
+
+def erase_restated(ws: Workspace, contents: list[Json]) -> None:
+    """Erase, from every byte of the file, the candidates that say what these memories said."""
+    if exists(ws):
+        close(ws, restated(read(ws), contents))
+        _opened(ws).compact()
+
+
+def restated(candidates: list[Candidate], contents: Iterable[Json]) -> list[str]:
+    """The ids of the candidates that one of these memories says too, in its own words."""
+    own_words = {candidate.id: _subject_words(candidate.text) for candidate in candidates}
+    found = set()
+    for content in contents:
+        fields = [str(content.get(field, "")) for field in ("title", "summary", "command")]
+        said = " ".join(fields)
+        memory_words = _subject_words(said)
+        for candidate in candidates:
+            is_quoted = normalise(candidate.text) in normalise(said)
+            if is_quoted or _overlap_enough(own_words[candidate.id], memory_words):
+                found.add(candidate.id)
+    return sorted(found)
+
+
+def _overlap_enough(candidate_words: set[str], memory_words: set[str]) -> bool:
+    shared = len(candidate_words & memory_words)
+    # One word in common is chance, unless the statement has hardly any others.
+    least = 1 if len(candidate_words) <= 2 else 2
+    return shared >= max(least, _SHARED_WORDS * min(len(candidate_words), len(memory_words)))
+
+
+def _subject_words(text: str) -> set[str]:
+    return {
+        word.term
+        for word in words.words(text, query=True)
+        if words.is_content(word) and word.text not in words.GENERIC_WORDS | {"remember"}
+    }

@@ -1,0 +1,109 @@
+import time
+
+import pytest
+
+from pm_memory.core.capture import inbox
+from pm_memory.core.memories import listings, update
+from pm_memory.features.export import json_lines
+from pm_memory.store import inbox as stored_inbox
+from tests.made_up_secrets import samples
+from tests.support import call, files_holding, pm, pm_json, refused, write
+
+TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
+RULE = "Always use pnpm in the zebrafish workspace, never yarn."
+
+
+def offer(ws, *texts):
+    candidates = [inbox.new_candidate("prompt", text, "preference") for text in texts]
+    inbox.offer(ws, candidates)
+    return [candidate.id for candidate in candidates]
+
+
+def texts(ws):
+    return [candidate.text for candidate in inbox.waiting(ws)]
+
+
+def test_a_candidate_is_no_memory(ws):
+    offer(ws, RULE)
+    assert texts(ws) == [RULE]
+    assert call(ws, "search_memory", query="pnpm").data["results"] == []
+    assert list(json_lines(ws, with_global=False)) == []
+
+
+def test_a_candidate_is_redacted(ws, repo):
+    offer(ws, f"Always push with ghp_{TOKEN}.")
+    assert len(texts(ws)) == 1
+    assert files_holding(TOKEN, repo) == []
+
+
+def test_a_statement_made_twice_waits_once(ws):
+    offer(ws, RULE)
+    offer(ws, RULE.upper())
+    assert len(texts(ws)) == 1
+
+
+def test_the_oldest_candidates_make_room(ws):
+    for number in range(stored_inbox.MOST_PER_ORIGIN + 5):
+        offer(ws, f"Rule {number}")
+    assert len(texts(ws)) == stored_inbox.MOST_PER_ORIGIN
+    assert "Rule 4" not in texts(ws)
+
+
+def test_a_candidate_is_gone_after_thirty_days(ws, repo, monkeypatch):
+    offer(ws, RULE)
+    later = time.time() + 31 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert texts(ws) == []
+    ws.close()
+    assert files_holding("zebrafish", repo) == []
+
+
+def test_a_candidate_that_the_agent_saved_in_other_words_disappears(ws):
+    offer(ws, RULE, "Never log card numbers.")
+    call(ws, "save_preference", title="Package manager", summary="Install with pnpm, not yarn.")
+    assert texts(ws) == ["Never log card numbers."]
+
+
+def test_a_purge_of_its_memory_erases_a_candidate(ws, repo):
+    offer(ws, RULE, "Never log card numbers.")
+    saved = call(ws, "save_preference", title="Installs", summary="pnpm only; yarn breaks links.")
+    update.purge(ws, saved.data["id"])
+    assert files_holding("zebrafish", repo) == []
+    assert texts(ws) == ["Never log card numbers."]
+
+
+def test_accepting_with_edits_saves_them(ws):
+    [id] = offer(ws, RULE)
+    edits = {"title": "Use pnpm", "files": ["app.py"]}
+    record = inbox.accept(ws, id, edits, type="constraint", visibility="private").record
+    assert (record.type, record.title, record.summary) == ("constraint", "Use pnpm", RULE)
+    assert (record.files, record.visibility, texts(ws)) == (["app.py"], "private", [])
+
+
+def test_a_refused_edit_leaves_the_candidate(ws):
+    [id] = offer(ws, RULE)
+    with refused("INVALID_ARGUMENT"):
+        inbox.accept(ws, id, {"files": ["../outside"]})
+    assert texts(ws) == [RULE]
+
+
+@pytest.mark.parametrize("action", ["accept", "dismiss"])
+def test_one_unknown_id_changes_nothing(ws, action):
+    [id] = offer(ws, RULE)
+    assert "NOT_FOUND" in pm("inbox", action, id, "c0000000", status=1).stderr
+    assert texts(ws) == [RULE]
+
+
+def test_the_commands_list_accept_and_dismiss(ws):
+    first, second, third = offer(ws, RULE, "Use pnpm for zebrafish docs.", "Never log cards.")
+    assert [row["id"] for row in pm_json("inbox")["results"]] == [first, second, third]
+    pm("inbox", "accept", first[:5], second)
+    pm("inbox", "dismiss", third)
+    assert len(listings.everything(ws)) == 2
+    assert texts(ws) == []
+
+
+def test_the_inbox_can_be_turned_off(ws, repo):
+    write(repo, {".memory/config.toml": "[inbox]\nenabled = false\n"})
+    offer(ws, RULE)
+    assert files_holding("zebrafish", repo) == []
