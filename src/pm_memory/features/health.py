@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from pm_memory import __version__
-from pm_memory.base import config, faults
+from pm_memory.base import config, faults, git
 from pm_memory.base.check import Check
 from pm_memory.base.memory import Json
 from pm_memory.core.documents import index as documents
@@ -50,6 +50,8 @@ def check(ws: Workspace) -> Iterator[Check]:
     if global_store_path().exists():
         yield _store_check("global store", ws, "global")
     yield _mirror_check(ws)
+    if ws.project.git_dir:
+        yield _git_check(ws)
     damaged = _damaged_caches(ws)
     yield Check(
         "caches", not damaged, f"damaged: {', '.join(damaged)}" if damaged else "sound", _FIX
@@ -96,6 +98,15 @@ def _store_check(name: str, ws: Workspace, visibility: str) -> Check:
         return Check(name, False, str(fault), "")
     count = sum(memories.counts(ws.store_for(visibility)).values())
     return Check(name, True, f"sound; current memories: {count}", "")
+
+
+def _git_check(ws: Workspace) -> Check:
+    try:
+        git.require_working(ws.project)
+    except git.GitError as error:
+        effect = "Until then pm cannot follow moved code or branches, and imports are private."
+        return Check("git", False, str(error), effect)
+    return Check("git", True, "reads this repository")
 
 
 def _mirror_check(ws: Workspace) -> Check:

@@ -83,6 +83,8 @@ def survey(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
         for folder in above - listing.folders.keys():
             if not f"{folder}/".startswith(linked):
                 listing.folders[folder] = _scan(root, folder, rules).seen
+    elif project.git_dir:  # git failed, so this list must not be kept
+        listing = listing._replace(rules=UNSETTLED)
     found += _walk(root, NOTES, rules, listing)
     return listing, [path for path in dict.fromkeys(found) if os.path.lexists(f"{root}/{path}")]
 

@@ -71,7 +71,7 @@ def parse_since(project: Project, given: str) -> Since:
             time = datetime.fromisoformat(text)
             return Since((time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC))
     commit = commits.resolve(project, text)
-    facts = commit and git.ask(project.root, "rev-list", "--timestamp", "--parents", "-1", commit)
+    facts = commit and git.read(project.root, "rev-list", "--timestamp", "--parents", "-1", commit)
     if not facts:
         raise invalid(
             f"`since` cannot be {safe_repr(given)}. Give a commit, a date such as 2026-01-31, "
@@ -115,10 +115,10 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
 
 
 def _last_commit_before(project: Project, since: Since) -> str | None:
-    if not project.git_dir or since.time.year < 1971:
+    if not git.head(project).commit or since.time.year < 1971:
         return None
     before = f"--min-age={int(since.time.timestamp())}"
-    return git.ask(project.root, "rev-list", "-1", "--first-parent", before, "HEAD", "--")
+    return git.read(project.root, "rev-list", "-1", "--first-parent", before, "HEAD", "--")
 
 
 def _modified(tree: index.Tree, path: str) -> float:

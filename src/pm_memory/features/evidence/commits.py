@@ -17,7 +17,7 @@ def resolve(project: Project, name: str) -> str | None:
         or len(name) > 300
     ):
         return None
-    return git.ask(project.root, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+    return git.lookup(project.root, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
 
 
 def touched(project: Project, range: str) -> dict[str, str]:
@@ -33,7 +33,7 @@ def touched(project: Project, range: str) -> dict[str, str]:
         return _listed(project, "--cached", "--others")
     if not base or not tip:
         raise invalid(f"{safe_repr(range)} is no commit or range here. Write it as `main..HEAD`.")
-    fork = git.ask(project.root, "merge-base", base, tip) or base
+    fork = git.lookup(project.root, "merge-base", base, tip) or base
     return differences(project, fork, tip if dots else None)
 
 
@@ -41,12 +41,12 @@ def differences(project: Project, old: str, new: str | None = None) -> dict[str,
     """Each path that was added, edited or deleted. With no `new`, up to the working tree."""
     # A renamed file counts under both of its names, since memories may know either.
     options = ("--name-status", "--no-renames", "--no-ext-diff", "-z", old, *filter(None, [new]))
-    fields = (git.ask(project.root, "diff", *options, "--") or "").split("\0")
+    fields = git.read(project.root, "diff", *options, "--").split("\0")
     pairs = zip(fields[::2], fields[1::2], strict=False)
     found = {path: _KINDS.get(letter, "edited") for letter, path in pairs}
     return found if new else found | _listed(project, "--others")
 
 
 def _listed(project: Project, *kinds: str) -> dict[str, str]:
-    names = git.ask(project.root, "ls-files", "-z", *kinds, "--exclude-standard") or ""
+    names = git.read(project.root, "ls-files", "-z", *kinds, "--exclude-standard")
     return dict.fromkeys(names.split("\0")[:-1], "added")

@@ -43,9 +43,13 @@ _NOUNS = {"adr": "ADR", "rules": "rule", "auto-memory": "auto memory note"}
 
 def find(project: Project, report: Report) -> list[Source]:
     """Every source that could be read. The others are reported."""
-    shared = _shared_files(project)
+    try:
+        names = shared = _shared_files(project)
+    except git.GitError as error:
+        report.warn(0, f"everything is imported as private: {error.message}")
+        names, shared = set(_walk(project.root)), set()
     personal = {file for pattern in _PERSONAL for file in project.root.glob(pattern)}
-    names = shared | {file.relative_to(project.root).as_posix() for file in personal}
+    names = names | {file.relative_to(project.root).as_posix() for file in personal}
     wanted = [
         (project.root / name, format, name not in shared)
         for name in sorted(names, key=lambda name: (name.count("/"), name))
@@ -91,8 +95,9 @@ def _format(name: str) -> str | None:
 
 def _shared_files(project: Project) -> set[str]:
     arguments = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    listing = git.ask(project.root, *arguments) if project.git_dir else None
-    return set(_walk(project.root) if listing is None else filter(None, listing.split("\0")))
+    if not project.git_dir:
+        return set(_walk(project.root))
+    return set(filter(None, git.read(project.root, *arguments).split("\0")))
 
 
 def _walk(root: Path) -> Iterator[str]:

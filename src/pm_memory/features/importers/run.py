@@ -70,9 +70,8 @@ def _from_root(ws: Workspace) -> Iterator[None]:
 
 
 def _load(ws: Workspace, located: Located, format: str) -> Source:
-    in_git = ws.project.git_dir and not located.origin
-    ignored = in_git and git.ask(ws.project.root, "check-ignore", "--", located.path)
-    return sources.load(ws.project, located, format, ignored=bool(ignored))
+    ignored = not located.origin and git.may_be_ignored(ws.project, located.path)
+    return sources.load(ws.project, located, format, ignored=ignored)
 
 
 def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) -> list[Source]:
