@@ -25,7 +25,7 @@ def take(project: Project, content: Json) -> Json:
             prose = prose.replace(path, " ").replace(name, " ") if "." in name else prose
         anchors["files"] = [_anchor(project, pattern, prose) for pattern in files]
     if command := content.get("command"):
-        anchors["scripts"] = scripts.defined(project.root, content.get("folder", ""), command)
+        anchors["scripts"] = list(scripts.run_by(project.root, content.get("folder", ""), command))
     return anchors
 
 

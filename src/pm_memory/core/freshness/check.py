@@ -44,7 +44,7 @@ class FreshnessChecker:
         if code := record.content.get("exitCode"):
             return Freshness("stale", f"it failed when last run (exit code {code})")
         for script in record.anchors.get("scripts", ()):
-            if not scripts.exists(self.root, script):
+            if not scripts.current_hash(self.root, script):
                 file, _, name = script.partition("#")
                 return Freshness(
                     "stale", f"{file} no longer has `{name}`" if name else f"{file} is gone"

@@ -6,17 +6,15 @@ import re
 import shlex
 import tomllib
 from collections.abc import Iterator
-from itertools import islice, product, takewhile
+from itertools import islice, product
 from typing import Any
 
+from pm_memory.base import recipes
 from pm_memory.errors import invalid
 from pm_memory.features.importers.entries import Entry, fitted
 
 # npm runs these by itself.
 _LIFECYCLE = re.compile(r"(?:pre|post)?(?:install|pack|publish|prepare|version)|prepublishOnly")
-_MAKE_RULE = re.compile(r" {0,3}([^\s:#=][^:#=]*?)\s*::?(?![:=])(.*)")
-_JUST_RECIPE = re.compile(r"""@?([A-Za-z][\w-]*)((?:\s(?:"[^"]*"|'[^']*'|[^:"'])*)?):(?!=)(.*)""")
-_JUST_DOC = re.compile(r"""\bdoc[(:]\s*["'](.*?)["']""")
 _TARGET = re.compile(r"[^\W_][\w./+-]*")
 _RECIPE_LINES = 4
 _MAX_ENVIRONMENTS = 64
@@ -66,73 +64,28 @@ def package_scripts(text: str, locked_by: str | None) -> list[Entry]:
 
 
 def make_targets(text: str) -> list[Entry]:
-    lines = _continued(re.sub(r"(?ms)^define\b.*?^endef\b", _as_blank_lines, text))
-    rules = [(i, found) for i, line in enumerate(lines) if (found := _MAKE_RULE.match(line))]
-    phony = {name for _, rule in rules if rule[1] == ".PHONY" for name in rule[2].split()}
     entries: dict[str, Entry] = {}
-    for index, rule in rules:
-        needs, _, comment = rule[2].partition("#")
-        if "=" in needs.partition(";")[0] or "$(" in rule[1] or rule[1].startswith("export "):
-            continue  # a variable for one target, or a call of a function
-        about = comment.strip("# ") or _comment_above(lines, index)
-        needs, _, inline = needs.partition(";")
-        steps = [inline.strip()] if inline.strip() else _recipe(lines, index)
-        for name in filter(_TARGET.fullmatch, rule[1].split()):
-            if name in phony or not (re.search(r"[./]", name) or name.isupper()):
-                described = steps or [f"make {needs.strip()}"] * bool(needs.strip())
-                entries.setdefault(name, _entry(index + 1, ["make", name], about, described))
+    for recipe in recipes.of_makefile(text):
+        name = recipe.name
+        looks_like_a_file = re.search(r"[./]", name) or name.isupper()
+        if _TARGET.fullmatch(name) and (recipe.is_phony or not looks_like_a_file):
+            entries.setdefault(name, _recipe_entry("make", recipe))
     return list(entries.values())
 
 
 def just_recipes(text: str) -> list[Entry]:
-    lines, entries = _continued(text), []
-    for index, line in enumerate(lines):
-        if not (recipe := _JUST_RECIPE.match(line)):
-            continue
-        attributes = list(takewhile(lambda above: above.startswith("["), lines[:index][::-1]))
-        if any(re.search(r"[\[, ]private[\], ]", attribute) for attribute in attributes):
-            continue
-        documented = _JUST_DOC.search(" ".join(attributes))
-        about = documented[1] if documented else _comment_above(lines, index - len(attributes))
-        needs = recipe[3].partition("#")[0].strip()
-        steps = _recipe(lines, index) or [f"just {needs}"] * bool(needs)
-        entry = _entry(index + 1, ["just", recipe[1]], about, steps)
-        if arguments := recipe[2].strip():
-            entry.content["summary"] += f" (takes {arguments})"
-        entries.append(entry)
-    return entries
+    public = (recipe for recipe in recipes.of_justfile(text) if not recipe.is_private)
+    return [_recipe_entry("just", recipe) for recipe in public]
 
 
-def _as_blank_lines(found: re.Match[str]) -> str:
-    return "\n" * found[0].count("\n")
-
-
-def _continued(text: str) -> list[str]:
-    """Lines with their continuations, each where it starts. Lone backslashes keep the numbering."""
-    lines: list[str] = []
-    start = 0
-    for line in map(str.rstrip, text.split("\n")):
-        if lines and lines[start].endswith("\\"):
-            lines[start] = f"{lines[start][:-1].rstrip()} {line.strip()}"
-            lines.append(" \\")
-        else:
-            start = len(lines)
-            lines.append(line)
-    return lines
-
-
-def _recipe(lines: list[str], index: int) -> list[str]:
-    below = (lines[n] for n in range(index + 1, len(lines)))
-    steps = (
-        line.strip().lstrip("@-+") for line in takewhile(lambda line: not line[:1].strip(), below)
-    )
-    return [step for step in steps if step.strip("\\") and not step.startswith("#")]
-
-
-def _comment_above(lines: list[str], index: int) -> str:
-    above = (lines[n] for n in range(index - 1, -1, -1) if not lines[n].startswith(".PHONY"))
-    comments = list(takewhile(lambda line: line.startswith("#") and line[:2] != "#!", above))
-    return " ".join(filter(None, (line.strip("#-= ") for line in reversed(comments))))
+def _recipe_entry(program: str, recipe: recipes.Recipe) -> Entry:
+    steps = recipe.steps
+    if not steps and recipe.needs:
+        steps = [f"{program} {recipe.needs}"]
+    entry = _entry(recipe.line, [program, recipe.name], recipe.about, steps)
+    if recipe.parameters:
+        entry.content["summary"] += f" (takes {recipe.parameters})"
+    return entry
 
 
 def tox_environments(text: str, *, toml: bool) -> list[Entry]:
