@@ -72,9 +72,17 @@ def load(project: Project) -> Settings:
     return settings
 
 
+def _text(path: Path) -> str:
+    """TOML is UTF-8. Hooks load the slow decoder only for a file that was saved otherwise."""
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        return decode(path.read_bytes()) or ""
+
+
 def _read(path: Path, settings: Settings, *, team: bool) -> None:
     try:
-        text = decode(path.read_bytes()) or ""
+        text = _text(path)
     except OSError:
         return
     if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
@@ -121,7 +129,7 @@ def set_personal(project: Project, name: str, value: Any) -> None:
 
     path = clone_file(project)
     try:
-        document = tomlkit.parse(decode(path.read_bytes()) or "" if path.exists() else "")
+        document = tomlkit.parse(_text(path) if path.exists() else "")
     except ParseError as error:
         raise invalid(f"{path} is not valid TOML ({error}). Mend or delete it.") from None
     section, key = name.split(".")

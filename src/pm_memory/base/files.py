@@ -1,40 +1,27 @@
 """Reading and writing files as people really save them, and keeping paths inside a folder."""
 
-import codecs
 import os
 from pathlib import Path
 
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import invalid
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252", "latin-1"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
 )
 
 
 def decode(data: bytes) -> str | None:
-    """The text of a file in any common encoding, line endings untouched. None if it is binary."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    head = data[:4096]
-    if b"\0" in head:
-        # UTF-16 with no mark: mostly-Latin text has its zero bytes all on one side.
-        even, odd = head[0::2].count(0), head[1::2].count(0)
-        if max(even, odd) < len(head) // 4 or min(even, odd) > len(head) // 100:
-            return None
-        return data.decode("utf-16-be" if even > odd else "utf-16-le", "replace")
-    for encoding in ("utf-8", "cp1252"):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return data.decode("latin-1")
+    """The text of a file that a person saved, line endings untouched. None if it is binary."""
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, prefer_superset=True
+    )
+    # chardet names none for text that starts like an image ("BM25") or is full of colour codes.
+    text = data.decode(found["encoding"] or "utf-8", "replace")
+    return None if "\0" in text[:4096] else text
 
 
 def unix_lines(text: str) -> str:

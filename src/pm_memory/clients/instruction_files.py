@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from pm_memory.base.files import decode, is_inside
+from pm_memory.base.files import is_inside
 from pm_memory.base.memory import Record
 from pm_memory.base.project import Project
 
@@ -112,6 +112,6 @@ def _has_auto_memory(project: Project) -> bool:
 
 def _text(path: Path) -> str:
     try:
-        return decode(path.read_bytes()) or ""
+        return path.read_text("utf-8-sig", "replace")  # as Claude Code reads it
     except OSError:
         return ""

@@ -1,7 +1,6 @@
 """The one way into the log. Whatever passes through here is redacted first."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 from pm_memory.base import git
 from pm_memory.base.memory import Json
 from pm_memory.base.redact.scrub import redact
+from pm_memory.base.text import storable
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import guards, memories, mirror, oplog, quotations, remnants, state
 from pm_memory.store.db import LIST, Database, listed
@@ -18,8 +18,6 @@ from pm_memory.store.payloads import check_payload
 from pm_memory.store.workspace import Workspace
 
 T = TypeVar("T")
-# Colour codes and control characters could drive a terminal, and lone surrogates cannot be stored.
-_UNPRINTABLE = re.compile(r"\x1b\[[\d;]{0,40}m|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Cleaner:
@@ -43,7 +41,7 @@ class Cleaner:
     def _text(self, text: str) -> str:
         if text in self._clean:
             return text
-        redacted = redact(_UNPRINTABLE.sub("", text), block=not self.bulk)
+        redacted = redact(storable(text), block=not self.bulk)
         self.kinds += redacted.kinds
         if len(self._clean) > 20_000:
             self._clean.clear()

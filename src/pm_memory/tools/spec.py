@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pm_memory.base.memory import MAX_ITEMS
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.base.text import without_invisible
 from pm_memory.errors import PmError, invalid, required
 
 Arguments = dict[str, Any]
@@ -46,7 +47,7 @@ class Reply(NamedTuple):
         return self.content() if callable(self.content) else self.content
 
     def as_json(self) -> str:
-        return json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+        return without_invisible(json.dumps(self.data, ensure_ascii=False, separators=(",", ":")))
 
 
 class Tool(NamedTuple):

@@ -27,6 +27,7 @@ def count_calls(monkeypatch, module, name):
 
 def settle(ws):
     """A file that was written within the clock's last tick is looked at again."""
+    ws.stores()  # a new store changes what git ignores
     time.sleep(0.05)
     for _ in range(2):
         index.refresh(ws)

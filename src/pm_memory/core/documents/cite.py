@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from pm_memory.base.files import contained
 from pm_memory.base.memory import Json
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.base.text import printable as printable
 from pm_memory.core.documents import source
 from pm_memory.core.documents.index import Tree
 from pm_memory.core.memories import render
@@ -16,7 +17,6 @@ from pm_memory.errors import invalid
 PREFIX = "pm://doc/"
 _LINES = re.compile(r"L([0-9]{1,9})(?:-L?([0-9]{1,9}))?")
 _RESERVED = re.compile(r"""[%#?\s<>()\[\]`"']""")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Passage(NamedTuple):
@@ -87,11 +87,6 @@ class Excerpt(NamedTuple):
 def _cited(path: str, first: int, last: int, text: str) -> Json:
     place = {"uri": uri(path, first, last), "path": path, "lineStart": first, "lineEnd": last}
     return {**place, "hash": source.text_hash(text)}
-
-
-def printable(text: str) -> str:
-    """A file's control characters could drive the terminal that shows it."""
-    return _CONTROL.sub(" ", text)
 
 
 def uri(path: str, first: int | None = None, last: int | None = None) -> str:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pm_memory.base import front_matter
 from pm_memory.base.memory import Json, clip
 from pm_memory.clients import block
 from pm_memory.clients.config_text import Unusable
-from pm_memory.core.documents import front_matter
 from pm_memory.core.documents.outline import Heading, Link, outline
 from pm_memory.store.keywords import EMBEDDED_CHARS
+from pm_memory.store.writer import Cleaner
 
 _MAX_HEADING, _MAX_LINKS, _STATUS_LINES = 200, 2000, 30
 _LAPSED = re.compile(
@@ -37,21 +38,24 @@ class Parsed(NamedTuple):
 
 
 def parse(path: str, lines: list[str]) -> Parsed:
-    matter = front_matter.parse(lines)
+    matter = front_matter.find(lines)
+    fields = matter.values()
+    if "\\" in matter.text:  # an escape can spell a secret that the redacted lines did not show
+        fields = Cleaner(bulk=True)(fields)
     generated = _generated_block(lines)
     hidden = {*range(matter.length), *generated}
     visible = ["" if n in hidden else line for n, line in enumerate(lines)] if hidden else lines
     headings, links = outline(path, visible)
     headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
-    named = matter.fields.get("title")
+    named = fields.get("title")
     title = clip(named, _MAX_HEADING) if isinstance(named, str) else ""
     # Front matter is text like any other if it cannot be read, or is all that there is.
-    start = matter.length if matter.fields and any(map(str.strip, visible)) else 0
+    start = matter.length if fields and any(map(str.strip, visible)) else 0
     sections = list(_sections(lines, [Heading(start, 0, 7, title), *headings], generated))
     title = title or next((heading.text for heading in headings), "")
     status = _LAPSED.search("\n".join(lines[:_STATUS_LINES]))
     lapsed = (status[1] or "superseded").lower() if status else ""
-    return Parsed(title, matter.fields, sections, list(dict.fromkeys(links))[:_MAX_LINKS], lapsed)
+    return Parsed(title, fields, sections, list(dict.fromkeys(links))[:_MAX_LINKS], lapsed)
 
 
 def _generated_block(lines: list[str]) -> range:

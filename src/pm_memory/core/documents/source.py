@@ -7,6 +7,7 @@ import stat
 from pathlib import Path
 
 from pm_memory.base.files import decode, is_inside, unix_lines
+from pm_memory.base.text import without_colour, without_invisible
 from pm_memory.core.documents.rules import is_note
 
 OWN = "written by pm"
@@ -22,8 +23,6 @@ _GENERATED = re.compile(
     )""",
     re.I | re.M | re.X,
 )
-# Pasted terminal output. A colour code glued to a word hides it from search and from redaction.
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
@@ -62,7 +61,7 @@ def lines(path: str, data: bytes) -> tuple[list[str], tuple[str, ...]]:
     text = decode(data)
     if text is None or "\0" in text or len(_CONTROL.findall(text[:4096])) > 40:
         raise Skipped("binary")
-    text = _COLOUR.sub("", unix_lines(text))
+    text = without_invisible(without_colour(unix_lines(text)))
     head = "" if is_note(path) else "\n".join(text[:2000].split("\n")[:6])
     if "Written by `pm generate`," in head:
         raise Skipped(OWN)

@@ -20,6 +20,7 @@ PRESETS = (
     "company",
 )
 _MAX_SLUG = 50  # four bytes a character still fit a file's name
+_FIELD_START = re.compile(r"^(?=[^\s\]}-])", re.M)
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
 
 
@@ -77,13 +78,15 @@ def _split(content: str) -> tuple[Json, list[tuple[str, str]], str]:
 
     Returns its fields, each YAML field's name with its lines as typed, and the rest of the content.
     """
-    from pm_memory.core.documents import front_matter
+    from pm_memory.base import front_matter
 
     lines = content.split("\n")
-    fields, length = front_matter.parse(lines)
+    matter = front_matter.find(lines)
+    fields = matter.values()
     if not fields:
         return {}, [], content
-    text = dedent("\n".join(lines[1 : length - 1])) + "\n" if lines[0].startswith("---") else ""
-    pieces = filter(None, re.split(r"(?m)^(?=[^\s\]}-])", text))
-    typed = [(piece.partition(":")[0].strip(" '\""), piece) for piece in pieces]
-    return fields, typed, "\n".join(lines[length:]).lstrip("\n")
+    typed = []
+    if matter.is_yaml:
+        pieces = _FIELD_START.split(dedent(matter.text) + "\n")
+        typed = [(piece.partition(":")[0].strip(" '\""), piece) for piece in pieces if piece]
+    return fields, typed, "\n".join(lines[matter.length :]).lstrip("\n")

@@ -3,17 +3,15 @@
 import re
 import textwrap
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import yaml
 from markdown_it import MarkdownIt
 
+from pm_memory.base.front_matter import find as find_front_matter
 from pm_memory.base.memory import Json
 from pm_memory.base.redact.private import private_spans
 from pm_memory.base.redact.spans import cut
 
-_FRONT = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.S | re.M)
-_FIELD = re.compile(r"\s*([\w-]+)\s*:(.*)")
 _COMMENT = re.compile(r"(`[^`\n]*`)|<!--.*?(?:-->|\Z)", re.S)
 _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s+\[[ xX]\])?[ \t]*")
 _KINDS = {
@@ -36,31 +34,12 @@ class Block(NamedTuple):
 
 def front_matter(text: str) -> tuple[Json, str]:
     """The fields, by lower-case name, and the text with blank lines in their place."""
-    if not (found := _FRONT.match(text)):
+    lines = text.split("\n")
+    found = find_front_matter(lines)
+    fields = found.as_typed()
+    if not fields:
         return {}, text
-    try:
-        # The base loader keeps every value as the text that was typed.
-        fields: Any = yaml.load(found[1], yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        fields = _loose_fields(found[1])
-    if not isinstance(fields, dict | None):
-        return {}, text  # prose between two horizontal rules
-    named = {str(name).lower(): value for name, value in (fields or {}).items()}
-    return named, blanked(text, 0, found.end())
-
-
-def _loose_fields(text: str) -> Json:
-    """Cursor writes `globs: *.ts`, and people put colons in descriptions. YAML allows neither."""
-    fields: Json = {}
-    name = ""
-    for line in text.split("\n"):
-        if line.strip().startswith("- ") and name:
-            earlier = fields[name] if isinstance(fields[name], list) else []
-            fields[name] = [*earlier, line.strip()[2:].strip().strip("\"'")]
-        elif found := _FIELD.match(line):
-            name = found[1]
-            fields[name] = found[2].strip().strip("\"'")
-    return fields
+    return fields, "\n" * found.length + "\n".join(lines[found.length :])
 
 
 def field(fields: Json, name: str) -> str:

@@ -47,9 +47,11 @@ def pack(ops: Iterable[Op]) -> Iterator[Segment]:
 
 def unpack(name: str, data: bytes) -> Segment | PmError:
     """Check a file against its name. What git or an editor does to a text file is no damage."""
-    text = unix_lines(decode(data) or "")
-    lines = [line for raw in text.split("\n") if (line := raw.strip(" \t"))]
-    if name not in (_name(data), _name(_joined(lines))):
+    is_untouched = name == _name(data)
+    text = data.decode("utf-8-sig", "replace") if is_untouched else decode(data)
+    stripped = (line.strip(" \t") for line in unix_lines(text or "").split("\n"))
+    lines = [line for line in stripped if line]
+    if not is_untouched and name != _name(_joined(lines)):
         return damaged("its content does not match its name: it is half copied, or was edited.")
     return Segment(name, lines)
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pm_memory.base.text import without_invisible
+
 if TYPE_CHECKING:
     from pm_memory.base.memory import Record
     from pm_memory.store.workspace import Workspace
@@ -31,7 +33,7 @@ def example(*lines: str) -> str:
 
 
 def say(text: str = "") -> None:
-    typer.echo(text)
+    typer.echo(without_invisible(text))
 
 
 def warn(text: str) -> None:
