@@ -12,7 +12,7 @@ from benchmarks import corpus, servers
 from benchmarks.measure import Setup, mean, table, target
 from benchmarks.servers import MemoryService, Pm, ServerMemory
 from pm_memory.core.memories import find, listings
-from pm_memory.core.ranking import lexical, loader, rank, semantic
+from pm_memory.core.ranking import lexical, loader, rank, weights
 from pm_memory.store.workspace import Workspace
 
 _DEPTH = 8
@@ -113,11 +113,11 @@ def _stages(part: Part) -> dict[str, list[float]]:
             "Cosine alone": scores(order=lambda r: -r.hit.cosine, keywords=False, typos=False),
             "Late interaction alone": scores(order=lambda r: -r.hit.late, keywords=False),
             "Without keywords": scores(keywords=False),
-            "Without cosine": scores(patch.object(rank, "_COSINE", 0)),
-            "Without late interaction": scores(patch.object(rank, "_LATE", 0)),
-            "Without mended typos": scores(typos=False),
+            "Without cosine": scores(patch.object(weights, "COSINE", 0)),
+            "Without late interaction": scores(patch.object(weights, "LATE_INTERACTION", 0)),
+            "Without corrected typos": scores(typos=False),
             "Without rarity weights": scores(even),
-            "Without centring": scores(patch.object(semantic, "_CENTRING", 0)),
+            "Without centring": scores(patch.object(weights, "CENTRING", 0)),
             "Without boosts": scores(patch.object(find, "boost", lambda *_: 1)),
         }
 

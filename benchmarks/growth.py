@@ -6,7 +6,7 @@ from functools import partial
 from timeit import timeit
 
 from benchmarks.measure import Setup, table
-from pm_memory.base import words
+from pm_memory.base import filler, words
 from pm_memory.base.redact.scrub import redact, warm_up
 
 _SHORT, _TIMES, _TRIED, _RETRIED = 4000, 16, 600, 12
@@ -22,7 +22,7 @@ _PIECES = [
 _WORK = {
     "Redaction": lambda sample: redact(sample, block=False),
     "Splitting text into words": words.words,
-    "Parsing a query": lambda sample: (words.query_words(sample), words.names(sample)),
+    "Parsing a query": lambda sample: (filler.query_words(sample), words.names(sample)),
 }
 
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from py_rust_stemmers import SnowballStemmer
@@ -11,32 +12,27 @@ MAX_QUERY = 2000
 _MAX_WORD = 64
 # Scripts written without spaces: Thai, kana, Han and Hangul.
 _UNSPACED = r"([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af]+)"
-# A word or a joined name: pre-commit, config.py, get_user_by_id, don't, C++, N+1.
-_CHUNK = re.compile(r"[^\W_]+(?:(?:[-_.']{1,2}|\+)[^\W_]+)*(?:\+\+|#)?")
-_BOUNDARY = re.compile(r"[-_.+#]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_stem = SnowballStemmer("english").stem_word
-
-STOP_WORDS = frozenset(
-    """a about above after again all also am an and any anything are as at be because been before
-    being below between both but by can cant could did didnt do does doesnt doing done dont down
-    during each else even ever few for from further get gets got had has have having he her here
-    hers him his how i id if ill im in into is isnt it its itself ive just let lets like may me
-    might more most much must my no nor not now of off ok okay on once only or other our ours out
-    over own please really same she should so some something still such than that thats the their
-    them then there these they theyre this those through to too under until up us very want was
-    we were weve what whats when where whether which while who whom why will with wont would yes
-    yet you your youre youve hey hi hello thanks thank alright hmm""".split()
+_KATAKANA = r"[\u30a1-\u30ff]{3,}"
+# The vowel signs of Indic scripts, Lao, Tibetan, Burmese and Khmer are parts of words, but `\w`
+# leaves them out. The gap in the first range is the Devanagari full stop.
+_LETTER = r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff\u0e80-\u109f\u1780-\u17d3])"
+# Accents, Hebrew and Arabic vowel points, and joiners. The breve of й makes another letter.
+_OPTIONAL_MARKS = (
+    r"[\u0300-\u0305\u0307-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u064b-\u065f\u200c\u200d]"
+    r"|(?<![иИ])\u0306"
 )
-# Words that any request to a coding agent may hold, whatever the project is about.
-GENERIC_WORDS = frozenset(
-    """add actually already always another answer ask back bad best better big bit bug call change
-    check code continue correct create current day different easy end error everything example
-    explain fail file find fine first fix function give go going good great help idea instead
-    issue keep kind know last later leave line little long look lot make many maybe mean method
-    need never new next nothing old open part people problem project put question quick read real
-    remove right run say second see seem set short show side simple small someone start step stop
-    sure take tell thing think time today try turn two update use version wait way well work
-    write wrong""".split()
+# A word or a joined name: pre-commit, config.py, get_user_by_id, don't, C++, N+1.
+_CHUNK = r"{0}+(?:(?:[-_.']{{1,2}}|\+){0}+)*(?:\+\+|#)?"
+_ASCII_CHUNK = re.compile(_CHUNK.format("[A-Za-z0-9]"))
+_BOUNDARY = re.compile(r"[-_.+#]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ELIDED = frozenset("c d j l m n s t qu".split())  # as in l'erreur
+_MAX_EXTENSION = 4
+# A word's script tells its language well enough for these. Latin letters get the English stemmer.
+_SCRIPTS = (
+    ("\u0370", "\u03ff", "greek"),
+    ("\u0400", "\u04ff", "russian"),
+    ("\u0600", "\u06ff", "arabic"),
+    ("\u0b80", "\u0bff", "tamil"),
 )
 
 
@@ -44,27 +40,25 @@ class Word(NamedTuple):
     text: str  # as written, in lower case
     term: str  # as indexed
     joined: bool = False  # a whole identifier, listed beside its parts
-    part_of: str = ""  # that identifier's term
+    part_of: str = ""  # the term of the identifier, or the katakana word, that it is a piece of
+    is_extension: bool = False  # the `py` of `config.py`
 
 
 def words(text: str, *, query: bool = False) -> list[Word]:
     if text.isascii():
-        return _spaced(text)
+        return _spaced(_ASCII_CHUNK.findall(text))
     found: list[Word] = []
-    text = _normalised("NFKC", text).replace("’", "'")
-    for index, run in enumerate(re.split(_UNSPACED, text)):
-        found += _grams(run, query) if index % 2 else _spaced(_without_accents(run))
+    for index, run in enumerate(runs(text)):
+        if index % 2:
+            found += _pairs(run, with_single_characters=not query)
+        else:
+            found += _spaced(re.findall(_CHUNK.format(_LETTER), without_accents(run)))
     return found
 
 
-def query_words(query: str) -> list[Word]:
-    """A query's distinct words, less stop words unless it has nothing else."""
-    found = words(query, query=True)
-    distinct: dict[str, Word] = {}
-    for word in list(filter(is_content, found)) or found:
-        if word.term not in distinct or not word.part_of:
-            distinct[word.term] = word
-    return list(distinct.values())
+def runs(text: str) -> list[str]:
+    """Stretches of text, by turns in scripts with spaces and in scripts without."""
+    return re.split(_UNSPACED, _normalised("NFKC", text).replace("’", "'"))
 
 
 def names(query: str) -> set[str]:
@@ -74,40 +68,61 @@ def names(query: str) -> set[str]:
     return {word.term for word in (*joined, *words(" ".join(capitals)))}
 
 
-def is_content(word: Word) -> bool:
-    return word.text not in STOP_WORDS
-
-
 def term(word: str) -> str:
-    return str(_stem(word))
+    language = "english"
+    if not word.isascii():
+        language = next((name for low, high, name in _SCRIPTS if low <= word[-1] <= high), language)
+    return _stemmer(language)(word) or word
 
 
-def _spaced(text: str) -> list[Word]:
-    return [word for chunk in _CHUNK.findall(text) for word in _split(chunk[: 4 * _MAX_WORD])]
+def without_accents(text: str) -> str:
+    return _normalised("NFC", re.sub(_OPTIONAL_MARKS, "", _normalised("NFD", text)))
+
+
+@cache
+def _stemmer(language: str) -> Callable[[str], str]:
+    stem: Callable[[str], str] = SnowballStemmer(language).stem_word
+    return stem
+
+
+def _spaced(chunks: list[str]) -> list[Word]:
+    return [word for chunk in chunks for word in _split(chunk[: 4 * _MAX_WORD])]
 
 
 @lru_cache(maxsize=8192)
 def _split(chunk: str) -> tuple[Word, ...]:
+    """A plain word, or the parts of a joined name and then the whole of it."""
+    if chunk.isalpha() and chunk[1:].islower():
+        plain = chunk.casefold()[:_MAX_WORD]
+        return (Word(plain, term(plain)),)
+    article, apostrophe, rest = chunk.partition("'")
+    if apostrophe and article.lower() in _ELIDED and len(rest) > 1:
+        chunk = rest.lstrip("-_.'") or chunk
     chunk = chunk.removesuffix("'s").replace("'", "")
     parts = [part.casefold()[:_MAX_WORD] for part in _BOUNDARY.split(chunk) if part]
-    whole = re.sub(r"[-_.]", "", chunk).casefold()[:_MAX_WORD]
-    joined = Word(whole, term(whole), joined=whole != parts[0])
-    pieces = (Word(part, term(part), part_of=joined.term) for part in parts if joined.joined)
-    return (*pieces, joined)
+    text = re.sub(r"[-_.]", "", chunk).casefold()[:_MAX_WORD]
+    whole = Word(text, term(text), joined=[text] != parts[:1])
+    if not whole.joined:
+        return (whole,)
+    pieces = [Word(part, term(part), part_of=whole.term) for part in parts]
+    if pieces and len(parts[-1]) <= _MAX_EXTENSION and chunk.lower().endswith("." + parts[-1]):
+        pieces[-1] = pieces[-1]._replace(is_extension=True)
+    return (*pieces, whole)
 
 
-def _grams(run: str, query: bool) -> list[Word]:
+def _pairs(run: str, *, with_single_characters: bool) -> list[Word]:
     """Pairs of characters. Single ones are indexed too, for a query of one character."""
+    loanwords: dict[int, str] = {}
+    for found in re.finditer(_KATAKANA, run):
+        loanwords |= dict.fromkeys(range(found.start(), found.end() - 1), found[0])
     pairs = [run[start : start + 2] for start in range(len(run) - 1)]
-    return [Word(gram, gram) for gram in (pairs or [run] if query else [*pairs, *run])]
+    grams = [Word(pair, pair, part_of=loanwords.get(at, "")) for at, pair in enumerate(pairs)]
+    if with_single_characters or not pairs:
+        grams += [Word(character, character) for character in run]
+    return grams
 
 
-def _without_accents(text: str) -> str:
-    decomposed = _normalised("NFD", text)
-    return "".join(char for char in decomposed if not unicodedata.combining(char))
-
-
-def _normalised(form: Literal["NFKC", "NFD"], text: str) -> str:
+def _normalised(form: Literal["NFKC", "NFC", "NFD"], text: str) -> str:
     # In slices, since a run of combining marks takes time that grows with its square.
     slices = (text[start : start + 2000] for start in range(0, len(text), 2000))
     return "".join(unicodedata.normalize(form, each) for each in slices)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from pm_memory.base import paths, words
+from pm_memory.base import filler, paths, words
 from pm_memory.core.documents import index, links
 from pm_memory.core.documents.cite import Passage
 from pm_memory.core.documents.index import Tree
@@ -102,7 +102,7 @@ def linked(
         sections = shelf.sections(path) if path not in seen else []
         seen.add(path)
         if sections:
-            terms = [word.term for word in words.query_words(question.text)]
+            terms = [word.term for word in filler.query_words(question.text)]
             named = (s for s in sections if anchor and _slug(s.heading) == _slug(anchor))
             best = next(named, None) or max(sections[:50], key=lambda s: _shared(s.text, terms))
             found.append(with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))

@@ -3,9 +3,9 @@
 import re
 
 from pm_memory.base import git
+from pm_memory.base.filler import STOP_WORDS
 from pm_memory.base.memory import Json
 from pm_memory.base.project import Project
-from pm_memory.base.words import STOP_WORDS
 from pm_memory.core.freshness import scripts, tree
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{2,79}")

@@ -6,16 +6,11 @@ from typing import Any, NamedTuple
 from pm_memory.base import paths
 from pm_memory.base.memory import Json, Record
 from pm_memory.core.freshness.check import FreshnessChecker
+from pm_memory.core.ranking import weights
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.rank import Hit, Question, rank
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
-
-# Factors on the score. They settle near ties and never lift a memory over the floor.
-_AUTOMATIC_SUMMARY = 0.8
-_PINNED, _FILE, _OBSERVED, _RECENT = 1.05, 1.1, 1.03, 0.02
-_STALE, _NOT_CURRENT = 0.85, 0.8
-_HALF_LIFE_DAYS = 90
 
 
 class Condition(NamedTuple):
@@ -83,23 +78,27 @@ def _best(ws: Workspace, results: list[Result], limit: int) -> list[Result]:
         if len(chosen) >= limit and result.score <= chosen[limit - 1].score:
             break
         record = checker.annotate(result.record)
-        chosen.append(Result(record, result.score * (_STALE if record.is_stale else 1), result.hit))
+        chosen.append(
+            Result(record, result.score * (weights.STALE if record.is_stale else 1), result.hit)
+        )
         chosen.sort(key=lambda result: -result.score)
     return chosen[:limit]
 
 
 def boost(record: Record, files: list[str]) -> float:
-    factors = (
-        (_AUTOMATIC_SUMMARY, record.is_automatic),
-        (_PINNED, record.pinned),
-        (_OBSERVED, record.content.get("evidence") == "observed"),
-        (_NOT_CURRENT, record.status != "current"),
-        (_FILE, any(paths.covers(pattern, file) for pattern in record.files for file in files)),
-    )
-    product = record.traits.boost * (1 + _RECENT * 0.5 ** (_age(record) / _HALF_LIFE_DAYS))
-    for factor, applies in factors:
-        product *= factor if applies else 1
-    return float(product)
+    recency: float = 0.5 ** (_age(record) / weights.RECENT_HALF_LIFE_DAYS)
+    factor = record.traits.boost * (1 + weights.RECENT * recency)
+    if record.is_automatic:
+        factor *= weights.AUTOMATIC_SUMMARY
+    if record.pinned:
+        factor *= weights.PINNED
+    if record.content.get("evidence") == "observed":
+        factor *= weights.OBSERVED
+    if record.status != "current":
+        factor *= weights.NOT_CURRENT
+    if any(paths.covers(pattern, file) for pattern in record.files for file in files):
+        factor *= weights.NAMED_FILE
+    return factor
 
 
 def _age(record: Record) -> float:

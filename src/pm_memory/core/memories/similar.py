@@ -1,18 +1,18 @@
 """Memories that resemble a new one. They are only ever named in the reply."""
 
 from pm_memory.base.memory import MAX_TEXT_BYTES, Json, Record, clip
+from pm_memory.base.memory_types import TASK_SUMMARY, of_nature
 from pm_memory.base.redact.scrub import redact
-from pm_memory.core.ranking import loader
+from pm_memory.core.ranking import loader, weights
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.lexical import Query
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 
 _MAX = 3
-_SHARED_WORDS, _COSINE = 0.45, 0.5
 _GIST_CHARS = 64
 _RARE = 200  # matches. What shares so much of a text's weight shares some of its rarest words.
-_EVENTS = ("task_summary", "verified_command")  # a similar one contradicts nothing
+_EVENTS = of_nature("event")  # a similar one contradicts nothing
 
 
 class LookAlikes:
@@ -33,18 +33,18 @@ class LookAlikes:
         if record.type in _EVENTS:
             return ()
         db = self._ws.store_for(record.visibility)
-        where = f"m.status = 'current' AND {memories.IS_MEMORY} AND m.type != 'task_summary'"
+        where = f"m.status = 'current' AND {memories.IS_MEMORY} AND m.type != '{TASK_SUMMARY.name}'"
         corpus = Corpus(db, "memories m", f"{where} AND m.id != ?", (record.id,))
         query = Query(f"{record.content.get('title', '')} {record.summary[:400]}", [db], None)
         matches = query.matches(db, query.candidates(corpus, 2 * _MAX, _RARE))
-        likeness = {n: query.coverage(match) / _SHARED_WORDS for n, match in matches.items()}
+        likeness = {n: query.coverage(match) / weights.SHARED_WORDS for n, match in matches.items()}
         if self._embedder:
             from pm_memory.core.ranking.semantic import VectorIndex
 
             space = VectorIndex.of(db, self._embedder)
             space.load()
             for entry, cosine in space.nearest(corpus, self._gist.result().vector, _MAX).items():
-                likeness[entry] = max(likeness.get(entry, 0), cosine / _COSINE)
+                likeness[entry] = max(likeness.get(entry, 0), cosine / weights.GIST_COSINE)
         alike = sorted((n for n in likeness if likeness[n] >= 1), key=lambda n: -likeness[n])
         records = memories.by_entries(db, alike[:_MAX])
         return tuple(records[entry] for entry in alike if entry in records)

@@ -9,7 +9,7 @@ from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
 from numpy.typing import NDArray
 
-from pm_memory.base.words import STOP_WORDS
+from pm_memory.base.filler import STOP_WORDS
 from pm_memory.core.ranking.model_files import Model
 
 Floats = NDArray[np.float32]

@@ -1,4 +1,4 @@
-"""Mending typos from the words that an index has seen."""
+"""Correcting typos from the words that an index has seen."""
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -8,10 +8,12 @@ from pm_memory.store.db import Database
 
 def spellings(db: Database, word: str) -> list[tuple[int, str]]:
     """Indexed words within a slip or two of `word`, each after its distance."""
-    slips = 0 if len(word) < 5 else 1 if len(word) < 9 else 2
+    if len(word) < 5:
+        return []
+    slips = 1 if len(word) < 9 else 2
     return [
         (distance, option)
-        for length in (range(len(word) - slips, len(word) + slips + 1) if slips else ())
+        for length in range(len(word) - slips, len(word) + slips + 1)
         for option, distance, _ in process.extract(
             word, _of_length(db, length), scorer=OSA.distance, score_cutoff=slips, limit=3
         )

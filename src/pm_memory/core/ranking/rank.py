@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from pm_memory.base import words
-from pm_memory.core.ranking import floor
+from pm_memory.core.ranking import floor, weights
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.lexical import Match, Query
 
@@ -12,16 +12,12 @@ if TYPE_CHECKING:
 
     from pm_memory.core.ranking.embedder import Embedder, Embedding
 
-CANDIDATES = 32
-_LATE, _COSINE, _KEYWORD = 0.625, 0.3125, 0.0625  # 10 to 5 to 1
-_WORDS_ALONE = 0.6  # about what a memory with all of the words gets from the three together
-
 
 class Hit(NamedTuple):
     corpus: Corpus
     entry: int
     score: float
-    confident: bool  # above the relevance floor
+    confident: bool  # worth an agent's tokens: see floor.py
     keyword: Match
     coverage: float
     cosine: float | None = None
@@ -52,9 +48,9 @@ class Question:
     def is_word(self, word: str) -> bool:
         return self.embedder is not None and self.embedder.knows(word)
 
-    def embedding(self, mended: dict[str, str]) -> "Future[Embedding]":
+    def embedding(self, corrected: dict[str, str]) -> "Future[Embedding]":
         assert self.embedder is not None
-        asked = " ".join(mended.get(word.lower(), word) for word in self.text.split())
+        asked = " ".join(corrected.get(word.lower(), word) for word in self.text.split())
         if asked not in self._embeddings:
             self._embeddings[asked] = self.embedder.begin(asked)
         return self._embeddings[asked]
@@ -63,8 +59,8 @@ class Question:
 def rank(corpora: list[Corpus], question: Question, limit: int) -> Ranking:
     indexes = list({id(corpus.db): corpus.db for corpus in corpora}.values())
     query = Query(question.text, indexes, question.is_word if question.typos else None)
-    limit = max(limit, CANDIDATES)
-    if not query.size:
+    limit = max(limit, weights.CANDIDATES)
+    if not query.vocabulary.size:
         return Ranking([], query)
     if question.embedder:
         hits, backlog = _hybrid(corpora, question, query, limit)
@@ -87,7 +83,7 @@ def _hybrid(
     from pm_memory.core.ranking import semantic
 
     assert question.embedder is not None
-    pending = question.embedding(query.mended)
+    pending = question.embedding(query.corrected)
     spaces = {
         corpus.db: semantic.VectorIndex.of(corpus.db, question.embedder) for corpus in corpora
     }
@@ -107,10 +103,11 @@ def _hybrid(
         for entry, match in matches.items():
             if (alike := likeness.get(entry)) is None:  # it has no vector yet
                 hit = _by_keyword(corpus, query, entry, match)
-                hits.append(hit._replace(score=_WORDS_ALONE * min(match.score, 1.0)))
+                hits.append(hit._replace(score=weights.NO_VECTOR_YET * min(match.score, 1.0)))
             elif not floor.unrelated(match, alike.cosine, alike.late):
-                score = _LATE * alike.late + _COSINE * alike.focused
-                score += _KEYWORD * match.score * question.keywords
+                score = weights.LATE_INTERACTION * alike.late + weights.COSINE * alike.focused
+                if question.keywords:
+                    score += weights.KEYWORD * match.score
                 confident = floor.by_meaning(query, match, alike.cosine, alike.late)
                 signals = (match, query.coverage(match), alike.cosine, alike.late)
                 hits.append(Hit(corpus, entry, score, confident, *signals))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pm_memory.core.ranking import weights as ranking_weights
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.embedder import Embedder, Embedding, Floats, unit
 from pm_memory.store import vectors
@@ -15,7 +16,6 @@ from pm_memory.store.db import LIST, Database, listed
 
 _BATCH = 32
 _FEW = 10
-_CENTRING = np.float32(0.6)  # about the length of a mean token vector, beside a unit one
 # A search embeds a small backlog whole. Of a large one it takes only the latest saves.
 _SMALL_BACKLOG, _LATEST = 300, 4
 
@@ -38,7 +38,7 @@ class Likeness(NamedTuple):
 def probe(embedding: Embedding, weights: list[float], centre: Floats) -> Probe:
     """Stress the query's rare words, and take away what every entry shares."""
     shares = np.array(weights, np.float32) / np.float32(sum(weights))
-    tokens = unit(embedding.tokens - _CENTRING * centre)
+    tokens = unit(embedding.tokens - np.float32(ranking_weights.CENTRING) * centre)
     return Probe(embedding.vector, unit(shares @ tokens), tokens, shares)
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from pm_memory.base.filler import query_words
 from pm_memory.base.memory import Json, Record, counted
 from pm_memory.base.redact.scrub import redact
-from pm_memory.base.words import query_words, term
+from pm_memory.base.words import term
 from pm_memory.core.documents import cite, index
 from pm_memory.core.documents.search import SectionQuery
 from pm_memory.core.ranking.corpus import Corpus
@@ -97,7 +98,7 @@ def _scoring_stages(
     hit = ranking.hits[0] if ranking.hits else None
     if question.keywords:
         terms = hit.keyword.terms if hit else ()
-        yield _keyword_stage(question, terms, ranking.query.mended)
+        yield _keyword_stage(question, terms, ranking.query.corrected)
     else:
         yield Stage("keyword", None, "`semanticOnly` skips it")
     if not question.embedder:

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from pm_memory.base import words as text
+from pm_memory.base.filler import STOP_WORDS
 from pm_memory.base.memory import STATUSES, Json, Record, parse_choice, parse_type
 from pm_memory.core.freshness.check import annotate
 from pm_memory.core.memories.find import Condition, find_memories
@@ -93,7 +94,7 @@ def authors(ws: Workspace) -> list[str]:
 
 def _completed(ws: Workspace, query: str) -> str | None:
     """The index matches whole words, so a half-typed one becomes the commonest that it starts."""
-    if not (last := _LAST_WORD.search(query)) or (start := last[0].casefold()) in text.STOP_WORDS:
+    if not (last := _LAST_WORD.search(query)) or (start := last[0].casefold()) in STOP_WORDS:
         return None
     spelled = "SELECT word FROM words WHERE word > ? AND word < ? LIMIT 200"
     stores, end = ws.stores(), start + "\U0010ffff"
@@ -104,6 +105,6 @@ def _completed(ws: Workspace, query: str) -> str | None:
 
     if uses(start):
         return None
-    words = {word for db in stores for word in db.column(spelled, start, end)} - text.STOP_WORDS
+    words = {word for db in stores for word in db.column(spelled, start, end)} - STOP_WORDS
     best = max(sorted(words), key=uses, default=None)
     return query[: last.start()] + best if best and uses(best) else None
