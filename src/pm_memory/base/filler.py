@@ -48,10 +48,15 @@ def content_words(text: str, *, is_code: bool = False) -> list[Word]:
     is_english = is_code or len(found) - len(content) >= _PLAINLY_ENGLISH * len(found)
     if text.isascii() and is_english:
         return content
-    filler = _latin_filler([word.text for word in content if not word.part_of])
+    filler = _latin_filler([word.text for word in content if not word.joined])
     if not text.isascii():
         filler |= _listed(*_OTHER_LANGUAGES) | _unspaced_filler(text)
-    return [word for word in content if word.text not in filler]
+    if not filler:
+        return content
+    kept = [word for word in content if word.text not in filler]
+    # A name whose parts are all filler, such as est-ce, is filler too.
+    with_parts = {word.part_of for word in kept}
+    return [word for word in kept if not word.joined or word.term in with_parts]
 
 
 def query_words(query: str) -> list[Word]:

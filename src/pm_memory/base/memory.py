@@ -18,6 +18,7 @@ PROJECT_SCOPE = "project"
 URI_PREFIX = "pm://memory/"
 
 MAX_TITLE = 300
+MAX_WHEN = 600  # characters: about four times the 25 words that are asked for
 MAX_TEXT_BYTES = 16 * 1024
 MAX_ITEMS = 200
 
@@ -89,6 +90,12 @@ class Record(NamedTuple):
     @property
     def files(self) -> list[str]:
         return list(self.content.get("files", ()))
+
+    @property
+    def line(self) -> int:
+        """Where in its source it stood, if it was imported. Otherwise 0."""
+        line = self.source.get("line")
+        return line if isinstance(line, int) and 0 < line < 2**31 else 0
 
     @property
     def hash(self) -> str:

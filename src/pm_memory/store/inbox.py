@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from pm_memory.base import words
+from pm_memory.base import filler
 from pm_memory.base.memory import Json, normalise
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.workspace import Workspace
@@ -138,6 +138,6 @@ def _overlap_enough(candidate_words: set[str], memory_words: set[str]) -> bool:
 def _subject_words(text: str) -> set[str]:
     return {
         word.term
-        for word in words.words(text, query=True)
-        if words.is_content(word) and word.text not in words.GENERIC_WORDS | {"remember"}
+        for word in filler.content_words(text)
+        if word.text not in filler.GENERIC_WORDS | {"remember"}
     }

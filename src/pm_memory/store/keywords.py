@@ -7,6 +7,7 @@ from pm_memory.base.words import Word, words
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.migrations import steps
 
+TERMS_VERSION = 2  # raised when `words` gives other terms for the same text
 EMBEDDED_CHARS = 1200  # about what the model reads of one text
 
 

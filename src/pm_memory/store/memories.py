@@ -17,6 +17,11 @@ _SOURCE_KIND = f"coalesce(json_extract(m.data, '{_SOURCE}.kind'), '')"
 _SOURCE_BRANCH = f"json_extract(m.data, '{_SOURCE}.branch')"
 
 
+def field(name: str) -> str:
+    """SQL for one field of the content of `memories m`."""
+    return f"json_extract(m.data, '$[1].{name}')"
+
+
 def select(db: Database, clause: str, *params: Any) -> list[Record]:
     rows = db.execute(f"SELECT m.data, m.status, m.rivals FROM memories m {clause}", params)
     return [_record(*row) for row in rows]
@@ -48,7 +53,7 @@ def starting_with(db: Database, prefix: str) -> list[Record]:
 
 def of_type(db: Database, type: str, limit: int) -> list[Record]:
     """The project's current memories of one type: the weightiest, then the newest, first."""
-    order = "ORDER BY m.weight DESC, m.updated_at DESC LIMIT ?"
+    order = "ORDER BY m.weight DESC, m.updated_at DESC, m.rowid DESC LIMIT ?"
     return select(db, f"WHERE {ACTIVE} AND m.type = ? {order}", type, limit)
 
 
@@ -56,7 +61,7 @@ def saved_since(db: Database, time: str, limit: int) -> list[Record]:
     """What a person or an agent has saved or changed since then, newest first."""
     clause = (
         f"WHERE {ACTIVE} AND {IS_MEMORY} AND m.updated_at >= ? "
-        f"AND {_SOURCE_KIND} NOT IN ('hook', 'import') ORDER BY m.updated_at DESC LIMIT ?"
+        f"AND {_SOURCE_KIND} NOT IN ('hook', 'import') ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
     )
     return select(db, clause, time, limit)
 
@@ -78,7 +83,7 @@ def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> li
     """The task summaries that were saved on a branch since a time, newest first."""
     clause = (
         f"WHERE {ACTIVE} AND m.type = 'task_summary' AND m.updated_at >= ? "
-        f"AND {_SOURCE_BRANCH} IS ? ORDER BY m.updated_at DESC LIMIT ?"
+        f"AND {_SOURCE_BRANCH} IS ? ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
     )
     return select(db, clause, since, branch, limit)
 

@@ -10,6 +10,8 @@ from pm_memory.store.kinds import Kind
 from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import dumps
 
+_PROSE = ("summary", "reasoning", "command", "outcome", "when")
+_AREA_DEPTH = 2
 _EVIDENCE = ("declared", "claimed", "observed")
 
 
@@ -57,8 +59,15 @@ def put_record(db: Database, record: Record) -> None:
     scopes = record.content["scopes"]
     row = (record.id, entry, record.type, record.status, PROJECT_SCOPE in scopes, record.standing)
     db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
-        (*row, _weight(record.content), record.updated_at, dumps(record)),
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
+        (
+            *row,
+            _weight(record.content),
+            record.updated_at,
+            dumps(record),
+            _area(record),
+            record.line,
+        ),
     )
     db.executemany("INSERT INTO memory_scopes VALUES (?, ?)", [(record.id, s) for s in set(scopes)])
     hashes = {file["path"]: file.get("hash") for file in record.anchors.get("files", ())}
@@ -75,12 +84,25 @@ def drop(db: Database, id: str) -> None:
 
 def _drop_rows(db: Database, id: str) -> int | None:
     entry: int | None = db.value("SELECT entry FROM memories WHERE id = ?", id)
-    for table in KIND.tables if entry is not None else ():
-        db.execute(f"DELETE FROM {table} WHERE id = ?", (id,))
+    if entry is not None:
+        for table in KIND.tables:
+            db.execute(f"DELETE FROM {table} WHERE id = ?", (id,))
     return entry
 
 
+def _area(record: Record) -> str:
+    """The top folders of its first file: "." for the root, and "" if it names no file."""
+    if not record.files:
+        return ""
+    pattern = record.files[0]
+    folders = paths.fixed_prefix(pattern).split("/")
+    if not paths.is_glob(pattern) and "." in folders[-1][1:]:
+        folders.pop()  # a file's name
+    return "/".join(folders[:_AREA_DEPTH]) or "."
+
+
 def _weight(content: Json) -> int:
+    """Its order within its type: by severity, or by the evidence that a command passes."""
     if content["type"] == COMMAND.name:
         passing = content.get("exitCode") == 0 and content.get("evidence") in _EVIDENCE
         return _EVIDENCE.index(content["evidence"]) if passing else 0
@@ -92,7 +114,7 @@ def _weight(content: Json) -> int:
 def _searchable(content: Json) -> tuple[str, str, str]:
     """The title and body for keywords, and the text for the model."""
     title = content.get("title", "")
-    prose = [content.get(field, "") for field in ("summary", "reasoning", "command", "outcome")]
+    prose = [str(content.get(field, "")) for field in _PROSE]
     labels = [content.get(field, "") for field in ("task", "topic", "folder")]
     lists = [item for f in ("appliesTo", "files", "commandsRun") for item in content.get(f, ())]
     text = " ".join(filter(None, [title and f"{title}.", *prose]))

@@ -10,7 +10,7 @@ from typing import Any
 
 from pm_memory.base.files import write_atomic
 from pm_memory.errors import PmError
-from pm_memory.store import mirror, oplog, remnants
+from pm_memory.store import mirror, oplog, remnants, state
 from pm_memory.store.db import Database, connect
 from pm_memory.store.ingest import ingest
 from pm_memory.store.migrations import backups_dir, open_store
@@ -20,11 +20,14 @@ _QUICK_BYTES = 200_000  # what a hook can restore within its second
 
 
 def recover(db: Database, *, allow_slow_work: bool) -> None:
-    """Run when a store opens out of step with its mirror, or with a purge unfinished."""
+    """Run when a store opens out of step with its mirror, or after a purge or an upgrade."""
     if db.frozen or (not allow_slow_work and mirror.size(db) > _QUICK_BYTES):
         return
     try:
         with db.transaction():
+            if db.meta("rebuild"):
+                state.rebuild(db)
+                db.set_meta("rebuild", None)
             reconcile(db)
         if allow_slow_work and db.meta("traces"):
             remnants.remove(db)

@@ -129,7 +129,7 @@ class Workspace:
             folder.prepare(path.parent)
         db = open_store(path, copy, self.wait)
         try:
-            if db.meta("traces") or not mirror.in_step(db):
+            if db.meta("traces") or db.meta("rebuild") or not mirror.in_step(db):
                 from pm_memory.store.recovery import recover
 
                 recover(db, allow_slow_work=self.allow_slow_work)

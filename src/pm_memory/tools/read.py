@@ -33,8 +33,8 @@ SEARCH_PARAMS = (
     Param("query", required=True),
     Param("types", "strings", "Memory types, doc or transcript"),
     LIMIT,
-    Param("fast", "boolean", "Exact words, identifiers and typos only"),
-    Param("history", "boolean", "Include superseded, resolved and retired"),
+    Param("fast", "boolean", "By keyword only"),
+    Param("history", "boolean", "Include ended memories"),
     FILTER,
     _GRAPH,
     SEMANTIC_ONLY,
@@ -210,14 +210,12 @@ TOOLS = (
     Tool(
         "get_project_context",
         "Call at the start of a task, with the task and any files you will touch.",
-        "Returns the standing rules and the memories that bear on it, within a token budget.",
+        "Returns the rules and memories that bear on it.",
         (
             Param("task"),
             Param("files", "strings"),
             LIMIT,
-            Param(
-                "maxTokens", "integer", "Default 1500", bounds=(pack.MIN_TOKENS, pack.MAX_TOKENS)
-            ),
+            Param("maxTokens", "integer", bounds=(pack.MIN_TOKENS, pack.MAX_TOKENS)),
             FILTER,
             _GRAPH,
             _MAX_BYTES,
@@ -237,10 +235,10 @@ TOOLS = (
     ),
     Tool(
         "get_memory",
-        "Call when a cited entry is cut short or you need its reasoning.",
-        "Returns whole records.",
+        "Call when you have only a title, or need an entry whole.",
+        "",
         (
-            Param("ids", "strings", "Ids or pm:// URIs", required=True),
+            Param("ids", "strings", "Ids, titles or pm:// URIs", required=True),
             Param("history", "boolean", "Include earlier revisions"),
             _MAX_BYTES,
         ),
@@ -251,7 +249,7 @@ TOOLS = (
     Tool(
         "get_open_questions",
         "Call when planning or resuming work.",
-        "Lists open questions, then todos.",
+        "Lists questions and todos.",
         (LIMIT,),
         get_open_questions,
         read_only=True,
@@ -259,7 +257,7 @@ TOOLS = (
     Tool(
         "get_verified_commands",
         "Call before you guess how to build, test, lint or run the project.",
-        "Lists commands known to work.",
+        "",
         (LIMIT,),
         get_verified_commands,
         read_only=True,

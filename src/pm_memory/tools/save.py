@@ -20,8 +20,9 @@ from pm_memory.tools.spec import Arguments, Param, Reply, Tool
 
 _TITLE, _SUMMARY = Param("title", required=True), Param("summary", required=True)
 _FILES = Param("appliesToFiles", "strings", "Paths or globs")
+_WHEN = Param("when", about="Tasks, symptoms or edits it applies to; ~25 words")
 _EVERY_SAVE = (
-    Param("supersedes", "strings", "Ids that this replaces"),
+    Param("supersedes", "strings"),
     Param("visibility", choices=VISIBILITIES),
     Param("sessionId"),
 )
@@ -74,7 +75,7 @@ def _save(ws: Workspace, type: str, args: Arguments) -> Reply:
 
 
 def update_memory(ws: Workspace, args: Arguments) -> Reply:
-    changes = {field: args.get(field) for field in ("title", "summary", "files")}
+    changes = {field: args.get(field) for field in ("title", "summary", "files", "when")}
     return reply(update.update(ws, args["id"], args["action"], changes))
 
 
@@ -95,22 +96,24 @@ TOOLS = (
         "save_decision",
         DECISION,
         "Call when a choice between real alternatives is settled.",
-        "Say what and why. If it reverses an earlier decision, pass `supersedes`.",
+        "Say what, why and `when`. `supersedes` takes the ids that it reverses.",
         _TITLE,
         _SUMMARY,
         Param("reasoning"),
         Param("topic"),
         _FILES,
+        _WHEN,
         Param("task"),
     ),
     _save_tool(
         "save_preference",
         PREFERENCE,
         "Call when the user says how they like things done, or corrects your style.",
-        "Visibility `private` keeps it from the team; `global` applies it to all their projects.",
+        "`private` keeps it from the team; `global` is for all their projects.",
         _TITLE,
         _SUMMARY,
         Param("topic"),
+        _WHEN,
     ),
     _save_tool(
         "save_constraint",
@@ -121,6 +124,7 @@ TOOLS = (
         _SUMMARY,
         Param("severity", choices=SEVERITIES),
         Param("appliesTo", "strings", "Paths, globs or plain words"),
+        _WHEN,
     ),
     _save_tool(
         "save_verified_command",
@@ -130,18 +134,20 @@ TOOLS = (
         Param("command", required=True),
         Param("purpose"),
         Param("exitCode", "integer", "Non-zero marks it failing"),
+        Param("when"),
     ),
     _save_tool(
         "save_task_summary",
         TASK_SUMMARY,
         "Call when you finish or pause substantial work.",
-        "Say what changed and what is left. Private by default.",
+        "Say what changed and what is left.",
         Param("task", required=True),
         _SUMMARY,
         Param("filesChanged", "strings"),
         Param("commandsRun", "strings"),
         Param("outcome"),
         Param("newTodos", "strings", "Each becomes a todo"),
+        Param("when"),
     ),
     _save_tool(
         "save_note",
@@ -152,18 +158,19 @@ TOOLS = (
         _SUMMARY,
         Param("title"),
         _FILES,
+        _WHEN,
     ),
     Tool(
         "update_memory",
         "Call when a memory is wrong, stale or done.",
-        "`edit` takes title, summary or files; `confirm` says a stale one still holds; "
-        "`resolve` closes a question, todo or bug.",
+        "`confirm` says it still holds; `resolve` closes a question, todo or bug.",
         (
             Param("id", required=True),
             Param("action", required=True, choices=update.ACTIONS),
             Param("title"),
             Param("summary"),
             Param("files", "strings"),
+            Param("when"),
         ),
         update_memory,
     ),

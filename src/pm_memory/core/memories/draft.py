@@ -7,6 +7,7 @@ from pm_memory.base import paths
 from pm_memory.base.memory import (
     CONTENT_FIELDS,
     MAX_TITLE,
+    MAX_WHEN,
     PROJECT_SCOPE,
     SEVERITIES,
     VISIBILITIES,
@@ -45,6 +46,8 @@ def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
         raise required("type")
     memory_rows.check_types(content)
     check_limits({**content, "supersedes": list(draft.supersedes), **(draft.source or {})})
+    if len(content.get("when", "")) > MAX_WHEN:
+        raise PmError("TOO_LARGE", f"`when` is over {MAX_WHEN} characters. Use about 25 words.")
     content = {field: _tidy(value) for field, value in clean(content).items()}
     content = {field: value for field, value in content.items() if value != ""}
     content["type"] = parse_type(content["type"])

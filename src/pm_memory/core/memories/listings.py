@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import suppress
 
 from pm_memory.base.memory import Json, Record, parse_type
+from pm_memory.base.memory_types import COMMAND, TYPES, of_nature
 from pm_memory.core.freshness.check import annotate
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.db import LIST, listed
@@ -17,15 +18,14 @@ def everything(
     ws: Workspace, types: list[str] | None = None, *, history: bool = False
 ) -> list[Record]:
     """Newest first, without freshness."""
-    where = memories.IS_MEMORY + ("" if history else " AND m.status = 'current'")
-    params = [listed(map(parse_type, types))] if types else []
-    where += f" AND m.type IN {LIST}" if types else ""
-    records = [r for db in ws.stores() for r in memories.select(db, f"WHERE {where}", *params)]
-    return sorted(records, key=lambda record: record.updated_at, reverse=True)
+    where = f"m.type IN {LIST}" if history else f"m.type IN {LIST} AND m.status = 'current'"
+    wanted = listed(map(parse_type, types or TYPES))
+    records = [r for db in ws.stores() for r in memories.select(db, f"WHERE {where}", wanted)]
+    return sorted(records, key=lambda record: (record.updated_at, record.id), reverse=True)
 
 
 def open_work(ws: Workspace, limit: int) -> list[Record]:
-    types = ("open_question", "todo")
+    types = reversed(of_nature("work"))  # questions come before todos
     found = [r for type in types for db in ws.stores() for r in memories.of_type(db, type, limit)]
     return annotate(ws, found[:limit])
 
@@ -34,14 +34,14 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
     """Commands that pass (observed before claimed), that last failed, and that nobody has run."""
     conditions = {
         "results": "m.weight > 0",
-        "failing": "m.weight = 0 AND json_extract(m.data, '$[1].exitCode') != 0",
-        "unverified": "m.weight = 0 AND json_extract(m.data, '$[1].exitCode') IS NULL",
+        "failing": f"m.weight = 0 AND {memories.field('exitCode')} != 0",
+        "unverified": f"m.weight = 0 AND {memories.field('exitCode')} IS NULL",
     }
     groups = {}
     for name, condition in conditions.items():
         clause = (
-            f"WHERE {memories.ACTIVE} AND m.type = 'verified_command' AND {condition} "
-            "ORDER BY m.weight DESC, m.updated_at DESC LIMIT ?"
+            f"WHERE {memories.ACTIVE} AND m.type = '{COMMAND.name}' AND {condition} "
+            "ORDER BY m.weight DESC, m.updated_at DESC, m.id LIMIT ?"
         )
         found = [record for db in ws.stores() for record in memories.select(db, clause, limit)]
         groups[name] = sorted(annotate(ws, found[:limit]), key=lambda record: record.is_stale)

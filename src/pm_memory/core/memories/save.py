@@ -13,7 +13,7 @@ from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
 
 # What a new revision keeps of the last when the save does not mention it.
-_KEPT = ("title", "summary", "topic", "severity", "appliesTo", "files")
+_KEPT = ("title", "summary", "when", "topic", "severity", "appliesTo", "files")
 
 
 class Saved(NamedTuple):
@@ -84,8 +84,8 @@ def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
 
 
 def supersede(writer: Writer, old: Record, successor: str) -> bool:
-    settled = old.status == "superseded" and old.superseded_by == successor and not old.conflicts
-    if old.id == successor or settled:
+    already = old.status == "superseded" and old.superseded_by == successor and not old.conflicts
+    if old.id == successor or already:
         return False
     mark = {"status": "superseded", "by": successor}
     writer.append("memory", [old.id], old.visibility, "supersede", mark)
@@ -110,26 +110,28 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
         registers["status"] = "current"
     if old and not registers:
         return Saved(old, "unchanged")
-    action = "create" if not old else "edit" if "content" in registers else "restore"
-    id = writer.append(
-        "memory", [old.id] if old else [], visibility, action, registers, draft.source
-    )
+    ids, action = [], "create"
+    if old:
+        ids = [old.id]
+        action = "edit" if "content" in registers else "restore"
+    id = writer.append("memory", ids, visibility, action, registers, draft.source)
     record = memories.get(writer.db, id)
     assert record is not None
     was = was if record.status == "current" else None  # it may have lost to a rival successor
     dropped = old is not None and "reasoning" in old.content.keys() - content.keys()
-    notes = ("the old reasoning is now in its history only",) * dropped
+    notes = ("the old reasoning is now in its history only",) if dropped else ()
     return Saved(record, "updated" if old else "created", was, notes=notes)
 
 
 def _merged(old: Record, given: Json) -> Json:
     content = {**{field: old.content[field] for field in _KEPT if field in old.content}, **given}
     if normalise(content.get("title", "")) == normalise(old.content.get("title", "")):
-        content |= {"title": old.content["title"]} if "title" in old.content else {}
+        content |= {key: value for key, value in old.content.items() if key == "title"}
     if "summary" not in given or echo.repeats(old, "summary", given["summary"]):
         # It says the same, so its reasons and the rest still hold.
         content = {**old.content, **content}
-        content |= {"summary": old.summary} if old.summary else {}
+        if old.summary:
+            content["summary"] = old.summary
     if "command" in old.content:
         content |= _strongest_evidence(old.content, given)
     return {field: value for field, value in content.items() if value != []}

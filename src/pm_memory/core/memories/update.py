@@ -17,23 +17,48 @@ ACTIONS = ("edit", "resolve", "retire", "restore", "confirm", "pin", "unpin")
 _STATUS_AFTER = {"resolve": "resolved", "retire": "retired", "restore": "current"}
 
 
-def update(ws: Workspace, reference: str, action: str, changes: Json | None = None) -> Saved:
+class Outdated(PmError):
+    """A change was refused, since the memory is no longer as its author saw it."""
+
+    def __init__(self, current: Record) -> None:
+        message = f"{current.id} changed after you opened it. Read it, then repeat the change."
+        super().__init__("MEMORY_PREDECESSOR_HASH_MISMATCH", message)
+        self.current = current
+
+
+def require_unchanged(record: Record, seen: str | None) -> None:
+    """`seen` is the revision that a person looked at, if they say."""
+    if seen is not None and seen != record.revision:
+        raise Outdated(record)
+
+
+def update(
+    ws: Workspace,
+    reference: str,
+    action: str,
+    changes: Json | None = None,
+    *,
+    seen: str | None = None,
+) -> Saved:
     """Apply one of ACTIONS. `changes` holds the content fields that an edit replaces."""
     action = parse_choice("action", action, ACTIONS)
     changes = {field: value for field, value in (changes or {}).items() if value is not None}
     if changes and action != "edit":
         raise invalid(f"`{next(iter(changes))}` goes with the action `edit` only.")
     if action == "edit" and not changes:
-        raise PmError("FIELD_REQUIRED", "an edit needs a new `title`, `summary` or `files`.")
+        raise PmError("FIELD_REQUIRED", "an edit needs a `title`, `summary`, `files` or `when`.")
     with writing(ws, ws.store_for(ws.require_memory(reference).visibility)) as writer:
         old = ws.require(reference)  # again, now that nobody else can change it
-        if not (registers := _registers(ws, writer, old, action, changes)):
-            return Saved(old, "unchanged")
+        require_unchanged(old, seen)
+        registers = _registers(ws, writer, old, action, changes)
+        redactions = tuple(dict.fromkeys(writer.clean.kinds))
+        if not registers:
+            return Saved(old, "unchanged", redactions=redactions)
         new = ws.require(writer.append("memory", [old.id], old.visibility, action, registers))
         if action == "restore" and new.status != "current":
             raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
     was = old.status if action == "restore" else None
-    return Saved(new, "updated", was, redactions=tuple(dict.fromkeys(writer.clean.kinds)))
+    return Saved(new, "updated", was, redactions=redactions)
 
 
 def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes: Json) -> Json:
@@ -75,7 +100,9 @@ def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Json, changes: 
     # Only what changes is checked: the rest was stored once, perhaps by another version.
     base: Json = {field: content[field] for field in ("type", "command") if field in content}
     given = prepare(ws, Draft({**base, "summary": "…", **changes}, old.visibility), clean).content
-    replaced = {*changes, *(["files"] if "appliesTo" in changes else [])}
+    replaced = set(changes)
+    if "appliesTo" in changes:
+        replaced.add("files")
     if "title" in changes:
         replaced.add("task")
     content = {field: value for field, value in content.items() if field not in replaced}
@@ -97,7 +124,7 @@ def share(ws: Workspace, reference: str, visibility: str) -> Saved:
     if (mode := guards.modes(ws.store).get(old.id)) and record.visibility != "global":
         guard(ws, record.id, mode)
     update(ws, old.id, "retire")
-    syncs = " and still syncs" * (old.visibility == "team")
+    syncs = " and still syncs" if old.visibility == "team" else ""
     note = f"retired {old.id}, which keeps its text{syncs} until `pm forget {old.id} --purge`"
     return saved._replace(record=record, notes=(note,))
 

@@ -32,7 +32,20 @@ def _path(ws: Workspace) -> Path:
 
 
 def opened(ws: Workspace) -> Database:
-    return ws.disposable("transcripts", _SCHEMA + keywords.schema(), 1)
+    db = ws.disposable("transcripts", _SCHEMA + keywords.schema(), 1)
+    if db.value("PRAGMA application_id") != keywords.TERMS_VERSION and not db.frozen:
+        _index_again(db)
+    return db
+
+
+def _index_again(db: Database) -> None:
+    """Words are indexed differently now. Starting over would lose what the client has deleted."""
+    with db.transaction():
+        for id, entry, text in db.execute("SELECT id, entry, text FROM passages").fetchall():
+            if not text.isascii() or "'" in text:  # all other text gives the same terms
+                entry = keywords.add(db, "", text, text, replacing=entry)
+                db.execute("UPDATE passages SET entry = ? WHERE id = ?", (entry, id))
+        db.execute(f"PRAGMA application_id = {keywords.TERMS_VERSION}")
 
 
 def existing(ws: Workspace) -> Database | None:

@@ -14,7 +14,7 @@ from pm_memory.features.importers.reading import read_lines
 from pm_memory.store.batches import batches
 from pm_memory.store.workspace import Workspace
 
-_KEYS = ("type", "summary", "title", "reasoning", "files", "severity", "command")
+_KEYS = ("type", "summary", "title", "reasoning", "files", "severity", "command", "when")
 # Dropping these would share a private memory, call a failing command verified, or misplace one.
 _SAFEGUARDS = ("visibility", "exitCode", "folder")
 _GRAPH_KEYS = ("type", "name", "entityType", "observations", "from", "to", "relationType")

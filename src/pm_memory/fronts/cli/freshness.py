@@ -72,7 +72,7 @@ def _settle(ws: "Workspace", record: "Record") -> bool:
     """Ask about one memory and act on the answer. False means quit."""
     from pm_memory.core.memories.update import update
     from pm_memory.errors import PmError
-    from pm_memory.fronts.cli.memories import edit_text
+    from pm_memory.fronts.cli.editor import edit_text
     from pm_memory.tools.save import reply
 
     while True:
@@ -87,7 +87,9 @@ def _settle(ws: "Workspace", record: "Record") -> bool:
                 )
                 named = [file for file in files.split(",") if file.strip() not in ("", "-")]
                 changes = {"files": named} if [f.strip() for f in named] != record.files else {}
-                saved = update(ws, record.id, "edit", {"summary": summary, **changes})
+                saved = update(
+                    ws, record.id, "edit", {"summary": summary, **changes}, seen=record.revision
+                )
             elif answer in ("c", "r"):
                 saved = update(ws, record.id, "confirm" if answer == "c" else "retire")
             else:

@@ -91,7 +91,7 @@ def _ask_what_to_do() -> str:
 
 def _carry_out(ws: "Workspace", candidate: "Candidate", choice: str) -> None:
     from pm_memory.core.capture import inbox
-    from pm_memory.fronts.cli.memories import edit_text
+    from pm_memory.fronts.cli.editor import edit_text
 
     if choice == "a":
         _print_saved(inbox.accept(ws, candidate.id))

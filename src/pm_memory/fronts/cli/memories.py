@@ -12,7 +12,6 @@ from pm_memory.fronts.cli.common import (
     TypesOption,
     call_tool,
     example,
-    interactive,
     print_json,
     print_record,
     print_reply,
@@ -25,6 +24,9 @@ commands = typer.Typer()
 Title = Annotated[str | None, typer.Option("--title", help="A short name.")]
 Summary = Annotated[str | None, typer.Option("--summary", help="What to remember.")]
 Reasoning = Annotated[str | None, typer.Option("--reasoning", help="Why.")]
+When = Annotated[
+    str | None, typer.Option("--when", help="The tasks, symptoms or changes in which it matters.")
+]
 Severity = Annotated[str | None, typer.Option(help="Of a constraint: low, medium or high.")]
 Visibility = Annotated[str | None, typer.Option(help="team, private or global.")]
 
@@ -46,6 +48,7 @@ def add(
     title: Title = None,
     summary: Summary = None,
     reasoning: Reasoning = None,
+    when: When = None,
     files: FilesOption = None,
     severity: Severity = None,
     topic: Annotated[str | None, typer.Option(help="A subject, to help search.")] = None,
@@ -60,7 +63,7 @@ def add(
     from pm_memory.core.memories import adding
     from pm_memory.tools.save import reply
 
-    named = {"title": title, "summary": summary, "command": command}
+    named = {"title": title, "summary": summary, "command": command, "when": when}
     named |= _positional(text or [], named, is_command=parse_type(type) == COMMAND.name)
     details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
     with workspace() as ws:
@@ -98,11 +101,13 @@ def list_memories(
         records = annotate(ws, listings.everything(ws, types, history=history))
         guarded = guards.modes(ws.store)
     if as_json:
-        return print_json({"results": [record.as_json() for record in records]})
+        print_json({"results": [record.as_json() for record in records]})
+        return
     for record in records:
-        mode = guarded.get(record.id)
-        print_record(record, *[f"guard: {mode}"] * bool(mode), body=False)
-    return None if records else say("No memories. Save one with `pm add`.")
+        notes = [f"guard: {guarded[record.id]}"] if record.id in guarded else []
+        print_record(record, *notes, body=False)
+    if not records:
+        say("No memories. Save one with `pm add`.")
 
 
 @commands.command(epilog=example("pm show k3v9 --history"))
@@ -127,6 +132,7 @@ def edit(
     title: Title = None,
     summary: Summary = None,
     reasoning: Reasoning = None,
+    when: When = None,
     files: FilesOption = None,
     severity: Severity = None,
     pin: Annotated[
@@ -148,45 +154,32 @@ def edit(
     """Change a memory. With no option, open its summary in your editor."""
     from pm_memory.base.memory import VISIBILITIES, parse_choice
     from pm_memory.core.memories import update
+    from pm_memory.fronts.cli.editor import edit_in_editor
     from pm_memory.store.guards import MODES
     from pm_memory.tools.save import reply
 
     given = {"title": title, "summary": summary, "reasoning": reasoning, "severity": severity}
-    changes = {k: v for k, v in {**given, "files": files or None}.items() if v is not None}
+    changes = {
+        k: v for k, v in {**given, "files": files or None, "when": when}.items() if v is not None
+    }
     flags = {"restore": restore, "resolve": resolve, "confirm": confirm, "pin": pin}
     actions = [name for name, on in {**flags, "unpin": pin is False}.items() if on]
     guard = guard and parse_choice("guard", guard, MODES)
     visibility = visibility and parse_choice("visibility", visibility, VISIBILITIES)
     with workspace() as ws:
+        saved = []
         if not (changes or actions or guard or visibility):
-            changes = {"summary": edit_text(ws.require(id).summary)}
-        saved = [update.update(ws, id, "edit", changes)] if changes else []
+            saved.append(edit_in_editor(ws, ws.require_memory(id)))
+        if changes:
+            saved.append(update.update(ws, id, "edit", changes))
         saved += [update.update(ws, id, action) for action in actions]
-        saved += [update.share(ws, id, visibility)] if visibility else []
+        if visibility:
+            saved.append(update.share(ws, id, visibility))
         if guard:
             saved.append(update.guard(ws, saved[-1].record.id if saved else id, guard))
     changed = [each for each in saved if each.outcome != "unchanged"] or saved
     notes = tuple(note for each in saved for note in each.notes)
     print_reply(reply(changed[-1]._replace(redactions=saved[0].redactions, notes=notes)), as_json)
-
-
-def edit_text(text: str) -> str:
-    """`text` after a visit to the person's editor."""
-    import os
-    import shlex
-    import subprocess
-    import tempfile
-    from pathlib import Path
-
-    if not interactive():
-        raise PmError("FIELD_REQUIRED", "say what to change, such as `--summary TEXT` or `--pin`.")
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    editor = editor or ("notepad" if os.name == "nt" else "vi")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "summary.md"
-        path.write_text(text + "\n", "utf-8")
-        failed = subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path]).returncode
-        return text if failed else path.read_text("utf-8-sig", "replace")
 
 
 @commands.command(epilog=example("pm forget k3v9", "pm forget k3v9 --purge"))

@@ -29,10 +29,13 @@ _INSTRUCTIONS = (
 
 def describe(tool: Tool) -> types.Tool:
     hints: dict[str, Any] = {}
+    # Codex cancels a write unless it is told that the tool stays on this machine.
+    annotations = types.ToolAnnotations(open_world_hint=False)
     if tool.read_only:
-        hints["annotations"] = types.ToolAnnotations(read_only_hint=True)
+        annotations.read_only_hint = True
     else:
-        hints["annotations"] = types.ToolAnnotations(destructive_hint=tool.destructive)
+        annotations.destructive_hint = tool.destructive
+    hints["annotations"] = annotations
     if tool.output_schema:
         hints["output_schema"] = dict(tool.output_schema)
     return types.Tool(

@@ -1,0 +1,8 @@
+-- The start pack takes a fair share from each part of the repository, in each file's own order.
+ALTER TABLE memories ADD COLUMN area TEXT NOT NULL DEFAULT '';  -- the top folders of its first file
+ALTER TABLE memories ADD COLUMN line INTEGER NOT NULL DEFAULT 0;  -- where it was imported from
+CREATE INDEX memories_by_area
+    ON memories (status, in_project, type, area, weight DESC, line, updated_at DESC);
+
+-- Words are indexed differently too, so the next opening folds the log again.
+INSERT OR REPLACE INTO meta SELECT 'rebuild', 1 WHERE EXISTS (SELECT 1 FROM ops);
