@@ -68,6 +68,8 @@ def test_released_segments_give_the_teams_memory(expected, tmp_path, monkeypatch
     other = make_repo(tmp_path / "other")
     assert pm_json("sync", tmp_path / "share", cwd=other)["sent"] == 0
     shared = [memory for memory in expected["log"]["memories"] if memory["visibility"] == "team"]
+    for memory in shared:
+        memory.pop("guard", None)  # a guard is personal
     found = stores.read_back(other)
     assert_whole(found["memories"], shared)
     assert_whole(found["graph"], expected["log"]["graph"])

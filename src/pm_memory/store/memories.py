@@ -61,7 +61,8 @@ def saved_since(db: Database, time: str, limit: int) -> list[Record]:
     """What a person or an agent has saved or changed since then, newest first."""
     clause = (
         f"WHERE {ACTIVE} AND {IS_MEMORY} AND m.updated_at >= ? "
-        f"AND {_SOURCE_KIND} NOT IN ('hook', 'import') ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
+        f"AND {_SOURCE_KIND} NOT IN ('hook', 'import') "
+        "ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
     )
     return select(db, clause, time, limit)
 
