@@ -246,6 +246,13 @@ def head(project: Project) -> Head:
     return Head(ref.removeprefix("refs/heads/"), read_ref(project, ref))
 
 
+def worktree_name(project: Project) -> str:
+    """git's own name for this worktree, which is no host path. The main one is "."."""
+    if project.git_dir and project.git_dir != project.common_dir:
+        return project.git_dir.name
+    return "."
+
+
 def read_ref(project: Project, ref: str) -> str | None:
     """What a full ref name points at, or None if it does not exist."""
     if not project.common_dir or ".." in ref or "\\" in ref:

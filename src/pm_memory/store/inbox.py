@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pm_memory.base import filler
 from pm_memory.base.memory import Json, normalise
 from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
 
 Origin = Literal["prompt", "transcript", "commit"]
@@ -36,9 +37,7 @@ class Candidate(NamedTuple):
 
     @property
     def created_at(self) -> str:
-        """In the form of a memory's times, so that the two can be compared."""
-        seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(self.at))
-        return f"{seconds}.{int(self.at % 1 * 1000):03}Z"
+        return timestamp(self.at)
 
     def as_json(self) -> Json:
         return {

@@ -72,8 +72,8 @@ def commands_starting_with(db: Database, words: str, folder: str) -> int:
     return int(
         db.value(
             f"SELECT count(*) FROM memories m WHERE {ACTIVE} AND m.type = 'verified_command' "
-            "AND instr(json_extract(m.data, '$[1].command') || ' ', ?) = 1 "
-            "AND coalesce(json_extract(m.data, '$[1].folder'), '') = ?",
+            f"AND instr({field('command')} || ' ', ?) = 1 "
+            f"AND coalesce({field('folder')}, '') = ?",
             f"{words} ",
             folder,
         )

@@ -1,4 +1,4 @@
-"""Commands that were seen to pass or fail. Only a change of state reaches the log."""
+"""Commands that were seen to pass or fail. Only a first pass reaches the log."""
 
 import os
 import re
@@ -7,10 +7,12 @@ from contextlib import suppress
 
 from pm_memory.base import git, paths
 from pm_memory.base.memory import PROJECT_SCOPE, Json, Record, identity
+from pm_memory.base.memory_types import COMMAND
 from pm_memory.clients.events import Event
-from pm_memory.core.capture import shell, work_log
+from pm_memory.core.capture import output, shell, work_log
 from pm_memory.core.capture.recognise import Step
-from pm_memory.core.capture.saving import capture
+from pm_memory.core.capture.saving import save_from_hook
+from pm_memory.core.memories import failures
 from pm_memory.store import memories, state
 from pm_memory.store.local import local
 from pm_memory.store.log.ops import timestamp
@@ -19,25 +21,42 @@ from pm_memory.store.workspace import Workspace
 _VARIATIONS = 3  # of one command in one folder
 # A timeout, a signal or a program that this machine lacks says nothing about the command.
 _NO_VERDICT = (124, 126, 127, 130, 137, 143)
+# An absolute path or an address. `//app:test` is a build label, and `/p:Name=1` an MSBuild option.
+_OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)|://"""
 
 
 def observe(ws: Workspace, event: Event) -> None:
-    code, line = event.tool.exit_code, shell.read(event.tool.command)
-    if (
-        code is None
-        or code in _NO_VERDICT
-        or not line
-        or (folder := _folder(ws, event, line.folder)) is None
-    ):
+    exit_code = event.tool.exit_code
+    line = shell.read(event.tool.command)
+    if exit_code is None or exit_code in _NO_VERDICT or not line:
         return
-    whole = Step(" && ".join(step.command for step in line.steps))
-    # A chain that fails does not say which of its steps did.
-    steps = line.steps if len(line.steps) == 1 else [whole, *(line.steps if code == 0 else [])]
-    for step in steps:
-        if step.command and (record := _record(ws, step, folder, code)):
+    folder = _folder(ws, event, line.folder)
+    if folder is None:
+        return
+    for step in _judged_steps(line.steps, passed=exit_code == 0):
+        step = _with_relative_paths(ws, step, folder)
+        known = _known(ws, step.command, folder)
+        if known and known.status != "current":
+            continue  # somebody retired it on purpose
+        if exit_code == 0:
+            record = _passed(ws, step, folder, known, event.tool.output)
+        elif known and not output.never_started(event.tool.output):
+            failures.note_failure(ws, known, exit_code)
+            record = known
+        else:
+            continue
+        if record:
             work_log.note(ws, event.session, "ran", record.id)
-            if code == 0:
-                _count_run(ws, record)
+
+
+def _judged_steps(steps: list[Step], *, passed: bool) -> list[Step]:
+    """A chain that passes speaks for each step. One that fails does not say which step did."""
+    judged = []
+    if len(steps) > 1 and all(step.command for step in steps):
+        judged.append(Step(" && ".join(step.command for step in steps)))
+    if passed or len(steps) == 1:
+        judged += [step for step in steps if step.command]
+    return judged
 
 
 def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
@@ -49,51 +68,69 @@ def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
     if not name:
         return None  # `cd ..` leaves no way to tell which
     place = cwd if cwd.endswith(os.sep + name) else os.path.join(cwd, target)
-    folder = paths.within(ws.project, place) if os.path.isdir(place) else None
+    if not os.path.isdir(place):
+        return None
+    folder = paths.within(ws.project, place)
     return "" if folder == "." else folder
 
 
-def _record(ws: Workspace, step: Step, folder: str, code: int) -> Record | None:
+def _with_relative_paths(ws: Workspace, step: Step, folder: str) -> Step:
     here = os.path.join(ws.project.root / folder, "")
-    command, family = (text.replace(here, "./") for text in (step.command, step.family))
-    content: Json = {"type": "verified_command", "command": command, "scopes": [PROJECT_SCOPE]}
-    content |= {"folder": folder} if folder else {}
-    known = _known(ws, content)
-    if known is None:
-        if code or not step.purpose or not _has_room(ws, step, command, family, folder):
-            return None
-        content["summary"] = step.purpose
-    elif known.status != "current":
-        return None  # somebody retired it on purpose
-    elif bool(known.content.get("exitCode")) == bool(code) and (
-        code or known.content.get("evidence") == "observed"
-    ):
-        return known
-    # A path outside the repository is this machine's, and of no use to the team.
-    personal = re.search(r"(?<![\w.])(?:/|~/|[A-Za-z]:\\)", command)
-    visibility = known.visibility if known else "private" if personal else "team"
-    content |= {"exitCode": code, "evidence": "observed"}
-    why = "seen to fail" if code else "seen to pass"
-    return capture(ws, content, visibility, why, unless_secret=True)
+    return step._replace(
+        command=step.command.replace(here, "./"), family=step.family.replace(here, "./")
+    )
 
 
-def _known(ws: Workspace, content: Json) -> Record | None:
-    for visibility in ("team", "private"):
-        if id := state.owner(ws.store, "memory", visibility, identity(content, visibility)):
-            return memories.get(ws.store, id)
+def _known(ws: Workspace, command: str, folder: str) -> Record | None:
+    spellings = [{"command": command, "folder": folder}]
+    if folder:  # as earlier versions stored a command that an agent saved
+        spellings.append({"command": f"cd {folder} && {command}"})
+    for spelling in spellings:
+        content = {"type": COMMAND.name, "scopes": [PROJECT_SCOPE], **spelling}
+        for visibility in ("team", "private"):
+            id = state.owner(ws.store, "memory", visibility, identity(content, visibility))
+            if id:
+                return memories.get(ws.store, id)
     return None
 
 
-def _has_room(ws: Workspace, step: Step, command: str, family: str, folder: str) -> bool:
-    """A run of one test is kept only as the first example of its kind."""
-    kin = ws.store.value(
-        f"SELECT count(*) FROM memories m WHERE {memories.ACTIVE} AND type = 'verified_command' "
-        "AND instr(json_extract(data, '$[1].command') || ' ', ?) = 1 "
-        "AND coalesce(json_extract(data, '$[1].folder'), '') = ?",
-        f"{family} ",
-        folder,
+def _passed(
+    ws: Workspace, step: Step, folder: str, known: Record | None, printed: str
+) -> Record | None:
+    """The command's memory, saved now unless it was already seen to pass."""
+    if not known and not (step.purpose and _has_room(ws, step, folder)):
+        return None
+    if output.tested_nothing(printed):
+        return None
+    record = known
+    if not known or known.content.get("exitCode") or known.content.get("evidence") != "observed":
+        record = _save(ws, step, folder, known)
+    if record:
+        failures.note_pass(ws, record)
+        _count_run(ws, record)
+    return record
+
+
+def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Record | None:
+    fields: Json = {"command": step.command, "folder": folder}
+    if known:
+        visibility = known.visibility
+    else:
+        fields["summary"] = step.purpose
+        # A path outside the repository is this machine's, and of no use to the team.
+        visibility = "private" if re.search(_OUTSIDE, step.command) else "team"
+    source = {"why": "seen to pass"}
+    return save_from_hook(
+        ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
     )
-    return bool(command == family or kin < (1 if step.narrow else _VARIATIONS))
+
+
+def _has_room(ws: Workspace, step: Step, folder: str) -> bool:
+    """A run of one test is kept only as the first example of its kind."""
+    if step.command == step.family:
+        return True
+    most = 1 if step.narrow else _VARIATIONS
+    return memories.commands_starting_with(ws.store, step.family, folder) < most
 
 
 def _count_run(ws: Workspace, record: Record) -> None:

@@ -1,9 +1,119 @@
-"""What a new conversation is told about the last one."""
+"""What a new conversation is told about the last one, and about the inbox."""
 
+import sqlite3
+from contextlib import suppress
+
+from pm_memory.base import git
+from pm_memory.base.memory import Record, counted
 from pm_memory.clients.events import Event
+from pm_memory.core.capture import work_log
+from pm_memory.core.memories import failures, last_conversation, render
+from pm_memory.store import inbox as stored_inbox
 from pm_memory.store.workspace import Workspace
+
+_NAMED = 4  # files or commands in one line
+_LIST_CHARS = 110
+# Bytes of git's index, at about 10,000 files. Past that, a whole `git status` is too slow.
+_LARGE_INDEX = 1_000_000
 
 
 def opening_lines(ws: Workspace, event: Event) -> list[str]:
     """The lines that the start pack keeps room for. Stored text in them must be quoted."""
+    if event.team_only or event.cause == "resume":
+        return []
+    work_log.drop_old(ws)
+    lines = []
+    with suppress(sqlite3.Error, OSError):
+        if ws.settings.get("hooks.session_start"):
+            lines += _last_conversation(ws, event)
+            lines += _failing_commands(ws)
+            lines += _inbox_line(ws, event)
+    return lines
+
+
+def lines_on_request(ws: Workspace, event: Event) -> list[str]:
+    """For "continue where we left off", unless the start pack has said it already."""
+    if event.team_only or not ws.settings.get("hooks.prompt"):
+        return []
+    with suppress(sqlite3.Error, OSError):
+        done = work_log.tallies(ws, event.session)
+        if "resumed" not in done and "summarised as" not in done:
+            lines = _last_conversation(ws, event)
+            if lines:
+                return [render.framed(lines)]
     return []
+
+
+def _last_conversation(ws: Workspace, event: Event) -> list[str]:
+    record = last_conversation.find(ws, event.session)
+    if not record:
+        return []
+    uncommitted = _uncommitted(ws, record)
+    if not set(uncommitted) & set(record.files) and last_conversation.is_merged(ws):
+        return []
+    work_log.note(ws, event.session, "resumed", record.id)
+    is_own = record.source.get("session") == event.session
+    name = "This conversation so far" if is_own else "Last conversation here"
+    lines = [f"{name} ({record.updated_at[:10]}, {record.id}):"]
+    lines += [f"- {render.quoted(line)}" for line in _account(ws, record)]
+    if uncommitted:
+        lines.append(f"- Uncommitted: {_listed(uncommitted)}")
+    return lines
+
+
+def _account(ws: Workspace, record: Record) -> list[str]:
+    from pm_memory.core.capture import requests
+    from pm_memory.core.memories import handover
+
+    if record.is_automatic and record.summary.startswith("Asked: ") and "worktree" in record.source:
+        return [handover.shortened(line, 300) for line in record.summary.splitlines()[:3]]
+    # The agent wrote this one, perhaps before the conversation's last requests.
+    session = work_log.session_summarised_as(ws, record.id)
+    later = requests.of_session(ws, session)[1:] if session else []
+    said = [record.content.get("outcome", "")]
+    if not record.is_automatic:
+        said.insert(0, record.summary)
+    return handover.lines([record.title, *later], handover.read_progress("\n".join(said)))
+
+
+def _uncommitted(ws: Workspace, record: Record) -> list[str]:
+    """Changed files, with those of the conversation first."""
+    if not ws.project.git_dir:
+        return []
+    index = ws.project.git_dir / "index"
+    is_large = index.exists() and index.stat().st_size > _LARGE_INDEX
+    if is_large and not record.files:
+        return []
+    only = [f":(literal){file}" for file in record.files if is_large]
+    status = git.ask(ws.project.root, "status", "--porcelain", "-z", "--no-renames", "--", *only)
+    changed = [entry[3:] for entry in (status or "").split("\0") if entry]
+    # git names a new folder, and not the files in it.
+    folders = tuple(path for path in changed if path.endswith("/"))
+    own = [file for file in record.files if file in changed or file.startswith(folders)]
+    others = [path for path in changed if not any(file.startswith(path) for file in own)]
+    return [*own, *(path for path in others if not path.startswith(".memory/"))]
+
+
+def _failing_commands(ws: Workspace) -> list[str]:
+    commands = [f"`{record.content['command']}`" for record in failures.failed_here(ws)]
+    if not commands:
+        return []
+    return [f"Failed when last run in this worktree: {_listed(commands)}"]
+
+
+def _inbox_line(ws: Workspace, event: Event) -> list[str]:
+    if event.cause == "compact" or not stored_inbox.exists(ws):
+        return []
+    from pm_memory.core.capture import inbox
+
+    count = len(inbox.waiting(ws))
+    if not count:
+        return []
+    return [f"pm's inbox holds {counted(count, 'candidate')} for the user to review: `pm inbox`."]
+
+
+def _listed(names: list[str]) -> str:
+    text = render.inline(", ".join(names[:_NAMED]), _LIST_CHARS)
+    if len(names) > _NAMED:
+        text += f" and {len(names) - _NAMED} more"
+    return text

@@ -1,132 +1,178 @@
 """One private summary for each conversation that changed files or was compacted."""
 
-import json
 import os
 import re
 from contextlib import suppress
-from itertools import islice
 
 from pm_memory.base import git
+from pm_memory.base.files import is_inside
 from pm_memory.base.memory import PROJECT_SCOPE, Json, Record, clip, identity
+from pm_memory.base.memory_types import TASK_SUMMARY
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import work_log
-from pm_memory.core.capture.saving import capture, require_free
+from pm_memory.core.capture.saving import require_free, save_from_hook
+from pm_memory.core.capture.work_log import Action, Tally
 from pm_memory.store import memories, oplog, state
-from pm_memory.store.local import local
+from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
 
-_MAX_FILES, _MAX_COMMANDS = 50, 10
-_MAX_READ = 20_000  # characters of a message that are redacted before it is cut to size
-_OWN_SAVE = re.compile(rb'"name": ?"mcp__\w*pm__save_task_summary", ?"input"')
+_MAX_FILES, _MAX_COMMANDS, _MAX_CHANGED = 50, 10, 1000
+_MAX_TITLE, _MAX_OUTCOME = 120, 500
+_MAX_READ = 20_000  # characters from each end of the agent's last message
+_RECENT_SAVES = 50
+
+Done = dict[Action, Tally]
 
 
 def stop(ws: Workspace, event: Event) -> None:
-    if ws.settings.get("hooks.summary"):
-        _notice_shell_edits(ws, event)
-        query = "SELECT 1 FROM activity WHERE session = ? AND what = 'edited' AND NOT summarised"
-        if local(ws).value(query, event.session):
-            _summarise(ws, event, "a turn changed files")
+    if not event.session or not ws.settings.get("hooks.summary"):
+        return
+    _notice_shell_edits(ws, event)
+    done = work_log.tallies(ws, event.session)
+    if done.get("edited", Tally()).is_unsummarised:
+        _summarise(ws, event, done, "a turn changed files")
+    elif "summarised as" in done:
+        _summarise(ws, event, done, "the conversation went on", only_if_news=True)
 
 
 def before_compaction(ws: Workspace, event: Event) -> None:
-    if ws.settings.get("hooks.summary"):
-        _summarise(ws, event, "before compaction")
+    if event.session and ws.settings.get("hooks.summary"):
+        _summarise(ws, event, work_log.tallies(ws, event.session), "before compaction")
 
 
 def _notice_shell_edits(ws: Workspace, event: Event) -> None:
     """Files that a shell command changed in this turn fire no hook, so git is asked."""
-    query = "SELECT what, at FROM activity WHERE session = ? AND subject = ''"
-    times = dict(local(ws).execute(query, (event.session,)).fetchall())
-    if not ws.project.git_dir or times.get("used the shell", 0) < times.get("prompted", 1e99):
+    done = work_log.tallies(ws, event.session)
+    if not ws.project.git_dir or "prompted" not in done or "used the shell" not in done:
+        return
+    turn_began = done["prompted"].last_at
+    if done["used the shell"].last_at < turn_began:
         return
     changed = git.ask(ws.project.root, "ls-files", "-z", "-m", "-o", "--exclude-standard") or ""
-    for path in filter(None, changed.split("\0")[:1000]):
+    for path in filter(None, changed.split("\0")[:_MAX_CHANGED]):
         with suppress(OSError):
-            recent = os.stat(ws.project.root / path).st_mtime > times["prompted"]
-            if recent and not re.match(r"\.memory/|(.*/)?__pycache__/", path):
+            is_recent = os.stat(ws.project.root / path).st_mtime > turn_began
+            if is_recent and not re.match(r"\.memory/|(.*/)?__pycache__/", path):
                 work_log.note(ws, event.session, "edited", path)
 
 
-def _summarise(ws: Workspace, event: Event, why: str) -> None:
-    def done(what: str, limit: int) -> list[str]:
-        query = (
-            "SELECT subject FROM activity WHERE session = ? AND what = ? ORDER BY at DESC LIMIT ?"
-        )
-        return local(ws).column(query, event.session, what, limit)
+def _summarise(
+    ws: Workspace, event: Event, done: Done, why: str, *, only_if_news: bool = False
+) -> None:
+    from pm_memory.core.capture import requests
 
-    content: Json = {
-        "type": "task_summary",
-        "conversation": event.session,
-        "scopes": [PROJECT_SCOPE],
-    }
-    earlier = state.owner(ws.store, "memory", "private", identity(content, "private"))
-    files, request = sorted(done("edited", _MAX_FILES)), _request(event.transcript)
-    # Its summary was purged, and a new one would quote the same request.
-    purged = not earlier and any(oplog.is_purged(ws.store, id) for id in done("summarised as", 9))
-    if not event.session or purged or not (files or request):
-        return
-    require_free(ws)
-    if _saved_its_own(ws, event):
-        if earlier:
-            from pm_memory.core.memories.update import update
-
-            update(ws, earlier, "retire")
-    else:
-        ran = [record for id in done("ran", _MAX_COMMANDS) if (record := ws.find(id))]
-        previous = memories.get(ws.store, earlier or "")
-        content |= _describe(ws, request, files, ran, event.last_message, previous)
-        if saved := capture(ws, content, "private", why):
+    earlier = _automatic_summary(ws, event.session)
+    if not earlier and _was_purged(ws, event.session):
+        return  # a new one would quote the same request
+    requests.catch_up(ws, event)
+    own = _agents_own_summary(ws, event, done)
+    if own:
+        if earlier and earlier.status == "current":
+            _retire(ws, earlier)
+        work_log.note(ws, event.session, "summarised as", own.id)
+    elif not only_if_news or _has_news(ws, event, done):
+        saved = _save(ws, event, done, earlier, why)
+        if saved:
             work_log.note(ws, event.session, "summarised as", saved.id)
-    local(ws).execute("UPDATE activity SET summarised = 1 WHERE session = ?", (event.session,))
+    work_log.mark_summarised(ws, event.session)
 
 
-def _describe(
-    ws: Workspace, request: str, files: list[str], ran: list[Record], said: str, old: Record | None
-) -> Json:
-    from pm_memory.base.files import is_inside
-    from pm_memory.store.writer import Cleaner
-
-    # Redacted before it is cut: half of a secret would no longer be recognised.
-    request, said = Cleaner(bulk=True)([request[:_MAX_READ], said[:_MAX_READ]])
-    files = [file for file in files if is_inside(ws.project.root, ws.project.root / file)]
-    outcome = clip(said, 500) or (old.content.get("outcome", "") if old else "")
-    changed = f"Changed {clip(', '.join(files), 200)}." if files else "No files were changed."
-    asked = f"Asked: {clip(request, 600)} " if len(request) > 120 else ""
-    return {
-        "title": clip(request, 120) or (old.title if old else changed),
-        "summary": f"{asked}{changed} {clip(outcome, 240)}",
-        "files": files,
-        "commandsRun": sorted(record.content["command"] for record in ran),
-        "outcome": outcome,
-    }
+def _automatic_summary(ws: Workspace, session: str) -> Record | None:
+    content = {"type": TASK_SUMMARY.name, "conversation": session, "scopes": [PROJECT_SCOPE]}
+    id = state.owner(ws.store, "memory", "private", identity(content, "private"))
+    return memories.get(ws.store, id) if id else None
 
 
-def _saved_its_own(ws: Workspace, event: Event) -> bool:
-    own = [r for r in memories.of_type(ws.store, "task_summary", 20) if not r.is_automatic]
-    if any(event.session in (r.source.get("session"), r.source.get("claimedSession")) for r in own):
-        return True
-    # After `/clear` the server still has the old conversation's id, so the transcript decides.
+def _was_purged(ws: Workspace, session: str) -> bool:
+    ids = work_log.subjects(ws, session, "summarised as", _RECENT_SAVES)
+    return any(oplog.is_purged(ws.store, id) for id in ids)
+
+
+def _retire(ws: Workspace, record: Record) -> None:
+    require_free(ws)
+    from pm_memory.core.memories.update import update
+
+    update(ws, record.id, "retire")
+
+
+def _agents_own_summary(ws: Workspace, event: Event, done: Done) -> Record | None:
+    """A server may not know the conversation's id, or may still have the one before `/clear`."""
+    summaries = memories.of_type(ws.store, TASK_SUMMARY.name, _RECENT_SAVES)
+    began = timestamp(work_log.began_at(done))
+    for record in summaries:
+        sessions = {record.source.get("session"), record.source.get("claimedSession")} - {None}
+        if record.is_automatic:
+            continue
+        if event.session in sessions:
+            return record
+        is_from_here = record.source.get("branch") == git.head(ws.project).branch
+        if record.updated_at >= began and record.source.get("kind") == "agent" and is_from_here:
+            owner = work_log.session_summarised_as(ws, record.id)
+            is_free = owner in (None, event.session)
+            if is_free and (not sessions or _transcript_shows_a_save(event)):
+                return record
+    return None
+
+
+def _transcript_shows_a_save(event: Event) -> bool:
+    call = re.compile(rb'"name": ?"\w*save_task_summary", ?"(?:input|arguments)"')
     with suppress(OSError, ValueError), open(event.transcript, "rb") as file:
-        return bool(own) and any(_OWN_SAVE.search(line) for line in file)
+        return any(call.search(line) for line in file)
     return False
 
 
-def _request(transcript: str) -> str:
-    """The first thing that the person asked for. Prompts are kept nowhere else unredacted."""
-    asked = ""
-    with suppress(OSError, ValueError), open(transcript, "rb") as file:
-        for line in islice(file, 2000):
-            if b'"user"' in line and (text := _typed(line)):
-                if len(text.split()) > 2 or not text.isascii():
-                    return text
-                asked = asked or text  # a greeting, unless nothing longer follows
-    return asked
+def _has_news(ws: Workspace, event: Event, done: Done) -> bool:
+    """Whether a turn that changed no file asked for something, or said what is left."""
+    from pm_memory.core.capture import requests
+    from pm_memory.core.memories import handover
+
+    if requests.of_session(ws, event.session, since=done["summarised as"].last_at):
+        return True
+    return bool(handover.read_progress(event.last_message[-_MAX_READ:]).left)
 
 
-def _typed(line: bytes) -> str:
-    from pm_memory.clients.claude_transcripts import words
+def _save(
+    ws: Workspace, event: Event, done: Done, earlier: Record | None, why: str
+) -> Record | None:
+    from pm_memory.core.capture import requests
 
-    with suppress(ValueError, RecursionError):
-        if isinstance(row := json.loads(line), dict) and row.get("type") == "user":
-            return words(row)
-    return ""
+    root = ws.project.root
+    edited = work_log.subjects(ws, event.session, "edited", _MAX_FILES)
+    files = sorted(file for file in edited if is_inside(root, root / file))
+    asked = requests.of_session(ws, event.session)
+    if not (files or asked):
+        return None
+    require_free(ws)
+    ran = map(ws.find, work_log.subjects(ws, event.session, "ran", _MAX_COMMANDS))
+    has_edited = done.get("edited", Tally()).is_unsummarised
+    fields = {
+        "conversation": event.session,
+        "files": files,
+        "commandsRun": sorted(record.content["command"] for record in ran if record),
+        **_described(asked, files, event.last_message, earlier, has_edited=has_edited),
+    }
+    source = {"why": why, "worktree": git.worktree_name(ws.project)}
+    return save_from_hook(ws, TASK_SUMMARY.name, fields, "private", source)
+
+
+def _described(
+    asked: list[str], files: list[str], said: str, earlier: Record | None, *, has_edited: bool
+) -> Json:
+    from pm_memory.core.memories import handover
+    from pm_memory.store.writer import Cleaner
+
+    # Redacted before it is cut to size: half of a secret would no longer be recognised.
+    said = Cleaner(bulk=True)(said[: 2 * _MAX_READ])
+    progress = handover.read_progress(said)
+    if earlier and not (has_edited and said):
+        before = handover.read_progress(earlier.content.get("outcome", ""))
+        progress = handover.Progress(before.done or progress.done, progress.left or before.left)
+    outcome = clip(progress.done, _MAX_OUTCOME)
+    if progress.left:
+        outcome += f"\nLeft: {clip(progress.left, _MAX_OUTCOME)}"
+    changed = f"Changed {clip(', '.join(files), 200)}." if files else "No files were changed."
+    title = clip(asked[0], _MAX_TITLE) if asked else changed
+    if earlier and not asked:
+        title = earlier.title
+    summary = "\n".join(handover.lines(asked, progress)) or changed
+    return {"title": title, "summary": summary, "outcome": outcome}

@@ -35,6 +35,7 @@ class Draft(NamedTuple):
     source: Json | None = None  # added to what the connection says: task, path, line, …
     revises: str | None = None  # the memory that this rewrites, even under a new title
     revives: bool = True  # false leaves a retired or superseded memory as it is
+    notes: tuple[str, ...] = ()  # what was left out of it, for the reply
 
 
 def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pm_memory.base.memory import Json, Record, parse_type
 from pm_memory.base.memory_types import COMMAND, TYPES, of_nature
 from pm_memory.core.freshness.check import annotate
+from pm_memory.core.memories import failures
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.local import local
@@ -37,6 +38,8 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
         "failing": f"m.weight = 0 AND {memories.field('exitCode')} != 0",
         "unverified": f"m.weight = 0 AND {memories.field('exitCode')} IS NULL",
     }
+    failed_here = failures.failed_here(ws)
+    failed_ids = {record.id for record in failed_here}
     groups = {}
     for name, condition in conditions.items():
         clause = (
@@ -44,6 +47,9 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
             "ORDER BY m.weight DESC, m.updated_at DESC, m.id LIMIT ?"
         )
         found = [record for db in ws.stores() for record in memories.select(db, clause, limit)]
+        found = [record for record in found if record.id not in failed_ids]
+        if name == "failing":
+            found = [*failed_here, *found]
         groups[name] = sorted(annotate(ws, found[:limit]), key=lambda record: record.is_stale)
     return groups
 

@@ -50,6 +50,7 @@ class Saved(NamedTuple):
             "was": self.was,
             "superseded": list(self.superseded),
             "redactions": list(self.redactions),
+            "notes": list(self.notes),
             "similar": [{"id": other.id, "title": other.title} for other in self.similar],
         }
 

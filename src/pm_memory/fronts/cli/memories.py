@@ -21,6 +21,13 @@ from pm_memory.fronts.cli.common import (
 
 commands = typer.Typer()
 
+_AFTER_PURGE = "Exports made earlier still hold the text."
+_AFTER_SYNCED_PURGE = (
+    "Run `pm sync`, with each remote that you have used, to erase it from the other stores. "
+    "The remote's history, its backups and earlier exports may still hold the text: "
+    "if it was a secret, change the secret."
+)
+
 Title = Annotated[str | None, typer.Option("--title", help="A short name.")]
 Summary = Annotated[str | None, typer.Option("--summary", help="What to remember.")]
 Reasoning = Annotated[str | None, typer.Option("--reasoning", help="Why.")]
@@ -182,34 +189,37 @@ def edit(
     print_reply(reply(changed[-1]._replace(redactions=saved[0].redactions, notes=notes)), as_json)
 
 
-@commands.command(epilog=example("pm forget k3v9", "pm forget k3v9 --purge"))
+@commands.command(epilog=example("pm forget k3v9 m2x7", "pm forget k3v9 --purge"))
 def forget(
-    id: IdArgument,
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, or their starts.")],
     purge: Annotated[
-        bool, typer.Option("--purge", help="Erase it and its history for good.")
+        bool, typer.Option("--purge", help="Erase them and their history for good.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Retire a memory, or erase it."""
+    """Retire memories, or erase them."""
     from pm_memory.core.memories import update
     from pm_memory.tools.save import reply
+    from pm_memory.tools.spec import Reply
 
+    replies = []
     with workspace() as ws:
-        if not purge:
-            return print_reply(reply(update.update(ws, id, "retire")), as_json)
-        record = update.purge(ws, id)
-        has_remote = ws.store.meta("last_sync") or ws.settings.get("sync.remote")
-    synced = record.visibility == "team" and has_remote
-    note = (
-        "Run `pm sync`, with each remote that you have used, to erase it from the other stores. "
-        "The remote's history, its backups and earlier exports may still hold the text: "
-        "if it was a secret, change the secret."
-        if synced
-        else "Exports made earlier still hold the text."
-    )
-    if as_json:
-        return print_json({"outcome": "purged", "id": record.id, "note": note})
-    return say(f"purged {record.id}. {note}")
+        require = ws.require if purge else ws.require_memory
+        # All are looked up first, so that one wrong id changes nothing.
+        for id in dict.fromkeys([require(id).id for id in ids]):
+            if not purge:
+                replies.append(reply(update.update(ws, id, "retire")))
+                continue
+            is_shared = update.purge(ws, id).visibility == "team"
+            has_remote = ws.store.meta("last_sync") or ws.settings.get("sync.remote")
+            note = _AFTER_SYNCED_PURGE if is_shared and has_remote else _AFTER_PURGE
+            data = {"outcome": "purged", "id": id, "note": note}
+            replies.append(Reply(data, f"purged {id}. {note}"))
+    if as_json and len(ids) > 1:
+        print_json({"results": [each.data for each in replies]})
+        return
+    for each in replies:
+        print_reply(each, as_json)
 
 
 @commands.command(epilog=example("pm log --limit 50"))

@@ -148,6 +148,8 @@ def next_clock(last: Clock, parents: Clock) -> Clock:
     return (now, 0) if now > latest[0] else (latest[0], min(latest[1] + 1, _MAX_COUNT))
 
 
-def timestamp() -> str:
-    seconds, rest = divmod(time.time_ns(), 1_000_000_000)
+def timestamp(at: float | None = None) -> str:
+    """Now, or `at` seconds after the epoch."""
+    nanoseconds = time.time_ns() if at is None else int(at * 1e9)
+    seconds, rest = divmod(nanoseconds, 1_000_000_000)
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{rest // 1_000_000:03}Z"

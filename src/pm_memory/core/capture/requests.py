@@ -1,0 +1,112 @@
+"""What the person asked for in a conversation, kept redacted for its summary.
+
+Redaction takes as long to load as the whole prompt hook. So where the client keeps a transcript,
+a prompt leaves only a checksum, and its words are read from there once a summary needs them.
+"""
+
+import os
+import re
+import sqlite3
+import time
+import zlib
+from contextlib import suppress
+
+from pm_memory.base.memory import clip
+from pm_memory.clients.events import Event
+from pm_memory.core.capture import spoken
+from pm_memory.store.local import local
+from pm_memory.store.workspace import Workspace
+
+MAX_REQUEST_CHARS = 300
+_LATEST = 8  # how many are kept, beside the first few
+_FIRST = 4
+_READABLE_TRANSCRIPTS = ("claude-code",)
+_ASSENT = frozenset(
+    "go going ahead keep continue proceed sure good great fine nice perfect cool yeah yep lgtm "
+    "looks sounds works morning".split()
+)
+_PLACEHOLDER = r"\[(?:Image|Pasted text|Attachment)(?: #?\d|:)[^\]\n]*\]|</?image\b[^<>]*>"
+_WRAPPER = r"</?[a-z]+(?:[-_][a-z]+)+\b[^<>]*>|</?task>"
+
+
+def note(ws: Workspace, event: Event) -> None:
+    is_in_transcript = event.client in _READABLE_TRANSCRIPTS and os.path.isabs(event.transcript)
+    text = None if is_in_transcript else _redacted(event.prompt)
+    with suppress(sqlite3.Error, OSError):
+        row = (event.session, _checksum(event.prompt), text, time.time())
+        local(ws).execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
+
+
+def catch_up(ws: Workspace, event: Event) -> None:
+    """Take the words that are still missing from the transcript."""
+    db = local(ws)
+    query = "SELECT rowid, checksum, text FROM requests WHERE session = ? ORDER BY rowid"
+    rows = db.execute(query, (event.session,)).fetchall()
+    if not rows:  # no hook saw a prompt of this conversation
+        for prompt in _first_and_latest(_prompts_in_transcript(event)):
+            row = (event.session, _checksum(prompt), _redacted(prompt), time.time())
+            db.execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
+        return
+    missing = {rowid: checksum for rowid, checksum, text in rows if text is None}
+    if not missing:
+        return
+    # A fork's transcript starts with its parent's prompts, which have no checksum here.
+    typed = {_checksum(prompt): prompt for prompt in _prompts_in_transcript(event)}
+    for rowid, checksum in missing.items():
+        if checksum in typed:
+            update = "UPDATE requests SET text = ? WHERE rowid = ? AND text IS NULL"
+            db.execute(update, (_redacted(typed[checksum]), rowid))
+
+
+def of_session(ws: Workspace, session: str, since: float = 0) -> list[str]:
+    """In order, without greetings and replies like "yes, go on" unless there is nothing else."""
+    query = "SELECT text FROM requests WHERE session = ? AND text != '' AND at > ? ORDER BY rowid"
+    texts = list(dict.fromkeys(local(ws).column(query, session, since)))
+    real = [text for text in texts if _asks_for_something(text)]
+    return real if real or since else texts[:1]
+
+
+def _asks_for_something(text: str) -> bool:
+    from pm_memory.base import filler
+
+    if spoken.asks_to_resume(text) and len(text.split()) < 10:
+        return False
+    if len(text.split()) < 2 and text.isascii():
+        return False
+    return any(word.text not in _ASSENT for word in filler.content_words(text))
+
+
+def _first_and_latest(prompts: list[str]) -> list[str]:
+    return [*prompts[:_FIRST], *prompts[_FIRST:][-_LATEST:]]
+
+
+def _checksum(prompt: str) -> int:
+    """Enough to tell a conversation's prompts apart, and too little to give a word away."""
+    start = "".join(re.sub(_PLACEHOLDER, "", prompt[:2000]).split())[:200]
+    return zlib.crc32(start.encode(errors="replace")) & 0xFFFF
+
+
+def _redacted(prompt: str) -> str:
+    from pm_memory.store.writer import Cleaner
+
+    prompt = re.sub(f"{_PLACEHOLDER}|{_WRAPPER}", " ", spoken.without_private(prompt))
+    # Redacted before it is cut to size: half of a secret would no longer be recognised.
+    text = Cleaner(bulk=True)(spoken.own_words(prompt) or spoken.ends(prompt))
+    return clip(text, MAX_REQUEST_CHARS)
+
+
+def _prompts_in_transcript(event: Event) -> list[str]:
+    import json
+
+    from pm_memory.clients.claude_transcripts import words
+
+    prompts = []
+    with suppress(OSError, ValueError), open(event.transcript, "rb") as file:
+        for line in file:
+            if b'"user"' not in line or b'"tool_use_id"' in line:
+                continue
+            with suppress(ValueError, RecursionError):
+                row = json.loads(line)
+                if isinstance(row, dict) and row.get("type") == "user" and words(row):
+                    prompts.append(words(row))
+    return prompts
