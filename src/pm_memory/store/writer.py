@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import permutations
 from typing import Any, TypeVar
 
 from pm_memory.base import git
 from pm_memory.base.memory import Json
-from pm_memory.base.redact.scrub import redact
+from pm_memory.base.redact.scrub import redact, redact_under
 from pm_memory.base.text import storable
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import guards, memories, mirror, oplog, quotations, remnants, state
@@ -18,6 +19,8 @@ from pm_memory.store.payloads import check_payload
 from pm_memory.store.workspace import Workspace
 
 T = TypeVar("T")
+# The fields in which people write freely, of a memory or a note.
+_PROSE_FIELDS = ("title", "task", "topic", "when", "summary", "reasoning", "outcome", "content")
 
 
 class Cleaner:
@@ -36,7 +39,20 @@ class Cleaner:
             result = [self(item) for item in value]
         elif isinstance(value, dict):
             result = {self(name): self(item) for name, item in value.items()}
+            self._across_fields(result)
         return result  # type: ignore[no-any-return]
+
+    def under(self, title: str, text: str) -> str:
+        """`text` without a secret that `title` gives away. Both have been cleaned already."""
+        redacted = redact_under(title, text)
+        self.kinds += redacted.kinds
+        return redacted.text
+
+    def _across_fields(self, fields: Json) -> None:
+        """Any short field may say that another holds a secret."""
+        names = [name for name in _PROSE_FIELDS if isinstance(fields.get(name), str)]
+        for label, name in permutations(names, 2):
+            fields[name] = self.under(fields[label], fields[name])
 
     def _text(self, text: str) -> str:
         if text in self._clean:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pm_memory.base.memory import Json, parse_choice
+from pm_memory.base.redact.spans import describe_redactions
 from pm_memory.core.graph import edit, history, shapes
 from pm_memory.core.graph.shapes import STRING, Shape, array, record
 from pm_memory.core.memories import conflicts, render
@@ -21,6 +22,7 @@ _ENTITIES, _RELATIONS = array(shapes.ENTITY.schema()), array(shapes.RELATION.sch
 _GRAPH = {"entities": _ENTITIES, "relations": _RELATIONS}
 _DONE = {"success": _BOOLEAN, "message": STRING}
 _CHANGE = record(dict.fromkeys(("at", "action", "author", "kind", "text"), STRING))
+_NO_LIMIT = -1  # still a page, so that `offset: 0` alone gives `total`
 _DIRECTION = Param("direction", choices=read.DIRECTIONS)
 _TYPES = Param("relationTypes", "strings", "Follow only these")
 
@@ -51,8 +53,9 @@ def _writes(
             with edit.editing(ws, Cleaner(bulk=name.startswith("delete"))) as writer:
                 data = change(writer, args)
             text = data.get("message") or _pretty(next(iter(data.values())))
-            if writer.added and (kinds := list(dict.fromkeys(writer.clean.kinds))):
-                data, text = {**data, "redactions": kinds}, f"{text}\nredacted: {', '.join(kinds)}"
+            if writer.added and writer.clean.kinds:
+                data["redactions"] = list(dict.fromkeys(writer.clean.kinds))
+                text += "\n" + describe_redactions(writer.clean.kinds)
             return Reply(data, text, structured=True)
 
         schema = record(output, {"redactions": array(STRING)})
@@ -90,7 +93,8 @@ def _stored(value: Any) -> Any:
 def _create_entities(writer: Writer, args: Arguments) -> Json:
     created = []
     for fields in _each(writer, args, "entities", shapes.ENTITY):
-        if entity := edit.create_entity(writer, fields["name"], fields["entityType"]):
+        entity = edit.create_entity(writer, fields["name"], fields["entityType"])
+        if entity:
             added = edit.add_observations(writer, entity, fields["observations"])
             created.append({**fields, "observations": added})
     return {"entities": created}
@@ -171,8 +175,9 @@ def _delete_relations(writer: Writer, args: Arguments) -> Json:
     Param("offset", "integer", bounds=(0, 1_000_000_000)),
 )
 def _read_graph(ws: Workspace, args: Arguments) -> Json:
-    # `offset: 0` alone is a first page too.
-    return read.read_graph(ws, args.get("limit", -1 if args else None), args.get("offset", 0))
+    if not args:
+        return read.read_graph(ws, None, 0)
+    return read.read_graph(ws, args.get("limit", _NO_LIMIT), args.get("offset", 0))
 
 
 @_reads(
@@ -196,8 +201,10 @@ def _search_nodes(ws: Workspace, args: Arguments) -> Json:
 )
 def _open_nodes(ws: Workspace, args: Arguments) -> Json:
     names = _stored(args["names"])
-    changes = {"history": history.of_entities(ws.store, names)} if args.get("history") else {}
-    return {**read.open_nodes(ws, names), **changes}
+    graph = read.open_nodes(ws, names)
+    if args.get("history"):
+        graph["history"] = history.of_entities(ws.store, names)
+    return graph
 
 
 @_writes(
@@ -227,7 +234,9 @@ def _update_observations(writer: Writer, args: Arguments) -> Json:
     for each in updates:
         if not each["newText"].strip():
             raise required("newText")
-        edit.update_observation(writer, each["entityName"], each["oldText"], each["newText"])
+        each["newText"] = edit.update_observation(
+            writer, each["entityName"], each["oldText"], each["newText"]
+        )
     return {"results": updates}
 
 
@@ -305,8 +314,9 @@ def _read_conflicts(ws: Workspace, args: Arguments) -> Reply:
         for number, version in enumerate(conflict["versions"], 1):
             said = render.inline(conflicts.describe(conflict, version), 800)
             lines.append(f"  {number}. {render.inline(version['author'], 80)}: {said}")
-    advice = "Version 1 is in use. The user chooses with `pm resolve ID --keep NUMBER`."
-    return Reply({"conflicts": found}, "\n".join([*lines, advice]) if found else "No conflicts.")
+    if found:
+        lines.append("Version 1 is in use. The user chooses with `pm resolve ID --keep NUMBER`.")
+    return Reply({"conflicts": found}, "\n".join(lines) or "No conflicts.")
 
 
 TOOLS = (

@@ -167,9 +167,10 @@ def test_an_env_template_survives():
         ("a <private>b</private>c", "a c"),
         ("a <PRIVATE>b\nc</Private>d", "a d"),
         ("a <private>b<private>c</private>d</private>e", "a e"),
-        ("a <private>never closed\nmore", "a "),
         ("`a`<private>`b`</private>c", "`a`c"),
-        ("a <pri<private>b</private>vate>c", "a "),
+        ("a <pri<private>b</private>vate>c</private>", "a "),
+        ("a <private>b <Private>c</Private> d</private>e", "a e"),
+        ("it`s <private>b</private> as in `x`", "it`s  as in `x`"),
         ("Use `<private>` tags. <private>b</private>", "Use `<private>` tags. "),
     ],
 )

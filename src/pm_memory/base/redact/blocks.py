@@ -38,12 +38,16 @@ def private_keys(text: str) -> Iterator[Span]:
     """From the header to the END line, or to the last line of a key that was cut short."""
     position = 0
     boundary = _BOUNDARY.search(text)
-    while header := _BEGIN.search(text, position):
+    for header in _BEGIN.finditer(text):
+        if header.start() < position:
+            continue
         position = header.end()
         first = _FIRST_LINE.match(text, position)
         if boundary and boundary.start() < position:
             boundary = _BOUNDARY.search(text, position)
-        closed = boundary if boundary and boundary.lastgroup else None
+        closed = None
+        if boundary and (boundary["end"] or boundary["mac"]):
+            closed = boundary
         if not first or not _is_key_line(text, first, closed):
             continue  # A sentence about keys, or a template for one.
         lines = _LINES.match(text, first.end())

@@ -10,7 +10,8 @@ from pm_memory.base.redact.words import is_common
 
 _USER = r"""["']?[^\s:"']{0,80}:"""
 # Each program, and what comes just before a password on its command line. `-p` is a port or
-# "parents" nearly everywhere else, so no flag counts without its program.
+# "parents" nearly everywhere else, so no flag counts without its program. `cues.COMMAND` must
+# have a part of each.
 _FLAGS = {
     r"mysql|mariadb": r" -p(?=\S)",
     r"http -a": rf" -a {_USER}",
@@ -36,8 +37,6 @@ _FLAGS = {
     r"machine ": r"^machine \S{1,80}\s{1,9}login \S{1,80}\s{1,9}password ",
     r"auth ?= ?\(|basicauth\(|\.login\(": r"""^[^(]{1,12}\(["'][^"']{1,80}["'], ?(?=["'])""",
 }
-# Each pattern above needs one of these. Most programs are covered by the dash of their flag.
-CUES = (" -", "|", "pass", "identified ", "rabbitmq", "sqlplus", "vault ", "-cli ", '("', "('")
 _PROGRAM = re.compile("|".join(_FLAGS))
 _COMMAND = re.compile(r"(?:[^\n|&\\]++|\\\r?\n?|\n(?=\s{0,8}(?:login|password) )|&(?!&))*+")
 _PIPED = re.compile(
@@ -57,12 +56,14 @@ def in_commands(text: str, lower: str) -> Iterator[Span]:
         if program[0] == " login " and not _CLIENT.search(lower[max(0, start - 10) : start]):
             continue
         for position in _password_positions(text, start, program[0]):
-            if position >= done and (span := _password(text, position)):
+            span = _password(text, position)
+            if span and position >= done:
                 done = span.end
                 yield span
     if "|" in text:
         for echo in _PIPED.finditer(text):
-            if span := _password(text, echo.end()):
+            span = _password(text, echo.end())
+            if span:
                 yield span
 
 
@@ -74,8 +75,9 @@ def _flag(program: str) -> re.Pattern[str]:
 def _password_positions(text: str, start: int, program: str) -> Iterator[int]:
     flag = _flag(program)
     command = _COMMAND.match(text, start, start + _LONGEST_COMMAND)
-    line = command[0] if command else ""
-    if (found := flag.search(line)) and not _OTHER_PROGRAM.search(line, 0, found.start()):
+    assert command  # the pattern matches the empty string
+    found = flag.search(command[0])
+    if found and not _OTHER_PROGRAM.search(command[0], 0, found.start()):
         yield start + found.end()
 
 

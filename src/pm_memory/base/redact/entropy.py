@@ -1,11 +1,12 @@
 """Long random strings that nothing labels."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 
-from pm_memory.base.redact import plugins
 from pm_memory.base.redact.spans import Span
-from pm_memory.base.redact.values import is_random
+from pm_memory.base.redact.values import is_random, reads_as_words
 
 # Shorter random strings are mostly ids: Stripe objects, nanoids, Firebase users.
 _RUN = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
@@ -37,10 +38,15 @@ def random_strings(text: str, start: int, end: int) -> Iterator[Span]:
         head = run[0][:200]
         if head.islower() or _KNOWN_START.match(head) or not is_random(head):
             continue
-        if _is_explained(text, run) or _is_alphabet(head):
+        if _is_explained(text, run) or _is_alphabet(head) or reads_as_words(head):
             continue
-        if plugins.entropy(head) >= _BITS:
+        if _bits_per_character(head) >= _BITS:
             yield Span(*run.span(), "high_entropy")
+
+
+def _bits_per_character(run: str) -> float:
+    shares = [count / len(run) for count in Counter(run).values()]
+    return -sum(share * math.log2(share) for share in shares)
 
 
 def _is_explained(text: str, run: re.Match[str]) -> bool:

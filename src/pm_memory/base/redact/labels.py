@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from pm_memory.base.redact import values
-from pm_memory.base.redact.spans import Span
+from pm_memory.base.redact import values, vocabulary
+from pm_memory.base.redact.spans import Span, fold
 from pm_memory.base.redact.values import Value
 from pm_memory.base.redact.words import is_common, is_term
 
-_LABEL = re.compile(
-    r"""(pass(?:word|wd|phrase|code|wort|)|pwd?|psk|pin|pepper|secret|salt|sig(?:nature|)|token|key
-        |cred(?:entials?|s)|auth|contrase[ñn]a|senha|пароль|密码|密碼|密钥|パスワード|비밀번호)
-        (?:[_.-]?(?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|base|value|data|b64|\d\d?))?
-    """,
-    re.VERBOSE,
+_ENGLISH = (
+    "pass(?:word|wd|phrase|code|)|pwd?|psk|pin|pepper|secret|salt|sig(?:nature|)|token|key"
+    "|cred(?:entials?|s)|auth"
 )
+_OTHER_LANGUAGES = "|".join(sorted((*vocabulary.PASSWORDS, *vocabulary.KEYS), key=len)[::-1])
+_SUFFIX = r"[_.-]?(?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|base|value|data|b64|\d\d?)"
+_ENDING = r"[^\W\d_\u2e80-\uabff]{0,3}"  # of a word's other forms, in scripts that have spaces
+# What a title says after its subject: "Password for staging (rotated in May):".
+_AFTER_SUBJECT = re.compile(r" (?:for|of|on|to|in|at) .*| ?\([^()]*\)\W*$| (?:is|are)\W*$")
 _LINK = re.compile(
     r"""(?P<env>=(?![=>\s]))
       | \??:[ ]?(?:str|string|String|&str|SecretStr)[ ]?(?P<typed>=)[ ]?
@@ -35,10 +37,7 @@ _LINE_END = re.compile(r"[ \t]{0,40}(?:$|[\r\n#]|\\n)")
 _WORDS = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){3,11}(?=$|[\r\n.])")
 _CONNECTION = re.compile(r"jdbc:|\b(?:server|data source|host|dbname|endpoint)=")
 
-_PASSWORDS = frozenset(
-    "password passwd passphrase passcode passwort contraseña contrasena senha пароль "
-    "密码 密碼 パスワード 비밀번호".split()
-)
+_PASSWORDS = frozenset(("password", "passwd", "passphrase", "passcode", *vocabulary.PASSWORDS))
 _SHORT_FORMS = frozenset(("pass", "pw", "pwd", "psk", "pin"))
 _GLUED = frozenset("db ssh require store key user admin root pg mysql smtp".split())
 _NOT_PASSWORDS = frozenset("first second last next single one render must should old".split())
@@ -58,17 +57,20 @@ class Label(NamedTuple):
     kind: str
     # "password": any value counts. "secret": any but a name. "token": a made-up one.
     # "key": only a long random one, since most keys are not secret.
-    strength: str
+    strength: Literal["password", "secret", "token", "key"]
 
 
 def labelled(text: str, lower: str) -> Iterator[Span]:
     done = 0
-    for keyword in _LABEL.finditer(lower):
-        if keyword.start() < done or not (link := _LINK.match(text, keyword.end())):
+    for keyword in _keywords(lower):
+        link = _LINK.match(text, keyword.end())
+        if keyword.start() < done or not link:
             continue
         label = _label(text, keyword)
-        form = label and _form(text, label, link, keyword.end() - len(label.name))
-        if not label or not form:
+        if label is None:
+            continue
+        form = _form(text, label, link, keyword.end() - len(label.name))
+        if form is None:
             continue
         value = _value(text, label, link, form)
         if _is_secret(text, label, form, value):
@@ -76,13 +78,60 @@ def labelled(text: str, lower: str) -> Iterator[Span]:
             yield Span(value.start, done, _kind(lower, label, form, keyword.start()))
 
 
+def _keywords(lower: str) -> Iterator[re.Match[str]]:
+    """Every label in a text. Other languages make the search slow, so most texts go without."""
+    foreign = _OTHER_LANGUAGES if vocabulary.has_foreign_word(lower) else "(?!)"
+    pattern = rf"(?:(?P<foreign>{foreign}){_ENDING}|(?P<english>{_ENGLISH}))(?:{_SUFFIX})?"
+    return re.finditer(pattern, lower)
+
+
+def named_by(name: str) -> Label | None:
+    """The label that a name ends in, as `DBPassword` and "API key" do."""
+    for keyword in _keywords(fold(name)):
+        if keyword.end() == len(name):
+            return _label(name.replace(" ", "_"), keyword)
+    return None
+
+
+def subject_of(title: str) -> Label | None:
+    """The label of a title that announces a secret. "Password policy" announces none."""
+    subject = _AFTER_SUBJECT.sub("", title).rstrip(" \t\"'`*_:：=|>-.\\")
+    label = named_by(subject)
+    if label:
+        return label
+    # In other languages the subject is as likely to come first.
+    for keyword in _keywords(fold(title)):
+        if keyword["foreign"] in vocabulary.PASSWORDS:
+            return _label(title, keyword)
+    return None
+
+
+def mentioned_in(title: str) -> Label | None:
+    """A label that is any word of a title."""
+    found = (named_by(word.removesuffix("s")) or named_by(word) for word in title.split())
+    return next((label for label in found if label), None)
+
+
+def fits(text: str, label: Label, value: Value, *, plain_words: bool) -> bool:
+    """Whether a value that stands apart from its label is a secret. That takes more than usual."""
+    word = value.text
+    if "://" in word:
+        return False
+    if label.strength == "password" and plain_words:
+        return _is_secret(text, label, "colon", value)
+    if not values.is_coined(word) and not values.is_hex(word):
+        return False
+    is_odd = label.strength == "password" or values.is_password_like(word)
+    return _is_secret(text, label, "colon" if is_odd else "setting", value)
+
+
 def _label(text: str, keyword: re.Match[str]) -> Label | None:
-    start, word = keyword.start(), keyword[1]
+    start, word = keyword.start(), keyword["foreign"] or keyword["english"]
     backwards = _NAME_BEFORE.match(text[max(0, start - 48) : start][::-1])
-    prefix = backwards[0][::-1] if backwards else ""
-    parts = _PART.findall(prefix)
-    before = parts[-1].lower() if parts else ""
+    assert backwards  # the pattern matches the empty string
+    prefix = backwards[0][::-1]
     name = prefix + text[start : keyword.end()]
+    before = "".join(_PART.findall(prefix)[-1:]).lower()  # the word before the keyword
     glued = prefix[-1:].isalpha() and prefix[-1].isupper() == text[start].isupper()
     if word in _PASSWORDS:
         return None if before in ("no", "ask") else Label(name, "password", "password")
@@ -91,13 +140,19 @@ def _label(text: str, keyword: re.Match[str]) -> Label | None:
             return None
         if word == "pass" and not before and name.islower():
             return Label(name, "secret", "token")  # "All tests pass: 1423"
-        return Label(name, "password", "password" if before and word != "pin" else "token")
+        if before and word != "pin":
+            return Label(name, "password", "password")
+        return Label(name, "password", "token")
     if word in ("secret", "密钥"):
         return Label(name, "secret", "secret")
+    if word in vocabulary.KEYS:
+        return Label(name, "secret", "token")
     if word == "token":
         return None if before in _PLAIN_TOKENS else Label(name, "token", "token")
+    if word == "key" and before in ("session", "app"):
+        return Label(name, "api_key", "token")
     if word == "key" and before in _SECRET_KEYS:
-        return Label(name, "api_key", "token" if before in ("session", "app") else "secret")
+        return Label(name, "api_key", "secret")
     if glued or before in _PLAIN_KEYS:
         return None
     if word.startswith("cred") or (word == "auth" and name.isupper()):
@@ -112,26 +167,28 @@ def _form(text: str, label: Label, link: re.Match[str], name_start: int) -> str 
     if form == "space":
         if is_flag:
             return "flag"
-        return "setting" if "_" in label.name or label.name.endswith("requirepass") else None
-    if form == "env":
-        return "env" if is_flag or label.name.isupper() else "argument"
-    if form == "colon" and text[max(0, name_start - 2) : name_start] == "${":
+        if "_" in label.name or label.name.endswith("requirepass"):
+            return "setting"
+        return None
+    if form == "env" and not is_flag and not label.name.isupper():
+        return "argument"
+    if form == "colon" and text.endswith("${", 0, name_start):
         return "env" if text.startswith(":-", link.start()) else None
-    if form == "colon" and text[name_start - 1 : name_start] in (":", "/"):
+    if form == "colon" and text.endswith((":", "/"), 0, name_start):
         return None  # Inside an ARN, an image name or `path:line`.
-    return "code" if form == "typed" else form
+    if form == "typed":
+        return "code"
+    return form
 
 
 def _value(text: str, label: Label, link: re.Match[str], form: str) -> Value:
     if form == "xml":
         end = text.index("<", link.end())
         return Value(link.end(), end, text[link.end() : end], True)
-    if (
-        form == "colon"
-        and label.name.lower().endswith("phrase")
-        and (words := _WORDS.match(text, link.end()))
-    ):
-        return Value(*words.span(), words[0], False)
+    if form == "colon" and label.name.lower().endswith("phrase"):
+        words = _WORDS.match(text, link.end())
+        if words:
+            return Value(*words.span(), words[0], False)
     if form == "env" and link[0] == ":":
         return values.read_value(text, link.end() + 1)  # `${PASSWORD:-fallback}`
     return values.read_value(text, link.end())
@@ -143,6 +200,10 @@ def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
         return False
     if form != "env" and values.is_pattern(word) and not values.is_hex(word):
         return False
+    if values.is_version(word) or values.is_rule(word):
+        return False
+    if label.name.lower().endswith("pin") and not label.name.isupper():
+        return word.isdigit() and len(word) >= 4  # more often, a pin is a version or a wire
     if label.strength == "key":
         return _is_long_key(label, word)
     is_literal = form in ("env", "flag") or (value.quoted and text[value.end] != "`")

@@ -17,38 +17,56 @@ from pm_memory.base.redact.spans import Span
 class Plugin(NamedTuple):
     kind: str
     path: str
-    # Present in everything that the plugin can match.
+    # Present in every secret that the plugin can match, and in next to no ordinary text.
     cue: str
-    # Its shape also fits ids and names, so a match must start a word and pass `looks`.
-    looks: str = ""
+    # Set where its shape also fits ids and names: a match must start a word, and match this.
+    must_match: str = ""
 
 
 _MIXED = r"(?=.*[a-z])(?=.*[A-Z].*[A-Z].*[A-Z])"
 _PLUGINS = (
-    Plugin("aws_key", "aws.AWSKeyDetector", r"A3T|ABIA|ACCA|AKIA|ASIA", r"AKIA|.{20}$"),
-    Plugin("github_token", "github_token.GitHubTokenDetector", r"gh[pousr]_"),
-    Plugin("gitlab_token", "gitlab_token.GitLabTokenDetector", r"gl[a-z]{1,4}t-|gloas-|GR1348"),
+    Plugin(
+        "aws_key", "aws.AWSKeyDetector", r"A(?:3T.|BIA|CCA|KIA|SIA)[0-9A-Z]{16}", r"AKIA|.{20}$"
+    ),
+    Plugin("github_token", "github_token.GitHubTokenDetector", r"gh[pousr]_\w{36}"),
+    Plugin(
+        "gitlab_token",
+        "gitlab_token.GitLabTokenDetector",
+        r"(?:gl[a-z]{1,4}t-|gloas-|GR1348)[\w-]{20}",
+    ),
     Plugin("openai_key", "openai.OpenAIDetector", r"T3BlbkFJ"),
     Plugin("pypi_token", "pypi_token.PypiTokenDetector", r"pypi-AgE"),
-    Plugin("sendgrid_key", "sendgrid.SendGridDetector", r"SG\."),
+    Plugin("sendgrid_key", "sendgrid.SendGridDetector", r"SG\.[\w-]{22}\."),
     Plugin("slack_token", "slack.SlackDetector", r"xox[abposr]-"),
     Plugin("square_token", "square_oauth.SquareOAuthDetector", r"sq0csp-"),
-    Plugin("stripe_key", "stripe.StripeDetector", r"k_live_"),
-    Plugin("azure_key", "azure_storage_key.AzureStorageKeyDetector", r"AccountKey="),
-    Plugin("mailchimp_key", "mailchimp.MailchimpDetector", r"-us\d"),
+    Plugin("stripe_key", "stripe.StripeDetector", r"k_live_[0-9a-zA-Z]{24}"),
+    Plugin("azure_key", "azure_storage_key.AzureStorageKeyDetector", r"AccountKey=.{88}"),
+    Plugin("mailchimp_key", "mailchimp.MailchimpDetector", r"[0-9a-z]{32}-us\d"),
     Plugin("twilio_key", "twilio.TwilioKeyDetector", r"SK[a-z0-9]{32}", r"SK"),
-    Plugin("telegram_token", "telegram_token.TelegramBotTokenDetector", r":[\w-]{35}", _MIXED),
-    Plugin("discord_token", "discord.DiscordBotTokenDetector", r"\.[\w-]{6}\.[\w-]{27}", _MIXED),
-    Plugin("artifactory_token", "artifactory.ArtifactoryDetector", r"AKC|AP[\dA-F]", _MIXED),
+    Plugin("telegram_token", "telegram_token.TelegramBotTokenDetector", r"\d{8}:[\w-]{35}", _MIXED),
+    Plugin(
+        "discord_token",
+        "discord.DiscordBotTokenDetector",
+        r"[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27}",
+        _MIXED,
+    ),
+    Plugin(
+        "artifactory_token",
+        "artifactory.ArtifactoryDetector",
+        r"(?:^|[=:])(?:AKC|AP[\dA-F])[a-zA-Z0-9]{8,}$",
+        _MIXED,
+    ),
 )
 _KEYWORD = "keyword.KeywordDetector"
-_ENTROPY = "high_entropy_strings.Base64HighEntropyString"
 
 _ANY_CUE = re.compile("|".join(plugin.cue for plugin in _PLUGINS))
 _CUES = [(plugin, re.compile(plugin.cue)) for plugin in _PLUGINS]
 _TOKEN_TAIL = re.compile(r"[\w-]*+", re.ASCII)
 _STRONG_STRING = re.compile(r"""(["'])(?=[^\s"']{0,80}\d)([^\s"']{8,80}+)\1""")
-_KEYWORD_CUE = re.compile(r"passw|pwd|secret|_?key")
+_KEYWORD_CUE = re.compile(
+    r"passw|pwd|secret|contrase|(?:db|base|key)_?pass"
+    r"|(?:api|auth|service|account|db|base|priv|private|client)_?key"
+)
 _NOT_THE_VALUE = re.compile(r"(?:name|id|hash|arn|file|path|url|field|pattern|type)\W*$")
 # Some of the plugins' patterns are quadratic, so they see a long word in overlapping pieces.
 _PIECE, _STEP = 400, 240
@@ -61,13 +79,8 @@ def _load(path: str) -> Any:
 
 
 def load_all() -> None:
-    for path in (*(plugin.path for plugin in _PLUGINS), _KEYWORD, _ENTROPY):
+    for path in (*(plugin.path for plugin in _PLUGINS), _KEYWORD):
         _load(path)
-
-
-def entropy(token: str) -> float:
-    """Shannon entropy in bits for each character."""
-    return float(_load(_ENTROPY).calculate_shannon_entropy(token))
 
 
 def plugin_tokens(text: str, start: int, end: int) -> Iterator[Span]:
@@ -81,7 +94,7 @@ def plugin_tokens(text: str, start: int, end: int) -> Iterator[Span]:
             first, last = offset + found.start(), offset + found.end()
             if plugin.kind == "azure_key":
                 first += len("AccountKey=")
-            if last > done and (not plugin.looks or _stands_alone(text, first, last, plugin)):
+            if last > done and (not plugin.must_match or _stands_alone(text, first, last, plugin)):
                 done = _token_end(text, last, len(text))
                 yield Span(first, done, plugin.kind)
 
@@ -108,9 +121,9 @@ def _stands_alone(text: str, start: int, end: int, plugin: Plugin) -> bool:
     if re.search(r"[A-Z0-9]$", before) and not re.fullmatch(r"%..", before):
         return False
     token = text[start : _token_end(text, end, end + 8)]
-    if plugin.looks == _MIXED and values.word_share(token) > 0.6:
+    if plugin.must_match == _MIXED and values.word_share(token) > 0.6:
         return False
-    return bool(re.match(plugin.looks, token))
+    return bool(re.match(plugin.must_match, token))
 
 
 def keyword_strings(text: str, lower: str) -> Iterator[Span]:

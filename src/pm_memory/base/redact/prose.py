@@ -1,9 +1,9 @@
-"""Secrets told in a sentence: "the staging password is X"."""
+"""Secrets in a sentence: "the staging password is X"."""
 
 import re
 from collections.abc import Iterator
 
-from pm_memory.base.redact import values
+from pm_memory.base.redact import values, vocabulary
 from pm_memory.base.redact.spans import Span
 from pm_memory.base.redact.values import Value
 from pm_memory.base.redact.words import is_common, is_term
@@ -17,7 +17,7 @@ _SUBJECT = re.compile(
 _ARTICLE = r"(?:(?:now|still|just|currently|always|simply|actually|set|changed|reset|to|:)[ ]){0,3}"
 _DIRECT = re.compile(r",?[ \t]{1,8}(?:(?:[|—–-]|->|→)[ \t]{1,40})?\(?|[ ]?[是为為は][:：]?[ ]?")
 _LINK = re.compile(
-    rf"(?:[ ](?P<verb>is|was|are|ist|lautet|est|es|é):?|[ ](?:to|be|as|with|use|using|becomes"
+    rf"(?:[ ](?P<verb>is|was|are|ist|lautet|est|es|é|è):?|[ ](?:to|be|as|with|use|using|becomes"
     rf"|remains|of|=|->|→)|:|'s)[ \n]{{1,2}}{_ARTICLE}"
 )
 _SENTENCE = re.compile(r"(?:[^.;!?\n]|[.;!?](?=\S)){0,80}")
@@ -37,7 +37,23 @@ _ELSEWHERE = re.compile(
 )
 
 
-def told(text: str, lower: str) -> Iterator[Span]:
+def in_sentences(text: str, lower: str) -> Iterator[Span]:
+    yield from _by_grammar(text, lower)
+    if vocabulary.has_foreign_word(lower):
+        yield from _in_other_languages(text, lower)
+
+
+def _in_other_languages(text: str, lower: str) -> Iterator[Span]:
+    """With no grammar to go by, whatever looks like a password counts to the sentence's end."""
+    for subject in re.finditer("|".join(vocabulary.PASSWORDS), lower):
+        sentence = _SENTENCE.match(lower, subject.end())
+        assert sentence  # the pattern matches the empty string
+        for value in values.words_between(text, subject.end(), sentence.end()):
+            if values.is_password_like(value.text):
+                yield Span(value.start, values.whole_end(text, value), "password")
+
+
+def _by_grammar(text: str, lower: str) -> Iterator[Span]:
     done = 0
     for subject in _SUBJECT.finditer(lower):
         start = subject.start()
@@ -64,17 +80,20 @@ def _kind(word: str, before: str) -> str:
 
 def _after(text: str, lower: str, subject: re.Match[str], kind: str) -> Value | None:
     end = subject.end()
-    if (direct := _DIRECT.match(text, end)) and subject[0] != "pin":
+    direct = _DIRECT.match(text, end)
+    if direct and subject[0] != "pin":
         value = _value(text, direct.end(), kind)
         if value and _is_secret(value, kind, stated=False):
             return value
     sentence = _SENTENCE.match(lower, end)
-    for count, link in enumerate(_LINK.finditer(lower, end, sentence.end() + 2 if sentence else 0)):
+    assert sentence  # the pattern matches the empty string
+    for count, link in enumerate(_LINK.finditer(lower, end, sentence.end() + 2)):
         between = lower[end : link.start()]
         owned = bool(_OWNER.fullmatch(between))
         if count > 3 or subject[0] in between or (not owned and _ELSEWHERE.search(between)):
             break
-        if not (value := _value(text, link.end(), kind)):
+        value = _value(text, link.end(), kind)
+        if not value:
             continue
         if kind in ("key", "pin") and not (owned and (link["verb"] or link[0][0] == ":")):
             continue
@@ -92,7 +111,8 @@ def _before(text: str, start: int, kind: str) -> Value | None:
     lead = text[max(0, start - 120) : start]
     if not (" is " in lead or " as " in lead or " was " in lead):
         return None
-    if not (found := _BEFORE.search(lead)):
+    found = _BEFORE.search(lead)
+    if not found:
         return None
     value = values.read_value(text, start - len(lead) + found.start(1))
     return value if _is_candidate(value) and _is_secret(value, kind, stated=False) else None
@@ -116,9 +136,9 @@ def _is_candidate(value: Value) -> bool:
     if word.isalpha() and word.islower() and not value.quoted:
         return not is_common(word) and not values.is_reference(word)
     if re.fullmatch(r"[A-Z][A-Za-z\d]*\.[A-Za-z]+\d+", word):
-        return (
-            True  # `Summer.Rain42` has the shape of an attribute, but few of those end in digits.
-        )
+        return True  # `Summer.Rain42` has an attribute's shape, but few of those end in digits
+    if values.is_version(word) or values.is_rule(word):
+        return False
     checks = (values.is_placeholder, values.is_location, values.is_code, values.is_reference)
     return not any(check(word) for check in checks) and not re.match(r"[\w.-]+=[^=]", word)
 

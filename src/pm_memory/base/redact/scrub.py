@@ -1,11 +1,14 @@
-"""`redact`: the one function that every string passes on its way to disk."""
+"""`redact`: the one function that every string passes on its way to disk.
+
+Hooks save through it, and compiling every detector's patterns takes longer than all else that a
+hook does. So a detector is imported only once a text shows one of its cues.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pm_memory.base.redact import blocks, commands, entropy, labels, plugins, prose, vendors, web
-from pm_memory.base.redact.private import private_spans
+from pm_memory.base.redact import cues, spans, vocabulary
 from pm_memory.base.redact.spans import Span, cut, fold, mask_markers, mentions, merge
 from pm_memory.errors import PmError
 
@@ -19,17 +22,6 @@ _REFUSALS = {
 }
 # Ids, types, dates and single words: too short for a token, with nothing to tie a label to a value.
 _TRIVIAL = re.compile(r"[A-Za-z0-9_./-]{0,15}")
-_TOKEN_BYTES = b"".join(
-    b"x" if re.match(rb"[\w+/=.:~-]", bytes([byte])) else b" " for byte in range(256)
-)
-_SHORTEST_TOKEN = b"x" * 16
-# Part of every word that `labels` and `prose` look for.
-_LABEL_CUES = (
-    *"key token pass secret auth cred pw psk pin pepper salt sig login contrase senha".split(),
-    "log in",
-    "logged in",
-)
-_OTHER_SCRIPTS = ("пароль", "密码", "密碼", "密钥", "パスワード", "비밀번호")
 _MAX_PASSES = 6
 
 
@@ -51,20 +43,39 @@ def redact(text: str, *, block: bool = True, keep_lines: bool = False) -> Redact
     # A cut joins its neighbours, which can spell a new secret. Repeating until nothing is found
     # catches that, and makes the result one that a second call leaves alone.
     for _ in range(_MAX_PASSES):
-        spans = _find(text)
-        if not spans:
+        found = _find(text)
+        if not found:
             return Redacted(text, tuple(kinds))
-        kinds.update(dict.fromkeys(span.kind for span in spans))
+        for span in found:
+            if span.kind == spans.UNCLOSED_PRIVATE:
+                kinds[spans.PRIVATE] = None
+            kinds[span.kind] = None
         if block:
             _refuse(kinds)
-        text = cut(text, spans, keep_lines=keep_lines)
-    # Only a text built in layers gets here. Giving it up keeps the time linear and leaks nothing.
+        text = cut(text, found, keep_lines=keep_lines)
+    # Only a text that nests secrets on purpose gets here. Dropping it keeps the time linear.
     rest = cut(text, [Span(0, len(text), "secret")], keep_lines=keep_lines)
     return Redacted(rest, tuple(kinds | {"secret": None}))
 
 
+def redact_under(title: str, text: str) -> Redacted:
+    """Redact what only a title gives away: the password that is saved as "Database password".
+
+    Both have been through `redact` already.
+    """
+    if not vocabulary.may_name_secret(fold(title)):
+        return Redacted(text, ())
+    from pm_memory.base.redact import apart
+
+    found = merge(apart.under_title(mask_markers(title), mask_markers(text)))
+    kinds = tuple(dict.fromkeys(span.kind for span in found))
+    return Redacted(cut(text, found, keep_lines=False), kinds)
+
+
 def warm_up() -> None:
-    """Load detect-secrets now, so that no save has to wait for it."""
+    """Load every detector now, so that no save has to wait for one."""
+    from pm_memory.base.redact import apart, blocks, commands, entropy, plugins, prose, vendors, web  # noqa: F401
+
     plugins.load_all()
 
 
@@ -77,14 +88,22 @@ def _refuse(kinds: dict[str, None]) -> None:
 
 
 def _find(text: str) -> list[Span]:
+    lower = fold(text)
     # Private text goes first: a key inside it is no reason to refuse the rest.
-    if "<" in text and (private := list(private_spans(text))):
-        return private
+    if "<private" in lower:
+        from pm_memory.base.redact.private import private_spans
+
+        private = list(private_spans(text))
+        if private:
+            return private
     if "[REDACTED:" in text:
         text = mask_markers(text)
-    found = list(_secrets(text, fold(text)))
+        lower = fold(text)
+    found = list(_secrets(text, lower))
     if not found:
         return found
+    from pm_memory.base.redact import blocks
+
     # Where spans overlap the first names the result, and a refusal must not lose its name.
     secrets = merge(sorted(found, key=lambda span: span.kind not in _REFUSALS))
     keys = [span for span in secrets if span.kind == "private_key"]
@@ -93,35 +112,36 @@ def _find(text: str) -> list[Span]:
 
 def _secrets(text: str, lower: str) -> Iterator[Span]:
     """Every detector's spans, from the most specific kind to the least."""
-    if "PRIVATE KEY" in text or "Private-Lines" in text:
+    if mentions(text, cues.PRIVATE_KEY):
+        from pm_memory.base.redact import blocks
+
         yield from blocks.private_keys(text)
-    words = _long_words(text)
-    for start, end in words:
-        yield from vendors.vendor_tokens(text, start, end)
-        yield from plugins.plugin_tokens(text, start, end)
-    if ":" in text or "=" in text or "/" in text:
-        yield from web.in_urls(text, lower)
-    if mentions(lower, web.HEADER_CUES):
-        yield from web.in_headers(text, lower)
-    if mentions(lower, commands.CUES):
-        yield from commands.in_commands(text, lower)
-    if mentions(lower, _LABEL_CUES) or (not text.isascii() and mentions(lower, _OTHER_SCRIPTS)):
-        yield from labels.labelled(text, lower)
-        yield from prose.told(text, lower)
-        yield from plugins.keyword_strings(text, lower)
+    words = cues.possible_tokens(text)
     if words:
+        from pm_memory.base.redact import plugins, vendors
+
+        for start, end in words:
+            yield from vendors.vendor_tokens(text, start, end)
+            yield from plugins.plugin_tokens(text, start, end)
+    if cues.may_hold_address(text, lower) or mentions(lower, cues.HEADER):
+        from pm_memory.base.redact import web
+
+        yield from web.in_addresses(text, lower)
+        yield from web.in_headers(text, lower)
+    if mentions(lower, cues.COMMAND):
+        from pm_memory.base.redact import commands
+
+        yield from commands.in_commands(text, lower)
+    if vocabulary.may_name_secret(lower):
+        from pm_memory.base.redact import apart, labels, plugins, prose
+
+        yield from labels.labelled(text, lower)
+        yield from prose.in_sentences(text, lower)
+        yield from plugins.keyword_strings(text, lower)
+        yield from apart.secrets_apart(text, lower)
+    if words:
+        from pm_memory.base.redact import entropy
+
         visible = entropy.hide_public_blocks(text)
         for start, end in words:
             yield from entropy.random_strings(visible, start, end)
-
-
-def _long_words(text: str) -> list[tuple[int, int]]:
-    """The runs of token characters that are long enough to hold a token."""
-    # One byte for each character, lone surrogates included, so the offsets hold.
-    shape = text.encode("ascii", "replace").translate(_TOKEN_BYTES) + b" "
-    words = []
-    end = 0
-    while (start := shape.find(_SHORTEST_TOKEN, end)) >= 0:
-        end = shape.index(b" ", start)
-        words.append((start, end))
-    return words

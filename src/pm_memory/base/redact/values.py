@@ -1,6 +1,7 @@
 """Reading the value after a label, and judging what it looks like."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pm_memory.base.redact.words import is_term
@@ -58,6 +59,23 @@ _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _NOT_A_LETTER = re.compile(r"[\d!@#$%^&*+~]")
 _FLAG = re.compile(r"-[A-Za-z]{1,4}\d*$|-[A-Za-z][a-z_.]*\d*(?:$|=)|--[a-z0-9-]*(?:$|=)")
 _HEX = re.compile(r"[0-9a-fA-F-]{16,}")
+_NUMBER = r"v?\d{1,4}(?:\.(?:\d{1,4}|[x*])){0,3}(?:[-.+]?(?:a|b|rc|alpha|beta|dev|post|pre)\.?\d*)?"
+_VERSION = re.compile(
+    rf"""(?=.*\d\.\d+\.[\dx*]|.*[<>=~]=|.*[\^~<>]\d+\.|v\d+\.)
+         (?:@?[A-Za-z][\w./\[\]-]*?(?=[<>=!~@:]|-v?\d+\.))?
+         (?:(?:[<>=!~]=|[<>^~=@:-])[\^~]?)?{_NUMBER}(?:[, ]{{1,2}}[<>=!~]{{1,2}}{_NUMBER})*""",
+    re.VERBOSE,
+)
+_RULE_PART = re.compile(r"[a-z_]+(?:[:=(][\w.:=-]*\)?)?|\d{1,4}")
+_RULE_WORDS = frozenset(
+    """required optional nullable sometimes omitempty confirmed string min max len length minlength
+    maxlength min_length max_length between size digits gte lte""".split()
+)
+_WORD_IN_TEXT = re.compile(r"""(?:(?<![^\s(:=,])|(?<=[^\0-~]))(?![(:=,])[!-~“‘「]""")
+_WITH_DIGITS = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+)?\d+[a-z]*")
+_SHORT_WORD = re.compile(r"(?:To|Of|In|On|By|Id|Is|At|As|Or|No|Up|Db)(?![a-z])")
+_ACCOUNT_THEN_PASSWORD = re.compile(r"[a-z_]+[:=](?!//)")
+_MAIL_ADDRESS = re.compile(r"[\w.+-]*@[\w-]+\.[a-z.]{2,}")
 
 
 class Value(NamedTuple):
@@ -69,13 +87,25 @@ class Value(NamedTuple):
 
 def read_value(text: str, position: int) -> Value:
     """The quoted string or bare word at `position`. A long bare word is read as far as `HEAD`."""
-    if quoted := _QUOTED.match(text, position):
+    quoted = _QUOTED.match(text, position)
+    if quoted:
         start, end = quoted.span(quoted.lastindex or 0)
         return Value(start, end, text[start : min(end, start + HEAD)], True)
     if text[position : position + 1] in ("'", '"') and text[position + 1 : position + 2].isalnum():
         position += 1  # A quote that was never closed, as in cut output.
     word = _trim(text[position : _bare_end(text, position, position + HEAD)])
     return Value(position, position + len(word), word, False)
+
+
+def words_between(text: str, start: int, end: int) -> Iterator[Value]:
+    """Each value that starts in this part of a sentence."""
+    position = start
+    for word in _WORD_IN_TEXT.finditer(text, start, end):
+        if word.start() >= position:
+            value = read_value(text, word.start())
+            yield value
+            if not _ACCOUNT_THEN_PASSWORD.match(value.text):
+                position = value.end
 
 
 def whole_end(text: str, value: Value) -> int:
@@ -100,6 +130,19 @@ def _trim(word: str) -> str:
 
 def is_placeholder(value: str) -> bool:
     return value.lower() in _LITERAL or bool(_PLACEHOLDER.match(value) or _GAP_INSIDE.search(value))
+
+
+def is_version(value: str) -> bool:
+    """A version or a range of them, alone or after a package: `^4.0.1`, `numpy==1.26.4`."""
+    return bool(_VERSION.fullmatch(value))
+
+
+def is_rule(value: str) -> bool:
+    """What a value must be like, in place of one: `required|min:8`, `required,min=8,max=72`."""
+    parts = re.split(r"[|,;]", value.lower())
+    if not all(_RULE_PART.fullmatch(part) for part in parts):
+        return False
+    return any(re.split(r"[:=(]", part)[0] in _RULE_WORDS for part in parts)
 
 
 def is_location(value: str) -> bool:
@@ -165,3 +208,29 @@ def is_coined(value: str) -> bool:
     if len(value) < 5 or not any(map(str.isalpha, value)) or is_term(value):
         return False
     return bool(_NOT_A_LETTER.search(value.rstrip("!"))) or is_random(value)
+
+
+def reads_as_words(value: str) -> bool:
+    """A long name such as `20260114093012_AddS3KeyToUsers`, where the digits only look random."""
+    pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)
+    words = [piece for piece in pieces if len(piece) >= 3 and not _UNSPEAKABLE.search(piece)]
+    if sum(word.istitle() for word in words) < 4:
+        return False
+    in_words = sum(map(len, [*words, *_SHORT_WORD.findall(value)]))
+    return in_words >= 0.75 * sum(map(len, pieces))
+
+
+def is_password_like(value: str) -> bool:
+    """Odd enough to be taken for a password among other words: `Tr0ub4dor`, not `OAuth2Client`."""
+    if len(value) < 8 or not value.isascii() or " " in value or not re.search(r"\d", value):
+        return False
+    has_symbol = bool(re.search(r"[!@#$%^&*]", value))
+    if not is_coined(value) or not (has_symbol or value not in (value.lower(), value.upper())):
+        return False
+    other_things = (is_placeholder, is_location, is_code, is_flag, is_version, is_rule, is_hex)
+    if any(check(value) for check in other_things):
+        return False
+    if _MAIL_ADDRESS.fullmatch(value) or _ACCOUNT_THEN_PASSWORD.match(value):
+        return False
+    is_name = all(map(is_term, _WITH_DIGITS.findall(value))) and word_share(value) > 0.3
+    return has_symbol or not is_name

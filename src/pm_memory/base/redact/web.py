@@ -1,4 +1,4 @@
-"""Credentials in URLs and HTTP headers."""
+"""Credentials in URLs, database addresses and HTTP headers."""
 
 import base64
 import re
@@ -8,11 +8,18 @@ from pm_memory.base.redact import values
 from pm_memory.base.redact.spans import Span
 from pm_memory.base.redact.words import is_common
 
-HEADER_CUES = ("authorization", "bearer ", "basic ", "cookie", "curl", "sess", ".sid")
-
 # Stopping at the next `://` keeps a text full of addresses linear.
 _USERINFO = re.compile(r"""://([^\s:/"'`\[]{0,128}+):((?:[^\s"`:]|:(?!//))*+)""")
-_DSN = re.compile(r"(?:(?<![\w.-])\w{1,40}:|:thin:\w{1,40}/)(\S{1,128}?)@(?:tcp\(|unix\(|//)")
+# Go's `user:password@tcp(host)`, and Oracle's `jdbc:oracle:thin:user/password@host`.
+_DSN = re.compile(
+    r":(?:thin|oci8?):\w{1,40}/(\S{1,128})@|(?<![\w.-])\w{1,40}:(?!oracle:)(\S{1,128}?)@(?:tcp|unix)\("
+)
+# A line of .pgpass: host, port, database, user and password. An IPv6 address is not one.
+_COLON_FIELDS = re.compile(
+    r"""(?<![\w:.*/-])[\w.*/-]{1,253}+:(?:\d{4,5}|\*):(?![0-9a-f]{1,4}:[0-9a-f]{1,4}:)
+        (?:[A-Za-z_*][\w.@-]{0,63}+:){2}([^\s"'`]{3,}+)""",
+    re.VERBOSE,
+)
 _PORT = re.compile(r"\d{1,5}[/?,]")
 _HOST_AND_PATH = re.compile(r"[\w-]+[.:][\w.:-]+[/?,']|[\w-]+[,']|[\w-]+/[\w-]*\?")
 _HOST_END = re.compile(r"[/?,']")
@@ -42,9 +49,12 @@ _DEFAULTS = frozenset(
 )
 
 
-def in_urls(text: str, lower: str) -> Iterator[Span]:
+def in_addresses(text: str, lower: str) -> Iterator[Span]:
     if "@" in text:
         yield from _url_passwords(text, lower)
+    for line in _COLON_FIELDS.finditer(text):
+        if _is_password(line[1]):
+            yield Span(*line.span(1), "password")
     if "hook" in lower or "ifttt" in lower:
         for hook in _WEBHOOK.finditer(text):
             if values.word_share(hook[1]) < 0.6 and "XXXXXXXX" not in hook[1]:
@@ -66,10 +76,11 @@ def _url_passwords(text: str, lower: str) -> Iterator[Span]:
         is_default = password == url[1] or password in _DEFAULTS
         kind = "password" if is_web or is_default else "connection_string"
         yield Span(url.start(2), url.start(2) + len(password), kind)
-    if "@tcp(" in text or "@unix(" in text or ":thin:" in text:
+    if "@tcp(" in text or "@unix(" in text or ":oracle:" in text:
         for dsn in _DSN.finditer(text):
-            if not dsn[1].startswith("//") and _is_password(dsn[1]):
-                yield Span(*dsn.span(1), "connection_string")
+            group = dsn.lastindex or 1
+            if not dsn[group].startswith("//") and _is_password(dsn[group]):
+                yield Span(*dsn.span(group), "connection_string")
 
 
 def _before_host(rest: str) -> str:
@@ -80,7 +91,9 @@ def _before_host(rest: str) -> str:
     if not _HOST_AND_PATH.match(rest, first + 1):
         first = max(first, rest.find("@", first + 1))
     host_end = _HOST_END.search(rest, first)
-    return rest[: rest.rfind("@", 0, host_end.start() if host_end else len(rest))]
+    if host_end:
+        rest = rest[: host_end.start()]
+    return rest.rpartition("@")[0]
 
 
 def _is_password(word: str) -> bool:
@@ -142,10 +155,13 @@ def _is_basic_pair(word: str) -> bool:
 
 def _cookies(text: str, lower: str) -> Iterator[Span]:
     position = 0
-    while header := _COOKIES.search(lower, position):
-        position = header.end()
-        while cookie := _COOKIE.match(text, position):
+    for header in _COOKIES.finditer(lower):
+        if header.start() < position:
+            continue
+        cookie = _COOKIE.match(text, header.end())
+        while cookie:
             position = cookie.end()
             is_attribute = cookie[1].lower() in ("path", "domain", "expires", "max-age")
             if len(cookie[2]) >= 8 and not is_attribute and _is_opaque(cookie[2]):
                 yield Span(*cookie.span(2), "cookie")
+            cookie = _COOKIE.match(text, position)

@@ -21,9 +21,10 @@ def editing(ws: Workspace, clean: Cleaner | None = None) -> Iterator[Writer]:
 
 
 def require(writer: Writer, name: str) -> Entity:
-    if entity := tables.entity(writer.db, name):
-        return entity
-    raise no_entity(name)
+    entity = tables.entity(writer.db, name)
+    if entity is None:
+        raise no_entity(name)
+    return entity
 
 
 def create_entity(writer: Writer, name: str, type: str) -> Entity | None:
@@ -36,7 +37,8 @@ def create_entity(writer: Writer, name: str, type: str) -> Entity | None:
 def add_observations(writer: Writer, entity: Entity, texts: list[str]) -> list[str]:
     """Returns the texts that were new."""
     known = {observation.text for observation in tables.observations(writer.db, [entity])}
-    new = [text for text in dict.fromkeys(texts) if text not in known]
+    redacted = (writer.clean.under(entity.name, text) for text in texts)
+    new = [text for text in dict.fromkeys(redacted) if text not in known]
     for text in new:
         _write(writer, "observation", [], _observation(entity, text))
     return new
@@ -74,26 +76,31 @@ def update_entity(writer: Writer, name: str, new_name: str | None, new_type: str
             raise invalid(
                 f"{safe_repr(new.name)} is taken. To make the two one, use merge_entities."
             )
-        _tie_relations(writer, [name])
+        _link_relations_by_id(writer, [name])
     if new != old:
         _write(writer, "entity", [old.id], _entity(new.name, new.type))
     return new
 
 
-def update_observation(writer: Writer, name: str, old_text: str, new_text: str) -> None:
+def update_observation(writer: Writer, name: str, old_text: str, new_text: str) -> str:
+    """Returns the new text as it was stored."""
     entity = require(writer, name)
     found = tables.observations(writer.db, [entity])
-    if not (ids := [each.id for each in found if each.text == old_text]):
+    ids = [each.id for each in found if each.text == old_text]
+    if not ids:
         raise PmError(
             "NOT_FOUND",
             f"{safe_repr(name)} has no such observation. Copy its text from open_nodes.",
         )
+    new_text = writer.clean.under(entity.name, new_text)
     if new_text != old_text:
         _write(writer, "observation", ids, _observation(entity, new_text))
+    return new_text
 
 
 def update_relation(writer: Writer, old: Link, new: Link) -> None:
-    if not (found := tables.matching(writer.db, old)):
+    found = tables.matching(writer.db, old)
+    if not found:
         raise PmError("NOT_FOUND", "there is no such relation. Copy its fields from open_nodes.")
     if new != old:
         _write(writer, "relation", [relation.id for relation in found], _relation(writer, new))
@@ -103,7 +110,8 @@ def merge_entities(writer: Writer, source_names: list[str], target_name: str) ->
     """The target keeps its name and type, and gains the others' observations and relations."""
     target = require(writer, target_name)
     names = [name for name in dict.fromkeys(source_names) if name != target_name]
-    if not (sources := [require(writer, name).id for name in names]):
+    sources = [require(writer, name).id for name in names]
+    if not sources:
         raise invalid("`sourceNames` must name an entity other than the target.")
     merged = {*names, target_name}
     between = [
@@ -112,14 +120,14 @@ def merge_entities(writer: Writer, source_names: list[str], target_name: str) ->
         if relation.link.source != relation.link.target and merged.issuperset(relation.link[:2])
     ]
     _retire(writer, "relation", between)  # they would only point from the entity to itself
-    _tie_relations(writer, names)
+    _link_relations_by_id(writer, names)
     registers = _entity(target.name, target.type) | {"absorbs": state.known_as(writer.db, sources)}
     id = writer.append("entity", [target.id, *sources], "team", "merge", registers)
     return target._replace(id=id)
 
 
-def _tie_relations(writer: Writer, names: list[str]) -> None:
-    """A relation that is older than its entity has only the name, which is about to change."""
+def _link_relations_by_id(writer: Writer, names: list[str]) -> None:
+    """A relation made before its entity knows it by name only, and the name is about to change."""
     for relation in tables.touching(writer.db, names):
         if relation.loose:
             item, registers = state.load(writer.db, relation.id), _relation(writer, relation.link)
@@ -139,7 +147,10 @@ def _relation(writer: Writer, link: Link) -> Json:
     content = {"relationType": link.type}
     for end, name in zip(rows.ENDS, link[:2], strict=True):
         entity = tables.entity(writer.db, name)
-        content |= {end: entity.id} if entity else {f"{end}Name": name}
+        if entity:
+            content[end] = entity.id
+        else:
+            content[f"{end}Name"] = name
     return _keyed(content)
 
 
@@ -148,7 +159,7 @@ def _keyed(content: Json) -> Json:
 
 
 def _write(writer: Writer, kind: str, ids: list[str], registers: Json) -> str:
-    # No status is set, here or ever: so nothing can outvote or undo a deletion.
+    # An edit never sets a status, so a concurrent edit cannot undo a deletion.
     return writer.append(kind, ids, "team", "edit" if ids else "create", registers)
 
 

@@ -37,7 +37,8 @@ def subject(db: Database, op: Op) -> str:
     """In words, what an operation on the graph wrote or deleted."""
     kind, content = op.kind, payload(op).get("content")
     if content is None:
-        if not (item := state.load(db, op.targets[0])) or item.kind not in _KINDS:
+        item = state.load(db, op.targets[0])
+        if not item or item.kind not in _KINDS:
             return ""
         kind, content = item.kind, item.content
     words = readable(db, kind, content)

@@ -1,10 +1,13 @@
 """The objects that the graph's tools take: their JSON Schema, and checking one against it."""
 
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictStr, TypeAdapter, create_model
 
 from pm_memory.base.memory import MAX_TITLE, Json
-from pm_memory.base.safe_text import safe_repr
-from pm_memory.errors import PmError, invalid, required
+from pm_memory.base.shapes import checked
+from pm_memory.errors import PmError, required
 from pm_memory.store.graph.tables import Link
 from pm_memory.store.payloads import check_limits
 from pm_memory.store.writer import Cleaner
@@ -36,41 +39,46 @@ class Shape(NamedTuple):
     def parse(self, given: Json, clean: Cleaner, *, long_lists: bool = False) -> Json:
         """The object's own fields, redacted. An old name is redacted too, as it was when saved."""
         known = {name.lower(): name for name in (*self.needed, *self.optional)}
-        fields: Json = {}
-        for key, value in given.items():
-            name = known.get(key.replace("_", "").lower())
-            if name and value is not None:
-                fields[name] = _typed(name, value)
-            elif not name and self.optional:  # it may be a misspelt change, which would be lost
-                raise invalid(
-                    f"there is no field {safe_repr(key)}. Use: {', '.join(known.values())}."
-                )
-        if missing := [name for name in self.needed if name not in fields]:
-            raise required(missing[0])
+        spelled = {
+            known.get(key.replace("_", "").lower(), key): value
+            for key, value in given.items()
+            if value is not None
+        }
+        what = f"an object with {', '.join(known.values())}"
+        fields = checked(_adapter(self), spelled, what).model_dump(exclude_unset=True)
         if self.optional and fields.keys().isdisjoint(self.optional):
             raise PmError("FIELD_REQUIRED", f"give at least one of: {', '.join(self.optional)}.")
         for name, value in fields.items():
-            for part in value if long_lists and name in _LISTS else [value]:
-                check_limits({name: part})
-        return {
-            name: _cleaned(name, fields[name], clean) for name in known.values() if name in fields
-        }
+            if long_lists and name in _LISTS:
+                for text in value:
+                    check_limits({name: text})
+            else:
+                check_limits({name: value})
+        return {name: _cleaned(name, value, clean) for name, value in fields.items()}
 
 
-def _typed(name: str, value: Any) -> Any:
-    if name not in _LISTS:
-        if not isinstance(value, str):
-            raise invalid(f"`{name}` must be of type string.")
-        return value
-    values = [value] if isinstance(value, str) else value
-    if not isinstance(values, list) or not all(isinstance(item, str) for item in values):
-        raise invalid(f"`{name}` must be a list of strings.")
-    return values
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+@cache
+def _adapter(shape: Shape) -> TypeAdapter[BaseModel]:
+    fields: Json = {}
+    for name in shape.needed:
+        fields[name] = (
+            Annotated[list[StrictStr], BeforeValidator(_listed)] if name in _LISTS else StrictStr
+        )
+    for name in shape.optional:
+        fields[name] = (StrictStr, None)
+    # In an update, an unknown field may be a misspelt change, which would be lost.
+    config = ConfigDict(extra="forbid" if shape.optional else "ignore")
+    return TypeAdapter(create_model("Shape", __config__=config, **fields))
 
 
 def _cleaned(name: str, value: Any, clean: Cleaner) -> Any:
     if name in _LISTS:  # one that was all <private> leaves nothing to keep
-        return [kept for text in value if (kept := clean(text)) or not text]
+        pairs = zip(value, clean(value), strict=True)
+        return [cleaned for text, cleaned in pairs if cleaned or not text]
     cleaned = clean(value)
     if name in _NAMES and not cleaned.strip():
         raise required(name)

@@ -18,6 +18,7 @@ from pm_memory.base.memory import (
     short_title,
 )
 from pm_memory.base.memory_types import TYPES
+from pm_memory.base.redact.spans import UNCLOSED_NOTICE, UNCLOSED_PRIVATE
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.store import memory_rows
@@ -51,6 +52,8 @@ def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
         raise PmError("TOO_LARGE", f"`when` is over {MAX_WHEN} characters. Use about 25 words.")
     content = {field: _tidy(value) for field, value in clean(content).items()}
     content = {field: value for field, value in content.items() if value != ""}
+    if UNCLOSED_PRIVATE in clean.kinds and content.keys().isdisjoint(("summary", "command")):
+        raise PmError("FIELD_REQUIRED", f"nothing is left of `summary`: {UNCLOSED_NOTICE}.")
     content["type"] = parse_type(content["type"])
     content["scopes"] = parse_scopes(content.get("scopes", [PROJECT_SCOPE]))
     if "severity" in content:

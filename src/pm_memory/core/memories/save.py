@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pm_memory.base.memory import Json, Record, content_hash, identity, normalise
 from pm_memory.base.memory_types import TASK_SUMMARY
+from pm_memory.base.redact.spans import describe_redactions
 from pm_memory.core.freshness import anchors
 from pm_memory.core.memories import echo, render
 from pm_memory.core.memories.draft import Draft, prepare
@@ -35,7 +36,7 @@ class Saved(NamedTuple):
             ids = ", ".join(todo.id for todo in self.extras)
             remarks.append(f"{self.extras[0].visibility} todos {ids}")
         if self.redactions:
-            remarks.append(f"redacted: {', '.join(self.redactions)}")
+            remarks.append(describe_redactions(self.redactions))
         anchored = self.record.anchors.get("files", ())
         absent = [anchor["path"] for anchor in anchored if anchor.keys() == {"path"}]
         if absent and self.outcome != "unchanged" and self.record.type != TASK_SUMMARY.name:

@@ -56,9 +56,10 @@ def capture(
 def _prepared(note: Note, clean: Cleaner) -> Note:
     check_limits({**note._asdict(), "tags": list(note.tags)})
     tags = (" ".join(tag.split()) for tag in clean(note.tags))
+    texts = clean({"title": note.title, "content": note.content})
     note = Note(
-        " ".join(clean(note.title).split()),
-        unix_lines(clean(note.content)).rstrip().lstrip("\n"),
+        " ".join(texts["title"].split()),
+        unix_lines(texts["content"]).rstrip().lstrip("\n"),
         notes.parse_preset(note.preset),
         tuple(dict.fromkeys(filter(None, tags))),
         clean(note.source),

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from pm_memory.base.redact.spans import describe_redactions
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
 from pm_memory.fronts.cli.common import JsonOption, call_tool, example, print_json, say, warn
@@ -147,8 +148,10 @@ def read_text(file: Path | None) -> str:
 
 def _report(result: dict[str, Any], subject: str) -> None:
     notes = [f"{result['outcome']} {subject}".strip()]
-    notes += ["an earlier request did this"] * result.get("replayed", False)
-    notes += [f"redacted: {', '.join(result['redactions'])}"] if "redactions" in result else []
+    if result.get("replayed"):
+        notes.append("an earlier request did this")
+    if "redactions" in result:
+        notes.append(describe_redactions(result["redactions"]))
     say("; ".join(notes) + ".")
 
 
