@@ -9,6 +9,7 @@ from pm_memory.clients.catalog import client_named
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
 from pm_memory.install.registrations import registration
+from pm_memory.store.folder import PRIVATE_COMMENT, PRIVATE_PATTERNS
 
 SETTINGS = ".claude/settings.local.json"
 SKILL = ".claude/skills/project-memory/SKILL.md"
@@ -44,6 +45,9 @@ def snapshot(folder, *, skip=(".git", ".memory")):
 def _content(path):
     if path.is_symlink():
         return os.readlink(path)
+    if path.name == "exclude":  # the store outlives an uninstall, and so do its lines here
+        lines = "\n".join(["", PRIVATE_COMMENT, *PRIVATE_PATTERNS, ""])
+        return path.read_bytes().replace(lines.encode(), b"")
     return path.read_bytes() if path.is_file() else None
 
 

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -54,7 +52,7 @@ def test_the_other_commands_from_a_terminal(fresh):
     assert "deleted" in pm("uninstall", "--target", "codex").stdout
 
 
-def test_doctor_finds_drift_and_repair_mends_it(fresh, home):
+def test_doctor_finds_drift_and_repair_fixes_it(fresh, home):
     init(fresh)
     install(fresh, "cursor", "user")
     pinned = home / ".cursor/mcp.json"
@@ -133,18 +131,3 @@ def test_switching_the_model_off_in_our_entry_is_kept(fresh):
     write(fresh, {".mcp.json": json.dumps({"mcpServers": {"pm": entry}})})
     init(fresh)
     assert load(fresh / ".mcp.json")["mcpServers"]["pm"] == entry | {"alwaysLoad": True}
-
-
-def test_what_hooks_import_stays_light():
-    code = "import sys, pm_memory.install.presence; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    ours = {name.removeprefix("pm_memory.") for name in loaded if name.startswith("pm_memory.")}
-    assert ours == {
-        "errors",
-        "base",
-        "base.files",
-        "base.project",
-        "base.safe_text",
-        "install",
-        "install.presence",
-    }

@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from pm_memory.base.project import find_project
-from pm_memory.install.presence import init_hooks_active
+from pm_memory.clients.callers import another_hook_answers
+from pm_memory.clients.catalog import client_named
+from pm_memory.clients.hook_command import HookCommand
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.catalog import call, tools_for
 from tests import claude_harness as claude
@@ -68,7 +69,7 @@ def test_a_fresh_worktree_has_the_hooks_at_once_and_the_tools_once_committed(fre
 
 
 @pytest.mark.parametrize("layout", ["checkout", "worktree", "bare", "no git"])
-def test_the_plugin_stands_down_exactly_where_inits_hooks_run(fresh, home, tmp_path, layout):
+def test_the_plugin_does_nothing_exactly_where_inits_hooks_run(fresh, home, tmp_path, layout):
     top = fresh
     if layout == "no git":
         shutil.rmtree(fresh / ".git")
@@ -83,7 +84,8 @@ def test_the_plugin_stands_down_exactly_where_inits_hooks_run(fresh, home, tmp_p
         result = claude.run(launch, home=home, env={"PATH": f"{tmp_path}/bin:{PATH_WITHOUT_PM}"})
         ran = any(reply["hook_event"] == "SessionStart" for reply in hook_replies(result))
         assert ran == (launch == top or layout in ("checkout", "worktree"))
-        assert init_hooks_active(find_project(launch), "SessionStart", launch) == ran
+        plugins_hook = HookCommand("session-start", source="plugin")
+        assert another_hook_answers(client_named("claude-code"), plugins_hook, str(launch)) == ran
 
 
 def test_the_plugin_and_its_marketplace_are_valid(plugin, home):
@@ -115,14 +117,17 @@ def test_the_installed_plugin_works_alone_and_adds_nothing_twice_after_init(repo
 
 
 @pytest.mark.parametrize("pm_is", ["installed", "missing", "another program"])
-def test_the_plugins_hooks_pass_unnoticed_without_a_memory(fresh, plugin, home, tmp_path, pm_is):
+def test_the_plugins_hooks_speak_only_of_a_missing_pm(fresh, plugin, home, tmp_path, pm_is):
     if pm_is == "another program":
         program(tmp_path / "bin/pm", "echo 'usage: pm [on|off]' >&2; exit 2")
     env = {} if pm_is == "installed" else {"PATH": f"{tmp_path}/bin:{PATH_WITHOUT_PM}"}
     before = snapshot(fresh)
     args = ["--plugin-dir", plugin, "--strict-mcp-config"]  # the server's start is slow and moot
     result = claude.run(fresh, home=home, args=args, env=env)
-    assert {(reply["exit_code"], reply["output"]) for reply in hook_replies(result)} == {(0, "")}
+    assert {reply["exit_code"] for reply in hook_replies(result)} == {0}
+    assert "pm:" not in result.text().replace("pm:project-memory", "")
+    told = any("Run /pm:setup" in reply["output"] for reply in hook_replies(result))
+    assert told == (pm_is == "missing")
     assert not (fresh / ".memory").exists() and not (fresh / ".git/pm").exists()
     assert snapshot(fresh) == before
 

@@ -1,12 +1,13 @@
 import json
 import tomllib
+from unittest.mock import ANY
 
 import pytest
 
 from pm_memory.base.project import find_project
 from pm_memory.clients import block, jsonc
 from pm_memory.errors import PmError
-from pm_memory.install.registrations import list_registrations
+from pm_memory.install.checks import list_registrations
 from tests.install.helpers import init, install, keeps_in_order, load, snapshot, uninstall
 from tests.support import PM, write
 
@@ -39,12 +40,14 @@ CLIENTS = {
     "codex": (".codex/config.toml", ".codex/config.toml", "mcp_servers", TOML),
     "opencode": ("opencode.json", ".config/opencode/opencode.json", "mcp", COMMENTED),
     "gemini": (".gemini/settings.json", ".gemini/settings.json", "mcpServers", COMMENTED),
+    "copilot": (".github/mcp.json", ".copilot/mcp-config.json", "mcpServers", STRICT),
     "vscode": (".vscode/mcp.json", ".config/Code/User/mcp.json", "servers", COMMENTED),
 }
 ENTRIES = {
     "claude-code": {"command": "pm", "args": ["serve"], "alwaysLoad": True},
     "cursor": {"type": "stdio", "command": "pm", "args": OPEN_FOLDER},
-    "codex": {"command": "pm", "args": ["serve"]},
+    "codex": {"command": "pm", "args": ["serve"], "env_vars": ANY},
+    "copilot": {"command": "pm", "args": ["serve"]},
     "opencode": {"type": "local", "command": ["pm", "serve"]},
     "gemini": {"command": "pm", "args": ["serve"]},
     "vscode": {"type": "stdio", "command": "pm", "args": OPEN_FOLDER},

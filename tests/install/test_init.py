@@ -6,7 +6,7 @@ import pytest
 from pm_memory.base import config
 from pm_memory.base.project import find_project
 from pm_memory.clients import block
-from pm_memory.clients.claude_hooks import REGISTRATIONS
+from pm_memory.clients.catalog import client_named
 from pm_memory.errors import PmError
 from pm_memory.install import plan, planning
 from pm_memory.install.presence import is_set_up
@@ -22,6 +22,9 @@ from tests.install.helpers import (
 )
 from tests.support import commit, files_holding, git, write
 
+MATCHERS = {
+    event: "|".join(hook.tools) or None for event, hook in client_named("claude-code").hooks.items()
+}
 BOM = b"\xef\xbb\xbf"
 SERVERS = b'{\n    "mcpServers": {\n        "db": {"command": "db-mcp"}\n    }\n}\n'
 OWN_HOOKS = b"""{
@@ -67,18 +70,26 @@ def test_init_writes_the_store_the_server_the_instructions_and_the_hooks(fresh):
     assert load(fresh / ".mcp.json") == {"mcpServers": {"pm": server}}
     assert "get_project_context" in (fresh / "CLAUDE.md").read_text()
     settings = load(fresh / SETTINGS)
-    assert settings.keys() == {"permissions", "enabledMcpjsonServers", "hooks"}
-    assert {e: groups[0].get("matcher") for e, groups in settings["hooks"].items()} == REGISTRATIONS
+    assert settings.keys() == {"permissions", "enabledMcpjsonServers", "enabledPlugins", "hooks"}
+    assert {e: groups[0].get("matcher") for e, groups in settings["hooks"].items()} == MATCHERS
     failure = settings["hooks"]["PostToolUseFailure"][0]["hooks"]
     assert failure == [
-        {"type": "command", "command": "pm hook post-tool-use-failure", "timeout": 10}
+        {"type": "command", "command": "pm hook post-tool-use-failure; exit 0", "timeout": 10}
     ]
 
 
 def test_git_sees_only_the_teams_files_and_none_names_this_machine(fresh):
     init(fresh)
     seen = git(fresh, "ls-files", "--others", "--exclude-standard").splitlines()
-    assert seen == [SKILL, ".mcp.json", ".memory/.gitignore", ".memory/config.toml", "CLAUDE.md"]
+    skills = [name for name in seen if name.startswith(".claude/skills/")]
+    assert seen == [
+        *skills,
+        ".gitignore",
+        ".mcp.json",
+        ".memory/.gitignore",
+        ".memory/config.toml",
+        "CLAUDE.md",
+    ]
     assert not [name for name in [*seen, SETTINGS] if "my project" in (fresh / name).read_text()]
 
 
@@ -318,7 +329,7 @@ def test_hooks_of_an_older_version_are_brought_up_to_date(fresh):
     assert hooks["Gone"] == [mine]
     assert [group["matcher"] for group in hooks["PreToolUse"]] == [
         "Old",
-        REGISTRATIONS["PreToolUse"],
+        MATCHERS["PreToolUse"],
     ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pm_memory
 from pm_memory.base.config import SETTINGS
 from pm_memory.base.profiles import PROFILES
-from pm_memory.clients.claude_hooks import MOMENTS
+from pm_memory.clients.catalog import all_clients
 from pm_memory.tools.catalog import tools_for
 from tests.support import all_commands
 
@@ -19,8 +19,14 @@ def surface():
         *_commands(),
         *_python(),
         *(f"setting {name}" for name in SETTINGS),
-        *(f"hook {name}" for name in MOMENTS),
+        *_hooks(),
     }
+
+
+def _hooks():
+    for client in all_clients():
+        prefix = "hook" if client.name == "claude-code" else f"hook {client.name}"
+        yield from (f"{prefix} {name}" for name in client.hooks)
 
 
 def _tools():

@@ -30,17 +30,27 @@ def find(text: str) -> Block | None:
     markers = _markers(text)
     if not markers:
         return None
-    expected = ["begin", "end"]
-    strays = [m for i, m in enumerate(markers) if [m[1]] != expected[i : i + 1] or not _whole(m)]
-    if strays or len(markers) == 1:
+    broken = _first_broken(markers)
+    if broken:
         # Guessing where the block ends could swallow the user's own text.
-        line = line_at(text, (strays or markers)[0].start())
         raise Unusable(
-            f"has a broken pm marker on line {line}. Keep one `<!-- pm:begin -->` line and one "
-            "`<!-- pm:end -->` line around pm's block, or delete the block."
+            f"has a broken pm marker on line {line_at(text, broken.start())}. Keep one "
+            "`<!-- pm:begin -->` line and one `<!-- pm:end -->` line around pm's block, or delete "
+            "the block."
         )
     begin, end = markers
     return Block(begin.start(), end.end(), int(begin[2] or 0))
+
+
+def _first_broken(markers: list[re.Match[str]]) -> re.Match[str] | None:
+    """There must be one `begin` and then one `end`, each alone on its line."""
+    for marker, expected in zip(markers, ("begin", "end"), strict=False):
+        _, closer, rest_of_line = marker[0].partition("-->")
+        if marker[1] != expected or not closer or rest_of_line.strip():
+            return marker
+    if len(markers) == 1:
+        return markers[0]
+    return markers[2] if len(markers) > 2 else None
 
 
 def _markers(text: str) -> list[re.Match[str]]:
@@ -49,17 +59,15 @@ def _markers(text: str) -> list[re.Match[str]]:
     return [m for m in _MARKER.finditer(text) if not any(m.end() in span for span in quoted)]
 
 
-def _whole(marker: re.Match[str]) -> bool:
-    return marker[0].partition("-->")[1:] == ("-->", marker[0][len(marker[0].rstrip()) :])
-
-
 def is_newer(text: str) -> bool:
-    return (found := find(text)) is not None and found.version > VERSION
+    found = find(text)
+    return found is not None and found.version > VERSION
 
 
 def put(text: str, body: str) -> str:
     block = f"<!-- pm:begin v{VERSION} (written by `pm generate`) -->\n{body}<!-- pm:end -->"
-    if (found := find(text)) is None:
+    found = find(text)
+    if found is None:
         return append_section(text, block)
     if found.version > VERSION:
         return text

@@ -1,23 +1,33 @@
-"""The clients that `pm install --target` knows."""
+"""The clients that pm knows. To add one, write its module in `adapters/` and name it here."""
+
+from importlib import import_module
 
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.clients.base import Client
-from pm_memory.clients.claude_code import ClaudeCode
-from pm_memory.clients.claude_desktop import ClaudeDesktop
-from pm_memory.clients.codex import Codex
-from pm_memory.clients.cursor import Cursor
-from pm_memory.clients.gemini import Gemini
-from pm_memory.clients.opencode import OpenCode
-from pm_memory.clients.vscode import VSCode
 from pm_memory.errors import invalid
 
-CLAUDE_CODE = ClaudeCode()
-CLIENTS = (CLAUDE_CODE, ClaudeDesktop(), Cursor(), Codex(), OpenCode(), Gemini(), VSCode())
+NAMES = (
+    "claude-code",
+    "claude-desktop",
+    "cursor",
+    "codex",
+    "opencode",
+    "gemini",
+    "vscode",
+    "copilot",
+    "hermes",
+    "openclaw",
+)
 
 
 def client_named(name: str) -> Client:
-    for client in CLIENTS:
-        if client.name == name.lower():
-            return client
-    names = ", ".join(client.name for client in CLIENTS)
-    raise invalid(f"{safe_repr(name)} is not a target. Choose one of: {names}.")
+    """Imports that client's adapter and no other, which keeps hooks quick to start."""
+    if name.lower() not in NAMES:
+        raise invalid(f"{safe_repr(name)} is not a target. Choose one of: {', '.join(NAMES)}.")
+    module = import_module("pm_memory.clients.adapters." + name.lower().replace("-", "_"))
+    client: Client = module.CLIENT
+    return client
+
+
+def all_clients() -> list[Client]:
+    return [client_named(name) for name in NAMES]

@@ -24,6 +24,8 @@ def leaves(path: Path, within: Path | None) -> bool:
 def peek(path: Path, within: Path | None) -> str:
     """A file's text, or "" if pm may not or cannot read it."""
     try:
-        return decode(path.read_bytes()) if not leaves(path, within) and path.is_file() else ""
+        if leaves(path, within) or not path.is_file():
+            return ""
+        return decode(path.read_bytes())
     except (OSError, Unusable):
         return ""

@@ -1,12 +1,30 @@
 """Other people's files as text that encodes back to the very same bytes."""
 
 import codecs
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 BOM = "\ufeff"
+
+# `jsonc` allows comments and trailing commas, and `json5` also bare names and single quotes.
+Syntax = Literal["json", "jsonc", "json5", "toml", "yaml"]
 
 
 class Unusable(Exception):
     """A file that pm will not edit. The message follows the file's name and ends with the fix."""
+
+
+class Edit(NamedTuple):
+    """pm's part of one file. Both functions take "" for a missing file and are idempotent."""
+
+    path: Path
+    within: Path | None  # the working tree it must stay in; None where no commit can reach it
+    what: str  # for the person
+    add: Callable[[str], str]
+    remove: Callable[[str], str]
+    # Whether pm was already installed here, where having something to remove does not prove it.
+    installed: Callable[[str], bool] | None = None
 
 
 def decode(data: bytes) -> str:
@@ -41,19 +59,27 @@ def append_section(text: str, section: str) -> str:
     """Add lines after a blank one. A file with no final newline stays so, for `cut_section`."""
     if not text.removeprefix(BOM):
         return text + section + "\n"
-    return text + in_style_of(text, f"\n{section}\n" if text.endswith("\n") else f"\n\n{section}")
+    if text.endswith("\n"):
+        return text + in_style_of(text, f"\n{section}\n")
+    return text + in_style_of(text, f"\n\n{section}")
 
 
 def cut_section(text: str, start: int, end: int) -> str:
     """The inverse of `append_section`, for a section that may since have moved."""
     before, after = text[:start], text[end:]
-    trimmed = _chomp(before)
+    trimmed = _without_line_ending(before)
     if not after:
-        return _chomp(trimmed)
+        return _without_line_ending(trimmed)
     after = after.removeprefix("\r").removeprefix("\n")
-    still_apart = not after or after.startswith(("\r", "\n"))
-    return (trimmed if trimmed.endswith("\n") and still_apart else before) + after
+    # The blank line above the section goes too, unless it would be the only gap left.
+    has_blank_line_above = trimmed.endswith("\n")
+    has_gap_below = not after or after.startswith(("\r", "\n"))
+    if has_blank_line_above and has_gap_below:
+        return trimmed + after
+    return before + after
 
 
-def _chomp(text: str) -> str:
-    return text[:-1].removesuffix("\r") if text.endswith("\n") else text
+def _without_line_ending(text: str) -> str:
+    if text.endswith("\r\n"):
+        return text[:-2]
+    return text.removesuffix("\n")

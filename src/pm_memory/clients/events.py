@@ -9,6 +9,7 @@ StartCause = Literal["startup", "resume", "clear", "compact"]
 # `delegate` hands a task to a subagent.
 ToolKind = Literal["read", "edit", "shell", "delegate", "other"]
 Decision = Literal["deny", "ask"]
+Speaker = Literal["person", "assistant"]
 
 
 class ToolCall(NamedTuple):
@@ -33,6 +34,9 @@ class Event(NamedTuple):
     prompt: str = ""  # the person's own words, without anything that the client added
     tool: ToolCall = ToolCall("other")
     transcript: str = ""  # the path of the client's record of the conversation
+    # Whether `transcripts.conversation` will have this prompt when the turn ends.
+    prompt_is_kept: bool = False
+    requests: tuple[str, ...] = ()  # the person's prompts so far, where there is no transcript
     last_message: str = ""  # the agent's closing words
     takes_context: bool = True  # whether the agent will read `Answer.context` at this event
     captures: bool = True  # false where the hooks were installed to deliver only
@@ -47,3 +51,15 @@ class Answer(NamedTuple):
 
     def adding(self, *lines: str) -> "Answer":
         return self._replace(context="\n".join(filter(None, [self.context, *lines])))
+
+
+class Message(NamedTuple):
+    """What one side said in a conversation, without anything that the client or a tool added."""
+
+    uuid: str
+    session: str
+    speaker: Speaker
+    at: str  # in UTC, as in 2026-01-31T09:30:00Z
+    branch: str
+    text: str
+    cwd: str = ""

@@ -1,6 +1,7 @@
-"""The command that starts pm's server: writing it, and recognising it in a client's settings."""
+"""The command with which a client starts pm: writing it, and recognising it in its settings."""
 
 import os
+import shlex
 import shutil
 import sys
 import sysconfig
@@ -9,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pm_memory.base.profiles import PROFILES
+from pm_memory.clients import hook_command
 
-SERVER = "pm"
 # -P keeps the working folder, which may hold a committed `pm_memory/`, off the import path.
 _AS_MODULE = ["-P", "-m", "pm_memory"]
 # Any other variable (PATH, PYTHONPATH, PM_HOME) lets a committed file choose what runs, or where.
@@ -21,24 +22,29 @@ class Launch(NamedTuple):
     profile: str = "core"
     read_only: bool = False
     project: str | None = None
+    share_all: bool = False  # for a plugin whose client may answer other people
 
     @property
     def args(self) -> list[str]:
+        """Those that start the server."""
         args = ["serve"]
         if self.profile != "core":
             args += ["--profile", self.profile]
         if self.read_only:
             args.append("--read-only")
-        return args + (["--project", self.project] if self.project else [])
+        if self.project:
+            args += ["--project", self.project]
+        return args
 
 
 def own_script() -> Path | None:
     """The `pm` command of the installation that is running."""
+    folders = [Path(sysconfig.get_path("scripts"))]
     started = Path(sys.argv[0])
-    folders = [started.parent] if started.stem == "pm" else []
-    folders += [Path(sysconfig.get_path("scripts"))]
-    scripts = (folder / ("pm.exe" if os.name == "nt" else "pm") for folder in folders)
-    return next((script.absolute() for script in scripts if script.is_file()), None)
+    if started.stem == "pm":
+        folders.insert(0, started.parent)
+    name = "pm.exe" if os.name == "nt" else "pm"
+    return next(((f / name).absolute() for f in folders if (f / name).is_file()), None)
 
 
 def pinned_program() -> list[str]:
@@ -47,44 +53,63 @@ def pinned_program() -> list[str]:
     return [str(script)] if script else [sys.executable, *_AS_MODULE]
 
 
+def for_any_shell(program: list[str], *, windows: bool = os.name == "nt") -> str:
+    """A program as the start of a hook's line.
+
+    On Windows that line may go to Git Bash, PowerShell or cmd, and no quoting suits all three.
+    So a path that would need quotes there gives way to the `pm` on PATH.
+    """
+    if not windows:
+        return shlex.join(program)
+    words = [word.replace("\\", "/") for word in program]
+    needs_quotes = any(shlex.quote(word) != word for word in words)
+    return "pm" if needs_quotes else " ".join(words)
+
+
 def pinned_environment() -> dict[str, str]:
-    names = ("PM_HOME", "PM_CACHE_DIR")
-    return {n: os.path.abspath(os.path.expanduser(v)) for n in names if (v := os.environ.get(n))}
+    pinned = {}
+    for name in ("PM_HOME", "PM_CACHE_DIR"):
+        if os.environ.get(name):
+            pinned[name] = os.path.abspath(os.path.expanduser(os.environ[name]))
+    return pinned
 
 
-def on_path() -> Path | None:
-    """The `pm` that a client would find. Relative PATH entries lead into the repository."""
+def on_path(program: str = "pm") -> Path | None:
+    """The program that a client would find. Relative PATH entries lead into the repository."""
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    found = shutil.which("pm", path=os.pathsep.join(folders))
+    found = shutil.which(program, path=os.pathsep.join(folders))
     return Path(found) if found and os.path.isabs(found) else None
 
 
 def command_of(entry: Any) -> list[str]:
-    """A server entry's command line, whether it has `command` and `args` or one list."""
+    """An entry's command line, whether it has `command` and `args` or one list."""
     if not isinstance(entry, Mapping):
         return []
     command, args = entry.get("command"), entry.get("args", [])
-    words: list[Any] = command if isinstance(command, list) else [command]
-    words = [*words, *args] if isinstance(args, list) else []
+    if not isinstance(args, list):
+        return []
+    words: list[Any] = [*command, *args] if isinstance(command, list) else [command, *args]
     return words if all(isinstance(word, str) for word in words) else []
 
 
 def recognise(entry: Any, *, committed: bool, project: str | None = None) -> Launch | None:
-    """The options of an entry that starts pm's server and does nothing else; otherwise None.
+    """The options of an entry that starts pm and does nothing else; otherwise None.
 
     An entry in a committed file must find `pm` on PATH, and may name no folder but `project`.
     """
     program, *args = command_of(entry) or [""]
     if committed:
-        known = program == "pm" and _is_plain(entry)
-    elif args[: len(_AS_MODULE)] == _AS_MODULE:
-        known, args = True, args[len(_AS_MODULE) :]
-    else:
-        known = Path(program).name in ("pm", "pm.exe")
-    launch = _parse(args) if known else None
-    if launch is None or (committed and launch.project not in (None, project)):
+        is_plain = program == "pm" and _is_plain(entry)
+        launch = _server_options(args) if is_plain else None
+        return launch if launch and launch.project in (None, project) else None
+    if args[: len(_AS_MODULE)] == _AS_MODULE:
+        args = args[len(_AS_MODULE) :]
+    elif Path(program).name not in ("pm", "pm.exe"):
         return None
-    return launch
+    if args[:1] == ["hook"]:
+        hook = hook_command.parse(args[1:])
+        return Launch(read_only=hook.read_only, project=hook.project, share_all=hook.share_all)
+    return _server_options(args)
 
 
 def _is_plain(entry: Mapping[str, Any]) -> bool:
@@ -97,18 +122,20 @@ def _is_plain(entry: Mapping[str, Any]) -> bool:
     )
 
 
-def _parse(args: list[str]) -> Launch | None:
+def _server_options(args: list[str]) -> Launch | None:
     if args[:1] != ["serve"]:
         return None
     launch, words = Launch(), iter(args[1:])
     for word in words:
-        flag, _, value = word.partition("=")
         if word == "--read-only":
             launch = launch._replace(read_only=True)
-        elif flag == "--profile" and (profile := value or next(words, "")) in PROFILES:
-            launch = launch._replace(profile=profile)
-        elif flag == "--project" and (project := value or next(words, "")):
-            launch = launch._replace(project=project)
+            continue
+        flag, _, value = word.partition("=")
+        value = value or next(words, "")
+        if flag == "--profile" and value in PROFILES:
+            launch = launch._replace(profile=value)
+        elif flag == "--project" and value:
+            launch = launch._replace(project=value)
         else:
             return None
     return launch

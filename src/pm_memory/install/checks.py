@@ -1,44 +1,83 @@
-"""Whether a project's set-up works, for the end of `pm init` and for `pm doctor`."""
+"""Whether a project's set-up works, for the end of `pm init`, `pm doctor` and `pm status`."""
 
 import os
 import shlex
 from pathlib import Path
+from typing import Any
 
 from pm_memory.base.check import Check
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
-from pm_memory.clients.launch import on_path, own_script, pinned_program
+from pm_memory.clients.launch import Launch, on_path, own_script, pinned_program
 from pm_memory.errors import PmError
-from pm_memory.install import planning
+from pm_memory.install import advice, ignore_files, planning
+from pm_memory.install.hooks import has_hooks
 from pm_memory.install.plan import Change, apply, label
+from pm_memory.install.receipt import Receipt
 from pm_memory.install.registrations import Registration, registered
+
+_FIX = "Run `pm doctor --fix`."
 
 
 def check_setup(project: Project) -> list[Check]:
     places = planning.expected_registrations(project)
     checks = [check for place in places for check in _check_files(place)]
-    checks += _check_pinned_commands(project)
+    checks += ignore_files.check_git(project)
+    for place in registered(project, "user"):
+        checks += _check_user_entry(place)
+    for place in registered(project):
+        checks += _check_steps_left(place)
     return [*dict.fromkeys(checks), check_path(project), check_server(places[0])]
 
 
 def repair(project: Project) -> list[str]:
     """Bring pm's files up to date, keeping every choice made at install. Names those it changed."""
+    # An entry that names one project would be moved to this one, so it is left to `pm install`.
+    personal = [place for place in registered(project, "user") if place.client.project_file]
     changed = []
-    for place in [*planning.expected_registrations(project), *_broken_pins(project)]:
-        plan = planning.for_install(place, planning.Options())
+    for place in [*planning.expected_registrations(project), *filter(_is_broken, personal)]:
+        plan = planning.for_repair(place)
         apply(plan)
         changed += [label(change.edit.path, project.root) for change in plan.pending]
     return changed
 
 
+def list_registrations(project: Project) -> list[dict[str, Any]]:
+    """Every client that has pm in this project's settings or this person's."""
+    return [_described(place, place.current() or Launch()) for place in registered(project)]
+
+
+def _described(place: Registration, launch: Launch) -> dict[str, Any]:
+    return {
+        "target": place.client.name,
+        "scope": place.scope,
+        "path": label(place.path, place.within),
+        "profile": launch.profile,
+        "readOnly": launch.read_only,
+        "command": place.command(),
+        "hooks": has_hooks(place),
+        "hooksMissing": _wants_hooks(place) and not has_hooks(place),
+    }
+
+
+def _wants_hooks(place: Registration) -> bool:
+    choices = Receipt.of(place.project, place.scope).targets.get(place.client.name, {})
+    return bool(place.client.hooks) and planning.wants_hooks(place, choices)
+
+
 def _check_files(place: Registration) -> list[Check]:
+    name = place.client.name
     try:
-        plan = planning.for_install(place, planning.Options())
+        plan = planning.for_repair(place)
     except PmError as error:
         detail = error.message.removesuffix(" No file was changed.")
-        return [Check(place.client.name, False, detail, "Then run `pm doctor --fix`.")]
+        return [Check(name, False, detail, "Then run `pm doctor --fix`.")]
     checks = [_check_file(change, place.project.root) for change in plan.changes]
-    return checks + [Check("personal settings", False, note) for note in plan.notes]
+    checks += [Check("personal settings", False, note) for note in plan.notes]
+    if not _wants_hooks(place):
+        detail = f"has no hooks. `pm install --target {name} --hooks` adds them"
+        checks.append(Check(name, True, detail))
+    return checks
 
 
 def _check_file(change: Change, root: Path) -> Check:
@@ -46,37 +85,48 @@ def _check_file(change: Change, root: Path) -> Check:
     if change.action == "unchanged":
         return Check(name, True, path)
     state = "is missing" if change.action == "create" else "is out of date"
-    return Check(name, False, f"{path} {state}", "Run `pm doctor --fix`.")
+    return Check(name, False, f"{path} {state}", _FIX)
 
 
-def _broken_pins(project: Project) -> list[Registration]:
-    """User-level entries whose `pm` has gone, as it does when its environment is rebuilt."""
-    places = (place for place, _ in registered(project) if place.scope == "user")
-    return [place for place in places if _is_gone(place) and place.client.project_file]
+def _check_user_entry(place: Registration) -> list[Check]:
+    if not _is_broken(place):
+        return []
+    fix = f"Run `pm install --target {place.client.name} --scope user`."
+    return [Check(place.client.name, False, f"{place.path} {_what_is_broken(place)}", fix)]
 
 
-def _is_gone(place: Registration) -> bool:
-    program = place.command()[0]
-    return os.path.isabs(program) and not os.path.exists(program)
+def _is_broken(place: Registration) -> bool:
+    return bool(_what_is_broken(place))
 
 
-def _check_pinned_commands(project: Project) -> list[Check]:
-    return [
-        Check(
-            place.client.name,
-            False,
-            f"{place.path} starts a pm that no longer exists",
-            f"Run `pm install --target {place.client.name} --scope user`.",
-        )
-        for place, _ in registered(project)
-        if place.scope == "user" and _is_gone(place)
-    ]
+def _what_is_broken(place: Registration) -> str:
+    """A person's own entry may well start another installation of pm, as long as that exists."""
+    program, launch = place.command()[0], place.current() or Launch()
+    if os.path.isabs(program) and not os.path.exists(program):
+        return "starts a pm that no longer exists"
+    names_a_variable = (launch.project or "").startswith("${")
+    if names_a_variable and place.client.project_variable(place.scope) is None:
+        return "names a variable that is not resolved there"
+    if _wants_hooks(place) and not has_hooks(place):
+        return "has lost its hooks"
+    return ""
+
+
+def _check_steps_left(place: Registration) -> list[Check]:
+    """A teammate's client, which this person does not use, needs no approval here."""
+    name = place.client.name
+    is_in_use = name in Receipt.of(place.project, place.scope).targets
+    if not is_in_use and not advice.is_on_this_machine(place.client):
+        return []
+    steps = place.client.steps_left(place.project, place.scope)
+    return [Check(name, False, "a step is left to you", step) for step in steps]
 
 
 def check_path(project: Project) -> Check:
-    if found := _runnable(project):
+    found, stranger = _runnable(project), on_path()
+    if found:
         return Check("PATH", True, f"pm is {found}")
-    if stranger := on_path():
+    if stranger:
         detail = f"the `pm` on PATH is a file of this repository, and was not run: {stranger}"
     else:
         detail = "`pm` is not on PATH, so clients cannot start the server or the hooks"
@@ -92,11 +142,13 @@ def _runnable(project: Project) -> Path | None:
 
 
 def _is_own(program: Path) -> bool:
-    return (script := own_script()) is not None and script.samefile(program)
+    script = own_script()
+    return script is not None and script.samefile(program)
 
 
 def _path_advice() -> str:
-    if (script := own_script()) is None:
+    script = own_script()
+    if script is None:
         return "Install pm with `pipx install` or `uv tool install`, which put it on PATH."
     if os.name == "nt":
         return f"Add {script.parent} to PATH, then restart your client."
@@ -108,13 +160,13 @@ def check_server(place: Registration) -> Check:
     """Only the options are taken from the committed entry: never its program or environment."""
     from pm_memory.install.probe import call_server
 
-    if (launch := place.current()) is None:
+    launch = place.current()
+    if launch is None:
         detail = f"not tried: {label(place.path, place.within)} has no plain `pm serve` entry"
         return Check("live call", False, detail, "Run `pm init`.")
     found = _runnable(place.project)
-    ok, detail = call_server(
-        [str(found)] if found else pinned_program(), launch, place.project.root
-    )
+    program = [str(found)] if found else pinned_program()
+    ok, detail = call_server(program, launch, place.project.root)
     if ok:
         return Check("live call", True, f"`pm {' '.join(launch.args)}` {detail}")
     if found and not _is_own(found):

@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.base.files import unix_lines
-from pm_memory.base.templating import render
+from pm_memory.base.templating import FOLDER, render
 from pm_memory.clients import block
+from pm_memory.clients.agents_file import AGENTS, has_own_text
 from pm_memory.clients.config_files import peek, real_path
-from pm_memory.clients.config_text import BOM, Unusable, in_style_of, is_blank
+from pm_memory.clients.config_text import BOM, Edit, Unusable, in_style_of, is_blank
 from pm_memory.clients.launch import Launch
-from pm_memory.install.plan import Edit
+from pm_memory.install.plan import undone
 from pm_memory.tools.catalog import tools_for
 from pm_memory.tools.spec import Param, Tool
 
-SKILL = ".claude/skills/project-memory/SKILL.md"
+INSTRUCTIONS = "instructions"  # what the edit of a block is called
+
+_MAIN_SKILL = "project-memory"
 _STAMP = "<!-- Written by `pm generate`, which overwrites edits. -->"
 _IMPORT = "@AGENTS.md"
 
@@ -66,35 +69,55 @@ def block_edit(root: Path, path: Path, launch: Launch) -> Edit:
         imports = path.name == "CLAUDE.md" and _must_import_agents(root, text)
         return block.put(text, render_block(launch, imports_agents=imports))
 
-    return Edit(path, root, "instructions", add, block.remove)
+    return Edit(path, root, INSTRUCTIONS, add, block.remove)
 
 
 def _must_import_agents(root: Path, claude_md: str) -> bool:
     """Claude Code reads AGENTS.md only while there is no CLAUDE.md, so ours has to import it."""
-    agents = root / "AGENTS.md"
-    try:
-        if is_blank(block.remove(peek(agents, root))):
-            return False
-    except Unusable:
-        pass  # a broken marker in there is no reason to drop the user's instructions
+    agents = root / AGENTS
+    if not has_own_text(agents, root):
+        return False
     own = block.remove(claude_md)
     if real_path(agents) == real_path(root / "CLAUDE.md") or _IMPORT in own:
         return False
-    shadowed_already = not is_blank(own) or (root / ".claude/CLAUDE.md").exists()
-    return _IMPORT in block.inside(claude_md) or not shadowed_already
+    was_hidden_before_pm = not is_blank(own) or (root / ".claude/CLAUDE.md").exists()
+    return _IMPORT in block.inside(claude_md) or not was_hidden_before_pm
 
 
-def skill_edit(root: Path, launch: Launch, *, force: bool = False) -> Edit:
-    content = render_skill("project-memory", launch)
-    # A newer pm wrote the skill along with its block.
-    newer = _has_newer_block(peek(root / "CLAUDE.md", root))
+def skill_names() -> list[str]:
+    """One for each template, the main skill first."""
+    names = (path.name.removesuffix(".md.j2") for path in FOLDER.glob("agent/skills/*.md.j2"))
+    return [_MAIN_SKILL, *sorted(set(names) - {_MAIN_SKILL})]
+
+
+def skill_edits(root: Path, launch: Launch, *, force: bool = False) -> list[Edit]:
+    edits = [_skill_edit(root, _MAIN_SKILL, render_skill(_MAIN_SKILL, launch), force)]
+    for name in skill_names()[1:]:
+        # The prefix keeps `review` from replacing Claude Code's own `/review`.
+        command = f"pm-{name}"
+        try:
+            content = render_skill(name, launch).replace(f"name: {name}", f"name: {command}", 1)
+        except KeyError:  # it needs a tool that this server does not offer
+            edits.append(undone(_skill_edit(root, command, "", force)))
+        else:
+            edits.append(_skill_edit(root, command, content, force))
+    return edits
+
+
+def _skill_edit(root: Path, name: str, content: str, force: bool) -> Edit:
+    # A newer pm wrote the skills along with its block.
+    is_newer = _has_newer_block(peek(root / "CLAUDE.md", root))
 
     def add(text: str) -> str:
-        if _STAMP not in text and not is_blank(text) and not force:
+        is_ours = _STAMP in text
+        if not is_ours and not is_blank(text) and not force:
             raise Unusable("is a skill of your own. Rename it, or pass --force to replace it.")
-        return text if newer and _STAMP in text else same_or(text, content)
+        return text if is_ours and is_newer else regenerated(text, content)
 
-    return Edit(root / SKILL, root, "skill", add, lambda text: "" if _STAMP in text else text)
+    def remove(text: str) -> str:
+        return "" if _STAMP in text else text
+
+    return Edit(root / ".claude/skills" / name / "SKILL.md", root, "skill", add, remove)
 
 
 def _has_newer_block(text: str) -> bool:
@@ -104,6 +127,8 @@ def _has_newer_block(text: str) -> bool:
         return False
 
 
-def same_or(text: str, content: str) -> str:
-    """A whole generated file. Git's CRLF conversion does not count as drift."""
-    return text if unix_lines(text.removeprefix(BOM)) == content else in_style_of(text, content)
+def regenerated(text: str, content: str) -> str:
+    """A whole generated file. Git's CRLF conversion does not count as a change."""
+    if unix_lines(text.removeprefix(BOM)) == content:
+        return text
+    return in_style_of(text, content)

@@ -5,9 +5,8 @@ import json
 from pm_memory.base.config import SETTINGS
 from pm_memory.base.project import FOLDER, Project
 from pm_memory.base.templating import render
-from pm_memory.clients.config_text import append_section, is_blank
-from pm_memory.install.instructions import same_or
-from pm_memory.install.plan import Edit
+from pm_memory.clients.config_text import Edit, append_section, is_blank
+from pm_memory.install.instructions import regenerated
 from pm_memory.store.folder import GITIGNORE
 
 # Ignoring itself, it lets git overwrite it when the branch with the real one is merged.
@@ -29,10 +28,10 @@ def config_edit(project: Project, *, refresh: bool = False) -> Edit:
     content = default_config()
 
     def add(text: str) -> str:
-        return same_or(text, content) if refresh or is_blank(text) else text
+        return regenerated(text, content) if refresh or is_blank(text) else text
 
     def remove(text: str) -> str:
-        return "" if same_or(text, content) == text else text
+        return "" if regenerated(text, content) == text else text
 
     return Edit(project.root / FOLDER / "config.toml", project.root, "team settings", add, remove)
 
@@ -43,8 +42,9 @@ def ignore_edit(project: Project) -> Edit:
     def add(text: str) -> str:
         if is_blank(text) or text == _PLACEHOLDER:
             return GITIGNORE
-        ignores_all = {"/*", "*"} & set(text.splitlines())
-        return text if ignores_all else append_section(text, GITIGNORE.rstrip())
+        if {"/*", "*"} & set(text.splitlines()):
+            return text
+        return append_section(text, GITIGNORE.rstrip())
 
     path = project.root / FOLDER / ".gitignore"
     return Edit(path, project.root, "git ignores the store", add, _keep)

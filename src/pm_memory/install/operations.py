@@ -2,15 +2,13 @@
 
 from typing import Any
 
-from pm_memory.base import git
 from pm_memory.base.check import Check
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError
-from pm_memory.install import planning
+from pm_memory.install import advice, planning
 from pm_memory.install.checks import check_path, check_server
-from pm_memory.install.plan import Plan, apply, apply_removal, label
+from pm_memory.install.plan import Plan, apply, label
 from pm_memory.install.planning import Options
-from pm_memory.install.presence import shared_settings_folder
 from pm_memory.install.registrations import Registration, scopes_of
 from pm_memory.store.workspace import Workspace
 
@@ -21,32 +19,18 @@ def install(place: Registration, options: Options, *, dry_run: bool = False) -> 
     plan = planning.for_install(place, options)
     if not dry_run:
         apply(plan)
-    if place.scope == "project":
-        plan.notes += _worktree_notes(place)
-        if not dry_run:
+        if place.scope == "project":
             _create_store(place.project)
-    elif place.client.project_file:
-        plan.notes.append("It serves any project where `pm init` or `pm install` has run.")
+        plan.notes += place.client.steps_left(place.project, place.scope)
+    plan.notes += advice.install_notes(place)
     named = {"target": place.client.name, "scope": place.scope}
     return named | _report(place.project, plan, dry_run)
 
 
 def init(project: Project, options: Options, *, dry_run: bool = False) -> Report:
-    from pm_memory.features.importers import discover
-
     report = install(planning.init_registration(project), options, dry_run=dry_run)
-    if found := discover.summary(project, _imported_places(project)):
-        report["notes"].append(found)
+    report["notes"] += advice.next_steps(project)
     return report
-
-
-def _imported_places(project: Project) -> set[tuple[str, str]]:
-    from pm_memory.features.importers import ledger
-
-    if not (project.store_dir / "memory.db").exists():
-        return set()
-    with Workspace.open(project.root, source="cli") as workspace:
-        return {row.place for row in ledger.imported(workspace.store)}
 
 
 def _create_store(project: Project) -> None:
@@ -54,29 +38,13 @@ def _create_store(project: Project) -> None:
         _ = workspace.store
 
 
-def _worktree_notes(place: Registration) -> list[str]:
-    project = place.project
-    if place != planning.init_registration(project):
-        return []
-    if project.common_dir is None:
-        return ["Without git, Claude Code runs the hooks only when started in this very folder."]
-    notes = []
-    if shared_settings_folder(project) is None:
-        notes.append(
-            "In a bare clone, Claude Code runs the hooks only when started at the top of a "
-            "worktree. Run `pm init` in each new one."
-        )
-    if git.ask(project.root, "cat-file", "-e", "HEAD:.mcp.json") is None:
-        notes.append("Commit the new files: teammates and other worktrees get the tools from them.")
-    return notes
-
-
 def prepare_model(project: Project, *, download: bool, progress: bool) -> Report:
     """Search works by keyword without the model, so failing to fetch it does not fail init."""
     from pm_memory.base import config
     from pm_memory.core.ranking import model_files
 
-    if (model := model_files.configured(config.load(project))) is None:
+    model = model_files.configured(config.load(project))
+    if model is None:
         return {"ready": False, "detail": "the model is switched off, so search is by keyword"}
     if not model_files.is_ready(model):
         later = "Search is by keyword until `pm init` fetches the model."
@@ -96,7 +64,7 @@ def closing_checks(project: Project) -> list[Check]:
 def uninstall(place: Registration, *, dry_run: bool = False) -> Report:
     plan = planning.for_uninstall(place)
     if not dry_run:
-        apply_removal(plan)
+        apply(plan)
     for scope in scopes_of(place.client):
         if scope != place.scope and place._replace(scope=scope).current():
             command = f"pm uninstall --target {place.client.name} --scope {scope}"
@@ -116,10 +84,10 @@ def generate(project: Project, *, check: bool = False) -> Report:
 
 
 def _report(project: Project, plan: Plan, dry_run: bool) -> Report:
-    files = [
-        {"path": label(c.edit.path, project.root), "action": c.action, "what": c.edit.what}
-        for c in plan.changes
-    ]
+    files = []
+    for change in plan.changes:
+        path = label(change.edit.path, project.root)
+        files.append({"path": path, "action": change.action, "what": change.edit.what})
     return {
         "project": str(project.root),
         "dryRun": dry_run,

@@ -1,29 +1,17 @@
 """Plan, then apply. Planning only reads, so a file that is refused leaves every file as it was."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pm_memory.base.files import write_atomic
 from pm_memory.clients.config_files import leaves, real_path
-from pm_memory.clients.config_text import Unusable, decode, encode
+from pm_memory.clients.config_text import Edit, Unusable, decode, encode
 from pm_memory.errors import PmError, from_os_error, invalid
 from pm_memory.install.receipt import Receipt
-
-
-class Edit(NamedTuple):
-    """pm's part of one file. Both functions take "" for a missing file and are idempotent."""
-
-    path: Path
-    within: Path | None  # the working tree it must stay in; None where no commit can reach it
-    what: str
-    add: Callable[[str], str]
-    remove: Callable[[str], str]
-    # Whether pm was already installed here, where having something to remove does not prove it.
-    installed: Callable[[str], bool] | None = None
 
 
 class Change(NamedTuple):
@@ -33,10 +21,12 @@ class Change(NamedTuple):
     after: bytes | None
 
     @property
-    def action(self) -> str:
+    def action(self) -> Literal["unchanged", "create", "delete", "update"]:
         if self.before == self.after:
             return "unchanged"
-        return "create" if self.before is None else "delete" if self.after is None else "update"
+        if self.before is None:
+            return "create"
+        return "delete" if self.after is None else "update"
 
 
 @dataclass
@@ -51,22 +41,44 @@ class Plan:
 
 
 def label(path: Path, root: Path | None) -> str:
-    return path.relative_to(root).as_posix() if root and path.is_relative_to(root) else str(path)
+    if root and path.is_relative_to(root):
+        return path.relative_to(root).as_posix()
+    return str(path)
+
+
+def undone(edit: Edit) -> Edit:
+    """For an install that no longer wants what `edit` adds."""
+    return edit._replace(add=edit.remove)
+
+
+def _only_removes(edit: Edit) -> bool:
+    return edit.add is edit.remove
 
 
 def plan_install(edits: Iterable[Edit], receipt: Receipt) -> Plan:
     plan = Plan(receipt)
-    for edit in edits:
+    for edit in _one_per_file(edits):
         with _refusing(edit):
-            real, before = _read(edit)
-            if twin := next((c.edit for c in plan.changes if c.real == real), None):
-                raise Unusable(f"and {label(twin.path, twin.within)} are one file. Unlink them.")
-            after = edit.add(decode(before or b""))
-            change = Change(edit, real, before, encode(after))
-            if change.action != "unchanged":
-                receipt.record(real, edit.remove(after), _original(change, receipt))
+            change = _installing(edit, receipt)
+            if _only_removes(edit) and change.action == "unchanged":
+                continue
+            for earlier in plan.changes:
+                if earlier.real == change.real:
+                    name = label(earlier.edit.path, earlier.edit.within)
+                    raise Unusable(f"and {name} are one file. Unlink them.")
         plan.changes.append(change)
     return plan
+
+
+def _installing(edit: Edit, receipt: Receipt) -> Change:
+    if _only_removes(edit):
+        return _removing(edit, receipt)
+    real, before = _read(edit)
+    after = edit.add(decode(before or b""))
+    change = Change(edit, real, before, encode(after))
+    if change.action != "unchanged":
+        receipt.record(real, edit.remove(after), _original(change, receipt))
+    return change
 
 
 def _original(change: Change, receipt: Receipt) -> str | None:
@@ -75,25 +87,46 @@ def _original(change: Change, receipt: Receipt) -> str | None:
         return None
     edit, text = change.edit, decode(change.before)
     stripped = edit.remove(text)
-    proven = receipt.knows(change.real) or edit.installed is None or edit.installed(text)
-    return receipt.restore(change.real, stripped) if proven and stripped != text else text
+    was_installed = receipt.knows(change.real) or edit.installed is None or edit.installed(text)
+    if was_installed and stripped != text:
+        return receipt.restore(change.real, stripped)
+    return text
 
 
 def plan_removal(edits: Iterable[Edit], receipt: Receipt) -> Plan:
-    plan = Plan(receipt)
+    return plan_install([undone(edit) for edit in _one_per_file(edits)], receipt)
+
+
+def _removing(edit: Edit, receipt: Receipt) -> Change:
+    if leaves(edit.path, edit.within):  # pm never wrote there
+        return Change(edit, edit.path, None, None)
+    real, before = _read(edit)
+    text = decode(before or b"")
+    stripped = edit.remove(text)
+    if stripped == text:
+        return Change(edit, real, before, before)
+    left = receipt.restore(real, stripped)
+    if left is None and edit.path.is_symlink() and not receipt.knows(real):
+        left = stripped  # deleting it would leave the user's link dangling
+    return Change(edit, real, before, None if left is None else encode(left))
+
+
+def _one_per_file(edits: Iterable[Edit]) -> list[Edit]:
+    by_path: dict[Path, Edit] = {}
     for edit in edits:
-        if leaves(edit.path, edit.within):
-            continue  # pm never wrote there
-        with _refusing(edit):
-            real, before = _read(edit)
-            text = decode(before or b"")
-            stripped = edit.remove(text)
-        if stripped != text:
-            left = receipt.restore(real, stripped)
-            if left is None and edit.path.is_symlink() and not receipt.knows(real):
-                left = stripped  # deleting it would leave the user's link dangling
-            plan.changes.append(Change(edit, real, before, None if left is None else encode(left)))
-    return plan
+        earlier = by_path.get(edit.path)
+        by_path[edit.path] = _both(earlier, edit) if earlier else edit
+    return list(by_path.values())
+
+
+def _both(first: Edit, second: Edit) -> Edit:
+    described = [edit.what for edit in (first, second) if edit.what and not _only_removes(edit)]
+    return first._replace(
+        what=" and ".join(described),
+        add=lambda text: second.add(first.add(text)),
+        remove=lambda text: first.remove(second.remove(text)),
+        installed=first.installed or second.installed,
+    )
 
 
 def _read(edit: Edit) -> tuple[Path, bytes | None]:
@@ -101,7 +134,8 @@ def _read(edit: Edit) -> tuple[Path, bytes | None]:
         raise Unusable("is behind a link that leaves the working tree. Remove the link.")
     real = real_path(edit.path)
     if not os.path.lexists(real):
-        if not next(folder for folder in real.parents if os.path.lexists(folder)).is_dir():
+        nearest = next(folder for folder in real.parents if os.path.lexists(folder))
+        if not nearest.is_dir():
             raise Unusable("needs a folder where there is a file. Move that file away.")
         return real, None
     if not real.is_file():
@@ -136,19 +170,17 @@ def apply(plan: Plan) -> None:
         if isinstance(error, OSError):
             raise from_os_error(error) from None
         raise
-
-
-def apply_removal(plan: Plan) -> None:
-    apply(plan)
     for change in plan.changes:
-        _prune(change, plan.receipt, known=plan.receipt.knows(change.real))
-        plan.receipt.forget(change.real)
+        if _only_removes(change.edit):
+            _prune(change, plan.receipt, known=plan.receipt.knows(change.real))
+            plan.receipt.forget(change.real)
     plan.receipt.save()
 
 
 def _require_unchanged(change: Change) -> None:
     # A running client rewrites its own settings at any time.
-    if (change.real.read_bytes() if change.real.exists() else None) != change.before:
+    now = change.real.read_bytes() if change.real.exists() else None
+    if now != change.before:
         name = label(change.edit.path, change.edit.within)
         raise PmError("IO_ERROR", f"{name} changed while pm was editing it. Try again.")
 

@@ -1,20 +1,26 @@
 """Which files each of `pm init`, `install`, `uninstall` and `generate` edits."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pm_memory.base.profiles import PROFILES
 from pm_memory.base.project import Project
-from pm_memory.clients.catalog import CLAUDE_CODE, CLIENTS
+from pm_memory.clients.adapters.claude_code import CLIENT as CLAUDE_CODE
+from pm_memory.clients.agents_file import AGENTS, has_own_text
+from pm_memory.clients.base import Setup
 from pm_memory.clients.config_files import real_path
+from pm_memory.clients.config_text import Edit
 from pm_memory.clients.launch import Launch
 from pm_memory.errors import invalid
-from pm_memory.install import claude_settings, memory_folder
-from pm_memory.install.instructions import block_edit, skill_edit
-from pm_memory.install.plan import Edit, Plan, plan_install, plan_removal
+from pm_memory.install import claude_settings, ignore_files, memory_folder
+from pm_memory.install.hooks import has_hooks, hook_edits
+from pm_memory.install.instructions import INSTRUCTIONS, block_edit, skill_edits
+from pm_memory.install.plan import Plan, plan_install, plan_removal, undone
 from pm_memory.install.plugin import is_plugin_source, plugin_edits
 from pm_memory.install.receipt import Receipt
-from pm_memory.install.registrations import Registration
+from pm_memory.install.registrations import Registration, possible_registrations, registered
+
+Choices = dict[str, Any]
 
 
 class Options(NamedTuple):
@@ -25,33 +31,66 @@ class Options(NamedTuple):
     hooks: bool | None = None
     auto_memory: bool = True  # false turns Claude Code's own memory off
     force: bool = False
+    share: str | None = None  # `team` or `all`
 
 
 def init_registration(project: Project) -> Registration:
     return Registration(project, CLAUDE_CODE, "project")
 
 
-def project_registrations(project: Project) -> list[Registration]:
-    places = (Registration(project, c, "project") for c in CLIENTS if c.project_file)
-    return [place for place in places if place.current()]
+def expected_registrations(project: Project) -> list[Registration]:
+    """The clients that this project is set up for, even if an entry has since gone missing."""
+    installed = Receipt.of(project).targets
+    places = [place for place in possible_registrations(project) if place.scope == "project"]
+    expected = [place for place in places if place.current() or place.client.name in installed]
+    return expected or [init_registration(project)]
 
 
 def for_install(place: Registration, options: Options) -> Plan:
-    project, launch = place.project, _launch(place, options)
-    receipt = Receipt.of(project, place.scope)
+    if place.scope == "project":
+        _require_sound(place.project)
+    elif place.client.project_file is None:  # its entry names this project
+        place.project.require_initialised()
+    receipt = Receipt.of(place.project, place.scope)
     choices = receipt.targets.setdefault(place.client.name, {})
-    if place.scope == "user":
-        if place.client.project_file is None:  # its entry names this project
-            project.require_initialised()
-        return plan_install([place.edit(launch, force=options.force)], receipt)
-    _require_sound(project)
-    edits = [memory_folder.config_edit(project), memory_folder.ignore_edit(project)]
-    edits += memory_folder.placeholder_edits(project)
-    edits += committed_edits(place, launch, force=options.force)
-    if place.client is not CLAUDE_CODE:
+    choices["hooks"] = _hooks_choice(place, options, choices)
+    return _plan(place, options, receipt, choices)
+
+
+def for_repair(place: Registration) -> Plan:
+    """Brings what is there up to date. It makes no choice that the person has not made."""
+    _require_sound(place.project)
+    receipt = Receipt.of(place.project, place.scope)
+    choices = receipt.targets.get(place.client.name, {})
+    if place == init_registration(place.project):
+        receipt.targets[place.client.name] = choices
+    return _plan(place, Options(), receipt, choices)
+
+
+def _hooks_choice(place: Registration, options: Options, choices: Choices) -> bool:
+    if options.hooks is False and not place.client.has_server:
+        raise invalid(f"{place.client.title} reaches pm only through hooks. Drop `--no-hooks`.")
+    return choices.get("hooks", True) if options.hooks is None else options.hooks
+
+
+def wants_hooks(place: Registration, choices: Choices) -> bool:
+    """Without a choice in the receipt, `pm init` always wanted hooks, and others keep theirs."""
+    if "hooks" in choices:
+        return bool(choices["hooks"])
+    return place == init_registration(place.project) or has_hooks(place)
+
+
+def _plan(place: Registration, options: Options, receipt: Receipt, choices: Choices) -> Plan:
+    project, launch = place.project, _launch(place, options)
+    edits = []
+    if place.scope == "project":
+        edits += [memory_folder.config_edit(project), memory_folder.ignore_edit(project)]
+        edits += memory_folder.placeholder_edits(project) + ignore_files.ignore_edits(project)
+    edits += _client_edits(place, launch, choices, force=options.force)
+    hooks = hook_edits(place, launch, force=options.force)
+    edits += hooks if wants_hooks(place, choices) else map(undone, hooks)
+    if place != init_registration(project):
         return plan_install(edits, receipt)
-    if options.hooks is not None:
-        choices["hooks"] = options.hooks
     if not options.auto_memory:
         claude_settings.choose_auto_memory_off(project, choices)
     edits += claude_settings.settings_edits(project, choices, auto_memory=options.auto_memory)
@@ -62,9 +101,20 @@ def for_install(place: Registration, options: Options) -> Plan:
 
 def _launch(place: Registration, options: Options) -> Launch:
     current = place.current() or Launch()
-    if (profile := options.profile or current.profile) not in PROFILES:
+    launch = current._replace(profile=options.profile or current.profile, project=None)
+    if launch.profile not in PROFILES:
         raise invalid(f"`--profile` must be one of: {', '.join(PROFILES)}.")
-    return Launch(profile, current.read_only if options.read_only is None else options.read_only)
+    if options.profile and not place.client.has_server:
+        raise invalid(f"{place.client.title} gets a plugin and no server, so it has no profile.")
+    if options.read_only is not None:
+        launch = launch._replace(read_only=options.read_only)
+    if options.share is None:
+        return launch
+    if options.share not in ("team", "all"):
+        raise invalid("`--share` must be team or all.")
+    if not place.client.may_answer_others:
+        raise invalid(f"{place.client.title} answers only you, so `--share` does not apply to it.")
+    return launch._replace(share_all=options.share == "all")
 
 
 def _require_sound(project: Project) -> None:
@@ -74,31 +124,42 @@ def _require_sound(project: Project) -> None:
         raise invalid("your home folder is not a project. Run this in a project's folder.")
 
 
-def committed_edits(place: Registration, launch: Launch, *, force: bool = False) -> list[Edit]:
-    """What a client needs in the repository: the server, the block and perhaps the skill."""
+def _client_edits(
+    place: Registration, launch: Launch, choices: Choices, *, force: bool = False
+) -> list[Edit]:
+    """All but the hooks: the server, other settings and, in a project, the block and skills."""
     root = place.project.root
     edits = [place.edit(launch, force=force)]
-    if instructions := place.client.instructions(root):
-        edits.append(block_edit(root, instructions, _taught(place, launch)))
+    edits += place.client.other_edits(Setup(root, place.scope, choices, force))
+    if place.scope == "user":
+        return edits
+    instructions = place.client.instructions(root)
+    edits.append(block_edit(root, instructions, _options_to_teach(place, launch)))
+    if _hides_instructions(root, instructions):
+        edits.append(undone(block_edit(root, root / AGENTS, launch)))
     if place.client is CLAUDE_CODE:
-        edits.append(skill_edit(root, launch, force=force))
+        edits += skill_edits(root, launch, force=force)
     return edits
 
 
-def _fellow_readers(place: Registration) -> list[Registration]:
+def _hides_instructions(root: Path, instructions: Path) -> bool:
+    """Whether an AGENTS.md with nothing but pm's block keeps clients from the person's own file."""
+    agents = root / AGENTS
+    is_only_ours = agents.is_file() and not agents.is_symlink() and not has_own_text(agents, root)
+    return is_only_ours and instructions.name != "GEMINI.md" and has_own_text(instructions, root)
+
+
+def _other_readers(place: Registration) -> list[Registration]:
     """The other registered clients that read the same instructions file, or a link to it."""
-
-    def file_of(reader: Registration) -> Path | None:
-        path = reader.client.instructions(place.project.root)
-        return real_path(path) if path else None
-
-    others = (other for other in project_registrations(place.project) if other != place)
-    return [other for other in others if file_of(other) == file_of(place)]
+    root = place.project.root
+    file = real_path(place.client.instructions(root))
+    others = [other for other in registered(place.project, "project") if other != place]
+    return [other for other in others if real_path(other.client.instructions(root)) == file]
 
 
-def _taught(place: Registration, launch: Launch) -> Launch:
+def _options_to_teach(place: Registration, launch: Launch) -> Launch:
     """A block that clients share teaches the most that any of them can do."""
-    launches = [launch, *(other.current() or launch for other in _fellow_readers(place))]
+    launches = [launch, *(other.current() or launch for other in _other_readers(place))]
     profile = "graph" if all(each.profile == "graph" for each in launches) else "core"
     return Launch(profile, all(each.read_only for each in launches))
 
@@ -106,41 +167,53 @@ def _taught(place: Registration, launch: Launch) -> Launch:
 def for_uninstall(place: Registration) -> Plan:
     project, receipt = place.project, Receipt.of(place.project, place.scope)
     choices = receipt.targets.pop(place.client.name, {})
+    edits = _client_edits(place, Launch(), choices) + hook_edits(place, Launch())
     if place.scope == "user":
-        return plan_removal([place.edit(Launch())], receipt)
-    edits = committed_edits(place, Launch())
-    if _fellow_readers(place):
-        edits = [edit for edit in edits if edit.what != "instructions"]
+        return plan_removal(edits, receipt)
+    if _other_readers(place):
+        edits = [edit for edit in edits if edit.what != INSTRUCTIONS]
     if place.client is CLAUDE_CODE:
         edits += claude_settings.settings_edits(project, choices, auto_memory=True)
         edits += claude_settings.exclude_edits(project, always=True)
-    others = [other.client.name for other in project_registrations(project) if other != place]
-    if not others:
-        edits.append(memory_folder.config_edit(project))
-    plan = plan_removal(edits, receipt)
+    notes = []
+    others = [other.client.name for other in registered(project, "project") if other != place]
     if others:
-        plan.notes.append(f"pm is still registered here for: {', '.join(others)}.")
+        notes.append(f"pm is still registered here for: {', '.join(others)}.")
+    elif ignore_files.are_still_needed(project):
+        edits.append(memory_folder.config_edit(project))
+        notes.append("The lines that keep the store out of git, packages and images stay.")
+    else:
+        edits += [memory_folder.config_edit(project), *ignore_files.ignore_edits(project)]
+    plan = plan_removal(edits, receipt)
+    plan.notes += notes
     return plan
 
 
 def for_generate(project: Project) -> Plan:
     """Only files that belong in git, so that the check gives the same answer in CI."""
     _require_sound(project)
-    source = is_plugin_source(project.root)
-    if not source:
+    is_source = is_plugin_source(project.root)
+    if not is_source:
         project.require_initialised()
-    edits = [memory_folder.config_edit(project, refresh=source), memory_folder.ignore_edit(project)]
+    receipt = Receipt.of(project)
+    edits = [memory_folder.config_edit(project, refresh=is_source)]
+    edits.append(memory_folder.ignore_edit(project))
+    files_with_a_block = set()
     for place in expected_registrations(project):
-        for edit in committed_edits(place, place.current() or Launch()):
-            shared = [e for e in edits if e.what == edit.what == "instructions"]
-            if real_path(edit.path) not in (real_path(other.path) for other in shared):
-                edits.append(edit)
-    return plan_install(edits + (plugin_edits(project.root) if source else []), Receipt.of(project))
+        for edit in _committed_edits(place, receipt.targets.get(place.client.name, {})):
+            if edit.what == INSTRUCTIONS:
+                if real_path(edit.path) in files_with_a_block:
+                    continue
+                files_with_a_block.add(real_path(edit.path))
+            edits.append(edit)
+    if is_source:
+        edits += plugin_edits(project.root)
+    return plan_install(edits, receipt)
 
 
-def expected_registrations(project: Project) -> list[Registration]:
-    """The clients that this project is set up for, even if an entry has since gone missing."""
-    installed = Receipt.of(project).targets
-    places = [Registration(project, c, "project") for c in CLIENTS if c.project_file]
-    expected = [place for place in places if place.current() or place.client.name in installed]
-    return expected or [init_registration(project)]
+def _committed_edits(place: Registration, choices: Choices) -> list[Edit]:
+    launch = place.current() or Launch()
+    edits = _client_edits(place, launch, choices)
+    if has_hooks(place) and not place.client.hooks_are_personal:
+        edits += hook_edits(place, launch)
+    return edits

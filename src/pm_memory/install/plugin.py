@@ -1,45 +1,43 @@
 """The Claude Code plugin and its marketplace, which are pm's own repository."""
 
 import json
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from pm_memory import __version__
-from pm_memory.clients.claude_hooks import REGISTRATIONS
-from pm_memory.clients.config_files import peek
-from pm_memory.clients.jsonc import lookup
-from pm_memory.clients.launch import SERVER, Launch
-from pm_memory.install.claude_settings import hook_group
-from pm_memory.install.instructions import render_skill, same_or
-from pm_memory.install.plan import Edit
+from pm_memory.base.templating import render
+from pm_memory.clients.adapters.claude_code import CLIENT as CLAUDE_CODE
+from pm_memory.clients.base import SERVER
+from pm_memory.clients.config_text import Edit
+from pm_memory.clients.hook_command import HookCommand, kebab
+from pm_memory.clients.launch import Launch
+from pm_memory.clients.payloads import field
+from pm_memory.clients.settings_files import read_settings
+from pm_memory.install.claude_settings import MARKETPLACE
+from pm_memory.install.hooks import hook_listing
+from pm_memory.install.instructions import regenerated, render_skill, skill_names
 
-_SKILLS = ("project-memory", "remember", "recall", "review")
 _ABOUT = "Project memory: decisions, rules and verified commands that come back when they matter"
 _DISTRIBUTION = "pm-memory"
-# The plugin is on in every project and cannot install pm. Where `pm` is missing, or is some other
-# program whose usage error (status 2) would block the prompt, its hooks must pass unnoticed.
-_HOOK_SUFFIX = " --plugin 2>/dev/null || true"
+_CHECK_SCRIPT = "hooks/check-install.sh"
 
 
 def is_plugin_source(root: Path) -> bool:
-    try:
-        name = lookup(tomllib.loads(peek(root / "pyproject.toml", root)), ("project", "name"))
-    except tomllib.TOMLDecodeError:
-        return False
+    name = field(read_settings(root / "pyproject.toml", root, "toml"), "project", "name")
     return name == _DISTRIBUTION and (root / "templates/agent").is_dir()
 
 
 def plugin_edits(root: Path) -> list[Edit]:
     """The server needs no file here: the repository's .mcp.json is also the plugin's."""
-    files = {f"skills/{name}/SKILL.md": render_skill(name, Launch()) for name in _SKILLS}
+    files = {f"skills/{name}/SKILL.md": render_skill(name, Launch()) for name in skill_names()}
+    files["skills/setup/SKILL.md"] = render("clients/plugin-setup.md.j2")
+    files[_CHECK_SCRIPT] = render("clients/plugin-check.sh.j2")
     files |= {name: json.dumps(data, indent=2) + "\n" for name, data in _manifests().items()}
     return [_whole_file(root, name, content) for name, content in files.items()]
 
 
 def _manifests() -> dict[str, Any]:
     owner = {"name": _DISTRIBUTION}
-    hooks = {event: [hook_group(event, _HOOK_SUFFIX)] for event in REGISTRATIONS}
     return {
         ".claude-plugin/plugin.json": {
             "name": SERVER,
@@ -49,14 +47,24 @@ def _manifests() -> dict[str, Any]:
             "license": "MIT",
         },
         ".claude-plugin/marketplace.json": {
-            "name": _DISTRIBUTION,
+            "name": MARKETPLACE,
             "description": "The pm plugin for Claude Code",
             "owner": owner,
             "plugins": [{"name": SERVER, "source": "./", "description": _ABOUT}],
         },
-        "hooks/hooks.json": {"hooks": hooks},
+        "hooks/hooks.json": {"hooks": _hooks()},
     }
 
 
+def _hooks() -> dict[str, Any]:
+    hooks = {}
+    for event in CLAUDE_CODE.hooks:
+        line = HookCommand(kebab(event), source="plugin").line()
+        hooks[event] = [hook_listing(CLAUDE_CODE, event, line)]
+    check = CLAUDE_CODE.hook_entry(f'sh "${{CLAUDE_PLUGIN_ROOT}}/{_CHECK_SCRIPT}"; exit 0')
+    hooks["SessionStart"].append({"matcher": "startup", "hooks": [check]})
+    return hooks
+
+
 def _whole_file(root: Path, name: str, content: str) -> Edit:
-    return Edit(root / name, root, "plugin", lambda text: same_or(text, content), lambda _: "")
+    return Edit(root / name, root, "plugin", lambda text: regenerated(text, content), lambda _: "")

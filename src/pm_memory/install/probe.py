@@ -14,6 +14,7 @@ from pm_memory.clients.launch import Launch
 from pm_memory.tools.catalog import tools_for
 
 _TIMEOUT = 30  # seconds: as long as Claude Code waits
+_MAX_DETAIL = 300
 
 
 def call_server(program: list[str], launch: Launch, folder: Path) -> tuple[bool, str]:
@@ -27,8 +28,8 @@ def call_server(program: list[str], launch: Launch, folder: Path) -> tuple[bool,
             return False, f"no answer within {_TIMEOUT} seconds"
         except Exception as error:  # the client wraps every way to fail in exception groups
             errors.seek(0)
-            last_words = errors.read().strip().splitlines()[-1:]
-            return False, (last_words or [_reason(error)])[0][:300]
+            last_line = errors.read().strip().rpartition("\n")[2]
+            return False, (last_line or _reason(error))[:_MAX_DETAIL]
 
 
 def _first_call(launch: Launch) -> str:
@@ -42,7 +43,8 @@ async def _call(server: StdioServerParameters, tool: str, errors: Any) -> tuple[
             count = len((await client.list_tools()).tools)
             result = await client.call_tool(tool, {})
     if result.is_error:
-        return False, " ".join(p.text for p in result.content if isinstance(p, TextContent))[:300]
+        texts = [part.text for part in result.content if isinstance(part, TextContent)]
+        return False, " ".join(texts)[:_MAX_DETAIL]
     return True, f"started with {count} tools and answered {tool}"
 
 

@@ -9,6 +9,7 @@ import hashlib
 import json
 import re
 from difflib import SequenceMatcher
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,8 +35,9 @@ class Receipt:
 
     def key(self, path: Path) -> str:
         """Relative where it can be, so that the receipt survives a move of the repository."""
-        inside = path.is_relative_to(self._anchor)
-        return (path.relative_to(self._anchor) if inside else path).as_posix()
+        if path.is_relative_to(self._anchor):
+            path = path.relative_to(self._anchor)
+        return path.as_posix()
 
     def knows(self, path: Path) -> bool:
         return self.key(path) in self.files
@@ -85,16 +87,27 @@ def _digest(text: str) -> str:
 
 def _difference(old: str, new: str) -> list[list[Any]]:
     """The `[start, end, text]` replacements that turn `old` into `new`."""
+    # Matching is slow on long texts, so it gets only the part between their shared ends.
     head = _shared_start(old, new)
     tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    a, b = (re.findall(r"\w+|\W", text[head : len(text) - tail]) for text in (old, new))
-    return [
-        [head + len("".join(a[:i])), head + len("".join(a[:j])), "".join(b[k:m])]
-        for tag, i, j, k, m in SequenceMatcher(None, a, b).get_opcodes()
-        if tag != "equal"
-    ]
+    old_words = _words(old[head : len(old) - tail])
+    new_words = _words(new[head : len(new) - tail])
+    offsets = list(accumulate(map(len, old_words), initial=head))
+    replacements = []
+    matcher = SequenceMatcher(None, old_words, new_words)
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if tag != "equal":
+            text = "".join(new_words[new_start:new_end])
+            replacements.append([offsets[old_start], offsets[old_end], text])
+    return replacements
 
 
-def _shared_start(a: str, b: str) -> int:
-    differences = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differences, min(len(a), len(b)))
+def _shared_start(first: str, second: str) -> int:
+    for length, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return length
+    return min(len(first), len(second))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+|\W", text)

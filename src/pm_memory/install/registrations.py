@@ -1,29 +1,30 @@
-"""pm's server entry in one client's settings, at one scope."""
+"""pm's entry in one client's settings, at one scope: the command that starts its server."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pm_memory.base.project import Project
-from pm_memory.clients.base import Client
-from pm_memory.clients.catalog import CLIENTS
+from pm_memory.clients import settings_files
+from pm_memory.clients.base import SERVER, Client, Scope
+from pm_memory.clients.catalog import all_clients
 from pm_memory.clients.config_files import peek
-from pm_memory.clients.config_text import Unusable
+from pm_memory.clients.config_text import Edit, Unusable
+from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.launch import (
-    SERVER,
     Launch,
     command_of,
     pinned_environment,
     pinned_program,
     recognise,
 )
+from pm_memory.clients.payloads import field
 from pm_memory.errors import invalid
-from pm_memory.install.plan import Edit, label
 
 
 class Registration(NamedTuple):
     project: Project
     client: Client
-    scope: str  # project or user
+    scope: Scope
 
     @property
     def within(self) -> Path | None:
@@ -33,10 +34,15 @@ class Registration(NamedTuple):
     def path(self) -> Path:
         return self.client.project_config(self.within) if self.within else self.client.user_config()
 
+    @property
+    def program(self) -> list[str]:
+        """A project's files are shared, so they name no machine."""
+        return ["pm"] if self.scope == "project" else pinned_program()
+
     def entry(self) -> Any:
         """Whatever is registered under pm's name. None if nothing is, or the file is unreadable."""
         try:
-            return self.client.read(peek(self.path, self.within))
+            return self._read(peek(self.path, self.within))
         except Unusable:
             return None
 
@@ -46,77 +52,93 @@ class Registration(NamedTuple):
     def current(self) -> Launch | None:
         return self._recognise(self.entry())
 
+    def hook_command(self, launch: Launch) -> HookCommand:
+        """How its hooks call pm, but for the event."""
+        command = HookCommand("", self.client.name, self.scope, launch.read_only)
+        if self.client.project_file is None:
+            return command._replace(project=str(self.project.root), share_all=launch.share_all)
+        return command
+
     def edit(self, launch: Launch, *, force: bool = False) -> Edit:
         def add(text: str) -> str:
-            entry, wanted = self.client.read(text), self._wanted(launch)
-            if entry is None:
-                return self.client.write(text, wanted)
-            if found := self._recognise(entry):
-                return self.client.write(text, _merged(entry, wanted, found, self._aimed(launch)))
-            if force:
-                return self.client.write(text, wanted)
-            raise Unusable(
-                f"already has a server named `{SERVER}` that is not a plain `pm serve`. "
-                "Rename it, or pass --force to replace it."
-            )
+            entry, wanted = self._read(text), self._wanted(launch)
+            found = self._recognise(entry)
+            if found:
+                wanted = _with_users_additions(wanted, entry, found == self._with_project(launch))
+            elif entry is not None and not force:
+                raise Unusable(
+                    f"already has a server named `{SERVER}` that is not a plain `pm serve`. "
+                    "Rename it, or pass --force to replace it."
+                )
+            return settings_files.put(text, self.client.syntax, self._keys(text), wanted)
 
-        return Edit(self.path, self.within, "server", add, self._remove)
+        what = "server" if self.client.has_server else "plugin's settings"
+        return Edit(self.path, self.within, what, add, self._remove)
+
+    def _keys(self, text: str) -> settings_files.Keys:
+        return self.client.server_keys(settings_files.loads(text, self.client.syntax))
+
+    def _read(self, text: str) -> Any:
+        settings = settings_files.loads(text, self.client.syntax)
+        return field(settings, *self.client.server_keys(settings))
 
     def _remove(self, text: str) -> str:
         # Taking an entry out runs nothing, so one that the user has adapted still counts as ours.
-        ours = recognise(self.client.read(text), committed=False)
-        return self.client.erase(text) if ours else text
+        if recognise(self._read(text), committed=False):
+            return settings_files.remove(text, self.client.syntax, self._keys(text))
+        return text
 
     def _recognise(self, entry: Any) -> Launch | None:
-        committed = self.scope == "project"
-        return recognise(entry, committed=committed, project=self.client.project_variable)
+        variable = self.client.project_variable(self.scope)
+        return recognise(entry, committed=self.scope == "project", project=variable)
 
-    def _aimed(self, launch: Launch) -> Launch:
+    def _with_project(self, launch: Launch) -> Launch:
         if self.client.project_file is None:
             return launch._replace(project=str(self.project.root))
-        return launch._replace(project=self.client.project_variable)
+        return launch._replace(project=self.client.project_variable(self.scope))
 
     def _wanted(self, launch: Launch) -> dict[str, Any]:
-        args = self._aimed(launch).args
-        if self.scope == "project":
-            return self.client.entry(["pm", *args], {})
-        return self.client.entry([*pinned_program(), *args], pinned_environment())
+        if self.client.has_server:
+            args = self._with_project(launch).args
+        else:
+            args = self.hook_command(launch).args
+        variables = pinned_environment() if self.scope == "user" else {}
+        return self.client.server_entry([*self.program, *args], variables)
 
 
-def _merged(entry: Any, wanted: dict[str, Any], found: Launch, launch: Launch) -> dict[str, Any]:
-    """Our command, with whatever else the user has set on the entry."""
+def _with_users_additions(wanted: dict[str, Any], entry: Any, same_options: bool) -> dict[str, Any]:
+    """Our entry, with whatever else the user has set on it."""
     merged = {**wanted, **entry}
-    if found != launch or command_of(entry)[0] != command_of(wanted)[0]:
+    same_program = command_of(entry)[0] == command_of(wanted)[0]
+    if not (same_options and same_program):
         merged |= {key: wanted[key] for key in ("command", "args") if key in wanted}
+    if "env_vars" in wanted and isinstance(merged["env_vars"], list):
+        missing = [name for name in wanted["env_vars"] if name not in merged["env_vars"]]
+        merged["env_vars"] = merged["env_vars"] + missing
     return merged
 
 
 def registration(project: Project, client: Client, scope: str | None = None) -> Registration:
     scopes = scopes_of(client)
-    if scope is not None and scope not in scopes:
-        raise invalid(f"`--scope` must be {' or '.join(scopes)} for {client.name}.")
-    return Registration(project, client, scope or scopes[0])
+    for allowed in scopes:
+        if scope in (allowed, None):
+            return Registration(project, client, allowed)
+    raise invalid(f"`--scope` must be {' or '.join(scopes)} for {client.name}.")
 
 
-def scopes_of(client: Client) -> tuple[str, ...]:
+def scopes_of(client: Client) -> tuple[Scope, ...]:
     return ("project", "user") if client.project_file else ("user",)
 
 
-def registered(project: Project) -> list[tuple[Registration, Launch]]:
-    places = (Registration(project, c, scope) for c in CLIENTS for scope in scopes_of(c))
-    return [(place, launch) for place in places if (launch := place.current())]
-
-
-def list_registrations(project: Project) -> list[dict[str, Any]]:
-    """Every client that has pm's server in this project's settings or this person's."""
+def possible_registrations(project: Project) -> list[Registration]:
     return [
-        {
-            "target": place.client.name,
-            "scope": place.scope,
-            "path": label(place.path, place.within),
-            "profile": launch.profile,
-            "readOnly": launch.read_only,
-            "command": place.command(),
-        }
-        for place, launch in registered(project)
+        Registration(project, client, scope)
+        for client in all_clients()
+        for scope in scopes_of(client)
     ]
+
+
+def registered(project: Project, scope: Scope | None = None) -> list[Registration]:
+    """The clients that have pm in this project's settings or this person's."""
+    places = possible_registrations(project)
+    return [place for place in places if scope in (place.scope, None) and place.current()]

@@ -112,8 +112,8 @@ import sys
 from pm_memory.clients.events import Event
 from pm_memory.core.capture.prompts import on_prompt
 from pm_memory.store.workspace import Workspace
-event = Event("prompt", "claude-code", "", "one", prompt={prompt!r}, transcript=sys.argv[1])
+event = Event("prompt", "claude-code", "", "one", prompt={prompt!r}, prompt_is_kept=True)
 on_prompt(Workspace.open(source="hook"), event)
 print(*sys.modules)"""
-    loaded = subprocess.check_output([sys.executable, "-c", code, repo / "t.jsonl"], text=True)
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert unloaded not in loaded.split()

@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from pm_memory.clients.claude_hooks import REGISTRATIONS
-from pm_memory.install.presence import kebab
+from pm_memory.clients.catalog import client_named
+from pm_memory.clients.hook_command import kebab
 from tests.support import call, decide, make_repo, pm
 
-EVENTS = [kebab(name) for name in REGISTRATIONS]
+EVENTS = [kebab(name) for name in client_named("claude-code").hooks]
 HEAVY = ("mcp", "typer", "fastembed", "detect_secrets", "git", "numpy", "rapidfuzz", "jinja2")
 
 

@@ -4,7 +4,6 @@ Redaction takes as long to load as the whole prompt hook. So where the client ke
 a prompt leaves only a checksum, and its words are read from there once a summary needs them.
 """
 
-import os
 import re
 import sqlite3
 import time
@@ -20,7 +19,6 @@ from pm_memory.store.workspace import Workspace
 MAX_REQUEST_CHARS = 300
 _LATEST = 8  # how many are kept, beside the first few
 _FIRST = 4
-_READABLE_TRANSCRIPTS = ("claude-code",)
 _ASSENT = frozenset(
     "go going ahead keep continue proceed sure good great fine nice perfect cool yeah yep lgtm "
     "looks sounds works morning".split()
@@ -30,8 +28,7 @@ _WRAPPER = r"</?[a-z]+(?:[-_][a-z]+)+\b[^<>]*>|</?task>"
 
 
 def note(ws: Workspace, event: Event) -> None:
-    is_in_transcript = event.client in _READABLE_TRANSCRIPTS and os.path.isabs(event.transcript)
-    text = None if is_in_transcript else _redacted(event.prompt)
+    text = None if event.prompt_is_kept else _redacted(event.prompt)
     with suppress(sqlite3.Error, OSError):
         row = (event.session, _checksum(event.prompt), text, time.time())
         local(ws).execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
@@ -96,17 +93,6 @@ def _redacted(prompt: str) -> str:
 
 
 def _prompts_in_transcript(event: Event) -> list[str]:
-    import json
+    from pm_memory.clients.transcripts import conversation
 
-    from pm_memory.clients.claude_transcripts import words
-
-    prompts = []
-    with suppress(OSError, ValueError), open(event.transcript, "rb") as file:
-        for line in file:
-            if b'"user"' not in line or b'"tool_use_id"' in line:
-                continue
-            with suppress(ValueError, RecursionError):
-                row = json.loads(line)
-                if isinstance(row, dict) and row.get("type") == "user" and words(row):
-                    prompts.append(words(row))
-    return prompts
+    return [message.text for message in conversation(event) if message.speaker == "person"]

@@ -1,18 +1,16 @@
 """Taking in what was said since the last import."""
 
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from pm_memory.base.files import decode
 from pm_memory.base.memory import Json, digest
-from pm_memory.clients import claude_transcripts
-from pm_memory.clients.claude_transcripts import Message, Repository
+from pm_memory.clients.base import Transcript
+from pm_memory.clients.events import Message
+from pm_memory.clients.transcripts import Reading, Repository
 from pm_memory.core.documents.index import Progress
 from pm_memory.core.ranking import loader
 from pm_memory.core.transcripts import store
@@ -52,12 +50,12 @@ def import_transcripts(
 ) -> Outcome:
     require_writable(ws)
     run = _Run(ws, Outcome(dry_run))
-    files = run.repository.files()
+    files = run.repository.transcripts("claude-code")
     for done, file in enumerate(files, 1):
         try:
             run.take(file)
         except (FileNotFoundError, PermissionError) as error:
-            run.outcome.problems.append(f"{file.name}: {error.strerror}")
+            run.outcome.problems.append(f"{file.path.name}: {error.strerror}")
         if progress:
             progress("Reading conversations", done, len(files))
     if run.db and not dry_run:
@@ -86,35 +84,25 @@ class _Run:
         self.forgotten = set(self.db.column("SELECT session FROM forgotten") if self.db else ())
         self.seen: set[str] = set()
 
-    def take(self, file: Path) -> None:
+    def take(self, transcript: Transcript) -> None:
+        file = transcript.path
         name = digest(str(file))[:24]  # a folder's name is a host path
         with file.open("rb") as stream:
             start = self._resume(stream, name)
-            for batch in batches(self._messages(stream, file)):
+            reading = Reading(transcript, start)
+            for batch in batches(each for each in reading if self.repository.owns(each.cwd)):
                 self._keep(batch)
-            end = stream.tell()
-            if self.db and not self.outcome.dry_run and end != start:
-                row = (name, end, _tail(stream, end))
+            if self.db and not self.outcome.dry_run and reading.end != start:
+                row = (name, reading.end, _tail(stream, reading.end))
                 self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", row)
+        if reading.damaged:
+            problem = f"{file.name}: skipped lines that are not JSON: {reading.damaged}"
+            self.outcome.problems.append(problem)
 
     def _resume(self, stream: IO[bytes], name: str) -> int:
         query = "SELECT offset, tail FROM files WHERE name = ?"
         row = self.db.execute(query, (name,)).fetchone() if self.db else None
         return stream.seek(row[0] if row and _tail(stream, row[0]) == row[1] else 0)
-
-    def _messages(self, stream: IO[bytes], file: Path) -> Iterator[Message]:
-        damaged = 0
-        while line := stream.readline():
-            row = _parse(line)
-            if row is None and not line.endswith(b"\n"):
-                stream.seek(-len(line), 1)  # still being written: read it next time
-                break
-            damaged += row is None
-            said = claude_transcripts.message(row, file) if row else None
-            if row and said and self.repository.owns(row.get("cwd")):
-                yield said
-        if damaged:
-            self.outcome.problems.append(f"{file.name}: skipped lines that are not JSON: {damaged}")
 
     def _keep(self, batch: list[Message]) -> None:
         rows = [row for message in batch for row in self._passages(message)]
@@ -132,21 +120,13 @@ class _Run:
         self.seen.add(first)
         self.clean.kinds.clear()
         # Redacted whole: a secret cut in two would be recognised in neither half.
-        cleaned = Message(*self.clean(list(message)))
+        cleaned = Message._make(self.clean(list(message._replace(cwd=""))))
         pieces = list(_split(cleaned.text.strip()))
         self.outcome.redactions.update(self.clean.kinds)
         self.outcome.sessions |= {cleaned.session} if pieces else set()
         self.outcome.messages += bool(pieces)
         self.outcome.passages += len(pieces)
         return [(_id(message, n), cleaned._replace(text=text)) for n, text in enumerate(pieces)]
-
-
-def _parse(line: bytes) -> Json | None:
-    try:
-        row: Any = json.loads(decode(line) or "?") if line.strip() else {}
-    except (ValueError, RecursionError):
-        return None
-    return row if isinstance(row, dict) else None
 
 
 def _tail(stream: IO[bytes], offset: int) -> str:

@@ -120,16 +120,3 @@ def why(
     for record in records:
         print_record(record)
     return None if records else say(f"No memory names {file}.")
-
-
-@commands.command(epilog=example("pm hook session-start < payload.json"))
-def hook(
-    event: Annotated[str, typer.Argument(help="The event in kebab case, as in session-start.")],
-    plugin: Annotated[
-        bool, typer.Option("--plugin", help="Stand down where `pm init`'s hooks run.")
-    ] = False,
-) -> None:
-    """Answer a Claude Code hook. It reads the payload on standard input and always exits 0."""
-    from pm_memory.fronts.hooks.run import main
-
-    main([event, *["--plugin"] * plugin])

@@ -53,7 +53,7 @@ def index(
 def status(as_json: JsonOption = False) -> None:
     """Show counts, the model, the last sync and where pm is registered."""
     from pm_memory.features import health
-    from pm_memory.install.registrations import list_registrations
+    from pm_memory.install.checks import list_registrations
 
     with workspace() as ws:
         data = {**health.status(ws), "store": str(ws.store_path)}

@@ -5,16 +5,21 @@ from typing import Annotated, Any
 
 import typer
 
+from pm_memory.clients.catalog import NAMES, client_named
 from pm_memory.fronts.cli.common import JsonOption, example, print_json, say
 
 commands = typer.Typer()
 
-_TARGETS = "claude-code, claude-desktop, cursor, codex, opencode, gemini or vscode"
+_TARGETS = ", ".join(NAMES)
 _DONE = {"create": "created", "update": "updated", "delete": "deleted"}
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")]
 Force = Annotated[
-    bool, typer.Option("--force", help="Replace another server or skill that has pm's name.")
+    bool, typer.Option("--force", help="Replace a server, skill or memory provider in the way.")
+]
+Hooks = Annotated[
+    bool | None,
+    typer.Option("--hooks/--no-hooks", help="Install the hooks. Default: as before, else yes."),
 ]
 Profile = Annotated[
     str | None,
@@ -22,7 +27,7 @@ Profile = Annotated[
 ]
 Scope = Annotated[
     str | None,
-    typer.Option(help="project (the default) or user. Claude Desktop has only user."),
+    typer.Option(help="project (the default) or user. Claude Desktop, Hermes and OpenClaw: user."),
 ]
 
 
@@ -34,10 +39,7 @@ def init(
         bool, typer.Option("--no-model", help="Do not download the search model.")
     ] = False,
     profile: Profile = None,
-    hooks: Annotated[
-        bool | None,
-        typer.Option("--hooks/--no-hooks", help="Install the hooks. Default: as before, else yes."),
-    ] = None,
+    hooks: Hooks = None,
     no_auto_memory: Annotated[
         bool,
         typer.Option("--no-auto-memory", help="Turn Claude Code's own auto memory off here."),
@@ -45,7 +47,7 @@ def init(
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Set this project up for Claude Code: store, server, instructions, skill and hooks."""
+    """Set this project up for Claude Code: store, server, instructions, skills and hooks."""
     from pm_memory.base.project import find_project
     from pm_memory.install import operations
     from pm_memory.install.planning import Options
@@ -56,8 +58,8 @@ def init(
     if not as_json:
         _show_files(report)
     if not dry_run:
-        fetching = {"download": not no_model, "progress": not as_json}
-        report["model"] = operations.prepare_model(project, **fetching)
+        model = operations.prepare_model(project, download=not no_model, progress=not as_json)
+        report["model"] = model
         report["checks"] = [check._asdict() for check in operations.closing_checks(project)]
     checks = report.get("checks", [])
     report["ok"] = all(check["ok"] for check in checks)
@@ -79,25 +81,34 @@ def install(
         bool | None,
         typer.Option(
             "--read-only/--writable",
-            help="Offer only the tools that read. Default: as before, else writable.",
+            help="Deliver memory, and save none. Default: as before, else writable.",
+        ),
+    ] = None,
+    hooks: Hooks = None,
+    share: Annotated[
+        str | None,
+        typer.Option(
+            help="What Hermes or OpenClaw gets: team, or all with your private and global "
+            "memories. Default: as before, else team."
         ),
     ] = None,
     dry_run: DryRun = False,
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Register pm's server with an MCP client, keeping the client's other settings."""
+    """Give another agent pm's server and hooks, keeping its other settings."""
     from pm_memory.base.project import find_project
-    from pm_memory.clients.catalog import client_named
     from pm_memory.install import operations
     from pm_memory.install.checks import check_path
     from pm_memory.install.planning import Options
     from pm_memory.install.registrations import registration
 
     place = registration(find_project(), client_named(target), scope)
-    report = operations.install(place, Options(profile, read_only, force=force), dry_run=dry_run)
-    if place.scope == "project" and not (found := check_path(place.project)).ok:
-        report["notes"].append(f"{found.detail}. {found.fix}")
+    options = Options(profile, read_only, hooks, force=force, share=share)
+    report = operations.install(place, options, dry_run=dry_run)
+    path_check = check_path(place.project)
+    if place.scope == "project" and not path_check.ok:
+        report["notes"].append(f"{path_check.detail}. {path_check.fix}")
     if report["changed"] and not dry_run:
         report["notes"].append(f"{place.client.title} is set up. {place.client.next_step}")
     _show(report, as_json)
@@ -112,7 +123,6 @@ def uninstall(
 ) -> None:
     """Take back what `pm init` or `pm install` added. The memories stay."""
     from pm_memory.base.project import find_project
-    from pm_memory.clients.catalog import client_named
     from pm_memory.install import operations
     from pm_memory.install.registrations import registration
 
@@ -127,7 +137,7 @@ def generate(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Rewrite the committed instructions, skill and server entries for this version of pm."""
+    """Rewrite the committed instructions, skills, servers and hooks for this version of pm."""
     from pm_memory.base.project import find_project
     from pm_memory.install import operations
 
@@ -138,6 +148,40 @@ def generate(
     _show(report, as_json)
     if drifted:
         raise typer.Exit(1)
+
+
+@commands.command(
+    epilog=example("pm hook session-start < payload.json", "pm hook codex stop < payload.json")
+)
+def hook(
+    event: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[CLIENT] EVENT",
+            help="The event in kebab case. The default client is Claude Code.",
+        ),
+    ],
+    plugin: Annotated[
+        bool, typer.Option("--plugin", help="Do nothing where `pm init`'s hooks run.")
+    ] = False,
+    user: Annotated[
+        bool, typer.Option("--user", help="Do nothing where the project's own hooks run.")
+    ] = False,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Deliver memory, and capture nothing.")
+    ] = False,
+    project: Annotated[
+        str | None, typer.Option(help="The project, for a client that has no working folder.")
+    ] = None,
+    share: Annotated[str, typer.Option(help="What Hermes or OpenClaw gets: team or all.")] = "team",
+) -> None:
+    """Answer a client's hook. It reads the payload on standard input and always exits 0."""
+    # Declared for the help. `pm hook` itself goes straight to `main`, without loading typer.
+    from pm_memory.fronts.hooks.run import main
+
+    flags = {"--plugin": plugin, "--user": user, "--read-only": read_only}
+    chosen = [flag for flag, is_set in flags.items() if is_set]
+    main([*event, *chosen, "--share", share, "--project", project or ""])
 
 
 def _show(report: dict[str, Any], as_json: bool) -> None:
@@ -160,13 +204,17 @@ def _show_files(report: dict[str, Any]) -> None:
 
 def _show_outcome(report: dict[str, Any]) -> None:
     if not report["dryRun"]:
-        say(f"  {'ok' if report['model']['ready'] else '--':<7}  {report['model']['detail']}")
+        _show_row("ok" if report["model"]["ready"] else "--", report["model"]["detail"])
         for check in report["checks"]:
-            say(f"  {'ok' if check['ok'] else 'problem':<7}  {check['detail']}")
+            _show_row("ok" if check["ok"] else "problem", check["detail"])
             if check["fix"]:
-                say(f"{'':11}{check['fix']}")
+                _show_row("", check["fix"])
         say("")
     for note in report["notes"]:
         say(note)
     if report["ok"] and not report["dryRun"]:
         say(f"pm is ready. Start Claude Code in {report['project']}.")
+
+
+def _show_row(state: str, detail: str) -> None:
+    say(f"  {state:<7}  {detail}")

@@ -1,66 +1,130 @@
-"""`pm hook EVENT`: read Claude Code's payload, answer if there is something to say, exit 0."""
+"""`pm hook`: read a client's payload, answer if there is something to say, and exit 0."""
 
 import json
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from pm_memory.base import faults
 from pm_memory.base.project import Project, find_project
-from pm_memory.clients import claude_hooks
+from pm_memory.clients import callers, hook_command
+from pm_memory.clients.base import Client
+from pm_memory.clients.catalog import NAMES, client_named
 from pm_memory.clients.events import Answer, Event
+from pm_memory.clients.hook_command import HookCommand
 from pm_memory.errors import PmError, describe_fault
 
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
+_MAX_PAYLOAD = 64 * 1024 * 1024  # bytes. A longer one is cut, and so ignored as malformed.
+_CANNOT_ASK = "This client cannot ask them, so the edit was not made. Tell them; do not retry."
 
 
 def main(argv: list[str]) -> None:
     try:
-        if os.environ.get("PM_DISABLE", "") in ("", "0") and argv and not sys.stdin.isatty():
-            payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
-            if answer := respond(argv[0], payload, plugin="--plugin" in argv):
-                text = json.dumps(answer, ensure_ascii=False)
-                sys.stdout.buffer.write(text.encode(errors="replace"))
-                sys.stdout.buffer.flush()
+        if os.environ.get("PM_DISABLE", "") not in ("", "0") or sys.stdin.isatty():
+            return
+        payload = json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD).decode("utf-8-sig", "replace"))
+        reply = respond(hook_command.parse(argv), payload)
+        if reply:
+            sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
+            sys.stdout.buffer.flush()
     except (Exception, KeyboardInterrupt):  # an empty or malformed payload, or a closed pipe
         return
 
 
-def respond(kebab_name: str, payload: Any, *, plugin: bool = False) -> dict[str, Any]:
-    name = kebab_name.title().replace("-", "")
-    if name not in claude_hooks.MOMENTS or not isinstance(payload, dict) or not payload:
+def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
+    """The reply, in the dialect of whichever client called. A string names Claude Code's event."""
+    if isinstance(command, str):
+        command = HookCommand(command)
+    if command.client not in NAMES or not isinstance(payload, dict) or not payload:
         return {}
-    event = claude_hooks.read_event(name, payload)
-    launched_in = os.environ.get("CLAUDE_PROJECT_DIR")
-    if not (project := _project(event.cwd or ".", launched_in)):
+    client = client_named(callers.caller(command.client, payload))
+    if command.event == "tool" and not client.has_server:
+        from pm_memory.fronts.hooks.plugin_tools import call_tool
+
+        return call_tool(client, command, payload)
+    name = client.event_named(command.event)
+    if name is None:
         return {}
-    if plugin:
-        from pathlib import Path
+    event = _limited(client.read_event(name, payload), client, command)
+    if event.moment in ("before_tool", "after_tool") and event.tool.kind == "other":
+        return {}
+    launch_folder = os.environ.get(client.launch_variable) or event.cwd or "."
+    if callers.another_hook_answers(client, command, launch_folder):
+        return {}
+    answer = Answer()
+    for project, part in _by_project(event, command.project or launch_folder).items():
+        answer = _joined(answer, _answer(project, part))
+        if answer.decision == "deny":
+            break
+    return client.write_answer(event, _deliverable(answer, client, event))
 
-        from pm_memory.install.presence import init_hooks_active
 
-        if init_hooks_active(project, name, Path(launched_in or project.root)):
-            return {}
+def _limited(event: Event, client: Client, command: HookCommand) -> Event:
+    """The event, with what the person allowed when they installed the hook."""
+    if command.read_only or client.may_answer_others:
+        event = event._replace(captures=False)
+    if client.may_answer_others and not command.share_all:
+        event = event._replace(team_only=True)
+    return event._replace(cwd=command.project) if command.project else event
+
+
+def _by_project(event: Event, launch_folder: str) -> dict[Project, Event]:
+    """The event for each project that it concerns.
+
+    A file belongs to the project that it lies in, which may be a worktree or a child repository.
+    All else belongs to the agent's or, if it has wandered out of any, the one that it started in.
+    """
+    own = _project_at(event.cwd or ".") or _project_at(launch_folder)
+    if not event.tool.paths:
+        return {own: event} if own else {}
+    paths: dict[Project, list[str]] = {}
+    for given in event.tool.paths:
+        path = os.path.join(event.cwd, given)
+        project = _project_of_file(path) or own
+        if project:
+            paths.setdefault(project, []).append(path if project != own else given)
+    return {
+        project: event._replace(tool=event.tool._replace(paths=tuple(named)))
+        for project, named in paths.items()
+    }
+
+
+def _project_at(folder: str) -> Project | None:
+    if not os.path.isdir(folder):
+        return None
+    project = find_project(folder)
+    return project if project.has_folder or project.mirror.is_file() else None
+
+
+def _project_of_file(path: str) -> Project | None:
+    """Only one that is in use here: reading a stranger's clone must not create a store in it."""
+    folder = next((folder for folder in Path(path).parents if os.path.isdir(folder)), None)
+    if folder is None:
+        return None
+    project = find_project(folder)
+    is_in_use = (project.store_dir / "memory.db").is_file() or project.mirror.is_file()
+    return project if is_in_use else None
+
+
+def _answer(project: Project, event: Event) -> Answer:
+    """A fault never reaches the client. It is noted, and told once at the next start."""
     answer = Answer()
     try:
         answer = _handle(project, event)
     except PmError as error:
         # A lock passes by itself, unless it is still there when a conversation starts.
-        if error.code != "STORE_BUSY" or name == "SessionStart":
+        if error.code != "STORE_BUSY" or event.moment == "start":
             faults.note(project, str(error))
     except Exception as error:
-        faults.note(project, f"INTERNAL_ERROR: the {kebab_name} hook met {describe_fault(error)}.")
-    if name == "SessionStart" and (fault := faults.report_once(project)):
-        answer = answer._replace(notice=f"pm: {fault}")
-    return claude_hooks.write_answer(event, answer)
-
-
-def _project(*folders: str | None) -> Project | None:
-    """The agent's project or, if it has wandered out of any, the one that it started in."""
-    for folder in folders:
-        if folder and os.path.isdir(folder) and (project := find_project(folder)).has_folder:
-            return project
-    return None
+        name = hook_command.kebab(event.name)
+        faults.note(project, f"INTERNAL_ERROR: the {name} hook met {describe_fault(error)}.")
+    if event.moment == "start" and client_named(event.client).shows_notices:
+        fault = faults.report_once(project)
+        if fault:
+            return answer._replace(notice=f"pm: {fault}")
+    return answer
 
 
 def _handle(project: Project, event: Event) -> Answer:
@@ -73,3 +137,17 @@ def _handle(project: Project, event: Event) -> Answer:
         ws.caller, ws.session = event.client, event.session
         ws.wait, ws.allow_slow_work = _LOCK_WAIT, False
         return handle(ws, event)
+
+
+def _joined(earlier: Answer, later: Answer) -> Answer:
+    """Two projects' answers about one edit. A decision outweighs context."""
+    if later.decision:
+        return later
+    return earlier.adding(later.context)._replace(notice=earlier.notice or later.notice)
+
+
+def _deliverable(answer: Answer, client: Client, event: Event) -> Answer:
+    """The answer, within what this client can do at this event."""
+    if answer.decision == "ask" and not client.can_ask:
+        answer = answer._replace(decision="deny", reason=f"{answer.reason}\n{_CANNOT_ASK}")
+    return answer if event.takes_context else answer._replace(context="")

@@ -1,4 +1,4 @@
-"""Claude Desktop has no notion of a working folder, so its entry names one project."""
+"""Claude Desktop has no hooks and no working folder, so its entry names one project."""
 
 from pathlib import Path
 
@@ -10,5 +10,11 @@ class ClaudeDesktop(Client):
     title = "Claude Desktop"
     next_step = "Quit and reopen it to load the server."
 
+    def user_folder(self) -> Path:
+        return application_data() / "Claude"
+
     def user_config(self) -> Path:
-        return application_data() / "Claude/claude_desktop_config.json"
+        return self.user_folder() / "claude_desktop_config.json"
+
+
+CLIENT = ClaudeDesktop()

@@ -1,0 +1,174 @@
+# ruff: noqa: RUF012
+"""Claude Code. What `pm init` adds for it alone is in `install/claude_settings.py`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pm_memory.base.project import Project
+from pm_memory.clients.base import Client, Hook, Scope, Transcript, TranscriptReader, folder_from
+from pm_memory.clients.events import Event, Message, Speaker, ToolCall
+from pm_memory.clients.own_words import own_words, teammates_task
+from pm_memory.clients.payloads import (
+    Payload,
+    content_text,
+    field,
+    file_edit,
+    file_read,
+    first_text,
+    items,
+    text,
+)
+
+LOCAL_SETTINGS = ".claude/settings.local.json"
+
+_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_SHELL_TOOLS = ("Bash", "PowerShell")
+_DELEGATING_TOOLS = ("Agent", "Task")
+
+_SPEAKERS: dict[str, Speaker] = {"user": "person", "assistant": "assistant"}
+# A row with one of these fields holds nobody's own words. A subagent's "user" is the assistant.
+_NOT_SPOKEN = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage", "toolUseResult")
+_MAX_SLUG = 200  # the client cuts a longer name and adds a hash
+
+
+class _Reader(TranscriptReader):
+    def may_hold_words(self, line: bytes) -> bool:
+        return b'"message"' in line and b'"toolUseResult":' not in line
+
+    def messages(self, row: Payload) -> Iterator[Message]:
+        speaker = _SPEAKERS.get(text(row, "type"))
+        is_the_clients = text(row, "message", "model") == "<synthetic>"
+        if speaker is None or is_the_clients or any(row.get(name) for name in _NOT_SPOKEN):
+            return
+        yield Message(
+            uuid=text(row, "uuid"),
+            session=text(row, "sessionId"),
+            speaker=speaker,
+            at=text(row, "timestamp"),
+            branch=text(row, "gitBranch"),
+            text=own_words(content_text(field(row, "message", "content"))),
+            cwd=text(row, "cwd"),
+        )
+
+
+class ClaudeCode(Client):
+    name = "claude-code"
+    title = "Claude Code"
+    program = "claude"
+    next_step = "Start a new conversation to load the server and the hooks."
+    project_file = ".mcp.json"
+    hooks_file = LOCAL_SETTINGS
+    hooks_are_personal = True
+    launch_variable = "CLAUDE_PROJECT_DIR"
+    transcript_reader = _Reader
+    hooks = {
+        "SessionStart": Hook("start"),
+        "SubagentStart": Hook("subagent_start"),
+        "UserPromptSubmit": Hook("prompt"),
+        "PreToolUse": Hook("before_tool", (*_EDIT_TOOLS, *_DELEGATING_TOOLS)),
+        "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
+        "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS),
+        "PreCompact": Hook("before_compaction", takes_context=False),
+        "Stop": Hook("stop", takes_context=False),
+    }
+
+    def user_folder(self) -> Path:
+        return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
+
+    def user_config(self) -> Path:
+        return folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
+
+    def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
+        # Without alwaysLoad the model sees only the tools' names, and not when to call them.
+        return super().server_entry(command, env) | {"alwaysLoad": True}
+
+    def instructions(self, root: Path) -> Path:
+        return root / "CLAUDE.md"
+
+    def user_hooks(self) -> Path:
+        return self.user_folder() / "settings.json"
+
+    def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
+        if scope == "user":
+            return [self.user_hooks()]
+        shared = shared_settings_folder(project) or launch_folder
+        files = [shared / LOCAL_SETTINGS, launch_folder / LOCAL_SETTINGS]
+        return list(dict.fromkeys([*files, launch_folder / ".claude/settings.json"]))
+
+    def read_event(self, name: str, payload: Payload) -> Event:
+        event = super().read_event(name, payload)
+        task = "" if event.prompt else teammates_task(text(payload, "prompt"))
+        if task:
+            return event._replace(prompt=task, captures=False)
+        return event
+
+    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
+        tool, given = text(payload, "tool_name"), payload.get("tool_input")
+        if tool in _SHELL_TOOLS:
+            return ToolCall(
+                "shell",
+                command=text(given, "command"),
+                output=text(payload, "error") or text(payload, "tool_response", "stdout"),
+                exit_code=_exit_code(name, payload),
+            )
+        if tool in _DELEGATING_TOOLS:
+            return ToolCall("delegate", task=text(given, "prompt"))
+        if name == "PostToolUseFailure":
+            return ToolCall("other")
+        path = first_text(given, "file_path", "notebook_path")
+        if tool not in _EDIT_TOOLS:
+            return file_read(path)
+        edits = items(given, "edits") or [given]
+        old = [text(edit, "old_string") for edit in edits]
+        new = [first_text(edit, "new_string", "content", "new_source") for edit in edits]
+        return file_edit([path], old, new)
+
+    def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
+        starts = tuple(slug(root)[:_MAX_SLUG] for root in roots)
+        found = []
+        for folder in self.user_folder().glob("projects/*"):
+            if folder.name.startswith(starts):
+                found += [Transcript(self.name, file) for file in folder.glob("*.jsonl")]
+        return found
+
+
+def _exit_code(name: str, payload: Payload) -> int | None:
+    """None unless the command ran to its own end."""
+    response = payload.get("tool_response")
+    unfinished = (
+        field(payload, "tool_input", "run_in_background"),
+        field(response, "backgroundTaskId"),
+        field(response, "interrupted"),
+        field(response, "returnCodeInterpretation"),
+        field(payload, "is_interrupt"),
+    )
+    if any(unfinished):
+        return None
+    if name == "PostToolUse":
+        # Only Claude Code keeps this event for successes, and only it sends this shape.
+        return 0 if isinstance(field(response, "stdout"), str) else None
+    found = re.match(r"(?:Error: )?Exit code ([1-9]\d{0,2})\b", text(payload, "error"))
+    return int(found[1]) if found else None
+
+
+def slug(folder: Path) -> str:
+    """The name under which Claude Code keeps what belongs to a folder."""
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+
+
+def shared_settings_folder(project: Project) -> Path | None:
+    """Whose personal settings Claude Code loads from anywhere in this working tree.
+
+    Linked worktrees get those of the folder that holds `.git`. A bare clone's worktrees and
+    folders without git have no such place: only the launch folder's settings load there.
+    """
+    if project.common_dir is None:
+        return None
+    if project.git_dir == project.common_dir:
+        return project.root
+    return project.common_dir.parent if project.common_dir.name == ".git" else None
+
+
+CLIENT = ClaudeCode()

@@ -1,0 +1,214 @@
+# ruff: noqa: RUF012
+"""Codex. It reads files through its shell, and tells hooks nothing of how a command ended."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pm_memory.base.project import Project
+from pm_memory.clients import hook_command
+from pm_memory.clients.base import (
+    Client,
+    Hook,
+    Scope,
+    Setup,
+    Transcript,
+    TranscriptReader,
+    folder_from,
+)
+from pm_memory.clients.config_text import Edit
+from pm_memory.clients.events import Message, Speaker, ToolCall
+from pm_memory.clients.own_words import own_words
+from pm_memory.clients.payloads import Payload, field, items, patch_edit, text
+
+# Codex starts a server with almost no variables but those that its entry lists.
+_VARIABLES = "PM_HOME PM_CACHE_DIR PM_EMBEDDINGS PM_DEBUG XDG_DATA_HOME XDG_CACHE_HOME".split()
+_FALLBACK_NAMES = "project_doc_fallback_filenames"
+_MAX_BYTES = "project_doc_max_bytes"
+_DEFAULT_MAX_BYTES = 32 * 1024
+_BLOCK_BYTES = 2048  # more than pm's block ever takes
+_SPEAKERS: dict[str, Speaker] = {"user": "person", "assistant": "assistant"}
+
+
+class _Reader(TranscriptReader):
+    _header: Any = None
+
+    def may_hold_words(self, line: bytes) -> bool:
+        return b'"role"' in line or b'"session_meta"' in line
+
+    def messages(self, row: Payload) -> Iterator[Message]:
+        item = row.get("payload")
+        if row.get("type") == "session_meta" and self._header is None:
+            self._header = item
+        speaker = _SPEAKERS.get(text(item, "role"))
+        is_subagents = field(self._header, "source", "subagent") is not None
+        if row.get("type") != "response_item" or speaker is None or is_subagents:
+            return
+        # Codex sends its own instructions as parts of a user's message.
+        parts = [own_words(text(part, "text")) for part in items(item, "content")]
+        yield Message(
+            uuid=text(item, "id"),
+            session=text(self._header, "id"),
+            speaker=speaker,
+            at=text(row, "timestamp"),
+            branch=text(self._header, "git", "branch"),
+            text="\n\n".join(filter(None, parts)),
+            cwd=text(self._header, "cwd"),
+        )
+
+
+class Codex(Client):
+    name = "codex"
+    title = "Codex"
+    program = "codex"
+    project_file = ".codex/config.toml"
+    syntax = "toml"
+    servers_key = "mcp_servers"
+    hooks_file = ".codex/hooks.json"
+    can_ask = False  # it takes `ask` for a failed hook, and makes the edit
+    reads_first_of = ("AGENTS.override.md", "AGENTS.md")
+    transcript_reader = _Reader
+    hooks = {
+        "SessionStart": Hook("start"),
+        "SubagentStart": Hook("subagent_start"),
+        "UserPromptSubmit": Hook("prompt"),  # also brings a subagent's task
+        "PreToolUse": Hook("before_tool", ("apply_patch",)),
+        "PostToolUse": Hook("after_tool", ("apply_patch", "Bash")),
+        "PreCompact": Hook("before_compaction", takes_context=False),
+        "Stop": Hook("stop", takes_context=False),
+    }
+
+    def user_folder(self) -> Path:
+        return folder_from("CODEX_HOME", "~/.codex")
+
+    def user_config(self) -> Path:
+        return self.user_folder() / "config.toml"
+
+    def user_hooks(self) -> Path:
+        return self.user_folder() / "hooks.json"
+
+    def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
+        entry = {"command": command[0], "args": command[1:], "env_vars": _VARIABLES}
+        return entry | super().server_entry(command, env)
+
+    def instructions(self, root: Path) -> Path:
+        from pm_memory.clients.agents_file import shared_instructions
+
+        return shared_instructions(root, self._fallback_names(root))
+
+    def other_edits(self, setup: Setup) -> list[Edit]:
+        """Makes Codex read the file with pm's block, to its end."""
+        from pm_memory.clients import toml_settings
+        from pm_memory.clients.agents_file import own_text
+
+        if setup.scope == "user":
+            return []
+        instructions = self.instructions(setup.root)
+        wanted: dict[str, Any] = {}
+        if instructions.name != "AGENTS.md":
+            names = [*self._fallback_names(setup.root), instructions.name]
+            wanted[_FALLBACK_NAMES] = list(dict.fromkeys(names))
+        size = len(own_text(instructions, setup.root).encode(errors="replace")) + _BLOCK_BYTES
+        if size > _DEFAULT_MAX_BYTES:
+            wanted[_MAX_BYTES] = (size // _DEFAULT_MAX_BYTES + 1) * _DEFAULT_MAX_BYTES
+
+        def add(settings: str) -> str:
+            return toml_settings.with_defaults(settings, wanted)
+
+        path = self.project_config(setup.root)
+        return [Edit(path, setup.root, "", add, toml_settings.without_defaults)]
+
+    def _fallback_names(self, root: Path) -> list[str]:
+        """The files that it reads where there is no AGENTS.md."""
+        names = items(self._project_settings(root), _FALLBACK_NAMES)
+        names = names or items(self._user_settings(), _FALLBACK_NAMES)
+        return [name for name in names if isinstance(name, str) and Path(name).name == name]
+
+    def _project_settings(self, root: Path) -> dict[str, Any]:
+        from pm_memory.clients.settings_files import read_settings
+
+        return read_settings(self.project_config(root), root, "toml")
+
+    def _user_settings(self) -> dict[str, Any]:
+        from pm_memory.clients.settings_files import read_settings
+
+        return read_settings(self.user_config(), None, "toml")
+
+    def steps_left(self, project: Project, scope: Scope) -> list[str]:
+        settings = self._user_settings()
+        steps = []
+        if scope == "project":
+            folders = (project.root, project.main)
+            levels = [field(settings, "projects", str(path), "trust_level") for path in folders]
+            if "trusted" not in levels:
+                steps.append("Start Codex here and trust the folder, or it ignores `.codex/`.")
+            steps += self._unread_instructions(project.root)
+        approvals = field(settings, "hooks", "state")
+        if not isinstance(approvals, dict):
+            approvals = {}
+        [file] = self.loaded_hook_files(scope, project, project.root)
+        if not all(_is_approved(approvals, key, digest) for key, digest in _our_hooks(file)):
+            steps.append("Approve pm's hooks with `/hooks` in Codex, which skips them until then.")
+        if field(settings, "features", "hooks") is False:
+            steps.append(f"Remove `features.hooks = false` from {self.user_config()}.")
+        return steps
+
+    def _unread_instructions(self, root: Path) -> list[str]:
+        """pm never changes a value that the project has set for itself."""
+        settings, file = self._project_settings(root), self.instructions(root)
+        steps = []
+        if (root / "AGENTS.override.md").exists():
+            steps.append(f"Codex reads AGENTS.override.md: copy pm's block there from {file.name}.")
+        if file.name not in ("AGENTS.md", *settings.get(_FALLBACK_NAMES, [file.name])):
+            steps.append(f"Add {file.name} to `{_FALLBACK_NAMES}` in {self.project_file}.")
+        limit = settings.get(_MAX_BYTES)
+        if isinstance(limit, int) and file.is_file() and file.stat().st_size > limit:
+            steps.append(f"Raise `{_MAX_BYTES}` in {self.project_file}: Codex cuts {file.name}.")
+        return steps
+
+    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
+        tool, command = text(payload, "tool_name"), text(payload, "tool_input", "command")
+        if tool == "Bash":
+            return ToolCall("shell", command=command, output=text(payload, "tool_response"))
+        if tool == "apply_patch":
+            return patch_edit(command)
+        return ToolCall("other")
+
+    def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
+        from pm_memory.clients.transcripts import first_row
+
+        found = []
+        for file in self.user_folder().glob("*sessions/**/rollout-*.jsonl"):  # archived ones too
+            folder = Path(text(first_row(file), "payload", "cwd"))
+            if any(folder.is_relative_to(root) for root in roots):
+                found.append(Transcript(self.name, file))
+        return found
+
+
+def _our_hooks(file: Path) -> Iterator[tuple[str, str]]:
+    """For each of pm's hooks, the key and the hash under which Codex records its approval."""
+    import hashlib
+
+    from pm_memory.clients.settings_files import read_settings
+
+    events = field(read_settings(file, None, "json"), "hooks")
+    if not isinstance(events, dict):
+        return
+    for event in events:
+        name = hook_command.kebab(event).replace("-", "_")
+        for group_index, group in enumerate(items(events, event)):
+            for index, hook in enumerate(items(group, "hooks")):
+                if hook_command.recognise(field(hook, "command")):
+                    hashed = {**group, "event_name": name, "hooks": [{"async": False, **hook}]}
+                    data = json.dumps(hashed, sort_keys=True, separators=(",", ":"))
+                    digest = hashlib.sha256(data.encode()).hexdigest()
+                    yield f"{file}:{name}:{group_index}:{index}", f"sha256:{digest}"
+
+
+def _is_approved(approvals: dict[str, Any], key: str, digest: str) -> bool:
+    approval = approvals.get(key)
+    return field(approval, "trusted_hash") == digest and field(approval, "enabled") is not False
+
+
+CLIENT = Codex()

@@ -1,0 +1,163 @@
+# ruff: noqa: RUF012
+"""GitHub Copilot CLI. Its tools take Claude Code's names in hooks, but keep their own arguments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pm_memory.base.project import Project
+from pm_memory.clients.base import (
+    Client,
+    Hook,
+    Scope,
+    Transcript,
+    TranscriptReader,
+    folder_from,
+    short_id,
+)
+from pm_memory.clients.events import Answer, Event, Message, Speaker, ToolCall
+from pm_memory.clients.own_words import own_words
+from pm_memory.clients.payloads import (
+    Payload,
+    field,
+    file_edit,
+    file_read,
+    first_text,
+    items,
+    patch_edit,
+    text,
+)
+
+_EDIT_TOOLS = ("Edit", "Write")
+_SHELL_TOOLS = ("Bash", "PowerShell")
+# A failed command is a "success" of the tool. Only the last line of the result tells them apart.
+_STATUS_LINE = r"<(?:shellId: \S+ completed|exited) with exit code (\d{1,3})>"
+_SPEAKERS: dict[str, Speaker] = {"user.message": "person", "assistant.message": "assistant"}
+
+
+class _Reader(TranscriptReader):
+    _header: Any = None
+
+    def may_hold_words(self, line: bytes) -> bool:
+        return b'.message"' in line or b'"session.start"' in line
+
+    def messages(self, row: Payload) -> Iterator[Message]:
+        if row.get("type") == "session.start":
+            self._header = row.get("data")
+        speaker = _SPEAKERS.get(text(row, "type"))
+        if speaker is None or row.get("agentId"):
+            return
+        yield Message(
+            uuid=text(row, "id"),
+            session=text(self._header, "sessionId"),
+            speaker=speaker,
+            at=text(row, "timestamp"),
+            branch=text(self._header, "context", "branch"),
+            text=own_words(text(row, "data", "content")),
+            cwd=text(self._header, "context", "cwd"),
+        )
+
+
+class Copilot(Client):
+    name = "copilot"
+    title = "Copilot CLI"
+    program = "copilot"
+    project_file = ".github/mcp.json"
+    hooks_file = ".github/hooks/pm-copilot.json"
+    hook_layout = "flat"
+    also_runs_hooks_of = ("vscode", "claude-code")
+    launch_variable = "COPILOT_PROJECT_DIR"
+    shows_notices = False
+    starts_after_compaction = False
+    transcript_reader = _Reader
+    hooks = {
+        "SessionStart": Hook("start"),
+        "SubagentStart": Hook("subagent_start"),
+        "UserPromptSubmit": Hook("prompt"),  # also brings a subagent's task
+        "PreToolUse": Hook("before_tool", _EDIT_TOOLS),
+        "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
+        "PreCompact": Hook("before_compaction", takes_context=False),
+        "Stop": Hook("stop", takes_context=False),
+    }
+
+    def user_folder(self) -> Path:
+        return folder_from("COPILOT_HOME", "~/.copilot")
+
+    def user_config(self) -> Path:
+        return self.user_folder() / "mcp-config.json"
+
+    def user_hooks(self) -> Path:
+        return self.user_folder() / "hooks/pm-copilot.json"
+
+    def steps_left(self, project: Project, scope: Scope) -> list[str]:
+        from pm_memory.clients.settings_files import read_settings
+
+        settings = read_settings(self.user_folder() / "config.json", None, "jsonc")
+        trusted = [Path(text(folder)) for folder in items(settings, "trustedFolders")]
+        if scope == "user" or any(project.root.is_relative_to(folder) for folder in trusted):
+            return []
+        return ["Start Copilot here and trust the folder, or it loads neither server nor hooks."]
+
+    def read_event(self, name: str, payload: Payload) -> Event:
+        # Inside a subagent, `session_id` is the subagent's own.
+        session = first_text(payload, "parent_agent_id", "session_id", "sessionId")
+        event = super().read_event(name, payload)
+        # Only the events that end a turn name the transcript, and none brings the agent's words.
+        event = event._replace(session=short_id(session), prompt_is_kept=True)
+        if event.moment == "stop" and event.captures:
+            return event._replace(last_message=_last_message(event))
+        return event
+
+    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
+        tool, given = text(payload, "tool_name"), payload.get("tool_input")
+        if tool in _SHELL_TOOLS:
+            return _shell_call(payload)
+        if field(payload, "tool_result", "result_type") not in (None, "success"):
+            return ToolCall("other")
+        if tool == "Read":
+            return file_read(text(given, "path"))
+        if tool not in _EDIT_TOOLS:
+            return ToolCall("other")
+        if isinstance(given, str):
+            return patch_edit(text(given))
+        new = first_text(given, "new_str", "file_text")
+        return file_edit([text(given, "path")], [text(given, "old_str")], [new])
+
+    def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
+        if answer.decision:
+            return {
+                "permissionDecision": answer.decision,
+                "permissionDecisionReason": answer.reason,
+            }
+        return {"additionalContext": answer.context} if answer.context else {}
+
+    def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
+        from pm_memory.clients.transcripts import first_row
+
+        found = []
+        for file in self.user_folder().glob("session-state/*/events.jsonl"):
+            folder = Path(text(first_row(file), "data", "context", "cwd"))
+            if any(folder.is_relative_to(root) for root in roots):
+                found.append(Transcript(self.name, file))
+        return found
+
+
+def _last_message(event: Event) -> str:
+    from pm_memory.clients.transcripts import conversation
+
+    said = [message.text for message in conversation(event) if message.speaker == "assistant"]
+    return said[-1] if said else ""
+
+
+def _shell_call(payload: Payload) -> ToolCall:
+    command = text(payload, "tool_input", "command")
+    result = text(payload, "tool_result", "text_result_for_llm")
+    output, _, last_line = result.rstrip().rpartition("\n")
+    status = re.fullmatch(_STATUS_LINE, last_line)
+    if status is None or field(payload, "tool_input", "detach"):
+        return ToolCall("shell", command=command, output=result)
+    return ToolCall("shell", command=command, output=output, exit_code=int(status[1]))
+
+
+CLIENT = Copilot()

@@ -1,0 +1,180 @@
+# ruff: noqa: RUF012
+"""Gemini CLI."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pm_memory.base.project import Project, read_git_file
+from pm_memory.clients.base import (
+    HOOK_TIMEOUT,
+    Client,
+    Hook,
+    Scope,
+    Transcript,
+    TranscriptReader,
+    folder_from,
+    in_folder,
+)
+from pm_memory.clients.events import Answer, Event, Message, Speaker, ToolCall
+from pm_memory.clients.own_words import own_words
+from pm_memory.clients.payloads import (
+    Payload,
+    content_text,
+    field,
+    file_edit,
+    file_read,
+    first_text,
+    items,
+    text,
+)
+
+_SETTINGS = ".gemini/settings.json"
+_EDIT_TOOLS = ("replace", "write_file")
+_SHELL_TOOL = "run_shell_command"
+_SPEAKERS: dict[str, Speaker] = {"user": "person", "gemini": "assistant"}
+
+
+class _Reader(TranscriptReader):
+    _session = ""
+    _is_subagents = False
+
+    def may_hold_words(self, line: bytes) -> bool:
+        return b'"functionResponse"' not in line or b'"$set"' in line
+
+    def messages(self, row: Payload) -> Iterator[Message]:
+        if "sessionId" in row:
+            self._session = text(row, "sessionId")
+            self._is_subagents = row.get("kind") == "subagent"
+        if self._is_subagents:
+            return
+        # A row is one message. Older versions wrote one document that lists them all.
+        for entry in items(row, "messages") or items(row, "$set", "messages") or [row]:
+            speaker = _SPEAKERS.get(text(entry, "type"))
+            if speaker:
+                words = own_words(content_text(entry.get("content")))
+                at = text(entry, "timestamp")
+                yield Message(text(entry, "id"), self._session, speaker, at, "", words)
+
+
+class Gemini(Client):
+    name = "gemini"
+    title = "Gemini CLI"
+    program = "gemini"
+    project_file = _SETTINGS
+    syntax = "jsonc"
+    hooks_file = _SETTINGS
+    launch_variable = "GEMINI_PROJECT_DIR"
+    transcript_reader = _Reader
+    # Not PreCompress, which comes before every request, whether or not anything is compacted.
+    hooks = {
+        "SessionStart": Hook("start"),
+        "BeforeAgent": Hook("prompt"),
+        "BeforeTool": Hook("before_tool", _EDIT_TOOLS, takes_context=False),
+        "AfterTool": Hook("after_tool", ("read_file", *_EDIT_TOOLS, _SHELL_TOOL)),
+        "AfterAgent": Hook("stop", takes_context=False),
+    }
+
+    def user_folder(self) -> Path:
+        return folder_from("GEMINI_CLI_HOME", "~") / ".gemini"
+
+    def user_config(self) -> Path:
+        return self.user_folder() / "settings.json"
+
+    def user_hooks(self) -> Path:
+        return self.user_config()
+
+    def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
+        return [self.user_hooks() if scope == "user" else launch_folder / _SETTINGS]
+
+    def hook_entry(self, line: str) -> dict[str, Any]:
+        return super().hook_entry(line) | {"timeout": HOOK_TIMEOUT * 1000}
+
+    def instructions(self, root: Path) -> Path:
+        """GEMINI.md, unless the project's settings make it read other files."""
+        from pm_memory.clients.settings_files import read_settings
+
+        settings = read_settings(self.project_config(root), root, self.syntax)
+        names = items(settings, "context", "fileName") or [text(settings, "context", "fileName")]
+        if "AGENTS.md" in names:
+            from pm_memory.clients.agents_file import shared_instructions
+
+            shared = shared_instructions(root)
+            return shared if shared.name in names else root / "GEMINI.md"
+        return root / "GEMINI.md"
+
+    def steps_left(self, project: Project, scope: Scope) -> list[str]:
+        if scope == "user" or self._trusts(project.root):
+            return []
+        return [f"Start Gemini CLI here and trust the folder, or it ignores {_SETTINGS}."]
+
+    def _trusts(self, root: Path) -> bool:
+        from pm_memory.clients.settings_files import read_settings
+
+        settings = read_settings(self.user_config(), None, self.syntax)
+        if field(settings, "security", "folderTrust", "enabled") is False:
+            return True
+        rules = read_settings(self.user_folder() / "trustedFolders.json", None, self.syntax)
+        for folder in sorted(rules, key=len, reverse=True):  # the nearest rule decides
+            covered = Path(folder).parent if rules[folder] == "TRUST_PARENT" else Path(folder)
+            if root.is_relative_to(covered):
+                return bool(rules[folder] != "DO_NOT_TRUST")
+        return False
+
+    def read_event(self, name: str, payload: Payload) -> Event:
+        event = super().read_event(name, payload)
+        event = event._replace(last_message=text(payload, "prompt_response"))
+        return in_folder(event, text(payload, "tool_input", "dir_path"))
+
+    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
+        tool, given = text(payload, "tool_name"), payload.get("tool_input")
+        if tool == _SHELL_TOOL:
+            result = text(payload, "tool_response", "llmContent")
+            output = text(payload, "tool_response", "returnDisplay") or result
+            command = text(given, "command")
+            return ToolCall("shell", command=command, output=output, exit_code=_exit_code(payload))
+        if field(payload, "tool_response", "error"):
+            return ToolCall("other")
+        path = text(given, "file_path")
+        if tool in _EDIT_TOOLS:
+            new = first_text(given, "new_string", "content")
+            return file_edit([path], [text(given, "old_string")], [new])
+        return file_read(path)
+
+    def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
+        if answer.decision == "ask":
+            return {"decision": "ask", "reason": answer.reason, "systemMessage": answer.reason}
+        if answer.decision == "deny":
+            return {"decision": "deny", "reason": answer.reason}
+        return super().write_answer(event, answer)
+
+    def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
+        import hashlib
+
+        # Older versions named a project's folder by the hash of its path.
+        hashed = {hashlib.sha256(os.fsencode(root)).hexdigest(): str(root) for root in roots}
+        found = []
+        for folder in self.user_folder().glob("tmp/*"):
+            launched_in = read_git_file(folder / ".project_root") or hashed.get(folder.name, "")
+            if any(Path(launched_in).is_relative_to(root) for root in roots):
+                files = [*folder.glob("chats/*.jsonl"), *folder.glob("chats/*.json")]
+                found += [Transcript(self.name, file, launched_in) for file in files]
+        return found
+
+
+def _exit_code(payload: Payload) -> int | None:
+    """A finished command's result ends with its process group, after any code other than 0."""
+    result = text(payload, "tool_response", "llmContent")
+    lines = result.removesuffix("</untrusted_context>").rstrip().split("\n")
+    if len(lines) < 2 or not lines[-1].startswith("Process Group PGID: "):
+        return None
+    failure = re.fullmatch(r"Exit Code: (\d{1,3})", lines[-2])
+    if failure:
+        return int(failure[1])
+    is_in_doubt = lines[-2].startswith(("Error: ", "Signal: ", "Background PIDs: "))
+    return None if is_in_doubt or field(payload, "tool_response", "error") else 0
+
+
+CLIENT = Gemini()

@@ -1,0 +1,44 @@
+"""Where pm's block goes for the clients that read AGENTS.md.
+
+Several of them read other files only while there is no AGENTS.md, so creating one could hide a
+person's instructions. In that case the block joins those instructions instead.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pm_memory.clients import block
+from pm_memory.clients.config_files import peek
+from pm_memory.clients.config_text import Unusable, is_blank
+
+AGENTS = "AGENTS.md"
+
+
+def shared_instructions(root: Path, fallback_names: Iterable[str] = ()) -> Path:
+    if (root / AGENTS).is_symlink():
+        return root / AGENTS
+    for name in (AGENTS, *fallback_names, "CLAUDE.md"):
+        if has_own_text(root / name, root):
+            return root / name
+    return root / AGENTS
+
+
+def hidden_by_pm(root: Path, reads_first_of: tuple[str, ...]) -> str | None:
+    """The file that a client would read if there were none that holds only pm's block."""
+    for name in reads_first_of:
+        if has_own_text(root / name, root):
+            return None if name in (AGENTS, "CLAUDE.md", reads_first_of[0]) else name
+    return None
+
+
+def has_own_text(path: Path, root: Path) -> bool:
+    return not is_blank(own_text(path, root))
+
+
+def own_text(path: Path, root: Path) -> str:
+    """An instructions file without pm's block."""
+    text = peek(path, root)
+    try:
+        return block.remove(text)
+    except Unusable:
+        return text  # a broken marker is no reason to drop the person's instructions

@@ -1,0 +1,93 @@
+"""The command line of a hook: `pm hook [CLIENT] EVENT [OPTIONS]`.
+
+The client comes before the event so that a teammate's older pm, which knows only Claude Code,
+sees an unknown event and does nothing, instead of misreading the payload.
+"""
+
+import re
+from typing import Literal, NamedTuple
+
+# Where a hook is registered. A client that runs several handles each event in the first only.
+Source = Literal["project", "user", "plugin"]
+SOURCES: tuple[Source, ...] = ("project", "user", "plugin")
+
+DEFAULT_CLIENT = "claude-code"
+# Some clients refuse a tool when its hook fails, as it does when `pm` is missing or is another
+# program. This ending means the same to sh and to every version of PowerShell.
+_ALWAYS_SUCCEED = "; exit 0"
+_PROGRAM = r"""(?:.*[/\\]|["'])?pm(?:\.exe)?["']?|.+ -P -m pm_memory"""
+_LINE = rf"(?P<program>{_PROGRAM}) hook (?P<args>[a-z][a-z -]*?)(?:{_ALWAYS_SUCCEED})?"
+
+
+class HookCommand(NamedTuple):
+    event: str = ""  # in kebab case. Empty in a plugin's settings, since the plugin appends it.
+    client: str = DEFAULT_CLIENT
+    source: Source = "project"
+    read_only: bool = False
+    project: str | None = None  # for a client that works in no particular folder
+    share_all: bool = False  # private and global memories too, for one that may answer others
+
+    @property
+    def args(self) -> list[str]:
+        args = ["hook"]
+        if self.client != DEFAULT_CLIENT:
+            args.append(self.client)
+        if self.event:
+            args.append(self.event)
+        if self.source != "project":
+            args.append(f"--{self.source}")
+        if self.read_only:
+            args.append("--read-only")
+        if self.share_all:
+            args += ["--share", "all"]
+        if self.project:
+            args += ["--project", self.project]
+        return args
+
+    def line(self, program: str = "pm") -> str:
+        """For a shell. `program` is already quoted."""
+        return " ".join([program, *self.args]) + _ALWAYS_SUCCEED
+
+
+def parse(args: list[str]) -> HookCommand:
+    """What follows `pm hook`. An unknown option is skipped: a newer pm may have written it."""
+    if args[-2:] == ["exit", "0"]:  # Windows' cmd passes the line's ending on as arguments
+        args = [arg.removesuffix(";") for arg in args[:-2]]
+    command, names = HookCommand(), []
+    remaining = iter(args)
+    for arg in remaining:
+        if arg == "--user":
+            command = command._replace(source="user")
+        elif arg == "--plugin":
+            command = command._replace(source="plugin")
+        elif arg == "--read-only":
+            command = command._replace(read_only=True)
+        elif arg == "--share":
+            command = command._replace(share_all=next(remaining, "") == "all")
+        elif arg == "--project":
+            command = command._replace(project=next(remaining, None))
+        elif arg and not arg.startswith("-"):
+            names.append(arg)
+    if len(names) > 1:
+        return command._replace(client=names[0], event=names[1])
+    return command._replace(event="".join(names))
+
+
+def recognise(line: object) -> HookCommand | None:
+    """The hook that a line of a client's settings runs, if any release of pm could have written it.
+
+    It may have a path before `pm`.
+    """
+    found = re.fullmatch(_LINE, line) if isinstance(line, str) else None
+    return parse(found["args"].split()) if found else None
+
+
+def program_of(line: str) -> str:
+    """How a line that `recognise` accepts names pm."""
+    return line.rpartition(" hook ")[0]
+
+
+def kebab(event_name: str) -> str:
+    """`PreToolUse` and `preToolUse` as `pre-tool-use`."""
+    words = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in event_name)
+    return words.lstrip("-")

@@ -1,0 +1,84 @@
+"""Reading what clients send, without trusting its shape."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from pm_memory.clients.events import ToolCall
+
+Payload = dict[str, Any]
+
+_PATCH_FILE = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
+
+
+def field(value: Any, *path: str) -> Any:
+    """The value under a chain of keys, or None."""
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def text(value: Any, *path: str) -> str:
+    """The string under a chain of keys, or "". Half of a surrogate pair becomes `?`."""
+    found = field(value, *path)
+    if not isinstance(found, str):
+        return ""
+    return found.encode(errors="replace").decode()
+
+
+def first_text(value: Any, *keys: str) -> str:
+    for key in keys:
+        found = text(value, key)
+        if found:
+            return found
+    return ""
+
+
+def items(value: Any, *path: str) -> list[Any]:
+    found = field(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def exit_code(value: Any, *path: str) -> int | None:
+    found = field(value, *path)
+    return found if type(found) is int else None  # `False` is an int too
+
+
+def content_text(content: Any) -> str:
+    """The text of a message whose content is a string or a list of parts."""
+    if not isinstance(content, list):
+        return text(content)
+    spoken_parts = (part for part in content if not field(part, "thought"))
+    return "\n\n".join(filter(None, (text(part, "text") for part in spoken_parts)))
+
+
+def file_read(*paths: str) -> ToolCall:
+    named = _distinct(paths)
+    return ToolCall("read", named) if named else ToolCall("other")
+
+
+def file_edit(paths: Iterable[str], old: Iterable[str], new: Iterable[str]) -> ToolCall:
+    named = _distinct(paths)
+    if not named:
+        return ToolCall("other")
+    return ToolCall("edit", named, "\n".join(filter(None, old)), "\n".join(filter(None, new)))
+
+
+def patch_edit(patch: str) -> ToolCall:
+    """An edit in the `*** Begin Patch` format, which OpenAI's models use in every client."""
+    paths, removed, added = [], [], []
+    for line in patch.split("\n"):
+        header = re.match(_PATCH_FILE, line.strip())
+        if header:
+            paths.append(header[1].strip())
+        elif line.startswith("-"):
+            removed.append(line[1:].rstrip("\r"))
+        elif line.startswith("+"):
+            added.append(line[1:].rstrip("\r"))
+    return file_edit(paths, removed, added)
+
+
+def _distinct(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(path for path in paths if path and "\0" not in path))

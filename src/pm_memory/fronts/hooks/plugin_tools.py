@@ -1,0 +1,25 @@
+"""`pm hook CLIENT tool`: a call of one of the tools that pm's plugin offers its agent."""
+
+from typing import Any
+
+from pm_memory.clients.base import Client, short_id
+from pm_memory.clients.hook_command import HookCommand
+from pm_memory.clients.payloads import Payload, text
+from pm_memory.errors import PmError, invalid
+from pm_memory.store.db import coded_errors
+from pm_memory.store.workspace import Workspace
+from pm_memory.tools import provider
+
+
+def call_tool(client: Client, command: HookCommand, payload: Payload) -> dict[str, Any]:
+    arguments = payload.get("tool_input")
+    try:
+        if not isinstance(arguments, dict):
+            raise invalid("the arguments must be an object.")
+        with coded_errors(), Workspace.open(command.project, source="agent") as ws:
+            ws.caller, ws.session = client.name, short_id(text(payload, "session_id"))
+            ws.read_only = command.read_only
+            name = text(payload, "tool_name")
+            return provider.call(ws, name, arguments, team_only=not command.share_all)
+    except PmError as error:
+        return {"error": str(error)}

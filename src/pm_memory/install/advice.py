@@ -1,0 +1,148 @@
+"""What to tell a person after an install: what gets in the way, and what they may want next."""
+
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from pm_memory.base import git
+from pm_memory.base.project import Project
+from pm_memory.clients.adapters.claude_code import shared_settings_folder
+from pm_memory.clients.agents_file import hidden_by_pm
+from pm_memory.clients.base import Client
+from pm_memory.clients.catalog import all_clients
+from pm_memory.clients.launch import on_path
+from pm_memory.install.plan import label
+from pm_memory.install.planning import init_registration
+from pm_memory.install.registrations import Registration, registered
+from pm_memory.store.workspace import Workspace
+
+_REMOTE_SECONDS = 5  # a slow or absent network only costs the hint
+
+
+def install_notes(place: Registration) -> list[str]:
+    if place.scope == "user":
+        return _user_notes(place)
+    notes = _hidden_instructions(place.project) + _sharing_notes(place)
+    if place == init_registration(place.project):
+        notes += _launch_folder_notes(place.project)
+    return notes
+
+
+def _user_notes(place: Registration) -> list[str]:
+    if place.client.project_file:
+        return ["It serves any project where `pm init` or `pm install` has run."]
+    launch = place.current()
+    if place.client.may_answer_others and not (launch and launch.share_all):
+        return [
+            "It may answer other people, so it gets this project's team memories only. "
+            "`--share all` adds your private and global ones."
+        ]
+    return []
+
+
+def _hidden_instructions(project: Project) -> list[str]:
+    """Claude Code needs a CLAUDE.md, and some clients then stop reading an older kind of file."""
+    notes = []
+    for client in all_clients():
+        hidden = hidden_by_pm(project.root, client.reads_first_of)
+        if not hidden or not is_on_this_machine(client):
+            continue
+        if not client.has_server:
+            notes.append(f"{client.title} no longer reads {hidden}. Move its text to AGENTS.md.")
+        elif not Registration(project, client, "project").current():
+            command = f"pm install --target {client.name}"
+            notes.append(f"{client.title} no longer reads {hidden}. `{command}` restores that.")
+    return notes
+
+
+def _sharing_notes(place: Registration) -> list[str]:
+    project, name = place.project, label(place.path, place.within)
+    if project.common_dir is None:
+        return []
+    if git.ask(project.root, "check-ignore", "--", name):
+        return [
+            f"Git ignores {name}, so teammates and other worktrees get pm's instructions and no "
+            f"tools. Run `git add -f {name}`, or have each person run "
+            f"`pm install --target {place.client.name} --scope user`."
+        ]
+    if git.ask(project.root, "cat-file", "-e", f"HEAD:{name}") is None:
+        return ["Commit the new files: teammates and other worktrees get the tools from them."]
+    return []
+
+
+def _launch_folder_notes(project: Project) -> list[str]:
+    if project.common_dir is None:
+        return ["Without git, Claude Code runs the hooks only when started in this very folder."]
+    if shared_settings_folder(project) is None:
+        return [
+            "In a bare clone, Claude Code runs the hooks only when started at the top of a "
+            "worktree. Run `pm init` in each new one."
+        ]
+    return []
+
+
+def is_on_this_machine(client: Client) -> bool:
+    return client.user_folder().is_dir() or bool(client.program and on_path(client.program))
+
+
+def next_steps(project: Project) -> list[str]:
+    """What `pm init` offers, each with its command."""
+    return _memory_offers(project) + _client_offers(project)
+
+
+def _memory_offers(project: Project) -> list[str]:
+    from pm_memory.features.importers import discover, ledger
+
+    has_synced, imported = False, set()
+    if (project.store_dir / "memory.db").exists():
+        with Workspace.open(project.root, source="cli") as workspace:
+            has_synced = bool(workspace.store.meta("last_sync"))
+            imported = {row.place for row in ledger.imported(workspace.store)}
+    remotes = (git.ask(project.root, "remote") or "").split() if project.common_dir else []
+    waiting = None if has_synced else _command_for_team_memory(project, remotes)
+    if waiting:  # the team has most likely imported already
+        return [f"Your team's memory is waiting: run `{waiting}`."]
+    offers = []
+    found = discover.summary(project, imported)
+    if found:
+        offers.append(found)
+    elif project.common_dir and not imported and not has_synced:
+        offers.append("To look for lessons in git's history, run `pm import --discover`.")
+    if "origin" in remotes and not has_synced:
+        offers.append(
+            "To share memories with whoever can read `origin`, run `pm sync`. "
+            "`--dry-run` shows what would go."
+        )
+    return offers
+
+
+def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None:
+    """The `pm sync` that would bring it, from a committed folder or from `origin`."""
+    from shlex import quote
+
+    from pm_memory.features.sync import git_ref, segments
+
+    if project.common_dir is None:
+        return None
+    tracked = git.ask(project.root, "ls-files", "-z", "--", "*.jsonl") or ""
+    for path in map(PurePosixPath, tracked.split("\0")):
+        if segments.NAME.fullmatch(path.name) and str(path).isprintable():
+            return f"pm sync {quote(f'./{path.parent}')}"
+    if "origin" in remotes:
+        with suppress(git.GitError):
+            unattended = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+            arguments = ("ls-remote", "origin", git_ref.REF)
+            if git.run(project.root, *arguments, env=unattended, timeout=_REMOTE_SECONDS).out:
+                return "pm sync"
+    return None
+
+
+def _client_offers(project: Project) -> list[str]:
+    set_up = {place.client.name for place in registered(project)}
+    set_up.add(init_registration(project).client.name)
+    offers = []
+    for client in all_clients():
+        is_used_here = client.project_file and client.project_config(project.root).is_file()
+        if client.name not in set_up and (is_used_here or is_on_this_machine(client)):
+            command = f"pm install --target {client.name}"
+            offers.append(f"Found {client.title}: `{command}` gives it the same memory.")
+    return offers

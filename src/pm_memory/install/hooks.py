@@ -1,0 +1,181 @@
+"""pm's hooks in a client's settings, or the plugin that runs them."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pm_memory.base.templating import render
+from pm_memory.clients import hook_command, jsonc
+from pm_memory.clients.base import HOOK_TIMEOUT, Client
+from pm_memory.clients.config_files import peek
+from pm_memory.clients.config_text import Edit, Syntax, Unusable, is_blank
+from pm_memory.clients.hook_command import HookCommand, kebab
+from pm_memory.clients.launch import Launch, for_any_shell
+from pm_memory.clients.payloads import field, items
+from pm_memory.install.claude_settings import settings_folders
+from pm_memory.install.instructions import regenerated
+from pm_memory.install.registrations import Registration
+from pm_memory.tools import provider
+
+_STAMP = "Written by `pm install`, which overwrites edits."
+
+
+class _Found(NamedTuple):
+    """One of pm's hooks in a file."""
+
+    event: str
+    matcher: str | None
+    line: str
+    keys: jsonc.Keys  # lead to the hook
+    keys_to_remove: jsonc.Keys  # lead to its group, if it is alone in one
+
+
+def hook_edits(place: Registration, launch: Launch, *, force: bool = False) -> list[Edit]:
+    if place.client.hook_layout == "plugin":
+        return _plugin_edits(place, launch, force)
+    command = place.hook_command(launch)
+    return [_settings_edit(place, path, within, command) for path, within in _files(place)]
+
+
+def has_hooks(place: Registration) -> bool:
+    """Whether any of pm's hooks is there, be it of an older release."""
+    for path, within in _files(place):
+        text = peek(path, within)
+        try:
+            if _STAMP in text or _find_hooks(text, "jsonc"):
+                return True
+        except Unusable:
+            continue
+    return False
+
+
+def _files(place: Registration) -> list[tuple[Path, Path | None]]:
+    """Where its hooks go, each file with the working tree that it must stay in."""
+    client = place.client
+    if not client.hooks:
+        return []
+    if place.scope == "user":
+        return [(client.user_hooks(), None)]
+    assert client.hooks_file
+    if client.hooks_are_personal:
+        return [(folder / client.hooks_file, folder) for folder in settings_folders(place.project)]
+    return [(place.project.root / client.hooks_file, place.project.root)]
+
+
+def _plugin_edits(place: Registration, launch: Launch, force: bool) -> list[Edit]:
+    [(main_file, within)] = _files(place)
+    values = {
+        "stamp": _STAMP,
+        "command": [*place.program, *place.hook_command(launch).args],
+        "hooks": place.client.hooks,
+        "timeout": HOOK_TIMEOUT,
+        "tools": provider.schemas(read_only=launch.read_only),
+    }
+    return [
+        _plugin_file(
+            main_file.with_name(name), within, render(f"clients/{template}", **values), force
+        )
+        for name, template in place.client.plugin_files.items()
+    ]
+
+
+def _plugin_file(path: Path, within: Path | None, content: str, force: bool) -> Edit:
+    def add(text: str) -> str:
+        if _STAMP not in text and not is_blank(text) and not force:
+            raise Unusable("is a plugin of your own. Rename it, or pass --force to replace it.")
+        return regenerated(text, content)
+
+    def remove(text: str) -> str:
+        return "" if _STAMP in text else text
+
+    return Edit(path, within, "hooks", add, remove)
+
+
+def _settings_edit(
+    place: Registration, path: Path, within: Path | None, command: HookCommand
+) -> Edit:
+    client = place.client
+    syntax: Syntax = "jsonc" if client.syntax == "jsonc" else "json"
+    has_version = client.hook_layout == "flat"
+
+    def add(text: str) -> str:
+        if has_version and "version" not in jsonc.loads(text, syntax):
+            text = jsonc.put(text, ("version",), 1)
+        program = _program(place, _find_hooks(text, syntax))
+        for event in dict.fromkeys(hook.event for hook in _find_hooks(text, syntax)):
+            if event not in client.hooks:
+                text = _without_hooks(text, syntax, event)
+        for event in client.hooks:
+            line = command._replace(event=kebab(event)).line(program)
+            text = _with_hook(text, syntax, client, event, line)
+        return text
+
+    def remove(text: str) -> str:
+        stripped = _without_hooks(text, syntax)
+        if has_version and stripped != text and jsonc.loads(stripped).keys() == {"version"}:
+            return jsonc.remove(stripped, ("version",))
+        return stripped
+
+    def installed(text: str) -> bool:
+        return bool(_find_hooks(text, syntax))
+
+    # Claude Code writes pm's allow rule and approval itself, so only hooks prove an install.
+    return Edit(
+        path, within, "hooks", add, remove, installed if client.hooks_are_personal else None
+    )
+
+
+def _program(place: Registration, present: list[_Found]) -> str:
+    """In a project, a path that the person has put before `pm` stays."""
+    if place.scope == "project" and present:
+        return hook_command.program_of(present[0].line)
+    return for_any_shell(place.program)
+
+
+def hook_listing(client: Client, event: str, line: str) -> dict[str, Any]:
+    """What goes in the list of an event's hooks."""
+    listing: dict[str, Any] = {}
+    if client.hooks[event].tools:
+        listing["matcher"] = "|".join(client.hooks[event].tools)
+    if client.hook_layout == "flat":
+        return listing | client.hook_entry(line)
+    return listing | {"hooks": [client.hook_entry(line)]}
+
+
+def _with_hook(text: str, syntax: Syntax, client: Client, event: str, line: str) -> str:
+    listing = hook_listing(client, event, line)
+    present = [hook for hook in _find_hooks(text, syntax) if hook.event == event]
+    if len(present) == 1 and present[0].matcher == listing.get("matcher"):
+        return jsonc.put(text, (*present[0].keys, "command"), line)  # a changed timeout stays
+    return jsonc.append(_without_hooks(text, syntax, event), ("hooks", event), listing)
+
+
+def _without_hooks(text: str, syntax: Syntax, event: str | None = None) -> str:
+    while True:
+        present = [hook for hook in _find_hooks(text, syntax) if event in (hook.event, None)]
+        if not present:
+            return text
+        text = jsonc.remove(text, present[0].keys_to_remove)
+
+
+def _find_hooks(text: str, syntax: Syntax) -> list[_Found]:
+    events = jsonc.loads(text, syntax).get("hooks")
+    if not isinstance(events, dict):
+        return []
+    found = []
+    for event in events:
+        for position, listing in enumerate(items(events, event)):
+            found += _hooks_in_listing(event, listing, ("hooks", event, position))
+    return found
+
+
+def _hooks_in_listing(event: str, listing: Any, keys: jsonc.Keys) -> list[_Found]:
+    matcher = field(listing, "matcher") or None
+    if hook_command.recognise(field(listing, "command")):
+        return [_Found(event, matcher, listing["command"], keys, keys)]
+    group, found = items(listing, "hooks"), []
+    for position, hook in enumerate(group):
+        if hook_command.recognise(field(hook, "command")):
+            own_keys = (*keys, "hooks", position)
+            keys_to_remove = keys if len(group) == 1 else own_keys
+            found.append(_Found(event, matcher, hook["command"], own_keys, keys_to_remove))
+    return found
