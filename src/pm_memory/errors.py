@@ -1,5 +1,8 @@
 """The one error type that front ends translate."""
 
+import os
+import sys
+
 
 class PmError(Exception):
     """A fault that the user can act on. It reads `CODE: what is wrong and what to do`.
@@ -25,18 +28,38 @@ def required(field: str) -> PmError:
 
 
 def from_os_error(error: OSError) -> PmError:
-    where = f" ({error.filename})" if error.filename else ""
-    return PmError(
-        "IO_ERROR",
-        f"{error.strerror or type(error).__name__}{where}. "
-        "Check free space and permissions, then try again.",
-    )
+    cause = error.strerror or type(error).__name__
+    if error.filename:
+        cause += f" ({error.filename})"
+    return PmError("IO_ERROR", f"{cause}. Check free space and permissions, then try again.")
 
 
 def describe_fault(error: BaseException) -> str:
     """An unexpected error by its kind and place. Its text is left out: it could hold a secret."""
     trace = error.__traceback__
-    while trace and trace.tb_next:
+    if trace is None:
+        return type(error).__name__
+    while trace.tb_next:
         trace = trace.tb_next
-    place = f" in {trace.tb_frame.f_globals['__name__']}:{trace.tb_lineno}" if trace else ""
-    return type(error).__name__ + place
+    return f"{type(error).__name__} in {trace.tb_frame.f_globals['__name__']}:{trace.tb_lineno}"
+
+
+def trace_if_debugging(error: BaseException) -> None:
+    """With `PM_DEBUG=1`, print where an error came from: code alone, with no message or value."""
+    if os.environ.get("PM_DEBUG", "") in ("", "0"):
+        return
+    import traceback
+
+    chain: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in chain:
+        chain.append(cause)
+        cause = cause.__cause__ or cause.__context__
+    lines = []
+    for each in reversed(chain):
+        lines += ["Traceback (most recent call last):\n", *traceback.format_tb(each.__traceback__)]
+        name = type(each).__name__
+        if isinstance(each, PmError):
+            name += f" {each.code}"
+        lines.append(f"{name}\n")
+    print("".join(lines), end="", file=sys.stderr, flush=True)

@@ -13,7 +13,7 @@ _UPGRADE = """
 import sys
 from pathlib import Path
 from pm_memory.store import migrations
-from pm_memory.workspace import Workspace
+from pm_memory.store.workspace import Workspace
 
 migrations.SCHEMA = Path(sys.argv[1])
 Workspace.open(source="cli").store

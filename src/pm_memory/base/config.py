@@ -34,6 +34,7 @@ SETTINGS = {
     "documents.max_bytes": Setting(1_000_000, team=True),
     "sync.remote": Setting("", team=False),
     "sync.auto": Setting(False, team=False),
+    "sync.branch": Setting("", team=False),
 }
 
 

@@ -16,6 +16,8 @@ class Project(NamedTuple):
     main: Path  # the folder that holds the one `.memory/` of the repository
     git_dir: Path | None = None  # this worktree's
     common_dir: Path | None = None  # shared by all worktrees
+    # Its `.git` file points at nothing, as in a worktree that is mounted without its repository.
+    lacks_git_folder: bool = False
 
     @property
     def store_dir(self) -> Path:
@@ -33,20 +35,36 @@ class Project(NamedTuple):
     @property
     def mirror(self) -> Path:
         """The copy of the log, out of reach of `git clean` where there is a git directory."""
-        return (self.private_dir if self.common_dir else self.store_dir) / "log.jsonl"
+        if self.common_dir:
+            return self.private_dir / "log.jsonl"
+        return self.store_dir / "log.jsonl"
 
     @property
     def has_folder(self) -> bool:
-        return self.store_dir.is_dir() or (self.root / FOLDER).is_dir()
+        """Whether it has a `.memory/`, or had one that `git clean` removed and pm can restore."""
+        return self.store_dir.is_dir() or (self.root / FOLDER).is_dir() or self.mirror.is_file()
 
     def require_initialised(self) -> None:
-        if not (self.has_folder or self.mirror.is_file()):
+        if not self.has_folder:
+            self.require_git_folder()
             raise PmError("NOT_INITIALISED", "this project has no memory yet. Run `pm init` in it.")
         self.require_contained()
 
     def require_contained(self) -> None:
         if not is_inside(self.main, self.store_dir):
             raise invalid(f"{FOLDER} is a link that leaves the repository. Remove the link.")
+        if self.lacks_git_folder and not (self.store_dir / "memory.db").is_file():
+            self.require_git_folder()  # a store that is there already can be read and exported
+
+    def require_git_folder(self) -> None:
+        """What was saved here would go to a second store, and vanish once git is back."""
+        if self.lacks_git_folder:
+            raise PmError(
+                "GIT_FOLDER_MISSING",
+                "this worktree's git folder is out of reach, and so is the project's memory. "
+                "Mount the main repository at the path that the `.git` file names, or run "
+                "`git worktree repair` if it has moved.",
+            )
 
 
 def home() -> Path:
@@ -71,37 +89,43 @@ def find_project(start: str | Path | None = None) -> Project:
     if "\0" in str(start) or not os.path.isdir(os.path.expanduser(start or ".")):
         raise PmError("NOT_FOUND", "that project path is not a folder.")
     origin = Path(os.path.realpath(os.path.expanduser(start or ".")))
-    marked = None
+    with_settings = None
     for folder in (origin, *origin.parents):
-        if git_dir := _git_dir(folder):
+        git_dir = folder / ".git"
+        if git_dir.is_file():
+            pointer = read_git_file(git_dir)
+            git_dir = (folder / pointer.removeprefix("gitdir:").strip()).resolve()
+            if pointer.startswith("gitdir:") and not (git_dir / "HEAD").is_file():
+                return Project(folder, folder, lacks_git_folder=True)
+        if (git_dir / "HEAD").is_file():
             return _repository(folder, git_dir)
         if (folder / FOLDER / "memory.db").is_file():
             return Project(folder, folder)
-        if marked is None and (folder / FOLDER / "config.toml").is_file():
-            marked = folder
-    return Project(marked or origin, marked or origin)
-
-
-def _git_dir(folder: Path) -> Path | None:
-    entry = folder / ".git"
-    if entry.is_file():
-        entry = (folder / read_git_file(entry).removeprefix("gitdir:").strip()).resolve()
-    return entry if (entry / "HEAD").is_file() else None
+        if with_settings is None and (folder / FOLDER / "config.toml").is_file():
+            with_settings = folder
+    root = with_settings or origin
+    return Project(root, root)
 
 
 def _repository(root: Path, git_dir: Path) -> Project:
+    common = git_dir
     pointer = read_git_file(git_dir / "commondir")
-    common = (git_dir / pointer).resolve() if pointer else git_dir
-    if not pointer and git_dir == root / ".git":
+    if pointer:
+        common = (git_dir / pointer).resolve()
+    elif git_dir == root / ".git":
         return Project(root, root, git_dir, common)
+    return Project(root, _main_checkout(common), git_dir, common)
+
+
+def _main_checkout(common: Path) -> Path:
     config = read_git_file(common / "config")
-    if checkout := re.search(r"^\s*worktree\s*=\s*(.+)$", config, re.M):  # a submodule
-        main = (common / checkout[1].strip().strip('"')).resolve()
-    elif common.name == ".git" and not re.search(r"^\s*bare\s*=\s*true", config, re.M):
-        main = common.parent
-    else:  # a bare clone, or a git directory kept apart: no checkout is known to all worktrees
-        main = common
-    return Project(root, main, git_dir, common)
+    submodule = re.search(r"^\s*worktree\s*=\s*(.+)$", config, re.M)
+    if submodule:
+        return (common / submodule[1].strip().strip('"')).resolve()
+    if common.name == ".git" and not re.search(r"^\s*bare\s*=\s*true", config, re.M):
+        return common.parent
+    # A bare clone, or a git directory kept apart: no checkout is known to all worktrees.
+    return common
 
 
 def read_git_file(path: Path) -> str:

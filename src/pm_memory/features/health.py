@@ -1,84 +1,87 @@
 """The state of a project's memory: figures for `pm status`, and checks for `pm doctor`."""
 
-import sqlite3
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 
 from pm_memory import __version__
 from pm_memory.base import config, faults, git
 from pm_memory.base.check import Check
 from pm_memory.base.memory import Json
 from pm_memory.core.documents import index as documents
+from pm_memory.core.memories import conflicts
 from pm_memory.core.ranking import loader, model_files
 from pm_memory.core.search import indexing
 from pm_memory.errors import PmError
 from pm_memory.store import db as database
-from pm_memory.store import memories, mirror, state
-from pm_memory.store.db import Database, coded_errors
-from pm_memory.store.recovery import replace_damaged, unread_lines
-from pm_memory.store.workspace import Workspace, global_store_path
+from pm_memory.store import integrity, memories, mirror, oplog, recovery
+from pm_memory.store.db import coded_errors
+from pm_memory.store.workspace import (
+    Workspace,
+    global_mirror_path,
+    global_store_path,
+    has_global_store,
+)
 
 _FIX = "Run `pm doctor --fix`."
 
 
 def status(ws: Workspace) -> Json:
-    model = model_files.configured(ws.settings)
-    ready = model is not None and model_files.is_ready(model)
-    counts: dict[str, int] = {}
+    counts: Counter[str] = Counter()
     for db in ws.stores():
-        for type, count in memories.counts(db).items():
-            counts[type] = counts.get(type, 0) + count
+        counts.update(memories.counts(db))
     return {
         "version": __version__,
-        "memories": sum(counts.values()),
-        "counts": counts,
+        "memories": counts.total(),
+        "counts": dict(counts),
         **documents.status(ws),
-        "operations": ws.store.value("SELECT count(*) FROM ops"),
-        "conflicts": ws.store.value("SELECT count(*) FROM items WHERE contested")
-        + ws.store.value(
-            "SELECT count(*) FROM memories WHERE rivals != '[]' AND status = 'current'"
-        ),
-        "mode": "hybrid" if ready else "lexical",
-        "model": {"name": model.name if model else None, "ready": ready},
-        "embeddingBacklog": indexing.backlog(ws, model.identity) if model and ready else None,
+        "operations": oplog.count(ws.store),
+        "conflicts": conflicts.count(ws.store),
+        **_model_status(ws),
         "lastSync": ws.store.meta("last_sync"),
     }
 
 
+def _model_status(ws: Workspace) -> Json:
+    model = model_files.configured(ws.settings)
+    if model is None or not model_files.is_ready(model):
+        about = {"name": model and model.name, "ready": False}
+        return {"mode": "lexical", "model": about, "embeddingBacklog": None}
+    about = {"name": model.name, "ready": True}
+    backlog = indexing.backlog(ws, model.identity)
+    return {"mode": "hybrid", "model": about, "embeddingBacklog": backlog}
+
+
 def check(ws: Workspace) -> Iterator[Check]:
     yield _store_check("store", ws, "team")
-    if global_store_path().exists():
+    if has_global_store():
         yield _store_check("global store", ws, "global")
     yield _mirror_check(ws)
-    if ws.project.git_dir:
+    if ws.project.git_dir or ws.project.lacks_git_folder:
         yield _git_check(ws)
-    damaged = _damaged_caches(ws)
-    yield Check(
-        "caches", not damaged, f"damaged: {', '.join(damaged)}" if damaged else "sound", _FIX
-    )
+    yield _cache_check(ws)
     problems = ws.settings.problems
     where = f"Edit {config.team_file(ws.project)} or your personal settings."
     yield Check("settings", not problems, "; ".join(problems) or "valid", where)
     yield _model_check(ws)
     fault = faults.last(ws.project)
-    yield Check("hook runs", not fault, fault or "no faults", f"Mend the cause. {_FIX}")
+    yield Check("hook runs", not fault, fault or "no faults", f"Remove the cause. {_FIX}")
 
 
 def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
-    """Mend what can be mended, saying what was done."""
+    """Fix what can be fixed, saying what was done."""
     stores = [("team", ws.store_path, ws.project.mirror)]
-    if (path := global_store_path()).exists():
-        stores.append(("global", path, path.with_name("log.jsonl")))
+    if has_global_store():
+        stores.append(("global", global_store_path(), global_mirror_path()))
     for visibility, path, copy in stores:
         fault = _store_fault(ws, visibility)
-        if fault and fault.code == "STORE_DAMAGED":
+        if fault is None:
+            db = ws.store_for(visibility)
+            with db.transaction():
+                recovery.rebuild(db)
+        elif fault.code == "STORE_DAMAGED":
             ws.close()
-            kept = replace_damaged(path, copy, ws.wait)
+            kept = recovery.replace_damaged(path, copy, ws.wait)
             yield f"Rebuilt {path.name} from the copy of the log. The damaged file is {kept}."
-        elif not fault:
-            with (db := ws.store_for(visibility)).transaction():
-                state.rebuild(db)
-                mirror.rewrite(db)
     for name in _damaged_caches(ws):
         ws.close()
         database.remove(ws.project.store_dir / name)
@@ -94,7 +97,8 @@ def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
 
 
 def _store_check(name: str, ws: Workspace, visibility: str) -> Check:
-    if fault := _store_fault(ws, visibility):
+    fault = _store_fault(ws, visibility)
+    if fault:
         return Check(name, False, str(fault), "")
     count = sum(memories.counts(ws.store_for(visibility)).values())
     return Check(name, True, f"sound; current memories: {count}", "")
@@ -102,58 +106,62 @@ def _store_check(name: str, ws: Workspace, visibility: str) -> Check:
 
 def _git_check(ws: Workspace) -> Check:
     try:
+        ws.project.require_git_folder()
         git.require_working(ws.project)
     except git.GitError as error:
         effect = "Until then pm cannot follow moved code or branches, and imports are private."
         return Check("git", False, str(error), effect)
+    except PmError as error:
+        advice = "Run `pm export` here, and `pm import` in the repository, to keep what was saved."
+        return Check("git", False, str(error), advice)
     return Check("git", True, "reads this repository")
 
 
 def _mirror_check(ws: Workspace) -> Check:
     name = "copy of the log"
-    if (kept := unread_lines(ws.store_path)).exists():
+    kept = recovery.unread_lines(ws.store_path)
+    if kept.exists():
         advice = f"Read them in {kept}, save again what is missing, then delete that file."
         return Check(name, False, "a restore could not read some of its lines", advice)
     damaged = mirror.damage(ws.project.mirror)
-    return Check(name, not damaged, f"damaged lines: {len(damaged)}" if damaged else "sound", _FIX)
+    if damaged:
+        return Check(name, False, f"damaged lines: {len(damaged)}", _FIX)
+    return Check(name, True, "sound")
 
 
 def _store_fault(ws: Workspace, visibility: str) -> PmError | None:
+    path = global_store_path() if visibility == "global" else ws.store_path
     try:
         with coded_errors():
-            db = ws.store_for(visibility)
-            if not _is_sound(db):
-                return PmError("STORE_DAMAGED", f"SQLite's integrity check failed. {_FIX}")
-            db.execute("INSERT INTO entries_fts (entries_fts, rank) VALUES ('integrity-check', 1)")
-            memories.counts(db)
+            # Opening it fully reads tables that may be the ones that are lost.
+            damage = integrity.store_damage(path, ws.wait)
+            if damage:
+                return PmError("STORE_DAMAGED", f"{damage}. {_FIX}")
+            memories.counts(ws.store_for(visibility))
     except PmError as error:
         return error
     return None
 
 
-def _is_sound(db: Database) -> bool:
-    return bool(db.value("PRAGMA integrity_check(1)") == "ok")
+def _cache_check(ws: Workspace) -> Check:
+    damaged = _damaged_caches(ws)
+    if damaged:
+        return Check("caches", False, f"damaged: {', '.join(damaged)}", _FIX)
+    return Check("caches", True, "sound")
 
 
 def _damaged_caches(ws: Workspace) -> list[str]:
-    damaged = []
-    for path in sorted(set(ws.project.store_dir.glob("*.db")) - {ws.store_path}):
-        try:
-            with closing(database.connect(path, ws.wait)) as db:
-                damaged += [] if _is_sound(db) else [path.name]
-        except sqlite3.DatabaseError as error:
-            damaged += [path.name] if database.is_damage(error) else []
-    return damaged
+    caches = sorted(set(ws.project.store_dir.glob("*.db")) - {ws.store_path})
+    return [path.name for path in caches if integrity.is_damaged(path, ws.wait)]
 
 
 def _model_check(ws: Workspace) -> Check:
-    if not (model := model_files.configured(ws.settings)):
-        return Check("model", True, "switched off: search is by keyword", "")
+    model = model_files.configured(ws.settings)
+    if model is None:
+        return Check("model", True, "switched off: search is by keyword")
     if not model.folder.exists() and not model.is_local:
-        return Check(
-            "model", True, "not downloaded: search is by keyword until `pm doctor --fix`", ""
-        )
+        return Check("model", True, "not downloaded: search is by keyword until `pm doctor --fix`")
     if not model_files.is_ready(model, thorough=True):
         return Check("model", False, f"{model.name} is incomplete or damaged", _FIX)
     reason = loader.load(ws).reason
-    return Check("model", not reason, reason or f"{model.name} loads", "")
+    return Check("model", not reason, reason or f"{model.name} loads")

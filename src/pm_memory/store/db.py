@@ -7,16 +7,26 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, from_os_error, invalid
 
 # `x IN {LIST}` takes one parameter, `listed(values)`, however many values there are.
 LIST = "(SELECT value FROM json_each(?))"
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
-_NO_ROOM = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
-_SHARED_BYTES = 32768  # the least that SQLite's `-shm` file takes
+_CANNOT_WRITE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+_FILE_SYSTEM = (*_CANNOT_WRITE, sqlite3.SQLITE_FULL, sqlite3.SQLITE_PERM, sqlite3.SQLITE_NOLFS)
+_SHM_BYTES = 32768  # the least that SQLite's `-shm` file takes
+
+
+class DiskState(NamedTuple):
+    modified: int
+    wal_bytes: int
+    writable: bool
+    has_room: bool
 
 
 class Database(sqlite3.Connection):
@@ -24,7 +34,8 @@ class Database(sqlite3.Connection):
     inode: int
     cache: dict[str, Any]  # whatever other modules derive from this file and keep in memory
     mirror: Path | None = None  # a store's copy of its log
-    frozen: tuple[int, ...] | None = None  # if it opened without locks, the conditions back then
+    # Set if a full or read-only disk made it open without locks. Any change ends its use.
+    frozen: DiskState | None = None
 
     def close(self) -> None:
         for held in self.cache.values():
@@ -34,8 +45,11 @@ class Database(sqlite3.Connection):
         super().close()
 
     def value(self, sql: str, *params: Any) -> Any:
+        """The first column of the first row, or None if there is no row."""
         row = self.execute(sql, params).fetchone()
-        return row[0] if row else None
+        if row is None:
+            return None
+        return row[0]
 
     def column(self, sql: str, *params: Any) -> list[Any]:
         return [row[0] for row in self.execute(sql, params)]
@@ -43,7 +57,7 @@ class Database(sqlite3.Connection):
     def meta(self, name: str) -> Any:
         return self.value("SELECT value FROM meta WHERE name = ?", name)
 
-    def set_meta(self, name: str, value: str | int | None) -> None:
+    def set_meta(self, name: str, value: str | bytes | int | None) -> None:
         self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
 
     def script(self, sql: str) -> None:
@@ -72,8 +86,9 @@ class Database(sqlite3.Connection):
     def was_replaced(self) -> bool:
         """Whether the file was deleted or swapped since it was opened, as `git clean` does."""
         try:
-            thawed = self.frozen is not None and self.frozen != _conditions(self.path)
-            return thawed or self.path.stat().st_ino != self.inode
+            if self.frozen is not None and self.frozen != _disk_state(self.path):
+                return True
+            return self.path.stat().st_ino != self.inode
         except OSError:
             return True
 
@@ -84,51 +99,119 @@ class Database(sqlite3.Connection):
             raise PmError("STORE_BUSY", "another process is reading the store. Try again.")
 
 
+class DisposableDatabase(Database):
+    """One that can be worked out again. A statement that meets damage deletes it, then fails.
+
+    Callers carry on without such a database when it fails, so the damage would otherwise last.
+    """
+
+    was_damaged = False
+
+    def execute(self, sql: str, params: Any = (), /) -> sqlite3.Cursor:
+        try:
+            return super().execute(sql, params)
+        except sqlite3.DatabaseError as error:
+            self._discard_if_damaged(error)
+            raise
+
+    def executemany(self, sql: str, rows: Iterable[Any], /) -> sqlite3.Cursor:
+        try:
+            return super().executemany(sql, rows)
+        except sqlite3.DatabaseError as error:
+            self._discard_if_damaged(error)
+            raise
+
+    def _discard_if_damaged(self, error: sqlite3.Error) -> None:
+        if is_damage(error) and not self.was_replaced():
+            self.was_damaged = True
+            with suppress(OSError):  # Windows keeps an open file: doctor removes it
+                remove(self.path)
+
+
 def listed(values: Iterable[Any]) -> str:
     return json.dumps(list(values))
 
 
-def connect(path: Path, wait: float) -> Database:
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise _unsuitable_sqlite(f"is version {sqlite3.sqlite_version}")
+
+
+def require_sqlite_features() -> None:
+    """Called before a store is made, so that the cause is named before any save fails."""
+    require_recent_sqlite()
+    probe = sqlite3.connect(":memory:")
+    try:
+        probe.execute("CREATE VIRTUAL TABLE words USING fts5(word)")
+        probe.execute("SELECT * FROM json_each('[]')")
+    except sqlite3.OperationalError:
+        raise _unsuitable_sqlite("was built without FTS5 or JSON") from None
+    finally:
+        probe.close()
+
+
+def _unsuitable_sqlite(fault: str) -> PmError:
+    return PmError(
+        "SQLITE_TOO_OLD",
+        f"pm needs SQLite 3.35 or later with FTS5 and JSON, and this Python's {fault}. "
+        "Install pm with another Python, as `uv tool install --managed-python` does.",
+    )
+
+
+def connect(path: Path, wait: float, factory: type[Database] = Database) -> Database:
     """Open a file that only its owner can read, waiting up to `wait` seconds for any lock."""
+    require_recent_sqlite()
     if path.is_symlink():
         raise invalid(f"{path.name} is a link. Remove it: pm keeps its databases in place.")
     if not path.exists():
         _create(path)
-    db = _connect(path, wait, "")
-    if _cannot_share(db):
+    db = _connect(path, wait, factory)
+    if _cannot_use_wal_files(db):
         # Then no other process has it open either, and what it holds can still be read.
         db.close()
-        db = _connect(path, wait, "?immutable=1")
-        db.frozen = _conditions(path)
+        db = _connect(path, wait, factory, "?immutable=1")
+        db.frozen = _disk_state(path)
     return db
 
 
-def _connect(path: Path, wait: float, options: str) -> Database:
-    target = path.as_uri() + options
+def _connect(path: Path, wait: float, factory: type[Database], options: str = "") -> Database:
     db = sqlite3.connect(
-        target, wait, isolation_level=None, check_same_thread=False, factory=Database, uri=True
+        path.as_uri() + options,
+        timeout=wait,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=factory,
+        uri=True,
     )
-    db.path, db.inode, db.cache = path, path.stat().st_ino, {}
+    db.path = path
+    db.inode = path.stat().st_ino
+    db.cache = {}
     return db
 
 
-def _cannot_share(db: Database) -> bool:
+def _cannot_use_wal_files(db: Database) -> bool:
     """Whether a full disk or a read-only folder denies SQLite the files that WAL mode needs."""
-    if _size(f"{db.path}-wal") or _size(f"{db.path}-shm") >= _SHARED_BYTES or not _size(db.path):
+    has_wal_files = _size(f"{db.path}-wal") > 0 or _size(f"{db.path}-shm") >= _SHM_BYTES
+    if has_wal_files or _size(db.path) == 0:
         return False
     try:
         db.value("PRAGMA user_version")
     except sqlite3.DatabaseError as error:
-        return _code(error) in _NO_ROOM and not all(_conditions(db.path)[2:])
+        if _code(error) in _CANNOT_WRITE:
+            disk = _disk_state(db.path)
+            return not (disk.writable and disk.has_room)
     return False
 
 
-def _conditions(path: Path) -> tuple[int, ...]:
-    """The state of the file, then whether its folder is writable, and whether it has room."""
+def _disk_state(path: Path) -> DiskState:
     from shutil import disk_usage
 
-    room = disk_usage(path).free > 8 * _SHARED_BYTES
-    return path.stat().st_mtime_ns, _size(f"{path}-wal"), os.access(path.parent, os.W_OK), room
+    return DiskState(
+        modified=path.stat().st_mtime_ns,
+        wal_bytes=_size(f"{path}-wal"),
+        writable=os.access(path.parent, os.W_OK),
+        has_room=disk_usage(path).free > 8 * _SHM_BYTES,
+    )
 
 
 def _size(path: str | Path) -> int:
@@ -159,19 +242,20 @@ def use_wal(db: Database, wait: float) -> None:
 
 def open_disposable(path: Path, schema: str, version: int, wait: float) -> Database:
     """A database that can be worked out again: damaged or of another version, it starts over."""
-    db = connect(path, wait)
+    db = connect(path, wait, DisposableDatabase)
     try:
         found = db.value("PRAGMA user_version")
-        db.value("SELECT count(*) FROM sqlite_schema")
+        db.value("SELECT count(*) FROM sqlite_master")
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             db.close()
             raise
-        found = -1
+        found = None
     if found not in (0, version):
         db.close()
         remove(path)
-        db, found = connect(path, wait), 0
+        db = connect(path, wait, DisposableDatabase)
+        found = 0
     db.execute("PRAGMA synchronous = NORMAL")
     db.execute("PRAGMA secure_delete = ON")
     if found == 0:
@@ -195,6 +279,11 @@ def is_damage(error: sqlite3.Error) -> bool:
     return _code(error) in _DAMAGE
 
 
+def is_passing(error: sqlite3.Error) -> bool:
+    """Whether the cause is a lock or the disk, and neither the database nor the statement."""
+    return _code(error) in (*_BUSY, *_FILE_SYSTEM)
+
+
 @contextmanager
 def coded_errors() -> Iterator[None]:
     """Turn the faults of SQLite and of the file system into errors that say what to do."""
@@ -209,12 +298,19 @@ def coded_errors() -> Iterator[None]:
 
 
 def _coded(error: sqlite3.Error) -> PmError:
-    if _code(error) in _BUSY:
+    code = _code(error)
+    if code in _BUSY:
         return PmError("STORE_BUSY", "another process holds the store. Try again in a moment.")
-    if _code(error) in (*_DAMAGE, sqlite3.SQLITE_ERROR):
+    if code in _DAMAGE:
         return PmError(
             "STORE_DAMAGED", f"the store is unreadable ({error}). Run `pm doctor --fix`."
         )
+    if code in _FILE_SYSTEM:
+        advice = "Nothing was saved. Check free space and permissions, then try again."
+        return PmError("IO_ERROR", f"{error}. {advice}")
+    # SQLite may quote a part of the statement, such as a search's words.
     return PmError(
-        "IO_ERROR", f"{error}. Nothing was saved. Check free space and permissions, then try again."
+        "INTERNAL_ERROR",
+        f"SQLite {sqlite3.sqlite_version} refused a statement: {safe_repr(error)}. "
+        "If `pm doctor` finds nothing wrong, this is a fault in pm.",
     )

@@ -6,7 +6,7 @@ A guard is a private item of its own, so it is as durable as a memory and never 
 from pm_memory.base.memory import Json
 from pm_memory.errors import invalid
 from pm_memory.store.db import Database
-from pm_memory.store.kinds import Kind
+from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item
 
 MODES = ("ask", "deny", "off")

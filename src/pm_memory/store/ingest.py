@@ -7,7 +7,7 @@ from pm_memory.base.memory import VISIBILITIES
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import state
 from pm_memory.store.log import ops
-from pm_memory.store.writer import Writer
+from pm_memory.store.log_writer import Writer
 
 
 class Ingested(NamedTuple):
@@ -17,18 +17,29 @@ class Ingested(NamedTuple):
 
 
 def ingest(
-    writer: Writer, incoming: Iterable[Any], visibilities: tuple[str, ...] = VISIBILITIES
+    writer: Writer,
+    incoming: Iterable[Any],
+    visibilities: tuple[str, ...] = VISIBILITIES,
+    *,
+    refresh: bool = True,
 ) -> Ingested:
-    """Add each sound operation, given as parsed JSON. Use a writer with a bulk Cleaner."""
-    start, known, refused = len(writer.added), 0, []
+    """Add each sound operation, given as parsed JSON. Use a writer with a bulk Cleaner.
+
+    Without `refresh`, the caller must bring the items' rows up to date itself.
+    """
+    added_before = len(writer.added)
+    known = 0
+    refused = []
     for position, data in enumerate(incoming):
         try:
             op = ops.parse(data)
             if op.visibility not in visibilities:
                 raise invalid(f"a {op.visibility} operation does not belong here.")
-            known += not writer.receive(op)
+            if not writer.receive(op):
+                known += 1
         except PmError as error:
             refused.append((position, error))
-    added = writer.added[start:]
-    state.refresh(writer.db, (target for op in added for target in op.targets))
+    added = writer.added[added_before:]
+    if refresh:
+        state.refresh(writer.db, (target for op in added for target in op.targets))
     return Ingested(len(added), known, refused)

@@ -6,7 +6,7 @@ from pm_memory.base.memory_types import COMMAND, described
 from pm_memory.errors import invalid
 from pm_memory.store import keywords, successions
 from pm_memory.store.db import Database
-from pm_memory.store.kinds import Kind
+from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import dumps
 
@@ -126,5 +126,5 @@ KIND = Kind(
     put,
     drop,
     tables=("memories", "memory_scopes", "memory_files", "successions"),
-    settle=successions.settle,
+    after_changes=successions.update_rivals,
 )

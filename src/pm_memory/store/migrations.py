@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pm_memory.errors import PmError
-from pm_memory.store.db import Database, connect, use_wal
+from pm_memory.store.db import Database, connect, is_passing, require_sqlite_features, use_wal
 
 SCHEMA = Path(__file__).parent / "schema"
 
@@ -27,16 +27,27 @@ def open_store(path: Path, mirror: Path, wait: float) -> Database:
     db = connect(path, wait)
     try:
         db.mirror = mirror
-        behind = _version(db) < max(steps())
+        is_outdated = _version(db) < max(steps())
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA secure_delete = ON")
-        if behind:
+        if is_outdated:
+            require_sqlite_features()
             use_wal(db, wait)
             _migrate(db, wait)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def missing_tables(db: Database) -> list[str]:
+    """The tables that a store of its format has, and this one lacks."""
+    query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+    with closing(sqlite3.connect(":memory:")) as fresh:
+        for number in range(1, _version(db) + 1):
+            fresh.executescript(steps()[number].read_text("utf-8"))
+        expected = {name for (name,) in fresh.execute(query)}
+    return sorted(expected - set(db.column(query)))
 
 
 def _version(db: Database) -> int:
@@ -56,16 +67,20 @@ def _migrate(db: Database, wait: float) -> None:
         if start and pending:
             _back_up(db, start, wait)
         for number, path in pending.items():
-            try:
-                db.script(f"{path.read_text('utf-8')}\nPRAGMA user_version = {number};")
-            except sqlite3.DatabaseError as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_FULL:
-                    raise
-                raise PmError(
-                    "STORE_DAMAGED",
-                    f"the upgrade to format {number} failed ({error}), and the store is as it "
-                    "was. Run `pm doctor --fix` to rebuild it from the log.",
-                ) from error
+            _apply(db, number, path)
+
+
+def _apply(db: Database, number: int, path: Path) -> None:
+    try:
+        db.script(f"{path.read_text('utf-8')}\nPRAGMA user_version = {number};")
+    except sqlite3.DatabaseError as error:
+        if is_passing(error):
+            raise
+        raise PmError(
+            "STORE_DAMAGED",
+            f"the upgrade to format {number} failed ({error}), and the store is as it was. "
+            "Run `pm doctor --fix` to rebuild it from the log.",
+        ) from error
 
 
 def _back_up(db: Database, version: int, wait: float) -> None:

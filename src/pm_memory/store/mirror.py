@@ -1,95 +1,132 @@
 """A second copy of the log, in a plain file: one line, a JSON list, for each transaction.
 
-It is written under the store's write lock, and the store records its size. Any other size means
-that one of the two was lost or replaced, and then they are merged.
+A line is written under the store's write lock, just before the commit, and the store records the
+file's size. Any other size means that one of the two is behind, and recovery.py merges them.
 """
 
 import json
 import os
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from pm_memory.store import oplog
+from pm_memory.base.memory import Json
+from pm_memory.store import oplog, requests
 from pm_memory.store.db import Database
-from pm_memory.store.log.ops import Op, dumps
+from pm_memory.store.log.ops import dumps
+
+# These first bytes hold a random id, so they tell a file that has grown from one written anew.
+_OPENING_BYTES = 40
 
 
-def _path(db: Database) -> Path:
+def path_of(db: Database) -> Path:
     assert db.mirror is not None
     return db.mirror
 
 
 def size(db: Database) -> int:
     try:
-        return _path(db).stat().st_size
+        return path_of(db).stat().st_size
     except FileNotFoundError:
         return 0
 
 
+def recorded_size(db: Database) -> int:
+    return int(db.meta("mirror") or 0)
+
+
 def in_step(db: Database) -> bool:
-    return bool(size(db) == (db.meta("mirror") or 0))
+    return size(db) == recorded_size(db)
 
 
-def append(db: Database, ops: list[Op]) -> None:
-    with open(_open(_path(db), os.O_APPEND), "ab") as file:
-        file.write(_line(ops))
+def mark_in_step(db: Database) -> None:
+    """Record that the store holds all that the file does."""
     db.set_meta("mirror", size(db))
+    with path_of(db).open("rb") as file:
+        db.set_meta("mirror_opening", file.read(_OPENING_BYTES))
 
 
-def drop_uncommitted(db: Database) -> bool:
-    """Cut off the one line that a write leaves if it dies before its commit."""
-    recorded = db.meta("mirror")
-    if not recorded or size(db) <= recorded:
-        return False
-    with _path(db).open("r+b") as file:
+def append(db: Database, entries: list[Json]) -> None:
+    with _open(path_of(db), os.O_APPEND) as file:
+        file.write(_line(entries))
+    mark_in_step(db)
+
+
+def take_back(db: Database, size_before: int) -> None:
+    """Remove what this process appended for a transaction that it then saw fail."""
+    if recorded_size(db) == size_before and size(db) > size_before:
+        os.truncate(path_of(db), size_before)
+
+
+def known_bytes(db: Database) -> int:
+    """How much of the file the store is sure to hold: 0, unless the file has merely grown."""
+    recorded = recorded_size(db)
+    if not 0 < recorded <= size(db):
+        return 0
+    with path_of(db).open("rb") as file:
+        is_same_file = file.read(_OPENING_BYTES) == db.meta("mirror_opening")
         file.seek(recorded - 1)
-        if file.read(1) != b"\n" or len(list(islice(file, 2))) > 1:
-            return False
-        file.truncate(recorded)
-    return True
+        if is_same_file and file.read(1) == b"\n":
+            return recorded
+    return 0
 
 
-def read(path: Path) -> Iterator[Any]:
-    """Every operation that can still be read, unchecked."""
-    for _, batch in _lines(path):
-        yield from batch or ()
+def read(path: Path, start: int = 0) -> Iterator[Any]:
+    """Every entry that can still be read, unchecked."""
+    for _, entries in _lines(path, start):
+        yield from entries or ()
+
+
+def is_whole_after(path: Path, start: int) -> bool:
+    lines = _lines(path, start)
+    return all(entries is not None and line.endswith(b"\n") for line, entries in lines)
 
 
 def damage(path: Path) -> list[bytes]:
     """The lines that cannot be read, apart from one that a killed write left unfinished."""
-    return [line for line, batch in _lines(path) if batch is None and line.endswith(b"\n")]
+    return [line for line, entries in _lines(path) if entries is None and line.endswith(b"\n")]
 
 
-def _lines(path: Path) -> Iterator[tuple[bytes, list[Any] | None]]:
+def _lines(path: Path, start: int = 0) -> Iterator[tuple[bytes, list[Any] | None]]:
     if not path.is_file():
         return
     with path.open("rb") as file:
+        file.seek(start)
         for line in file:
-            try:
-                batch = json.loads(line)
-            except (ValueError, RecursionError):
-                batch = None
-            yield line, batch if isinstance(batch, list) else None
+            yield line, _parsed(line)
+
+
+def _parsed(line: bytes) -> list[Any] | None:
+    try:
+        entries = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(entries, list):
+        return entries
+    return None
 
 
 def rewrite(db: Database) -> None:
-    path = _path(db)
+    """Write the file anew from the store."""
+    path = path_of(db)
     temporary = path.with_suffix(".tmp")
-    with open(_open(temporary, os.O_TRUNC), "wb") as file:
-        file.writelines(_line([op]) for op in oplog.select(db))
+    entries = chain((op.as_json() for op in oplog.select(db)), requests.after(db, 0))
+    first_line = [{"copy": os.urandom(12).hex()}, *filter(None, [next(entries, None)])]
+    with _open(temporary, os.O_TRUNC) as file:
+        file.write(_line(first_line))
+        file.writelines(_line([entry]) for entry in entries)
         file.flush()
         os.fsync(file.fileno())
     temporary.replace(path)
-    db.set_meta("mirror", size(db))
+    mark_in_step(db)
 
 
-def _line(ops: list[Op]) -> bytes:
-    return dumps([op.as_json() for op in ops]).encode() + b"\n"
+def _line(entries: Iterable[Json]) -> bytes:
+    return dumps(list(entries)).encode() + b"\n"
 
 
-def _open(path: Path, flags: int) -> int:
+def _open(path: Path, flags: int) -> IO[bytes]:
     path.parent.mkdir(parents=True, exist_ok=True)
     flags |= getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
-    return os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600)
+    return open(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb")

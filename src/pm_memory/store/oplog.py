@@ -7,12 +7,19 @@ from typing import Any
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import PURGE, Op, dumps, from_json
 
+# The `meta` flag that stays set from a purge until its text has left every file: see remnants.py.
+PURGE_UNFINISHED = "traces"
+
 
 def select(db: Database, clause: str = "ORDER BY seq", *params: Any) -> Iterator[Op]:
     rows = db.execute(f"SELECT envelope, payload, altered FROM ops {clause}", params)
     for envelope, payload, altered in rows:
-        op = from_json(json.loads(envelope))
-        yield op._replace(payload=payload and json.loads(payload), altered=bool(altered))
+        data = json.loads(envelope)
+        if payload is not None:
+            data["payload"] = json.loads(payload)
+        if altered:
+            data["altered"] = True
+        yield from_json(data)
 
 
 def about(db: Database, ids: Iterable[str]) -> list[Op]:
@@ -20,9 +27,38 @@ def about(db: Database, ids: Iterable[str]) -> list[Op]:
     return list(select(db, clause, listed(ids)))
 
 
+def count(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM ops"))
+
+
+def count_known(db: Database, op_ids: Iterable[str]) -> int:
+    return int(db.value(f"SELECT count(*) FROM ops WHERE id IN {LIST}", listed(op_ids)))
+
+
+def last_seq(db: Database) -> int:
+    """The number of the operation that came into this store last, or 0."""
+    return int(db.value("SELECT max(seq) FROM ops") or 0)
+
+
+def last_team_seq(db: Database) -> int:
+    query = "SELECT seq FROM ops WHERE visibility = 'team' ORDER BY seq DESC LIMIT 1"
+    return int(db.value(query) or 0)
+
+
+def targets_after(db: Database, seq: int) -> list[str]:
+    """The ids that the operations after number `seq` are about, in the order of their arrival."""
+    query = "SELECT t.value FROM ops, json_each(envelope, '$.targets') t WHERE seq > ? ORDER BY seq"
+    return list(dict.fromkeys(db.column(query, seq)))
+
+
 def is_whole(db: Database, op_id: str) -> bool:
     """Whether the log already has this operation with its payload."""
     return bool(db.value("SELECT payload IS NOT NULL FROM ops WHERE id = ?", op_id))
+
+
+def is_erased(db: Database, op_id: str) -> bool:
+    """Whether the log has this operation, but without a payload."""
+    return bool(db.value("SELECT payload IS NULL FROM ops WHERE id = ?", op_id))
 
 
 def is_purged(db: Database, id: str) -> bool:
@@ -32,31 +68,47 @@ def is_purged(db: Database, id: str) -> bool:
 def differs(db: Database, op: Op) -> bool:
     """Whether the log has another payload under this id, and redaction does not explain it."""
     stored = db.value("SELECT payload FROM ops WHERE id = ? AND NOT altered", op.id)
-    return bool(stored and op.payload and not op.altered and json.loads(stored) != op.payload)
+    if not stored or not op.payload or op.altered:
+        return False
+    return bool(json.loads(stored) != op.payload)
+
+
+def other_visibility(db: Database, op: Op) -> str | None:
+    """The visibility of the operation's item, if it is not the operation's own."""
+    for target in op.targets:
+        # All operations of an item have one visibility, so any of them tells.
+        query = "SELECT visibility FROM op_targets JOIN ops USING (seq) WHERE target = ? LIMIT 1"
+        found: str | None = db.value(query, target)
+        if found not in (None, op.visibility):
+            return found
+    return None
 
 
 def add(db: Database, op: Op) -> Op | None:
     """Add an operation and return it as stored, or None if it brings nothing new."""
-    targets = listed(op.targets)
-    purged = db.value(f"SELECT count(*) FROM purged WHERE id IN {LIST}", targets)
-    if op.kind != PURGE and purged:
+    targets = set(op.targets)
+    purged = {target for target in targets if is_purged(db, target)}
+    if purged and op.kind != PURGE:
         op = op._replace(payload=None, altered=False)
-    payload = None if op.payload is None else dumps(op.payload)
-    known = db.execute("SELECT seq, payload IS NULL FROM ops WHERE id = ?", (op.id,)).fetchone()
-    if known:
-        if not known[1] or payload is None:
+    payload = None
+    if op.payload is not None:
+        payload = dumps(op.payload)
+    if db.value("SELECT 1 FROM ops WHERE id = ?", op.id):
+        if payload is None or is_whole(db, op.id):
             return None
-        # An envelope came ahead of its payload.
-        update = "UPDATE ops SET payload = ?, altered = ? WHERE seq = ?"
-        db.execute(update, (payload, op.altered, known[0]))
+        # The envelope came ahead of its payload.
+        update = "UPDATE ops SET payload = ?, altered = ? WHERE id = ?"
+        db.execute(update, (payload, op.altered, op.id))
         _count_rewrite(db)
         return op
     seq = db.execute(
         "INSERT INTO ops VALUES (NULL, ?, ?, ?, ?, ?, ?)",
         (op.id, op.kind, op.visibility, op.altered, dumps(op.envelope()), payload),
     ).lastrowid
-    db.executemany("INSERT INTO op_targets VALUES (?, ?)", [(id, seq) for id in set(op.targets)])
-    if op.kind == PURGE or 0 < purged < len(set(op.targets)):
+    for target in targets:
+        db.execute("INSERT INTO op_targets VALUES (?, ?)", (target, seq))
+    links_to_purged_item = bool(purged) and purged != targets
+    if op.kind == PURGE or links_to_purged_item:
         _erase(db, listed(_linked(db, op.targets)))
     return op
 
@@ -64,6 +116,20 @@ def add(db: Database, op: Op) -> Op | None:
 def rewrites(db: Database) -> int:
     """A number that grows whenever a payload is erased or filled in, which `seq` does not show."""
     return int(db.meta("rewrites") or 0)
+
+
+def erased_since_fetch(db: Database) -> bool:
+    """Whether what sync has fetched through git may hold text that the log no longer does."""
+    return rewrites(db) != (db.meta("sync_cleaned") or 0)
+
+
+def is_behind(db: Database) -> bool:
+    """Whether some operations have not been folded yet: see `state.postpone_refresh`."""
+    return db.meta("folded_up_to") is not None
+
+
+def has_unfinished_work(db: Database) -> bool:
+    return bool(db.meta(PURGE_UNFINISHED)) or erased_since_fetch(db) or is_behind(db)
 
 
 def _count_rewrite(db: Database) -> None:
@@ -94,4 +160,4 @@ def _erase(db: Database, targets: str) -> None:
     db.execute(f"UPDATE requests SET result = NULL WHERE item IN {LIST}", (targets,))
     if erased:
         _count_rewrite(db)
-        db.set_meta("traces", 1)  # until the erased text is gone from every file: see traces.py
+        db.set_meta(PURGE_UNFINISHED, 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pm_memory.base.memory import MAX_ITEMS, MAX_TEXT_BYTES, MAX_TITLE, STATUSES, Json
 from pm_memory.errors import PmError, invalid
-from pm_memory.store.kinds import kinds
+from pm_memory.store.kinds import KINDS
 from pm_memory.store.log.ops import VERSION, Op, is_name
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z", re.ASCII)
@@ -15,7 +15,7 @@ _SLACK = 4
 
 def check_payload(op: Op) -> None:
     """Refuse what could not be folded. Payloads of other kinds and versions are only carried."""
-    if op.payload is None or op.kind not in kinds() or op.version != VERSION:
+    if op.payload is None or op.kind not in KINDS or op.version != VERSION:
         return
     payload = op.payload
     sound = {
@@ -35,7 +35,7 @@ def check_payload(op: Op) -> None:
         raise invalid(f"an operation has a missing or malformed `{faulty[0]}`.")
     if "content" in payload:
         check_limits(payload["content"], _SLACK)
-        kinds()[op.kind].check(payload["content"])
+        KINDS[op.kind].check(payload["content"])
 
 
 def check_limits(fields: Json, slack: int = 1) -> None:

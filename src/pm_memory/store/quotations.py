@@ -13,13 +13,6 @@ _MARK = "[purged]"
 _SHORTEST_PROSE = 20  # characters. A shorter title stands in other text by chance.
 
 
-def revisions_of(db: Database, ids: tuple[str, ...]) -> list[Json]:
-    """The content of each revision of the memories that are about to be purged."""
-    ops = oplog.about(db, [*ids, *state.known_as(db, ids)])
-    contents = [op.payload.get("content") for op in ops if op.kind == "memory" and op.payload]
-    return [content for content in contents if isinstance(content, dict)]
-
-
 def erase(ws: Workspace, db: Database, purged: list[Json]) -> None:
     """Runs inside the purge's transaction, while `purged` is still known."""
     _erase_from_summaries(db, purged)

@@ -1,59 +1,143 @@
-"""Bringing a store and its mirror back together after either was lost, damaged or cut short."""
+"""Bringing a store and its mirror back together after either was lost, damaged or cut short.
+
+Nothing that can be read is thrown away. A line that the store lacks may be a write that was killed
+before its commit, or one that was committed after a backup was taken, and the two look the same.
+"""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from pm_memory.base import detached, faults
 from pm_memory.base.files import write_atomic
+from pm_memory.base.project import Project
 from pm_memory.errors import PmError
-from pm_memory.store import mirror, oplog, remnants, state
+from pm_memory.store import mirror, oplog, requests, state
+from pm_memory.store.batches import batches
+from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database, connect
 from pm_memory.store.ingest import ingest
+from pm_memory.store.log_writer import Writer
 from pm_memory.store.migrations import backups_dir, open_store
-from pm_memory.store.writer import Cleaner, Writer
 
 _QUICK_BYTES = 200_000  # what a hook can restore within its second
+_FIRST_MEMORIES = 50  # pinned and severe ones, which come back ahead of the rest
+_RESTART_SECONDS = 600  # a restore in the background that is not done by then is started again
+_RESTORING = (
+    "the store is being restored from the copy of its log. Until then only guards, pinned "
+    "memories and severe rules apply. If this lasts, run `pm doctor`."
+)
 
 
-def recover(db: Database, *, allow_slow_work: bool) -> None:
-    """Run when a store opens out of step with its mirror, or after a purge or an upgrade."""
-    if db.frozen or (not allow_slow_work and mirror.size(db) > _QUICK_BYTES):
+def recover(db: Database, project: Project, *, allow_slow_work: bool) -> None:
+    """Run when a store opens out of step with its mirror, or after an upgrade."""
+    can_rebuild = allow_slow_work or mirror.size(db) <= _QUICK_BYTES
+    if db.frozen or (mirror.in_step(db) and not can_rebuild):
         return
     try:
+        if _is_long(db):
+            has_begun = _begin_long_restore(db)
+            if not allow_slow_work:
+                if has_begun:
+                    faults.note(project, _RESTORING)
+                    detached.start_pm(project, "status")  # any command restores the rest
+                return
         with db.transaction():
-            if db.meta("rebuild"):
-                state.rebuild(db)
-                db.set_meta("rebuild", None)
             reconcile(db)
-        if allow_slow_work and db.meta("traces"):
-            remnants.remove(db)
+            if db.meta("rebuild") and can_rebuild:
+                rebuild(db)
+        if faults.last(project) == _RESTORING:
+            faults.clear(project)
     except (sqlite3.OperationalError, OSError, PmError):
         # On a full disk or behind a long lock, what is there can still be read.
         if db.meta("mirror") is None:
             raise
 
 
-def reconcile(db: Database) -> None:
+def rebuild(db: Database) -> None:
+    """Write the tables and the mirror anew from the log. Needs the write lock."""
+    reconcile(db)
+    state.rebuild(db)
+    mirror.rewrite(db)
+    db.set_meta("rebuild", None)
+
+
+def reconcile(db: Database, *, allow_slow_work: bool = True) -> None:
     """Make the store and the mirror hold the same operations. Needs the write lock."""
-    if mirror.in_step(db) or mirror.drop_uncommitted(db):
+    if mirror.in_step(db):
         return
-    assert db.mirror is not None
-    _take_in(db, mirror.read(db.mirror))
+    if not allow_slow_work and _is_long(db):
+        raise PmError("STORE_BUSY", _RESTORING)
+    path, start = mirror.path_of(db), mirror.known_bytes(db)
+    _take_in(db, mirror.read(path, start))
+    if start and mirror.is_whole_after(path, start):
+        mirror.mark_in_step(db)
+    else:
+        _rewrite_mirror(db)
+    db.set_meta("restore_began", None)
 
 
-def _take_in(db: Database, incoming: Iterator[Any]) -> None:
+def _is_long(db: Database) -> bool:
+    return mirror.size(db) - mirror.known_bytes(db) > _QUICK_BYTES
+
+
+def _begin_long_restore(db: Database) -> bool:
+    """Commit what hooks need most, since the rest takes a while. False if that is done already."""
+    now = int(time.time())
+    if abs(now - (db.meta("restore_began") or 0)) < _RESTART_SECONDS:
+        return False
+    path = mirror.path_of(db)
+    ids = _most_needed(mirror.read(path))
+    with db.transaction():
+        _take_in(db, (entry for entry in mirror.read(path) if not ids.isdisjoint(_targets(entry))))
+        db.set_meta("restore_began", now)
+    return True
+
+
+def _most_needed(entries: Iterable[Any]) -> set[str]:
+    """The ids of every guard and its memory, and of the latest pinned and severe memories."""
+    guarding: set[str] = set()
+    important: dict[str, None] = {}
+    for entry in entries:
+        match entry:
+            case {"kind": "guard", "payload": {"content": {"memory": str(memory)}}}:
+                guarding.update([memory, *_targets(entry)])
+            case {"payload": {"pinned": True} | {"content": {"severity": "high"}}}:
+                important |= dict.fromkeys(_targets(entry))
+    return guarding.union(list(important)[-_FIRST_MEMORIES:])
+
+
+def _targets(entry: Any) -> list[str]:
+    match entry:
+        case {"targets": list(targets)}:
+            return [target for target in targets if isinstance(target, str)]
+    return []
+
+
+def _take_in(db: Database, entries: Iterable[Any]) -> None:
     clean = Cleaner(bulk=True)
-    while batch := list(islice(incoming, 1000)):
-        ingest(Writer(db, clean), batch)
-    assert db.mirror is not None
-    if lines := mirror.damage(db.mirror):
+    changed: list[str] = []
+    for batch in batches(entries):
+        writer = Writer(db, clean)
+        ingest(writer, batch, refresh=False)  # it refuses the entries that are not operations
+        changed += [target for op in writer.added for target in op.targets]
+        for entry in filter(requests.is_request, batch):
+            requests.restore(db, entry, clean)
+    state.refresh(db, changed)
+
+
+def _rewrite_mirror(db: Database) -> None:
+    damaged = mirror.damage(mirror.path_of(db))
+    if damaged:
+        kept = unread_lines(db.path)
         with suppress(FileNotFoundError):
-            lines.insert(0, unread_lines(db.path).read_bytes())
-        write_atomic(unread_lines(db.path), b"".join(lines), 0o600)
+            damaged.insert(0, kept.read_bytes())
+        write_atomic(kept, b"".join(damaged), 0o600)
     mirror.rewrite(db)
 
 
@@ -71,6 +155,7 @@ def replace_damaged(path: Path, copy: Path, wait: float) -> Path:
             os.replace(f"{path}{suffix}", f"{kept}{suffix}")
     with closing(open_store(path, copy, wait)) as db, db.transaction():
         _take_in(db, chain(mirror.read(copy), _salvage(kept, wait)))
+        _rewrite_mirror(db)
     return kept
 
 
@@ -81,3 +166,4 @@ def _salvage(path: Path, wait: float) -> Iterator[Any]:
     ):
         for op in oplog.select(db):
             yield op.as_json()
+        yield from requests.after(db, 0)

@@ -1,23 +1,31 @@
 """Finishing a purge: erased text must leave every file, not only the tables.
 
-The store's `traces` flag stays set until this succeeds, so a purge that is cut short is finished
-by the next process.
+The store records what is left to do, so a purge that is cut short is finished by the next process.
 """
 
-import shutil
-
-from pm_memory.store import keywords, mirror, vectors
+from pm_memory.base import sync_lock
+from pm_memory.base.project import Project
+from pm_memory.store import keywords, mirror, oplog, vectors
 from pm_memory.store.db import Database
 from pm_memory.store.migrations import backups_dir
 
 
 def remove(db: Database) -> None:
+    """From the store's own files."""
     with db.transaction():
         keywords.forget_deleted(db, db.column("SELECT data FROM memories"))
+        if not mirror.in_step(db):
+            return  # writing it anew would lose what the store lacks. The next opening merges them.
         mirror.rewrite(db)
-    if (backups := backups_dir(db.path)).is_dir():
-        shutil.rmtree(backups)
+    sync_lock.remove_tree(backups_dir(db.path))
     vectors.prune(db)
     vectors.beside(db).compact()
     db.compact()
-    db.set_meta("traces", None)
+    db.set_meta(oplog.PURGE_UNFINISHED, None)
+
+
+def remove_fetched(db: Database, project: Project) -> None:
+    """From what sync has fetched through git, which is only a cache. Needs the sync lock."""
+    rewrites = oplog.rewrites(db)
+    sync_lock.remove_tree(sync_lock.fetched_dir(project))
+    db.set_meta("sync_cleaned", rewrites)

@@ -2,37 +2,70 @@
 
 import json
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from pm_memory.store import keywords, oplog
+from pm_memory.store.batches import batches
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.kinds import kinds
+from pm_memory.store.kinds import KINDS
 from pm_memory.store.log.fold import Item, connected, fold
 from pm_memory.store.log.ops import PURGE, Op
 
 
+class _Folded(NamedTuple):
+    """An item as its own operations make it, before it is merged with others of its key."""
+
+    item: Item
+    history: list[Op]
+
+
 def refresh(db: Database, ids: Iterable[str]) -> None:
+    """Fold these items again, and write their rows. The caller holds the transaction."""
     done: set[str] = set()
-    for id in ids:
-        if id not in done:
-            reached, items = _gather(db, id)
-            _replace(db, reached, items)
-            done |= reached
-    for kind in kinds().values():
-        if kind.settle:
-            kind.settle(db)
+    for batch in batches(id for id in dict.fromkeys(ids) if id not in done):
+        reached, items = _gather(db, set(batch))
+        _replace(db, reached, items)
+        done |= reached
+    for kind in KINDS.values():
+        if kind.after_changes:
+            kind.after_changes(db)
 
 
 def rebuild(db: Database) -> None:
     """Throw the state away and fold the whole log again."""
-    for table in ("items", "aliases", *(t for kind in kinds().values() for t in kind.tables)):
+    tables = ["items", "aliases"]
+    for kind in KINDS.values():
+        tables += kind.tables
+    for table in tables:
         db.execute(f"DELETE FROM {table}")
     keywords.clear(db)
-    refresh(db, db.column("SELECT target FROM op_targets GROUP BY target ORDER BY min(seq)"))
+    refresh(db, oplog.targets_after(db, 0))
+
+
+def postpone_refresh(db: Database) -> None:
+    """Note that operations from now on may be added without a `refresh`, until `catch_up`.
+
+    A long history that arrives in many transactions is then folded once, not once for each.
+    Until then, readers see those items as if the operations had not arrived yet.
+    """
+    if not oplog.is_behind(db):
+        db.set_meta("folded_up_to", oplog.last_seq(db))
+
+
+def catch_up(db: Database) -> None:
+    """Do the postponed refreshes, in short transactions. Needs the sync lock."""
+    if not oplog.is_behind(db):
+        return
+    for batch in batches(oplog.targets_after(db, db.meta("folded_up_to"))):
+        with db.transaction():
+            refresh(db, batch)
+    db.set_meta("folded_up_to", None)
 
 
 def load(db: Database, id: str) -> Item | None:
     """An item with its concurrent versions, folded from the log."""
-    return next((item for item in _gather(db, id)[1] if id in item.ids), None)
+    _, items = _gather(db, {id})
+    return next((item for item in items if id in item.ids), None)
 
 
 def owner(db: Database, kind: str, visibility: str, key: str) -> str | None:
@@ -47,43 +80,53 @@ def known_as(db: Database, ids: Iterable[str]) -> list[str]:
     return db.column(query, listed(ids))
 
 
-def _gather(db: Database, start: str) -> tuple[set[str], list[Item]]:
-    """All ids tied to `start` by an operation, a merge or a key, and the items they make."""
+def main_id(db: Database, id: str) -> str:
+    """The id of the item of which `id` is an alias. An unknown id stands for itself."""
+    return str(db.value("SELECT id FROM aliases WHERE alias = ?", id) or id)
+
+
+def _gather(db: Database, pending: set[str]) -> tuple[set[str], list[Item]]:
+    """All ids tied to these by an operation, a merge or a key, and the items that they make."""
     reached: set[str] = set()
     ops: dict[str, Op] = {}
-    pending = {start}
     while True:
         while pending:
             reached |= pending
-            found = oplog.about(db, pending)
-            ops |= {op.id: op for op in found if op.payload is not None and op.kind != PURGE}
-            linked = {target for op in found for target in op.targets}
-            pending = (linked | set(known_as(db, pending))) - reached
+            linked = set(known_as(db, pending))
+            for op in oplog.about(db, pending):
+                linked.update(op.targets)
+                if op.payload is not None and op.kind != PURGE:
+                    ops[op.id] = op
+            pending = linked - reached
         groups = _by_key(ops.values())
         owners = db.column(f"SELECT id FROM items WHERE key IN {LIST}", listed(groups))
-        if not (pending := set(owners) - reached):
-            return reached, [item for group in groups.values() for item in _merged(group)]
+        pending = set(owners) - reached
+        if not pending:
+            return reached, list(filter(None, map(_merged, groups.values())))
 
 
-def _by_key(ops: Iterable[Op]) -> dict[str, list[tuple[Item, list[Op]]]]:
-    groups: dict[str, list[tuple[Item, list[Op]]]] = {}
+def _by_key(ops: Iterable[Op]) -> dict[str, list[_Folded]]:
+    groups: dict[str, list[_Folded]] = {}
     for history in connected(ops):
-        if item := fold(history, kinds()):
-            groups.setdefault(_key(item) or f" {item.id}", []).append((item, history))
+        item = fold(history, KINDS)
+        if item:
+            # No key starts with a space, so an item without one is in a group of its own.
+            key = _key(item) or f" {item.id}"
+            groups.setdefault(key, []).append(_Folded(item, history))
     return groups
 
 
-def _merged(group: list[tuple[Item, list[Op]]]) -> list[Item]:
+def _merged(group: list[_Folded]) -> Item | None:
     """Items that were made apart under one key are one item."""
     if len(group) == 1:
-        return [group[0][0]]
-    item = fold([op for _, history in group for op in history], kinds())
-    return [item] if item else []
+        return group[0].item
+    return fold([op for part in group for op in part.history], KINDS)
 
 
 def _key(item: Item) -> str | None:
-    owned = item.status != "retired" or kinds()[item.kind].revivable
-    return _scoped(item.kind, item.versions[0].visibility, item.key) if owned else None
+    if item.status == "retired" and not KINDS[item.kind].revivable:
+        return None
+    return _scoped(item.kind, item.versions[0].visibility, item.key)
 
 
 def _scoped(kind: str, visibility: str, key: str) -> str:
@@ -97,12 +140,12 @@ def _replace(db: Database, reached: set[str], items: list[Item]) -> None:
     query = f"DELETE FROM items WHERE id IN {LIST} RETURNING id, kind"
     for id, kind in db.execute(query, (ids,)).fetchall():
         if (id, kind) not in kept:
-            kinds()[kind].drop(db, id)
+            KINDS[kind].drop(db, id)
     db.execute(f"DELETE FROM aliases WHERE alias IN {LIST}", (ids,))
     for item in items:
-        position = json.dumps(item.heads), json.dumps(item.clock)
-        row = (item.id, item.kind, _key(item), *position, item.contested)
+        heads, clock = json.dumps(item.heads), json.dumps(item.clock)
+        row = (item.id, item.kind, _key(item), heads, clock, item.contested)
         db.execute("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)", row)
         db.executemany("INSERT INTO aliases VALUES (?, ?)", [(id, item.id) for id in item.ids])
     for item in items:
-        kinds()[item.kind].put(db, item)
+        KINDS[item.kind].put(db, item)

@@ -18,7 +18,7 @@ def note(db: Database, item: Item) -> None:
         db.execute("INSERT INTO successions VALUES (?, ?)", (item.id, json.dumps(item.successors)))
 
 
-def settle(db: Database) -> None:
+def update_rivals(db: Database) -> None:
     """Work every contest out again. There are few, and any change may end one."""
     db.execute(
         f"UPDATE memories SET rivals = NULL, status = {_OWN_STATUS} WHERE rivals IS NOT NULL"

@@ -4,6 +4,8 @@ Every front end opens one and passes it to the core. It serves one thread at a t
 """
 
 import os
+import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +14,8 @@ from pm_memory.base.memory import URI_PREFIX, Record
 from pm_memory.base.project import Project, find_project, home
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
-from pm_memory.store import folder, memories, mirror
-from pm_memory.store.db import Database, open_disposable
+from pm_memory.store import folder, memories, mirror, oplog
+from pm_memory.store.db import Database, DisposableDatabase, open_disposable
 from pm_memory.store.migrations import open_store
 
 _MIN_PREFIX = 4
@@ -23,7 +25,7 @@ class Workspace:
     def __init__(self, project: Project, source: str, cwd: Path | None = None) -> None:
         self.project = project
         self.cwd = cwd or project.root
-        self.source = source  # agent, cli, hook, ui or api
+        self.source = source  # recorded with each change: agent, cli, hook, ui or api
         self.caller: str | None = None  # the client's name, from the connection
         self.session: str | None = None
         self.read_only = False
@@ -32,6 +34,7 @@ class Workspace:
         self.long_lived = False  # true in a server: it loads the model and embeds in the background
         self.cache: dict[str, Any] = {}
         self._databases: dict[Path, Database] = {}
+        self._discarded: list[str] = []
         self._settings: tuple[list[int], config.Settings] | None = None
 
     @classmethod
@@ -51,6 +54,11 @@ class Workspace:
             self._databases.popitem()[1].close()
 
     @property
+    def may_weaken_guards(self) -> bool:
+        """Not when a change is recorded as an agent's, which a guard is there to stop."""
+        return self.source != "agent"
+
+    @property
     def settings(self) -> config.Settings:
         """The settings as their files stand now."""
         if "layers" not in self.cache:
@@ -66,7 +74,8 @@ class Workspace:
 
     @property
     def store(self) -> Database:
-        if db := self._held(self.store_path):
+        db = self._held(self.store_path)
+        if db:
             return db
         folder.exclude_from_git(self.project)
         return self._open(self.store_path, self.project.mirror)
@@ -75,11 +84,13 @@ class Workspace:
         if visibility != "global":
             return self.store
         path = global_store_path()
-        return self._held(path) or self._open(path, path.with_name("log.jsonl"))
+        return self._held(path) or self._open(path, global_mirror_path())
 
     def stores(self) -> list[Database]:
         """The project's store, then this person's global one if there is one."""
-        return [self.store, *([self.store_for("global")] if global_store_path().exists() else [])]
+        if has_global_store():
+            return [self.store, self.store_for("global")]
+        return [self.store]
 
     def disposable(self, name: str, schema: str, version: int) -> Database:
         """A database beside the store, for what can be worked out again."""
@@ -92,19 +103,30 @@ class Workspace:
             self._databases[path].cache["long_lived"] = self.long_lived
         return self._databases[path]
 
+    def discarded_databases(self) -> list[str]:
+        """The names of the disposable databases that turned out to be damaged, and start over."""
+        for path in list(self._databases):
+            if isinstance(self._databases[path], DisposableDatabase):
+                self._held(path)
+        return self._discarded
+
     def find(self, reference: str) -> Record | None:
         """A memory by id, alias, URI or the start of an id."""
         id = reference.strip().lower().removeprefix(URI_PREFIX).encode(errors="replace").decode()
         for db in self.stores():
-            if record := memories.get(db, id):
+            record = memories.get(db, id)
+            if record:
                 return record
         if len(id) < _MIN_PREFIX:
             return None
         found = [record for db in self.stores() for record in memories.starting_with(db, id)]
-        return found[0] if len(found) == 1 else None
+        if len(found) != 1:
+            return None
+        return found[0]
 
     def require(self, reference: str) -> Record:
-        if record := self.find(reference):
+        record = self.find(reference)
+        if record:
             return record
         raise PmError(
             "NOT_FOUND", f"no memory has the id {safe_repr(reference)}. Search for it first."
@@ -118,30 +140,53 @@ class Workspace:
         return record
 
     def _held(self, path: Path) -> Database | None:
+        """The open connection to this file, unless the file is no longer the same one."""
         db = self._databases.get(path)
-        if db and not db.in_transaction and db.was_replaced():
-            self._databases.pop(path).close()
-            return None
-        return db
+        if db is None or db.in_transaction or not db.was_replaced():
+            return db
+        if isinstance(db, DisposableDatabase) and db.was_damaged:
+            self._discarded.append(path.name)
+        self._databases.pop(path).close()
+        return None
 
     def _open(self, path: Path, copy: Path) -> Database:
         if not path.exists():
             folder.prepare(path.parent)
         db = open_store(path, copy, self.wait)
         try:
-            if db.meta("traces") or db.meta("rebuild") or not mirror.in_step(db):
-                from pm_memory.store.recovery import recover
-
-                recover(db, allow_slow_work=self.allow_slow_work)
+            self._recover(db)
         except BaseException:
             db.close()
             raise
         self._databases[path] = db
         return db
 
+    def _recover(self, db: Database) -> None:
+        """Most openings find nothing to do, so the code for it loads only when they do."""
+        if not mirror.in_step(db) or db.meta("rebuild"):
+            from pm_memory.store.recovery import recover
+
+            recover(db, self.project, allow_slow_work=self.allow_slow_work)
+        if self.allow_slow_work and not db.frozen and oplog.has_unfinished_work(db):
+            from pm_memory.store.unfinished import finish
+
+            # On a full disk or behind a long lock, it is left for the next opening.
+            with suppress(sqlite3.OperationalError, OSError, PmError):
+                finish(db, self.project)
+
 
 def global_store_path() -> Path:
     return home() / "global" / "memory.db"
+
+
+def global_mirror_path() -> Path:
+    return global_store_path().with_name("log.jsonl")
+
+
+def has_global_store() -> bool:
+    """Whether it exists, or can be restored."""
+    path = global_store_path()
+    return path.exists() or path.with_name("log.jsonl").exists()
 
 
 def _modified(path: Path) -> int:

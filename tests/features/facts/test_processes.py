@@ -54,7 +54,7 @@ def test_two_processes_superseding_one_fact_give_one_successor_100_times_of_100(
     [
         ("store.writer Writer.append", False),  # the successor, before its predecessor is marked
         ("features.facts.requests Request.record", False),
-        ("store.mirror append", False),  # in the log's copy, and not yet committed
+        ("store.mirror append", True),  # in the log's copy, which the next process takes in
         ("features.facts.remember remember", True),  # committed, and the reply is lost
     ],
 )

@@ -16,7 +16,7 @@ from tests.support import PM, files_holding, refused
 KILLED_MIDWAY = """
 import os, signal, sys
 from pm_memory.__main__ import main
-from pm_memory.sync import folder, git_ref, s3, segments
+from pm_memory.features.sync import folder, git_ref, s3, segments
 
 def dying(publish):
     def half(self, added, removed):
@@ -24,7 +24,7 @@ def dying(publish):
         os.kill(os.getpid(), signal.SIGKILL)
     return half
 
-segments._FULL_LINES = 2
+segments.FULL_LINES = 2
 for remote in (folder.Folder, git_ref.GitRef, s3.Bucket):
     remote.publish = dying(remote.publish)
 main()

@@ -1,6 +1,5 @@
 """Changing a memory that exists: its text, its status, its pin, or whether it exists at all."""
 
-from pm_memory.base import sync_lock
 from pm_memory.base.memory import Json, Record, identity, parse_choice
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.memories import save
@@ -137,8 +136,6 @@ def purge(ws: Workspace, reference: str) -> Record:
             erase.purge_entity(writer, record.id, record.title)
         else:
             writer.append(PURGE, [record.id], record.visibility, "purge", {})
-    if record.visibility == "team":
-        sync_lock.drop_fetched(ws.project, ws.wait)
     return record
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pm_memory.base.files import write_atomic
 from pm_memory.errors import PmError
 from pm_memory.features.sync import segments
-from pm_memory.features.sync.remote import Fetched, Raced
+from pm_memory.features.sync.remote import Fetched, Raced, Remote
 from pm_memory.features.sync.segments import Segment
 
 _UNFINISHED = re.compile(rf"\.{segments.NAME.pattern}\.[0-9a-f]{{8}}\.tmp$")
@@ -23,34 +23,47 @@ class Folder:
     kind = "folder"
     leftovers = "Backups of the folder, its sync tool's old versions and, if tracked, git's history"
 
-    def __init__(self, path: Path, label: str) -> None:
-        self.path, self.label, self.identity = path, label, f"folder {path}"
+    def __init__(self, path: Path, label: str, place: str) -> None:
+        self.path = path
+        self.label = label
+        self.identity = f"folder {path}"
+        self.address = f"folder {place}"
+        self.sources: Sequence[Remote] = ()
         self._unfinished: list[str] = []
 
     def names(self) -> set[str]:
-        names = os.listdir(self.path) if self.path.exists() else []
+        if not self.path.exists():
+            return set()
+        names = os.listdir(self.path)
         self._unfinished = [name for name in names if name[0] == "." and _UNFINISHED.match(name)]
         return set(names)
 
     def read(self, names: Sequence[str]) -> Iterator[Fetched]:
         return ((name, _read(self.path / name)) for name in names)
 
-    def publish(self, added: Sequence[Segment], removed: Collection[str]) -> None:
+    def publish(
+        self, added: Sequence[Segment], removed: Collection[str], *, erase: bool = True
+    ) -> None:
         self.path.mkdir(exist_ok=True)
         try:
             for segment in added:
                 write_atomic(self.path / segment.name, segment.data)
         except FileNotFoundError:
             raise Raced("a file vanished while it was written") from None
-        # A conflict copy, or what a killed sync left, can hold the same text.
-        for name in self.names() if removed else ():
-            found = _HASH.search(name)
-            if (found and f"{found[0]}.jsonl" in removed) or _UNFINISHED.fullmatch(name):
-                _remove(self.path / name)
+        if removed:
+            self._remove_with_copies(removed, erase)
         for name in self._unfinished:
             with suppress(OSError):
                 if abs(time.time() - (self.path / name).lstat().st_mtime) > _ABANDONED_SECONDS:
                     (self.path / name).unlink()
+
+    def _remove_with_copies(self, removed: Collection[str], erase: bool) -> None:
+        """A conflict copy, or what a killed sync left, can hold the same text."""
+        for name in self.names():
+            hashed = _HASH.search(name)
+            is_copy = hashed is not None and f"{hashed[0]}.jsonl" in removed
+            if is_copy or (erase and _UNFINISHED.fullmatch(name)):
+                _remove(self.path / name)
 
 
 def _remove(path: Path) -> None:

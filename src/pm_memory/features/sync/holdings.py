@@ -8,21 +8,30 @@ from pm_memory.store import oplog
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import Op
 
-_NEVER = -1
+_NEVER = -1  # in place of `rewrites`, until a sync has finished
 
 
 class Outgoing(NamedTuple):
     ops: list[Op]
-    mark: tuple[int, int]  # how far the log had come when they were chosen
+    # How far the log had come when they were chosen.
+    last_seq: int
+    rewrites: int
+
+
+def is_only_remote(db: Database, identity: str) -> bool:
+    """Whether this store has finished a sync with this remote, and with no other."""
+    query = "SELECT identity FROM sync_remotes WHERE rewrites != ?"
+    return db.column(query, _NEVER) == [digest(identity)]
 
 
 class Holdings:
     def __init__(self, db: Database, identity: str) -> None:
-        self._db, identity = db, digest(identity)
+        self._db = db
         query = "SELECT n FROM sync_remotes WHERE identity = ?"
-        if not db.value(query, identity):
-            db.execute("INSERT INTO sync_remotes VALUES (NULL, ?, 0, ?)", (identity, _NEVER))
-        self._n: int = db.value(query, identity)
+        if not db.value(query, digest(identity)):
+            insert = "INSERT INTO sync_remotes VALUES (NULL, ?, 0, ?)"
+            db.execute(insert, (digest(identity), _NEVER))
+        self._n: int = db.value(query, digest(identity))
         self.first = db.value("SELECT rewrites FROM sync_remotes WHERE n = ?", self._n) == _NEVER
 
     def known(self) -> set[str]:
@@ -33,6 +42,15 @@ class Holdings:
     def unsound(self) -> set[str]:
         query = "SELECT name FROM sync_segments INDEXED BY sync_segments_unsound"
         return set(self._db.column(f"{query} WHERE remote = ? AND NOT sound", self._n))
+
+    def shorter_than(self, lines: int) -> list[str]:
+        """The sound segments that hold fewer operations than this."""
+        return self._db.column(
+            "SELECT name FROM sync_segments s WHERE remote = ? AND sound "
+            "AND (SELECT count(*) FROM sync_holdings WHERE segment = s.n) < ?",
+            self._n,
+            lines,
+        )
 
     def with_purged_text(self) -> list[str]:
         return self._db.column(
@@ -48,7 +66,9 @@ class Holdings:
         (segment,) = self._db.column(
             "INSERT INTO sync_segments VALUES (NULL, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET sound = excluded.sound RETURNING n",
-            *(self._n, name, sound),
+            self._n,
+            name,
+            sound,
         )
         self._db.executemany(
             "INSERT INTO sync_holdings SELECT seq, ?, ? FROM ops WHERE id = ? "
@@ -70,16 +90,19 @@ class Holdings:
         """What may leave this machine, and is in none of the segments but those to ignore."""
         db = self._db
         with db.transaction("DEFERRED"):
-            mark = db.value("SELECT coalesce(max(seq), 0) FROM ops"), oplog.rewrites(db)
-            query = "SELECT sent FROM sync_remotes WHERE n = ? AND rewrites = ?"
-            sent = 0 if ignoring else db.value(query, self._n, mark[1]) or 0
+            last_seq, rewrites = oplog.last_seq(db), oplog.rewrites(db)
+            sent = 0
+            if not ignoring:
+                query = "SELECT sent FROM sync_remotes WHERE n = ? AND rewrites = ?"
+                sent = db.value(query, self._n, rewrites) or 0
             clause = (
                 "WHERE seq > ? AND visibility = 'team' AND NOT altered AND NOT EXISTS ("
                 "SELECT 1 FROM sync_holdings h CROSS JOIN sync_segments s ON s.n = h.segment "
                 f"WHERE h.seq = ops.seq AND s.remote = ? AND s.name NOT IN {LIST} "
                 "AND (h.whole OR ops.payload IS NULL)) ORDER BY seq"
             )
-            return Outgoing(list(oplog.select(db, clause, sent, self._n, listed(ignoring))), mark)
+            unsent = list(oplog.select(db, clause, sent, self._n, listed(ignoring)))
+        return Outgoing(unsent, last_seq, rewrites)
 
     def withheld(self) -> list[str]:
         """The items of new operations that the remote lacks, and that redaction has changed."""
@@ -89,9 +112,10 @@ class Holdings:
             "AND visibility = 'team' AND kind = 'memory' AND NOT EXISTS ("
             "SELECT 1 FROM sync_holdings h CROSS JOIN sync_segments s ON s.n = h.segment "
             "WHERE h.seq = ops.seq AND s.remote = ?)",
-            *(self._n, self._n),
+            self._n,
+            self._n,
         )
 
     def mark_sent(self, outgoing: Outgoing) -> None:
         update = "UPDATE sync_remotes SET sent = ?, rewrites = ? WHERE n = ?"
-        self._db.execute(update, (*outgoing.mark, self._n))
+        self._db.execute(update, (outgoing.last_seq, outgoing.rewrites, self._n))

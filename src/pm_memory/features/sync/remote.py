@@ -16,15 +16,22 @@ class Remote(Protocol):
     kind: str
     label: str  # for people, without credentials
     identity: str  # the same for every way of naming it
+    address: str  # where it really is: a person must have synced with this before a hook may
     leftovers: str  # where text may outlive a purge
+    sources: Sequence["Remote"]  # other places that a sync with this one reads, and never writes
 
     def names(self) -> set[str]:
         """What it holds now. Names that are not a segment's are ignored."""
 
     def read(self, names: Sequence[str]) -> Iterator[Fetched]: ...
 
-    def publish(self, added: Sequence[Segment], removed: Collection[str]) -> None:
-        """Add, then remove, so that an interruption loses nothing."""
+    def publish(
+        self, added: Sequence[Segment], removed: Collection[str], *, erase: bool = True
+    ) -> None:
+        """Add, then remove, so that an interruption loses nothing.
+
+        With `erase`, no copy of what is removed may stay where pm can reach it.
+        """
 
 
 class Raced(Exception):

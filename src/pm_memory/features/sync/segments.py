@@ -12,7 +12,7 @@ from pm_memory.store.log.ops import Op, dumps
 
 NAME = re.compile(r"[0-9a-f]{64}\.jsonl")
 MAX_BYTES = 16 * 1024 * 1024  # of a segment that is read
-_FULL_BYTES, _FULL_LINES = 1024 * 1024, 500  # of one that is written
+FULL_BYTES, FULL_LINES = 1024 * 1024, 500  # of one that is written
 
 
 class Segment(NamedTuple):
@@ -33,12 +33,27 @@ class Segment(NamedTuple):
 
 
 def pack(ops: Iterable[Op]) -> Iterator[Segment]:
+    return _filled(dumps(op.as_json()) for op in ops)
+
+
+def is_small(segment: Segment) -> bool:
+    """Whether it is less than half full."""
+    return len(segment.lines) < FULL_LINES // 2 and len(segment.data) < FULL_BYTES // 2
+
+
+def merge(small: Iterable[Segment]) -> list[Segment]:
+    """The lines of sound segments, oldest first. Any clone makes the same files from them."""
+    lines = {line for segment in small for line in segment.lines}
+    return list(_filled(sorted(lines, key=lambda line: (json.loads(line)["clock"], line))))
+
+
+def _filled(all_lines: Iterable[str]) -> Iterator[Segment]:
     lines: list[str] = []
     size = 0
-    for op in ops:
-        lines.append(dumps(op.as_json()))
-        size += len(lines[-1])
-        if size >= _FULL_BYTES or len(lines) >= _FULL_LINES:
+    for line in all_lines:
+        lines.append(line)
+        size += len(line)
+        if size >= FULL_BYTES or len(lines) >= FULL_LINES:
             yield Segment.of(lines)
             lines, size = [], 0
     if lines:

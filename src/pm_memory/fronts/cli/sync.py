@@ -41,39 +41,54 @@ def sync(
     repair: Annotated[
         bool, typer.Option("--repair", help="Check every segment, and replace the damaged ones.")
     ] = False,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Merge the remote's small segments.")
+    ] = False,
+    branch: Annotated[
+        str | None,
+        typer.Option(
+            help="From now on use this pm/… branch, where a host accepts only branches. "
+            "'' goes back to refs/pm/memory."
+        ),
+    ] = None,
     background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Exchange team memories with a remote."""
     from pm_memory.base import config
     from pm_memory.errors import PmError, invalid
-    from pm_memory.features.sync import auto as automatic
     from pm_memory.features.sync import exchange
+    from pm_memory.features.sync.auto import clear_fault
 
     if background:
-        return automatic.run()
+        from pm_memory.features.sync.background import run
+
+        run()
+        return
     if dry_run and auto is not None:
         raise invalid("a dry run changes no setting. Leave out `--auto` or `--no-auto`.")
     with workspace() as ws, progress() as show:
         if auto is False:
             config.set_personal(ws.project, "sync.auto", False)
-        if auto is False and remote is None and not repair:
-            return print_json({"auto": False}) if as_json else say("Automatic sync is off.")
+            if remote is None and branch is None and not repair and not compact:
+                _print_auto(False, as_json)
+                return
+        announce = warn if as_json else say
         options = exchange.Options(
-            dry_run, repair, announce=warn if as_json else say, progress=show
+            dry_run, repair, announce=announce, progress=show, compact=compact, branch=branch
         )
         report = exchange.sync(ws, remote, options)
         if auto:
             config.set_personal(ws.project, "sync.auto", True)
         if not dry_run and not report.damaged:
-            automatic.clear_fault(ws)
+            clear_fault(ws)
         is_on = ws.settings.get("sync.auto")
     if as_json:
         print_json({**report.as_json(), "auto": is_on})
     else:
         _print_report(report)
-    if auto is not None and not as_json:
-        say(f"Automatic sync is {'on' if auto else 'off'} for this clone.")
+        if auto is not None:
+            _print_auto(auto, as_json)
     for name, reason in report.damaged.items():
         warn(f"{name}: {reason}")
     if report.damaged:
@@ -82,17 +97,30 @@ def sync(
             "all else was read. If a copy is under way, sync again later. "
             "Otherwise run `pm sync --repair`.",
         )
-    return None
+
+
+def _print_auto(is_on: bool, as_json: bool) -> None:
+    if as_json:
+        print_json({"auto": is_on})
+    elif is_on:
+        say("Automatic sync is on for this clone.")
+    else:
+        say("Automatic sync is off for this clone.")
 
 
 def _print_report(report: "Report") -> None:
     from pm_memory.base.memory import counted
 
     for entry in report.outgoing:
-        id = typer.style(entry["id"], fg="yellow")
-        notes = [entry["status"]] * (entry["status"] != "current")
-        notes += [counted(entry["operations"], "operation")] * (entry["operations"] > 1)
-        say(f"{id} {entry['type']:<15} {entry['title']}" + f" ({', '.join(notes)})" * bool(notes))
+        line = f"{typer.style(entry['id'], fg='yellow')} {entry['type']:<15} {entry['title']}"
+        notes = []
+        if entry["status"] != "current":
+            notes.append(entry["status"])
+        if entry["operations"] > 1:
+            notes.append(counted(entry["operations"], "operation"))
+        if notes:
+            line += f" ({', '.join(notes)})"
+        say(line)
     sent, received = counted(report.sent, "operation"), report.received
     if report.dry_run:
         say(f"Would send {sent} to {report.remote} and receive {received}. Nothing was changed.")
@@ -100,6 +128,9 @@ def _print_report(report: "Report") -> None:
         say(f"Synced with {report.remote}: sent {sent}, received {received}.")
     elif not report.damaged:
         say(f"Up to date with {report.remote}.")
+    if report.compacted:
+        before, after = report.compacted
+        say(f"The remote had {counted(before, 'segment')}, and has {after}.")
     if report.redacted:
         say(f"Redacted {counted(report.redacted, 'incoming operation')}. The remote is unchanged.")
     if report.removed:

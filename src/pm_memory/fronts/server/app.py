@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from pm_memory import __version__
-from pm_memory.errors import PmError, describe_fault
+from pm_memory.errors import PmError, describe_fault, trace_if_debugging
 from pm_memory.fronts.server.service import Service
 from pm_memory.tools.spec import Tool
 
@@ -84,8 +84,10 @@ def _answer(
     try:
         reply, text = service.call(params.name, params.arguments or {}, caller)
     except PmError as error:
+        trace_if_debugging(error)
         return _result(service.public(str(error)), is_error=True)
     except Exception as error:  # an exception's text could quote a secret, so only its kind leaves
+        trace_if_debugging(error)
         log.error("%s failed: %s", params.name, describe_fault(error))
         return _result(f"INTERNAL_ERROR: {type(error).__name__}. Run `pm doctor`.", is_error=True)
     structured = {"structured_content": reply.data} if reply.structured else {}

@@ -51,7 +51,8 @@ class RemoteService(Service):
 
 def _places(project: Project, start: Path) -> set[str]:
     model = model_files.configured(config.load(project))
-    folders = [*project, start, home(), cache_dir(), claude_home(), Path.home()]
+    folders = [project.root, project.main, project.git_dir, project.common_dir]
+    folders += [start, home(), cache_dir(), claude_home(), Path.home()]
     folders += [model and model.folder, Path(sys.prefix) if sys.prefix != sys.base_prefix else None]
     paths = {path for folder in folders if folder for path in (folder, folder.resolve())}
     names = {name for path in paths if path.name for name in (str(path), path.as_posix())}

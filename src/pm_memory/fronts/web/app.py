@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from pm_memory.base import templating
 from pm_memory.base.memory import Json
-from pm_memory.errors import PmError, describe_fault, invalid
+from pm_memory.errors import PmError, describe_fault, invalid, trace_if_debugging
 from pm_memory.fronts.server import listen
 from pm_memory.fronts.web import markup
 from pm_memory.fronts.web.desk import PageService
@@ -51,11 +51,14 @@ def _routes(desk: PageService, project: str) -> Starlette:
             arguments = await _arguments(request)
             return _json(await run_in_threadpool(desk.call, request.path_params["name"], arguments))
         except PmError as error:
+            trace_if_debugging(error)
             return _failure(error)
         except ClientDisconnect:
             return Response(status_code=400)
         except Exception as error:  # a traceback could quote a secret that was being saved
-            log.error("the page's call failed: %s", fault := describe_fault(error))
+            trace_if_debugging(error)
+            fault = describe_fault(error)
+            log.error("the page's call failed: %s", fault)
             return _failure(PmError("INTERNAL_ERROR", f"pm failed ({fault}). Run `pm doctor`."))
 
     # Windows' registry can name another type, and browsers then refuse to run the script.

@@ -8,7 +8,7 @@ from pm_memory.base.memory import PROJECT_SCOPE, Json, Record
 from pm_memory.errors import invalid
 from pm_memory.store import memory_rows
 from pm_memory.store.db import Database
-from pm_memory.store.kinds import Kind
+from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import dumps, is_name
 
@@ -96,10 +96,10 @@ def indexing_once(db: Database) -> Iterator[None]:
         yield
     finally:
         del db.cache[_DEFERRED]
-    _settle(db)
+    _index_changed_entities(db)
 
 
-def _settle(db: Database) -> None:
+def _index_changed_entities(db: Database) -> None:
     if _DEFERRED in db.cache or not db.value("SELECT 1 FROM graph_changed"):
         return
     changed = db.execute(
@@ -133,7 +133,7 @@ KINDS = {
         _drop_entity,
         tables=("graph_entities",),
         revivable=False,
-        settle=_settle,
+        after_changes=_index_changed_entities,
     ),
     "observation": Kind(
         _check_observation,

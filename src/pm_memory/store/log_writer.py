@@ -1,0 +1,140 @@
+"""The one way into the log. Whatever passes through here is redacted first."""
+
+import json
+from collections.abc import Sequence
+
+from pm_memory.base.memory import Json
+from pm_memory.errors import invalid
+from pm_memory.store import guards, memories, oplog, state
+from pm_memory.store.cleaner import Cleaner
+from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.log import ops
+from pm_memory.store.log.ops import Clock, Op
+from pm_memory.store.payloads import check_payload
+
+
+class Writer:
+    """Appends operations inside one transaction. Get one from `writer.writing`."""
+
+    def __init__(
+        self,
+        db: Database,
+        clean: Cleaner,
+        author: str = "",
+        source: Json | None = None,
+        *,
+        may_weaken_guards: bool = True,
+    ) -> None:
+        self.db = db
+        self.clean = clean
+        self.added: list[Op] = []
+        self.differing: list[str] = []  # items of which an operation arrived with other text
+        self.purged: list[Json] = []  # the content that its purges have erased
+        self._author = author
+        self._source = source or {}
+        self._may_weaken_guards = may_weaken_guards
+
+    def append(
+        self,
+        kind: str,
+        ids: Sequence[str],
+        visibility: str,
+        action: str,
+        registers: Json,
+        source: Json | None = None,
+    ) -> str:
+        """Change the item that `ids` names, or make one if it is empty. Returns the item's id.
+
+        `registers` holds any of `content` (with its `key`), `status` (with `by`), `pinned` and
+        `anchors`. Several ids make their items one.
+        """
+        if ids:
+            self._require_guard_kept(ids[0], registers)
+            targets = tuple(dict.fromkeys([*ids, *state.known_as(self.db, ids)]))
+        else:
+            targets = (ops.new_item_id(),)
+        parents, clock = self._parents_and_clock(targets)
+        origin = {**self._source, **(source or {})}
+        payload = {"action": action, "at": ops.timestamp(), **registers}
+        payload["source"] = {name: value for name, value in origin.items() if value}
+        op = Op(
+            id=ops.new_op_id(),
+            version=ops.VERSION,
+            kind=kind,
+            node=self.db.meta("node"),
+            author=self.clean(self._author),
+            clock=clock,
+            parents=parents,
+            targets=targets,
+            visibility=visibility,
+            payload=self.clean(payload),
+            extra={},
+        )
+        ops.check_size(op.as_json())
+        check_payload(op)
+        self._add(op)
+        state.refresh(self.db, targets)
+        return state.main_id(self.db, targets[0])
+
+    def receive(self, op: Op) -> bool:
+        """Add an operation made elsewhere, unless it is known. Raises PmError if it is unsound.
+
+        Call `state.refresh` on the targets afterwards: `ingest` does.
+        """
+        if oplog.is_whole(self.db, op.id):
+            if oplog.differs(self.db, op):
+                self.differing += op.targets[:1]
+            return False
+        cleaned = op._replace(
+            author=self.clean(op.author), extra=self.clean(op.extra), payload=self.clean(op.payload)
+        )
+        check_payload(cleaned)
+        other = oplog.other_visibility(self.db, op)
+        if other:
+            raise invalid(f"a {op.visibility} operation cannot change a {other} memory.")
+        if cleaned != op:
+            cleaned = cleaned._replace(altered=True)
+        return self._add(cleaned)
+
+    def _require_guard_kept(self, id: str, registers: Json) -> None:
+        """A guard would be worth little if the agent that it stops could take its rule away."""
+        if self._may_weaken_guards or id not in guards.modes(self.db):
+            return
+        old = memories.get(self.db, id)
+        if old is None:
+            return
+        files = registers.get("content", old.content).get("files", ())
+        if registers.get("status", "current") != "current" or set(old.files) - set(files):
+            raise invalid(
+                f"the user has guarded {id}, so only they can end it or narrow its files. "
+                f"Ask them to run `pm edit {id} --guard off`."
+            )
+
+    def _add(self, op: Op) -> bool:
+        if op.kind == ops.PURGE:
+            self.purged += self._revisions_of(op.targets)
+        stored = oplog.add(self.db, op)
+        if stored is None:
+            return False
+        self.added.append(stored)
+        return True
+
+    def _revisions_of(self, ids: Sequence[str]) -> list[Json]:
+        """The content of each revision of these memories."""
+        history = oplog.about(self.db, [*ids, *state.known_as(self.db, ids)])
+        payloads = [op.payload for op in history if op.kind == "memory" and op.payload]
+        contents = [payload.get("content") for payload in payloads]
+        return [content for content in contents if isinstance(content, dict)]
+
+    def _parents_and_clock(self, targets: Sequence[str]) -> tuple[tuple[str, ...], Clock]:
+        """For an operation that comes after all that this store knows of the targets."""
+        parents: list[str] = []
+        newest: Clock = (0, 0)
+        query = f"SELECT heads, clock FROM items WHERE id IN {LIST}"
+        for heads, item_clock in self.db.execute(query, (listed(targets),)):
+            parents += json.loads(heads)
+            newest = max(newest, tuple(json.loads(item_clock)))
+        last = tuple(json.loads(self.db.meta("clock") or "[0, 0]"))
+        clock = ops.next_clock(last, newest)
+        self.db.set_meta("clock", json.dumps(clock))
+        return tuple(parents), clock
