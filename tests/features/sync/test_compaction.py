@@ -9,7 +9,6 @@ from pm_memory.features.sync.folder import Folder
 from pm_memory.features.sync.git_ref import GitRef
 from pm_memory.store import state
 from tests.features.sync.helpers import decide, snapshot, sync_all, titles, write_segment
-
 from tests.support import files_holding, git
 
 COMPACT = Options(compact=True)

@@ -92,7 +92,8 @@ def test_a_host_that_takes_only_branches_carries_memory_and_purges(a, b, origin)
 
 
 @pytest.mark.parametrize(
-    "branch", ["main", "pm", "pm/", "pm/../main", "pm/a b", "pm/a:main", "pm/a.lock", "pm/" + "a" * 99]
+    "branch",
+    ["main", "pm", "pm/", "pm/../main", "pm/a b", "pm/a:main", "pm/a.lock", "pm/" + "a" * 99],
 )
 def test_only_a_branch_under_pm_is_accepted(a, branch):
     with refused("INVALID_ARGUMENT"):
