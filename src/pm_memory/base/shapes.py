@@ -10,17 +10,20 @@ from pm_memory.errors import PmError, invalid
 T = TypeVar("T")
 
 
-def checked(shape: TypeAdapter[T], given: Any, what: str) -> T:
-    """`given` as `shape`. An error names the field at fault, and never quotes its value."""
+def checked(shape: TypeAdapter[T], given: Any, what: str, missing: str = "FIELD_REQUIRED") -> T:
+    """`given` as `shape`. An error names the field at fault, and never quotes its value.
+
+    `missing` is the code of the error for a field that is left out.
+    """
     try:
         return shape.validate_python(given)
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
     names = [step for step in fault["loc"] if isinstance(step, str)]
     if fault["type"] == "missing":
-        raise PmError("FIELD_REQUIRED", f"`{names[-1]}` is required in {what}.")
+        raise PmError(missing, f"`{names[-1]}` is required in {what}.")
     if fault["type"] == "extra_forbidden":
         raise invalid(f"there is no field {safe_repr(names[-1])} in {what}.")
     place = f"`{names[-1]}` in {what}" if names else what
-    problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    raise invalid(f"{place} {problem}.")
+    _, should, expectation = fault["msg"].partition("should")
+    raise invalid(f"{place} {should + expectation or 'is not valid'}.")

@@ -1,8 +1,14 @@
 """The command line, run as a person runs it."""
 
+import pkgutil
 import subprocess
+from importlib import import_module
+
+import typer
 
 from pm_memory import __version__
+from pm_memory.fronts import cli
+from pm_memory.fronts.cli.menu import ENTRIES
 from tests.support import PM, ROOT, all_commands, call, decide, make_repo, pm, pm_json
 
 
@@ -70,3 +76,28 @@ def test_a_closed_pipe_is_no_error(ws):
 def test_the_demo_shows_a_save_a_redaction_and_a_recall():
     shown = pm("demo").stdout
     assert "created decision" in shown and "[REDACTED:github_token]" in shown and "STALE" in shown
+
+
+def test_every_command_of_every_module_is_in_the_menu():
+    defined = set()
+    for module in pkgutil.iter_modules(cli.__path__):
+        group = getattr(import_module(f"{cli.__name__}.{module.name}"), "commands", None)
+        if isinstance(group, typer.Typer):
+            defined |= {(name, module.name) for name in typer.main.get_group(group).commands}
+    assert defined == {(entry.name, entry.module) for entry in ENTRIES.values()}
+
+
+def test_help_lists_everyday_commands_first_and_imports_none():
+    done = pm("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.stdout.index("Everyday:\n  init") < done.stdout.index("  doctor")
+    assert "cli.menu" in done.stderr and "cli.common" in done.stderr
+    assert "pydantic" not in done.stderr and "core.memories" not in done.stderr
+
+
+def test_remember_without_a_scope_points_to_add(repo):
+    assert "`pm add" in pm("remember", "Use pnpm", status=1).stderr
+
+
+def test_resolve_on_a_todo_points_to_edit(ws):
+    id = call(ws, "save_note", type="todo", summary="Write it.").data["id"]
+    assert f"`pm edit {id} --resolve`" in pm("resolve", id, status=1).stderr

@@ -1,7 +1,8 @@
 """What happened to entities, their observations and their relations, read from the log."""
 
 from pm_memory.base.memory import Json
-from pm_memory.store import oplog, state
+from pm_memory.core.memories.history import operations
+from pm_memory.store import state
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.graph.read import readable
 from pm_memory.store.log.fold import payload
@@ -23,9 +24,8 @@ def of_entities(db: Database, names: list[str]) -> list[Json]:
             f"WHERE kind IN ('observation', 'relation') AND ({owned})",
             *map(listed, fields.values()),
         )
-        ops = oplog.about(db, state.known_as(db, [*ids, *parts]))
-        known = (op for op in ops if op.payload and op.kind in _KINDS and op.version == VERSION)
-        return [_entry(db, op) for op in sorted(known, key=lambda op: op.order)]
+        ops = operations(db, [*ids, *parts])
+        return [_entry(db, op) for op in ops if op.kind in _KINDS and op.version == VERSION]
 
 
 def _entry(db: Database, op: Op) -> Json:

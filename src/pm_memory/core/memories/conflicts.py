@@ -31,6 +31,12 @@ def resolve(ws: Workspace, id: str, keep: str | None = None) -> Json:
     from pm_memory.store.writer import writing
 
     db = next((db for db in ws.stores() if _named(ws, db, id)), ws.store)
+    record = ws.find(id)
+    if record and record.traits.resolvable and not _named(ws, db, id):
+        raise PmError(
+            "NOT_FOUND",
+            f"{record.id} is in no conflict. To mark it done, run `pm edit {record.id} --resolve`.",
+        )
     with writing(ws, db) as writer:
         conflict, kept = _choose(_named(ws, db, id), id, keep)
         change = _keep_successor if conflict["kind"] == "successors" else _keep_revision

@@ -1,9 +1,13 @@
-"""Recognising a save that only repeats what pm showed, so the store does not feed on itself."""
+"""Recognising a save that only repeats what pm showed, so that it is not stored as news.
+
+A pack's entry is known by its tag, and a recalled fact by the receipt that came with it.
+"""
 
 import re
 
-from pm_memory.base.memory import Json, Record, normalise
+from pm_memory.base.memory import MAX_ITEMS, Json, Record, digest, normalise
 from pm_memory.core.memories import render
+from pm_memory.errors import PmError, invalid
 from pm_memory.store.workspace import Workspace
 
 # The words of pm's own labels, warnings and footers.
@@ -40,8 +44,41 @@ def repeats(record: Record, field: str, text: str) -> bool:
     return _plain(text) in map(_plain, shown)
 
 
+def receipt(records: list[Record]) -> Json:
+    return {"hashes": [_fingerprint(record.summary) for record in records]}
+
+
+def refuse_recalled(text: str, presented: Json | None) -> None:
+    if presented is None:
+        return
+    hashes = presented.get("hashes")
+    is_list = isinstance(hashes, list) and len(hashes) <= MAX_ITEMS
+    if not is_list or not all(re.fullmatch("[0-9a-f]{64}", str(each)) for each in hashes or ()):
+        raise invalid("`receipt` is not one that `recall` gave. Pass it on unchanged.")
+    if _fingerprint(text) in presented["hashes"]:
+        raise PmError(
+            "MEMORY_FENCED_REPLAY",
+            "this text was just recalled, so it is stored already. Remember only what is new.",
+        )
+
+
+def refuse_derived(origins: list[str]) -> None:
+    if any("pm://" in normalise(origin) for origin in origins):
+        raise PmError(
+            "MEMORY_FENCED_DERIVED",
+            "a fact that comes from pm's own memories or documents is known already. "
+            "Remember only what has a source outside pm.",
+        )
+
+
+def _fingerprint(text: str) -> str:
+    """The same for a fact however it is cased, spaced, quoted or listed."""
+    return digest(_plain(normalise(_plain(render.TAG.sub("", text)))).strip("\"'“”`. "))
+
+
 def _plain(text: str) -> str:
-    return " ".join(re.sub(r"^(?:> ?|- )", "", render.unquoted(text), flags=re.M).split())
+    """`text` on one line, without the escapes, bullets and quote marks that pm adds to show it."""
+    return " ".join(re.sub(r"(?m)^(?:> ?|[-*] )+", "", render.unquoted(text)).split())
 
 
 def _words(text: str) -> set[str]:

@@ -1,11 +1,13 @@
-"""Memories that resemble a new one. They are only ever named in the reply."""
+"""Memories that resemble a text. They are only ever offered, and never block a save."""
 
 from pm_memory.base.memory import MAX_TEXT_BYTES, Json, Record, clip
 from pm_memory.base.memory_types import TASK_SUMMARY, of_nature
 from pm_memory.base.redact.scrub import redact
+from pm_memory.core.memories.find import CURRENT, Condition, Found, find_memories
 from pm_memory.core.ranking import loader, weights
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.lexical import Query
+from pm_memory.core.ranking.rank import Question
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 
@@ -15,8 +17,16 @@ _RARE = 200  # matches. What shares so much of a text's weight shares some of it
 _EVENTS = of_nature("event")  # a similar one contradicts nothing
 
 
+def resembling(ws: Workspace, question: Question, limit: int, among: Condition = CURRENT) -> Found:
+    """The memories that are close to a text in meaning, or that have a word of it."""
+    found = find_memories(ws, question, limit, among)
+    return found._replace(results=[r for r in found.results if r.confident or r.hit.keyword.terms])
+
+
 class LookAlikes:
-    """Made before a save, so that the model works while the store does.
+    """The stricter and faster form, for a save's reply.
+
+    It is made before the save, so that the model works while the store does.
 
     The model reads only a gist: the whole text would take several times as long as the save.
     """

@@ -1,21 +1,17 @@
 """Metadata filters: checked once, then turned into SQL that runs inside a search's own query."""
 
 import json
-import math
-import re
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from pm_memory.base.memory import MAX_ITEMS, SEVERITIES, URI_PREFIX, Record, parse_choice
-from pm_memory.base.safe_text import safe_repr
-from pm_memory.errors import PmError, invalid
+from pm_memory.base.memory import SEVERITIES, URI_PREFIX, Record, parse_choice
+from pm_memory.errors import invalid
 
 Sql = tuple[str, tuple[Any, ...]]
 _ORDERS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _LOGIC = ("and", "or", "not")
-_OPS = ("eq", "ne", *_ORDERS, "in", "exists", *_LOGIC)
 _MAX_DEPTH, _MAX_PARTS = 8, 64
-_KEY = re.compile(r"\w[\w -]{0,63}(?:\.\w[\w -]{0,63}){0,5}")
 # Where a memory's JSON fields lie in its stored form. All others are in its content.
 _RECORD_FIELDS = {
     "id": "id",
@@ -46,10 +42,7 @@ class Filter(NamedTuple):
 
     def _sql(self, locate: Callable[[str], tuple[str, str]]) -> Sql:
         if self.op in _LOGIC:
-            parts = [part._sql(locate) for part in self.filters]
-            joined = (" AND " if self.op == "and" else " OR ").join(sql for sql, _ in parts)
-            params = tuple(param for _, own in parts for param in own)
-            return f"({'NOT ' * (self.op == 'not')}({joined}))", params
+            return self._joined([part._sql(locate) for part in self.filters])
         document, path = locate(self.key)
         if self.op == "exists":
             test = "!=" if self.value else "="
@@ -61,8 +54,20 @@ class Filter(NamedTuple):
             test = f"v.type IN ({types}) AND v.atom {_ORDERS[self.op]} ?"
             return f"{found} {test})", (path, self.value)
         test = f"(v.atom, v.{_IS_BOOLEAN}) IN (SELECT atom, {_IS_BOOLEAN} FROM json_each(?))"
-        values = json.dumps(self.value if self.op == "in" else [self.value])
-        return f"({'NOT ' * (self.op == 'ne')}{found} {test}))", (path, values)
+        if self.op == "in":
+            return f"({found} {test}))", (path, json.dumps(self.value))
+        if self.op == "ne":
+            found = f"NOT {found}"
+        return f"({found} {test}))", (path, json.dumps([self.value]))
+
+    def _joined(self, parts: list[Sql]) -> Sql:
+        conditions = [sql for sql, _ in parts]
+        params = tuple(param for _, own in parts for param in own)
+        if self.op == "and":
+            return f"({' AND '.join(conditions)})", params
+        if self.op == "or":
+            return f"({' OR '.join(conditions)})", params
+        return f"(NOT ({' OR '.join(conditions)}))", params
 
 
 def _steps(key: str) -> str:
@@ -80,52 +85,32 @@ def _in_memory(key: str) -> tuple[str, str]:
 
 
 def parse(given: Any) -> Filter | None:
-    return None if given is None else _parse(given, _MAX_DEPTH, iter(range(_MAX_PARTS)))
+    if given is None:
+        return None
+    return _parse(given, _MAX_DEPTH, iter(range(_MAX_PARTS)))
 
 
-def _parse(given: Any, depth: int, room: Iterator[int]) -> Filter:
-    if not depth or next(room, None) is None:
-        raise _bad(f"nests at most {_MAX_DEPTH} deep and has at most {_MAX_PARTS} parts")
+def _parse(given: Any, depth: int, parts_left: Iterator[int]) -> Filter:
+    from pm_memory.base.shapes import checked
+    from pm_memory.core.ranking.filter_shape import BY_OP
+
+    if not depth or next(parts_left, None) is None:
+        raise invalid(
+            f"a `filter` nests at most {_MAX_DEPTH} deep and has at most {_MAX_PARTS} parts."
+        )
     if not isinstance(given, dict) or not isinstance(given.get("op"), str):
-        raise _bad('needs an `op`, as in {"op": "eq", "key": "type", "value": "decision"}')
-    op = parse_choice("filter.op", given["op"], _OPS)
-    allowed = ("op", "filters") if op in _LOGIC else ("op", "key", "value")
-    if unknown := [name for name in given if name not in allowed]:
-        raise _bad(f"with `{op}` takes {', '.join(allowed)}, and no {safe_repr(unknown[0])}")
+        raise invalid('a `filter` needs an `op`, as in {"op": "eq", "key": "id", "value": "x"}.')
+    op = parse_choice("filter.op", given["op"], tuple(BY_OP))
+    part = checked(BY_OP[op], given, f"a `filter` with `{op}`", missing="INVALID_ARGUMENT")
     if op in _LOGIC:
-        if not isinstance(parts := given.get("filters"), list) or not parts:
-            raise _bad(f"with `{op}` needs a list of `filters`")
-        return Filter(op, filters=tuple(_parse(part, depth - 1, room) for part in parts))
-    if not isinstance(key := given.get("key"), str) or not _KEY.fullmatch(key):
-        raise _bad("needs a `key` that names a field, such as `severity` or `source.branch`")
-    value = _value(op, given.get("value", True if op == "exists" else None))
-    if key == "severity" and op in _ORDERS and value in SEVERITIES:  # as text, high comes first
-        at = SEVERITIES.index(value)
-        beyond = SEVERITIES[at + 1 :] if op.startswith("g") else SEVERITIES[:at]
-        return Filter("in", key, [*beyond, *[value] * op.endswith("e")])
-    return Filter(op, key, value)
+        return Filter(op, filters=tuple(_parse(f, depth - 1, parts_left) for f in part.filters))
+    if part.key == "severity" and op in _ORDERS and part.value in SEVERITIES:
+        return Filter("in", part.key, _severities(op, part.value))
+    return Filter(op, part.key, part.value)
 
 
-def _value(op: str, value: Any) -> Any:
-    if op == "exists":
-        sound, wanted = isinstance(value, bool), "true or false"
-    elif op == "in":
-        sound = isinstance(value, list) and len(value) <= MAX_ITEMS and all(map(_is_plain, value))
-        wanted = f"a list of at most {MAX_ITEMS} strings, numbers or booleans"
-    elif op in _ORDERS:
-        sound, wanted = _is_plain(value) and not isinstance(value, bool), "a string or a number"
-    else:
-        sound, wanted = _is_plain(value), "a string, a number or a boolean"
-    if not sound:
-        raise _bad(f"with `{op}` needs a `value` that is {wanted}")
-    return value
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, str):
-        return not re.search("[\0\ud800-\udfff]", value)
-    return isinstance(value, int | float) and abs(value) < 2**63 and math.isfinite(value)
-
-
-def _bad(problem: str) -> PmError:
-    return invalid(f"a `filter` {problem}.")
+def _severities(op: str, severity: str) -> list[str]:
+    """Those that compare so with `severity`. As text, high would sort below low."""
+    compare = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}[op]
+    level = SEVERITIES.index(severity)
+    return [name for place, name in enumerate(SEVERITIES) if compare(place, level)]

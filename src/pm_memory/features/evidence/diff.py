@@ -1,36 +1,20 @@
 """Two revisions of a memory, field by field."""
 
 import difflib
-from typing import Any, NamedTuple
+from typing import Any
 
 from pm_memory.base.memory import Json, Record
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.memories.history import Version, versions
 from pm_memory.errors import PmError
-from pm_memory.store import memories, oplog, state
-from pm_memory.store.log.fold import payload
+from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
-
-
-class Version(NamedTuple):
-    """A memory as one operation left it."""
-
-    memory: str
-    number: int  # from 1
-    revision: str
-    at: str
-    author: str
-    content: Json
-    marks: Json  # its status and pin
-
-    def as_json(self) -> Json:
-        named = {"id": self.memory, "number": self.number, "revision": self.revision}
-        return {**named, "at": self.at, "author": self.author}
 
 
 def diff(ws: Workspace, reference: str, start: str | None = None, end: str | None = None) -> Json:
     """By default the last edit. A memory that was never edited is set against what it replaced."""
     record = ws.require_memory(reference)
-    history = _versions(ws, record)
+    history = versions(ws, record)
     new = _pick(ws, history, end) if end else history[-1]
     old = _pick(ws, history, start) if start else _before(ws, record, history, new)
     before = {**old.content, **old.marks} if old else {}
@@ -52,20 +36,6 @@ def diff(ws: Workspace, reference: str, start: str | None = None, end: str | Non
     }
 
 
-def _versions(ws: Workspace, record: Record) -> list[Version]:
-    db = ws.store_for(record.visibility)
-    ops = sorted(oplog.about(db, state.known_as(db, [record.id])), key=lambda op: op.order)
-    versions: list[Version] = []
-    content, marks = Json(), Json()
-    for op in (op for op in ops if op.kind == "memory" and op.payload):
-        data = payload(op)
-        content = data["content"] if isinstance(data.get("content"), dict) else content
-        marks = marks | {name: data[name] for name in ("status", "pinned") if name in data}
-        place = (record.id, len(versions) + 1, op.id, str(data.get("at", "")), op.author)
-        versions.append(Version(*place, content, marks))
-    return versions
-
-
 def _pick(ws: Workspace, history: list[Version], name: str) -> Version:
     """A revision by its number or id, or the latest of another memory."""
     name = name.strip().lower()
@@ -73,7 +43,7 @@ def _pick(ws: Workspace, history: list[Version], name: str) -> Version:
         if name == str(version.number) or (len(name) >= 6 and version.revision.startswith(name)):
             return version
     if (other := ws.find(name)) and other.type != "entity":
-        return _versions(ws, other)[-1]
+        return versions(ws, other)[-1]
     raise PmError(
         "NOT_FOUND",
         f"there is no revision {safe_repr(name)}. Give a revision's id, or 1 to {len(history)}.",
@@ -88,7 +58,7 @@ def _before(ws: Workspace, record: Record, history: list[Version], new: Version)
     if found := next(edited, None) or next(iter(earlier), None):
         return found
     replaced = replaced_by(ws, record)
-    return _versions(ws, replaced[0])[-1] if replaced else None
+    return versions(ws, replaced[0])[-1] if replaced else None
 
 
 def replaced_by(ws: Workspace, record: Record) -> list[Record]:

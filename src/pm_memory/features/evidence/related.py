@@ -10,7 +10,7 @@ from pm_memory.base.memory import URI_PREFIX, Json, Record
 from pm_memory.core.documents import cite, index, links
 from pm_memory.core.documents import search as documents
 from pm_memory.core.freshness.tied import ids_tied_to
-from pm_memory.core.memories.find import find_memories
+from pm_memory.core.memories.similar import resembling
 from pm_memory.core.search import ladder
 from pm_memory.features.evidence.diff import replaced_by
 from pm_memory.store import memories
@@ -104,7 +104,7 @@ class Graph:
             return
         # Two long texts always share some words, so with a model only meaning counts.
         question, _ = ladder.ask(self.ws, text[:600], semantic_only=True)
-        results = find_memories(self.ws, question, limit, confident_only=True).results
+        results = [r for r in resembling(self.ws, question, limit).results if r.confident]
         passages = documents.find(shelf, question, limit).passages if shelf else []
         scored = [(r.score, r.record.uri) for r in results] + [(p.score, p.path) for p in passages]
         for _, node in sorted(scored, reverse=True):

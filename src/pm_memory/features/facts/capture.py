@@ -36,14 +36,16 @@ def capture(
     written: tuple[Path, bytes | None] | None = None
     try:
         with writing(ws, ws.store, clean) as writer:
-            if not (request and (result := request.replay(ws))):
-                path, outcome = _place(ws.project.root, notes.slug(note.title), policy, mark)
-                if outcome != "existing" and not _has_mark(path, mark):
-                    written = path, path.read_bytes() if path.exists() else None
-                    _write(path, text.encode())
-                result = _result(f"{NOTES}/{path.name}", outcome, clean)
-                if request:
-                    request.record(writer.db, result)
+            first_result = request and request.replay(ws)
+            if first_result:
+                return first_result
+            path, outcome = _place(ws.project.root, notes.slug(note.title), policy, mark)
+            if outcome != "existing" and not _has_mark(path, mark):
+                written = path, path.read_bytes() if path.exists() else None
+                _write(path, text.encode())
+            result = _result(f"{NOTES}/{path.name}", outcome, clean)
+            if request:
+                request.record(writer.db, result)
     except BaseException:
         if written:
             _undo(*written)
@@ -103,7 +105,7 @@ def _has_mark(path: Path, mark: str | None) -> bool:
 
 
 def _write(path: Path, data: bytes) -> None:
-    for abandoned in path.parent.glob(f".{path.name}.*.tmp"):  # the lock says that none is in use
+    for abandoned in path.parent.glob(f".{path.name}.*.tmp"):  # under the lock, so none is in use
         abandoned.unlink(missing_ok=True)
     write_atomic(path, data)
 
@@ -117,5 +119,7 @@ def _undo(path: Path, before: bytes | None) -> None:
 
 
 def _result(path: str, outcome: str, clean: Cleaner) -> Json:
-    redactions = {"redactions": list(dict.fromkeys(clean.kinds))} if clean.kinds else {}
-    return {"outcome": outcome, "uri": cite.uri(path), "path": path, **redactions}
+    result: Json = {"outcome": outcome, "uri": cite.uri(path), "path": path}
+    if clean.kinds:
+        result["redactions"] = list(dict.fromkeys(clean.kinds))
+    return result

@@ -60,8 +60,10 @@ def render(note: Note, provenance: Json) -> str:
     clashing = {name: own[name] for name in own if given.get(name, own[name]) != own[name]}
     # YAML does not survive a round trip: `1.10` would come back as 1.1, and `no` as false.
     kept = [lines for name, lines in typed if name not in given]
-    given |= {} if typed else {name: value for name, value in own.items() if name not in given}
-    given |= {"original": clashing} if clashing else {}
+    if not typed:  # TOML, which has to be written anew
+        given |= {name: value for name, value in own.items() if name not in given}
+    if clashing:
+        given["original"] = clashing
     front_matter = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=10**6)
     headings = re.findall(r"^#{1,6} +(.+)$", content, re.M)
     return templating.render(

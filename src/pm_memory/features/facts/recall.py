@@ -1,19 +1,19 @@
 """`recall`: the current facts of some scopes, within a budget."""
 
 from pm_memory.base.memory import Json
-from pm_memory.core.memories import render
+from pm_memory.core.memories import echo, render
 from pm_memory.core.memories.draft import parse_scopes
-from pm_memory.core.memories.find import Found, Result, find_memories
+from pm_memory.core.memories.find import Found, Result
+from pm_memory.core.memories.similar import resembling
 from pm_memory.core.ranking.filters import Filter
 from pm_memory.core.ranking.rank import Question
 from pm_memory.core.search import ladder
-from pm_memory.features.facts import fences
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.workspace import Workspace
 
 MAX_FACTS, MAX_TOKENS = 8, 512
 _CONSIDERED = 64  # `omitted` counts among this many
-_SHOWN = ("id", "uri", "type", "summary", "scopes", "hash", "updatedAt", "score", "confident")
+_SHOWN = "id uri type summary scopes visibility hash updatedAt score confident".split()
 
 
 def recall(
@@ -44,7 +44,7 @@ def recall(
         "facts": [fact_json(result) for result in chosen],
         "omitted": omitted,
         "mode": ladder.mode(question),
-        "receipt": fences.receipt([result.record for result in chosen]),
+        "receipt": echo.receipt([result.record for result in chosen]),
         **{name: note for name, note in notes.items() if note},
     }
 
@@ -57,15 +57,19 @@ def matching(
         f"EXISTS (SELECT 1 FROM memory_scopes s WHERE s.id = m.id AND s.scope IN {LIST})",
         listed(scopes),
     )
-    found = find_memories(ws, question, limit, condition)
-    return found._replace(results=[r for r in found.results if r.confident or r.hit.keyword.terms])
+    return resembling(ws, question, limit, condition)
 
 
 def fact_json(result: Result) -> Json:
     """A memory's JSON without its bookkeeping, which would outweigh the budget many times."""
     record, whole = result.record, result.as_json()
-    extras = {"title": "title" in record.content, "freshness": record.is_stale, "conflict": True}
-    names = [*_SHOWN, *(name for name, shown in extras.items() if shown and name in whole)]
+    names = list(_SHOWN)
+    if "title" in record.content:
+        names.append("title")
+    if record.is_stale:
+        names.append("freshness")
+    if record.conflicts:
+        names.append("conflict")
     return {name: whole[name] for name in names}
 
 

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from pm_memory.base.memory import Json, Record, identity, parse_choice
-from pm_memory.core.memories import save
+from pm_memory.core.memories import echo, save
 from pm_memory.core.memories.draft import Draft, parse_scopes, prepare
 from pm_memory.core.search import ladder
 from pm_memory.errors import PmError, invalid, required
-from pm_memory.features.facts import fences, recall
+from pm_memory.features.facts import recall
 from pm_memory.features.facts.requests import Request
 from pm_memory.store import memories, state
 from pm_memory.store.db import Database
@@ -40,14 +40,18 @@ def remember(ws: Workspace, proposal: Proposal) -> Json:
     # A memory supersedes only memories of its own visibility.
     draft = prepare(ws, Draft(content, old.visibility if old else None, source=source), clean)
     for text in (proposal.text, draft.content["summary"]):
-        fences.refuse_replay(text, proposal.receipt)
+        echo.refuse_recalled(text, proposal.receipt)
     choice = (proposal.decision, proposal.predecessor, proposal.predecessor_hash)
     request = Request.of(proposal.request_id, "remember", draft.content, draft.source, choice)
-    redactions = {"redactions": list(dict.fromkeys(clean.kinds))} if clean.kinds else {}
+    redactions: Json = {}
+    if clean.kinds:
+        redactions["redactions"] = list(dict.fromkeys(clean.kinds))
     with writing(ws, ws.store_for(str(draft.visibility)), clean) as writer:
-        if request and (first := request.replay(ws)):
-            return first
-        if result := _write(ws, writer, draft, proposal):
+        first_result = request and request.replay(ws)
+        if first_result:
+            return first_result
+        result = _write(ws, writer, draft, proposal)
+        if result:
             result |= redactions
             if request:
                 request.record(writer.db, result, result["memory"]["id"])
@@ -71,7 +75,7 @@ def _checked(proposal: Proposal) -> Proposal:
             raise required(name)
         if decision != "supersede" and value:
             raise invalid(f"`{name}` goes with the decision `supersede` only.")
-    fences.refuse_derived([*proposal.derived_from, proposal.source or ""])
+    echo.refuse_derived([*proposal.derived_from, proposal.source or ""])
     return proposal._replace(scopes=scopes, decision=decision)
 
 
@@ -84,18 +88,26 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, proposal: Proposal) -> J
         return {"outcome": "existing", "memory": twin.as_json()}
     if not proposal.decision:
         return None
-    saved = save.apply(ws, writer, draft._replace(supersedes=(old.id,) if old else ()))
-    outcome = "superseded" if old else "existing" if saved.outcome == "unchanged" else "added"
-    extras = {"predecessorUri": old and old.uri, "was": saved.was}
-    memory = saved.record.as_json()
-    return {"outcome": outcome, "memory": memory, **{k: v for k, v in extras.items() if v}}
+    if old:
+        draft = draft._replace(supersedes=(old.id,))
+    saved = save.apply(ws, writer, draft)
+    result: Json = {"outcome": "added", "memory": saved.record.as_json()}
+    if old:
+        result |= {"outcome": "superseded", "predecessorUri": old.uri}
+    elif saved.outcome == "unchanged":
+        result["outcome"] = "existing"
+    if saved.was:
+        result["was"] = saved.was
+    return result
 
 
 def _current_twin(db: Database, draft: Draft) -> Record | None:
     visibility = str(draft.visibility)
     id = state.owner(db, "memory", visibility, identity(draft.content, visibility))
-    record = memories.get(db, id) if id else None
-    return record if record and record.status == "current" else None
+    record = id and memories.get(db, id)
+    if record and record.status == "current":
+        return record
+    return None
 
 
 def _predecessor(ws: Workspace, proposal: Proposal) -> Record:

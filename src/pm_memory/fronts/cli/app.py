@@ -1,4 +1,4 @@
-"""The command line: every group of commands, and the one place where errors become messages."""
+"""The command line: its entry, and the one place where errors become messages. See `menu`."""
 
 import io
 import os
@@ -9,24 +9,12 @@ import typer
 
 from pm_memory import __version__
 from pm_memory.errors import PmError
-from pm_memory.fronts.cli import (
-    evidence,
-    facts,
-    freshness,
-    inbox,
-    maintenance,
-    memories,
-    search,
-    serve,
-    setup,
-    sync,
-    transcripts,
-    transfer,
-)
 from pm_memory.fronts.cli.common import example, say, warn
+from pm_memory.fronts.cli.menu import Menu
 
 app = typer.Typer(
     name="pm",
+    cls=Menu,
     help="Project memory for Claude Code and other coding agents.",
     epilog=example("pm init", 'pm search "why did we drop Celery?"'),
     no_args_is_help=True,
@@ -35,23 +23,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # it prints local variables, which may be secrets
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (
-    setup,
-    memories,
-    search,
-    inbox,
-    freshness,
-    facts,
-    evidence,
-    sync,
-    transfer,
-    transcripts,
-    maintenance,
-    serve,
-):
-    app.add_typer(group.commands)
-    for command in group.commands.registered_commands:  # or `pm --help` cuts them short
-        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
 
 
 def _show_version(wanted: bool) -> None:

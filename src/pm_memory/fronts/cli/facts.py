@@ -48,20 +48,41 @@ def remember(
     as_json: JsonOption = False,
 ) -> None:
     """Store a fact. With neither --add nor --supersede, only list facts like it."""
+    if not scopes:
+        raise PmError(
+            "MEMORY_SCOPES_REQUIRED",
+            "`pm remember` keeps facts by scope, so give `--scope`. "
+            'To save an ordinary memory, use `pm add fact "TEXT"`.',
+        )
     if add and supersede:
         raise invalid("give either --add or --supersede.")
-    decision = "add" if add else "supersede" if supersede else None
-    arguments: dict[str, Any] = {"text": " ".join(text), "scopes": scopes, "decision": decision}
-    arguments |= {"predecessorUri": supersede, "predecessorHash": hash, "receipt": receipt}
-    arguments |= {"derivedFrom": derived_from, "source": source, "requestId": request_id}
-    result = call_tool("remember", **arguments).data
+    decision = None
+    if add:
+        decision = "add"
+    elif supersede:
+        decision = "supersede"
+    result = call_tool(
+        "remember",
+        text=" ".join(text),
+        scopes=scopes,
+        decision=decision,
+        predecessorUri=supersede,
+        predecessorHash=hash,
+        receipt=receipt,
+        derivedFrom=derived_from,
+        source=source,
+        requestId=request_id,
+    ).data
     if as_json:
-        return print_json(result)
-    if result["outcome"] != "candidates":
-        old = result.get("predecessorUri", "").rpartition("/")[2]
-        return _report(result, f"{old} by " * bool(old) + result.get("memory", {}).get("id", ""))
-    _print_facts(result["candidates"])
-    return say("Nothing was written. Run it again with --add, or with --supersede ID --hash HASH.")
+        print_json(result)
+    elif result["outcome"] == "candidates":
+        _print_facts(result["candidates"])
+        say("Nothing was written. Run it again with --add, or with --supersede ID --hash HASH.")
+    else:
+        subject = result.get("memory", {}).get("id", "")
+        if "predecessorUri" in result:
+            subject = f"{result['predecessorUri'].rpartition('/')[2]} by {subject}"
+        _report(result, subject)
 
 
 @commands.command(epilog=example('pm recall "which Postgres does staging run?" --scope infra'))
@@ -78,9 +99,11 @@ def recall(
     options = {"maxFacts": max_facts, "maxTokens": max_tokens, "semanticOnly": semantic_only}
     found = call_tool("recall", query=" ".join(query), scopes=scopes, filter=filter, **options).data
     if as_json:
-        return print_json(found)
+        print_json(found)
+        return
     _print_facts(found["facts"])
-    return warn(found["hint"]) if "hint" in found else None
+    if "hint" in found:
+        warn(found["hint"])
 
 
 @commands.command(
@@ -112,12 +135,16 @@ def capture(
     as_json: JsonOption = False,
 ) -> None:
     """Write a longer note under .memory/notes/."""
-    if file and content not in (None, "-"):
+    if content in (None, "-"):
+        content = read_text(file)
+    elif file:
         raise invalid("give the note either as an argument or with --file.")
-    text = content if content not in (None, "-") else read_text(file)
     options = {"preset": preset, "collisionPolicy": collision_policy, "requestId": request_id}
-    result = call_tool("capture", title=title, content=text, tags=tags, source=source, **options)
-    return print_json(result.data) if as_json else _report(result.data, result.data["path"])
+    result = call_tool("capture", title=title, content=content, tags=tags, source=source, **options)
+    if as_json:
+        print_json(result.data)
+    else:
+        _report(result.data, result.data["path"])
 
 
 @commands.command(epilog=example("pm request-status deploy-note-1"))
@@ -127,7 +154,10 @@ def request_status(
 ) -> None:
     """Say whether a write with a request id landed."""
     status = call_tool("request_status", requestId=request_id).data
-    return print_json(status) if as_json else say(status["status"])
+    if as_json:
+        print_json(status)
+    else:
+        say(status["status"])
 
 
 def read_text(file: Path | None) -> str:
@@ -141,7 +171,8 @@ def read_text(file: Path | None) -> str:
             raise PmError("NOT_FOUND", f"there is no file {safe_repr(file)}.") from None
     else:
         data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
-    if (text := decode(data)) is None:
+    text = decode(data)
+    if text is None:
         raise invalid("the input is not text.")
     return text
 
@@ -157,7 +188,11 @@ def _report(result: dict[str, Any], subject: str) -> None:
 
 def _print_facts(facts: list[dict[str, Any]]) -> None:
     for fact in facts:
-        marks = ["(weak)"] * (not fact["confident"]) + ["(stale)"] * ("freshness" in fact)
+        marks = []
+        if not fact["confident"]:
+            marks.append("(weak)")
+        if "freshness" in fact:
+            marks.append("(stale)")
         text = ": ".join(fact[field] for field in ("title", "summary") if field in fact)
         say(" ".join([typer.style(fact["id"], fg="yellow"), *text.split(), *marks]))
         say(typer.style(f"    {', '.join(fact['scopes'])}; hash {fact['hash']}", dim=True))

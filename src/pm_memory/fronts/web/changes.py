@@ -5,8 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from pm_memory.base.memory import CONTENT_FIELDS, Json, Record
-from pm_memory.core.memories import listings
-from pm_memory.features.evidence.diff import diff
+from pm_memory.core.memories import history as memory_history
 from pm_memory.store.workspace import Workspace
 
 _PIECE = re.compile(r"\w+|\s+|.")
@@ -21,19 +20,18 @@ class Run(NamedTuple):
 
 def history(ws: Workspace, record: Record, limit: int) -> tuple[list[Json], int]:
     """The latest revisions, newest first, each with what it changed; and how many there are."""
-    revisions = listings.revisions(ws, record)
+    states = memory_history.versions(ws, record)
+    written = {revision["revision"]: revision for revision in memory_history.revisions(ws, record)}
     entries = []
-    for place in reversed(range(len(revisions))[-limit:]):
-        revision = revisions[place]
-        start = revisions[place - 1]["revision"] if place else None
-        changes = diff(ws, record.id, start, revision["revision"])["changes"]
+    for state in reversed(states[-limit:]):
+        before = states[state.number - 2].content if state.number > 1 else {}
         fields = {
-            change["field"]: marked(change["before"], change["after"])
-            for change in changes
-            if change["field"] in _FIELDS
+            field: marked(before.get(field), state.content.get(field))
+            for field in {**before, **state.content}
+            if field in _FIELDS and before.get(field) != state.content.get(field)
         }
-        entries.append({**revision, "number": place + 1, "fields": fields})
-    return entries, len(revisions)
+        entries.append({**written[state.revision], "number": state.number, "fields": fields})
+    return entries, len(states)
 
 
 def compared(versions: list[Json]) -> list[dict[str, list[Run]]]:
