@@ -5,42 +5,75 @@ import os
 import secrets
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import anyio
 from mcp import Client, StdioServerParameters
 from mcp.types import TextContent
 
-from pm_memory.base import git
+from pm_memory.base import config, git
+from pm_memory.base.config import SETTINGS
 from pm_memory.base.memory import Json
 from pm_memory.base.project import find_project
+from pm_memory.core.ranking import model_files
+from pm_memory.errors import PmError
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
 
 Call = tuple[str, Json]
 
 
-def steps() -> Iterator[tuple[str, str]]:
-    """What to show, each piece after its kind: heading, call or reply."""
+class Step(NamedTuple):
+    kind: Literal["heading", "note", "call", "reply"]
+    text: str
+
+
+def steps() -> Iterator[Step]:
+    """What to show, in order."""
+    has_model = yield from _get_model()
     with tempfile.TemporaryDirectory(prefix="pm-demo-") as scratch:
         repo = Path(scratch).resolve() / "shop"
         repo.mkdir()
+        # The person's own global memories and settings stay out of it.
+        env = {**os.environ, "PM_HOME": str(repo.parent / "home")}
+        if not has_model:
+            env["PM_EMBEDDINGS"] = "0"
         (repo / "jobs.py").write_text("def send_receipt(order_id):\n    ...\n", "utf-8")
         git.ask(repo, "init", "-q")
         operations.init(find_project(repo), Options(), dry_run=False)
-        yield (
+        yield Step(
             "heading",
             "1. In one conversation, the agent saves a decision, and a secret by mistake.",
         )
-        yield from _conversation(repo, _saves())
-        yield "heading", "2. In the next, it starts cold and asks in its own words."
-        question = {"query": "why don't we run background tasks on Celery?", "limit": 1}
-        yield from _conversation(repo, [("search_memory", question)])
-        yield "heading", "3. The code moves on, and the memory says so."
+        yield from _conversation(repo, env, _saves())
+        yield Step("heading", "2. In the next, it starts cold and asks in its own words.")
+        question: Json = {"query": "why don't we run background tasks on Celery?", "limit": 1}
+        if not has_model:
+            question["fast"] = True
+        yield from _conversation(repo, env, [("search_memory", question)])
+        yield Step("heading", "3. The code moves on, and the memory says so.")
         (repo / "jobs.py").write_text("def email_customer(order_id):\n    ...\n", "utf-8")
-        yield from _conversation(repo, [("get_project_context", {"files": ["jobs.py"]})])
-        yield "heading", "Run `pm init` in a repository of your own to give it a memory."
+        yield from _conversation(repo, env, [("get_project_context", {"files": ["jobs.py"]})])
+        yield Step("heading", "Run `pm init` in a repository of your own to give it a memory.")
+
+
+def _get_model() -> Generator[Step, None, bool]:
+    """Fetch the default model if it is wanted and not here yet. Returns whether it can be used."""
+    if not config.load(find_project()).get("model.enabled"):
+        return False
+    model = model_files.Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
+    if model_files.is_ready(model):
+        return True
+    yield Step("note", "Fetching the search model (23 MB), once for this machine.")
+    try:
+        model_files.fetch(model, progress=True)
+    except PmError:
+        yield Step("note", "It cannot be fetched now, perhaps because this machine is offline.")
+        yield Step("note", "That is fine: the demo searches by keyword, and `pm init` tries again.")
+        return False
+    return True
 
 
 def _saves() -> list[Call]:
@@ -53,18 +86,18 @@ def _saves() -> list[Call]:
     return [("save_decision", decision)]
 
 
-def _conversation(repo: Path, calls: list[Call]) -> list[tuple[str, str]]:
-    async def talk() -> list[tuple[str, str]]:
-        # The person's own global memories stay out of it.
-        env = {**os.environ, "PM_HOME": str(repo.parent / "home")}
+def _conversation(repo: Path, env: dict[str, str], calls: list[Call]) -> list[Step]:
+    async def talk() -> list[Step]:
         args = ["-P", "-m", "pm_memory", "serve"]
         server = StdioServerParameters(command=sys.executable, args=args, cwd=repo, env=env)
         shown = []
         async with Client(server) as client:
             for name, arguments in calls:
-                reply = (await client.call_tool(name, arguments)).content
-                shown.append(("call", f"{name} {json.dumps(arguments)}"))
-                shown += [("reply", part.text) for part in reply if isinstance(part, TextContent)]
+                reply = await client.call_tool(name, arguments)
+                shown.append(Step("call", f"{name} {json.dumps(arguments)}"))
+                for part in reply.content:
+                    if isinstance(part, TextContent):
+                        shown.append(Step("reply", part.text))
         return shown
 
     return anyio.run(talk)

@@ -10,12 +10,14 @@ from pm_memory.install.checks import check_path, check_server
 from pm_memory.install.plan import Plan, apply, label
 from pm_memory.install.planning import Options
 from pm_memory.install.registrations import Registration, scopes_of
+from pm_memory.store.db import require_sqlite_features
 from pm_memory.store.workspace import Workspace
 
 Report = dict[str, Any]
 
 
 def install(place: Registration, options: Options, *, dry_run: bool = False) -> Report:
+    require_sqlite_features()
     plan = planning.for_install(place, options)
     if not dry_run:
         apply(plan)

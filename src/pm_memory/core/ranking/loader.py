@@ -1,5 +1,6 @@
 """Loading the model once a process, from disk only, and saying why if that cannot be done."""
 
+import os
 import threading
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +29,7 @@ def load(ws: Workspace, *, wait: bool = True) -> Loaded:
         return Loaded(None, "the embedding model is missing or incomplete: run `pm doctor --fix`")
     if not wait:
         return Loaded(None, "the embedding model is still loading")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reads it as it loads
     with _lock:
         try:
             from pm_memory.core.ranking.embedder import Embedder

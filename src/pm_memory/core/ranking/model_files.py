@@ -23,6 +23,18 @@ _TOKENIZER_FILES = (
     "tokenizer_config.json",
     "special_tokens_map.json",
 )
+# The default model as pm was tested with it: its repository's commit, and each file's SHA-256.
+_PINNED_MODEL = ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
+_PINNED_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_PINNED_CHECKSUMS = {
+    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "config.json": "7135149f7cffa1a573466c6e4d8423ed73b62fd2332c575bf738a0d033f70df7",
+    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+    "tokenizer_config.json": "9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3",
+    "special_tokens_map.json": "b6d346be366a7d1d48332dbc9fdf3bf8960b5d879522b7799ddba59e76237ee3",
+}
+_PROXY_VARIABLES = ("ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY")
+_UNTIL_THEN = "Search works by keyword until `pm doctor --fix` fetches it."
 
 
 class Model(NamedTuple):
@@ -61,13 +73,15 @@ def is_ready(model: Model, *, thorough: bool = False) -> bool:
     try:
         if model.is_local:
             return all((model.folder / name).is_file() for name in (model.file, "tokenizer.json"))
-        return all(
-            (model.folder / name).stat().st_size == expected["size"]
-            and (not thorough or _describe(model.folder / name) == expected)
-            for name, expected in _manifest(model).items()
-        )
+        for name, expected in _manifest(model).items():
+            path = model.folder / name
+            if path.stat().st_size != expected["size"]:
+                return False
+            if thorough and _describe(path) != expected:
+                return False
     except (OSError, ValueError, KeyError):
         return False
+    return True
 
 
 def fetch(model: Model, progress: bool = False) -> None:
@@ -81,6 +95,8 @@ def fetch(model: Model, progress: bool = False) -> None:
         names = (model.file, *_TOKENIZER_FILES)
         downloaded = {name: _download(model, name, scratch, progress) for name in names}
         manifest = {name: _describe(path) for name, path in downloaded.items()}
+        if model == _PINNED_MODEL:
+            _require_pinned_checksums(model, manifest)
         for name, path in downloaded.items():
             target = contained(model.folder.resolve(), name)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -91,18 +107,45 @@ def fetch(model: Model, progress: bool = False) -> None:
 def _download(model: Model, name: str, folder: str, progress: bool) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils.tqdm import disable_progress_bars, enable_progress_bars
 
-    (enable_progress_bars if progress and name == model.file else disable_progress_bars)()
+    if progress and name == model.file:
+        enable_progress_bars()
+    else:
+        disable_progress_bars()
+    revision = _PINNED_REVISION if model == _PINNED_MODEL else None
     try:
-        return Path(hf_hub_download(model.name, name, local_dir=folder, cache_dir=folder))
+        if name == model.file:  # this fails at once when offline. The download would keep trying.
+            get_hf_file_metadata(hf_hub_url(model.name, name, revision=revision))
+        path = hf_hub_download(
+            model.name, name, revision=revision, local_dir=folder, cache_dir=folder
+        )
     except Exception as error:  # the hub's client raises its HTTP library's errors as they come
+        cause = type(error).__name__ + _proxy_remark()
         raise PmError(
-            "MODEL_UNAVAILABLE",
-            f"could not download {model.name} ({type(error).__name__}). "
-            "Search works by keyword until `pm doctor --fix` fetches it.",
+            "MODEL_UNAVAILABLE", f"could not download {model.name} ({cause}). {_UNTIL_THEN}"
         ) from error
+    return Path(path)
+
+
+def _proxy_remark() -> str:
+    """Names the variables alone, since a proxy's address may hold a password."""
+    named = sorted(name for name in os.environ if name.upper() in _PROXY_VARIABLES)
+    in_use = [name for name in named if os.environ[name]]
+    if not in_use:
+        return ""
+    return f", with the proxy in {' or '.join(in_use)}"
+
+
+def _require_pinned_checksums(model: Model, manifest: dict[str, dict[str, int | str]]) -> None:
+    for name, checksum in _PINNED_CHECKSUMS.items():
+        if manifest[name]["sha256"] != checksum:
+            raise PmError(
+                "MODEL_UNAVAILABLE",
+                f"the download of {model.name} has another checksum for {name} than pm expects, "
+                f"and was not kept. A proxy or a mirror may have changed it. {_UNTIL_THEN}",
+            )
 
 
 def _describe(path: Path) -> dict[str, int | str]:

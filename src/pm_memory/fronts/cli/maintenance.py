@@ -1,6 +1,7 @@
 """Commands that look after the store: index, status and doctor."""
 
-from typing import Annotated
+import textwrap
+from typing import Annotated, Any
 
 import typer
 
@@ -15,11 +16,15 @@ def demo() -> None:
     from pm_memory.fronts.demo import steps
 
     for kind, text in steps():
+        indented = textwrap.indent(text, "  ")
         if kind == "heading":
             say(typer.style(f"\n{text}", bold=True))
+        elif kind == "note":
+            say(text)
+        elif kind == "call":
+            say(typer.style(indented, fg="cyan"))
         else:
-            lines = "\n".join(f"  {line}" for line in text.splitlines())
-            say(typer.style(lines, fg="cyan" if kind == "call" else None))
+            say(indented)
 
 
 @commands.command(epilog=example("pm index"))
@@ -39,14 +44,14 @@ def index(
         done = indexing.update_all(ws, show)
         reason = loader.load(ws).reason
     if as_json:
-        return print_json({**done, "mode": "lexical" if reason else "hybrid", "reason": reason})
-    for note in done.get("notes", ()):
+        print_json({**done, "mode": "lexical" if reason else "hybrid", "reason": reason})
+        return
+    for note in done["notes"]:
         say(note)
-    return say(
-        f"Up to date, by keyword only: {reason}."
-        if reason
-        else f"Up to date. Embedded {done['embedded']}."
-    )
+    if reason:
+        say(f"Up to date, by keyword only: {reason}.")
+    else:
+        say(f"Up to date. Embedded {done['embedded']}.")
 
 
 @commands.command(epilog=example("pm status"))
@@ -59,27 +64,39 @@ def status(as_json: JsonOption = False) -> None:
         data = {**health.status(ws), "store": str(ws.store_path)}
         data["registrations"] = list_registrations(ws.project)
     if as_json:
-        return print_json(data)
+        print_json(data)
+        return
+    for name, value in _status_rows(data):
+        say(f"{name:<10} {value}")
+
+
+def _status_rows(data: dict[str, Any]) -> list[tuple[str, str]]:
+    rows = [("Store", data["store"])]
     counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
-    backlog = f", {data['embeddingBacklog']} to embed" if data["embeddingBacklog"] else ""
+    rows.append(("Memories", f"{data['memories']} ({counts})" if counts else "none yet"))
+    if data["documents"]:
+        rows.append(("Documents", str(data["documents"])))
+    if data["conflicts"]:
+        rows.append(("Conflicts", f"{data['conflicts']}: see `pm conflicts`"))
+    search = "by keyword only"
+    if data["model"]["ready"]:
+        search = f"hybrid, {data['model']['name']}"
+    if data["embeddingBacklog"]:
+        search += f", {data['embeddingBacklog']} to embed"
+    rows.append(("Search", search))
+    rows.append(("Last sync", data["lastSync"] or "never"))
     clients = [f"{entry['target']} ({entry['scope']})" for entry in data["registrations"]]
-    rows = {
-        "Store": data["store"],
-        "Memories": f"{data['memories']} ({counts})" if counts else "none yet",
-        "Documents": data.get("documents"),
-        "Conflicts": data["conflicts"] and f"{data['conflicts']}: see `pm conflicts`",
-        "Search": f"hybrid, {data['model']['name']}{backlog}"
-        if data["model"]["ready"]
-        else "by keyword only",
-        "Last sync": data["lastSync"] or "never",
-        "Clients": ", ".join(clients) or "none: run `pm init`",
-    }
-    return say("\n".join(f"{name:<10} {value}" for name, value in rows.items() if value))
+    rows.append(("Clients", ", ".join(clients) or "none, so no hooks either: run `pm init`"))
+    unhooked = [entry["target"] for entry in data["registrations"] if entry["hooksMissing"]]
+    if unhooked:
+        effect = "no memory arrives unasked, and no guard applies. Run `pm doctor --fix`"
+        rows.append(("Hooks", f"missing for {', '.join(unhooked)}: {effect}"))
+    return rows
 
 
 @commands.command(epilog=example("pm doctor --fix"))
 def doctor(
-    fix: Annotated[bool, typer.Option("--fix", help="Mend what can be mended.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Fix what can be fixed.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check the store, the model, the set-up and the server."""
@@ -87,8 +104,9 @@ def doctor(
     from pm_memory.install import checks as setup
 
     with workspace(quiet=True) as ws:
-        fixed = list(health.repair(ws, progress=not as_json)) if fix else []
+        fixed = []
         if fix:
+            fixed = list(health.repair(ws, progress=not as_json))
             setup.repair(ws.project)
         checks = [*health.check(ws), *setup.check_setup(ws.project)]
     healthy = all(check.ok for check in checks)

@@ -153,16 +153,20 @@ def list_conflicts(as_json: JsonOption = False) -> None:
     with workspace() as ws:
         found = conflicts.listing(ws)
     if as_json:
-        return print_json({"conflicts": found})
+        print_json({"conflicts": found})
+        return
     for conflict in found:
         id = typer.style(conflict["id"], fg="yellow")
         why = "rival successors" if conflict["kind"] == "successors" else "changed concurrently"
         say(f"{id} {typer.style(clip(conflict['title'], 100), bold=True)} ({why})")
         for number, version in enumerate(conflict["versions"], 1):
             when = version["at"][:16].replace("T", " ")
-            say(f"  {number}. {clip(version['author'], 80)}, {when}" + " (in use)" * (number == 1))
+            heading = f"  {number}. {clip(version['author'], 80)}, {when}"
+            if number == 1:
+                heading += " (in use)"
+            say(heading)
             say(f"     {clip(conflicts.describe(conflict, version), 1000)}")
-    return say("Choose with `pm resolve ID --keep NUMBER`." if found else "No conflicts.")
+    say("Choose with `pm resolve ID --keep NUMBER`." if found else "No conflicts.")
 
 
 @commands.command(epilog=example("pm resolve k3v9 --keep 2"))

@@ -13,7 +13,7 @@ from pm_memory.clients.base import Client
 from pm_memory.clients.catalog import NAMES, client_named
 from pm_memory.clients.events import Answer, Event
 from pm_memory.clients.hook_command import HookCommand
-from pm_memory.errors import PmError, describe_fault
+from pm_memory.errors import PmError, describe_fault, trace_if_debugging
 
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
 _MAX_PAYLOAD = 64 * 1024 * 1024  # bytes. A longer one is cut, and so ignored as malformed.
@@ -29,8 +29,8 @@ def main(argv: list[str]) -> None:
         if reply:
             sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
             sys.stdout.buffer.flush()
-    except (Exception, KeyboardInterrupt):  # an empty or malformed payload, or a closed pipe
-        return
+    except (Exception, KeyboardInterrupt) as error:  # a malformed payload, or a closed pipe
+        trace_if_debugging(error)
 
 
 def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def _project_at(folder: str) -> Project | None:
     if not os.path.isdir(folder):
         return None
     project = find_project(folder)
-    return project if project.has_folder or project.mirror.is_file() else None
+    return project if project.has_folder else None
 
 
 def _project_of_file(path: str) -> Project | None:
@@ -114,10 +114,12 @@ def _answer(project: Project, event: Event) -> Answer:
     try:
         answer = _handle(project, event)
     except PmError as error:
+        trace_if_debugging(error)
         # A lock passes by itself, unless it is still there when a conversation starts.
         if error.code != "STORE_BUSY" or event.moment == "start":
             faults.note(project, str(error))
     except Exception as error:
+        trace_if_debugging(error)
         name = hook_command.kebab(event.name)
         faults.note(project, f"INTERNAL_ERROR: the {name} hook met {describe_fault(error)}.")
     if event.moment == "start" and client_named(event.client).shows_notices:
@@ -128,6 +130,8 @@ def _answer(project: Project, event: Event) -> Answer:
 
 
 def _handle(project: Project, event: Event) -> Answer:
+    import sqlite3
+
     from pm_memory.fronts.hooks.handlers import handle
     from pm_memory.store.db import coded_errors
     from pm_memory.store.workspace import Workspace
@@ -136,7 +140,18 @@ def _handle(project: Project, event: Event) -> Answer:
     with coded_errors(), Workspace(project, "hook") as ws:
         ws.caller, ws.session = event.client, event.session
         ws.wait, ws.allow_slow_work = _LOCK_WAIT, False
-        return handle(ws, event)
+        try:
+            answer = handle(ws, event)
+        except sqlite3.DatabaseError:
+            if not ws.discarded_databases():
+                raise
+            answer = Answer()
+        damaged = ws.discarded_databases()
+        if not damaged:
+            return answer
+        if not (answer.context or answer.decision):  # the damage may have silenced it
+            answer = handle(ws, event)
+        return answer._replace(notice=f"pm: {damaged[0]} was damaged, and starts over.")
 
 
 def _joined(earlier: Answer, later: Answer) -> Answer:
