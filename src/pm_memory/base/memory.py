@@ -92,6 +92,12 @@ class Record(NamedTuple):
         return list(self.content.get("files", ()))
 
     @property
+    def origin(self) -> Json:
+        """Who first wrote it, and where. `source` says the same of its latest text."""
+        origin: Json = self.source.get("created", self.source)
+        return origin
+
+    @property
     def line(self) -> int:
         """Where in its source it stood, if it was imported. Otherwise 0."""
         line = self.source.get("line")

@@ -6,6 +6,7 @@ Visibility = Literal["team", "private", "global"]
 # `rule`: to be followed. `knowledge`: true until something changes. `work`: open until resolved.
 # `event`: what was run or done, which a similar memory does not contradict.
 Nature = Literal["rule", "knowledge", "work", "event"]
+Colour = Literal["grey", "blue", "red", "violet", "green", "teal", "orange", "pink", "amber"]
 
 
 class MemoryType(NamedTuple):
@@ -20,6 +21,7 @@ class MemoryType(NamedTuple):
     resolvable: bool = False
     is_note: bool = True  # saved with `save_note`, having no tool of its own
     short_name: str = ""  # accepted in place of the name
+    colour: Colour = "grey"  # in the page
 
     @property
     def is_lasting(self) -> bool:
@@ -27,11 +29,22 @@ class MemoryType(NamedTuple):
         return self.nature in ("rule", "knowledge")
 
 
-DECISION = MemoryType("decision", "Decisions", pack_share=3, boost=1.02, is_note=False)
-CONSTRAINT = MemoryType(
-    "constraint", "Rules", "rule", fields=("severity",), pack_share=6, boost=1.02, is_note=False
+DECISION = MemoryType(
+    "decision", "Decisions", colour="blue", pack_share=3, boost=1.02, is_note=False
 )
-PREFERENCE = MemoryType("preference", "Preferences", "rule", pack_share=3, is_note=False)
+CONSTRAINT = MemoryType(
+    "constraint",
+    "Rules",
+    "rule",
+    colour="red",
+    fields=("severity",),
+    pack_share=6,
+    boost=1.02,
+    is_note=False,
+)
+PREFERENCE = MemoryType(
+    "preference", "Preferences", "rule", colour="violet", pack_share=3, is_note=False
+)
 COMMAND = MemoryType(
     "verified_command",
     "Commands",
@@ -41,6 +54,7 @@ COMMAND = MemoryType(
     pack_share=0,  # they have a line of their own
     is_note=False,
     short_name="command",
+    colour="green",
 )
 TASK_SUMMARY = MemoryType(
     "task_summary",
@@ -51,8 +65,8 @@ TASK_SUMMARY = MemoryType(
     boost=0.98,
     is_note=False,
 )
-FACT = MemoryType("fact", "Facts")
-TODO = MemoryType("todo", "To do", "work", resolvable=True)
+FACT = MemoryType("fact", "Facts", colour="teal")
+TODO = MemoryType("todo", "To do", "work", colour="amber", resolvable=True)
 
 TYPES: dict[str, MemoryType] = {
     entry.name: entry
@@ -63,11 +77,16 @@ TYPES: dict[str, MemoryType] = {
         COMMAND,
         TASK_SUMMARY,
         FACT,
-        MemoryType("bug_note", "Known bugs", resolvable=True),
-        MemoryType("failed_attempt", "Failed attempts"),
+        MemoryType("bug_note", "Known bugs", colour="orange", resolvable=True),
+        MemoryType("failed_attempt", "Failed attempts", colour="pink"),
         TODO,
         MemoryType(
-            "open_question", "Open questions", "work", resolvable=True, short_name="question"
+            "open_question",
+            "Open questions",
+            "work",
+            colour="amber",
+            resolvable=True,
+            short_name="question",
         ),
     )
 }

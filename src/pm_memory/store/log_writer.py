@@ -42,11 +42,13 @@ class Writer:
         action: str,
         registers: Json,
         source: Json | None = None,
+        after: Sequence[str] = (),
     ) -> str:
         """Change the item that `ids` names, or make one if it is empty. Returns the item's id.
 
         `registers` holds any of `content` (with its `key`), `status` (with `by`), `pinned` and
-        `anchors`. Several ids make their items one.
+        `anchors`. Several ids make their items one. The change comes after all that is known of
+        the item, or after only the operations in `after`.
         """
         if ids:
             self._require_guard_kept(ids[0], registers)
@@ -64,7 +66,7 @@ class Writer:
             node=self.db.meta("node"),
             author=self.clean(self._author),
             clock=clock,
-            parents=parents,
+            parents=tuple(after) or parents,
             targets=targets,
             visibility=visibility,
             payload=self.clean(payload),

@@ -15,6 +15,11 @@ ACTIVE = "m.status = 'current' AND m.in_project = 1"
 _SOURCE = f"$[{Record._fields.index('source')}]"
 _SOURCE_KIND = f"coalesce(json_extract(m.data, '{_SOURCE}.kind'), '')"
 _SOURCE_BRANCH = f"json_extract(m.data, '{_SOURCE}.branch')"
+# Who first wrote a memory, as `Record.origin` has it.
+AUTHOR = (
+    f"coalesce(json_extract(m.data, '{_SOURCE}.created.author'), "
+    f"json_extract(m.data, '{_SOURCE}.author'))"
+)
 
 
 def field(name: str) -> str:

@@ -11,6 +11,7 @@ from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import dumps
 
 _PROSE = ("summary", "reasoning", "command", "outcome", "when")
+_ORIGIN = ("kind", "caller", "branch", "path", "line")
 _AREA_DEPTH = 2
 _EVIDENCE = ("declared", "claimed", "observed")
 
@@ -42,11 +43,23 @@ def record_of(item: Item) -> Record:
         revision=item.last.id,
         created_at=payload(item.first)["at"],
         updated_at=payload(item.last)["at"],
-        source={**payload(winner).get("source", {}), "author": winner.author},
+        source=_source(item),
         anchors=item.anchors,
         superseded_by=item.successors[0] if item.successors else None,
         conflicts=tuple(op.id for op in item.versions[1:] if item.contested),
     )
+
+
+def _source(item: Item) -> Json:
+    """Where its text came from and, once that has been edited, where it first came from."""
+    latest = item.versions[0]
+    source = {**payload(latest).get("source", {}), "author": latest.author}
+    source.pop("created", None)
+    if latest.id != item.first.id:
+        first = payload(item.first).get("source", {})
+        created = {name: first[name] for name in _ORIGIN if name in first}
+        source["created"] = {**created, "author": item.first.author}
+    return source
 
 
 def put(db: Database, item: Item) -> None:

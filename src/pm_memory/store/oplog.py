@@ -27,6 +27,10 @@ def about(db: Database, ids: Iterable[str]) -> list[Op]:
     return list(select(db, clause, listed(ids)))
 
 
+def with_ids(db: Database, op_ids: Iterable[str]) -> list[Op]:
+    return list(select(db, f"WHERE id IN {LIST} ORDER BY seq", listed(op_ids)))
+
+
 def count(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM ops"))
 

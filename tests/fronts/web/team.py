@@ -13,9 +13,10 @@ from tests.support import git
 def teammate(ws, name="teammate"):
     """A clone that knows all that `ws` knows now."""
     root = ws.project.root
-    git(root.parent, "clone", "-q", "-c", f"user.name={name}", root, "clone")
-    (root.parent / "clone/.memory").mkdir(exist_ok=True)
-    with Workspace.open(root.parent / "clone", source="cli") as other:
+    folder = f"clone-{len(list(root.parent.iterdir()))}"
+    git(root.parent, "clone", "-q", "-c", f"user.name={name}", root, folder)
+    (root.parent / folder / ".memory").mkdir(exist_ok=True)
+    with Workspace.open(root.parent / folder, source="cli") as other:
         share(ws, other)
         yield other
 

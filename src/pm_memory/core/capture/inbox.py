@@ -89,6 +89,7 @@ def accept(
     *,
     type: str | None = None,
     visibility: str | None = None,
+    seen: dict[str, str] | None = None,
 ) -> "Saved":
     """Save a candidate as a memory. `edits` holds content fields that replace its own."""
     from pm_memory.core.memories import adding
@@ -102,7 +103,7 @@ def accept(
     fields.update({field: value for field, value in (edits or {}).items() if value is not None})
     source = {"candidate": candidate.origin, "fromCommit": candidate.commit}
     draft = adding.new_draft(
-        ws, type or candidate.type, fields, visibility=visibility, source=source
+        ws, type or candidate.type, fields, visibility=visibility, source=source, seen=seen
     )
     saved = adding.add(ws, draft)
     inbox.close(ws, [candidate.id])

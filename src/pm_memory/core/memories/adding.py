@@ -31,6 +31,7 @@ def new_draft(
     supersedes: Sequence[str] = (),
     source: Json | None = None,
     evidence: Evidence = "claimed",
+    seen: dict[str, str] | None = None,
 ) -> Draft:
     """`fields` are those of `CONTENT_FIELDS`. One that is None or "" counts as not given."""
     content: Json = {**fields, "type": parse_type(type)}
@@ -45,7 +46,7 @@ def new_draft(
         content["files"], outside = _split_off_outside(ws, content["files"])
         if outside:
             notes.append(f"dropped {counted(outside, 'path')} outside the repository")
-    return Draft(content, visibility, tuple(supersedes), source, notes=tuple(notes))
+    return Draft(content, visibility, tuple(supersedes), source, notes=tuple(notes), seen=seen)
 
 
 def _without_leading_cd(ws: Workspace, content: Json) -> Json:

@@ -1,6 +1,8 @@
-"""What was changed in two places at once, and settling it for everyone."""
+"""What was changed in two places at once, and choosing one version for everyone."""
 
-from pm_memory.base.memory import CONTENT_FIELDS, MAX_TITLE, Json, Record, clip
+from typing import NamedTuple
+
+from pm_memory.base.memory import CONTENT_FIELDS, MAX_TITLE, Json, Record, clip, digest
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import memories, state, successions
@@ -10,15 +12,70 @@ from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
 
+SUCCESSORS = "successors"  # the kind of conflict in which two memories replaced the same one
+_ACTION = "settle"  # what the log calls the choice of a version
 _MIN_PREFIX = 4
 # The `+` keeps SQLite on the small index of rivals, and off the one of all current memories.
 _WINNERS = "m.rivals IS NOT NULL AND m.rivals != '[]' AND +m.status = 'current'"
-_SAID = ("title", "command", "summary")
+_MAIN_FIELDS = ("title", "command", "summary")
+
+
+class Version(NamedTuple):
+    content: Json
+    revision: str
+    author: str
+    at: str
+    status: str | None = None  # set where one person ended the memory while another edited it
+    id: str | None = None  # set for a rival successor, which is a memory of its own
+
+    @property
+    def ends_the_memory(self) -> bool:
+        return self.status not in (None, "current")
+
+    def as_json(self) -> Json:
+        data = {**self.content, "revision": self.revision, "author": self.author, "at": self.at}
+        if self.status:
+            data["status"] = self.status
+        if self.id:
+            data["id"] = self.id
+        return data
+
+
+class Conflict(NamedTuple):
+    id: str
+    kind: str  # SUCCESSORS, or the kind of the item that was edited, such as `memory`
+    title: str
+    versions: list[Version]  # the first is the one in force
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when a version comes or goes."""
+        return digest([version.revision for version in self.versions])[:16]
+
+    def as_json(self) -> Json:
+        versions = [version.as_json() for version in self.versions]
+        return {"id": self.id, "kind": self.kind, "title": self.title, "versions": versions}
+
+
+class Kept(NamedTuple):
+    conflict: Conflict
+    version: Version
+    revisions: list[str]  # what the choice added to the log
+
+
+class _Change(NamedTuple):
+    kind: str
+    id: str
+    visibility: str
+    registers: Json
+
+
+def open_conflicts(ws: Workspace) -> list[Conflict]:
+    return [conflict for db in ws.stores() for conflict in _open_in(db)]
 
 
 def listing(ws: Workspace) -> list[Json]:
-    """Every open conflict. The first version of each is the one in force."""
-    return [conflict for db in ws.stores() for conflict in _open(db)]
+    return [conflict.as_json() for conflict in open_conflicts(ws)]
 
 
 def count(db: Database) -> int:
@@ -26,154 +83,180 @@ def count(db: Database) -> int:
     return int(edited + db.value(f"SELECT count(*) FROM memories m WHERE {_WINNERS}"))
 
 
-def resolve(ws: Workspace, id: str, keep: str | None = None) -> Json:
-    """Settle a conflict. `keep` is a version's number, revision or id; by default the first."""
+def keep_version(
+    ws: Workspace, id: str, keep: str | None = None, *, seen: str | None = None
+) -> Kept:
+    """End a conflict. `keep` is a version's number, revision or id; by default the first.
+
+    `seen` is the fingerprint of the conflict as the person saw it, if they say.
+    """
     from pm_memory.store.writer import writing
 
-    db = next((db for db in ws.stores() if _named(ws, db, id)), ws.store)
-    record = ws.find(id)
-    if record and record.traits.resolvable and not _named(ws, db, id):
-        raise PmError(
-            "NOT_FOUND",
-            f"{record.id} is in no conflict. To mark it done, run `pm edit {record.id} --resolve`.",
-        )
+    db = next((db for db in ws.stores() if _conflicts_named(ws, db, id)), ws.store)
     with writing(ws, db) as writer:
-        conflict, kept = _choose(_named(ws, db, id), id, keep)
-        change = _keep_successor if conflict["kind"] == "successors" else _keep_revision
-        for kind, target, visibility, registers in change(db, conflict, kept):
-            writer.append(kind, [target], visibility, "settle", registers)
-    return {"outcome": "resolved", "id": conflict["id"], "kept": kept}
+        found = _conflicts_named(ws, db, id)
+        if seen is not None:
+            found = _as_seen(found, seen)
+        record = ws.find(id)
+        if not found and record and record.traits.resolvable:
+            advice = f"To mark it done, run `pm edit {record.id} --resolve`."
+            raise PmError("NOT_FOUND", f"{record.id} is in no conflict. {advice}")
+        conflict, version = _choose(found, id, keep)
+        if conflict.kind == SUCCESSORS:
+            changes = _keep_successor(db, conflict, version)
+        else:
+            changes = [_keep_revision(db, conflict, version)]
+        for change in changes:
+            writer.append(change.kind, [change.id], change.visibility, _ACTION, change.registers)
+    return Kept(conflict, version, [op.id for op in writer.added])
+
+
+def resolve(ws: Workspace, id: str, keep: str | None = None, *, seen: str | None = None) -> Json:
+    kept = keep_version(ws, id, keep, seen=seen)
+    return {"outcome": "resolved", "id": kept.conflict.id, "kept": kept.version.as_json()}
 
 
 def describe(conflict: Json, version: Json) -> str:
     """What a version says, then any other field in which the versions disagree."""
-    said = ": ".join(dict.fromkeys(filter(None, map(version.get, _SAID))))
+    text = ": ".join(_main_texts(version))
     if version.get("status", "current") != "current":
-        return f"[{version['status']}] {said}"
-    details = [
-        f"{field}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
-        for field, value in version.items()
-        if field in CONTENT_FIELDS
-        and field not in _SAID
-        and any(other.get(field) != value for other in conflict["versions"])
-    ]
-    return f"{said} ({'; '.join(details)})" if details else said
+        return f"[{version['status']}] {text}"
+    details = []
+    for field, value in version.items():
+        is_disputed = any(other.get(field) != value for other in conflict["versions"])
+        if is_disputed and field in CONTENT_FIELDS and field not in _MAIN_FIELDS:
+            if isinstance(value, list):
+                value = ", ".join(map(str, value))
+            details.append(f"{field}: {value}")
+    if not details:
+        return text
+    return f"{text} ({'; '.join(details)})"
 
 
-def _open(db: Database) -> list[Json]:
+def _main_texts(content: Json) -> list[str]:
+    return list(dict.fromkeys(content[field] for field in _MAIN_FIELDS if content.get(field)))
+
+
+def _open_in(db: Database) -> list[Conflict]:
+    found = []
     with db.transaction("DEFERRED"):
-        ids = db.column("SELECT id FROM items WHERE contested")
-        edited = [_edits(db, item) for id in sorted(ids) if (item := state.load(db, id))]
-        winners = memories.select(db, f"WHERE {_WINNERS}")
-        return edited + [_successors(db, winner) for winner in sorted(winners)]
+        for id in sorted(db.column("SELECT id FROM items WHERE contested")):
+            item = state.load(db, id)
+            if item:
+                found.append(_between_edits(db, item))
+        for winner in sorted(memories.select(db, f"WHERE {_WINNERS}")):
+            found.append(_between_successors(db, winner))
+    return found
 
 
-def _edits(db: Database, item: Item) -> Json:
-    versions = [_revision(db, op) for op in item.versions]
+def _between_edits(db: Database, item: Item) -> Conflict:
     if item.overruled:
-        mark, seen, edits = item.overruled
-        versions = [
-            {**_revision(db, seen), **_signature(mark), "status": item.status},
-            *({**_revision(db, op), "status": "current"} for op in edits),
-        ]
-    title = clip(next(filter(None, map(versions[0].get, _SAID)), ""), MAX_TITLE)
-    return {"id": item.id, "kind": item.kind, "title": title, "versions": versions}
+        ending, last_text, edits = item.overruled
+        versions = [_version(db, ending, last_text, item.status)]
+        versions += [_version(db, op, op, "current") for op in edits]
+    else:
+        versions = [_version(db, op, op) for op in item.versions]
+    title = next(iter(_main_texts(versions[0].content)), "")
+    return Conflict(item.id, item.kind, clip(title, MAX_TITLE), versions)
 
 
-def _revision(db: Database, op: Op) -> Json:
-    content = readable(db, op.kind, payload(op)["content"])
-    fields = {name: value for name, value in content.items() if name != "status"}
-    return {**fields, **_signature(op)}
+def _version(db: Database, op: Op, text: Op, status: str | None = None) -> Version:
+    """The version that `op` made, which has the content that the operation `text` gave it."""
+    content = dict(readable(db, text.kind, payload(text)["content"]))
+    content.pop("status", None)
+    # An undo brings back other people's versions, and says whose they are.
+    author = payload(op).get("source", {}).get("writtenBy", op.author)
+    return Version(content, op.id, str(author), payload(op)["at"], status)
 
 
-def _signature(op: Op) -> Json:
-    return {"revision": op.id, "author": op.author, "at": payload(op)["at"]}
-
-
-def _successors(db: Database, winner: Record) -> Json:
+def _between_successors(db: Database, winner: Record) -> Conflict:
     query = "SELECT value FROM memories m, json_each(m.rivals) WHERE m.id = ? ORDER BY key DESC"
-    rivals = [winner, *filter(None, (memories.get(db, id) for id in db.column(query, winner.id)))]
+    losers = [memories.get(db, id) for id in db.column(query, winner.id)]
     versions = [
-        {
-            **rival.content,
-            "id": rival.id,
-            "revision": rival.revision,
-            "author": rival.source["author"],
-            "at": rival.updated_at,
-        }
-        for rival in rivals
+        Version(
+            rival.content, rival.revision, rival.source["author"], rival.updated_at, id=rival.id
+        )
+        for rival in (winner, *losers)
+        if rival
     ]
-    return {"id": winner.id, "kind": "successors", "title": winner.title, "versions": versions}
+    return Conflict(winner.id, SUCCESSORS, winner.title, versions)
 
 
-def _named(ws: Workspace, db: Database, reference: str) -> list[Json]:
+def _conflicts_named(ws: Workspace, db: Database, reference: str) -> list[Conflict]:
     """A memory can be in two conflicts at once: over its text, and with a rival successor."""
     record = ws.find(reference)
     wanted = record.id if record else reference.strip().lower()
-
-    def names(conflict: Json) -> list[str]:
-        rivals = conflict["versions"] if conflict["kind"] == "successors" else []
-        return [conflict["id"], *(rival["id"] for rival in rivals)]
-
-    found = [c for c in _open(db) if any(_starts(name, wanted) for name in names(c))]
-    return found if record or len(found) == 1 else []
-
-
-def _starts(name: str, prefix: str) -> bool:
-    return name == prefix or (len(prefix) >= _MIN_PREFIX and name.startswith(prefix))
+    found = []
+    for conflict in _open_in(db):
+        ids = [conflict.id, *(version.id for version in conflict.versions)]
+        if any(_starts_with(id, wanted) for id in ids):
+            found.append(conflict)
+    is_ambiguous = record is None and len(found) > 1
+    return [] if is_ambiguous else found
 
 
-def _choose(conflicts: list[Json], id: str, keep: str | None) -> tuple[Json, Json]:
+def _starts_with(id: str | None, prefix: str) -> bool:
+    if id is None:
+        return False
+    return id == prefix or (len(prefix) >= _MIN_PREFIX and id.startswith(prefix))
+
+
+def _as_seen(conflicts: list[Conflict], seen: str) -> list[Conflict]:
+    same = [conflict for conflict in conflicts if conflict.fingerprint == seen]
+    if same:
+        return same
+    message = "this conflict has already been resolved. Nothing was changed."
+    if conflicts:
+        message = "the versions changed after you opened them. Read them, then choose again."
+    raise PmError("MEMORY_PREDECESSOR_HASH_MISMATCH", message)
+
+
+def _choose(conflicts: list[Conflict], id: str, keep: str | None) -> tuple[Conflict, Version]:
     if not conflicts:
         raise PmError("NOT_FOUND", f"no conflict has the id {safe_repr(id)}. See `pm conflicts`.")
     wanted = "1" if keep is None else keep.strip().lower()
     for conflict in conflicts:
         chosen = [
             version
-            for number, version in enumerate(conflict["versions"], 1)
+            for number, version in enumerate(conflict.versions, 1)
             if wanted == str(number)
-            or _starts(version["revision"], wanted)
-            or (conflict["kind"] == "successors" and _starts(version["id"], wanted))
+            or _starts_with(version.revision, wanted)
+            or _starts_with(version.id, wanted)
         ]
         if len(chosen) == 1:
             return conflict, chosen[0]
     raise invalid(
-        f"{safe_repr(keep)} is not one version of {conflicts[0]['id']}. "
+        f"{safe_repr(keep)} is not one version of {conflicts[0].id}. "
         "Give its number or revision from `pm conflicts`."
     )
 
 
-_Change = tuple[str, str, str, Json]  # kind, id, visibility and registers
-
-
-def _keep_revision(db: Database, conflict: Json, kept: Json) -> list[_Change]:
-    item = state.load(db, conflict["id"])
+def _keep_revision(db: Database, conflict: Conflict, kept: Version) -> _Change:
+    item = state.load(db, conflict.id)
     assert item is not None
-    choices = {op.id: op for op in item.versions}
+    texts = {op.id: op for op in item.versions}
     if item.overruled:
-        mark, seen, edits = item.overruled
-        choices = {mark.id: seen, **{op.id: op for op in edits}}
-    op = choices[kept["revision"]]
-    registers = {
-        name: v for name, v in payload(op).items() if name in ("key", "content", "anchors")
-    }
-    if item.overruled and kept["status"] == "current":
+        ending, last_text, edits = item.overruled
+        texts = {ending.id: last_text, **{op.id: op for op in edits}}
+    op = texts[kept.revision]
+    data = payload(op)
+    registers: Json = {name: data[name] for name in ("key", "content", "anchors") if name in data}
+    if kept.status == "current":
         registers["status"] = "current"
-    return [(op.kind, item.id, op.visibility, registers)]
+    return _Change(op.kind, item.id, op.visibility, registers)
 
 
-def _keep_successor(db: Database, conflict: Json, kept: Json) -> list[_Change]:
-    item = state.load(db, kept["id"])
+def _keep_successor(db: Database, conflict: Conflict, kept: Version) -> list[_Change]:
+    item = state.load(db, str(kept.id))
     assert item is not None
-    marks: dict[str, Json] = {
-        rival["id"]: {"status": "superseded", "by": item.id}
-        for rival in conflict["versions"]
-        if rival is not kept
-    }
+    rivals = [str(version.id) for version in conflict.versions]
+    superseded = {"status": "superseded", "by": item.id}
+    marks = {id: superseded for id in rivals if id != item.id}
     if item.status != "current":  # the rivals had superseded each other
         marks[item.id] = {"status": "current"}
     # What they superseded must name one successor too, or restoring a loser would contest it again.
-    for id in successions.origins(db, {rival["id"] for rival in conflict["versions"]}):
+    for id in successions.origins(db, set(rivals)):
         if id != item.id:
-            marks.setdefault(id, {"status": "superseded", "by": item.id})
-    return [("memory", id, item.versions[0].visibility, mark) for id, mark in marks.items()]
+            marks.setdefault(id, superseded)
+    visibility = item.versions[0].visibility
+    return [_Change("memory", id, visibility, mark) for id, mark in marks.items()]

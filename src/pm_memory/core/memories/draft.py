@@ -37,6 +37,9 @@ class Draft(NamedTuple):
     revises: str | None = None  # the memory that this rewrites, even under a new title
     revives: bool = True  # false leaves a retired or superseded memory as it is
     notes: tuple[str, ...] = ()  # what was left out of it, for the reply
+    # The fingerprints, by id, of the memories that its author saw. If this is given, the save
+    # rewrites no other memory, and none of these that has changed since.
+    seen: dict[str, str] | None = None
 
 
 def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:

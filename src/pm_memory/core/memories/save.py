@@ -8,6 +8,7 @@ from pm_memory.base.redact.spans import describe_redactions
 from pm_memory.core.freshness import anchors
 from pm_memory.core.memories import echo, render
 from pm_memory.core.memories.draft import Draft, prepare
+from pm_memory.core.memories.seen import TitleInUse, require_unchanged
 from pm_memory.errors import invalid
 from pm_memory.store import guards, memories, state
 from pm_memory.store.workspace import Workspace
@@ -106,6 +107,8 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     content = _merged(old, draft.content) if old else draft.content
     registers: Json = {}
     if not old or content_hash(content) != old.hash:
+        if old:
+            _require_seen(draft, old, content)
         registers = revision(ws, content, visibility)
     was = old.status if old and old.status != "current" and draft.revives else None
     if not old or was:
@@ -123,6 +126,14 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     dropped = old is not None and "reasoning" in old.content.keys() - content.keys()
     notes = ("the old reasoning is now in its history only",) if dropped else ()
     return Saved(record, "updated" if old else "created", was, notes=notes)
+
+
+def _require_seen(draft: Draft, old: Record, content: Json) -> None:
+    if draft.seen is None:
+        return
+    if old.id not in draft.seen:
+        raise TitleInUse(old, content)
+    require_unchanged(old, draft.seen[old.id])
 
 
 def _merged(old: Record, given: Json) -> Json:
@@ -148,6 +159,7 @@ def _strongest_evidence(old: Json, given: Json) -> Json:
 
 def _supersedable(ws: Workspace, draft: Draft, reference: str) -> Record:
     old = ws.require_memory(reference)
+    require_unchanged(old, (draft.seen or {}).get(old.id))
     if old.visibility != draft.visibility:
         raise invalid(
             f"{old.id} is {old.visibility}, and a {draft.visibility} memory cannot supersede it. "

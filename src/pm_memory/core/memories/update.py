@@ -1,12 +1,17 @@
 """Changing a memory that exists: its text, its status, its pin, or whether it exists at all."""
 
-from pm_memory.base.memory import Json, Record, identity, parse_choice
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from pm_memory.base.memory import VISIBILITIES, Json, Record, identity, parse_choice
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.memories import save
 from pm_memory.core.memories.draft import Draft, prepare
 from pm_memory.core.memories.save import Saved
+from pm_memory.core.memories.seen import require_unchanged
 from pm_memory.errors import PmError, invalid
-from pm_memory.store import guards, state
+from pm_memory.store import guards, memories, state
 from pm_memory.store.graph import erase
 from pm_memory.store.log.ops import PURGE
 from pm_memory.store.workspace import Workspace
@@ -14,21 +19,16 @@ from pm_memory.store.writer import Cleaner, Writer, writing
 
 ACTIONS = ("edit", "resolve", "retire", "restore", "confirm", "pin", "unpin")
 _STATUS_AFTER = {"resolve": "resolved", "retire": "retired", "restore": "current"}
+_NO_GUARD = "a guard needs a memory of this project that names files. Add some first."
 
 
-class Outdated(PmError):
-    """A change was refused, since the memory is no longer as its author saw it."""
+class Edit(NamedTuple):
+    """All that one form can change about a memory."""
 
-    def __init__(self, current: Record) -> None:
-        message = f"{current.id} changed after you opened it. Read it, then repeat the change."
-        super().__init__("MEMORY_PREDECESSOR_HASH_MISMATCH", message)
-        self.current = current
-
-
-def require_unchanged(record: Record, seen: str | None) -> None:
-    """`seen` is the revision that a person looked at, if they say."""
-    if seen is not None and seen != record.revision:
-        raise Outdated(record)
+    changes: Json  # the content fields to replace
+    visibility: str | None = None
+    guard: str | None = None
+    restore: bool = False
 
 
 def update(
@@ -46,18 +46,62 @@ def update(
         raise invalid(f"`{next(iter(changes))}` goes with the action `edit` only.")
     if action == "edit" and not changes:
         raise PmError("FIELD_REQUIRED", "an edit needs a `title`, `summary`, `files` or `when`.")
+    with _changing(ws, reference, seen) as (writer, old):
+        return _apply(ws, writer, old, action, changes)
+
+
+def edit(
+    ws: Workspace,
+    reference: str,
+    wanted: Edit,
+    *,
+    seen: str | None = None,
+    others_seen: dict[str, str] | None = None,
+) -> Saved:
+    """Make all of an edit or none of it. `others_seen` is as `Draft.seen`, for a move."""
+    with _changing(ws, reference, seen) as (writer, old):
+        visibility = parse_choice("visibility", wanted.visibility or old.visibility, VISIBILITIES)
+        saved = Saved(old, "unchanged")
+        if visibility != old.visibility:
+            if wanted.guard not in (None, "off") and "global" in (visibility, old.visibility):
+                raise invalid(_NO_GUARD)
+            # The new text goes to the copy alone: the old memory may be one that syncs.
+            saved = _move(ws, writer, old, visibility, wanted.changes, others_seen)
+        else:
+            if wanted.changes:
+                saved = _apply(ws, writer, old, "edit", wanted.changes)
+            if wanted.restore and old.status != "current":
+                restored = _apply(ws, writer, saved.record, "restore", {})
+                saved = restored._replace(notes=saved.notes)
+        if wanted.guard and _set_guard(writer, saved.record, wanted.guard):
+            saved = saved._replace(
+                outcome="updated", notes=(*saved.notes, f"guard: {wanted.guard}")
+            )
+        return saved
+
+
+@contextmanager
+def _changing(ws: Workspace, reference: str, seen: str | None) -> Iterator[tuple[Writer, Record]]:
+    """A transaction, and the memory as it stands now that nobody else can change it."""
     with writing(ws, ws.store_for(ws.require_memory(reference).visibility)) as writer:
-        old = ws.require(reference)  # again, now that nobody else can change it
-        require_unchanged(old, seen)
-        registers = _registers(ws, writer, old, action, changes)
-        redactions = tuple(dict.fromkeys(writer.clean.kinds))
-        if not registers:
-            return Saved(old, "unchanged", redactions=redactions)
-        new = ws.require(writer.append("memory", [old.id], old.visibility, action, registers))
-        if action == "restore" and new.status != "current":
-            raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
+        record = ws.require(reference)
+        require_unchanged(record, seen)
+        yield writer, record
+
+
+def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Json) -> Saved:
+    registers = _registers(ws, writer, old, action, changes)
+    redactions = tuple(dict.fromkeys(writer.clean.kinds))
+    if not registers:
+        return Saved(old, "unchanged", redactions=redactions)
+    new = ws.require(writer.append("memory", [old.id], old.visibility, action, registers))
+    if action == "restore" and new.status != "current":
+        raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
     was = old.status if action == "restore" else None
-    return Saved(new, "updated", was, redactions=redactions)
+    notes = []
+    if action == "edit" and old.conflicts and not new.conflicts:
+        notes.append("this ends its conflict, and the other version is now in its history only")
+    return Saved(new, "updated", was, redactions=redactions, notes=tuple(notes))
 
 
 def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes: Json) -> Json:
@@ -91,8 +135,14 @@ def _confirmed(ws: Workspace, old: Record, content: Json) -> Json:
         content |= {"exitCode": 0, "evidence": "claimed"}
     registers = save.revision(ws, content, old.visibility)
     if content != old.content:
+        _require_no_conflict(old)  # new content would choose this version for everyone
         return registers
     return {} if registers["anchors"] == old.anchors else {"anchors": registers["anchors"]}
+
+
+def _require_no_conflict(record: Record) -> None:
+    if record.conflicts and record.status == "current":
+        raise invalid(f"{record.id} has another version. Choose one first: see `pm conflicts`.")
 
 
 def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Json, changes: Json) -> Json:
@@ -113,25 +163,74 @@ def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Json, changes: 
 
 
 def share(ws: Workspace, reference: str, visibility: str) -> Saved:
+    return edit(ws, reference, Edit({}, visibility))
+
+
+def _move(
+    ws: Workspace,
+    writer: Writer,
+    old: Record,
+    visibility: str,
+    changes: Json,
+    others_seen: dict[str, str] | None,
+) -> Saved:
     """Visibility never changes: this saves a copy with the new one, then retires the old."""
-    old = ws.require_memory(reference)
-    content = {field: value for field, value in old.content.items() if field != "conversation"}
-    saved = save.save(ws, Draft(content, visibility))
-    if saved.record.id == old.id:
-        return saved
-    record = update(ws, saved.record.id, "pin").record if old.pinned else saved.record
-    if (mode := guards.modes(ws.store).get(old.id)) and record.visibility != "global":
-        guard(ws, record.id, mode)
-    update(ws, old.id, "retire")
+    _require_no_conflict(old)
+    content = dict(old.content)
+    if changes:
+        content = _edited(ws, writer.clean, old, content, changes)
+    content.pop("conversation", None)
+    draft = prepare(ws, Draft(content, visibility, seen=others_seen), writer.clean)
+    with ExitStack() as stack:
+        target = writer
+        if ws.store_for(visibility) is not writer.db:
+            # This commits first, so that a crash leaves two copies rather than none.
+            target = stack.enter_context(writing(ws, ws.store_for(visibility), writer.clean))
+        saved = save.apply(ws, target, draft)
+        if saved.record.id == old.id:
+            return saved
+        record = saved.record
+        if old.pinned:
+            record = _apply(ws, target, record, "pin", {}).record
+        mode = guards.modes(ws.store).get(old.id)
+        if mode and record.files and visibility != "global":
+            _set_guard(target, record, mode)
+    _apply(ws, writer, old, "retire", {})
     syncs = " and still syncs" if old.visibility == "team" else ""
     note = f"retired {old.id}, which keeps its text{syncs} until `pm forget {old.id} --purge`"
-    return saved._replace(record=record, notes=(note,))
+    redactions = tuple(dict.fromkeys(writer.clean.kinds))
+    return saved._replace(record=record, redactions=redactions, notes=(note,))
 
 
-def purge(ws: Workspace, reference: str) -> Record:
+def replacement(ws: Workspace, record: Record) -> Record | None:
+    """The current memory that took this one's place: a successor, or a copy made by a move."""
+    passed = set()
+    while record.status != "current" and record.id not in passed:
+        passed.add(record.id)
+        following = ws.find(record.superseded_by or "") or _current_copy(ws, record)
+        if following is None:
+            return None
+        record = following
+    if passed and record.status == "current":
+        return record
+    return None
+
+
+def _current_copy(ws: Workspace, record: Record) -> Record | None:
+    for db in ws.stores():
+        for visibility in VISIBILITIES:
+            id = state.owner(db, "memory", visibility, identity(record.content, visibility))
+            copy = memories.get(db, id or "")
+            if copy and copy.status == "current":
+                return copy
+    return None
+
+
+def purge(ws: Workspace, reference: str, *, seen: str | None = None) -> Record:
     """Erase every revision of a memory from every file, leaving only a tombstone."""
-    record = ws.require(reference)
-    with writing(ws, ws.store_for(record.visibility)) as writer:
+    with writing(ws, ws.store_for(ws.require(reference).visibility)) as writer:
+        record = ws.require(reference)
+        require_unchanged(record, seen)
         if record.type == "entity":
             erase.purge_entity(writer, record.id, record.title)
         else:
@@ -139,15 +238,35 @@ def purge(ws: Workspace, reference: str) -> Record:
     return record
 
 
+def after_purge(ws: Workspace, record: Record) -> str:
+    """Where the text of a purged memory may still be."""
+    has_remote = ws.store.meta("last_sync") or ws.settings.get("sync.remote")
+    if record.visibility != "team" or not has_remote:
+        return "Exports made earlier still hold the text."
+    return (
+        "Run `pm sync`, with each remote that you have used, to erase it from the other stores. "
+        "The remote's history, its backups and earlier exports may still hold the text: "
+        "if it was a secret, change the secret."
+    )
+
+
 def guard(ws: Workspace, reference: str, mode: str) -> Saved:
     """Make this person's edits under a rule always ask or be denied, or stop doing so."""
     mode = parse_choice("guard", mode, guards.MODES)
-    record = ws.require_memory(reference)
-    if mode != "off" and (not record.files or record.visibility == "global"):
-        raise invalid("a guard needs a memory of this project that names files. Add some first.")
-    with writing(ws, ws.store) as writer:
-        names = state.known_as(writer.db, [record.id])
-        ids = [id for name in names if (id := state.owner(writer.db, "guard", "private", name))]
-        content = {"memory": record.id, "mode": mode}
-        writer.append("guard", ids, "private", "guard", {"key": record.id, "content": content})
+    with _changing(ws, reference, None) as (writer, record):
+        _set_guard(writer, record, mode)
     return Saved(record, "updated", notes=(f"guard: {mode}",))
+
+
+def _set_guard(writer: Writer, record: Record, mode: str) -> bool:
+    """Returns whether anything was written."""
+    mode = parse_choice("guard", mode, guards.MODES)
+    if mode != "off" and (not record.files or record.visibility == "global"):
+        raise invalid(_NO_GUARD)
+    if record.visibility == "global":
+        return False
+    names = state.known_as(writer.db, [record.id])
+    owners = [state.owner(writer.db, "guard", "private", name) for name in names]
+    registers = {"key": record.id, "content": {"memory": record.id, "mode": mode}}
+    writer.append("guard", [id for id in owners if id], "private", "guard", registers)
+    return True

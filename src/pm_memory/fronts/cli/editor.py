@@ -9,6 +9,7 @@ from pathlib import Path
 from pm_memory.base.memory import Record
 from pm_memory.core.memories import update
 from pm_memory.core.memories.save import Saved
+from pm_memory.core.memories.seen import fingerprint
 from pm_memory.errors import PmError
 from pm_memory.fronts.cli.common import interactive, warn
 from pm_memory.store.workspace import Workspace
@@ -22,7 +23,7 @@ def edit_in_editor(ws: Workspace, opened: Record) -> Saved:
         return Saved(current, "unchanged")
     # A change to another field does not clash with a new summary.
     clashes = (current.summary, current.status) != (opened.summary, opened.status)
-    seen = opened.revision if clashes else current.revision
+    seen = fingerprint(opened if clashes else current)
     try:
         return update.update(ws, opened.id, "edit", {"summary": typed}, seen=seen)
     except PmError:

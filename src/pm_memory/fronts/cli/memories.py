@@ -21,13 +21,6 @@ from pm_memory.fronts.cli.common import (
 
 commands = typer.Typer()
 
-_AFTER_PURGE = "Exports made earlier still hold the text."
-_AFTER_SYNCED_PURGE = (
-    "Run `pm sync`, with each remote that you have used, to erase it from the other stores. "
-    "The remote's history, its backups and earlier exports may still hold the text: "
-    "if it was a secret, change the secret."
-)
-
 Title = Annotated[str | None, typer.Option("--title", help="A short name.")]
 Summary = Annotated[str | None, typer.Option("--summary", help="What to remember.")]
 Reasoning = Annotated[str | None, typer.Option("--reasoning", help="Why.")]
@@ -210,9 +203,7 @@ def forget(
             if not purge:
                 replies.append(reply(update.update(ws, id, "retire")))
                 continue
-            is_shared = update.purge(ws, id).visibility == "team"
-            has_remote = ws.store.meta("last_sync") or ws.settings.get("sync.remote")
-            note = _AFTER_SYNCED_PURGE if is_shared and has_remote else _AFTER_PURGE
+            note = update.after_purge(ws, update.purge(ws, id))
             data = {"outcome": "purged", "id": id, "note": note}
             replies.append(Reply(data, f"purged {id}. {note}"))
     if as_json and len(ids) > 1:
