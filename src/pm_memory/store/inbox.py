@@ -36,6 +36,11 @@ class Candidate(NamedTuple):
     session: str = ""
 
     @property
+    def body(self) -> str:
+        """The text without its title, which a commit's text has as its first line."""
+        return self.text.removeprefix(f"{self.title}\n")
+
+    @property
     def created_at(self) -> str:
         return timestamp(self.at)
 
@@ -103,6 +108,15 @@ def close(ws: Workspace, ids: list[str]) -> None:
     with db.transaction():
         db.execute(f"DELETE FROM candidates WHERE id IN {LIST}", (listed(ids),))
         db.execute("INSERT OR IGNORE INTO closed SELECT value FROM json_each(?)", (listed(ids),))
+
+
+def withdraw(ws: Workspace, ids: list[str]) -> int:
+    """Remove candidates as if they had never been offered. Returns how many were still there."""
+    if not ids:
+        return 0
+    return (
+        _opened(ws).execute(f"DELETE FROM candidates WHERE id IN {LIST}", (listed(ids),)).rowcount
+    )
 
 
 def erase_restated(ws: Workspace, contents: list[Json]) -> None:

@@ -55,6 +55,23 @@ def targets_after(db: Database, seq: int) -> list[str]:
     return list(dict.fromkeys(db.column(query, seq)))
 
 
+def between(db: Database, first_id: str, last_id: str) -> Iterator[Op]:
+    """Two operations, and those that were added between them."""
+    seq = "(SELECT seq FROM ops WHERE id = ?)"
+    return select(db, f"WHERE seq BETWEEN {seq} AND {seq} ORDER BY seq", first_id, last_id)
+
+
+def payloads_holding(db: Database, *texts: str) -> Iterator[tuple[str, Any]]:
+    """The payloads of memories whose JSON holds any of `texts`, each with its memory's id."""
+    holds = " OR ".join("instr(payload, ?)" for _ in texts)
+    query = (
+        "SELECT json_extract(envelope, '$.targets[0]'), payload FROM ops "
+        f"WHERE kind = 'memory' AND ({holds}) ORDER BY seq"
+    )
+    for id, payload in db.execute(query, texts):
+        yield id, json.loads(payload)
+
+
 def is_whole(db: Database, op_id: str) -> bool:
     """Whether the log already has this operation with its payload."""
     return bool(db.value("SELECT payload IS NOT NULL FROM ops WHERE id = ?", op_id))

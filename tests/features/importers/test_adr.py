@@ -117,3 +117,56 @@ def test_the_title_is_found_wherever_a_team_puts_it(head):
 def test_several_decisions_in_one_file_are_refused_rather_than_mixed(ws):
     with refused("INVALID_ARGUMENT"):
         imported(ws, "DECISIONS.md", NYGARD_OLD + NYGARD_NEW)
+
+
+def record(status="Accepted", decision="Use it."):
+    return f"# Use gRPC\n\n## Status\n\n{status}\n\n## Decision\n\n{decision}\n"
+
+
+@pytest.mark.parametrize(
+    ("said", "status", "preface"),
+    [
+        ("Approved (March 2024)", "current", ""),
+        ("Pending", "current", "Pending, not yet accepted: "),
+        ("**On hold** until Q3", "current", "On hold, not yet accepted: "),
+        ("Under review", "current", "In review, not yet accepted: "),
+        ("Trial", "current", "Status “Trial”: "),
+        ("Proposed\n\nAmends [2](0002-x.md)", "current", "Proposed, not yet accepted: "),
+        ("Partly superseded by [7](0007-x.md)", "current", "Partly superseded: "),
+        ("Reverted by discussion 12", "retired", "Reverted: "),
+        ("~~Accepted~~ Rejected", "retired", "Rejected: "),
+    ],
+)
+def test_only_an_accepted_decision_reads_as_one(said, status, preface):
+    (entry,) = adr.read(record(said), "3.md")
+    assert (entry.status, entry.content["summary"]) == (status, f"{preface}Use it.")
+
+
+def test_a_decision_includes_its_subsections_but_not_its_consequences():
+    parts = "![map](net.png)\n\nTwo parts.\n\n### Subnets\n\nPrivate.\n\n### Consequences\n\nWork."
+    (entry,) = adr.read(record(decision=parts), "3.md")
+    assert entry.content["summary"] == "Two parts.\n\nSubnets:\n\nPrivate."
+    assert entry.content["reasoning"] == "Consequences:\nWork."
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "3.rst",
+            ".. _grpc:\n\n========\nUse gRPC\n========\n\nStatus\n======\n\n"
+            "Superseded by `ADR 7 <0007-x.rst>`_\n\nDecisions\n=========\n\nUse ``it``.\n",
+        ),
+        (
+            "3.adoc",
+            "= 3. Use gRPC\n:toc:\n\n== Status\n\nSuperseded by link:0007-x.adoc[ADR 7]\n\n"
+            "== Decision\n\n// to be polished\nUse `it`.\n",
+        ),
+        ("3.md", "# Use gRPC\n\n- **Status:** Superseded by ADR-7\n- **Decision:** Use `it`.\n"),
+        ("3.md", "# Use gRPC\n\nStatus: superseded by 7\n\n## Proposal\n\nUse `it`.\n"),
+    ],
+)
+def test_other_markup_and_layouts_give_the_same_decision(name, text):
+    (entry,) = adr.read(text, name)
+    assert (entry.content["title"], entry.content["summary"]) == ("Use gRPC", "Use `it`.")
+    assert (entry.status, len(entry.superseded_by)) == ("superseded", 1)

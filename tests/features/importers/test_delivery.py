@@ -59,7 +59,7 @@ def test_a_long_rules_file_does_not_crowd_out_other_memories(ws, repo):
 
 def test_init_mentions_what_there_is_to_import_until_it_is_imported(ws, repo):
     def mentions():
-        return [n for n in operations.init(ws.project, Options())["notes"] if "--discover" in n]
+        return [n for n in operations.init(ws.project, Options())["notes"] if "to import" in n]
 
     assert mentions() == mentions() == []  # its own block is no rule
     write(repo, {"Makefile": "test:\n\tpytest\n", "AGENTS.md": RULE})

@@ -1,3 +1,5 @@
+import pytest
+
 from pm_memory.base.project import find_project
 from pm_memory.clients import instruction_files
 from pm_memory.features.importers import discover
@@ -6,6 +8,7 @@ from tests.features.importers.samples import (
     EVERYTHING,
     FACT_FILE,
     MEMORY_INDEX,
+    NYGARD_NEW,
     PACKAGE,
     log_size,
     stored,
@@ -73,3 +76,11 @@ def test_one_broken_file_does_not_stop_the_others(ws, repo):
     write(repo, {"package.json": "{", "Makefile": "test:\n\tpytest\n"})
     report = import_discovered(ws)
     assert (report.counts, report.warnings[0]["path"]) == ({"created": 1}, "package.json")
+
+
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_every_skipped_document_is_named(ws, repo, by_folder):
+    files = {"1.md": NYGARD_NEW, "2.md": "# Notes\n\nNone.\n", "3.org": "* Decision", "4.png": "x"}
+    write(repo / "docs/adr", files)
+    report = import_path(ws, repo / "docs/adr") if by_folder else import_discovered(ws)
+    assert [warning["path"].split("/")[-1] for warning in report.warnings] == ["2.md", "3.org"]

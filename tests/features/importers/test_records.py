@@ -10,7 +10,7 @@ from pm_memory.features import export
 from pm_memory.features.importers.run import import_path
 from tests.features.importers.samples import imported, log_size, stored
 from tests.made_up_secrets import samples
-from tests.support import PM, files_holding, make_repo, pm, pm_json, refused
+from tests.support import PM, call, files_holding, make_repo, pm, pm_json, refused
 
 RECORDS = [
     {
@@ -175,3 +175,36 @@ def test_the_graph_of_server_memory_is_imported(ws):
     size = log_size(ws)
     imported(ws, "memory.jsonl", lines(rows))
     assert log_size(ws) == size > 0
+
+
+SHOP = {"type": "entity", "name": "Shop", "entityType": "app", "observations": ["Two nodes"]}
+HAS_CART = {"type": "relation", "from": "Shop", "to": "Cart", "relationType": "has"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines([{**SHOP, "observations": [{"text": "Two nodes", "at": 1}], "version": 2}, HAS_CART]),
+        json.dumps({"entities": [SHOP], "relations": [HAS_CART]}, indent=2),
+    ],
+)
+def test_a_look_alike_graph_that_can_be_understood_is_taken_whole(ws, text):
+    assert imported(ws, "memory.json", text).problems == []
+    graph = call(ws, "read_graph").data
+    assert [entity["observations"] for entity in graph["entities"]] == [["Two nodes"]]
+    assert len(graph["relations"]) == 1
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"type": "relation", "source": "Shop", "target": "Cart", "relationType": "has"},
+        {"type": "observation", "entity": "Shop", "text": "Slow"},
+        {"type": "entity", "name": "Cart", "entityType": "module", "facts": ["Holds lines"]},
+        {**SHOP, "observations": [{"value": "Slow"}]},
+    ],
+)
+def test_any_other_is_refused_whole(ws, row):
+    with pytest.raises(PmError, match=r"another format.*line 3"):
+        imported(ws, "memory.jsonl", lines([SHOP, HAS_CART, row]))
+    assert log_size(ws) == 0

@@ -26,11 +26,15 @@ def test_each_rule_keeps_its_line_and_its_meaning(ws, saved):
     imported(ws, "CLAUDE.md", saved)
     assert [(r.source["line"], r.type, r.summary) for r in stored(ws)] == [
         (7, "fact", "The shop is a monorepo of four Python services."),
-        (11, "constraint", "Always run the unit tests before a commit."),
-        (12, "preference", "Prefer fixtures over setUp methods\n- share them through conftest.py"),
-        (15, "fact", "Start the stack like this:\n```sh\ndocker compose up\n```"),
+        (11, "constraint", "Testing: Always run the unit tests before a commit."),
+        (
+            12,
+            "preference",
+            "Testing: Prefer fixtures over setUp methods\n- share them through conftest.py",
+        ),
+        (15, "fact", "Testing: Start the stack like this:\n```sh\ndocker compose up\n```"),
         (23, "constraint", "Don't: Edit generated clients by hand."),
-        (35, "constraint", "Never do these on a Friday: Deploy the payments service"),
+        (35, "constraint", "Releases: Never do these on a Friday: Deploy the payments service"),
     ]
 
 
@@ -58,7 +62,9 @@ def test_a_second_run_follows_edits_moves_and_deletions(ws):
     )
     edited = edited.replace("erated clients by hand.", "")
     assert imported(ws, "CLAUDE.md", edited).counts == {"unchanged": 4, "updated": 1, "retired": 1}
-    assert ws.require(before[1].id).summary == "Always run the whole suite before a commit."
+    assert (
+        ws.require(before[1].id).summary == "Testing: Always run the whole suite before a commit."
+    )
     assert ws.require(before[0].id).source["line"] == 9
     assert ws.require(before[4].id).status == "retired"
     size = log_size(ws)

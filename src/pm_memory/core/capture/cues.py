@@ -42,24 +42,26 @@ GENERAL = _phrases(
     my preference, id rather you, i hate when, i hate it when, i dont like when,
     i dont like it when, we dont use, we do not use, we only use, ^ we use, we dont do,
     we dont allow, we dont support, we dont want, we do not want, we no longer, no longer use,
-    we decided, weve decided, we agreed, we went with, we shouldnt, we should not,
-    we should only, you shouldnt, you should not, you must, you should only, should only ever,
-    shouldnt ever, ^ dont use, ^ do not use, ^ only use, ^ use only, ^ dont add, ^ dont put,
-    ^ dont invent, ^ dont make up, ^ dont assume, ^ dont hardcode, ^ dont hard-code,
-    ^ dont guess, ^ no more, dont want any, dont want you to, not allowed to, is forbidden,
-    is banned, off limits, source of truth, in this codebase, in this project we,
-    in this repo we, in this project ^, in this repo ^, in our codebase, anywhere in this,
-    anywhere in the code*, project-wide, across the board, ask me before, ask before,
-    ask me first, without asking, unless i ask, unless i say, unless i tell, unless asked,
-    belong in, belongs in, belong on, belongs on, immer, niemals, nie, grundsätzlich,
-    auf keinen fall, bevorzug*, wir verwenden, wir benutzen, wir nutzen, ^ vermeide, toujours,
-    jamais, je préfère, on utilise, nous utilisons, ^ évite, ^ arrête de, siempre, nunca,
-    jamás, prefiero, preferimos, usamos, ^ evita, ^ deja de, no uses, sempre, prefiro, ^ evite,
-    não use, ^ pare de, preferisco, usiamo, non usare, ^ smetti di, altijd, nooit,
-    we gebruiken, wij gebruiken, zawsze, nigdy, używamy, nie używaj, her zaman, asla, daima,
-    всегда, никогда, ни в коем случае, предпочита*, мы используем, не используй*, запрещ*,
-    перестань, завжди, ніколи, हमेशा, कभी नहीं, कभी मत, कभी भी, دائما, دائمًا, أبدا, أبدًا,
-    luôn luôn, không bao giờ, đừng bao giờ, selalu, jangan pernah"""
+    we decided, weve decided, we agreed, we went with, shouldnt, should not, should only,
+    must not, mustnt, must only, must be, ^ dont, ^ do not, isnt meant to, not meant to,
+    isnt supposed to, not supposed to, we only, we dont care, we follow, we call them,
+    we call it, our goal, the goal is, the whole point, make sure all, make sure every,
+    be consistent, keep it simple, keep things, in general, as a general, at all costs,
+    i dont want you, i want you to only, you must, ^ only use, ^ use only, ^ no more,
+    dont want any, dont want you to, not allowed to, is forbidden, is banned, off limits,
+    source of truth, in this codebase, in this project we, in this repo we, in this project ^,
+    in this repo ^, in our codebase, anywhere in this, anywhere in the code*, project-wide,
+    across the board, ask me before, ask before, ask me first, without asking, unless i ask,
+    unless i say, unless i tell, unless asked, belong in, belongs in, belong on, belongs on,
+    immer, niemals, nie, grundsätzlich, auf keinen fall, bevorzug*, wir verwenden,
+    wir benutzen, wir nutzen, ^ vermeide, toujours, jamais, je préfère, on utilise,
+    nous utilisons, ^ évite, ^ arrête de, siempre, nunca, jamás, prefiero, preferimos, usamos,
+    ^ evita, ^ deja de, no uses, sempre, prefiro, ^ evite, não use, ^ pare de, preferisco,
+    usiamo, non usare, ^ smetti di, altijd, nooit, we gebruiken, wij gebruiken, zawsze, nigdy,
+    używamy, nie używaj, her zaman, asla, daima, всегда, никогда, ни в коем случае,
+    предпочита*, мы используем, не используй*, запрещ*, перестань, завжди, ніколи, हमेशा,
+    कभी नहीं, कभी मत, कभी भी, دائما, دائمًا, أبدا, أبدًا, luôn luôn, không bao giờ,
+    đừng bao giờ, selalu, jangan pernah"""
 )
 # Words of a cue that mean something else here. They are taken out before cues are looked for.
 LOOK_ALIKES = _phrases(
@@ -68,9 +70,14 @@ LOOK_ALIKES = _phrases(
     not always, almost always, nearly always, doesnt always, was never, were never, has never,
     have never, had never, ive never, i never, was always, has always, i always forget,
     i always get, i always have, i always see, i always thought, you never, ^ remember when,
-    ^ remember how, always been, never been, never heard, never seen, immer noch, noch immer,
-    noch nie, wie immer, immer wieder, toujours pas, toujours le même, toujours la même,
-    como siempre, como sempre, nog altijd, как всегда"""
+    ^ remember how, always been, never been, never heard, never seen, must be a,
+    must be something, must be missing, it must be, dont worry, dont bother, dont forget to,
+    dont know, dont see, dont think, dont understand, dont care ^, dont need, dont stop,
+    dont like it ^, dont change, do not change, dont modify, do not modify, dont implement,
+    do not implement, dont do anything, dont do that, dont write any code, dont code,
+    dont make any changes, do not make any changes, dont touch anything, immer noch,
+    noch immer, noch nie, wie immer, immer wieder, toujours pas, toujours le même,
+    toujours la même, como siempre, como sempre, nog altijd, как всегда"""
 )
 # After "always", these report a fault: "it always fails". So does any such verb after "never".
 SYMPTOMS = frozenset(

@@ -97,7 +97,7 @@ def accept(
     candidate = require(ws, reference)
     fields: Json = {
         "title": candidate.title,
-        "summary": candidate.text,
+        "summary": candidate.body,
         "files": list(candidate.files),
     }
     fields.update({field: value for field, value in (edits or {}).items() if value is not None})

@@ -58,6 +58,11 @@ def _statements_in(text: str) -> list[str]:
     return statements[:MAX_STATEMENTS]
 
 
+def is_outright(sentence: str) -> bool:
+    """Whether it says in so many words that it is for later too."""
+    return _has(_normalised(sentence), cues.OUTRIGHT) or _has(sentence, cues.UNSPACED_OUTRIGHT)
+
+
 def asks_to_resume(prompt: str) -> bool:
     start = prompt[:_END_CHARS]
     return _has(_normalised(start), cues.RESUMING) or _has(start, cues.UNSPACED_RESUMING)

@@ -1,165 +1,200 @@
-"""Architecture decision records, in Nygard's form and in MADR's."""
+"""Architecture decision records, in Nygard's form, in MADR's and in their common variants."""
 
 import re
 from pathlib import PurePosixPath
-from urllib.parse import unquote
 
-from pm_memory.base.memory import MAX_TITLE, clip
+from pm_memory.base.memory import MAX_TITLE, Json, clip
+from pm_memory.base.memory_types import DECISION
 from pm_memory.errors import invalid
-from pm_memory.features.importers import markdown
+from pm_memory.features.importers import adr_status, markdown, markup
 from pm_memory.features.importers.entries import Entry, fitted
 from pm_memory.features.importers.markdown import Block
 
+Sections = dict[str, list[Block]]  # by lower-case heading. What precedes the first is under "".
+
 _NUMBERED = re.compile(r"^(?:ADR[-_ #]*\d+\s*[-–—:.)]?|\d+\s*[–—:.)]|\d+\s+-|0\d+)\s+", re.I)
-_TEMPLATE_NAME = re.compile(r"(?:(?:adr|madr|\d+|x+|n+)[-_ .]*)*template(?:-minimal|-bare)*", re.I)
+_TEMPLATE_NAME = re.compile(
+    r"(?:(?:[a-z]*-?adr|\d+|x+|n+)[-_ .]*)*template(?:-minimal|-bare)*|readme|index", re.I
+)
 _PLACEHOLDER = re.compile(
     r"[{\[<].*[}\]>]|(?:(?:NUMBER|N+|X+)\. |ADR-[NX]+: )?(?:short )?title"
     r"|(?:ADR|architectur\w+ decision record) template",
     re.I,
 )
-_LABEL = re.compile(
-    r"[\s>|*_-]*(status|super[sc]ed(?:es|ed[ -]by))[\s*_]*(?:[:|]|(?=\[))[\s*_]*(.*)", re.I
+_STATUS_FIELD = re.compile(
+    r"[\s>|*_:-]*(status|super[sc]ed(?:es|ed[ -]by))[\s*_]*(?:[:|]|(?=\[))[\s*_|:]*(.*)", re.I
 )
-_RELATION = re.compile(r"\b(?:(super[sc]eded|replaced)[ -]by|super[sc]edes|replaces)\b", re.I)
-_REFERENCE = re.compile(
-    r"\[[^\[\]]*\]\(<?([^()#>]+)[^()]*\)|([\w.-]+\.md)\b"
-    r"|(?:ADR[-_ #]*|^\W*|, *|and )(\d+)\b(?!-\d)",
-    re.I,
+_DECISION = re.compile(
+    r"(?:the |our |proposed |final |architectur\w+ )?decisions?"
+    r"(?: (?:outcomes?|made|summary|statement|and .*|& .*|\(.*))?|outcome|chosen \w+"
+    r"|entscheidung|décision|decisión|decisão|решение|决策|决定|決定"
 )
-_DECISION = re.compile(r"(?:the |proposed )?decisions?(?: outcome| made)?|outcome|chosen \w+")
-_NOT_REASONS = ("title", "status", "date", "links", "deciders")
-# The status that a memory gets, and what its summary must then say first.
-_STANDING = {
-    "superseded": ("superseded", ""),
-    "superceded": ("superseded", ""),
-    "replaced": ("superseded", ""),
-    "deprecated": ("retired", ""),
-    "obsolete": ("retired", ""),
-    "rejected": ("retired", "Rejected: "),
-    "withdrawn": ("retired", "Withdrawn: "),
-    "accepted": ("current", ""),
-    "proposed": ("current", "Proposed, not yet accepted: "),
-    "draft": ("current", "Proposed, not yet accepted: "),
-}
+# Where a record has no such section, the first of these holds its decision.
+_STAND_INS = ("proposal", "proposed solution", "solution", "resolution", "conclusion", "what")
+# These open a section of their own, whatever their level.
+_OTHER_SECTION = re.compile(
+    r"status|context(?: and .*)?|(?:positive |negative )?consequences|confirmation|references"
+    r"|(?:considered |rejected )?(?:options|alternatives)(?: considered)?|more information|links"
+)
+_NOT_REASONS = ("title", "status", "date", "links", "deciders", "reviews", "authors")
+_BOLD_LABEL = re.compile(r"\*\*([\w ]{4,30}):?\*\*:?\s*(.*)", re.S)
+_IMAGE = re.compile(r"(?:!\[[^\]]*\]\([^()]*\)\s*)+")
 
 
-def is_adr(text: str) -> bool:
-    return bool(_decision(_sections(markdown.blocks(markdown.front_matter(text)[1]))))
+def is_adr(text: str, name: str) -> bool:
+    fields, blocks = _parse(text, name)
+    return bool(_decision(fields, _sections(blocks)))
 
 
 def read(text: str, name: str) -> list[Entry]:
     """The one decision in a file. None for a template, or a page without a decision."""
-    fields, body = markdown.front_matter(text)
-    blocks = markdown.blocks(body)
+    fields, blocks = _parse(text, name)
     sections, stem = _sections(blocks), PurePosixPath(name).stem
     top = next((block for block in blocks if block.kind == "heading"), None)
-    headed = top.text if top and _is_title(top) else ""
-    heading = (
-        headed or markdown.field(fields, "title") or markdown.joined(sections.get("title", []))
-    )
-    title = _NUMBERED.sub("", markdown.plain(heading or re.sub("[-_]", " ", stem)))
-    decision = _decision(sections)
+    title = _title(top, fields, sections, stem)
+    decision = _decision(fields, sections)
     if not decision or _TEMPLATE_NAME.fullmatch(stem) or _PLACEHOLDER.fullmatch(title):
         return []
-    if (count := sum(b.kind == "heading" and _label(b) == "decision" for b in blocks)) > 1:
-        raise invalid(f"the file holds {count} decisions. Give each a file of its own.")
-    notes = _status_lines(fields, sections)
-    supersedes, superseded_by = _relations(notes)
-    status, preface = ("superseded", "") if superseded_by else _standing(notes)
+    status_lines = _status_lines(fields, sections)
+    _require_one_record(blocks, has_status=bool(status_lines))
+    supersedes, superseded_by = adr_status.relations(status_lines)
+    standing = adr_status.standing(status_lines)
+    if superseded_by:
+        standing = adr_status.Standing("superseded")
+    if not standing.is_decided or standing.status == "retired":
+        supersedes = ()  # a proposal replaces nothing until it is accepted
     content = {
-        "type": "decision",
+        "type": DECISION.name,
         "title": clip(title, MAX_TITLE),
-        "summary": fitted(preface + markdown.joined(sections[decision])),
+        "summary": fitted(standing.preface + markdown.joined(sections[decision])),
         "reasoning": fitted(_reasoning(sections, decision)),
     }
-    # A proposal replaces nothing until it is accepted.
-    return [
-        Entry(top.line if top else 1, content, status, () if preface else supersedes, superseded_by)
-    ]
+    line, end_line = top.line if top else 1, blocks[-1].end_line
+    return [Entry(line, content, standing.status, supersedes, superseded_by, end_line)]
 
 
 def number(path: str) -> str | None:
     found = re.match(r"(?:adr[-_ ]?)?(\d+)(?!-\d\d-\d\d|\d)", PurePosixPath(path).name, re.I)
-    return found[1].lstrip("0") or "0" if found else None
+    if not found:
+        return None
+    return found[1].lstrip("0") or "0"
 
 
 def is_named(path: str, reference: str) -> bool:
     return reference in (PurePosixPath(path).name.lower(), number(path))
 
 
-def _sections(blocks: list[Block]) -> dict[str, list[Block]]:
-    """Blocks by lower-case heading. Those before the first section are under ""."""
-    sections: dict[str, list[Block]] = {"": []}
+def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
+    fields, body = markdown.front_matter(text)
+    blocks = markdown.blocks(markup.as_markdown(body, name))
+    blocks = [block for block in blocks if not _IMAGE.fullmatch(block.text)]
+    if any(block.kind == "heading" and _DECISION.fullmatch(_label(block.text)) for block in blocks):
+        return fields, blocks
+    return fields, [part for block in blocks for part in _with_label_as_heading(block)]
+
+
+def _with_label_as_heading(block: Block) -> list[Block]:
+    """Some records have `**Decision:** …` where others have a heading."""
+    found = _BOLD_LABEL.fullmatch(block.text) if block.kind in ("paragraph", "item") else None
+    if not found or not _opens_section(_label(found[1])):
+        return [block]
+    parts = [block._replace(kind="heading", text=found[1], level=2)]
+    if found[2]:
+        parts.append(block._replace(kind="paragraph", text=found[2]))
+    return parts
+
+
+def _title(top: Block | None, fields: Json, sections: Sections, stem: str) -> str:
+    if top and _is_title(top):
+        title = top.text
+    else:
+        title = markdown.field(fields, "title") or markdown.joined(sections.get("title", []))
+    return _NUMBERED.sub("", markdown.plain(title or re.sub("[-_]", " ", stem)))
+
+
+def _sections(blocks: list[Block]) -> Sections:
+    """A subheading stays inside its section, unless it is one that every ADR may have."""
+    sections: Sections = {"": []}
+    top = next((block for block in blocks if block.kind == "heading"), None)
+    enclosing: list[tuple[int, str]] = []  # the level and name of each open section
     name = ""
-    for index, block in enumerate(blocks):
+    for block in blocks:
+        label = _label(block.text) if block.kind == "heading" else ""
         if block.kind != "heading":
             sections[name].append(block)
-            continue
-        label = _label(block)
-        if label.startswith("status:"):
+        elif label.startswith("status:"):
             sections[""].append(block._replace(kind="paragraph"))
-        elif index and name and sections[name] == [] and block.level > 2 and name != "status":
-            sections[name].append(block)  # a section that opens with a subheading
-        elif index or not _is_title(block):
-            name = label
-            sections.setdefault(name, [])
+        elif block is not top or not _is_title(block):
+            # A heading straight after "Decision" is part of it, whatever its level.
+            is_still_empty = _DECISION.fullmatch(name) and not sections[name]
+            if not is_still_empty or _opens_section(label):
+                enclosing = [entry for entry in enclosing if entry[0] < block.level]
+            if enclosing and enclosing[-1][1] != "status" and not _opens_section(label):
+                name = enclosing[-1][1]
+                sections[name].append(block)
+            else:
+                name = label
+                enclosing.append((block.level, name))
+                sections.setdefault(name, [])
     return sections
 
 
-def _label(heading: Block) -> str:
-    return re.sub(r"^[\W\d]+|\W+$", "", markdown.plain(heading.text)).lower()
+def _opens_section(label: str) -> bool:
+    return bool(_DECISION.fullmatch(label) or _OTHER_SECTION.fullmatch(label))
+
+
+def _label(heading: str) -> str:
+    return re.sub(r"^[\W\d]+|\W+$", "", markdown.plain(heading)).lower()
 
 
 def _is_title(first: Block) -> bool:
     """Whether a file's first heading names the decision, rather than opening a section."""
-    is_section = _label(first) in (*_NOT_REASONS, "context")
-    return not is_section and (first.level == 1 or first.text.upper().startswith("ADR"))
+    if _label(first.text) in _NOT_REASONS or _opens_section(_label(first.text)):
+        return False
+    return first.level == 1 or first.text.upper().startswith("ADR")
 
 
-def _decision(sections: dict[str, list[Block]]) -> str | None:
-    return next((name for name, own in sections.items() if own and _DECISION.fullmatch(name)), None)
+def _decision(fields: Json, sections: Sections) -> str | None:
+    filled = [name for name, blocks in sections.items() if blocks]
+    named = [name for name in filled if _DECISION.fullmatch(name)]
+    if not named and _status_lines(fields, sections):
+        named = [name for name in _STAND_INS if name in filled]
+    return named[0] if named else None
 
 
-def _reasoning(sections: dict[str, list[Block]], decision: str) -> str:
+def _require_one_record(blocks: list[Block], *, has_status: bool) -> None:
+    labels = [_label(block.text) for block in blocks if block.kind == "heading"]
+    count = labels.count("decision")
+    # With one status, they are the parts of one record.
+    if count > 1 and (labels.count("status") > 1 or not has_status):
+        raise invalid(f"the file holds {count} decisions. Give each a file of its own.")
+
+
+def _reasoning(sections: Sections, decision: str) -> str:
     return "\n\n".join(
-        f"{name.capitalize()}:\n{markdown.joined(own)}"
-        for name, own in sections.items()
-        if own and name not in ("", decision, *_NOT_REASONS)
+        f"{name.capitalize()}:\n{markdown.joined(blocks)}"
+        for name, blocks in sections.items()
+        if blocks and name not in ("", decision, *_NOT_REASONS)
     )
 
 
-def _status_lines(fields: dict[str, object], sections: dict[str, list[Block]]) -> list[str]:
+def _status_lines(fields: Json, sections: Sections) -> list[str]:
+    """Whatever the front matter, the head of the file and its sections say of its standing."""
+
     def lines(name: str) -> list[str]:
         return [line for block in sections.get(name, ()) for line in block.text.split("\n")]
 
-    notes = [markdown.field(fields, "status"), *lines("status")]
+    found = [markdown.field(fields, "status")]
     for name, value in fields.items():
-        if _RELATION.fullmatch(label := name.replace("_", "-")):
+        label = name.replace("_", "-")
+        if adr_status.RELATION.fullmatch(label):
             values = value if isinstance(value, list) else [value]
-            notes += [f"{label} {item}" for item in values if isinstance(item, str) and item]
-    for found in filter(None, map(_LABEL.match, lines("") + lines("title") + lines("status"))):
-        notes.append(found[2] if found[1].lower() == "status" else f"{found[1]} {found[2]}")
-    linked = lines("links") + lines("more information")
-    return [note for note in notes + [n for n in linked if _RELATION.match(n)] if note]
-
-
-def _standing(notes: list[str]) -> tuple[str, str]:
-    """By the last status word that opens a line: some teams keep the earlier ones above it."""
-    words = [word.lower() for note in notes for word in re.findall(r"[^\W\d_]+", note)[:1]]
-    # "Superseded by: none" is a template's empty field, while "Superseded" alone is a status.
-    empty = re.compile(r"\W*super[sc]eded[ -]by\W*(?:none|n/?a|null)?\W*", re.I)
-    unsaid = any(map(empty.fullmatch, notes))
-    known = [w for w in words if w in _STANDING and not (unsaid and w.startswith("super"))]
-    return _STANDING[known[-1] if known else "accepted"]
-
-
-def _relations(notes: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    older: list[str] = []
-    newer: list[str] = []
-    for note in notes:
-        _, *parts = _RELATION.split(note)
-        for passive, rest in zip(parts[::2], parts[1::2], strict=True):
-            for link, file, digits in _REFERENCE.findall(rest):
-                name = PurePosixPath(unquote(link or file)).name.lower()
-                (newer if passive else older).append(name or digits.lstrip("0") or "0")
-    return tuple(dict.fromkeys(older)), tuple(dict.fromkeys(newer))
+            found += [f"{label} {item}" for item in values if isinstance(item, str) and item]
+    for line in [*lines(""), *lines("title")]:
+        field = _STATUS_FIELD.match(line)
+        if field:
+            found.append(f"{field[1]} {field[2]}" if field[1].lower() != "status" else field[2])
+    found += lines("status")
+    links = [*lines("links"), *lines("more information")]
+    found += filter(adr_status.RELATION.match, links)
+    return [line for line in found if line.strip()]

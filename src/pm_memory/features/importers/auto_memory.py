@@ -20,18 +20,20 @@ def read(text: str) -> list[Entry]:
     name, description = (markdown.field(fields, key) for key in ("name", "description"))
     if not (name or description):
         # The index, or free notes. A line that links to a fact file only repeats that file.
-        lines = text.split("\n")
-        return [e for e in rules.read(text) if not _is_index_line(lines[e.line - 1])]
+        lines = ["" if _is_index_line(line) else line for line in text.split("\n")]
+        return rules.read("\n".join(lines))
     blocks = markdown.blocks(body)
     summary = markdown.joined(blocks)
     if description.lower().rstrip(".") not in summary.lower():
         summary = f"{description}\n\n{summary}".strip()
+    if not summary:
+        return []
     content = {
         "type": _TYPES.get(_kind(fields), "fact"),
         "title": clip(name, MAX_TITLE),
         "summary": fitted(summary),
     }
-    return [Entry(blocks[0].line if blocks else 1, content)] if summary else []
+    return [Entry(blocks[0].line if blocks else 1, content)]
 
 
 def _is_index_line(line: str) -> bool:
@@ -40,5 +42,7 @@ def _is_index_line(line: str) -> bool:
 
 def _kind(fields: Json) -> str:
     nested = fields.get("metadata")
-    holder = {str(k).lower(): v for k, v in nested.items()} if isinstance(nested, dict) else {}
-    return (markdown.field(holder, "type") or markdown.field(fields, "type")).lower()
+    metadata = {}
+    if isinstance(nested, dict):
+        metadata = {str(name).lower(): value for name, value in nested.items()}
+    return (markdown.field(metadata, "type") or markdown.field(fields, "type")).lower()

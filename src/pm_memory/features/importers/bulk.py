@@ -1,7 +1,7 @@
 """Saving many records at once: in batches, with every refusal reported and none fatal."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -9,11 +9,13 @@ from pm_memory.base.memory import Json, identity
 from pm_memory.core.memories import save
 from pm_memory.core.memories.draft import Draft, prepare
 from pm_memory.errors import PmError
-from pm_memory.features.importers import ledger
-from pm_memory.store import state
+from pm_memory.features.importers import ledger, undo
+from pm_memory.store import memories, state
 from pm_memory.store.batches import batches
 from pm_memory.store.db import Database
+from pm_memory.store.inbox import Candidate
 from pm_memory.store.ingest import ingest
+from pm_memory.store.log.ops import new_item_id
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing
 
@@ -28,9 +30,10 @@ class Report:
     counts: Counter[str] = field(default_factory=Counter)
     problems: list[Json] = field(default_factory=list)  # what was not imported, by line
     warnings: list[Json] = field(default_factory=list)
-    advance: Callable[[int], None] | None = None  # told of each finished batch
     items: list[Json] = field(default_factory=list)  # each entry of a source other than JSON Lines
+    candidates: list[Candidate] = field(default_factory=list)  # for the inbox
     path: str = ""  # the file being read
+    run: str = field(default_factory=new_item_id)  # tells this import from others, for an undo
 
     def refuse(self, line: int, error: PmError) -> None:
         self.problems.append({"path": self.path, "line": line, "error": str(error)})
@@ -38,12 +41,17 @@ class Report:
     def warn(self, line: int, message: str) -> None:
         self.warnings.append({"path": self.path, "line": line, "message": message})
 
+    def note_redactions(self, line: int, clean: Cleaner) -> None:
+        if clean.kinds:
+            self.warn(line, f"redacted: {', '.join(dict.fromkeys(clean.kinds))}")
+
     def as_json(self) -> Json:
         return {
             "dryRun": self.dry_run,
             **dict.fromkeys(_OUTCOMES, 0),
             **self.counts,
             "items": self.items,
+            "candidates": [candidate.as_json() for candidate in self.candidates],
             "problems": sorted(self.problems, key=lambda entry: (entry["path"], entry["line"])),
             "warnings": self.warnings,
         }
@@ -59,8 +67,7 @@ def prepared(
     except PmError as error:
         report.refuse(line, error)
         return None
-    if clean.kinds:
-        report.warn(line, f"redacted: {', '.join(dict.fromkeys(clean.kinds))}")
+    report.note_redactions(line, clean)
     return draft
 
 
@@ -81,47 +88,64 @@ class Saver:
 
     def __init__(self, ws: Workspace, report: Report) -> None:
         self._ws, self._report, self._clean = ws, report, Cleaner(bulk=True)
-        self._earlier: dict[Database, dict[str, tuple[str, str]]] = {}
+        self._earlier: dict[Database, dict[str, ledger.Imported]] = {}  # by key
         self._created: dict[str, int] = {}  # by key, the line
         self._waiting: dict[str, Numbered] = {}
 
     def add(self, drafts: Iterable[Numbered]) -> None:
-        ready = ((n, prepared(self._ws, n, d, self._clean, self._report)) for n, d in drafts)
-        self._save([due for line, draft in ready if draft and (due := self._due(line, draft))])
+        due = []
+        for line, given in drafts:
+            draft = prepared(self._ws, line, given, self._clean, self._report)
+            if draft:
+                draft = with_source(draft, digest=ledger.fingerprint(draft.content))
+                if self._is_new(line, draft):
+                    due.append((line, draft))
+                else:
+                    self._hold_back(line, draft)
+        self._save(due)
 
     def finish(self) -> None:
         for batch in batches(self._waiting.values()):
             self._save(batch)
 
-    def _due(self, line: int, draft: Draft) -> Numbered | None:
-        key, mark = key_of(draft), ledger.fingerprint(draft.content)
-        draft = with_source(draft, digest=mark)
-        db = self._ws.store_for(str(draft.visibility))
-        id, known = self._imported(db).get(key, (None, None))
+    def _is_new(self, line: int, draft: Draft) -> bool:
+        """Whether this import makes the memory, with this line or an earlier one."""
+        key, db = key_of(draft), self._store(draft)
         if key in self._created:
             self._report.warn(line, f"names the same memory as line {self._created[key]}")
-            return line, draft
-        if not id and not state.owner(db, "memory", str(draft.visibility), key):
-            self._created[key] = line
-            return line, draft
-        if passed := self._waiting.pop(key, None):
-            self._report.warn(line, f"names the same memory as line {passed[0]}, and replaces it")
-            self._report.counts["unchanged"] += 1
-        if mark == known:
-            self._report.counts["unchanged"] += 1
-        else:
-            self._waiting[key] = line, draft._replace(revises=id)
-        return None
+            return True
+        if key in self._imported(db) or state.owner(db, "memory", str(draft.visibility), key):
+            return False
+        self._created[key] = line
+        return True
 
-    def _imported(self, db: Database) -> dict[str, tuple[str, str]]:
+    def _hold_back(self, line: int, draft: Draft) -> None:
+        key, db = key_of(draft), self._store(draft)
+        if key in self._waiting:
+            passed, _ = self._waiting.pop(key)
+            self._report.warn(line, f"names the same memory as line {passed}, and replaces it")
+            self._report.counts["unchanged"] += 1
+        earlier = self._imported(db).get(key)
+        if earlier and earlier.digest == ledger.fingerprint(draft.content):
+            self._report.counts["unchanged"] += 1
+            return
+        owner = memories.get(db, state.owner(db, "memory", str(draft.visibility), key) or "")
+        was_undone = owner is not None and ledger.was_retired_by_an_import(db, owner)
+        revises = earlier.id if earlier else None
+        self._waiting[key] = line, draft._replace(revises=revises, revives=was_undone)
+
+    def _store(self, draft: Draft) -> Database:
+        return self._ws.store_for(str(draft.visibility))
+
+    def _imported(self, db: Database) -> dict[str, ledger.Imported]:
         if db not in self._earlier:
-            self._earlier[db] = {row.key: (row.id, row.digest) for row in ledger.imported(db)}
+            self._earlier[db] = {row.key: row for row in ledger.imported(db)}
         return self._earlier[db]
 
     def _save(self, drafts: list[Numbered]) -> None:
         by_store: dict[Database, list[Numbered]] = {}
         for line, draft in drafts:
-            by_store.setdefault(self._ws.store_for(str(draft.visibility)), []).append((line, draft))
+            by_store.setdefault(self._store(draft), []).append((line, draft))
         for db, own in by_store.items():
             with transaction(self._ws, db, self._clean, self._report) as writer:
                 for line, draft in own:
@@ -134,12 +158,13 @@ class Saver:
 def restore_operations(ws: Workspace, ops: list[tuple[int, Json]], report: Report) -> None:
     """Add one batch of an export's operations, each given with its line number."""
     clean = Cleaner(bulk=True)
-    for is_global in (False, True):
-        own = [pair for pair in ops if (pair[1].get("visibility") == "global") is is_global]
-        if not own:
-            continue
-        with transaction(ws, ws.store_for("global" if is_global else "team"), clean, report) as w:
-            done = ingest(w, (op for _, op in own))
+    by_visibility: dict[str, list[tuple[int, Json]]] = {}
+    for line, op in ops:
+        visibility = "global" if op.get("visibility") == "global" else "team"
+        by_visibility.setdefault(visibility, []).append((line, op))
+    for visibility, own in by_visibility.items():
+        with transaction(ws, ws.store_for(visibility), clean, report, restores=True) as writer:
+            done = ingest(writer, (op for _, op in own))
         report.counts.update(operations=done.added, unchanged=done.known)
         for position, error in done.refused:
             report.refuse(own[position][0], error)
@@ -148,14 +173,20 @@ def restore_operations(ws: Workspace, ops: list[tuple[int, Json]], report: Repor
         report.warn(ops[0][0], f"redacted between here and line {ops[-1][0]}: {kinds}")
 
 
-class _Rehearsed(Exception):
+class _RollBack(Exception):
     pass
 
 
 @contextmanager
-def transaction(ws: Workspace, db: Database, clean: Cleaner, report: Report) -> Iterator[Writer]:
+def transaction(
+    ws: Workspace, db: Database, clean: Cleaner, report: Report, *, restores: bool = False
+) -> Iterator[Writer]:
     """A dry run does all the work of a real one, and rolls it back."""
-    with suppress(_Rehearsed), writing(ws, db, clean) as writer:
+    with suppress(_RollBack), writing(ws, db, clean) as writer:
         yield writer
         if report.dry_run:
-            raise _Rehearsed
+            raise _RollBack
+        if writer.added:
+            undo.note_operations(db, report.run, writer.added, restores=restores)
+            if db is not ws.store:  # an undo looks there for the last import
+                undo.note_candidates(ws.store, report.run, [])

@@ -10,6 +10,7 @@ from itertools import islice, product
 from typing import Any
 
 from pm_memory.base import recipes
+from pm_memory.base.memory_types import COMMAND
 from pm_memory.errors import invalid
 from pm_memory.features.importers.entries import Entry, fitted
 
@@ -21,10 +22,13 @@ _MAX_ENVIRONMENTS = 64
 
 
 def _entry(line: int, words: list[str], about: str, steps: list[str]) -> Entry:
-    more = " …" * (len(steps) > _RECIPE_LINES)
-    runs = f"Runs: {'; '.join(steps[:_RECIPE_LINES])}{more}" if steps else ""
+    runs = ""
+    if steps:
+        runs = f"Runs: {'; '.join(steps[:_RECIPE_LINES])}"
+    if len(steps) > _RECIPE_LINES:
+        runs += " …"
     content = {
-        "type": "verified_command",
+        "type": COMMAND.name,
         "command": shlex.join(words),
         "summary": fitted(about.replace("\xa0", " ") or runs),
         "evidence": "declared",
@@ -45,11 +49,14 @@ def package_scripts(text: str, locked_by: str | None) -> list[Entry]:
         raise invalid(f"line {error.lineno} is not valid JSON ({error.msg}).") from None
     except (ValueError, RecursionError):
         package = None
-    scripts = package.get("scripts") or {} if isinstance(package, dict) else None
+    scripts = None
+    if isinstance(package, dict):
+        scripts = package.get("scripts") or {}
     if not isinstance(scripts, dict):
         raise invalid("this is not a package.json: `scripts` must be an object in an object.")
-    named = str(package.get("packageManager")).partition("@")[0]
-    manager = named if named in ("npm", "pnpm", "yarn", "bun") else locked_by or "npm"
+    manager = str(package.get("packageManager")).partition("@")[0]
+    if manager not in ("npm", "pnpm", "yarn", "bun"):
+        manager = locked_by or "npm"
     entries, start = [], max(text.find('"scripts"'), 0)
     for name, script in scripts.items():
         is_hook = name.startswith(("pre", "post")) and re.sub("^pre|^post", "", name) in scripts
@@ -57,9 +64,11 @@ def package_scripts(text: str, locked_by: str | None) -> list[Entry]:
             continue
         # Spelled as people type it, so that a hook which sees it pass knows it for the same.
         # `bun test` would start bun's own test runner.
-        run = [] if name in ("test", "start") and manager != "bun" else ["run"]
+        words = [manager, "run", name]
+        if name in ("test", "start") and manager != "bun":
+            words = [manager, name]
         line = _line_of(text, rf'"{re.escape(name)}"\s*:', start)
-        entries.append(_entry(line, [manager, *run, name], "", [script.strip()]))
+        entries.append(_entry(line, words, "", [script.strip()]))
     return entries
 
 
@@ -95,8 +104,12 @@ def tox_environments(text: str, *, toml: bool) -> list[Entry]:
         if not _TARGET.fullmatch(name):
             continue
         own = sections.get(name, {})
-        settings = own if "commands" in own else {**sections.get("", {}), **own}
-        header = rf"^[ \t]*\[.*[:.]\W?{re.escape(name)}\W?\]" if own else r"^[ \t]*env_?list\b"
+        settings = own
+        if "commands" not in own:
+            settings = {**sections.get("", {}), **own}
+        header = r"^[ \t]*env_?list\b"
+        if own:
+            header = rf"^[ \t]*\[.*[:.]\W?{re.escape(name)}\W?\]"
         about, steps = str(settings.get("description", "")), _steps(settings.get("commands"))
         entries.append(_entry(_line_of(text, header), ["tox", "-e", name], about.strip(), steps))
     return entries

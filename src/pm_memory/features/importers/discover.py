@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from pm_memory.base import git
@@ -50,27 +49,42 @@ def find(project: Project, report: Report) -> list[Source]:
         names, shared = set(_walk(project.root)), set()
     personal = {file for pattern in _PERSONAL for file in project.root.glob(pattern)}
     names = names | {file.relative_to(project.root).as_posix() for file in personal}
-    wanted = [
-        (project.root / name, format, name not in shared)
-        for name in sorted(names, key=lambda name: (name.count("/"), name))
-        if (format := _format(name))
-    ]
-    wanted += [(file, "auto-memory", True) for file in _auto_memory(project)]
     found = []
-    for file, format, ignored in wanted:
+    for name in sorted(names, key=lambda name: (name.count("/"), name)):
+        format = _format(name)
+        if format:
+            report.path = name
+            found += _load(project, project.root / name, format, report, ignored=name not in shared)
+    for file in _auto_memory(project):
         report.path = file.name
-        try:
-            with suppress(ValueError):
-                report.path = file.relative_to(project.root).as_posix()
-            located = sources.locate(project, file)
-            if file.is_file() and file.stat().st_size > _MAX_BYTES:
-                report.warn(0, "skipped: it is over 2 MB. Name it to import it all the same.")
-            elif file.is_file():
-                found.append(sources.load(project, located, format, ignored=ignored))
-        except (PmError, OSError) as error:
-            fault = error if isinstance(error, PmError) else from_os_error(error)
-            report.warn(0, f"skipped: {fault.message}")
+        found += _load(project, file, "auto-memory", report, ignored=True)
     return found
+
+
+def _load(
+    project: Project, file: Path, format: str, report: Report, *, ignored: bool
+) -> list[Source]:
+    """The file as a source, or nothing and a warning that says why."""
+    try:
+        located = sources.locate(project, file)
+        if not file.is_file():
+            return []
+        if format == "adr" and not sources.is_prose(file.name):
+            report.warn(0, f"skipped: {sources.UNREAD_FORMAT}")
+            return []
+        if file.stat().st_size > _MAX_BYTES:
+            report.warn(0, "skipped: it is over 2 MB. Name it to import it all the same.")
+            return []
+        source = sources.load(project, located, format, ignored=ignored)
+    except PmError as error:
+        report.warn(0, f"skipped: {error.message}")
+        return []
+    except OSError as error:
+        report.warn(0, f"skipped: {from_os_error(error).message}")
+        return []
+    if format == "adr" and not source.entries:
+        report.warn(0, f"skipped: {sources.NO_DECISION}")
+    return [source]
 
 
 def summary(project: Project, imported: Container[tuple[str, str]] = ()) -> str | None:
@@ -79,7 +93,8 @@ def summary(project: Project, imported: Container[tuple[str, str]] = ()) -> str 
     for source in find(project, Report()):
         if source.place not in imported:
             counts[_NOUNS.get(source.format, "command")] += len(source.entries)
-    if not (parts := [counted(count, noun) for noun, count in (+counts).items()]):
+    parts = [counted(count, noun) for noun, count in counts.items() if count]
+    if not parts:
         return None
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     return f"Found {listed} to import: run `pm import --discover`."
@@ -87,10 +102,12 @@ def summary(project: Project, imported: Container[tuple[str, str]] = ()) -> str 
 
 def _format(name: str) -> str | None:
     format = sources.format_by_name(name)
-    if not format and sources.is_markdown(name) and _ADR_PATH.search(name):
+    if not format and sources.is_document(name) and _ADR_PATH.search(name):
         format = "adr"
     too_deep = format in sources.BUILD_FORMATS and name.count("/") > _MAX_BUILD_DEPTH
-    return None if not format or too_deep or _FOREIGN.search(name) else format
+    if too_deep or (format and _FOREIGN.search(name)):
+        return None
+    return format
 
 
 def _shared_files(project: Project) -> set[str]:
@@ -106,7 +123,8 @@ def _walk(root: Path) -> Iterator[str]:
         here = Path(folder).relative_to(root)
         children[:] = [name for name in children if not _FOREIGN.search(f"{name}/")]
         yield from ((here / name).as_posix() for name in files)
-        if (seen := seen + len(files) + 1) > _MAX_WALKED:
+        seen += len(files) + 1
+        if seen > _MAX_WALKED:
             return
 
 

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from pm_memory.base.memory import MAX_TEXT_BYTES, Json
+from pm_memory.base.memory import MAX_TEXT_BYTES, Json, Record
+
+Place = tuple[str, str]  # a source's origin and path
 
 _CUT = "\n… (cut: see the source)"
 
@@ -14,6 +16,7 @@ class Entry(NamedTuple):
     # Other ADRs, each by its file name or number.
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()
+    end_line: int = 0  # the last line of its text, where that can be several
 
 
 class Source(NamedTuple):
@@ -24,12 +27,20 @@ class Source(NamedTuple):
     private: bool = False
 
     @property
-    def place(self) -> tuple[str, str]:
+    def place(self) -> Place:
         return self.origin, self.path
 
     @property
     def label(self) -> str:
         return f"{self.path} (Claude Code)" if self.origin == "claude-code" else self.path
+
+
+def place_of(record: Record) -> Place | None:
+    """The file that a memory's present text came from. None once a person has edited it."""
+    source = record.source
+    if source.get("kind") != "import" or "path" not in source:
+        return None
+    return source.get("origin", ""), source["path"]
 
 
 def fitted(text: str) -> str:
@@ -38,4 +49,7 @@ def fitted(text: str) -> str:
         return text
     kept = text.encode(errors="replace")[: MAX_TEXT_BYTES - 100].decode(errors="ignore")
     # At a line or a word, since half a secret would no longer be recognised as one.
-    return kept[: max(kept.rfind("\n"), kept.rfind(" "), 0) or len(kept)] + _CUT
+    end = max(kept.rfind("\n"), kept.rfind(" "))
+    if end > 0:
+        kept = kept[:end]
+    return kept + _CUT

@@ -34,6 +34,11 @@ def rows(path: Path) -> Iterator[Row]:
                 yield line, item
 
 
+def spelling(key: str) -> str:
+    """A key without the differences that tools make: `entity_type` is `entityType`."""
+    return key.strip().replace("_", "").lower()
+
+
 def _is_document(path: Path) -> bool:
     filled = (line for line in read_lines(path) if line.strip() and not _ASIDE.match(line))
     first = next(filled, "").strip()
@@ -57,7 +62,8 @@ def _is_document(path: Path) -> bool:
 
 def _lines(path: Path) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(read_lines(path), 1):
-        if (text := line.strip().removesuffix(",")) and not _ASIDE.match(text):
+        text = line.strip().removesuffix(",")
+        if text and not _ASIDE.match(text):
             yield number, _parse(text)
 
 
@@ -81,7 +87,10 @@ def _document(text: str) -> Iterator[tuple[int, Any]]:
     """Values one at a time, so that an array is never held whole and one fault spares the rest."""
     start = end = faults = 0
     line = 1
-    while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
+    while True:
+        gap = _BETWEEN.match(text, end)
+        if not gap or gap.end() == len(text):
+            break
         line += text.count("\n", start, gap.end())
         start = gap.end()
         try:
@@ -89,8 +98,9 @@ def _document(text: str) -> Iterator[tuple[int, Any]]:
         except (ValueError, RecursionError) as error:
             yield getattr(error, "lineno", line), _fault(error)
             faults += 1
-            if (end := _next_sibling(text, start)) < 0 or faults == _MAX_FAULTS:
-                yield line, invalid("nothing from here on was read. Mend the JSON and run again.")
+            end = _next_sibling(text, start)
+            if end < 0 or faults == _MAX_FAULTS:
+                yield line, invalid("nothing from here on was read. Fix the JSON and run again.")
                 return
         else:
             yield line, value
@@ -105,7 +115,20 @@ def _next_sibling(text: str, start: int) -> int:
 
 def _unwrapped(value: Any) -> list[Any]:
     """The records in a list, or in an envelope such as the `results` of `pm list --json`."""
-    if isinstance(value, dict) and not {key.lower() for key in value} & {"type", "clock"}:
+    if isinstance(value, dict) and not set(map(spelling, value)) & {"type", "clock"}:
         lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        value = lists[0] if len(lists) == 1 else value
+        if "entities" in value and isinstance(value["entities"], list):
+            return _graph_rows(value)
+        if len(lists) == 1:
+            return lists[0]
     return value if isinstance(value, list) else [value]
+
+
+def _graph_rows(graph: Json) -> list[Any]:
+    """A whole graph in one object, as `read_graph` gives it."""
+    found = []
+    for name, kind in (("entities", "entity"), ("relations", "relation")):
+        listed = graph.get(name)
+        for row in listed if isinstance(listed, list) else ():
+            found.append({"type": kind, **row} if isinstance(row, dict) else row)
+    return found

@@ -4,13 +4,15 @@ The log still knows after a person has edited or renamed an imported memory. So 
 tell a source that changed from a memory that did, and leaves the person's work alone.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pm_memory.base.memory import digest
+from pm_memory.base.memory import Json, Record, digest
+from pm_memory.store import oplog, state
 from pm_memory.store.db import Database
 
 SEPARATOR = "/"  # between the names of ADRs, since no file name holds it
+# In the source of an operation that undoes an import: the time at which that import began.
+UNDOES = "undoesImportAt"
 
 
 class Imported(NamedTuple):
@@ -19,6 +21,7 @@ class Imported(NamedTuple):
     digest: str
     place: tuple[str, str]  # the source's origin and path
     line: int
+    summary: str
     status: str  # what the source said of it
     supersedes: tuple[str, ...]  # other ADRs, which may not have been imported yet
     superseded_by: tuple[str, ...]
@@ -28,21 +31,45 @@ def fingerprint(*parts: Any) -> str:
     return digest(parts)[:12]
 
 
-def imported(db: Database) -> Iterator[Imported]:
-    """Every imported revision, oldest first."""
-    rows = db.execute(
-        """SELECT json_extract(payload, '$.key'), json_extract(envelope, '$.targets[0]'),
-            json_extract(payload, '$.source.digest'), json_extract(payload, '$.source.origin'),
-            json_extract(payload, '$.source.path'), json_extract(payload, '$.source.line'),
-            json_extract(payload, '$.source.status'), json_extract(payload, '$.source.supersedes'),
-            json_extract(payload, '$.source.supersededBy')
-        FROM ops WHERE kind = 'memory' AND instr(payload, '"digest":')
-            AND json_extract(payload, '$.source.kind') = 'import' ORDER BY seq"""
+def imported(db: Database) -> list[Imported]:
+    """Every imported revision that has not been undone, oldest first."""
+    revisions: list[tuple[str, Imported]] = []  # each with its time
+    undone: dict[str, list[tuple[str, int]]] = {}  # by id: since when, and up to which revision
+    for id, payload in oplog.payloads_holding(db, '"digest":', f'"{UNDOES}":'):
+        source = payload.get("source", {})
+        if UNDOES in source:
+            undone.setdefault(id, []).append((str(source[UNDOES]), len(revisions)))
+        if source.get("kind") == "import" and payload.get("key") and source.get("digest"):
+            revisions.append((payload["at"], _row(id, payload, source)))
+    return [
+        row
+        for number, (at, row) in enumerate(revisions)
+        if not any(at >= since and number < end for since, end in undone.get(row.id, ()))
+    ]
+
+
+def was_retired_by_an_import(db: Database, record: Record) -> bool:
+    """As against by a person, whose choice an import leaves alone."""
+    if record.status != "retired":
+        return False
+    ops = oplog.about(db, state.known_as(db, [record.id]))
+    marks = [op for op in ops if "status" in (op.payload or {})]
+    last = max(marks, key=lambda op: op.order).payload or {}
+    return bool(last.get("source", {}).get("kind") == "import")
+
+
+def _row(id: str, payload: Json, source: Json) -> Imported:
+    return Imported(
+        key=payload["key"],
+        id=id,
+        digest=str(source["digest"]),
+        place=(str(source.get("origin", "")), source.get("path", "")),
+        line=source["line"] if isinstance(source.get("line"), int) else 0,
+        summary=str(payload.get("content", {}).get("summary", "")),
+        status=str(source.get("status") or "current"),
+        supersedes=_names(source.get("supersedes")),
+        superseded_by=_names(source.get("supersededBy")),
     )
-    for key, id, mark, origin, path, line, status, *links in rows:
-        if key and mark:
-            place, names = (origin or "", path), map(_names, links)
-            yield Imported(key, id, mark, place, line, status or "current", *names)
 
 
 def _names(joined: object) -> tuple[str, ...]:

@@ -3,18 +3,21 @@
 import re
 import textwrap
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from pm_memory.base.front_matter import find as find_front_matter
 from pm_memory.base.memory import Json
 from pm_memory.base.redact.private import private_spans
 from pm_memory.base.redact.spans import cut
 
+Kind = Literal["heading", "paragraph", "item", "code"]
+
 _COMMENT = re.compile(r"(`[^`\n]*`)|<!--.*?(?:-->|\Z)", re.S)
 _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s+\[[ xX]\])?[ \t]*")
-_KINDS = {
+_KINDS: dict[str, Kind] = {
     "heading_open": "heading",
     "paragraph_open": "paragraph",
     "blockquote_open": "paragraph",
@@ -26,10 +29,12 @@ _KINDS = {
 
 
 class Block(NamedTuple):
-    kind: str  # heading, paragraph, item or code
+    kind: Kind
     line: int
-    text: str
+    end_line: int
+    text: str  # without a heading's marks or an item's bullet
     level: int = 0  # of a heading
+    number: str = ""  # of an item in a numbered list
 
 
 def front_matter(text: str) -> tuple[Json, str]:
@@ -59,23 +64,32 @@ def _parser() -> MarkdownIt:
 def blocks(text: str) -> list[Block]:
     # A private span can cover several blocks, and no block alone would show that it is private.
     text = cut(text, list(private_spans(text)), keep_lines=True).replace("\xa0", " ")
-    lines, tokens, found = text.split("\n"), _parser().parse(text), []
+    lines = [line.rstrip() for line in text.split("\n")]
+    tokens = _parser().parse(text)
+    found = []
     for index, token in enumerate(tokens):
-        is_item = token.type == "list_item_open" and token.level == 1
-        kind = "item" if is_item else _KINDS.get(token.type) if token.level == 0 else None
+        kind = _kind(token)
         if not kind or not token.map:
             continue
-        body = "\n".join(line.rstrip() for line in lines[slice(*token.map)])
+        start, end = token.map
+        body = "\n".join(lines[start:end]).rstrip()
+        block = Block(kind, start + 1, start + 1 + body.count("\n"), body)
         if kind == "heading":
-            body = tokens[index + 1].content
+            block = block._replace(text=tokens[index + 1].content, level=int(token.tag[1]))
         elif kind == "item":
-            body = _without_bullet(body)
+            block = block._replace(text=_without_bullet(body), number=token.info)
         if kind != "code":
-            body = _COMMENT.sub(lambda comment: comment[1] or "", body)
-        if body.strip():
-            level = int(token.tag[1]) if kind == "heading" else 0
-            found.append(Block(kind, token.map[0] + 1, body.strip(), level))
+            block = block._replace(text=_COMMENT.sub(lambda found: found[1] or "", block.text))
+        if block.text.strip():
+            found.append(block._replace(text=block.text.strip()))
     return found
+
+
+def _kind(token: Token) -> Kind | None:
+    """None for whatever does not open a top-level block."""
+    if token.type == "list_item_open" and token.level == 1:
+        return "item"
+    return _KINDS.get(token.type) if token.level == 0 else None
 
 
 def _without_bullet(item: str) -> str:
@@ -89,10 +103,15 @@ def plain(text: str) -> str:
     return " ".join(re.sub(r"\*\*|(?<!\w)__|__(?!\w)", "", text).split())
 
 
-def joined(parts: list[Block]) -> str:
+def joined(parts: list[Block], gap: str = "\n\n") -> str:
+    """Blocks as one text again, with `gap` before each that is not an item."""
     text = ""
     for block in parts:
-        gap = "\n" if block.kind == "item" else "\n\n"
-        body = f"{block.text.rstrip(':')}:" if block.kind == "heading" else block.text
-        text += gap + ("- " + body.replace("\n", "\n  ") if block.kind == "item" else body)
+        if block.kind == "item":
+            bullet = f"{block.number}." if block.number else "-"
+            text += f"\n{bullet} " + block.text.replace("\n", "\n  ")
+        elif block.kind == "heading":
+            text += f"{gap}{block.text.rstrip(':')}:"
+        else:
+            text += gap + block.text
     return text.strip()

@@ -26,7 +26,8 @@ def check_readable(path: Path) -> None:
 
 def read_text(path: Path) -> str:
     check_readable(path)
-    if (text := decode(path.read_bytes())) is None:
+    text = decode(path.read_bytes())
+    if text is None:
         raise invalid(f"{safe_repr(path.name)} is binary. Unpack it, or save it as text.")
     return without_colour(unix_lines(text).translate(_STRAY))
 

@@ -2,110 +2,111 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pm_memory.base.memory import Json, parse_type
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.memories.adding import Evidence, new_draft
 from pm_memory.core.memories.draft import Draft
-from pm_memory.errors import PmError
+from pm_memory.errors import PmError, invalid, required
 from pm_memory.features.importers import json_rows
 from pm_memory.features.importers.bulk import Numbered, Report, Saver, restore_operations
-from pm_memory.features.importers.reading import read_lines
+from pm_memory.features.importers.json_rows import Row, spelling
 from pm_memory.store.batches import batches
 from pm_memory.store.workspace import Workspace
+
+Progress = Callable[[str, int, int], None]
 
 _KEYS = ("type", "summary", "title", "reasoning", "files", "severity", "command", "when")
 # Dropping these would share a private memory, call a failing command verified, or misplace one.
 _SAFEGUARDS = ("visibility", "exitCode", "folder")
-_GRAPH_KEYS = ("type", "name", "entityType", "observations", "from", "to", "relationType")
-_FIELDS = {name.lower(): name for name in (*_KEYS, *_SAFEGUARDS)}
-_GRAPH_FIELDS = {name.lower(): name for name in _GRAPH_KEYS}
+_FIELDS = {spelling(name): name for name in (*_KEYS, *_SAFEGUARDS)}
 _MAX_IGNORED = 50
 
 
 def import_records(
-    ws: Workspace,
-    path: Path,
-    source: Json,
-    report: Report,
-    progress: Callable[[str, int, int], None] | None = None,
+    ws: Workspace, path: Path, source: Json, report: Report, progress: Progress | None = None
 ) -> None:
-    total = sum(1 for _ in read_lines(path))
-    saver, ignored, graph = Saver(ws, report), set[str](), list[tuple[int, Json]]()
-    for batch in batches(json_rows.rows(path)):
-        kinds: dict[str, list[tuple[int, Json]]] = {"operation": [], "record": []}
+    show = progress or (lambda label, done, total: None)
+    rows = list(json_rows.rows(path))
+    graph = _graph(rows, report)  # first, since it may refuse the whole file
+    others = [(line, row) for line, row in rows if _kind(row) != "graph"]
+    saver, ignored, done = Saver(ws, report), set[str](), 0
+    for batch in batches(others):
         for line, row in batch:
             if isinstance(row, PmError):
                 report.refuse(line, row)
-            elif (kind := _kind(row)) == "graph":
-                graph.append((line, _graph_row(row)))
-            else:
-                kinds[kind].append((line, row))
-        restore_operations(ws, kinds["operation"], report)
-        saver.add(_drafts(kinds["record"], source, ignored, report))
-        if progress and not graph:
-            progress("Importing", batch[-1][0], total)
+        restore_operations(ws, _of_kind(batch, "operation"), report)
+        saver.add(_drafts(ws, _of_kind(batch, "record"), source, ignored, report))
+        done += len(batch)
+        show("Importing", done, len(others))
     saver.finish()
-    if progress and not graph:
-        progress("Importing", total, total)
     if graph:
         from pm_memory.features.importers.graph_file import import_rows
 
-        report.advance = _counter(progress, len(graph)) if progress else None
-        import_rows(ws, graph, report)
+        import_rows(ws, graph, report, lambda done: show("Importing the graph", done, len(graph)))
 
 
-def _counter(progress: Callable[[str, int, int], None], total: int) -> Callable[[int], None]:
-    done = 0
+def _graph(rows: list[Row], report: Report) -> list[tuple[int, Json]]:
+    graph = _of_kind(rows, "graph")
+    if not graph:
+        return []
+    from pm_memory.features.importers import graph_file
 
-    def advance(count: int) -> None:
-        nonlocal done
-        done = min(done + count, total)
-        progress("Importing the graph", done, total)
+    for line, row in _of_kind(rows, "record"):
+        try:
+            parse_type(str(_type(row)))
+        except PmError:
+            raise graph_file.other_format(line, "is neither an entity nor a relation") from None
+    return graph_file.understood(graph, report)
 
-    return advance
+
+def _of_kind(rows: list[Row], kind: str) -> list[tuple[int, Json]]:
+    return [(line, row) for line, row in rows if isinstance(row, dict) and _kind(row) == kind]
 
 
-def _kind(row: Json) -> str:
+def _kind(row: Json | PmError) -> Literal["fault", "operation", "graph", "record"]:
+    if isinstance(row, PmError):
+        return "fault"
     if "clock" in row and "parents" in row:
         return "operation"
-    type = next((value for key, value in row.items() if _spelling(key) == "type"), "")
-    return "graph" if str(type).strip().lower() in ("entity", "relation") else "record"
+    if str(_type(row)).strip().lower() in ("entity", "relation"):
+        return "graph"
+    return "record"
 
 
-def _graph_row(row: Json) -> Json:
-    fields = {_GRAPH_FIELDS.get(_spelling(key), key): value for key, value in row.items()}
-    return {**fields, "type": str(fields["type"]).strip().lower()}
-
-
-def _spelling(key: str) -> str:
-    return key.strip().replace("_", "").lower()
+def _type(row: Json) -> Any:
+    return next((value for key, value in row.items() if spelling(key) == "type"), "")
 
 
 def _drafts(
-    rows: list[tuple[int, Json]], source: Json, ignored: set[str], report: Report
+    ws: Workspace, rows: list[tuple[int, Json]], source: Json, ignored: set[str], report: Report
 ) -> Iterator[Numbered]:
     for line, row in rows:
-        content = {}
+        fields = {}
         for key, value in row.items():
-            if field := _FIELDS.get(_spelling(key)):
-                content[field] = _coerced(field, value)
+            if spelling(key) in _FIELDS:
+                field = _FIELDS[spelling(key)]
+                fields[field] = _coerced(field, value)
             elif key not in ignored and len(ignored) < _MAX_IGNORED:
                 report.warn(line, f"the key {safe_repr(key)} is ignored, here and on later lines")
                 ignored.add(key)
+        evidence: Evidence = "declared" if row.get("evidence") == "declared" else "claimed"
         try:
-            if _is_command(content) and row.get("evidence") != "declared":
-                content |= {"exitCode": content.get("exitCode") or 0, "evidence": "claimed"}
+            yield line, _draft(ws, fields, {**source, "line": line}, evidence)
         except PmError as error:
             report.refuse(line, error)
-            continue
-        visibility = str(content.pop("visibility", None) or "") or None
-        yield line, Draft(content, visibility, source={**source, "line": line}, revives=False)
 
 
-def _is_command(content: Json) -> bool:
-    type = content.get("type")
-    return isinstance(type, str) and bool(type) and parse_type(type) == "verified_command"
+def _draft(ws: Workspace, fields: Json, source: Json, evidence: Evidence) -> Draft:
+    type = fields.pop("type", None)
+    if type in (None, ""):
+        raise required("type")
+    if not isinstance(type, str):
+        raise invalid("`type` must be a string.")
+    visibility = str(fields.pop("visibility", None) or "") or None
+    draft = new_draft(ws, type, fields, visibility=visibility, source=source, evidence=evidence)
+    return draft._replace(revives=False)
 
 
 def _coerced(field: str, value: Any) -> Any:

@@ -7,8 +7,9 @@ from pathlib import Path
 from pm_memory.base import git
 from pm_memory.base.memory import parse_choice
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.capture import inbox
 from pm_memory.errors import PmError, invalid
-from pm_memory.features.importers import discover, sources
+from pm_memory.features.importers import discover, history, past_statements, sources, undo
 from pm_memory.features.importers.bulk import Report
 from pm_memory.features.importers.entries import Source
 from pm_memory.features.importers.reading import check_readable
@@ -34,7 +35,8 @@ def import_path(
             import_sources(ws, _in_folder(ws, located.file, format, report), report)
             return report
         check_readable(located.file)
-        if not (format := format or sources.format_of(located)):
+        format = format or sources.format_of(located)
+        if not format:
             raise invalid(
                 f"{safe_repr(located.path)} has no `Decision` section as an ADR does, and is no "
                 "rules file by its name. To take each of its paragraphs, add `--as rules`."
@@ -45,17 +47,28 @@ def import_path(
         else:
             import_sources(ws, [_load(ws, located, format)], report)
     if not (report.counts.total() or report.problems):
-        report.warn(0, _NOTHING.get(format, "it holds nothing to import"))
+        report.warn(0, sources.NO_DECISION if format == "adr" else "it holds nothing to import")
     return report
 
 
-_NOTHING = {"adr": "it is a template, or has no `Decision` section"}
-
-
-def import_discovered(ws: Workspace, *, dry_run: bool = False) -> Report:
+def import_discovered(
+    ws: Workspace, *, dry_run: bool = False, with_transcripts: bool = False
+) -> Report:
+    """Import the files that are found, and offer what history teaches in the inbox."""
     report = Report(dry_run)
     with _from_root(ws):
         import_sources(ws, discover.find(ws.project, report), report)
+    if inbox.is_enabled(ws):
+        found = past_statements.candidates(ws) if with_transcripts else []
+        try:
+            found += history.candidates(ws.project)
+        except git.GitError as error:
+            report.path = "git history"
+            report.warn(0, f"skipped: {error.message}")
+        report.candidates = inbox.not_offered_yet(ws, found)
+    if report.candidates and not dry_run:
+        inbox.offer(ws, report.candidates)
+        undo.note_candidates(ws.store, report.run, [each.id for each in report.candidates])
     return report
 
 
@@ -80,11 +93,13 @@ def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) 
         report.path = file.name
         try:
             located = sources.locate(ws.project, file)
-            kind = (
-                format if format and sources.is_markdown(file.name) else sources.format_of(located)
-            )
+            kind = format if format and sources.is_prose(file.name) else sources.format_of(located)
             if kind and kind != "records":
                 found.append(_load(ws, located, kind))
+            if not kind or (kind == "adr" and not found[-1].entries):
+                report.warn(0, f"skipped: {sources.NO_DECISION}")
+            elif kind == "records" and sources.is_document(file.name):
+                report.warn(0, f"skipped: {sources.UNREAD_FORMAT}")
         except PmError as error:
             report.refuse(0, error)
     if not found and not report.problems:

@@ -12,12 +12,15 @@ from pm_memory.base.project import Project
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.clients import instruction_files
 from pm_memory.errors import invalid
-from pm_memory.features.importers import adr, auto_memory, commands, rules
+from pm_memory.features.importers import adr, auto_memory, commands, markup, rules
 from pm_memory.features.importers.entries import Entry, Source
 from pm_memory.features.importers.reading import read_text
 
 FORMATS = ("records", "adr", "rules", "auto-memory", "package", "make", "just", "tox")
 BUILD_FORMATS = FORMATS[4:]
+NO_DECISION = "it is a template or an index, or has no `Decision` section"
+UNREAD_FORMAT = "ADRs are read from Markdown, reStructuredText and AsciiDoc only"
+_OTHER_DOCUMENTS = (".txt", ".org", ".textile", ".wiki", ".tex", ".html", ".pdf", ".docx", ".odt")
 _BY_NAME = {
     "package.json": "package",
     "makefile": "make",
@@ -48,22 +51,31 @@ class Located(NamedTuple):
 def locate(project: Project, file: Path) -> Located:
     """Where a file lies, by a name that gives away nothing about this machine."""
     given = Path(os.path.abspath(file))
-    if (path := paths.within(project, str(given))) is not None:
+    path = paths.within(project, str(given))
+    if path is not None:
         if not (is_inside(project.root, given) or is_inside(project.main, given)):
             raise invalid(f"{safe_repr(path)} is a link that leaves the repository.")
         return Located(given, path, "")
-    if given.is_relative_to(home := instruction_files.claude_home()):
+    home = instruction_files.claude_home()
+    if given.is_relative_to(home):
         parts = given.relative_to(home).parts
-        return Located(
-            given,
-            "/".join(parts[2:] if parts[:1] == ("projects",) else parts),
-            instruction_files.CLAUDE,
-        )
+        if parts[:1] == ("projects",):
+            parts = parts[2:]  # the project's folder is named after a host path
+        return Located(given, "/".join(parts), instruction_files.CLAUDE)
     return Located(given, given.name, "outside")
 
 
 def is_markdown(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown", ".mdx"))
+
+
+def is_prose(path: str) -> bool:
+    return path.lower().endswith(markup.SUFFIXES)
+
+
+def is_document(path: str) -> bool:
+    """Whether a person could have written a decision in it, whether or not pm can read it."""
+    return is_prose(path) or path.lower().endswith(_OTHER_DOCUMENTS)
 
 
 def format_by_name(path: str) -> str | None:
@@ -78,20 +90,22 @@ def format_of(located: Located) -> str | None:
     file, path, origin = located
     if origin == instruction_files.CLAUDE and is_markdown(path):
         return "auto-memory" if path.startswith("memory/") else "rules"
-    if known := format_by_name(file.as_posix() if origin else path):
+    known = format_by_name(file.as_posix() if origin else path)
+    if known:
         return known
-    if not is_markdown(path):
+    if not is_prose(path):
         return "records"
     text = read_text(file)
     if file.name.lower() == "memory.md" or auto_memory.is_fact_file(text):
         return "auto-memory"
-    return "adr" if adr.is_adr(text) else None
+    return "adr" if adr.is_adr(text, path) else None
 
 
 def load(project: Project, located: Located, format: str, *, ignored: bool = False) -> Source:
     """What git ignores was never the team's, so it is imported as private."""
     file, path, origin = located
-    text, folder = read_text(file), "" if origin else posixpath.dirname(path)
+    text = read_text(file)
+    folder = "" if origin else posixpath.dirname(path)
     if format == "adr":
         entries = adr.read(text, path)
     elif format == "rules":

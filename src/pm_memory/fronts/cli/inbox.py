@@ -62,7 +62,7 @@ def print_candidate(candidate: "Candidate") -> None:
     say(f"{typer.style(candidate.id, fg='yellow')} {candidate.type} {about}")
     if candidate.title:
         say("    " + typer.style(candidate.title, bold=True))
-    for line in candidate.text.splitlines():
+    for line in candidate.body.splitlines():
         say(f"    {line}".rstrip())
     if candidate.files:
         say("    " + typer.style(", ".join(candidate.files), dim=True))
@@ -98,7 +98,7 @@ def _carry_out(ws: "Workspace", candidate: "Candidate", choice: str) -> None:
     elif choice == "p":
         _print_saved(inbox.accept(ws, candidate.id, visibility="private"))
     elif choice == "e":
-        edits = {"summary": edit_text(candidate.text)}
+        edits = {"summary": edit_text(candidate.body)}
         edits["title"] = typer.prompt("Title", default=candidate.title)
         _print_saved(inbox.accept(ws, candidate.id, edits))
     elif choice == "d":

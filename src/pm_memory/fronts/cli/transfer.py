@@ -31,7 +31,10 @@ _SIGNS = {"created": "+", "updated": "~", "retired": "-"}
 @commands.command(
     "import",
     epilog=example(
-        "pm import --discover", "pm import docs/adr", "pm import backup.jsonl --dry-run"
+        "pm import --discover",
+        "pm import docs/adr",
+        "pm import backup.jsonl --dry-run",
+        "pm import --undo",
     ),
 )
 def import_file(
@@ -42,11 +45,16 @@ def import_file(
         ),
     ] = None,
     discover: Annotated[
-        bool, typer.Option("--discover", help="Find ADRs, rules, auto memory and scripts.")
+        bool, typer.Option("--discover", help="Find ADRs, rules, scripts and lessons in history.")
     ] = False,
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Import what is found, unasked.")
     ] = False,
+    transcripts: Annotated[
+        bool,
+        typer.Option("--transcripts", help="With --discover: read your past conversations too."),
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the last import back.")] = False,
     format: Annotated[
         str | None,
         typer.Option(
@@ -62,8 +70,15 @@ def import_file(
 
     if discover and (file or format):
         raise invalid("`--discover` looks at the whole repository, and takes no file or `--as`.")
+    if transcripts and not discover:
+        raise invalid("`--transcripts` goes with `--discover`.")
+    if undo:
+        if file or discover or format or dry_run:
+            raise invalid("`--undo` takes the last import back, and takes no other option.")
+        _undo(as_json)
+        return
     if discover:
-        report = _discover(confirmed=yes, dry_run=dry_run, as_json=as_json)
+        report = _discover(yes=yes, transcripts=transcripts, dry_run=dry_run, as_json=as_json)
     elif file is None:
         raise PmError("FIELD_REQUIRED", "name a file to import, or use `--discover`.")
     else:
@@ -73,24 +88,50 @@ def import_file(
     raise typer.Exit(bool(report.problems))
 
 
-def _discover(*, confirmed: bool, dry_run: bool, as_json: bool) -> "Report":
+def _discover(*, yes: bool, transcripts: bool, dry_run: bool, as_json: bool) -> "Report":
+    from pm_memory.clients.transcripts import Repository
     from pm_memory.features.importers.run import import_discovered
 
+    may_ask = interactive() and not (yes or dry_run or as_json)
     with workspace() as ws:
-        report = import_discovered(ws, dry_run=dry_run or not confirmed)
+        if may_ask and not transcripts and Repository(ws.project).transcripts():
+            question = "Also look for rules that you stated in past conversations with agents?"
+            transcripts = typer.confirm(question, default=False)
+        report = import_discovered(ws, dry_run=dry_run or not yes, with_transcripts=transcripts)
         _print_report(report, as_json)
-        changes = report.counts.total() - report.counts["unchanged"]
-        if confirmed or dry_run or as_json or not changes:
+        has_news = report.counts.total() > report.counts["unchanged"] or report.candidates
+        if yes or dry_run or as_json or not has_news:
             return report
-        if not interactive():
-            say("To import these, run `pm import --discover --yes`.")
+        if not may_ask:
+            more = " --transcripts" if transcripts else ""
+            say(f"To import these, run `pm import --discover{more} --yes`.")
         elif typer.confirm("Import these?", default=True):
-            report = import_discovered(ws)
+            report = import_discovered(ws, with_transcripts=transcripts)
             say(_totals(report))
     return report
 
 
+def _undo(as_json: bool) -> None:
+    from pm_memory.features.importers.undo import undo_last_import
+
+    with workspace() as ws:
+        undone = undo_last_import(ws)
+    if as_json:
+        print_json(undone._asdict())
+        return
+    counts = {
+        "retired": undone.retired,
+        "put back as they were": undone.reverted,
+        "taken out of the inbox": undone.candidates,
+        "kept, since they have been changed after the import": undone.kept,
+    }
+    parts = [f"{count} {what}" for what, count in counts.items() if count]
+    say(f"Undid the last import: {', '.join(parts) or 'nothing was left of it'}.")
+
+
 def _print_report(report: "Report", as_json: bool) -> None:
+    from pm_memory.base.memory import clip
+
     data = report.as_json()
     _print_faults(data["problems"], "error")
     if as_json:
@@ -105,6 +146,12 @@ def _print_report(report: "Report", as_json: bool) -> None:
             _print_item(item)
         if len(items) > _SHOWN_PER_FILE:
             say(f"  … and {len(items) - _SHOWN_PER_FILE} more (--json lists them all)")
+    if report.candidates:
+        say(typer.style("For the inbox", bold=True))
+    for candidate in report.candidates[:_SHOWN_PER_FILE]:
+        say(f"  ? {candidate.type:<16} {clip(candidate.title or candidate.text, 80)}")
+    if len(report.candidates) > _SHOWN_PER_FILE:
+        say(f"  … and {len(report.candidates) - _SHOWN_PER_FILE} more")
     say(_totals(report))
 
 
@@ -133,9 +180,15 @@ def _totals(report: "Report") -> str:
     counts = {**report.counts, "refused": len(report.problems)}
     names = {"operations": "operations restored"}
     parts = [f"{count} {names.get(name, name)}" for name, count in counts.items() if count]
+    if report.candidates:
+        parts.append(f"{len(report.candidates)} for the inbox")
     if not parts:
         return "Nothing to import."
-    return ", ".join(parts) + (" (a preview: nothing was saved)." if report.dry_run else ".")
+    if report.dry_run:
+        return f"{', '.join(parts)} (a preview: nothing was saved)."
+    if report.candidates:
+        return f"{', '.join(parts)}. Next: `pm inbox`."
+    return f"{', '.join(parts)}."
 
 
 @commands.command(epilog=example("pm export --output backup.jsonl", "pm export --format markdown"))
@@ -156,7 +209,8 @@ def export(
 
     readable = parse_choice("format", format, ("jsonl", "markdown")) == "markdown" and not as_json
     with workspace() as ws:
-        lines = (markdown if readable else json_lines)(ws, with_global=with_global)
+        write_lines = markdown if readable else json_lines
+        lines = write_lines(ws, with_global=with_global)
         if output and str(output) != "-":
             if save(ws, lines, output) > MAX_BYTES and not readable:
                 warn("This is over 200 MB. To import it, split it by lines, as `split -C` does.")
