@@ -83,7 +83,7 @@ def test_memory_arrives_and_is_captured_with_no_pm_tool_called(project, place, h
     seen = [r.content for r in listings.everything(project, ["command"])]
     states = {(c["command"], c.get("folder"), c["exitCode"]) for c in seen}
     here, below = (None, "lib") if start == root else ("sub", "sub/lib")
-    assert states == {("make test", here, 0), ("make test", below, 2)}
+    assert states == {("make test", here, 0), ("make test", below, 0)}
     [summary] = listings.everything(project, ["task_summary"])
     assert (summary.title, summary.content["outcome"]) == (
         "Post refunds to the ledger",
@@ -110,3 +110,48 @@ def test_the_pack_arrives_at_start_in_a_subagent_at_resume_and_after_compaction(
     ]
     started = [e for e in compacted.events if e.get("hook_name") == "SessionStart:compact"]
     assert "THE-RULE" in started[-1]["output"] and failed_hooks(compacted) == []
+
+
+def test_memory_arrives_on_a_mention_a_shell_read_and_a_failure(project, home):
+    root = project.project.root
+    write(root, {".memory/config.toml": "[hooks]\nsession_start = false\n"})
+    decide(project, "Mentioned", "FOR-THE-MENTION", appliesToFiles="sub/pay.py")
+    decide(project, "Printed", "FOR-THE-SHELL", appliesToFiles="lib/Makefile")
+    decide(project, "Prepared statements collide behind PgBouncer", "FOR-THE-FAILURE")
+    failing = "echo 'error: prepared statements collide in PgBouncer'; exit 3"
+    turns = [tool("Bash", command="cat lib/Makefile"), tool("Bash", command=failing), "done"]
+    result = claude.run(root, turns, "look at @sub/pay.py", home=home, args=FREE_HAND)
+    markers = ("FOR-THE-MENTION", "FOR-THE-SHELL", "FOR-THE-FAILURE")
+    arrivals = [
+        [marker in result.text(turn) for turn in range(3)].index(True) for marker in markers
+    ]
+    assert arrivals == [0, 1, 2]
+    assert "pm: 1 memory" not in result.text() and "pm: 1 memory" in json.dumps(result.events)
+
+
+def test_subagents_that_start_together_each_get_the_memory_for_their_task(project, home):
+    write(project.project.root, {".memory/config.toml": "[hooks]\nsession_start = false\n"})
+    tasks = {"FOR-A": "Square thumbnails with vips", "FOR-B": "Nightly Parquet export"}
+    for marker, task in tasks.items():
+        decide(project, task, marker)
+    calls = [
+        tool("Agent", description="Look", prompt=f"TASK: {task}", subagent_type="Explore")
+        for task in tasks.values()
+    ]
+    turns = [calls, "seen", "seen", "done"]
+    result = claude.run(project.project.root, turns, "Delegate", home=home, args=FREE_HAND)
+    texts = [result.text(n) for n in range(len(result.main))]
+    for marker, task in tasks.items():
+        [own] = [text for text in texts if f"TASK: {task}" in text and text.count("TASK: ") == 1]
+        assert [each for each in tasks if each in own] == [marker]
+
+
+def test_a_rule_holds_in_a_worktree_that_is_edited_from_the_main_checkout(project, home):
+    root = project.project.root
+    git(root, "worktree", "add", "-q", "trees/one")
+    write(root, {".memory/config.toml": "[hooks]\nsession_start = false\n"})
+    rule = {"title": "Generated", "summary": "THE-RULE", "severity": "high", "appliesTo": "gen/**"}
+    call(project, "save_constraint", **rule)
+    create = tool("Write", file_path=str(root / "trees/one/gen/api.ts"), content="1")
+    [refusal] = claude.run(root, [create, "done"], home=home, args=FREE_HAND).tool_results
+    assert refusal["is_error"] and "THE-RULE" in json.dumps(refusal)

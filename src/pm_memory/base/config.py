@@ -24,6 +24,7 @@ SETTINGS = {
     "hooks.prompt": Setting(True, team=True),
     "hooks.files": Setting(True, team=True),
     "hooks.guard": Setting(True, team=True),
+    "hooks.notice": Setting(True, team=True),
     "hooks.commands": Setting(True, team=True),
     "hooks.summary": Setting(True, team=True),
     "hooks.remember": Setting(True, team=True),

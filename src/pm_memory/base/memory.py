@@ -5,6 +5,7 @@ import json
 import unicodedata
 from typing import Any, NamedTuple
 
+from pm_memory.base import paths
 from pm_memory.base.memory_types import COMMAND, CONSTRAINT, TYPES, MemoryType, described
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import invalid
@@ -96,6 +97,11 @@ class Record(NamedTuple):
         """Who first wrote it, and where. `source` says the same of its latest text."""
         origin: Json = self.source.get("created", self.source)
         return origin
+
+    @property
+    def area(self) -> str:
+        """The top folders of its first file: "." for the root, and "" if it names no file."""
+        return paths.area(self.files[0]) if self.files else ""
 
     @property
     def line(self) -> int:

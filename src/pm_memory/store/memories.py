@@ -1,17 +1,19 @@
 """Reading memories."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.base.memory import Record
-from pm_memory.base.memory_types import TYPES
+from pm_memory.base.memory_types import TASK_SUMMARY, TYPES
 from pm_memory.store.db import LIST, Database, listed
 
+_SHORT_ID = 6
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
 IS_MEMORY = f"m.type IN ({', '.join(map(repr, TYPES))})"
 ACTIVE = "m.status = 'current' AND m.in_project = 1"
+NOT_AUTOMATIC = f"(m.type != '{TASK_SUMMARY.name}' OR m.weight > 0)"
 _SOURCE = f"$[{Record._fields.index('source')}]"
 _SOURCE_KIND = f"coalesce(json_extract(m.data, '{_SOURCE}.kind'), '')"
 _SOURCE_BRANCH = f"json_extract(m.data, '{_SOURCE}.branch')"
@@ -20,6 +22,15 @@ AUTHOR = (
     f"coalesce(json_extract(m.data, '{_SOURCE}.created.author'), "
     f"json_extract(m.data, '{_SOURCE}.author'))"
 )
+
+
+class Group(NamedTuple):
+    """The current memories of one type in one area of the repository."""
+
+    db: Database
+    type: str
+    area: str
+    size: int
 
 
 def field(name: str) -> str:
@@ -52,6 +63,42 @@ def by_entries(db: Database, entries: Iterable[int]) -> dict[int, Record]:
     return {entry: _record(*row) for entry, *row in db.execute(query, (listed(entries),))}
 
 
+def ids_by_entry(db: Database, entries: Iterable[int]) -> dict[int, str]:
+    query = f"SELECT entry, id FROM memories WHERE entry IN {LIST}"
+    return dict(db.execute(query, (listed(entries),)).fetchall())
+
+
+def active_among(db: Database, ids: Iterable[str], types: Iterable[str]) -> list[str]:
+    """Those of `ids` that are current and of one of `types`: the weightiest and newest first."""
+    return db.column(
+        "SELECT m.id FROM json_each(?) j CROSS JOIN memories m ON m.id = j.value "
+        f"WHERE {ACTIVE} AND m.type IN {LIST} "
+        "ORDER BY m.standing DESC, m.weight DESC, m.line, m.updated_at DESC",
+        listed(ids),
+        listed(types),
+    )
+
+
+def short_id(stores: list[Database], id: str) -> str:
+    """The start of an id, if no other memory's starts the same way."""
+    short = id[:_SHORT_ID]
+    return short if sum(len(starting_with(db, short)) for db in stores) == 1 else id
+
+
+def titled(db: Database, title: str) -> list[Record]:
+    """The current memories that a pack names so: by title, or else by command or summary."""
+    start = title.removesuffix("…").lower()
+    name = f"coalesce({field('command')}, {field('title')}, {field('summary')})"
+    clause = f"WHERE {ACTIVE} AND instr(lower({name}), lower(?)) = 1"
+    matching = []
+    for record in select(db, clause, title.removesuffix("…").partition(" ")[0]):
+        whole = record.content.get("command") or record.content.get("title") or record.summary
+        whole = " ".join(whole.split()).lower()
+        if whole == title.lower() or (title.endswith("…") and whole.startswith(start)):
+            matching.append(record)
+    return matching
+
+
 def starting_with(db: Database, prefix: str) -> list[Record]:
     return select(db, "WHERE m.id >= ? AND m.id < ? LIMIT 2", prefix, prefix + "~")
 
@@ -60,6 +107,46 @@ def of_type(db: Database, type: str, limit: int) -> list[Record]:
     """The project's current memories of one type: the weightiest, then the newest, first."""
     order = "ORDER BY m.weight DESC, m.updated_at DESC, m.rowid DESC LIMIT ?"
     return select(db, f"WHERE {ACTIVE} AND m.type = ? {order}", type, limit)
+
+
+def standing(db: Database, limit: int) -> tuple[list[Record], int]:
+    """Pinned memories, then high-severity constraints; and how many there are in all."""
+    where = f"INDEXED BY memories_standing WHERE m.standing AND {ACTIVE}"
+    found = select(db, f"{where} ORDER BY m.standing DESC, m.updated_at DESC LIMIT ?", limit)
+    if len(found) < limit:
+        return found, len(found)
+    return found, db.value(f"SELECT count(*) FROM memories m {where}")
+
+
+def groups(db: Database, types: Collection[str]) -> list[Group]:
+    query = f"SELECT m.type, m.area, count(*) FROM memories m WHERE {ACTIVE} GROUP BY 1, 2"
+    return [Group(db, *row) for row in db.execute(query) if row[0] in types]
+
+
+def of_group(group: Group) -> Iterator[Record]:
+    """The weightiest first, then the newest. Imported ones follow, in their source's order."""
+    clause = (
+        f"WHERE {ACTIVE} AND m.type = ? AND m.area = ? "
+        "ORDER BY m.weight DESC, m.line, m.updated_at DESC LIMIT ? OFFSET ?"
+    )
+    offset, page = 0, 2  # most groups are asked for only one or two
+    while offset < group.size:
+        yield from select(group.db, clause, group.type, group.area, page, offset)
+        offset, page = offset + page, 2 * page
+
+
+def entry_count(stores: list[Database]) -> int:
+    return sum(db.value("SELECT entries FROM entry_totals") for db in stores)
+
+
+def last_entry(db: Database) -> int:
+    """A mark for `stored_since`. Whatever is saved, changed or synced later gets a higher entry."""
+    return int(db.value("SELECT max(n) FROM entries") or 0)
+
+
+def stored_since(db: Database, mark: int, limit: int) -> list[Record]:
+    clause = f"WHERE m.entry > ? AND +{ACTIVE} AND {IS_MEMORY} ORDER BY m.entry DESC LIMIT ?"
+    return select(db, clause, mark, limit)
 
 
 def saved_since(db: Database, time: str, limit: int) -> list[Record]:

@@ -12,7 +12,6 @@ from pm_memory.store.log.ops import dumps
 
 _PROSE = ("summary", "reasoning", "command", "outcome", "when")
 _ORIGIN = ("kind", "caller", "branch", "path", "line")
-_AREA_DEPTH = 2
 _EVIDENCE = ("declared", "claimed", "observed")
 
 
@@ -78,7 +77,7 @@ def put_record(db: Database, record: Record) -> None:
             _weight(record.content),
             record.updated_at,
             dumps(record),
-            _area(record),
+            record.area,
             record.line,
         ),
     )
@@ -101,17 +100,6 @@ def _drop_rows(db: Database, id: str) -> int | None:
         for table in KIND.tables:
             db.execute(f"DELETE FROM {table} WHERE id = ?", (id,))
     return entry
-
-
-def _area(record: Record) -> str:
-    """The top folders of its first file: "." for the root, and "" if it names no file."""
-    if not record.files:
-        return ""
-    pattern = record.files[0]
-    folders = paths.fixed_prefix(pattern).split("/")
-    if not paths.is_glob(pattern) and "." in folders[-1][1:]:
-        folders.pop()  # a file's name
-    return "/".join(folders[:_AREA_DEPTH]) or "."
 
 
 def _weight(content: Json) -> int:

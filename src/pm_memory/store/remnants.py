@@ -5,7 +5,7 @@ The store records what is left to do, so a purge that is cut short is finished b
 
 from pm_memory.base import sync_lock
 from pm_memory.base.project import Project
-from pm_memory.store import keywords, mirror, oplog, vectors
+from pm_memory.store import keywords, mirror, oplog, traces, vectors
 from pm_memory.store.db import Database
 from pm_memory.store.migrations import backups_dir
 
@@ -18,6 +18,7 @@ def remove(db: Database) -> None:
             return  # writing it anew would lose what the store lacks. The next opening merges them.
         mirror.rewrite(db)
     sync_lock.remove_tree(backups_dir(db.path))
+    traces.erase_after_purge(db.path.with_name(traces.FILE), db)
     vectors.prune(db)
     vectors.beside(db).compact()
     db.compact()

@@ -13,7 +13,7 @@ from pm_memory.tools.spec import Param, Reply, Tool, parse_arguments
 
 _MODULES = {
     "core": ("read", "save"),
-    "full": ("read", "save", "facts", "evidence", "graph"),
+    "full": ("read", "save", "facts", "evidence", "traces", "graph"),
     "graph": ("graph",),
 }
 PROJECT_PATH = Param("projectPath")

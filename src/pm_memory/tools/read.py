@@ -7,6 +7,7 @@ from pm_memory.base import paths
 from pm_memory.base.files import contained
 from pm_memory.base.memory import Json, Record
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.delivery.repeats import shorten_shown
 from pm_memory.core.documents import cite, index
 from pm_memory.core.freshness.check import annotate
 from pm_memory.core.memories import listings, render
@@ -59,11 +60,13 @@ def get_project_context(ws: Workspace, args: Arguments) -> Reply:
     else:
         empty = "No memories yet. Save decisions and rules as they come up."
 
+    text = shorten_shown(ws, built)
+
     def reply(count: int) -> Reply:
         kept = built.memories[:count]
         docs, omitted = built.docs[: count - len(kept)], len(built.memories) - len(kept)
         cut = built._replace(memories=kept, docs=docs, omitted=built.omitted + omitted)
-        return Reply(cut.as_json, built.text or empty)
+        return Reply(cut.as_json, text or empty)
 
     return fitted(reply, len(built.memories) + len(built.docs), args.get("maxBytes"))
 
@@ -138,7 +141,8 @@ def get_memory(ws: Workspace, args: Arguments) -> Reply:
 
 
 def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
-    if not (found := ws.find(reference)):
+    found = ws.find(reference) or listings.with_title(ws, reference)
+    if not found:
         passage = transcripts.get(ws, reference)
         return Reply(passage.as_json(), render.whole(passage)) if passage else None
     [record] = annotate(ws, [found])

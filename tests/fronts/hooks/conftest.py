@@ -9,7 +9,6 @@ def hook(repo):
 
     def run(event, **payload):
         answer = respond(event, {"session_id": "one", "cwd": str(repo), **payload})
-        assert "systemMessage" not in answer, answer
         assert not (repo / ".git/pm/hook-fault.txt").exists()
         return answer.get("hookSpecificOutput", {})
 

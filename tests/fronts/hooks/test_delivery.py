@@ -1,11 +1,9 @@
 """What hooks put in front of the agent, and when they keep quiet."""
 
-import json
-
 import pytest
 
 from pm_memory.core.memories import update
-from tests.support import ROOT, call, commit, decide, git, pm, pm_json, refused, write
+from tests.support import call, commit, decide, git, pm, refused, write
 
 PROMPT = "add a refund entry to the ledger"
 
@@ -52,24 +50,6 @@ def test_nothing_is_repeated_until_the_context_is_emptied_or_the_memory_changes(
     assert id in context(hook("user-prompt-submit", prompt=PROMPT))
     decide(ws, "Refunds are ledger entries", "In pairs.")
     assert "In pairs." in context(hook("user-prompt-submit", prompt=PROMPT))
-
-
-def test_the_prompt_hook_serves_tasks_and_stays_silent_otherwise(hook):
-    data = ROOT / "benchmarks/data/shop"
-    pm("import", data / "memories.jsonl")
-    memories, queries = (
-        (data / f"{n}.jsonl").read_text().splitlines() for n in ("memories", "queries")
-    )
-    key_of = {row["title"]: row["key"] for row in map(json.loads, memories)}
-    keys = {memory["id"]: key_of[memory["title"]] for memory in pm_json("list")["results"]}
-    served = silent = 0
-    for number, query in enumerate(map(json.loads, queries)):
-        given = context(hook("user-prompt-submit", prompt=query["query"], session_id=str(number)))
-        injected = {key for id, key in keys.items() if id in given}
-        assert len(injected) <= 3
-        served += query["kind"] == "task" and bool(injected & set(query["relevant"]))
-        silent += query["kind"] == "none" and not given
-    assert served >= 16 and silent >= 14
 
 
 def test_other_scopes_are_never_injected(ws, hook):
@@ -123,7 +103,7 @@ def test_a_guard_answers_every_time_until_it_is_lifted(ws, hook, repo, mode):
     assert on_file(hook, "pre-tool-use", "Write", repo / "other.py") == {}
     assert ws.store.column("SELECT visibility FROM ops WHERE kind = 'guard'") == ["private"]
     update.guard(ws, id, "off")
-    assert on_file(hook, "pre-tool-use", "Write", repo / "app.py") == {}
+    assert "permissionDecision" not in on_file(hook, "pre-tool-use", "Write", repo / "app.py")
 
 
 def test_each_delivery_can_be_switched_off(ws, hook, repo):

@@ -1,50 +1,119 @@
-"""When a context begins: the pack, or for a subagent the rules."""
+"""When a context begins or resumes: an index of what is known, less what it has been shown."""
 
-import sqlite3
-from contextlib import suppress
+from collections.abc import Callable
 
+from pm_memory.base.memory import Record
+from pm_memory.base.memory_types import TYPES, of_nature
 from pm_memory.clients.events import Answer, Event
-from pm_memory.core.delivery.conversation import MAX_OUTPUT, Conversation
+from pm_memory.core.delivery import context as contexts
+from pm_memory.core.delivery import wording
+from pm_memory.core.delivery.context import Context
+from pm_memory.core.delivery.offer import claim, trace, unless_unwritable
+from pm_memory.core.delivery.scorer import Choice, Sighting
 from pm_memory.core.freshness.tied import notice_moves
 from pm_memory.core.memories import render
-from pm_memory.core.packs import pack
-from pm_memory.store.local import local
+from pm_memory.core.packs import index
+from pm_memory.core.packs.loaded import Loaded
+from pm_memory.core.packs.pack import Pack
+from pm_memory.store import memories
+from pm_memory.store.local import forget_old_answers
+from pm_memory.store.traces import Form, Shown
 from pm_memory.store.workspace import Workspace
 
 _SUBAGENT_TOKENS = 800
+_MOST_NEW = 200
 
 
-def session_start(ws: Workspace, event: Event, opening: list[str]) -> Answer:
-    conversation, source = Conversation(ws, event), event.cause
-    if source != "resume":
-        conversation.begin_context()
-    if not ws.settings.get("hooks.session_start"):
+def session_start(ws: Workspace, event: Event, opening: Callable[[], list[str]]) -> Answer:
+    """`opening` gives the lines about the last conversation, which a resumed one does not need."""
+    with unless_unwritable():
+        contexts.forget_old(ws)
+        forget_old_answers(ws)
+    context = _context(ws, event, is_new=event.cause != "resume")
+    if not (event.takes_context and ws.settings.get("hooks.session_start")):
         return Answer()
-    why = f"the pack, at {source}"
-    notice_moves(ws)  # first: nothing may fail between marking the pack as shown and showing it
-    return _pack(conversation, why, ws.settings.get("pack.max_tokens")).adding(*opening)
+    notice_moves(ws)
+    budget = min(ws.settings.get("pack.max_tokens"), render.tokens(" " * wording.MAX_OUTPUT))
+    if context.last_entries:
+        built = _only_new(ws, event, context, budget, tuple(TYPES))
+    else:
+        loaded = _unseen(ws, event, context)
+        built = index.build(ws, loaded, budget, launched_in=event.cwd, reserved=opening())
+    return _deliver(ws, event, built, f"the pack, at {event.cause}")
 
 
 def subagent_start(ws: Workspace, event: Event) -> Answer:
-    if not ws.settings.get("hooks.subagent_start"):
+    """The rules, and what bears on the subagent's own task."""
+    if not (event.takes_context and ws.settings.get("hooks.subagent_start")):
         return Answer()
     budget = min(ws.settings.get("pack.max_tokens"), _SUBAGENT_TOKENS)
-    return _pack(Conversation(ws, event), "the rules, for a subagent", budget, rules_only=True)
+    for_task = _for_task(ws, event)
+    context = _context(ws, event, is_new=False)
+    rules = of_nature("rule")
+    if context.last_entries:
+        built = _only_new(ws, event, context, budget, rules)
+    else:
+        loaded = _unseen(ws, event, context)
+        built = index.build(ws, loaded, budget, launched_in=event.cwd, types=rules)
+    answer = _deliver(ws, event, built, "the rules, for a subagent")
+    if not for_task:
+        return answer
+    text = render.framed(wording.lines(ws, for_task), with_warning=not answer.context)
+    with unless_unwritable():
+        trace(ws, event, "delivery", text, {}, [wording.explained(each, []) for each in for_task])
+    return answer.adding(text)
 
 
-def _pack(conversation: Conversation, why: str, budget: int, *, rules_only: bool = False) -> Answer:
-    ws = conversation.ws
-    budget = min(budget, render.tokens(" " * MAX_OUTPUT))
-    built = pack.build(ws, max_tokens=budget, rules_only=rules_only)
-    if not built.text:
-        return Answer()
-    cut = [
+def _context(ws: Workspace, event: Event, *, is_new: bool) -> Context:
+    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
+        if is_new:
+            context.begin(event.cause)
+        return context
+    return Context(event.session, event.agent)
+
+
+def _for_task(ws: Workspace, event: Event) -> list[Choice]:
+    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
+        evidence = contexts.take_waiting(ws, event.session)
+        context.evidence |= evidence
+        sightings = {id: Sighting(strengths, {""}) for id, strengths in evidence.items()}
+        return claim(ws, event, context, sightings, memories.entry_count(ws.stores()))
+    return []
+
+
+def _unseen(ws: Workspace, event: Event, context: Context) -> Loaded:
+    return Loaded(ws, lambda record: not context.has(record, "title"), team_only=event.team_only)
+
+
+def _only_new(
+    ws: Workspace, event: Event, context: Context, budget: int, types: tuple[str, ...]
+) -> Pack:
+    """What has been saved, changed or synced since the context's last pack."""
+    loaded = _unseen(ws, event, context)
+    changed = [
         record
-        for record in built.memories
-        if record.id in built.abridged
-        or (record.is_severe and len(record.summary) > render.SUMMARY_CHARS)
+        for db in ws.stores()
+        for record in memories.stored_since(
+            db, context.last_entries.get(str(db.path), 0), _MOST_NEW
+        )
+        if record.standing or (record.type in types and not record.is_automatic)
     ]
-    with suppress(sqlite3.Error, OSError), local(ws).transaction():
-        conversation.mark([record for record in built.memories if record not in cut], why)
-        conversation.mark(cut, f"{why}, in part", whole=False)
+    return index.of_records(ws, list(filter(loaded.lacks, changed)), budget)
+
+
+def _deliver(ws: Workspace, event: Event, built: Pack, why: str) -> Answer:
+    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
+        context.last_entries = {str(db.path): memories.last_entry(db) for db in ws.stores()}
+        shown = []
+        for record in built.memories:
+            context.mark(record, _form(built, record))
+            shown.append(Shown(record.id, _form(built, record), why, {}))
+        if built.text:
+            trace(ws, event, "pack", built.text, {}, shown)
     return Answer(built.text)
+
+
+def _form(built: Pack, record: Record) -> Form:
+    # A severe rule that was cut short still has to be read before an edit under it.
+    was_cut = record.is_severe and len(record.summary) > render.SUMMARY_CHARS
+    return "title" if was_cut or record.id in built.abridged else "whole"

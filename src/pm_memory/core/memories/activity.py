@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import suppress
 
 from pm_memory.base.memory import Json, clip
-from pm_memory.store import oplog
-from pm_memory.store.local import local
+from pm_memory.store import oplog, traces
+from pm_memory.store.deliveries import deliveries
 from pm_memory.store.log.fold import payload
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
@@ -15,19 +15,29 @@ def recent(ws: Workspace, limit: int) -> list[Json]:
     """Newest first."""
     newest = "WHERE payload IS NOT NULL ORDER BY seq DESC LIMIT ?"
     entries = [_saved(op) for db in ws.stores() for op in oplog.select(db, newest, limit)]
-    rows = []
     with suppress(sqlite3.OperationalError, OSError):  # it cannot be created on a full disk
-        query = "SELECT at, session, event, id, why FROM injections ORDER BY n DESC LIMIT ?"
-        rows = local(ws).execute(query, (limit,)).fetchall()
-    entries += [
-        {"at": at, "action": "injected", "id": id, "event": event, "session": session, "why": why}
-        for at, session, event, id, why in rows
-    ]
+        for trace in traces.delivered(deliveries(ws), limit):
+            entries += [_injected(trace, shown) for shown in trace.results]
     entries = sorted(entries, key=lambda entry: entry["at"], reverse=True)[:limit]
     for entry in entries:
         record = ws.find(entry["id"])
         entry["title"] = clip(record.title, 70) if record else ""
     return entries
+
+
+def _injected(trace: traces.Trace, shown: traces.Shown) -> Json:
+    return {
+        "at": trace.at,
+        "action": "injected",
+        "id": shown.id,
+        "event": trace.event,
+        "session": trace.session,
+        "why": f"{trace.client}, {shown.form}, {shown.why}",
+        "client": trace.client,
+        "form": shown.form,
+        "signals": shown.signals,
+        "trace": trace.id,
+    }
 
 
 def _saved(op: Op) -> Json:

@@ -1,28 +1,30 @@
 """Recognising a save that only repeats what pm showed, so that it is not stored as news.
 
-A pack's entry is known by its tag, and a recalled fact by the receipt that came with it.
+A pack's entry is known by its tag or title, and a recalled fact by the receipt that came with it.
 """
 
 import re
 
 from pm_memory.base.memory import MAX_ITEMS, Json, Record, digest, normalise
-from pm_memory.core.memories import render
+from pm_memory.base.memory_types import TYPES
+from pm_memory.core.memories import listings, render
 from pm_memory.errors import PmError, invalid
 from pm_memory.store.workspace import Workspace
 
 # The words of pm's own labels, warnings and footers.
 _FRAME = (
     f"{render.OPEN} high failing unverified command stale conflict another version exists see pm "
-    "conflicts files edited since weak match more not shown call search_memory get_memory"
+    "conflicts files edited since weak match more not shown call search_memory get_memory "
+    f"may apply such as in from {' '.join(entry.heading for entry in TYPES.values())}"
 )
 
 
 def quoted_memory(ws: Workspace, content: Json) -> Record | None:
-    """The memory that this save quotes by its tag, if it adds no word of its own."""
+    """The memory that this save quotes from a pack, if it adds no word of its own."""
     text = " ".join(
         content.get(field, "") for field in ("title", "summary", "reasoning", "command")
     )
-    quoted = [record for id in render.TAG.findall(text) if (record := ws.find(id))]
+    quoted = _quoted(ws, text)
     if not quoted:
         return None
     from pm_memory.core.freshness.check import annotate
@@ -30,8 +32,17 @@ def quoted_memory(ws: Workspace, content: Json) -> Record | None:
     lines = [render.entry(record, length=10**6) for record in annotate(ws, quoted)]
     known = _words(" ".join([_FRAME, *lines, *map(render.whole, quoted)]))
     body = content.get("summary", "")
-    said = _words(body if render.TAG.search(body) else text)
+    said = _words(body if render.TAG.search(body) or render.OPEN_TAG in body else text)
     return quoted[0] if all(word in known or word.isdigit() for word in said) else None
+
+
+def _quoted(ws: Workspace, text: str) -> list[Record]:
+    found = [ws.find(id) for id in render.TAG.findall(text)]
+    if render.OPEN_TAG in text:  # a pack may name a memory by title, command or short id
+        found += [ws.find(id) for id in re.findall(r"^- \[(\w{6,10})\] ", text, re.M)[:MAX_ITEMS]]
+        titles = re.findall(r"^- ([^[\n]+)", text, re.M) + re.findall(r"(?<=[:;] )`[^`]+`", text)
+        found += [listings.with_title(ws, title) for title in titles[:MAX_ITEMS]]
+    return [record for record in found if record]
 
 
 def repeats(record: Record, field: str, text: str) -> bool:

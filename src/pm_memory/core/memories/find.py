@@ -1,6 +1,8 @@
 """Finding memories: ranked entries, then small boosts for what kind of memory each is."""
 
+import sqlite3
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pm_memory.base import paths
@@ -9,7 +11,8 @@ from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.ranking import weights
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.rank import Hit, Question, rank
-from pm_memory.store import memories
+from pm_memory.store import memories, traces
+from pm_memory.store.deliveries import deliveries
 from pm_memory.store.workspace import Workspace
 
 
@@ -68,7 +71,25 @@ def find_memories(
         records = memories.by_entries(corpus.db, (hit.entry for hit in own))
         pairs = ((records[hit.entry], hit) for hit in own if hit.entry in records)
         results += [Result(r, hit.score * boost(r, files or []), hit) for r, hit in pairs]
+    if question.heeds_labels:
+        results = _heeding_labels(ws, results, {term.text for term in ranking.query.known})
+        results = [result for result in results if result.confident or not confident_only]
     return Found(_best(ws, results, limit), ranking.backlog)
+
+
+def _heeding_labels(ws: Workspace, results: list[Result], terms: set[str]) -> list[Result]:
+    """What the person called irrelevant to most of these terms becomes a weak match."""
+    unwanted: dict[str, set[str]] = {}
+    with suppress(sqlite3.OperationalError, OSError):
+        if (ws.project.store_dir / traces.FILE).exists():
+            unwanted = traces.unwanted_cues(deliveries(ws), (r.record.id for r in results))
+    heeded = []
+    for result in results:
+        if len(terms & unwanted.get(result.record.id, set())) > len(terms) / 2:
+            weak = result.hit._replace(confident=False)
+            result = Result(result.record, result.score * weights.LABELLED_IRRELEVANT, weak)
+        heeded.append(result)
+    return heeded
 
 
 def _best(ws: Workspace, results: list[Result], limit: int) -> list[Result]:

@@ -3,10 +3,10 @@
 import sqlite3
 from contextlib import suppress
 
-from pm_memory.base.memory import Json, Record, parse_type
+from pm_memory.base.memory import MAX_TITLE, Json, Record, parse_type
 from pm_memory.base.memory_types import COMMAND, TYPES, of_nature
 from pm_memory.core.freshness.check import annotate
-from pm_memory.core.memories import failures
+from pm_memory.core.memories import failures, render
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.local import local
@@ -23,6 +23,14 @@ def everything(
     wanted = listed(map(parse_type, types or TYPES))
     records = [r for db in ws.stores() for r in memories.select(db, f"WHERE {where}", wanted)]
     return sorted(records, key=lambda record: (record.updated_at, record.id), reverse=True)
+
+
+def with_title(ws: Workspace, title: str) -> Record | None:
+    """The one current memory that an index names so."""
+    title = " ".join(render.unquoted(title[:MAX_TITLE]).split()).strip('"`')
+    title = title.encode(errors="replace").decode()
+    found = [record for db in ws.stores() for record in memories.titled(db, title)] if title else []
+    return found[0] if len(found) == 1 else None
 
 
 def open_work(ws: Workspace, limit: int) -> list[Record]:

@@ -1,25 +1,35 @@
-"""Leaving out the imported rules that the client reads from their own files."""
+"""Leaving out what the caller has already, or may not have."""
 
 from collections.abc import Callable
 
 from pm_memory.base.memory import Record
-from pm_memory.clients.instruction_files import loads_itself
 from pm_memory.store.workspace import Workspace
 
 _WIDER = (1, 8, 64)  # how many times the wanted number to fetch, round by round
 
 
 class Loaded:
-    """What the caller has already. It serves one pack, since the files can change."""
+    """Knows the imported rules that the client reads from their own files.
 
-    def __init__(self, ws: Workspace, keep: Callable[[Record], bool]) -> None:
-        self._ws, self._keep = ws, keep
+    It serves one pack or delivery, since the files can change.
+    """
+
+    def __init__(
+        self,
+        ws: Workspace,
+        keep: Callable[[Record], bool] = lambda record: True,
+        *,
+        team_only: bool = False,
+    ) -> None:
+        self._ws, self._keep, self._team_only = ws, keep, team_only
         self._by_source: dict[str, bool] = {}
-        self.ids: set[str] = set()  # those met so far
+        self.ids: set[str] = set()  # of those met so far that the client has
 
     def has(self, record: Record) -> bool:
         if not self._ws.caller or "loadedBy" not in record.source:
             return False
+        from pm_memory.clients.instruction_files import loads_itself
+
         key = repr([record.source.get(name) for name in ("origin", "path", "loadedBy", "copied")])
         if key not in self._by_source:
             self._by_source[key] = loads_itself(self._ws.project, self._ws.caller, record)
@@ -28,6 +38,8 @@ class Loaded:
         return self._by_source[key]
 
     def lacks(self, record: Record) -> bool:
+        if self._team_only and record.visibility != "team":
+            return False
         return not self.has(record) and self._keep(record)
 
     def others(self, fetch: Callable[[int], list[Record]], count: int) -> list[Record]:

@@ -40,9 +40,11 @@ class Question:
         *,
         typos: bool = True,
         keywords: bool = True,
+        heeds_labels: bool = False,
     ) -> None:
         self.text = asked[: words.MAX_QUERY].encode(errors="replace").decode().replace("\0", " ")
         self.embedder, self.typos, self.keywords = embedder, typos, keywords
+        self.heeds_labels = heeds_labels  # whether the person's verdicts on traces apply
         self._embeddings: dict[str, Future[Embedding]] = {}
 
     def is_word(self, word: str) -> bool:

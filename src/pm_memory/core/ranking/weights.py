@@ -45,6 +45,7 @@ OBSERVED = 1.03  # a hook saw the command pass
 RECENT = 0.02  # added for a memory saved today
 RECENT_HALF_LIFE_DAYS = 90
 STALE = 0.85  # still shown, with its warning
+LABELLED_IRRELEVANT = 0.5  # the person said so of a search like this one
 NOT_CURRENT = 0.8  # a reversed decision must rank below its replacement
 AUTOMATIC_SUMMARY = 0.8  # it repeats a request, and matches similar ones for that reason alone
 

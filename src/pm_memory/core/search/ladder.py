@@ -16,10 +16,13 @@ from pm_memory.core.memories.find import (
     Result,
     find_memories,
 )
-from pm_memory.core.packs import pack
+from pm_memory.core.packs import for_task, pack
+from pm_memory.core.packs import index as pack_index
+from pm_memory.core.packs.loaded import Loaded
 from pm_memory.core.ranking import loader
 from pm_memory.core.ranking.filters import Filter
 from pm_memory.core.ranking.rank import Question
+from pm_memory.core.search import tracing
 from pm_memory.core.transcripts import search as transcripts
 from pm_memory.core.transcripts.store import existing
 from pm_memory.errors import invalid, required
@@ -68,14 +71,19 @@ def search(
     graph: bool = True,
     semantic_only: bool = False,
     progress: index.Progress | None = None,
+    traced: bool = True,
 ) -> Search:
-    """Memories and documents, or only the `types` that are named. Transcripts must be named."""
+    """Memories and documents, or only the `types` that are named. Transcripts must be named.
+
+    A `traced` search is a person's own: it heeds their labels, and leaves a trace.
+    """
     wanted = parse_types(types)
     if not 1 <= limit <= MAX_RESULTS:
         raise invalid(f"`limit` must be between 1 and {MAX_RESULTS}.")
     if "transcript" in wanted and filter:
         raise invalid("`filter` does not apply to transcripts. Search them without it.")
     question, reason = ask(ws, query, fast=fast, semantic_only=semantic_only)
+    question.heeds_labels = traced
     results: list[Result] = []
     docs: list[Passage] = []
     reasons = [reason]
@@ -99,6 +107,9 @@ def search(
         said = transcripts.find(ws, question, limit)
         results = sorted([*results, *said.results], key=lambda result: -result.score)
         reasons.append(unembedded(said.backlog, "passages") if existing(ws) else _NO_TRANSCRIPTS)
+    if traced:
+        options = {"types": wanted, "limit": limit, "fast": fast, "history": history}
+        tracing.of_search(ws, query, options, results[:limit])
     shortfall = "; ".join(reason for reason in reasons if reason) or None
     return Search(mode(question), shortfall, results[:limit], docs[:limit])
 
@@ -112,19 +123,32 @@ def context(
     max_tokens: int | None = None,
     filter: Filter | None = None,
     graph: bool = True,
+    traced: bool = True,
 ) -> pack.Pack:
-    """A pack of memories, with passages of documents in what is left of the budget."""
-    question = Question(task, _model(ws).embedder) if task else None
+    """The pack for a task, with passages of documents in what its memories leave of the budget.
+
+    With neither a task nor files, it is the index that a conversation starts with.
+    """
+    budget = max_tokens or ws.settings.get("pack.max_tokens")
     among = _filtered(PROJECT, filter)
+    loaded = Loaded(ws, lambda record: not filter or among.holds_for(ws, record))
+    if not task and not files:
+        return pack_index.build(ws, loaded, budget, limit=limit, with_summaries=True)
+    question = Question(task, _model(ws).embedder, heeds_labels=traced) if task else None
     with index.answering():
-        built = pack.build(ws, question, files, limit=limit, max_tokens=max_tokens, among=among)
+        built = for_task.build(
+            ws, loaded, question, files, among=among, max_tokens=budget, limit=limit
+        )
         try:
-            tree = index.refresh(ws) if question or files else None
+            tree = index.refresh(ws)
             sections = tree and documents.SectionQuery.of(tree, filter, for_pack=True)
             passages = _for_pack(sections, question, files, graph) if sections else []
         except (sqlite3.Error, OSError):
             passages = []
-    return pack.with_documents(ws, built, passages, max_tokens)
+    built = for_task.with_documents(ws, built, passages, budget)
+    if traced:
+        tracing.of_context(ws, task, files, built)
+    return built
 
 
 def _for_pack(

@@ -29,7 +29,7 @@ def diagnose(ws: Workspace, query: str, given: str, **options: Any) -> Json:
     target = targets.find(ws, given)
     rung = {name: options.get(name, False) for name in ("fast", "semantic_only")}
     question, reason = ladder.ask(ws, query, **rung)
-    found = ladder.search(ws, query, **options)
+    found = ladder.search(ws, query, **options, traced=False)
     if isinstance(target, Record):
         corpora = [Corpus(ws.store_for(target.visibility), "memories m", "m.id = ?", (target.id,))]
         stages = list(_memory_stages(ws, target, options))
@@ -131,7 +131,9 @@ def _rank_stage(
         via = None if isinstance(target, Record) else found.docs[position - 1].via
         return Stage("rank", True, f"returned at {position}" + f", linked from {via}" * bool(via))
     types = options.get("types") if isinstance(target, Record) else ["doc"]
-    wider = ladder.search(ws, query, **{**options, "limit": _LOOKED_THROUGH, "types": types})
+    wider = ladder.search(
+        ws, query, **{**options, "limit": _LOOKED_THROUGH, "types": types}, traced=False
+    )
     if not (position := _position(wider, target)):
         return Stage("rank", False, f"not among the best {_LOOKED_THROUGH}: try its own words")
     advice = "raise `limit`" if isinstance(target, Record) else 'search with `types: ["doc"]`'

@@ -18,7 +18,7 @@ def _start(ws: Workspace, event: Event) -> Answer:
     from pm_memory.core.delivery import start
 
     _sync_if_wanted(ws)
-    return start.session_start(ws, event, resume.opening_lines(ws, event))
+    return start.session_start(ws, event, lambda: resume.opening_lines(ws, event))
 
 
 def _subagent_start(ws: Workspace, event: Event) -> Answer:
@@ -29,16 +29,20 @@ def _subagent_start(ws: Workspace, event: Event) -> Answer:
 
 def _prompt(ws: Workspace, event: Event) -> Answer:
     from pm_memory.core.capture import prompts
-    from pm_memory.core.delivery import prompt
+    from pm_memory.core.delivery import moments
 
     requests = prompts.on_prompt(ws, event) if event.captures else []
-    return prompt.on_prompt(ws, event).adding(*requests)
+    return moments.on_prompt(ws, event).adding(*requests)
 
 
 def _before_tool(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.core.delivery import files
+    from pm_memory.core.delivery import guards, moments
 
-    return files.before_tool(ws, event)
+    if event.tool.kind == "delegate":
+        moments.on_delegation(ws, event)
+        return Answer()
+    refusal = guards.before_edit(ws, event) if event.tool.kind == "edit" else None
+    return refusal or moments.on_file(ws, event)
 
 
 def _after_tool(ws: Workspace, event: Event) -> Answer:
@@ -47,10 +51,20 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
 
         tool_calls.after_tool(ws, event)
     if event.tool.kind == "shell":
-        return Answer()
-    from pm_memory.core.delivery import files
+        return _after_command(ws, event)
+    from pm_memory.core.delivery import moments
 
-    return files.after_tool(ws, event)
+    return moments.on_file(ws, event)
+
+
+def _after_command(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.core.delivery import shell
+
+    if not shell.tells_something(event.tool, event.cwd):
+        return Answer()
+    from pm_memory.core.delivery import moments
+
+    return moments.on_command(ws, event)
 
 
 def _before_compaction(ws: Workspace, event: Event) -> Answer:

@@ -1,0 +1,206 @@
+"""Does the needed memory reach the agent? Real commits are replayed through the hooks.
+
+    python -m benchmarks.delivery SET...
+
+A set is a folder with `memories.jsonl` and `tasks.jsonl`. See docs/benchmarks.md.
+"""
+
+import argparse
+import html
+import json
+import os
+import random
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from benchmarks.measure import table
+from pm_memory.core.memories.render import tokens
+from pm_memory.fronts.hooks.run import respond
+
+SHOP = Path(__file__).parent / "data/shop/memories.jsonl"
+
+
+class Run(NamedTuple):
+    name: str
+    when: bool = False  # whether the memories have their `when`
+    start: bool = False  # whether the start hook runs
+    padding: int = 0  # unrelated memories that are added
+
+
+RUNS = (
+    Run("Without `when`"),
+    Run("With `when`", when=True),
+    Run("With `when` and the start pack", when=True, start=True),
+    Run("The same, among 1,000 more memories", when=True, start=True, padding=1000),
+)
+
+
+class Outcome(NamedTuple):
+    task: dict
+    told: set[str]  # the keys of memories whose summary arrived
+    named: set[str]  # whose title did, at least
+    early: set[str]  # before the first edit
+    hinted: set[str]  # by title alone, after the start
+    said: dict[str, str]  # what the agent was given, in each phase
+
+
+def read_rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def padding(count: int) -> list[dict]:
+    """Memories about other parts of a large repository."""
+    chance = random.Random(1)
+    types = ("decision", "constraint", "fact", "bug_note")
+    prose = [memory for memory in read_rows(SHOP) if memory["type"] in types]
+    rows = []
+    for number in range(count):
+        titled, other = chance.choice(prose), chance.choice(prose)
+        rows.append(
+            {
+                "key": f"pad{number}",
+                "type": titled["type"],
+                "title": f"Part {number}: {titled['title']}",
+                "summary": f"In part {number}: {other['summary']}",
+                "when": prose[number % len(prose)]["title"],
+                "files": [f"parts/p{number % 40}/m{number % 7}.py"],
+            }
+        )
+    return rows
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W+", "", html.unescape(text)).lower()
+
+
+class Project:
+    """A scratch repository that holds a set's memories."""
+
+    def __init__(self, root: Path, memories: list[dict], with_when: bool) -> None:
+        self.root, self.memories = root, memories
+        for name in {name for memory in memories for name in memory.get("files", ())}:
+            self._write(
+                name.replace("**/", "").replace("**", "stub.txt").replace("*", "stub"), "\n"
+            )
+        hidden = {"key"} if with_when else {"key", "when"}
+        rows = [{k: v for k, v in memory.items() if k not in hidden} for memory in memories]
+        records = root.with_suffix(".jsonl")
+        records.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        (root / ".memory").mkdir()
+        self._run("git", "init", "-q")
+        self._commit()
+        self._run("pm", "import", str(records))
+        self._commit()
+
+    def replay(self, session: str, task: dict, with_start: bool) -> Outcome:
+        """Prompt, read some files, edit others."""
+        edits = task.get("edits", [])
+        reads = task.get("reads", []) + [{"path": e["path"], "text": e["old"]} for e in edits]
+        for read in reads:
+            self._write(read["path"], read["text"])
+        self._commit()
+        said = {"start": self._hook(session, "session-start") if with_start else ""}
+        said["prompt"] = self._hook(session, "user-prompt-submit", prompt=task["prompt"])
+        said["reads"] = "".join(self._read(session, read["path"]) for read in reads)
+        said["edits"] = "".join(self._edit(session, edit) for edit in edits)
+        self._run("git", "reset", "-q", "--hard", "HEAD~1")
+        before, after = said["start"] + said["prompt"] + said["reads"], said["edits"]
+        told = self._told(before + after)
+        hinted = self._named((before + after).removeprefix(said["start"])) - told
+        return Outcome(task, told, self._named(before + after), self._named(before), hinted, said)
+
+    def _read(self, session: str, path: str) -> str:
+        given = {"file_path": str(self.root / path)}
+        return self._hook(session, "post-tool-use", tool_name="Read", tool_input=given)
+
+    def _edit(self, session: str, edit: dict) -> str:
+        file = str(self.root / edit["path"])
+        given = {"file_path": file, "old_string": edit["old"], "new_string": edit["new"]}
+        before = self._hook(session, "pre-tool-use", tool_name="Edit", tool_input=given)
+        self._write(edit["path"], edit["new"])
+        return before + self._hook(session, "post-tool-use", tool_name="Edit", tool_input=given)
+
+    def _hook(self, session: str, event: str, **fields: object) -> str:
+        """What the model would read."""
+        reply = respond(event, {"session_id": session, "cwd": str(self.root), **fields})
+        given = reply.get("hookSpecificOutput", {})
+        return given.get("additionalContext", "") + given.get("permissionDecisionReason", "")
+
+    def _told(self, text: str) -> set[str]:
+        text = _letters(text)
+        return {memory["key"] for memory in self.memories if _letters(memory["summary"]) in text}
+
+    def _named(self, text: str) -> set[str]:
+        letters = _letters(text)
+        titles = {m["key"]: _letters(m.get("command") or m["title"])[:60] for m in self.memories}
+        return self._told(text) | {key for key, title in titles.items() if title in letters}
+
+    def _write(self, name: str, text: str) -> None:
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_text(text, "utf-8")
+
+    def _commit(self) -> None:
+        self._run("git", "add", "-A")
+        self._run("git", "commit", "-qm", "Work", "--allow-empty")
+
+    def _run(self, *command: str) -> None:
+        subprocess.run(command, cwd=self.root, check=True, capture_output=True)
+
+
+def replay(folder: Path, run: Run) -> list[Outcome]:
+    with tempfile.TemporaryDirectory() as scratch:
+        memories = read_rows(folder / "memories.jsonl") + padding(run.padding)
+        project = Project(Path(scratch).resolve() / "repo", memories, run.when)
+        tasks = read_rows(folder / "tasks.jsonl")
+        return [project.replay(f"task-{n}", task, run.start) for n, task in enumerate(tasks)]
+
+
+def figures(outcomes: list[Outcome]) -> dict[str, str]:
+    def share(values: list[bool]) -> str:
+        return f"{fmean(values):.2f}" if values else "none"
+
+    def cost(some: list[Outcome]) -> str:
+        return f"{fmean(tokens(''.join(outcome.said.values())) for outcome in some):,.0f}"
+
+    def helps(outcome: Outcome, key: str) -> bool:
+        return key in outcome.task["needed"] + outcome.task["useful"]
+
+    needing = [outcome for outcome in outcomes if outcome.task["needed"]]
+    chat = [outcome for outcome in outcomes if outcome.task["kind"] in ("followup", "general")]
+    return {
+        "Told": share([not o.told.isdisjoint(o.task["needed"]) for o in needing]),
+        "Named": share([not o.named.isdisjoint(o.task["needed"]) for o in needing]),
+        "Early": share([not o.early.isdisjoint(o.task["needed"]) for o in needing]),
+        "Precision": share([helps(o, key) for o in outcomes for key in o.told]),
+        "Hints": share([helps(o, key) for o in outcomes for key in o.hinted]),
+        "Tokens": cost(needing),
+        "Wasted": cost([o for o in outcomes if o.task["kind"].startswith("none")]),
+        "Quiet": share([not outcome.said["prompt"] for outcome in chat]),
+    }
+
+
+def use_scratch_home(home: Path) -> None:
+    (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.test\n")
+    os.environ.update(HOME=str(home), PM_HOME=str(home / "pm"), PM_EMBEDDINGS="0")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", type=Path)
+    folders = parser.parse_args().sets
+    with tempfile.TemporaryDirectory() as home:
+        use_scratch_home(Path(home))
+        results = {
+            run.name: figures([outcome for folder in folders for outcome in replay(folder, run)])
+            for run in RUNS
+        }
+    header = ["Run", *results[RUNS[0].name]]
+    print(table(header, [[name, *found.values()] for name, found in results.items()]))
+
+
+if __name__ == "__main__":
+    main()

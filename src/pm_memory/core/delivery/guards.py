@@ -1,0 +1,94 @@
+"""Stopping an edit: for a guard, or once for a severe rule that the agent has not seen.
+
+A hook's context arrives only after the tool has run, so what must come first is a refusal.
+"""
+
+from pm_memory.base import paths
+from pm_memory.base.memory import Record
+from pm_memory.base.memory_types import CONSTRAINT
+from pm_memory.clients.events import Answer, Decision, Event
+from pm_memory.core.delivery import context as contexts
+from pm_memory.core.delivery import wording
+from pm_memory.core.delivery.offer import trace, unless_unwritable
+from pm_memory.core.freshness.tied import ids_tied_to, tied_to
+from pm_memory.core.memories import render
+from pm_memory.core.packs.loaded import Loaded
+from pm_memory.store import guards
+from pm_memory.store.traces import Shown
+from pm_memory.store.workspace import Workspace
+
+_MOST_RULES = 20
+_DENIED_ONCE = (
+    "Not done yet: a project rule covers this file. Read it, then repeat the edit if it complies, "
+    "or change it. This is asked only once."
+)
+_GUARDED: dict[Decision, str] = {
+    "deny": "The user has forbidden edits of this file under this rule. Tell them; do not retry.",
+    "ask": "pm: you asked to confirm edits under this rule.",
+}
+
+
+def before_edit(ws: Workspace, event: Event) -> Answer | None:
+    if not ws.settings.get("hooks.guard"):
+        return None
+    edited = paths.all_within(ws.project, event.cwd, event.tool.paths)
+    return _guarded(ws, event, edited) or _unseen_rules(ws, event, edited)
+
+
+def _guarded(ws: Workspace, event: Event, edited: list[str]) -> Answer | None:
+    modes = guards.modes(ws.store)
+    if not modes:
+        return None
+    covered = {id: path for path in edited for id in modes.keys() & ids_tied_to(ws, path)}
+    covering = [rule for rule in map(ws.require, covered) if rule.status == "current"]
+    for mode, lead in _GUARDED.items():
+        rules = [rule for rule in covering if modes[rule.id] == mode][:_MOST_RULES]
+        if not rules:
+            continue
+        why = f"its guard ({mode}) covers {covered[rules[0].id]}"
+        quotable = [rule for rule in rules if rule.visibility == "team" or not event.team_only]
+        answer = _refusal(ws, mode, lead, quotable)
+        with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
+            # Only the person reads the reason for `ask`.
+            _record(ws, event, context, quotable if mode == "deny" else [], answer, why)
+        return answer
+    return None
+
+
+def _unseen_rules(ws: Workspace, event: Event, edited: list[str]) -> Answer | None:
+    loaded = Loaded(ws, team_only=event.team_only)
+    tied = tied_to(ws, edited, (CONSTRAINT.name,), _MOST_RULES)
+    severe = [rule for rule in tied if rule.is_severe and loaded.lacks(rule)]
+    if not severe:
+        return None
+    # All at once, and only if that can be recorded: either way the retry has to pass.
+    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
+        unseen = [rule for rule in severe if not context.has(rule, "whole")]
+        if not unseen:
+            return None
+        answer = _refusal(ws, "deny", _DENIED_ONCE, unseen)
+        _record(ws, event, context, unseen, answer, f"an edit of {edited[0]} was denied once")
+        return answer
+    return None
+
+
+def _refusal(ws: Workspace, decision: Decision, lead: str, rules: list[Record]) -> Answer:
+    from pm_memory.core.freshness.check import annotate
+
+    listing = render.framed(wording.whole_lines(annotate(ws, rules), wording.MAX_OUTPUT))
+    return Answer(decision=decision, reason=f"{lead}\n{listing}")
+
+
+def _record(
+    ws: Workspace,
+    event: Event,
+    context: contexts.Context,
+    rules: list[Record],
+    answer: Answer,
+    why: str,
+) -> None:
+    for rule in rules:
+        context.mark(rule, "whole")
+    if rules:
+        shown = [Shown(rule.id, "whole", why, {}) for rule in rules]
+        trace(ws, event, "delivery", answer.reason, {}, shown)

@@ -1,0 +1,79 @@
+"""What a shell command tells about the work. It runs after every command, so it imports little."""
+
+import os
+import re
+
+from pm_memory.clients.events import ToolCall
+
+_READERS = frozenset(
+    "awk bat cat gc get-content grep head less more nl rg sed select-string tac tail type".split()
+)
+_MAX_LINE = 2000
+_TAIL = 4000  # characters of output that are looked through
+_TOKENS = r"""'[^']*'|"[^"]*"|[;&|()\n]+|[^\s;&|()<]+"""
+# A pipe hides a command's status, and some clients never show it.
+_FAILURE = (
+    r"Traceback \(most recent call last\)|^\W{0,4}(?:FAIL(?:ED)?\b|panic:|fatal:|npm ERR!|E {3})"
+    r"|^[\w.]*(?:Error|Exception): |\berror(?:\[\w+\]| TS\d+)?: |\b[1-9]\d* failed\b"
+)
+_ERROR_WORD = r"(?i)error|exception|fail|fatal|panic|denied|cannot|not found|undefined|^E "
+_AROUND_AN_ERROR = 2  # lines
+
+
+def tells_something(call: ToolCall, cwd: str) -> bool:
+    return has_failed(call) or bool(files_read(call.command, cwd))
+
+
+def files_read(line: str, cwd: str) -> list[str]:
+    """The existing files that a line hands to a program such as `cat` or `sed`."""
+    if _READERS.isdisjoint(line.lower().replace("(", " ").replace(";", " ").split()):
+        return []
+    folders, found = [cwd], []
+    for program, *arguments in _commands(line):
+        if program == "cd" and arguments:
+            # The client may report the folder from before the line, or from after it.
+            folders.insert(0, os.path.join(folders[0], arguments[0]))
+        elif program.lower() in _READERS:
+            for argument in arguments:
+                if argument.startswith(">"):
+                    break
+                places = (os.path.join(folder, argument) for folder in folders)
+                found += [place for place in places if os.path.isfile(place)][:1]
+    return found
+
+
+def has_failed(call: ToolCall) -> bool:
+    if not call.output:
+        return False
+    if call.exit_code:
+        return True
+    if call.exit_code == 0 and "|" not in call.command and ";" not in call.command:
+        return False
+    # Output that only displays a file may hold any words.
+    programs = {program.lower() for program, *_ in _commands(call.command)}
+    if programs <= {*_READERS, "cd", "git", "echo"}:
+        return False
+    return re.search(_FAILURE, call.output[-_TAIL:], re.M) is not None
+
+
+def errors(output: str) -> str:
+    """The lines that tell of the failure. A long run's other lines would only dilute them."""
+    lines = re.sub(r"\x1b\[[\d;]*m", "", output[-10 * _TAIL :]).splitlines()
+    wanted: set[int] = set()
+    for number, line in enumerate(lines):
+        if re.search(_ERROR_WORD, line):
+            wanted.update(range(number, number + _AROUND_AN_ERROR + 1))
+    kept = [line for number, line in enumerate(lines) if number in wanted]
+    return "\n".join(kept or lines)
+
+
+def _commands(line: str) -> list[list[str]]:
+    """The words of each command in a line, without their quotes."""
+    commands: list[list[str]] = [[]]
+    for token in re.findall(_TOKENS, line[:_MAX_LINE]):
+        if token[0] in ";&|()\n":
+            commands.append([])
+        else:
+            commands[-1].append(token.strip("'\""))
+    # `2>&1` leaves a `1` of its own.
+    return [words for words in commands if words and not words[0].isdigit()]

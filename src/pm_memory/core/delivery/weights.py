@@ -1,0 +1,41 @@
+"""Every number that decides what hooks deliver, with its reason. See docs/design/ranking.md.
+
+The points were fitted by logistic regression on replayed commits of four repositories, and rounded.
+"""
+
+from typing import Literal
+
+Signal = Literal["prompt", "output", "edit", "edited_path", "read_path", "edited_file", "read_file"]
+
+# A memory's score is the sum of each signal's strength times its points. A strength is 1 for a file
+# that the memory names, and about 1 for three rare words shared with a short text.
+POINTS: dict[Signal, float] = {
+    "prompt": 5.0,  # or a subagent's task
+    "output": 5.0,  # of a failing command: a symptom, like a prompt
+    "edit": 5.0,  # a prompt names a symptom, but an edit shows what kind of change this is
+    "edited_path": 1.0,  # the words of the path
+    "read_path": 0.7,  # agents read many files that do not matter
+    "edited_file": 1.6,  # the memory names the file
+    "read_file": 0.8,
+}
+RULE = 0.4  # a rule costs more to miss than a fact does
+SEVERE = 0.5  # added to that
+
+STRONG = 3.5  # arrives whole: about half of these were needed or useful
+LIKELY = 2.3  # arrives by title: about one in six of these was
+NAMED_FILE = 2.8  # the least that a memory scores once the agent opens a file that it names
+SMALL_STORE = 25  # memories. Among so few, chance matches are rare, so NAMED_FILE counts as strong.
+MOST_WHOLE = 3  # for one event
+MOST_TITLES = 3
+FADING = 0.5  # what is left of earlier evidence after each new request
+
+# Shared words
+GENERIC_WORD = 0.5  # "fix" and "file" are in every request
+PART_OF_NAME = 0.8  # `window` in `refund_window`
+UNCHANGED_WORD = 0.4  # in both the old and the new text of an edit
+CHANCE = 0.5  # taken off the sum, since any two texts share a word or so
+SHORT_TEXT = 6  # words added to a text's length, so that one word of a short text is not decisive
+USUAL_LENGTH = 35  # words in a memory. A longer one matches more by chance.
+LENGTH_POWER = 0.3
+SHORT_MEMORY = 1.25  # the most that a memory gains by being short
+CROWDING_POWER = 0.3  # a pattern that many memories name says less about each

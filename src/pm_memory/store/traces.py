@@ -1,0 +1,140 @@
+"""Traces: the recent searches and deliveries, and a person's verdicts on them."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pm_memory.base.memory import Json
+from pm_memory.store.db import LIST, Database, connect, is_damage, listed, remove
+
+Kind = Literal["search", "delivery", "pack"]
+Form = Literal["whole", "title"]
+Verdict = Literal["relevant", "irrelevant", "missing"]
+VERDICTS: tuple[Verdict, ...] = ("relevant", "irrelevant", "missing")
+FILE = "deliveries.db"
+_PURGE_WAIT = 15.0  # seconds
+MAX_TRACES = 2000  # the newest are kept, beside those with a label
+MAX_LABELS = 2000
+_TRIMMED_EVERY = 50
+
+
+class Shown(NamedTuple):
+    """One memory that a trace put in front of an agent."""
+
+    id: str
+    form: Form
+    why: str
+    signals: dict[str, float]
+
+
+class Trace(NamedTuple):
+    at: str
+    kind: Kind
+    session: str
+    client: str
+    event: str
+    tokens: int
+    # What was asked, well enough to ask it again. Its `cues` are paths and indexed terms.
+    situation: Json
+    results: list[Shown]
+    id: int = 0
+
+
+def add(db: Database, trace: Trace) -> None:
+    row = (*trace[:6], json.dumps(trace.situation), json.dumps(trace.results))
+    id = db.execute("INSERT INTO traces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+    if id % _TRIMMED_EVERY == 0:
+        old = "id <= ? AND id NOT IN (SELECT trace FROM labels)"
+        db.execute(f"DELETE FROM traces WHERE {old}", (id - MAX_TRACES + _TRIMMED_EVERY,))
+
+
+def recent(db: Database, limit: int = MAX_TRACES) -> list[Trace]:
+    return _select(db, "ORDER BY id DESC LIMIT ?", limit)
+
+
+def delivered(db: Database, limit: int) -> list[Trace]:
+    """The newest traces in which a hook put something in front of an agent."""
+    return _select(db, "WHERE kind != 'search' AND results != '[]' ORDER BY id DESC LIMIT ?", limit)
+
+
+def labelled(db: Database) -> list[Trace]:
+    return _select(db, "WHERE id IN (SELECT trace FROM labels) ORDER BY id")
+
+
+def get(db: Database, id: int) -> Trace | None:
+    return next(iter(_select(db, "WHERE id = ?", id)), None)
+
+
+def _select(db: Database, clause: str, *params: int) -> list[Trace]:
+    found = []
+    for id, at, kind, session, client, event, tokens, situation, results in db.execute(
+        f"SELECT * FROM traces {clause}", params
+    ):
+        shown = [Shown(*result) for result in json.loads(results)]
+        found.append(
+            Trace(at, kind, session, client, event, tokens, json.loads(situation), shown, id)
+        )
+    return found
+
+
+def label(db: Database, trace: Trace, memory: str, verdict: Verdict) -> None:
+    row = (memory, trace.id, verdict, json.dumps(trace.situation.get("cues", [])))
+    db.execute("INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?)", row)
+
+
+def verdicts(db: Database) -> dict[int, dict[str, Verdict]]:
+    """For each labelled trace, the verdict on each memory."""
+    found: dict[int, dict[str, Verdict]] = {}
+    for memory, trace, verdict in db.execute("SELECT memory, trace, verdict FROM labels"):
+        found.setdefault(trace, {})[memory] = verdict
+    return found
+
+
+def unwanted_cues(db: Database, memories: Iterable[str]) -> dict[str, set[str]]:
+    """For each memory, the cues of situations where it was irrelevant, and never relevant."""
+    unwanted: dict[str, set[str]] = {}
+    query = f"SELECT memory, verdict, cues FROM labels WHERE memory IN {LIST} ORDER BY trace"
+    for memory, verdict, cues in db.execute(query, (listed(memories),)):
+        known = unwanted.setdefault(memory, set())
+        if verdict == "irrelevant":
+            known.update(json.loads(cues))
+        else:
+            known.difference_update(json.loads(cues))
+    return unwanted
+
+
+def delete(db: Database, ids: Collection[int] | None = None) -> int:
+    """Erase some traces, or all, with their labels. Returns how many there were."""
+    with db.transaction():
+        doomed = listed(db.column("SELECT id FROM traces") if ids is None else ids)
+        db.execute(f"DELETE FROM labels WHERE trace IN {LIST}", (doomed,))
+        count = db.execute(f"DELETE FROM traces WHERE id IN {LIST}", (doomed,)).rowcount
+    db.compact()
+    return count
+
+
+def erase_after_purge(path: Path, store: Database) -> None:
+    """Drop what may tell of a purged memory. A labelled trace stays if nothing in it is gone."""
+    if not path.exists():
+        return
+    try:
+        with closing(connect(path, _PURGE_WAIT)) as db:
+            labels = verdicts(db)
+            kept = {each.id for each in labelled(db) if _is_intact(each, labels[each.id], store)}
+            db.execute("UPDATE contexts SET evidence = '{}'")
+            delete(db, set(db.column("SELECT id FROM traces")) - kept)
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        remove(path)
+
+
+def _is_intact(trace: Trace, labels: Iterable[str], store: Database) -> bool:
+    ids = {*labels, *(result.id for result in trace.results)}
+    terms = set(trace.situation.get("cues", ())) - set(trace.situation.get("paths", ()))
+    known_ids = store.column(f"SELECT alias FROM aliases WHERE alias IN {LIST}", listed(ids))
+    known_terms = store.column(f"SELECT term FROM terms WHERE term IN {LIST}", listed(terms))
+    return ids == set(known_ids) and terms == set(known_terms)
