@@ -134,8 +134,8 @@ def test_evidence_fades_with_each_new_request(shop, repo):
         assert SUMMARY not in talk.prompt("the avatar thumbnail on my profile looks wrong")
     later.prompt("now translate the footer into Dutch")
     later.prompt("and widen the sidebar on tablets")
-    assert SUMMARY in same_request.edit("app.py", "crop(square)")
-    assert SUMMARY not in later.edit("app.py", "crop(square)")
+    assert SUMMARY in same_request.edit("app.py", "crop(image)")
+    assert SUMMARY not in later.edit("app.py", "crop(image)")
 
 
 def test_no_text_of_the_conversation_is_kept_for_scoring(ws, talk, repo):
