@@ -1,0 +1,94 @@
+"""What each hook costs in a large repository, in CPU time beside a bare Python."""
+
+import json
+import resource
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import corpus, servers
+from benchmarks.measure import Setup, compared, table
+from benchmarks.servers import PM, run
+
+_RUNS = 30
+_MEMORIES, _FILES = 10_000, 50_000
+_QUIET = "After `git status`, with nothing to say"
+
+
+def large_repository(folder: Path) -> list[dict]:
+    memories = corpus.memories(_MEMORIES)
+    if not folder.exists():
+        servers.repository(folder, memories)
+        for number in range(_FILES):
+            file = folder / f"vendor/lib{number % 500}/file{number}.py"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(f"VALUE = {number}\n")
+        run("git", "add", "-A", cwd=folder)
+        author = ("-c", "user.name=bench", "-c", "user.email=bench@example.test")
+        run("git", *author, "-c", "gc.auto=0", "commit", "-qm", "Add many files", cwd=folder)
+        servers.load(folder, memories)
+    return memories
+
+
+def payloads(repo: Path, memories: list[dict]) -> dict[str, Callable[[int], tuple[str, dict]]]:
+    """For each row, a function from the number of a run to its event and payload."""
+    prompts = corpus.queries(memories, _RUNS, seed=4)
+
+    def path(number: int) -> str:
+        return str(repo / f"src/part{number * 3 % 40}/file{number * 3}.py")
+
+    def edit(number: int) -> dict:
+        code = "".join(f"{word}_{number} = load({word!r})\n" for word in prompts[number].split())
+        given = {"file_path": path(number), "old_string": code, "new_string": code * 2 + "done()"}
+        return {"tool_name": "Edit", "tool_input": given}
+
+    def read(number: int) -> dict:
+        return {"tool_name": "Read", "tool_input": {"file_path": path(number)}}
+
+    def shell(command: str, **result: object) -> dict:
+        return {"tool_name": "Bash", "tool_input": {"command": command}, **result}
+
+    passed = {"stdout": "3 passed", "stderr": "", "interrupted": False}
+    return {
+        "Session start": lambda n: ("session-start", {"source": "startup"}),
+        "A prompt": lambda n: ("user-prompt-submit", {"prompt": prompts[n]}),
+        "After a read": lambda n: ("post-tool-use", read(n)),
+        "Before an edit": lambda n: ("pre-tool-use", edit(n)),
+        "After an edit": lambda n: ("post-tool-use", edit(n)),
+        _QUIET: lambda n: ("post-tool-use", shell("git status", tool_response=passed)),
+        "After a known test command": lambda n: (
+            "post-tool-use",
+            shell("pytest", tool_response=passed),
+        ),
+        "After a failing command": lambda n: (
+            "post-tool-use-failure",
+            shell("python report.py", error=f"Exit code 1\nError: {prompts[n]}"),
+        ),
+        "A subagent's start": lambda n: ("subagent-start", {"agent_id": "helper"}),
+        "A stop that saves the summary": lambda n: ("stop", {"last_assistant_message": "Done."}),
+        "A stop with nothing new": lambda n: ("stop", {"last_assistant_message": "Yes."}),
+    }
+
+
+def cpu_seconds(*command: object, **options: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run(*command, **options)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def report(setup: Setup) -> str:
+    """Each run is one conversation, with the hooks in the order of the rows."""
+    repo = setup.work / "large-repository"
+    hooks = payloads(repo, large_repository(repo))
+    times: dict[str, list[float]] = {name: [] for name in hooks}
+    bare = []
+    for number in range(_RUNS):
+        session = {"session_id": f"{id(times)}-{number}", "cwd": str(repo)}
+        for name, make in hooks.items():
+            event, payload = make(number)
+            stdin = json.dumps(session | payload)
+            times[name].append(cpu_seconds(PM, "hook", event, cwd=repo, stdin=stdin))
+        bare += [cpu_seconds(sys.executable, "-c", "import json, sqlite3") for _ in range(3)]
+    rows = [compared(name, times[name], bare, 1.5 if name == _QUIET else 3) for name in hooks]
+    return table(["Hook", "CPU", "Bare Python", "Ratio", "Target"], rows)
