@@ -40,6 +40,8 @@ SECTIONS = {
     "scale": speed.at_scale,
     "documents": documents.report,
     "sync": sync.report,
+    "long-history": sync.long_history,
+    "first-sync": sync.first_sync,
     "growth": growth.report,
     "soak": soak.report,
 }

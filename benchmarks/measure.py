@@ -1,7 +1,10 @@
 """Timing side by side, confidence intervals, and tables."""
 
+import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +24,21 @@ def seconds(action: Callable, *args) -> float:
     started = time.perf_counter()
     action(*args)
     return time.perf_counter() - started
+
+
+@dataclass
+class Cost:
+    seconds: float = 0
+    cpu_seconds: float = 0  # of the processes that were started and ended meanwhile
+
+
+@contextmanager
+def cost() -> Iterator[Cost]:
+    spent, before, started = Cost(), os.times(), time.perf_counter()
+    yield spent
+    after = os.times()
+    spent.seconds = time.perf_counter() - started
+    spent.cpu_seconds = sum(after[2:4]) - sum(before[2:4])
 
 
 def in_turns(

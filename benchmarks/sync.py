@@ -1,17 +1,17 @@
-"""What syncing ten new operations costs, in a small log and in a large one."""
+"""What a sync costs: ten new operations in a small and a large log, and a new clone's first."""
 
 import json
 import random
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 from benchmarks.freshness import NOUNS, VERBS
-from benchmarks.measure import Setup, compared, table
-from benchmarks.servers import PM, empty, git, run
+from benchmarks.measure import Cost, Setup, compared, cost, table, target
+from benchmarks.servers import CURRENT, PM, Version, empty, git, released, run
 from pm_memory.base.memory import PROJECT_SCOPE, identity
 from pm_memory.core.memories.draft import Draft
 from pm_memory.core.memories.save import save
@@ -39,18 +39,71 @@ def report(setup: Setup) -> str:
                 large, small = ([sum(each[n]) for each in rounds[1:]] for n in (0, 1))
                 rows.append(compared(f"{remote}, {way}", large, small, 2))
     header = ["Send, then receive", *(f"{size:,} operations" for size in _SIZES), "Ratio", "Target"]
-    first = f"A new clone's first sync of {_SIZES[0]:,} took {teams[0].first_sync:.0f} s."
-    return f"{table(header, rows)}\n\n{first}"
+    return table(header, rows)
 
 
-def _history(size: int, per_segment: int) -> Iterator[Segment]:
-    """Nodes take turns to sync. A fifth of their operations make a memory, and the rest edit."""
+def long_history(setup: Setup) -> str:
+    """In process, since the start of Python would hide the growth."""
+    shares = {
+        size: _share(setup.work / f"revisions-{size}", _history(size, NEW, per_memory=size))
+        for size in (2000, 200)
+    }
+    times: dict[int, list[float]] = {size: [] for size in shares}
+    for _ in range(_ROUNDS):
+        for size, share in shares.items():
+            with Workspace.open(_new_clone(setup.work / "clone"), source="cli") as ws:
+                assert ws.store
+                started = time.perf_counter()
+                assert sync(ws, str(share)).received == size
+                times[size].append(time.perf_counter() - started)
+    row = compared("A new clone's sync", times[2000][1:], times[200][1:], 10)
+    return table(["One memory", "2,000 revisions", "200 revisions", "Ratio", "Target"], [row])
+
+
+def first_sync(setup: Setup) -> str:
+    size = _SIZES[0]
+    share = _share(setup.work / "first-sync", _history(size, NEW))
+
+    def measured(version: Version) -> Cost:
+        clone = _new_clone(setup.work / "clone")
+        with cost() as spent:
+            report = json.loads(version.run("sync", share, "--json", cwd=clone))
+        assert report["received"] == size
+        return spent
+
+    ours, theirs = measured(CURRENT), measured(released(setup.work))
+    rows = [
+        [name, f"{mine:.0f} s", f"{old:.0f} s", f"{old / mine:.1f} ×", target(old / mine, least=4)]
+        for name, mine, old in (
+            ("Time", ours.seconds, theirs.seconds),
+            ("Processor time", ours.cpu_seconds, theirs.cpu_seconds),
+        )
+    ]
+    return table([f"{size:,} operations", "pm", "The last release", "Faster by", "Target"], rows)
+
+
+def _share(folder: Path, history: Iterable[Segment]) -> Path:
+    empty(folder)
+    for segment in history:
+        (folder / segment.name).write_bytes(segment.data)
+    return folder
+
+
+def _new_clone(folder: Path) -> Path:
+    git(empty(folder), "init", "-q")
+    (folder / ".memory").mkdir()
+    return folder
+
+
+def _history(size: int, per_segment: int, per_memory: int = 5) -> Iterator[Segment]:
+    """Nodes take turns to sync. One operation in `per_memory` makes a memory; the rest edit."""
     rng = random.Random(size)
     latest: list[tuple[str, str, str]] = []  # each memory's id, title and last operation
     lines: list[str] = []
     for number in range(size):
         node, op_id = f"node{number // per_segment % _NODES}", rng.randbytes(12).hex()
-        if is_new := number % 5 == 0:
+        is_new = number % per_memory == 0
+        if is_new:
             latest.append((f"m{number:09}", " ".join([*rng.sample(WORDS, 3), str(number)]), ""))
         place = -1 if is_new else rng.randrange(len(latest))
         id, title, parent = latest[place]
@@ -81,17 +134,10 @@ class Team:
         history = list(_history(size, per_segment))
         self._addresses = {"folder": str(folder / "share"), "git": str(folder / "origin.git")}
         self._numbers = count()
-        (folder / "share").mkdir(parents=True)
-        for segment in history:
-            (folder / "share" / segment.name).write_bytes(segment.data)
+        _share(folder / "share", history)
         git(folder, "init", "-q", "--bare", "origin.git")
-        git(folder, "init", "-q", "sender")
-        (folder / "sender/.memory").mkdir()
-        with Workspace.open(folder / "sender", source="cli") as ws:
-            started = time.perf_counter()
-            received = sync(ws, self._addresses["folder"]).received
-            self.first_sync = time.perf_counter() - started
-            assert received == size
+        with Workspace.open(_new_clone(folder / "sender"), source="cli") as ws:
+            assert sync(ws, self._addresses["folder"]).received == size
             remote, _ = locate(ws, self._addresses["git"])
             remote.names()
             remote.publish(history, ())

@@ -17,6 +17,8 @@ def main() -> None:
         run_hook(sys.argv[2:])
         os._exit(0)  # all is closed and flushed, and Python's own clean-up takes milliseconds
     else:
+        # Imports and bulk work make objects by the million, and hardly any garbage in cycles.
+        gc.set_threshold(50_000)
         from pm_memory.fronts.cli.app import main as run_command
 
         run_command()

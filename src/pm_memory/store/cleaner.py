@@ -24,11 +24,10 @@ class Cleaner:
         result: Any = value
         if isinstance(value, str):
             result = self._text(value)
-        elif isinstance(value, list | tuple):
-            result = [self(item) for item in value]
         elif isinstance(value, dict):
-            result = {self(name): self(item) for name, item in value.items()}
-            self._across_fields(result)
+            result = self._fields(value)
+        elif isinstance(value, (list, tuple)):
+            result = [self(item) for item in value]
         return result  # type: ignore[no-any-return]
 
     def under(self, title: str, text: str) -> str:
@@ -36,6 +35,20 @@ class Cleaner:
         redacted = redact_under(title, text)
         self.kinds += redacted.kinds
         return redacted.text
+
+    def _fields(self, fields: Json) -> Json:
+        # Most names and many values recur, and a first sync brings millions of them.
+        known_clean = self._clean
+        result = {}
+        for name, value in fields.items():
+            if name not in known_clean:
+                name = self(name)
+            if type(value) is not str or value not in known_clean:
+                value = self(value)
+            result[name] = value
+        if not result.keys().isdisjoint(_PROSE_FIELDS):
+            self._across_fields(result)
+        return result
 
     def _across_fields(self, fields: Json) -> None:
         """Any short field may say that another holds a secret."""

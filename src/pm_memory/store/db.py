@@ -19,6 +19,7 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _CANNOT_WRITE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _FILE_SYSTEM = (*_CANNOT_WRITE, sqlite3.SQLITE_FULL, sqlite3.SQLITE_PERM, sqlite3.SQLITE_NOLFS)
+_LARGE_CACHE_KIB = 128_000
 _SHM_BYTES = 32768  # the least that SQLite's `-shm` file takes
 
 
@@ -82,6 +83,16 @@ class Database(sqlite3.Connection):
         except BaseException:
             self.rollback()
             raise
+
+    @contextmanager
+    def large_cache(self) -> Iterator[None]:
+        """For bulk work, which writes all over the indexes. Only pages in use take memory."""
+        usual = self.value("PRAGMA cache_size")
+        self.execute(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
+        try:
+            yield
+        finally:
+            self.execute(f"PRAGMA cache_size = {usual}")
 
     def was_replaced(self) -> bool:
         """Whether the file was deleted or swapped since it was opened, as `git clean` does."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from pm_memory.base.memory import Json
 from pm_memory.errors import invalid
@@ -74,7 +75,7 @@ class Writer:
         )
         ops.check_size(op.as_json())
         check_payload(op)
-        self._add(op)
+        self._add(op, oplog.standing(self.db, op))
         state.refresh(self.db, targets)
         return state.main_id(self.db, targets[0])
 
@@ -83,20 +84,21 @@ class Writer:
 
         Call `state.refresh` on the targets afterwards: `ingest` does.
         """
-        if oplog.is_whole(self.db, op.id):
+        found = oplog.standing(self.db, op)
+        if found.is_whole:
             if oplog.differs(self.db, op):
                 self.differing += op.targets[:1]
             return False
-        cleaned = op._replace(
-            author=self.clean(op.author), extra=self.clean(op.extra), payload=self.clean(op.payload)
-        )
-        check_payload(cleaned)
-        other = oplog.other_visibility(self.db, op)
-        if other:
+        texts: list[Any] = [op.author, op.payload, op.extra]
+        cleaned = self.clean(texts)
+        if cleaned != texts:
+            author, payload, extra = cleaned
+            op = op._replace(author=author, payload=payload, extra=extra, altered=True)
+        check_payload(op)
+        if found.other_visibility:
+            other = found.other_visibility
             raise invalid(f"a {op.visibility} operation cannot change a {other} memory.")
-        if cleaned != op:
-            cleaned = cleaned._replace(altered=True)
-        return self._add(cleaned)
+        return self._add(op, found)
 
     def _require_guard_kept(self, id: str, registers: Json) -> None:
         """A guard would be worth little if the agent that it stops could take its rule away."""
@@ -112,10 +114,10 @@ class Writer:
                 f"Ask them to run `pm edit {id} --guard off`."
             )
 
-    def _add(self, op: Op) -> bool:
+    def _add(self, op: Op, found: oplog.Standing) -> bool:
         if op.kind == ops.PURGE:
             self.purged += self._revisions_of(op.targets)
-        stored = oplog.add(self.db, op)
+        stored = oplog.add(self.db, op, found)
         if stored is None:
             return False
         self.added.append(stored)

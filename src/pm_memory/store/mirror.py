@@ -7,11 +7,10 @@ file's size. Any other size means that one of the two is behind, and recovery.py
 import json
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from pm_memory.base.memory import Json
 from pm_memory.store import oplog, requests
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import dumps
@@ -47,7 +46,8 @@ def mark_in_step(db: Database) -> None:
         db.set_meta("mirror_opening", file.read(_OPENING_BYTES))
 
 
-def append(db: Database, entries: list[Json]) -> None:
+def append(db: Database, entries: list[str]) -> None:
+    """Add one line. Each entry is a JSON text."""
     with _open(path_of(db), os.O_APPEND) as file:
         file.write(_line(entries))
     mark_in_step(db)
@@ -111,8 +111,8 @@ def rewrite(db: Database) -> None:
     """Write the file anew from the store."""
     path = path_of(db)
     temporary = path.with_suffix(".tmp")
-    entries = chain((op.as_json() for op in oplog.select(db)), requests.after(db, 0))
-    first_line = [{"copy": os.urandom(12).hex()}, *filter(None, [next(entries, None)])]
+    entries = chain(oplog.as_json_texts(db), map(dumps, requests.after(db, 0)))
+    first_line = [dumps({"copy": os.urandom(12).hex()}), *islice(entries, 1)]
     with _open(temporary, os.O_TRUNC) as file:
         file.write(_line(first_line))
         file.writelines(_line([entry]) for entry in entries)
@@ -122,8 +122,8 @@ def rewrite(db: Database) -> None:
     mark_in_step(db)
 
 
-def _line(entries: Iterable[Json]) -> bytes:
-    return dumps(list(entries)).encode() + b"\n"
+def _line(entries: Iterable[str]) -> bytes:
+    return f"[{','.join(entries)}]\n".encode()
 
 
 def _open(path: Path, flags: int) -> IO[bytes]:

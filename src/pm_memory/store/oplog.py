@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import PURGE, Op, dumps, from_json
@@ -11,15 +11,29 @@ from pm_memory.store.log.ops import PURGE, Op, dumps, from_json
 PURGE_UNFINISHED = "traces"
 
 
+# An operation as one JSON text, joined from its columns so that nothing is parsed twice.
+_AS_JSON = (
+    "substr(envelope, 1, length(envelope) - 1) || ',\"payload\":' || coalesce(payload, 'null') "
+    "|| iif(altered, ',\"altered\":true}', '}')"
+)
+
+
+class Standing(NamedTuple):
+    """What the log knows of an operation's id and of its items."""
+
+    is_known: bool
+    is_whole: bool  # known, and with its payload
+    purged_targets: int
+    other_visibility: str | None  # of an item, if it is not the operation's own
+
+
 def select(db: Database, clause: str = "ORDER BY seq", *params: Any) -> Iterator[Op]:
-    rows = db.execute(f"SELECT envelope, payload, altered FROM ops {clause}", params)
-    for envelope, payload, altered in rows:
-        data = json.loads(envelope)
-        if payload is not None:
-            data["payload"] = json.loads(payload)
-        if altered:
-            data["altered"] = True
-        yield from_json(data)
+    return (from_json(json.loads(text)) for text in as_json_texts(db, clause, *params))
+
+
+def as_json_texts(db: Database, clause: str = "ORDER BY seq", *params: Any) -> Iterator[str]:
+    """Each operation as an export or the mirror holds it."""
+    return (row[0] for row in db.execute(f"SELECT {_AS_JSON} FROM ops {clause}", params))
 
 
 def about(db: Database, ids: Iterable[str]) -> list[Op]:
@@ -29,6 +43,10 @@ def about(db: Database, ids: Iterable[str]) -> list[Op]:
 
 def with_ids(db: Database, op_ids: Iterable[str]) -> list[Op]:
     return list(select(db, f"WHERE id IN {LIST} ORDER BY seq", listed(op_ids)))
+
+
+def texts_of(db: Database, op_ids: Iterable[str]) -> list[str]:
+    return list(as_json_texts(db, f"WHERE id IN {LIST} ORDER BY seq", listed(op_ids)))
 
 
 def count(db: Database) -> int:
@@ -72,11 +90,6 @@ def payloads_holding(db: Database, *texts: str) -> Iterator[tuple[str, Any]]:
         yield id, json.loads(payload)
 
 
-def is_whole(db: Database, op_id: str) -> bool:
-    """Whether the log already has this operation with its payload."""
-    return bool(db.value("SELECT payload IS NOT NULL FROM ops WHERE id = ?", op_id))
-
-
 def is_erased(db: Database, op_id: str) -> bool:
     """Whether the log has this operation, but without a payload."""
     return bool(db.value("SELECT payload IS NULL FROM ops WHERE id = ?", op_id))
@@ -94,28 +107,31 @@ def differs(db: Database, op: Op) -> bool:
     return bool(json.loads(stored) != op.payload)
 
 
-def other_visibility(db: Database, op: Op) -> str | None:
-    """The visibility of the operation's item, if it is not the operation's own."""
-    for target in op.targets:
-        # All operations of an item have one visibility, so any of them tells.
-        query = "SELECT visibility FROM op_targets JOIN ops USING (seq) WHERE target = ? LIMIT 1"
-        found: str | None = db.value(query, target)
-        if found not in (None, op.visibility):
-            return found
-    return None
+def standing(db: Database, op: Op) -> Standing:
+    """One query for each target, since a first sync asks about every operation."""
+    # All operations of an item have one visibility, so any of them tells.
+    query = """SELECT
+        (SELECT payload IS NOT NULL FROM ops WHERE id = ?),
+        EXISTS (SELECT 1 FROM purged WHERE id = ?),
+        (SELECT visibility FROM op_targets JOIN ops USING (seq) WHERE target = ?)"""
+    has_payload, purged_targets, other_visibility = None, 0, None
+    for target in set(op.targets) or [""]:
+        has_payload, is_purged, visibility = db.execute(query, (op.id, target, target)).fetchone()
+        purged_targets += is_purged
+        if visibility not in (None, op.visibility):
+            other_visibility = visibility
+    return Standing(has_payload is not None, bool(has_payload), purged_targets, other_visibility)
 
 
-def add(db: Database, op: Op) -> Op | None:
+def add(db: Database, op: Op, found: Standing) -> Op | None:
     """Add an operation and return it as stored, or None if it brings nothing new."""
-    targets = set(op.targets)
-    purged = {target for target in targets if is_purged(db, target)}
-    if purged and op.kind != PURGE:
+    if found.purged_targets and op.kind != PURGE:
         op = op._replace(payload=None, altered=False)
     payload = None
     if op.payload is not None:
         payload = dumps(op.payload)
-    if db.value("SELECT 1 FROM ops WHERE id = ?", op.id):
-        if payload is None or is_whole(db, op.id):
+    if found.is_known:
+        if payload is None or found.is_whole:
             return None
         # The envelope came ahead of its payload.
         update = "UPDATE ops SET payload = ?, altered = ? WHERE id = ?"
@@ -124,11 +140,12 @@ def add(db: Database, op: Op) -> Op | None:
         return op
     seq = db.execute(
         "INSERT INTO ops VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        (op.id, op.kind, op.visibility, op.altered, dumps(op.envelope()), payload),
+        (op.id, op.kind, op.visibility, int(op.altered), dumps(op.envelope()), payload),
     ).lastrowid
+    targets = set(op.targets)
     for target in targets:
         db.execute("INSERT INTO op_targets VALUES (?, ?)", (target, seq))
-    links_to_purged_item = bool(purged) and purged != targets
+    links_to_purged_item = 0 < found.purged_targets < len(targets)
     if op.kind == PURGE or links_to_purged_item:
         _erase(db, listed(_linked(db, op.targets)))
     return op

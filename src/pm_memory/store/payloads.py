@@ -4,13 +4,14 @@ import re
 from typing import Any
 
 from pm_memory.base.memory import MAX_ITEMS, MAX_TEXT_BYTES, MAX_TITLE, STATUSES, Json
-from pm_memory.errors import PmError, invalid
+from pm_memory.errors import PmError
 from pm_memory.store.kinds import KINDS
-from pm_memory.store.log.ops import VERSION, Op, is_name
+from pm_memory.store.log.ops import VERSION, Op, is_name, require_sound
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z", re.ASCII)
 # Redaction can lengthen text that was within its limit, here or on another machine.
 _SLACK = 4
+_SOURCE_TEXTS = ("kind", "caller", "session", "branch", "commit", "task", "path")
 
 
 def check_payload(op: Op) -> None:
@@ -18,21 +19,20 @@ def check_payload(op: Op) -> None:
     if op.payload is None or op.kind not in KINDS or op.version != VERSION:
         return
     payload = op.payload
-    sound = {
-        "targets": bool(op.targets),
-        "action": is_name(payload.get("action")),
-        "at": isinstance(payload.get("at"), str) and _TIME.fullmatch(payload["at"]),
-        "source": _is_source(payload.get("source", {})),
-        "content": isinstance(payload.get("content", {}), dict),
-        "key": "content" not in payload or is_name(payload.get("key")),
-        "status": payload.get("status", "current") in STATUSES,
-        "by": is_name(payload.get("by", "none")),
-        "absorbs": _are_strings(payload.get("absorbs", [])),
-        "pinned": isinstance(payload.get("pinned", False), bool),
-        "anchors": _are_anchors(payload.get("anchors", {})),
-    }
-    if faulty := [name for name, ok in sound.items() if not ok]:
-        raise invalid(f"an operation has a missing or malformed `{faulty[0]}`.")
+    at = payload.get("at")
+    require_sound(
+        targets=bool(op.targets),
+        action=is_name(payload.get("action")),
+        at=isinstance(at, str) and _TIME.fullmatch(at) is not None,
+        source=_is_source(payload.get("source", {})),
+        content=isinstance(payload.get("content", {}), dict),
+        key="content" not in payload or is_name(payload.get("key")),
+        status=payload.get("status", "current") in STATUSES,
+        by="by" not in payload or is_name(payload["by"]),
+        absorbs="absorbs" not in payload or _are_strings(payload["absorbs"]),
+        pinned=isinstance(payload.get("pinned", False), bool),
+        anchors="anchors" not in payload or _are_anchors(payload["anchors"]),
+    )
     if "content" in payload:
         check_limits(payload["content"], _SLACK)
         KINDS[op.kind].check(payload["content"])
@@ -40,11 +40,18 @@ def check_payload(op: Op) -> None:
 
 def check_limits(fields: Json, slack: int = 1) -> None:
     for field, value in fields.items():
-        if isinstance(value, list) and len(value) > MAX_ITEMS:
-            raise PmError("TOO_LARGE", f"`{field}` holds more than {MAX_ITEMS} items. Send fewer.")
-        for text in value if isinstance(value, list) else [value]:
-            if isinstance(text, str):
-                _check_length(field, text, slack)
+        if isinstance(value, str):
+            _check_length(field, value, slack)
+        elif isinstance(value, list):
+            _check_list(field, value, slack)
+
+
+def _check_list(field: str, items: list[Any], slack: int) -> None:
+    if len(items) > MAX_ITEMS:
+        raise PmError("TOO_LARGE", f"`{field}` holds more than {MAX_ITEMS} items. Send fewer.")
+    for item in items:
+        if isinstance(item, str):
+            _check_length(field, item, slack)
 
 
 def _check_length(field: str, text: str, slack: int) -> None:
@@ -55,23 +62,29 @@ def _check_length(field: str, text: str, slack: int) -> None:
 
 
 def _is_source(source: Any) -> bool:
-    named = ("kind", "caller", "session", "branch", "commit", "task", "path")
-    return isinstance(source, dict) and _are_strings([source.get(name, "") for name in named])
+    if not isinstance(source, dict):
+        return False
+    return _are_strings([value for name, value in source.items() if name in _SOURCE_TEXTS])
 
 
 def _are_anchors(anchors: Any) -> bool:
-    if not isinstance(anchors, dict) or not isinstance(files := anchors.get("files", []), list):
+    if not isinstance(anchors, dict):
         return False
-    commit, scripts = anchors.get("commit", ""), anchors.get("scripts", [])
+    files = anchors.get("files", [])
     return (
-        isinstance(commit, str)
-        and _are_strings(scripts)
-        and all(
-            isinstance(file, dict)
-            and _are_strings([file.get("path"), file.get("hash", ""), file.get("sample", "")])
-            and all(_are_strings(file.get(name, [])) for name in ("identifiers", "defined"))
-            for file in files
-        )
+        isinstance(anchors.get("commit", ""), str)
+        and _are_strings(anchors.get("scripts", []))
+        and isinstance(files, list)
+        and all(map(_is_file_anchor, files))
+    )
+
+
+def _is_file_anchor(file: Any) -> bool:
+    return (
+        isinstance(file, dict)
+        and _are_strings([file.get("path"), file.get("hash", ""), file.get("sample", "")])
+        and _are_strings(file.get("identifiers", []))
+        and _are_strings(file.get("defined", []))
     )
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 from pm_memory.base import git
 from pm_memory.base.memory import Json
 from pm_memory.errors import PmError
-from pm_memory.store import mirror, quotations, recovery, requests, unfinished
+from pm_memory.store import mirror, oplog, quotations, recovery, requests, unfinished
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database
-from pm_memory.store.log.ops import PURGE
+from pm_memory.store.log.ops import PURGE, dumps
 from pm_memory.store.log_writer import Writer
 from pm_memory.store.workspace import Workspace
 
@@ -34,7 +34,8 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
             yield writer
             if writer.purged:
                 quotations.erase(ws, db, writer.purged)
-            entries = [op.as_json() for op in writer.added] + requests.after(db, last_request)
+            entries = oplog.texts_of(db, (op.id for op in writer.added))
+            entries += map(dumps, requests.after(db, last_request))
             if entries:
                 appended_at = mirror.size(db)
                 mirror.append(db, entries)

@@ -3,6 +3,8 @@
 A language is one more word here. The words are in lower case, and a stem stands for its forms.
 """
 
+from functools import lru_cache
+
 from pm_memory.base.redact.spans import mentions
 
 PASSWORDS = (
@@ -34,5 +36,6 @@ def has_foreign_word(lower: str) -> bool:
     return mentions(lower, _FOREIGN_IN_ASCII if lower.isascii() else _FOREIGN)
 
 
+@lru_cache(maxsize=4)  # a field is asked about again as the label of its neighbours
 def may_name_secret(lower: str) -> bool:
     return mentions(lower, _ENGLISH_CUES) or has_foreign_word(lower)

@@ -24,7 +24,7 @@ from pm_memory.store.writer import Cleaner, writing
 Progress = Callable[[str, int, int], None]  # takes a label, how much is done, and the total
 
 _READ_AT_ONCE = 64
-_LINES_AT_ONCE = 500  # in one transaction: few enough that other writers never wait long
+_LINES_AT_ONCE = 1500  # in one transaction: few enough that other writers never wait long
 
 
 class Transfer:
@@ -151,6 +151,11 @@ class Transfer:
             yield segment
 
     def _take_in(self, incoming: Iterable[Segment]) -> None:
+        with self._db.large_cache():
+            self._take_in_batches(incoming)
+            state.catch_up(self._db)
+
+    def _take_in_batches(self, incoming: Iterable[Segment]) -> None:
         batch: list[Segment] = []
         lines = 0
         for segment in incoming:
@@ -162,7 +167,6 @@ class Transfer:
                 batch, lines = [], 0
         if batch:
             self._store(batch)
-        state.catch_up(self._db)
 
     def _store(self, batch: list[Segment]) -> None:
         with writing(self._ws, self._db, self._clean) as writer:

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import time
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from pm_memory.base.memory import VISIBILITIES, Json
@@ -14,10 +15,13 @@ VERSION = 1
 PURGE = "purge"
 MAX_BYTES = 1024 * 1024
 _MAX_DEPTH = 12
+_MAX_AUTHOR = 300
 _MAX_COUNT = 2**53 - 1  # what every JSON reader holds exactly
-_ENVELOPE = ("id", "v", "kind", "node", "author", "clock", "parents", "targets", "visibility")
+_KNOWN_FIELDS = frozenset(
+    "id v kind node author clock parents targets visibility payload altered".split()
+)
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
-_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 Clock = tuple[int, int]  # milliseconds, and a counter for when they do not advance
 
@@ -41,12 +45,25 @@ class Op(NamedTuple):
         return self.clock, self.id
 
     def envelope(self) -> Json:
-        values = (list(value) if isinstance(value, tuple) else value for value in self)
-        return {**dict(zip(_ENVELOPE, values, strict=False)), **self.extra}
+        return {
+            **self.extra,
+            "id": self.id,
+            "v": self.version,
+            "kind": self.kind,
+            "node": self.node,
+            "author": self.author,
+            "clock": list(self.clock),
+            "parents": list(self.parents),
+            "targets": list(self.targets),
+            "visibility": self.visibility,
+        }
 
     def as_json(self) -> Json:
-        data = {**self.envelope(), "payload": self.payload}
-        return {**data, "altered": True} if self.altered else data
+        data = self.envelope()
+        data["payload"] = self.payload
+        if self.altered:
+            data["altered"] = True
+        return data
 
 
 def dumps(value: Any) -> str:
@@ -55,7 +72,9 @@ def dumps(value: Any) -> str:
 
 def from_json(data: Json) -> Op:
     """An operation from data that is known to be well formed."""
-    known = (*_ENVELOPE, "payload", "altered")
+    extra = {}
+    if not _KNOWN_FIELDS.issuperset(data):
+        extra = {name: value for name, value in data.items() if name not in _KNOWN_FIELDS}
     return Op(
         data["id"],
         data["v"],
@@ -67,7 +86,7 @@ def from_json(data: Json) -> Op:
         tuple(data["targets"]),
         data["visibility"],
         data.get("payload"),
-        {name: value for name, value in data.items() if name not in known},
+        extra,
         data.get("altered") is True,
     )
 
@@ -76,24 +95,30 @@ def parse(data: Any) -> Op:
     """An operation from outside. Its payload is checked later, by its kind."""
     if not isinstance(data, dict):
         raise invalid("not an operation.")
-    _require_plain(data)
-    clock = data.get("clock")
-    sound = {
-        "id": is_name(data.get("id")),
-        "v": _is_count(data.get("v")),
-        "kind": is_name(data.get("kind")),
-        "node": is_name(data.get("node")),
-        "author": isinstance(data.get("author"), str) and len(data["author"]) <= 300,
-        "clock": isinstance(clock, list) and len(clock) == 2 and all(map(_is_count, clock)),
-        "parents": _are_names(data.get("parents")),
-        "targets": _are_names(data.get("targets")),
-        "visibility": data.get("visibility") in VISIBILITIES,
-        "payload": isinstance(data.get("payload"), dict | None),
-    }
-    if faulty := [name for name, ok in sound.items() if not ok]:
-        raise invalid(f"an operation has a missing or malformed `{faulty[0]}`.")
-    check_size(data)
+    most_bytes = _most_bytes(data, _MAX_DEPTH)
+    author, clock = data.get("author"), data.get("clock")
+    require_sound(
+        id=is_name(data.get("id")),
+        v=_is_count(data.get("v")),
+        kind=is_name(data.get("kind")),
+        node=is_name(data.get("node")),
+        author=isinstance(author, str) and len(author) <= _MAX_AUTHOR,
+        clock=isinstance(clock, list) and len(clock) == 2 and all(map(_is_count, clock)),
+        parents=_are_names(data.get("parents")),
+        targets=_are_names(data.get("targets")),
+        visibility=data.get("visibility") in VISIBILITIES,
+        payload=data.get("payload") is None or isinstance(data["payload"], dict),
+    )
+    if most_bytes > MAX_BYTES:
+        check_size(data)
     return from_json(data)
+
+
+def require_sound(**fields: bool) -> None:
+    """Name the first field whose check is false."""
+    if not all(fields.values()):
+        name = next(name for name, is_sound in fields.items() if not is_sound)
+        raise invalid(f"an operation has a missing or malformed `{name}`.")
 
 
 def check_size(data: Json) -> None:
@@ -113,16 +138,29 @@ def _is_count(value: Any) -> bool:
     return type(value) is int and 0 <= value <= _MAX_COUNT
 
 
-def _require_plain(data: Json) -> None:
-    """Refuse what Python reads as JSON but could not safely store: deep nesting, NaN and 1e999."""
-    level: list[Any] = [data]
-    for _ in range(_MAX_DEPTH):
-        values = [v for each in level for v in (each.values() if type(each) is dict else each)]
-        if not all(math.isfinite(value) for value in values if type(value) is float):
+def _most_bytes(container: Json | list[Any], depth: int) -> int:
+    """A quick upper bound on its size as JSON, in which a character takes up to six bytes.
+
+    It refuses what Python reads as JSON but could not safely store: deep nesting, NaN and 1e999.
+    """
+    if depth == 0:
+        raise invalid("an operation is nested too deeply.")
+    size = 2 + 8 * len(container)  # brackets, quotes, colons and commas
+    values: Iterable[Any] = container
+    if type(container) is dict:
+        size += 6 * sum(map(len, container))
+        values = container.values()
+    for value in values:
+        kind = type(value)
+        if kind is str:
+            size += 6 * len(value)
+        elif kind is dict or kind is list:
+            size += _most_bytes(value, depth - 1)
+        elif kind is float and not math.isfinite(value):
             raise invalid("an operation holds a number that is not finite.")
-        if not (level := [value for value in values if type(value) in (dict, list)]):
-            return
-    raise invalid("an operation is nested too deeply.")
+        else:
+            size += len(str(value))
+    return size
 
 
 def new_op_id() -> str:
@@ -143,9 +181,13 @@ def next_clock(last: Clock, parents: Clock) -> Clock:
     does not win every later tie.
     """
     now = time.time_ns() // 1_000_000
-    latest = max(parents, last if last[0] < now + 60_000 else (0, 0))
+    latest = parents
+    if last[0] < now + 60_000:
+        latest = max(parents, last)
+    if now > latest[0]:
+        return now, 0
     # A peer's counter may be at the limit already. Parents still give the order.
-    return (now, 0) if now > latest[0] else (latest[0], min(latest[1] + 1, _MAX_COUNT))
+    return latest[0], min(latest[1] + 1, _MAX_COUNT)
 
 
 def timestamp(at: float | None = None) -> str:
