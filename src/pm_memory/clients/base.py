@@ -173,6 +173,10 @@ class Client:
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
         return ToolCall("other")
 
+    def completed(self, event: Event) -> Event:
+        """The event with whatever is slow to find out. Called only if pm is going to handle it."""
+        return event
+
     def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
         fields = {}
         if answer.decision:

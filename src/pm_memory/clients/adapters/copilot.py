@@ -1,8 +1,11 @@
 # ruff: noqa: RUF012
 """GitHub Copilot CLI. Its tools take Claude Code's names in hooks, but keep their own arguments."""
 
+import os
 import re
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +36,8 @@ _EDIT_TOOLS = ("Edit", "Write")
 _SHELL_TOOLS = ("Bash", "PowerShell")
 # A failed command is a "success" of the tool. Only the last line of the result tells them apart.
 _STATUS_LINE = r"<(?:shellId: \S+ completed|exited) with exit code (\d{1,3})>"
+_FLUSH_SECONDS = 0.5
+_TAIL_BYTES = 8192
 _SPEAKERS: dict[str, Speaker] = {"user.message": "person", "assistant.message": "assistant"}
 
 
@@ -103,11 +108,18 @@ class Copilot(Client):
         # Inside a subagent, `session_id` is the subagent's own.
         session = first_text(payload, "parent_agent_id", "session_id", "sessionId")
         event = super().read_event(name, payload)
-        # Only the events that end a turn name the transcript, and none brings the agent's words.
-        event = event._replace(session=short_id(session), prompt_is_kept=True)
-        if event.moment == "stop" and event.captures:
-            return event._replace(last_message=_last_message(event))
-        return event
+        return event._replace(session=short_id(session), prompt_is_kept=True)
+
+    def completed(self, event: Event) -> Event:
+        """No payload has the agent's last words, so they come from the transcript."""
+        if event.moment != "stop" or not event.captures:
+            return event
+        from pm_memory.clients.transcripts import conversation
+
+        with suppress(OSError, ValueError):
+            _wait_for_end_of_turn(event.transcript)
+        said = [message.text for message in conversation(event) if message.speaker == "assistant"]
+        return event._replace(last_message=said[-1]) if said else event
 
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
         tool, given = text(payload, "tool_name"), payload.get("tool_input")
@@ -143,11 +155,18 @@ class Copilot(Client):
         return found
 
 
-def _last_message(event: Event) -> str:
-    from pm_memory.clients.transcripts import conversation
-
-    said = [message.text for message in conversation(event) if message.speaker == "assistant"]
-    return said[-1] if said else ""
+def _wait_for_end_of_turn(transcript: str) -> None:
+    """Copilot writes its rows about 0.1 s late. The last of a turn notes the start of this hook."""
+    deadline = time.monotonic() + _FLUSH_SECONDS
+    with open(transcript, "rb") as file:
+        file.seek(max(os.path.getsize(transcript) - _TAIL_BYTES, 0))
+        tail = file.read()
+        while time.monotonic() < deadline:
+            last_hook_row = tail.rpartition(b'"hook.')[2]
+            if last_hook_row.startswith(b'start"') and b'"agentStop"' in last_hook_row:
+                return
+            time.sleep(0.02)
+            tail += file.read()
 
 
 def _shell_call(payload: Payload) -> ToolCall:

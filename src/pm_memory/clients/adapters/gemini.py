@@ -67,6 +67,7 @@ class Gemini(Client):
     syntax = "jsonc"
     hooks_file = _SETTINGS
     launch_variable = "GEMINI_PROJECT_DIR"
+    can_ask = False  # run with `-p`, it waits for ever for an answer to `ask`
     transcript_reader = _Reader
     # Not PreCompress, which comes before every request, whether or not anything is compacted.
     hooks = {
@@ -144,9 +145,7 @@ class Gemini(Client):
         return file_read(path)
 
     def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
-        if answer.decision == "ask":
-            return {"decision": "ask", "reason": answer.reason, "systemMessage": answer.reason}
-        if answer.decision == "deny":
+        if answer.decision:
             return {"decision": "deny", "reason": answer.reason}
         return super().write_answer(event, answer)
 

@@ -55,7 +55,7 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         return {}
     answer = Answer()
     for project, part in _by_project(event, command.project or launch_folder).items():
-        answer = _joined(answer, _answer(project, part))
+        answer = _joined(answer, _answer(project, client.completed(part)))
         if answer.decision == "deny":
             break
     return client.write_answer(event, _deliverable(answer, client, event))
