@@ -143,9 +143,11 @@ class Record(NamedTuple):
         return self.freshness is not None and self.freshness.state == "stale"
 
     def as_json(self) -> Json:
-        data = {"id": self.id, "uri": self.uri, "type": self.type, "title": self.title}
-        return {
-            **data,
+        data: Json = {
+            "id": self.id,
+            "uri": self.uri,
+            "type": self.type,
+            "title": self.title,
             "summary": self.summary,
             "files": self.files,
             **self.content,
@@ -157,10 +159,14 @@ class Record(NamedTuple):
             "createdAt": self.created_at,
             "updatedAt": self.updated_at,
             "source": self.source,
-            **({"freshness": _freshness_json(self.freshness)} if self.freshness else {}),
-            **({"supersededBy": self.superseded_by} if self.superseded_by else {}),
-            **({"conflict": True} if self.conflicts else {}),
         }
+        if self.freshness:
+            data["freshness"] = _freshness_json(self.freshness)
+        if self.superseded_by:
+            data["supersededBy"] = self.superseded_by
+        if self.conflicts:
+            data["conflict"] = True
+        return data
 
 
 def _freshness_json(freshness: Freshness) -> Json:
@@ -173,12 +179,17 @@ def clip(text: str, length: int) -> str:
     if len(line) <= length:
         return line
     cut = line[: length - 1]
-    return (cut.rpartition(" ")[0] if " " in cut[length // 2 :] else cut) + "…"
+    if " " in cut[length // 2 :]:
+        cut = cut.rpartition(" ")[0]
+    return cut + "…"
 
 
 def counted(number: int, noun: str) -> str:
-    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-    return f"{number} {noun if number == 1 else plural}"
+    if number == 1:
+        return f"1 {noun}"
+    if noun.endswith("y"):
+        return f"{number} {noun[:-1]}ies"
+    return f"{number} {noun}s"
 
 
 def short_title(text: str) -> str:
@@ -191,7 +202,8 @@ def parse_type(name: str, allowed: tuple[str, ...] = tuple(TYPES)) -> str:
 
 
 def parse_choice(field: str, value: str, allowed: tuple[str, ...]) -> str:
-    if (choice := value.strip().lower()) not in allowed:
+    choice = value.strip().lower()
+    if choice not in allowed:
         raise invalid(f"`{field}` cannot be {safe_repr(value)}. Use one of: {', '.join(allowed)}.")
     return choice
 
@@ -209,7 +221,9 @@ def content_hash(content: Json) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, str):
             return " ".join(unicodedata.normalize("NFC", value).split())
-        return [plain(item) for item in value] if isinstance(value, list) else value
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return value
 
     return digest({field: plain(value) for field, value in content.items()})
 

@@ -43,8 +43,10 @@ def vocabulary(tools: list[Tool], *, read_only: bool = False) -> dict[str, Any]:
         "action": action,
         "has_core": bool(core),
         "writes": not read_only,
-        "ladder": sorted((tool for tool in core if tool.rung), key=lambda tool: tool.rung or 0),
-        "readers": [tool for tool in core if tool.read_only and not tool.rung],
+        "ladder": sorted(
+            (tool for tool in core if tool.ladder_step), key=lambda tool: tool.ladder_step
+        ),
+        "readers": [tool for tool in core if tool.read_only and not tool.ladder_step],
         "writers": [tool for tool in core if not tool.read_only],
         "added": [tool for tool in tools if tool.name not in core_names],
         "stamp": _STAMP,

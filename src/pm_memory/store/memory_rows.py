@@ -27,8 +27,9 @@ def check_types(content: Json) -> None:
 def check(content: Json) -> None:
     check_types(content)
     needed = described(content.get("type", "")).needs
-    if missing := [field for field in ("type", "scopes", needed) if not content.get(field)]:
-        raise invalid(f"a memory has no `{missing[0]}`.")
+    for field in ("type", "scopes", needed):
+        if not content.get(field):
+            raise invalid(f"a memory has no `{field}`.")
 
 
 def record_of(item: Item) -> Record:
@@ -90,7 +91,8 @@ def put_record(db: Database, record: Record) -> None:
 
 
 def drop(db: Database, id: str) -> None:
-    if (entry := _drop_rows(db, id)) is not None:
+    entry = _drop_rows(db, id)
+    if entry is not None:
         keywords.remove(db, entry)
 
 

@@ -1,4 +1,4 @@
-"""The core tools that read: the rungs of the ladder."""
+"""The core tools that read."""
 
 from bisect import bisect
 from collections.abc import Callable
@@ -41,7 +41,7 @@ SEARCH_PARAMS = (
     SEMANTIC_ONLY,
 )
 _WEAK_SHOWN = 3
-_TOLD = ("title", "summary", "reasoning")  # of an earlier revision
+_REVISION_FIELDS = ("title", "summary", "reasoning")
 _DOCUMENT_BYTES = 32_000  # of one document in one reply, which then says how to read on
 
 
@@ -108,8 +108,8 @@ def _search_lines(found: ladder.Search) -> list[str]:
     if weak:
         lines += ["Weak matches:", *weak[:_WEAK_SHOWN]]
     if found.reason:
-        unasked = found.mode == "lexical" and "embedding" in found.reason
-        lines.append(f"({'Keyword search only: ' * unasked}{found.reason}.)")
+        lead = "Keyword search only: " if found.lacks_model else ""
+        lines.append(f"({lead}{found.reason}.)")
     return lines
 
 
@@ -118,12 +118,12 @@ def get_memory(ws: Workspace, args: Arguments) -> Reply:
         raise required("ids")
     # Half, since JSON's escapes and the marks of quotation add to the lines themselves.
     room = args["maxBytes"] // 2 if "maxBytes" in args else _DOCUMENT_BYTES
-    found = {
-        reference: _document(ws, reference, room)
-        if cite.is_uri(reference)
-        else _memory(ws, reference, args.get("history", False))
-        for reference in args["ids"]
-    }
+    found: dict[str, Reply | None] = {}
+    for reference in args["ids"]:
+        if cite.is_uri(reference):
+            found[reference] = _document(ws, reference, room)
+        else:
+            found[reference] = _memory(ws, reference, args.get("history", False))
     opened = [reply for reply in found.values() if reply]
     missing = [safe_name(reference) for reference, reply in found.items() if not reply]
 
@@ -146,11 +146,16 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
         passage = transcripts.get(ws, reference)
         return Reply(passage.as_json(), render.whole(passage)) if passage else None
     [record] = annotate(ws, [found])
-    history = {"history": listings.revisions(ws, record)} if with_history else {}
-    guard = {"guard": mode} if (mode := guards.modes(ws.store).get(record.id)) else {}
-    lines = [render.whole(record), *[f"guard: {mode}"] * bool(guard)]
-    text = "\n".join([*lines, *map(_revision, history.get("history", ()))])
-    return Reply({**record.as_json(), **listings.runs(ws, record), **guard, **history}, text)
+    data = {**record.as_json(), **listings.runs(ws, record)}
+    lines = [render.whole(record)]
+    guard = guards.modes(ws.store).get(record.id)
+    if guard:
+        data["guard"] = guard
+        lines.append(f"guard: {guard}")
+    if with_history:
+        data["history"] = listings.revisions(ws, record)
+        lines += map(_revision, data["history"])
+    return Reply(data, "\n".join(lines))
 
 
 def _document(ws: Workspace, uri: str, max_bytes: int) -> Reply | None:
@@ -186,7 +191,7 @@ def safe_name(reference: str) -> str:
 
 
 def _revision(revision: Json) -> str:
-    said = ": ".join(str(revision[field]) for field in _TOLD if field in revision)
+    said = ": ".join(str(revision[field]) for field in _REVISION_FIELDS if field in revision)
     head = f"{revision['at'][:10]} {revision['action']} by {revision['author']}"
     return f"- earlier: {render.inline(head)} {render.inline(said)}".rstrip()
 
@@ -226,7 +231,7 @@ TOOLS = (
         ),
         get_project_context,
         read_only=True,
-        rung=1,
+        ladder_step=1,
     ),
     Tool(
         "search_memory",
@@ -235,7 +240,7 @@ TOOLS = (
         (*SEARCH_PARAMS, _MAX_BYTES),
         search_memory,
         read_only=True,
-        rung=2,
+        ladder_step=2,
     ),
     Tool(
         "get_memory",
@@ -248,7 +253,7 @@ TOOLS = (
         ),
         get_memory,
         read_only=True,
-        rung=4,
+        ladder_step=3,
     ),
     Tool(
         "get_open_questions",

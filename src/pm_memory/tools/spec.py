@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pm_memory.base.memory import MAX_ITEMS
 from pm_memory.base.safe_text import safe_repr
@@ -11,11 +11,12 @@ from pm_memory.base.text import without_invisible
 from pm_memory.errors import PmError, invalid, required
 
 Arguments = dict[str, Any]
+Kind = Literal["string", "integer", "boolean", "strings", "object", "objects"]
 
 
 class Param(NamedTuple):
     name: str
-    kind: str = "string"  # string, integer, boolean, strings, object or objects
+    kind: Kind = "string"
     about: str = ""
     required: bool = False
     choices: tuple[str, ...] = ()
@@ -57,7 +58,7 @@ class Tool(NamedTuple):
     params: tuple[Param, ...]
     run: Callable[[Any, Arguments], Reply]  # takes the Workspace
     read_only: bool = False
-    rung: int | None = None  # its place on the retrieval ladder
+    ladder_step: int = 0  # its place in the order in which an agent should look things up
     destructive: bool = False
     output_schema: Mapping[str, Any] | None = None
 
@@ -70,7 +71,8 @@ class Tool(NamedTuple):
             "type": "object",
             "properties": {param.name: param.schema() for param in self.params},
         }
-        if names := [param.name for param in self.params if param.required]:
+        names = [param.name for param in self.params if param.required]
+        if names:
             schema["required"] = names
         return schema
 
@@ -80,10 +82,13 @@ def parse_arguments(tool: Tool, given: Mapping[str, Any]) -> Arguments:
     params = {_spelling(param.name): param for param in tool.params}
     arguments: Arguments = {}
     for name, value in given.items():
-        if (param := params.get(_spelling(name))) is None:
+        param = params.get(_spelling(name))
+        if param is None:
             known = ", ".join(param.name for param in tool.params)
             raise invalid(f"{tool.name} has no argument {safe_repr(name)}. It takes: {known}.")
-        if value is not None and (value != "" or (param.kind == "string" and not param.choices)):
+        takes_any_text = param.kind == "string" and not param.choices
+        is_left_out = value is None or (value == "" and not takes_any_text)
+        if not is_left_out:
             arguments[param.name] = _coerce(param, value)
     for param in tool.params:
         if param.required and param.name not in arguments:

@@ -45,7 +45,8 @@ class Draft(NamedTuple):
 def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
     """The draft validated, redacted and in its stored form. Needs no lock."""
     content = {field: value for field, value in draft.content.items() if value not in (None, "")}
-    if unknown := [field for field in content if field not in CONTENT_FIELDS]:
+    unknown = [field for field in content if field not in CONTENT_FIELDS]
+    if unknown:
         raise invalid(f"a memory has no field {safe_repr(unknown[0])}.")
     if "type" not in content:
         raise required("type")
@@ -61,8 +62,8 @@ def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
     content["scopes"] = parse_scopes(content.get("scopes", [PROJECT_SCOPE]))
     if "severity" in content:
         content["severity"] = parse_choice("severity", content["severity"], SEVERITIES)
-    _name(content)
-    _place(ws, content)
+    _check_and_name(content)
+    _make_paths_relative(ws, content)
     default = TYPES[content["type"]].visibility
     visibility = parse_choice("visibility", draft.visibility or default, VISIBILITIES)
     return draft._replace(content=content, visibility=visibility, source=clean(draft.source))
@@ -87,14 +88,17 @@ def parse_scopes(scopes: list[str]) -> list[str]:
 def _tidy(value: Any) -> Any:
     if isinstance(value, list):
         return list(dict.fromkeys(filter(None, map(_tidy, value))))
-    return value.replace("\r\n", "\n").strip() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n").strip()
+    return value
 
 
-def _name(content: Json) -> None:
+def _check_and_name(content: Json) -> None:
     needed = TYPES[content["type"]].needs
     if needed not in content:
         raise required(needed)
-    if task := content.pop("task", None):
+    task = content.pop("task", None)
+    if task:
         content["title"] = clip(task, MAX_TITLE)
         if len(task) > MAX_TITLE:
             content["task"] = task
@@ -105,7 +109,7 @@ def _name(content: Json) -> None:
             del content["title"]
 
 
-def _place(ws: Workspace, content: Json) -> None:
+def _make_paths_relative(ws: Workspace, content: Json) -> None:
     def stored(path: str) -> str:
         return paths.relative(ws.project, ws.cwd, path)
 
@@ -119,5 +123,7 @@ def _place(ws: Workspace, content: Json) -> None:
             files.append(stored(target))
     if files or "files" in content:
         content["files"] = list(dict.fromkeys(files))
-    if "folder" in content and (folder := stored(content.pop("folder"))) != "**":
-        content["folder"] = folder
+    if "folder" in content:
+        content["folder"] = stored(content["folder"])
+        if content["folder"] == "**":  # the repository's root
+            del content["folder"]

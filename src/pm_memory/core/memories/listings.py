@@ -29,7 +29,9 @@ def with_title(ws: Workspace, title: str) -> Record | None:
     """The one current memory that an index names so."""
     title = " ".join(render.unquoted(title[:MAX_TITLE]).split()).strip('"`')
     title = title.encode(errors="replace").decode()
-    found = [record for db in ws.stores() for record in memories.titled(db, title)] if title else []
+    if not title:
+        return None
+    found = [record for db in ws.stores() for record in memories.titled(db, title)]
     return found[0] if len(found) == 1 else None
 
 
@@ -66,7 +68,8 @@ def runs(ws: Workspace, record: Record) -> Json:
     """How often hooks saw a command pass in this clone, and when and where it last did."""
     with suppress(sqlite3.Error, OSError):
         query = 'SELECT count, at, "commit" FROM runs WHERE id = ?'
-        if row := local(ws).execute(query, (record.id,)).fetchone():
+        row = local(ws).execute(query, (record.id,)).fetchone()
+        if row:
             return {"runs": dict(zip(("count", "lastAt", "commit"), row, strict=True))}
     return {}
 

@@ -1,6 +1,6 @@
 """Saving a memory: new, as a revision of the same one, or not at all if nothing differs."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pm_memory.base.memory import Json, Record, content_hash, identity, normalise
 from pm_memory.base.memory_types import TASK_SUMMARY
@@ -20,7 +20,7 @@ _KEPT = ("title", "summary", "when", "topic", "severity", "appliesTo", "files")
 
 class Saved(NamedTuple):
     record: Record
-    outcome: str  # created, updated or unchanged
+    outcome: Literal["created", "updated", "unchanged"]
     was: str | None = None  # its status before, if the save made it current again
     superseded: tuple[str, ...] = ()
     redactions: tuple[str, ...] = ()
@@ -71,8 +71,10 @@ def save(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
 def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
     """Save a prepared draft inside the caller's transaction."""
     replaced = [_supersedable(ws, draft, reference) for reference in draft.supersedes]
-    if not replaced and (quoted := echo.quoted_memory(ws, draft.content)):
-        return Saved(quoted, "unchanged")
+    if not replaced:
+        quoted = echo.quoted_memory(ws, draft.content)
+        if quoted:
+            return Saved(quoted, "unchanged")
     visibility = str(draft.visibility)
     id = state.owner(writer.db, "memory", visibility, identity(draft.content, visibility))
     saved = _write(ws, writer, draft, memories.get(writer.db, id or draft.revises or ""))
@@ -122,10 +124,14 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     id = writer.append("memory", ids, visibility, action, registers, draft.source)
     record = memories.get(writer.db, id)
     assert record is not None
-    was = was if record.status == "current" else None  # it may have lost to a rival successor
-    dropped = old is not None and "reasoning" in old.content.keys() - content.keys()
-    notes = ("the old reasoning is now in its history only",) if dropped else ()
-    return Saved(record, "updated" if old else "created", was, notes=notes)
+    if not old:
+        return Saved(record, "created")
+    saved = Saved(record, "updated")
+    if record.status == "current":  # otherwise it has lost to a rival successor
+        saved = saved._replace(was=was)
+    if "reasoning" in old.content and "reasoning" not in content:
+        saved = saved._replace(notes=("the old reasoning is now in its history only",))
+    return saved
 
 
 def _require_seen(draft: Draft, old: Record, content: Json) -> None:

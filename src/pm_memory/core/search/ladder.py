@@ -1,7 +1,7 @@
 """The one entry to every search, and to the pack for a task."""
 
 import sqlite3
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pm_memory.base.memory import Json, parse_type
 from pm_memory.base.memory_types import TYPES
@@ -40,23 +40,27 @@ _NO_ROOM = "check free space and permissions"
 _UNREADABLE = f"the document index is out of use: {_NO_ROOM}, or run `pm doctor --fix`"
 
 
+Mode = Literal["lexical", "hybrid", "semantic"]
+
+
 class Search(NamedTuple):
-    mode: str  # lexical, hybrid or semantic
+    mode: Mode
     reason: str | None  # why it is less than what was asked for
     results: list[Result]
     docs: list[Passage]
+    lacks_model: bool = False  # it was wanted, and could not be used
 
     @property
     def confident(self) -> bool:
         return any(r.confident for r in self.results) or any(d.confident for d in self.docs)
 
     def as_json(self) -> Json:
-        return {
-            "mode": self.mode,
-            **({"reason": self.reason} if self.reason else {}),
-            "results": [result.as_json() for result in self.results],
-            "docs": [passage.as_json() for passage in self.docs],
-        }
+        data: Json = {"mode": self.mode}
+        if self.reason:
+            data["reason"] = self.reason
+        data["results"] = [result.as_json() for result in self.results]
+        data["docs"] = [passage.as_json() for passage in self.docs]
+        return data
 
 
 def search(
@@ -111,7 +115,7 @@ def search(
         options = {"types": wanted, "limit": limit, "fast": fast, "history": history}
         tracing.of_search(ws, query, options, results[:limit])
     shortfall = "; ".join(reason for reason in reasons if reason) or None
-    return Search(mode(question), shortfall, results[:limit], docs[:limit])
+    return Search(mode(question), shortfall, results[:limit], docs[:limit], reason is not None)
 
 
 def context(
@@ -154,9 +158,13 @@ def context(
 def _for_pack(
     sections: documents.SectionQuery, question: Question | None, files: list[str], graph: bool
 ) -> list[Passage]:
-    found = documents.find(sections, question, _DOCS_BESIDE_MEMORIES).passages if question else []
+    found: list[Passage] = []
+    linked: list[Passage] = []
+    if question:
+        found = documents.find(sections, question, _DOCS_BESIDE_MEMORIES).passages
+        if graph:
+            linked = documents.linked(sections, question, found, [])
     citing = [passage for file in files[:20] for passage, _ in documents.citing(sections, file)]
-    linked = documents.linked(sections, question, found, []) if question and graph else []
     unique: dict[str, Passage] = {}
     for passage in [*found, *citing[:_DOCS_BESIDE_MEMORIES], *linked]:
         unique.setdefault(passage.uri, passage)
@@ -171,22 +179,28 @@ def ask(
         raise required("query")
     if fast and semantic_only:
         raise invalid("`fast` uses no model and `semanticOnly` nothing else. Choose one.")
-    embedder, reason = (None, None) if fast else _model(ws)
+    if fast:
+        return Question(query), None
+    embedder, reason = _model(ws)
     return Question(query, embedder, keywords=not (semantic_only and embedder)), reason
 
 
 def _model(ws: Workspace) -> loader.Loaded:
     loaded, stores = loader.load(ws), ws.stores()
+    if not loaded.embedder:
+        return loaded
     try:
-        for db in stores if loaded.embedder else ():
+        for db in stores:
             vectors.beside(db)
     except (sqlite3.OperationalError, OSError):
         return loader.Loaded(None, f"embeddings cannot be stored: {_NO_ROOM}")
     return loaded
 
 
-def mode(question: Question) -> str:
-    return "lexical" if not question.embedder else "hybrid" if question.keywords else "semantic"
+def mode(question: Question) -> Mode:
+    if not question.embedder:
+        return "lexical"
+    return "hybrid" if question.keywords else "semantic"
 
 
 def parse_types(types: list[str] | None) -> list[str]:

@@ -52,8 +52,9 @@ def workspace(*, quiet: bool = False) -> "Workspace":
     from pm_memory.store.workspace import Workspace
 
     ws = Workspace.open(source="cli")
-    for problem in () if quiet else ws.settings.problems:
-        warn(f"Warning: {problem}.")
+    if not quiet:
+        for problem in ws.settings.problems:
+            warn(f"Warning: {problem}.")
     return ws
 
 
@@ -78,8 +79,13 @@ def print_record(record: "Record", *notes: str, body: bool = True) -> None:
     from pm_memory.core.memories import render
 
     kind = typer.style(f"{render.label(record):<15}", fg=_COLOURS.get(record.type, "cyan"))
-    marks = ["pinned"] * record.pinned + [record.visibility] * (record.visibility != "team")
-    marks += [f"in {folder}/"] if (folder := record.content.get("folder")) else []
+    marks = []
+    if record.pinned:
+        marks.append("pinned")
+    if record.visibility != "team":
+        marks.append(record.visibility)
+    if record.content.get("folder"):
+        marks.append(f"in {record.content['folder']}/")
     marks = [typer.style(f"({mark})", dim=True) for mark in [*marks, *notes]]
     title = typer.style(clip(record.title, 100), bold=True)
     say(" ".join([typer.style(record.id, fg="yellow"), kind, title, *marks]))

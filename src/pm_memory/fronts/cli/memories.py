@@ -120,7 +120,8 @@ def show(
     reply = call_tool("get_memory", ids=ids, history=history)
     if reply.data["results"] or as_json:
         print_reply(reply, as_json)
-    if missing := reply.data["missing"]:
+    missing = reply.data["missing"]
+    if missing:
         raise PmError("NOT_FOUND", f"no memory has the id {', '.join(missing)}. Try `pm search`.")
 
 
@@ -224,9 +225,11 @@ def log(
     with workspace() as ws:
         entries = recent(ws, limit)
     if as_json:
-        return print_json({"results": entries})
+        print_json({"results": entries})
+        return
     for entry in entries:
         when = typer.style(entry["at"][:16].replace("T", " "), dim=True)
         id, why = typer.style(entry["id"], fg="yellow"), typer.style(f"({entry['why']})", dim=True)
         say(f"{when} {entry['action']:<9} {id} {entry['title']} {why}")
-    return None if entries else say("Nothing yet.")
+    if not entries:
+        say("Nothing yet.")

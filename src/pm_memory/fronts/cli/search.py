@@ -71,14 +71,19 @@ def search(
     with workspace() as ws, ExitStack() as stack:
         found = ladder.search(ws, " ".join(query), progress=_when_needed(stack), **options)
     if as_json:
-        return print_json(found.as_json())
+        print_json(found.as_json())
+        return
     if not found.confident:
-        say("No confident match." + " Try again without --fast." * fast)
+        say("No confident match. Try again without --fast." if fast else "No confident match.")
     for result in found.results:
-        print_record(result.record, *["weak"] * (not result.confident), body=result.confident)
+        if result.confident:
+            print_record(result.record)
+        else:
+            print_record(result.record, "weak", body=False)
     for passage in found.docs:
         _print_passage(passage)
-    return warn(f"Note: {found.reason}.") if found.reason else None
+    if found.reason:
+        warn(f"Note: {found.reason}.")
 
 
 def _when_needed(stack: ExitStack) -> Callable[[str, int, int], None]:
@@ -98,7 +103,11 @@ def _print_passage(passage: "Passage") -> None:
     from pm_memory.base.memory import clip
     from pm_memory.core.documents.cite import printable
 
-    note = "(linked)" if passage.via else "" if passage.confident else "(weak)"
+    note = ""
+    if passage.via:
+        note = "(linked)"
+    elif not passage.confident:
+        note = "(weak)"
     parts = (
         typer.style(passage.uri, fg="yellow"),
         passage.heading and typer.style(clip(printable(passage.heading), 100), bold=True),

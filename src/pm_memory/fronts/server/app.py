@@ -68,7 +68,7 @@ def build(service: Service) -> Server[Any]:
         caller = client.client_info.name[:100] if client else None
         return await anyio.to_thread.run_sync(_answer, service, params, caller)
 
-    has_ladder = any(tool.rung for tool in service.tools)
+    has_ladder = any(tool.ladder_step for tool in service.tools)
     return Server(
         "pm",
         version=__version__,
