@@ -32,6 +32,7 @@ class Repository:
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.root = project.root
         self._roots = {project.root, project.main, *linked_worktrees(project)}
         self._owned: dict[str, bool] = {}
 

@@ -116,16 +116,3 @@ UNSPACED_GENERAL = frozenset(
     必ず 常に 絶対に 決して 使わないで いつも使 ルールとして 統一して 항상 절대 반드시 금지
     하지마 사용하지""".split()
 )
-
-# The person asks to go on with earlier work.
-RESUMING = _phrases(
-    """where we left, where you left, where i left, where we stopped, where were we,
-    where was i, where did we leave, where did we stop, continue from yesterday,
-    continue from last, continue yesterdays, continue the last, continue the previous,
-    continue our last, resume the last, resume the previous, resume work, resume our,
-    pick up from, what were we doing, what were we working on, what was i working on,
-    what did we do last, what did we do yesterday, wo wir aufgehört, wo waren wir,
-    où on sest arrêté*, où nous nous sommes arrêtés, où on en était, donde lo dejamos,
-    donde nos quedamos, donde quedamos, de onde paramos, dove eravamo, мы остановились"""
-)
-UNSPACED_RESUMING = frozenset("继续上次 继续之前 接着上次 前回の続き 昨日の続き 続きから".split())

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import suppress
 
 from pm_memory.base.memory_types import PREFERENCE
+from pm_memory.base.resuming import asks_to_resume
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import requests, spoken, work_log
 from pm_memory.store import memories
@@ -27,7 +28,7 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
     if not event.prompt or event.agent:
         return []
     lines = []
-    if spoken.asks_to_resume(event.prompt):
+    if asks_to_resume(event.prompt):
         from pm_memory.core.capture import resume
 
         lines += resume.lines_on_request(ws, event)

@@ -11,6 +11,7 @@ import zlib
 from contextlib import suppress
 
 from pm_memory.base.memory import clip
+from pm_memory.base.resuming import asks_to_resume
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import spoken
 from pm_memory.store.local import local
@@ -66,7 +67,7 @@ def of_session(ws: Workspace, session: str, since: float = 0) -> list[str]:
 def _asks_for_something(text: str) -> bool:
     from pm_memory.base import filler
 
-    if spoken.asks_to_resume(text) and len(text.split()) < 10:
+    if asks_to_resume(text) and len(text.split()) < 10:
         return False
     if len(text.split()) < 2 and text.isascii():
         return False

@@ -63,11 +63,6 @@ def is_outright(sentence: str) -> bool:
     return _has(_normalised(sentence), cues.OUTRIGHT) or _has(sentence, cues.UNSPACED_OUTRIGHT)
 
 
-def asks_to_resume(prompt: str) -> bool:
-    start = prompt[:_END_CHARS]
-    return _has(_normalised(start), cues.RESUMING) or _has(start, cues.UNSPACED_RESUMING)
-
-
 def own_words(prompt: str) -> str:
     """The prompt without the code, logs and quotations that were pasted into it."""
     outside_fences = "\n".join(prompt.split("```")[::2])

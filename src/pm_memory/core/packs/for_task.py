@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pm_memory.base.memory import Record
 from pm_memory.base.memory_types import TASK_SUMMARY, TYPES
+from pm_memory.base.resuming import asks_to_resume
 from pm_memory.clients.instruction_files import is_written_for
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.freshness.tied import tied_to
-from pm_memory.core.memories import render
+from pm_memory.core.memories import last_conversation, render
 from pm_memory.core.memories.find import Condition, find_memories
 from pm_memory.core.packs import choosing
 from pm_memory.core.packs.loaded import Loaded
@@ -117,7 +118,11 @@ def _relevant(
     lasting = [record for record in found if record.type != TASK_SUMMARY.name]
     tied = loaded.others(lambda n: tied_to(ws, files, _BUT_SUMMARIES, n), _MOST_RELEVANT)
     in_turn = filter(None, chain.from_iterable(zip_longest(lasting, tied)))
-    return [*{record.id: record for record in in_turn}.values(), *summaries[:_MOST_SUMMARIES]]
+    relevant = list({record.id: record for record in in_turn}.values())
+    last = last_conversation.find(ws) if question and asks_to_resume(question.text) else None
+    if last:  # an older summary may share more words with the request
+        return [*filter(loaded.lacks, [last]), *relevant]
+    return [*relevant, *summaries[:_MOST_SUMMARIES]]
 
 
 def _matching(

@@ -10,7 +10,7 @@ from itertools import chain
 from pm_memory.base.memory import Record
 from pm_memory.base.memory_types import COMMAND, TASK_SUMMARY, TYPES
 from pm_memory.core.freshness.check import FreshnessChecker
-from pm_memory.core.memories import render
+from pm_memory.core.memories import failures, render
 from pm_memory.core.packs import choosing
 from pm_memory.core.packs.loaded import Loaded
 from pm_memory.core.packs.pack import Pack, cost
@@ -48,7 +48,9 @@ def build(
     index = _Index(ws, budget - sum(map(cost, reserved)) - _FOOTER_TOKENS, limit)
     index.add_standing(filter(loaded.lacks, choosing.standing(ws)[0]))
     if COMMAND.name in types:
-        index.add_commands(_newest(ws, loaded, COMMAND.name, _MOST_COMMANDS))
+        failed = {record.id for record in failures.failed_here(ws)}
+        commands = _newest(ws, loaded, COMMAND.name, _MOST_COMMANDS)
+        index.add_commands([record for record in commands if record.id not in failed])
     titled = tuple(name for name in types if TYPES[name].pack_share)
     nearby = choosing.nearby(ws, launched_in, titled) if is_crowded else []
     index.add_titles(chain(filter(loaded.lacks, nearby), choosing.in_fair_turns(groups, loaded)))

@@ -5,9 +5,11 @@ from typing import Literal, NamedTuple
 
 from pm_memory.base.memory import Json, parse_type
 from pm_memory.base.memory_types import TYPES
+from pm_memory.base.resuming import asks_to_resume
 from pm_memory.core.documents import index
 from pm_memory.core.documents import search as documents
 from pm_memory.core.documents.cite import Passage
+from pm_memory.core.memories import last_conversation
 from pm_memory.core.memories.find import (
     ANY,
     CURRENT,
@@ -93,8 +95,11 @@ def search(
     reasons = [reason]
     with index.answering():
         if not wanted or set(wanted) & set(MEMORY_TYPES):
-            found = find_memories(ws, question, limit, memory_condition(wanted, history, filter))
+            condition = memory_condition(wanted, history, filter)
+            found = find_memories(ws, question, limit, condition)
             results = found.results
+            if asks_to_resume(query):
+                results = _last_conversation_first(ws, results, condition)
             reasons.append(unembedded(found.backlog, "memories"))
         try:
             tree = index.refresh(ws, progress) if not wanted or "doc" in wanted else None
@@ -116,6 +121,18 @@ def search(
         tracing.of_search(ws, query, options, results[:limit])
     shortfall = "; ".join(reason for reason in reasons if reason) or None
     return Search(mode(question), shortfall, results[:limit], docs[:limit], reason is not None)
+
+
+def _last_conversation_first(
+    ws: Workspace, results: list[Result], condition: Condition
+) -> list[Result]:
+    """In place of other summaries: "where we left off" shares no word with the one it means."""
+    last = last_conversation.find(ws)
+    if not last:
+        return results
+    found = find_memories(ws, Question(last.title), 1, condition.also("m.id = ?", last.id))
+    others = [result for result in results if result.record.type != last.type]
+    return [*found.results, *others] if found.results else results
 
 
 def context(

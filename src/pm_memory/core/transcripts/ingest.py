@@ -3,22 +3,23 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
-from pm_memory.base.memory import Json, digest
+from pm_memory.base.memory import Json, counted, digest
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Message
 from pm_memory.clients.transcripts import Reading, Repository
-from pm_memory.core.documents.index import Progress
-from pm_memory.core.ranking import loader
-from pm_memory.core.transcripts import store
+from pm_memory.core.transcripts import sources, store
+from pm_memory.core.transcripts.sources import Source
 from pm_memory.store import keywords, vectors
 from pm_memory.store.batches import batches
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
+
+Progress = Callable[[str, int, int], None]  # takes a label, how much is done and the total
 
 _TAIL = 256
 _MAX_PASSAGES = 40  # of one message. Beyond that it is a pasted log, not something said.
@@ -44,27 +45,58 @@ class Outcome:
             "problems": self.problems,
         }
 
+    def describe(self) -> list[str]:
+        if not self.messages:
+            return ["No new messages."]
+        verb = "Would import" if self.dry_run else "Imported"
+        conversations = counted(len(self.sessions), "conversation")
+        lines = [f"{verb} {counted(self.messages, 'message')} of {conversations}."]
+        if self.redactions:
+            lines.append(f"Redacted: {', '.join(self.redactions)}.")
+        return lines
+
 
 def import_transcripts(
-    ws: Workspace, *, dry_run: bool = False, progress: Progress | None = None
+    ws: Workspace,
+    chosen: list[Source] | None = None,
+    *,
+    dry_run: bool = False,
+    only_begun: bool = False,
+    progress: Progress | None = None,
 ) -> Outcome:
+    """From the chosen sources, or all. `only_begun` leaves out files of which pm has nothing."""
     require_writable(ws)
     run = _Run(ws, Outcome(dry_run))
-    files = run.repository.transcripts("claude-code")
+    chosen = sources.everything(ws) if chosen is None else chosen
+    files = [file for source in chosen for file in source.transcripts(run.repository)]
     for done, file in enumerate(files, 1):
-        try:
+        if not only_begun or run.has_begun(file):
             run.take(file)
-        except (FileNotFoundError, PermissionError) as error:
-            run.outcome.problems.append(f"{file.path.name}: {error.strerror}")
         if progress:
             progress("Reading conversations", done, len(files))
-    if run.db and not dry_run:
+    # A server embeds in the background, and must not keep its caller waiting.
+    if run.db and not dry_run and not ws.long_lived:
         _embed(ws, run.db, progress)
     return run.outcome
 
 
+def import_one(ws: Workspace, transcript: Transcript) -> None:
+    """For a hook: what is new in its own conversation, without the model."""
+    _Run(ws, Outcome(dry_run=False)).take(transcript)
+
+
+def count_waiting(ws: Workspace, source: Source) -> Outcome:
+    run = _Run(ws, Outcome(dry_run=True))
+    for file in source.transcripts(run.repository):
+        run.take(file)
+    return run.outcome
+
+
 def _embed(ws: Workspace, db: Database, progress: Progress | None) -> None:
-    if not (embedder := loader.load(ws).embedder):
+    from pm_memory.core.ranking import loader
+
+    embedder = loader.load(ws).embedder
+    if not embedder:
         return
     from pm_memory.core.ranking.semantic import embed_entries
 
@@ -84,33 +116,48 @@ class _Run:
         self.forgotten = set(self.db.column("SELECT session FROM forgotten") if self.db else ())
         self.seen: set[str] = set()
 
+    def has_begun(self, transcript: Transcript) -> bool:
+        return self._position(transcript) is not None
+
     def take(self, transcript: Transcript) -> None:
-        file = transcript.path
-        name = digest(str(file))[:24]  # a folder's name is a host path
-        with file.open("rb") as stream:
-            start = self._resume(stream, name)
+        name = transcript.path.name
+        try:
+            damaged = self._read(transcript)
+        except (FileNotFoundError, PermissionError) as error:
+            self.outcome.problems.append(f"{name}: {error.strerror}")
+            return
+        if damaged:
+            self.outcome.problems.append(f"{name}: skipped lines that are not JSON: {damaged}")
+
+    def _read(self, transcript: Transcript) -> int:
+        """Returns how many of its new lines are damaged."""
+        with transcript.path.open("rb") as stream:
+            start, tail = self._position(transcript) or (0, "")
+            if _tail(stream, start) != tail:  # the file was rewritten
+                start = 0
             reading = Reading(transcript, start)
             for batch in batches(each for each in reading if self.repository.owns(each.cwd)):
-                self._keep(batch)
+                self._keep(batch, transcript.client)
             if self.db and not self.outcome.dry_run and reading.end != start:
-                row = (name, reading.end, _tail(stream, reading.end))
+                row = (_file_key(transcript), reading.end, _tail(stream, reading.end))
                 self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", row)
-        if reading.damaged:
-            problem = f"{file.name}: skipped lines that are not JSON: {reading.damaged}"
-            self.outcome.problems.append(problem)
+        return reading.damaged
 
-    def _resume(self, stream: IO[bytes], name: str) -> int:
+    def _position(self, transcript: Transcript) -> tuple[int, str] | None:
+        if not self.db:
+            return None
         query = "SELECT offset, tail FROM files WHERE name = ?"
-        row = self.db.execute(query, (name,)).fetchone() if self.db else None
-        return stream.seek(row[0] if row and _tail(stream, row[0]) == row[1] else 0)
+        row: tuple[int, str] | None = self.db.execute(query, (_file_key(transcript),)).fetchone()
+        return row
 
-    def _keep(self, batch: list[Message]) -> None:
+    def _keep(self, batch: list[Message], client: str) -> None:
         rows = [row for message in batch for row in self._passages(message)]
         if rows and not self.outcome.dry_run:
             self.db = store.opened(self.ws)
             with self.db.transaction():
-                for row in rows:
-                    _insert(self.db, *row)
+                for id, passage in rows:
+                    _insert(self.db, id, passage)
+                store.note_client(self.db, {passage.session for _, passage in rows}, client)
 
     def _passages(self, message: Message) -> list[tuple[str, Message]]:
         # A resumed conversation repeats earlier rows in a new file, under the same uuids.
@@ -123,10 +170,15 @@ class _Run:
         cleaned = Message._make(self.clean(list(message._replace(cwd=""))))
         pieces = list(_split(cleaned.text.strip()))
         self.outcome.redactions.update(self.clean.kinds)
-        self.outcome.sessions |= {cleaned.session} if pieces else set()
-        self.outcome.messages += bool(pieces)
-        self.outcome.passages += len(pieces)
+        if pieces:
+            self.outcome.sessions.add(cleaned.session)
+            self.outcome.messages += 1
+            self.outcome.passages += len(pieces)
         return [(_id(message, n), cleaned._replace(text=text)) for n, text in enumerate(pieces)]
+
+
+def _file_key(transcript: Transcript) -> str:
+    return digest(str(transcript.path))[:24]  # the path itself would name the host's folders
 
 
 def _tail(stream: IO[bytes], offset: int) -> str:
@@ -151,12 +203,21 @@ def _insert(db: Database, id: str, passage: Message) -> None:
 
 
 def _split(text: str) -> Iterator[str]:
-    """Pieces that the model can read whole, cut at the largest break that is near."""
-    size = keywords.EMBEDDED_CHARS
+    """Pieces that the model can read whole."""
     for _ in range(_MAX_PASSAGES):
         if not text:
             return
-        ends = (found.end() for b in _BREAKS for found in [*re.finditer(b, text[:size])][-1:])
-        end = next((end for end in ends if end > size // 2), size) if len(text) > size else size
+        end = _end_of_piece(text)
         yield text[:end].rstrip()
         text = text[end:].lstrip()
+
+
+def _end_of_piece(text: str) -> int:
+    """At the largest kind of break that lies in the second half of what fits."""
+    size = keywords.EMBEDDED_CHARS
+    if len(text) > size:
+        for pattern in _BREAKS:
+            end = max((found.end() for found in re.finditer(pattern, text[:size])), default=0)
+            if end > size // 2:
+                return end
+    return size

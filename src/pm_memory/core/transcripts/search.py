@@ -4,13 +4,14 @@ from pm_memory.base.memory import URI_PREFIX, Freshness, Record
 from pm_memory.core.memories.find import Found, Result
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.rank import Question, rank
-from pm_memory.core.transcripts.store import existing
+from pm_memory.core.transcripts.store import client_of, existing
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 
 
 def find(ws: Workspace, question: Question, limit: int) -> Found:
-    if not (db := existing(ws)):
+    db = existing(ws)
+    if not db:
         return Found([])
     ranking = rank([Corpus(db, "passages", "1")], question, limit)
     found = ((_passage(db, "entry", hit.entry), hit) for hit in ranking.hits[:limit])
@@ -21,15 +22,24 @@ def find(ws: Workspace, question: Question, limit: int) -> Found:
 def get(ws: Workspace, id: str) -> Record | None:
     """A passage by its id or URI."""
     name = id.strip().lower().removeprefix(URI_PREFIX)
-    return _passage(db, "id", name) if name.isascii() and (db := existing(ws)) else None
+    db = existing(ws)
+    if not db or not name.isascii():
+        return None
+    return _passage(db, "id", name)
 
 
 def _passage(db: Database, column: str, value: str | int) -> Record | None:
     query = f"SELECT id, session, speaker, at, branch, text FROM passages WHERE {column} = ?"
-    if not (row := db.execute(query, (value,)).fetchone()):
+    row = db.execute(query, (value,)).fetchone()
+    if not row:
         return None
     id, session, speaker, at, branch, text = row
-    source = {"kind": "transcript", "caller": "claude-code", "session": session, "branch": branch}
+    source = {
+        "kind": "transcript",
+        "caller": client_of(db, session),
+        "session": session,
+        "branch": branch,
+    }
     return Record(
         id=id,
         content={

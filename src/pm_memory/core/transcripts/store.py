@@ -53,16 +53,32 @@ def existing(ws: Workspace) -> Database | None:
     return opened(ws) if _path(ws).exists() else None
 
 
+def note_client(db: Database, sessions: set[str], client: str) -> None:
+    # Made here and not in the schema: a new version of that would erase what was imported.
+    db.execute("CREATE TABLE IF NOT EXISTS clients (session TEXT PRIMARY KEY, client TEXT)")
+    db.executemany("INSERT OR REPLACE INTO clients VALUES (?, ?)", [(s, client) for s in sessions])
+
+
+def client_of(db: Database, session: str) -> str:
+    """Earlier versions read Claude Code's conversations alone, and did not say so."""
+    client = None
+    if db.value("SELECT 1 FROM sqlite_schema WHERE name = 'clients'"):
+        client = db.value("SELECT client FROM clients WHERE session = ?", session)
+    return client or "claude-code"
+
+
 def counts(ws: Workspace) -> Json:
     names = ("conversations", "passages", "oldest", "newest")
     query = "SELECT count(DISTINCT session), count(*), min(at), max(at) FROM passages"
-    row = db.execute(query).fetchone() if (db := existing(ws)) else (0, 0, None, None)
+    db = existing(ws)
+    row = db.execute(query).fetchone() if db else (0, 0, None, None)
     return dict(zip(names, row, strict=True))
 
 
 def delete(ws: Workspace, session: str | None = None) -> int:
     """Erase one conversation, or all. Returns how many passages that was."""
-    if not (db := existing(ws)):
+    db = existing(ws)
+    if not db:
         return 0
     query = "SELECT entry FROM passages WHERE session = coalesce(?, session)"
     with db.transaction():

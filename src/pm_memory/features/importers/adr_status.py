@@ -7,7 +7,9 @@ from urllib.parse import unquote
 
 from pm_memory.base.memory import clip
 
-RELATION = re.compile(r"\b(?:(super[sc]eded|replaced)[ -]by|super[sc]edes|replaces)\b", re.I)
+RELATION = re.compile(
+    r"\b(?:(super[sc]eded|replaced|overridden)[ -]by|super[sc]edes|replaces|overrides)\b", re.I
+)
 _REFERENCE = re.compile(
     r"\[[^\[\]]*\]\(<?([^()#>]+)[^()]*\)|([\w.-]+\.(?:md|rst|adoc))\b"
     r"|(?:ADR[-_ #]*|^\W*|, *|and )(\d+)\b(?!-\d)",

@@ -22,7 +22,7 @@ _FOREIGN = re.compile(
     re.I,
 )
 _ADR_PATH = re.compile(
-    r"(?:^|/)(?:m?adrs?|[\w-]*decisions?(?:[-_](?:records|log))?)/|(?:^|/)adr[-_]?\d"
+    r"(?:^|/)(?:m?adrs?|[\w-]*decisions?(?:[-_](?:records?|logs?))?)/|(?:^|/)adr[-_]?\d"
     r"|(?:^|/)architecture/\d",
     re.I,
 )

@@ -255,7 +255,11 @@ def _is_link(text: str) -> bool:
 def _without_persona(run: list[Block]) -> list[Block]:
     """A paragraph that casts the agent in a role, less that role, if it says anything else."""
     first = run[0]
-    if first.kind != "paragraph" or not wording.is_persona(first.text):
+    # The role may stand under a label of its own, such as "PERSONA".
+    opening, _, rest = first.text.partition("\n")
+    has_label = len(opening) < _LONG_LEAD_IN and not wording.is_instruction(opening)
+    is_persona = wording.is_persona(opening) or (has_label and wording.is_persona(rest))
+    if first.kind != "paragraph" or not is_persona:
         return run
     for end in re.finditer(r"[.!。]\s+|。|\n", first.text):
         rest = first.text[end.end() :]

@@ -1,0 +1,16 @@
+"""Telling a request to go on with earlier work. Every prompt is checked, so it loads nothing."""
+
+_READ = 1000  # characters
+_PHRASES = """where we left|where you left|where i left|where we stopped|where were we?|where was i?
+|where did we leave|where did we stop|continue from yesterday|continue from last|continue yesterday
+|continue the last|continue the previous|continue our last|resume the last|resume the previous
+|resume work|resume our|pick up from yesterday|pick up from last|what were we doing
+|what were we working on|what was i working on|what did we do last|what did we do yesterday
+|wo wir aufgehört|wo waren wir|où on sest arrêté|où nous nous sommes arrêtés|où on en était
+|donde lo dejamos|donde nos quedamos|donde quedamos|de onde paramos|dove eravamo|мы остановились
+|继续上次|继续之前|接着上次|前回の続き|昨日の続き|続きから""".replace("\n", "").split("|")
+
+
+def asks_to_resume(text: str) -> bool:
+    words = " ".join(text[:_READ].lower().replace("'", "").replace("’", "").split())
+    return any(phrase in f"{words}?" for phrase in _PHRASES)
