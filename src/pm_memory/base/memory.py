@@ -3,7 +3,7 @@
 import hashlib
 import json
 import unicodedata
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.base.memory_types import COMMAND, CONSTRAINT, TYPES, MemoryType, described
@@ -47,10 +47,15 @@ CONTENT_FIELDS: dict[str, type] = {
 _SHORT_NAMES = {entry.short_name: name for name, entry in TYPES.items() if entry.short_name}
 
 
+FreshnessState = Literal["unanchored", "fresh", "changed", "stale"]
+
+
 class Freshness(NamedTuple):
-    state: str  # unanchored, fresh, changed or stale
+    state: FreshnessState
     detail: str = ""
     branch: str | None = None  # the unmerged branch that the memory was saved on
+    note: str = ""  # the part of `detail` that is worth an agent's tokens
+    needs_decision: bool = False  # it was ended on a branch, and nobody can tell if that is here
 
 
 class Record(NamedTuple):
@@ -70,6 +75,8 @@ class Record(NamedTuple):
     # What contests it: the ids of concurrent revisions, or of rival successors.
     conflicts: tuple[str, ...] = ()
     freshness: Freshness | None = None  # set per caller, never stored
+    # Supersessions and retirements that hold only with a branch's work: see store/branches.
+    endings: tuple[Json, ...] = ()
 
     @property
     def type(self) -> str:

@@ -1,18 +1,31 @@
 """Reading memories."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pm_memory.base import paths
-from pm_memory.base.memory import Record
+from pm_memory.base.memory import Json, Record
 from pm_memory.base.memory_types import TASK_SUMMARY, TYPES
 from pm_memory.store.db import LIST, Database, listed
 
 _SHORT_ID = 6
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
 IS_MEMORY = f"m.type IN ({', '.join(map(repr, TYPES))})"
-ACTIVE = "m.status = 'current' AND m.in_project = 1"
+# A memory that was ended on a branch is current in the checkouts that lack that work. `IN` comes
+# first so that the indexes on `status` serve, and the function runs for those few rows alone.
+ENDED_ON_A_BRANCH = "ended on a branch"
+CURRENT = (
+    f"m.status IN ('current', '{ENDED_ON_A_BRANCH}') "
+    "AND (m.status = 'current' OR is_in_force_here(m.data))"
+)
+ACTIVE = f"{CURRENT} AND m.in_project = 1"
+CONTENT = "json_extract(m.data, '$[1]')"
+STATUS = (
+    f"CASE WHEN m.status != '{ENDED_ON_A_BRANCH}' THEN m.status "
+    "WHEN is_in_force_here(m.data) THEN 'current' "
+    f"ELSE json_extract(m.data, '$[{Record._fields.index('status')}]') END"
+)
 NOT_AUTOMATIC = f"(m.type != '{TASK_SUMMARY.name}' OR m.weight > 0)"
 _SOURCE = f"$[{Record._fields.index('source')}]"
 _SOURCE_KIND = f"coalesce(json_extract(m.data, '{_SOURCE}.kind'), '')"
@@ -40,11 +53,33 @@ def field(name: str) -> str:
 
 def select(db: Database, clause: str, *params: Any) -> list[Record]:
     rows = db.execute(f"SELECT m.data, m.status, m.rivals FROM memories m {clause}", params)
-    return [_record(*row) for row in rows]
+    return [_record(db, *row) for row in rows]
 
 
-def _record(data: str, status: str, rivals: str | None) -> Record:
+def view_from(db: Database, ending_here: Callable[[Record], Json | None]) -> None:
+    """Make a connection show one checkout. `ending_here` finds an ending whose work it has."""
+    db.cache["ending here"] = ending_here
+
+    def is_in_force_here(data: str) -> bool:
+        return ending_here(Record(*json.loads(data))) is None
+
+    db.create_function("is_in_force_here", 1, is_in_force_here)
+
+
+def _in_this_checkout(db: Database, record: Record) -> Record:
+    ending = db.cache["ending here"](record)
+    if ending is None:
+        return record._replace(status="current", superseded_by=None)
+    successor = ending.get("by")
+    return record._replace(status="superseded" if successor else "retired", superseded_by=successor)
+
+
+def _record(db: Database, data: str, status: str, rivals: str | None) -> Record:
     record = Record(*json.loads(data))
+    record = record._replace(endings=tuple(record.endings))
+    if status == ENDED_ON_A_BRANCH:
+        record = _in_this_checkout(db, record)
+        status = record.status
     conflicts = (*record.conflicts, *(json.loads(rivals) if rivals else ()))
     if status != record.status:  # decided by a contest between successors: see successions.py
         winner = conflicts[-1] if status == "superseded" and rivals else None
@@ -60,7 +95,7 @@ def get(db: Database, id: str) -> Record | None:
 
 def by_entries(db: Database, entries: Iterable[int]) -> dict[int, Record]:
     query = f"SELECT entry, data, status, rivals FROM memories WHERE entry IN {LIST}"
-    return {entry: _record(*row) for entry, *row in db.execute(query, (listed(entries),))}
+    return {entry: _record(db, *row) for entry, *row in db.execute(query, (listed(entries),))}
 
 
 def ids_by_entry(db: Database, entries: Iterable[int]) -> dict[int, str]:
@@ -193,5 +228,5 @@ def covering(db: Database, path: str) -> dict[str, str]:
 
 def counts(db: Database) -> dict[str, int]:
     """How many current memories there are of each type."""
-    query = f"SELECT type, count(*) FROM memories m WHERE status = 'current' AND {IS_MEMORY} "
+    query = f"SELECT type, count(*) FROM memories m WHERE {CURRENT} AND {IS_MEMORY} "
     return dict(db.execute(query + "GROUP BY type").fetchall())

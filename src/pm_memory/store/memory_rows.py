@@ -9,6 +9,7 @@ from pm_memory.store.db import Database
 from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import dumps
+from pm_memory.store.memories import ENDED_ON_A_BRANCH
 
 _PROSE = ("summary", "reasoning", "command", "outcome", "when")
 _ORIGIN = ("kind", "caller", "branch", "path", "line")
@@ -45,6 +46,7 @@ def record_of(item: Item) -> Record:
         updated_at=payload(item.last)["at"],
         source=_source(item),
         anchors=item.anchors,
+        endings=item.endings,
         superseded_by=item.successors[0] if item.successors else None,
         conflicts=tuple(op.id for op in item.versions[1:] if item.contested),
     )
@@ -64,13 +66,21 @@ def _source(item: Item) -> Json:
 
 def put(db: Database, item: Item) -> None:
     put_record(db, record_of(item))
-    successions.note(db, item)
+    if not item.endings:  # two branches may each have their own successor
+        successions.note(db, item)
 
 
 def put_record(db: Database, record: Record) -> None:
     entry = keywords.add(db, *_searchable(record.content), replacing=_drop_rows(db, record.id))
     scopes = record.content["scopes"]
-    row = (record.id, entry, record.type, record.status, PROJECT_SCOPE in scopes, record.standing)
+    row = (
+        record.id,
+        entry,
+        record.type,
+        ENDED_ON_A_BRANCH if record.endings else record.status,
+        PROJECT_SCOPE in scopes,
+        record.standing,
+    )
     db.execute(
         "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
         (

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pm_memory.base import config
-from pm_memory.base.memory import URI_PREFIX, Record
+from pm_memory.base.memory import URI_PREFIX, Json, Record
 from pm_memory.base.project import Project, find_project, home
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
@@ -139,6 +139,11 @@ class Workspace:
             raise invalid(f"{record.id} is an entity. Change it with the graph tools.")
         return record
 
+    def _ending_here(self, record: Record) -> Json | None:
+        from pm_memory.store.branches import view  # most stores never need it
+
+        return view.ending_here(self, record.endings)
+
     def _held(self, path: Path) -> Database | None:
         """The open connection to this file, unless the file is no longer the same one."""
         db = self._databases.get(path)
@@ -153,6 +158,7 @@ class Workspace:
         if not path.exists():
             folder.prepare(path.parent)
         db = open_store(path, copy, self.wait)
+        memories.view_from(db, self._ending_here)
         try:
             self._recover(db)
         except BaseException:

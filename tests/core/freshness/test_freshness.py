@@ -28,7 +28,7 @@ def test_a_memory_goes_from_fresh_through_changed_to_stale(ws, repo, id):
     assert freshness(ws, decide(ws, "No files"))[0] == "unanchored"
     write(repo, {"mail/jobs.py": CODE.replace("\n", "\r\n")})
     assert freshness(ws, id)[0] == "fresh"
-    commit(repo, {"mail/jobs.py": CODE + "x = 1\n"})
+    commit(repo, {"mail/jobs.py": CODE.replace("deliver", "post")})
     assert freshness(ws, id)[0] == "changed"
     write(repo, {"mail/jobs.py": CODE.replace("send_receipt", "send_receipt_v2")})
     assert freshness(ws, id) == (
@@ -71,7 +71,8 @@ def test_a_stale_memory_is_flagged_and_ranked_lower_but_never_hidden(ws, repo, i
 def test_globs_folders_and_files_that_never_existed(ws, repo, id):
     glob = decide(ws, "Glob", "See send_receipt.", appliesToFiles="mail/**/*.py")
     planned = decide(ws, "Planned", appliesToFiles="later.py")
-    assert freshness(ws, glob)[0] == freshness(ws, planned)[0] == "fresh"
+    assert freshness(ws, glob)[0] == "fresh"
+    assert freshness(ws, planned) == ("unanchored", "later.py does not exist")
     git(repo, "mv", "mail", "post")
     commit(repo)
     assert freshness(ws, glob) == ("fresh", "mail/**/*.py moved to post/**/*.py")
@@ -121,7 +122,7 @@ def test_review_asks_only_in_a_terminal_and_confirms_edits_or_retires(ws, repo, 
         "It was rewritten.",
         ["app.py"],
     )
-    assert ws.require(ids[0]).status == "retired" and freshness(ws, ids[2])[0] == "fresh"
+    assert ws.require(ids[0]).status == "retired" and freshness(ws, ids[2])[0] == "unanchored"
 
 
 def test_on_a_generated_history_outdated_memories_are_stale_and_valid_ones_are_not(tmp_path):
@@ -139,7 +140,7 @@ def test_a_file_copied_first_and_deleted_later_is_followed(ws, repo):
     git(repo, "rm", "-qr", "old")
     commit(repo, {"new/proxy.py": "# WebSocket is not supported\n"})
     results = call(ws, "get_memory", ids=[moved, dropped]).data["results"]
-    assert [result["freshness"]["state"] for result in results] == ["changed", "stale"]
+    assert [result["freshness"]["state"] for result in results] == ["fresh", "stale"]
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,45 @@
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from pm_memory.base import paths
-from pm_memory.base.memory import Freshness, Json, Record
-from pm_memory.core.freshness import scripts, tree
+from pm_memory.base.git import GitError
+from pm_memory.base.memory import Json, Record
+from pm_memory.core.freshness import anchors, branches, commands, imported, moves, tree
+from pm_memory.core.freshness.definitions.languages import language_of
+from pm_memory.core.freshness.definitions.tracking import Fate, Tracker
+from pm_memory.core.freshness.findings import Finding, combined, with_remarks
 from pm_memory.core.freshness.history import History
+from pm_memory.store import answers
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
+
+_MAX_CAUSES = 3  # for each file of a memory: finding one takes git several calls
+_GIT_SILENT = "and git could not say whether it moved"
+
+
+class Place(NamedTuple):
+    """One of a memory's files, folders or globs, as it stands now."""
+
+    anchor: Json
+    names: list[str]  # each that it has had, the current one last
+    contents: tree.Contents
+    deleted_in: str | None = None
+    git_failed: bool = False
+    fates: tuple[Fate, ...] = ()  # of its definitions, once it has been edited
+
+    @property
+    def path(self) -> str:
+        return self.names[-1]
+
+    @property
+    def is_edited(self) -> bool:
+        if not self.contents.files:
+            return False
+        if not anchors.existed(self.anchor):
+            return True
+        return "hash" in self.anchor and self.anchor["hash"] != self.contents.hash
 
 
 def annotate(ws: Workspace, records: Iterable[Record]) -> list[Record]:
@@ -29,91 +61,140 @@ class FreshnessChecker:
     def annotate(self, record: Record) -> Record:
         if record.freshness:
             return record
-        freshness = self._command(record) or self._files(record)
-        if branch := self.history.unmerged_branch(record.source):
-            note = f"saved on branch {branch}, which is not merged here"
-            freshness = Freshness(freshness.state, _sentence([freshness.detail, note]), branch)
-        return record._replace(freshness=freshness)
+        record, remarks = self._as_worded_here(record)
+        findings = [
+            *imported.findings(self.history, record),
+            *commands.findings(self.history, record),
+            *self._files(record),
+        ]
+        freshness = combined(findings)
+        is_outdated = freshness.state == "stale" or bool(freshness.note)
+        branch = branches.unmerged_branch(self.history, record, is_outdated=is_outdated)
+        if branch:
+            remarks.append(f"saved on branch {branch}, which is not merged here")
+        needs_decision = False
+        if record.endings and record.status == "current":
+            remark, needs_decision = branches.pending_ending(self.ws, record)
+            remarks.append(remark)
+        freshness = freshness._replace(branch=branch, needs_decision=needs_decision)
+        return record._replace(freshness=with_remarks(freshness, remarks))
+
+    def _as_worded_here(self, record: Record) -> tuple[Record, list[str]]:
+        """A rule that another branch has reworded keeps the words of this checkout's file."""
+        branch = record.source.get("branch")
+        if (
+            branch
+            and branch != self.history.head.branch
+            and imported.is_dropped(self.history, record)
+        ):
+            earlier = imported.earlier_wording(self.history, record)
+            if earlier:
+                return earlier, [f"reworded on branch {branch}"]
+        return record, []
 
     def current_files(self, record: Record) -> list[str]:
-        """A memory's files under the names that they have now."""
-        anchors = {anchor["path"]: anchor for anchor in record.anchors.get("files", ())}
-        return [self._locate(anchors.get(file, {"path": file}))[0][-1] for file in record.files]
+        """A memory's files under the names that they have now, in the same order."""
+        now = {place.anchor["path"]: _home(place) for place in self.places(record)}
+        return [now.get(file, file) for file in record.files]
 
-    def _command(self, record: Record) -> Freshness | None:
-        if code := record.content.get("exitCode"):
-            return Freshness("stale", f"it failed when last run (exit code {code})")
-        for script in record.anchors.get("scripts", ()):
-            if not scripts.current_hash(self.root, script):
-                file, _, name = script.partition("#")
-                return Freshness(
-                    "stale", f"{file} no longer has `{name}`" if name else f"{file} is gone"
-                )
-        return None
+    def places(self, record: Record) -> list[Place]:
+        tracker = self.tracker(record)
+        places = []
+        for anchor in record.anchors.get("files", ()):
+            place = self._locate(anchor)
+            if place.contents.hash != anchor.get("hash"):
+                definitions = anchors.definitions_of(self.history, record, anchor)
+                fates = [
+                    tracker.fate(each, _file_of(each.get("file"), place)) for each in definitions
+                ]
+                place = place._replace(fates=tuple(fates))
+                self._note_arrivals(record, place)
+            places.append(place)
+        return places
 
-    def _files(self, record: Record) -> Freshness:
+    def tracker(self, record: Record) -> Tracker:
+        return Tracker(self.history, record.anchors.get("commit"))
+
+    def _files(self, record: Record) -> list[Finding]:
         if not record.files:
-            return Freshness("unanchored")
-        gone, moved, edited = [], [], []
-        places = [(anchor, *self._locate(anchor)) for anchor in record.anchors.get("files", ())]
-        for anchor, trail, ended_in in places:
-            now = self._read(trail[-1])
-            if not now.files and _existed(anchor):
-                gone.append(
-                    f"{anchor['path']} {f'was deleted in {ended_in}' if ended_in else 'is gone'}"
-                )
-            elif len(trail) > 1:
-                moved.append(f"{anchor['path']} moved to {trail[-1]}")
-            if now.files and (now.hash != anchor.get("hash", now.hash) or not _existed(anchor)):
-                edited.append((anchor, trail))
-        everything = [self._read(trail[-1]) for _, trail, _ in places]
-        for anchor, trail in edited:
-            gone += self._lost_identifiers(anchor, trail, everything)
-        if gone:
-            return Freshness("stale", _sentence(gone[:3]))
-        if edited:
-            names = ", ".join(trail[-1] for _, trail in edited[:3])
-            return Freshness("changed", _sentence([*moved, f"{names} edited since"]))
-        return Freshness("fresh", _sentence(moved))
+            return []
+        places = self.places(record)
+        has_definitions = any(place.fates or place.anchor.get("definitions") for place in places)
+        findings = [Finding("fresh")]
+        for place in places:
+            findings += _whereabouts(place)
+            # A deleted file says it all, unless some of its definitions were saved from it.
+            if place.contents.files or any(fate.has_moved for fate in place.fates):
+                findings += self._definitions(record, place.fates)
+            if place.is_edited and not place.fates:
+                findings += _edit(place, has_definitions=has_definitions)
+            # While its definitions are the same, nothing else in the file is about this memory.
+            is_intact = place.fates and all(fate.verdict == "same" for fate in place.fates)
+            if place.is_edited and not is_intact:
+                findings += self._lost_identifiers(place, places)
+        return findings
 
-    def _lost_identifiers(
-        self, anchor: Json, trail: list[str], now: list[tree.Contents]
-    ) -> list[str]:
-        if not self._read(trail[-1]).hash:
+    def _definitions(self, record: Record, fates: tuple[Fate, ...]) -> list[Finding]:
+        tracker = self.tracker(record)
+        findings = []
+        causes_left = _MAX_CAUSES
+        for fate in sorted(fates, key=lambda fate: fate.verdict not in ("gone", "value gone")):
+            cause = None
+            if causes_left and fate.verdict in ("changed", "value gone", "gone", "imported"):
+                cause = tracker.cause(fate)
+                causes_left -= 1
+            findings.append(_finding(fate, cause))
+        return findings
+
+    def _lost_identifiers(self, place: Place, places: list[Place]) -> list[Finding]:
+        """For the words of a memory that no parser vouches for."""
+        if not place.contents.hash:
             return []  # grown past what can be read, so nothing can be said to be gone
-        defined = anchor.get("defined", ())
+        fates = [fate for each in places for fate in each.fates]
+        files = [file for each in places if each.contents.hash for file in each.contents.files]
+        files += [fate.path for fate in fates]
+        sources = [tree.read(self.root, file) or b"" for file in dict.fromkeys(files)]
+        tracked = {fate.anchor["name"] for fate in fates if fate.verdict != "unreadable"}
+        defined = place.anchor.get("defined", ())
         lost = [
             name
-            for name in anchor.get("identifiers", ())
-            if not any(found.names(self.root, name, in_code=name in defined) for found in now)
+            for name in place.anchor.get("identifiers", ())
+            if name not in tracked
+            and not any(tree.mentions(source, name, in_code=name in defined) for source in sources)
         ]
-        reasons = []
+        findings = []
         for name in lost[:2]:
-            cause = self.history.removal(name, [paths.fixed_prefix(path) or "." for path in trail])
-            reasons.append(
-                f"`{name}` is gone from {trail[-1]}" + (f" since {cause}" if cause else "")
-            )
-        return reasons
+            cause = None
+            with suppress(GitError):
+                folders = [paths.fixed_prefix(path) or "." for path in place.names]
+                cause = self.history.removal(name, folders)
+            findings.append(Finding("stale", f"`{name}` is gone from {place.path}{_since(cause)}"))
+        return findings
 
-    def _locate(self, anchor: Json) -> tuple[list[str], str | None]:
-        """Each name that an anchored path has had, the current one last, and what ended it."""
+    def _locate(self, anchor: Json) -> Place:
         pattern = anchor["path"]
-        if not _existed(anchor) or self._read(pattern).files:
-            return [pattern], None
-        trail, ended_in = self.history.follow(anchor)
-        if sample := anchor.get("sample"):  # a folder or glob goes where one of its files went
-            fixed = paths.fixed_prefix(pattern)
-            tail = sample[len(fixed) :]
-            arrived = fixed and trail[-1].endswith(tail) and len(trail) > 1
-            trail = [
-                pattern,
-                *([trail[-1].removesuffix(tail) + pattern[len(fixed) :]] * bool(arrived)),
-            ]
-        if len(trail) > 1:
+        unmoved = Place(anchor, [pattern], self._read(pattern))
+        if unmoved.contents.files or not anchors.existed(anchor):
+            return unmoved
+        try:
+            trail = moves.follow(self.history, anchor)
+        except GitError:
+            return unmoved._replace(git_failed=True)
+        names = trail.paths
+        if "sample" in anchor:
+            names = _pattern_names(pattern, anchor["sample"], trail.paths[-1])
+        if len(names) > 1:
             with suppress(sqlite3.Error, OSError):
-                move = (paths.fixed_prefix(trail[-1]), paths.fixed_prefix(pattern))
+                move = (paths.fixed_prefix(names[-1]), paths.fixed_prefix(pattern))
                 local(self.ws).execute("INSERT OR IGNORE INTO moves VALUES (?, ?)", move)
-        return trail, ended_in
+        return Place(anchor, names, self._read(names[-1]), trail.deleted_in)
+
+    def _note_arrivals(self, record: Record, place: Place) -> None:
+        """Tie the memory to each file that one of its definitions has moved to: see tied.py."""
+        for path in {fate.path for fate in place.fates if fate.has_moved}:
+            known = answers.recall(self.ws, ["arrived in", path]) or []
+            if record.id not in known:
+                answers.keep(self.ws, ["arrived in", path], [*known, record.id])
 
     def _read(self, pattern: str) -> tree.Contents:
         if pattern not in self._contents:
@@ -121,9 +202,77 @@ class FreshnessChecker:
         return self._contents[pattern]
 
 
-def _existed(anchor: Json) -> bool:
-    return "hash" in anchor or "sample" in anchor
+def _pattern_names(pattern: str, sample: str, sample_now: str) -> list[str]:
+    """A folder or glob goes where one of its files went."""
+    fixed = paths.fixed_prefix(pattern)
+    tail = sample[len(fixed) :]
+    if not fixed or sample_now == sample or not sample_now.endswith(tail):
+        return [pattern]
+    return [pattern, sample_now.removesuffix(tail) + pattern[len(fixed) :]]
 
 
-def _sentence(parts: list[str]) -> str:
-    return "; ".join(filter(None, parts))
+def _file_of(member: str | None, place: Place) -> str:
+    """The present name of the file that held a definition. `member` is set for a folder's."""
+    if member is None:
+        return place.path
+    old, new = paths.fixed_prefix(place.anchor["path"]), paths.fixed_prefix(place.path)
+    return new + member.removeprefix(old)
+
+
+def _home(place: Place) -> str:
+    """A memory goes with its definitions, if they all went to one other file."""
+    homes = {fate.path for fate in place.fates}
+    if len(homes) == 1 and "sample" not in place.anchor:
+        return homes.pop()
+    return place.path
+
+
+def _whereabouts(place: Place) -> list[Finding]:
+    path = place.anchor["path"]
+    if place.contents.files:
+        return [Finding("fresh", f"{path} moved to {place.path}")] if len(place.names) > 1 else []
+    if not anchors.existed(place.anchor):
+        return [Finding("unanchored", f"{path} does not exist", is_news=False)]
+    if place.git_failed:
+        return [Finding("changed", f"{path} is missing, {_GIT_SILENT}")]
+    if any(fate.has_moved for fate in place.fates):
+        return []  # the file was split up, and each definition speaks for itself
+    if place.deleted_in:
+        return [Finding("stale", f"{path} was deleted in {place.deleted_in}")]
+    return [Finding("stale", f"{path} is gone")]
+
+
+def _edit(place: Place, *, has_definitions: bool) -> list[Finding]:
+    """A file was edited in which the memory has no definition to judge by."""
+    is_unparsed = not all(map(language_of, place.contents.files))
+    is_about_its_code = bool(place.anchor.get("defined")) or (
+        is_unparsed and "sample" not in place.anchor and bool(place.anchor.get("identifiers"))
+    )
+    if has_definitions and not is_about_its_code:
+        return []
+    return [Finding("changed", f"{place.path} edited since", is_news=is_about_its_code)]
+
+
+def _finding(fate: Fate, cause: str | None) -> Finding:
+    name = f"`{fate.anchor['name']}`"
+    moved = f"{name} moved to {fate.path}"
+    match fate.verdict:
+        case "same":
+            return Finding("fresh", moved if fate.has_moved else "")
+        case "changed":
+            subject = f"{moved}, and" if fate.has_moved else name
+            return Finding("changed", f"{subject} changed" + (f" in {cause}" if cause else ""))
+        case "value gone":
+            return Finding("stale", f"{name} no longer has {fate.lost_value}{_since(cause)}")
+        case "gone":
+            return Finding("stale", f"{name} is gone from {fate.path}{_since(cause)}")
+        case "imported":
+            return Finding("changed", f"{fate.path} only refers to {name}{_since(cause)}")
+        case "unknown":
+            return Finding("changed", f"{name} has left {fate.path}, {_GIT_SILENT}")
+        case "unreadable":
+            return Finding("changed", f"{fate.path} edited since", is_news=False)
+
+
+def _since(cause: str | None) -> str:
+    return f" since {cause}" if cause else ""

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +12,14 @@ from pm_memory.base import paths
 from pm_memory.base.files import is_inside
 
 _MAX_FILE = 2_000_000
+_MAX_CACHED_FILE = 100_000
 _MAX_MEMBERS = 30  # a folder or glob with more files is watched only for disappearing
 _MAX_VISITED = 1000
 _SKIPPED = frozenset(("node_modules", "__pycache__", ".git", ".memory", ".venv", ".DS_Store"))
-_DEFINITION = re.compile(
-    rb"(?:class|def|function|func|fn|struct|enum|interface|trait) +(\w+)"
-    rb"|^(?:export )?(?:const |let |var |type )?([A-Z]\w+) *(?::[^=\n]{0,80})?=",
-    re.M,
+# These two are guesses, for languages that have no parser here.
+_DEFINITION = (
+    rb"(?m)(?:class|def|function|func|fn|struct|enum|interface|trait) +(\w+)"
+    rb"|^(?:export )?(?:const |let |var |type )?([A-Z]\w+) *(?::[^=\n]{0,80})?="
 )
 # Comments and strings, as most languages write them. One that is never closed runs to the end.
 _NOT_CODE = (
@@ -32,28 +32,21 @@ class Contents(NamedTuple):
     files: list[str]  # empty when nothing is there
     hash: str = ""  # empty when there is too much to read
 
-    def names(self, root: Path, identifier: str, *, in_code: bool = False) -> bool:
-        """With `in_code`, a mention in a comment or a string does not count."""
-        for data in self.texts(root):
-            for nearby in _mentions(data, identifier):
-                if not in_code or identifier in defined(nearby):
-                    return True
-        code = (re.sub(_NOT_CODE, b" ", data) for data in self.texts(root) if in_code)
-        return any(any(_mentions(data, identifier)) for data in code)
 
-    def texts(self, root: Path) -> list[bytes]:
-        return [read(root, file) or b"" for file in self.files] if self.hash else []
-
-
-def _mentions(data: bytes, identifier: str) -> Iterator[bytes]:
-    """The text around each place where it stands as a whole word."""
-    for found in re.finditer(rb"%b(?!\w)" % re.escape(identifier.encode()), data):
-        if not re.match(rb"\w", data[max(found.start() - 1, 0) : found.start()]):
-            yield data[max(found.start() - 40, 0) : found.end() + 100]
+def mentions(data: bytes, identifier: str, *, in_code: bool = False) -> bool:
+    """Whether it stands there as a whole word. With `in_code`, not in a comment or a string."""
+    name = re.escape(identifier.encode())
+    word = rb"%b(?<!\w%b)(?!\w)" % (name, name)  # starting with the name makes the search fast
+    if not re.search(word, data):
+        return False
+    if not in_code or identifier in defined(data):
+        return True
+    return re.search(word, re.sub(_NOT_CODE, b" ", data)) is not None
 
 
 def contents(root: Path, pattern: str) -> Contents:
-    if (data := read(root, pattern)) is not None:
+    data = read(root, pattern)
+    if data is not None:
         return Contents([pattern], blob_hash(data))
     files, complete = _members(root, pattern)
     if not files or not complete:
@@ -69,22 +62,27 @@ def read(root: Path, path: str) -> bytes | None:
         info = os.stat(full)
         if not stat.S_ISREG(info.st_mode) or not is_inside(root, Path(full)):
             return None
-        if info.st_size > 100_000:
-            return _read.__wrapped__(full, (info.st_size,))
-        return _read(full, (info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino))
+        if info.st_size > _MAX_CACHED_FILE:
+            return _read(full, info.st_size)
+        return _read_cached(full, info.st_size, (info.st_mtime_ns, info.st_ctime_ns, info.st_ino))
     except (OSError, ValueError):
         return None
 
 
 @lru_cache(maxsize=128)
-def _read(path: str, stamp: tuple[int, ...]) -> bytes:
+def _read_cached(path: str, size: int, stamp: tuple[int, ...]) -> bytes:
+    """`stamp` is only part of the cache's key."""
+    return _read(path, size)
+
+
+def _read(path: str, size: int) -> bytes:
     with open(path, "rb") as file:
-        return file.read(min(stamp[0] + 1, _MAX_FILE)).replace(b"\r\n", b"\n")
+        return file.read(min(size + 1, _MAX_FILE)).replace(b"\r\n", b"\n")
 
 
 def defined(data: bytes) -> set[str]:
     """The functions, types and constants that source code in a common language defines."""
-    return {(a or b).decode() for a, b in _DEFINITION.findall(data)}
+    return {(a or b).decode() for a, b in re.findall(_DEFINITION, data)}
 
 
 def blob_hash(data: bytes) -> str:
@@ -93,6 +91,7 @@ def blob_hash(data: bytes) -> str:
 
 
 def _members(root: Path, pattern: str) -> tuple[list[str], bool]:
+    """The files of a folder or glob, and whether those are all of them."""
     start = root / paths.fixed_prefix(pattern)
     if not os.path.isdir(start) or not is_inside(root, start):
         return [], True

@@ -40,6 +40,7 @@ class Draft(NamedTuple):
     # The fingerprints, by id, of the memories that its author saw. If this is given, the save
     # rewrites no other memory, and none of these that has changed since.
     seen: dict[str, str] | None = None
+    supersedes_everywhere: bool = False  # even where this branch's work has not arrived
 
 
 def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:

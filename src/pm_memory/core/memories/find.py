@@ -30,7 +30,7 @@ class Condition(NamedTuple):
         return bool(ws.store_for(record.visibility).value(query, record.id, *self.params))
 
 
-CURRENT = Condition("m.status = 'current'")
+CURRENT = Condition(memories.CURRENT)
 ANY = Condition("1")
 PROJECT = Condition(f"{memories.ACTIVE} AND {memories.IS_MEMORY}")  # what packs and hooks draw on
 

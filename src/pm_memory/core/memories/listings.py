@@ -19,7 +19,7 @@ def everything(
     ws: Workspace, types: list[str] | None = None, *, history: bool = False
 ) -> list[Record]:
     """Newest first, without freshness."""
-    where = f"m.type IN {LIST}" if history else f"m.type IN {LIST} AND m.status = 'current'"
+    where = f"m.type IN {LIST}" if history else f"m.type IN {LIST} AND {memories.CURRENT}"
     wanted = listed(map(parse_type, types or TYPES))
     records = [r for db in ws.stores() for r in memories.select(db, f"WHERE {where}", wanted)]
     return sorted(records, key=lambda record: (record.updated_at, record.id), reverse=True)

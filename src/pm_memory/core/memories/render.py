@@ -102,10 +102,8 @@ def warnings(record: Record) -> list[str]:
     if freshness := record.freshness:
         if freshness.state == "stale":
             notes.append(f"STALE: {inline(freshness.detail, 240)}")
-        elif freshness.branch or " moved to " in freshness.detail:
-            notes.append(inline(freshness.detail, 240))
-        elif freshness.state == "changed":
-            notes.append("files edited since")
+        elif freshness.note:
+            notes.append(inline(freshness.note, 240))
     return notes
 
 

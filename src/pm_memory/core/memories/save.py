@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 from pm_memory.base.memory import Json, Record, content_hash, identity, normalise
 from pm_memory.base.memory_types import TASK_SUMMARY
 from pm_memory.base.redact.spans import describe_redactions
-from pm_memory.core.freshness import anchors
-from pm_memory.core.memories import echo, render
+from pm_memory.core.freshness import anchors, commands
+from pm_memory.core.memories import echo, endings, render
 from pm_memory.core.memories.draft import Draft, prepare
 from pm_memory.core.memories.seen import TitleInUse, require_unchanged
 from pm_memory.errors import invalid
@@ -77,30 +77,45 @@ def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
             return Saved(quoted, "unchanged")
     visibility = str(draft.visibility)
     id = state.owner(writer.db, "memory", visibility, identity(draft.content, visibility))
+    id = id or endings.retired_elsewhere(writer.db, draft.content, visibility)
     saved = _write(ws, writer, draft, memories.get(writer.db, id or draft.revises or ""))
-    done = [old for old in replaced if supersede(writer, old, saved.record.id)]
+    done = [old for old in replaced if _supersede(ws, writer, draft, old, saved.record)]
     notes = [
         f"{old.id} was pinned, and this is not" for old in done if old.pinned > saved.record.pinned
     ]
     notes += [
         f"the guard on {old.id} has ended" for old in done if old.id in guards.modes(writer.db)
     ]
+    notes += [note for old in done for note in endings.notes(ws.require(old.id))]
     return saved._replace(superseded=tuple(old.id for old in done), notes=(*saved.notes, *notes))
 
 
-def supersede(writer: Writer, old: Record, successor: str) -> bool:
-    already = old.status == "superseded" and old.superseded_by == successor and not old.conflicts
-    if old.id == successor or already:
+def _supersede(ws: Workspace, writer: Writer, draft: Draft, old: Record, successor: Record) -> bool:
+    already = old.status == "superseded" and old.superseded_by == successor.id and not old.conflicts
+    widens = draft.supersedes_everywhere and bool(old.endings)
+    if old.id == successor.id or (already and not widens):
         return False
-    mark = {"status": "superseded", "by": successor}
+    mark = {"status": "superseded", "by": successor.id}
+    if not draft.supersedes_everywhere:
+        mark |= endings.reach(ws, old, successor)
     writer.append("memory", [old.id], old.visibility, "supersede", mark)
     return True
 
 
-def revision(ws: Workspace, content: Json, visibility: str) -> Json:
-    """The registers that give a memory this content."""
+def revision(
+    ws: Workspace,
+    content: Json,
+    visibility: str,
+    old: Record | None = None,
+    draft: Draft | None = None,
+) -> Json:
+    """The registers that give a memory this content. `old` is what it was before, if anything."""
     content = {field: value for field, value in content.items() if value != []}
-    anchored = {} if visibility == "global" else anchors.take(ws.project, content)
+    anchored: Json = {}
+    if visibility != "global":
+        anchored = anchors.after_edit(ws, old, content) if old else anchors.take(ws, content)
+        source, supersedes = (draft.source, draft.supersedes) if draft else (None, ())
+        anchored |= anchors.of_source(ws, content, source, supersedes=bool(supersedes))
     return {"key": identity(content, visibility), "content": content, "anchors": anchored}
 
 
@@ -111,7 +126,9 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     if not old or content_hash(content) != old.hash:
         if old:
             _require_seen(draft, old, content)
-        registers = revision(ws, content, visibility)
+        registers = revision(ws, content, visibility, old, draft)
+    if old and draft.content.get("exitCode") == 0 and commands.has_new_recipe(ws, old):
+        registers["anchors"] = anchors.on_confirming(ws, old, content)
     was = old.status if old and old.status != "current" and draft.revives else None
     if not old or was:
         registers["status"] = "current"
@@ -120,7 +137,7 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     ids, action = [], "create"
     if old:
         ids = [old.id]
-        action = "edit" if "content" in registers else "restore"
+        action = _action(registers)
     id = writer.append("memory", ids, visibility, action, registers, draft.source)
     record = memories.get(writer.db, id)
     assert record is not None
@@ -132,6 +149,12 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     if "reasoning" in old.content and "reasoning" not in content:
         saved = saved._replace(notes=("the old reasoning is now in its history only",))
     return saved
+
+
+def _action(registers: Json) -> str:
+    if "content" in registers:
+        return "edit"
+    return "restore" if "status" in registers else "confirm"
 
 
 def _require_seen(draft: Draft, old: Record, content: Json) -> None:

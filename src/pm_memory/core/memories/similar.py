@@ -43,7 +43,7 @@ class LookAlikes:
         if record.type in _EVENTS:
             return ()
         db = self._ws.store_for(record.visibility)
-        where = f"m.status = 'current' AND {memories.IS_MEMORY} AND m.type != '{TASK_SUMMARY.name}'"
+        where = f"{memories.CURRENT} AND {memories.IS_MEMORY} AND m.type != '{TASK_SUMMARY.name}'"
         corpus = Corpus(db, "memories m", f"{where} AND m.id != ?", (record.id,))
         query = Query(f"{record.content.get('title', '')} {record.summary[:400]}", [db], None)
         matches = query.matches(db, query.candidates(corpus, 2 * _MAX, _RARE))

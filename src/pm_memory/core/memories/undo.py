@@ -6,7 +6,7 @@ from pm_memory.base.memory import Json
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import oplog, state
 from pm_memory.store.kinds import KINDS
-from pm_memory.store.log.fold import Item, fold, payload
+from pm_memory.store.log.fold import ON_BRANCHES, Item, fold, payload
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Writer, writing
@@ -58,7 +58,9 @@ def _take_back(writer: Writer, op: Op) -> str:
         # An ending is in conflict with an edit only if it does not come after that edit.
         ending = before.overruled.mark
         marks: Json = {
-            name: payload(ending)[name] for name in ("status", "by") if name in payload(ending)
+            name: payload(ending)[name]
+            for name in ("status", "by", ON_BRANCHES)
+            if name in payload(ending)
         }
         append(marks, ending, _credit(ending))
     elif "status" in changed:
@@ -77,6 +79,9 @@ def _text_of(version: Op, item: Item) -> Json:
 
 def _statuses(item: Item) -> list[Json]:
     """One for each memory that superseded it, with the winner last."""
+    if item.endings:
+        by = {"by": item.successors[0]} if item.successors else {}
+        return [{"status": item.status, **by, ON_BRANCHES: list(item.endings)}]
     if not item.successors:
         return [{"status": item.status}]
     return [{"status": item.status, "by": id} for id in reversed(item.successors)]

@@ -5,8 +5,9 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from pm_memory.base.memory import VISIBILITIES, Json, Record, identity, parse_choice
+from pm_memory.core.freshness import anchors
 from pm_memory.core.freshness.check import FreshnessChecker
-from pm_memory.core.memories import save
+from pm_memory.core.memories import endings, save
 from pm_memory.core.memories.draft import Draft, prepare
 from pm_memory.core.memories.save import Saved
 from pm_memory.core.memories.seen import require_unchanged
@@ -98,7 +99,7 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
     if action == "restore" and new.status != "current":
         raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
     was = old.status if action == "restore" else None
-    notes = []
+    notes = endings.notes(new) if action == "retire" else []
     if action == "edit" and old.conflicts and not new.conflicts:
         notes.append("this ends its conflict, and the other version is now in its history only")
     return Saved(new, "updated", was, redactions=redactions, notes=tuple(notes))
@@ -107,20 +108,45 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
 def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes: Json) -> Json:
     if action == "resolve" and not old.traits.resolvable:
         raise invalid(f"only a question, todo or bug note can be resolved. Retire a {old.type}.")
-    if status := _STATUS_AFTER.get(action):
-        return {} if old.status == status else {"status": status}
+    if action in _STATUS_AFTER:
+        return _with_status(ws, old, _STATUS_AFTER[action])
     if action in ("pin", "unpin"):
         return {} if old.pinned == (action == "pin") else {"pinned": action == "pin"}
     content = {**old.content, **_followed(ws, old)}
     if action == "confirm":
         return _confirmed(ws, old, content)
     content = _edited(ws, writer.clean, old, content, changes)
+    if not anchors.is_confirmation(old.content, content):  # its anchors keep the old names
+        content = _edited(ws, writer.clean, old, old.content, changes)
     if content == old.content and not old.conflicts:
         return {}
     twin = state.owner(writer.db, "memory", old.visibility, identity(content, old.visibility))
     if twin not in (None, old.id):
         raise invalid(f"{twin} already has that title. Edit it instead, or choose another title.")
-    return save.revision(ws, content, old.visibility)
+    return save.revision(ws, content, old.visibility, old)
+
+
+def _with_status(ws: Workspace, old: Record, status: str) -> Json:
+    """A memory that was ended on a branch has no one status, so setting any is a change."""
+    reach = endings.reach(ws, old) if status == "retired" else {}
+    if old.status == status and (reach or not old.endings):
+        return {}
+    return {"status": status, **reach}
+
+
+def end_everywhere(ws: Workspace, reference: str) -> Saved:
+    """Make a supersession or retirement that holds only with a branch's work hold everywhere."""
+    with _changing(ws, reference, None) as (writer, old):
+        if not old.endings:
+            if old.status == "current":
+                raise invalid(f"{old.id} was not superseded or retired on any branch.")
+            return Saved(old, "unchanged")
+        successor = old.superseded_by or old.endings[-1].get("by")
+        action, mark = "retire", {"status": "retired"}
+        if successor:
+            action, mark = "supersede", {"status": "superseded", "by": successor}
+        id = writer.append("memory", [old.id], old.visibility, action, mark)
+        return Saved(ws.require(id), "updated", notes=("this now holds on every branch",))
 
 
 def _followed(ws: Workspace, old: Record) -> Json:
@@ -134,6 +160,8 @@ def _confirmed(ws: Workspace, old: Record, content: Json) -> Json:
     if content.get("exitCode"):  # the person vouches that the command works again
         content |= {"exitCode": 0, "evidence": "claimed"}
     registers = save.revision(ws, content, old.visibility)
+    if old.visibility != "global":
+        registers["anchors"] = anchors.on_confirming(ws, old, content)
     if content != old.content:
         _require_no_conflict(old)  # new content would choose this version for everyone
         return registers

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pm_memory.base.memory import SEVERITIES, URI_PREFIX, Record, parse_choice
 from pm_memory.errors import invalid
+from pm_memory.store import memories
 
 Sql = tuple[str, tuple[Any, ...]]
 _ORDERS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
@@ -76,7 +77,7 @@ def _steps(key: str) -> str:
 
 def _in_memory(key: str) -> tuple[str, str]:
     if key == "status":  # the column also knows who lost a contest between successors
-        return "json_array(m.status)", "$[0]"
+        return f"json_array({memories.STATUS})", "$[0]"
     if key == "uri":
         return f"json_array('{URI_PREFIX}' || m.id)", "$[0]"
     head, _, rest = key.partition(".")

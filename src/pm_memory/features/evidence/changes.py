@@ -21,7 +21,7 @@ from pm_memory.store.workspace import Workspace
 DEFAULT_SINCE = "7d"
 _AGO = re.compile(r"(\d{1,4})[ .]?(m|h|d|w|(?:min|minute|hour|day|week)s?)(?:[ .]ago)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_DONE = {
+_PAST_TENSE = {
     "create": "created",
     "edit": "edited",
     "supersede": "superseded",
@@ -64,20 +64,24 @@ class Change(NamedTuple):
 
 def parse_since(project: Project, given: str) -> Since:
     text = given.strip()
-    if ago := _AGO.fullmatch("1d" if text.lower() == "yesterday" else text.lower()):
-        return Since(datetime.now(UTC) - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])}))
+    if text.lower() == "yesterday":
+        text = "1d"
+    age = _AGO.fullmatch(text.lower())
+    if age:
+        amount, unit = int(age[1]), _UNITS[age[2][0]]
+        return Since(datetime.now(UTC) - timedelta(**{unit: amount}))
     if re.match(r"\d{4}-\d\d-\d\d", text):
         with suppress(ValueError, OverflowError):
             time = datetime.fromisoformat(text)
-            return Since((time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC))
+            return Since(time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))
     commit = commits.resolve(project, text)
-    facts = commit and git.read(project.root, "rev-list", "--timestamp", "--parents", "-1", commit)
-    if not facts:
+    if not commit:
         raise invalid(
             f"`since` cannot be {safe_repr(given)}. Give a commit, a date such as 2026-01-31, "
             "or an age such as 12h or 7d."
         )
-    seconds, _, *parents = facts.split()
+    line = git.read(project.root, "rev-list", "--timestamp", "--parents", "-1", commit)
+    seconds, _, *parents = line.split()
     return Since(datetime.fromtimestamp(int(seconds), UTC), commit, tuple(parents))
 
 
@@ -88,29 +92,43 @@ def of_memories(ws: Workspace, since: Since) -> list[Change]:
     for db in ws.stores():
         ops = filter(since.precedes, oplog.select(db, clause, since.stamp))
         for op in sorted(ops, key=lambda op: op.order):
-            if op.targets and (record := memories.get(db, op.targets[0])):
-                action = str(payload(op).get("action"))
-                earlier = found.pop(record.id).steps if record.id in found else []
-                steps = list(dict.fromkeys([*earlier, _DONE.get(action, action)]))
-                found[record.id] = Change(record, steps, payload(op)["at"], op.author)
+            record = memories.get(db, op.targets[0]) if op.targets else None
+            if not record:
+                continue
+            action = str(payload(op).get("action"))
+            steps = [_PAST_TENSE.get(action, action)]
+            if record.id in found:
+                steps = list(dict.fromkeys([*found.pop(record.id).steps, *steps]))
+            found[record.id] = Change(record, steps, payload(op)["at"], op.author)
     return sorted(found.values(), key=lambda change: change.at)[::-1]
 
 
 def of_documents(ws: Workspace, since: Since) -> list[Json]:
-    if not (tree := index.refresh(ws)):
+    tree = index.refresh(ws)
+    if not tree:
         return []
-    held = tree.db.column("SELECT path FROM files WHERE tree = ? AND skipped IS NULL", tree.id)
+    indexed = tree.db.column("SELECT path FROM files WHERE tree = ? AND skipped IS NULL", tree.id)
     if not since.commit:  # an edit that is still uncommitted may be older than the time
-        held = [path for path in held if _modified(tree, path) >= since.time.timestamp()]
-    if base := since.commit or _last_commit_before(ws.project, since):
+        indexed = [path for path in indexed if _modified(tree, path) >= since.time.timestamp()]
+    base = since.commit or _last_commit_before(ws.project, since)
+    changed: dict[str, commits.FileChange]
+    if base:
         changed = commits.differences(ws.project, base)
-    else:  # all of history is later than that, or there is no history to tell an addition by
-        changed = dict.fromkeys(held, "added" if ws.project.git_dir else "edited")
-    present = set(held)
+    elif ws.project.git_dir:  # all of its history is later than that
+        changed = dict.fromkeys(indexed, "added")
+    else:  # without history, an addition cannot be told from an edit
+        changed = dict.fromkeys(indexed, "edited")
+    present = set(indexed)
+
+    def is_document(path: str, change: commits.FileChange) -> bool:
+        if change == "deleted":
+            return tree.rules.admits(path)
+        return path in present
+
     return [
         {"uri": cite.uri(path), "path": path, "change": change}
         for path, change in sorted(changed.items())
-        if (tree.rules.admits(path) if change == "deleted" else path in present)
+        if is_document(path, change)
     ]
 
 

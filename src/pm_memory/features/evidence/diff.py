@@ -17,10 +17,7 @@ def diff(ws: Workspace, reference: str, start: str | None = None, end: str | Non
     history = versions(ws, record)
     new = _pick(ws, history, end) if end else history[-1]
     old = _pick(ws, history, start) if start else _before(ws, record, history, new)
-    before = {**old.content, **old.marks} if old else {}
-    after = {**new.content, **new.marks}
-    if old and old.memory != new.memory:  # that one replaced the other is no news
-        before, after = old.content, new.content
+    before, after = _compared_fields(old, new)
     changes: list[Json] = [
         {"field": field, "before": before.get(field), "after": after.get(field)}
         for field in {**before, **after}
@@ -36,13 +33,22 @@ def diff(ws: Workspace, reference: str, start: str | None = None, end: str | Non
     }
 
 
+def _compared_fields(old: Version | None, new: Version) -> tuple[Json, Json]:
+    if not old:
+        return {}, {**new.content, **new.marks}
+    if old.memory != new.memory:  # their statuses would only say that one replaced the other
+        return old.content, new.content
+    return {**old.content, **old.marks}, {**new.content, **new.marks}
+
+
 def _pick(ws: Workspace, history: list[Version], name: str) -> Version:
     """A revision by its number or id, or the latest of another memory."""
     name = name.strip().lower()
     for version in history:
         if name == str(version.number) or (len(name) >= 6 and version.revision.startswith(name)):
             return version
-    if (other := ws.find(name)) and other.type != "entity":
+    other = ws.find(name)
+    if other and other.type != "entity":
         return versions(ws, other)[-1]
     raise PmError(
         "NOT_FOUND",
@@ -55,15 +61,17 @@ def _before(ws: Workspace, record: Record, history: list[Version], new: Version)
         return history[-1]
     earlier = history[: new.number - 1][::-1]
     edited = (version for version in earlier if version.content != new.content)
-    if found := next(edited, None) or next(iter(earlier), None):
-        return found
+    if earlier:
+        return next(edited, earlier[0])
     replaced = replaced_by(ws, record)
-    return versions(ws, replaced[0])[-1] if replaced else None
+    if replaced:
+        return versions(ws, replaced[0])[-1]
+    return None
 
 
 def replaced_by(ws: Workspace, record: Record) -> list[Record]:
     """The memories that this one superseded."""
-    clause = "WHERE m.status = 'superseded' AND instr(m.data, ?) ORDER BY m.updated_at DESC"
+    clause = "WHERE m.status != 'current' AND instr(m.data, ?) ORDER BY m.updated_at DESC"
     found = memories.select(ws.store_for(record.visibility), clause, record.id)
     return [other for other in found if other.superseded_by == record.id]
 
@@ -76,4 +84,6 @@ def _unified(field: str, before: Any, after: Any) -> list[str]:
 def _lines(value: Any) -> list[str]:
     if value is None:
         return []
-    return [str(item) for item in value] if isinstance(value, list) else str(value).splitlines()
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return str(value).splitlines()

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from pm_memory.base.memory import SEVERITIES, Json, Record, clip, counted
+from pm_memory.base.memory_types import TASK_SUMMARY, TYPES, Nature, of_nature
 from pm_memory.core.documents import cite, index
 from pm_memory.core.documents.cite import Passage
 from pm_memory.core.documents.search import SectionQuery, citing
@@ -13,14 +14,7 @@ from pm_memory.core.memories import render
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 
-_SECTIONS = {
-    "Rules": ("constraint", "preference"),
-    "Decisions": ("decision",),
-    "Known pitfalls": ("bug_note", "failed_attempt"),
-    "Open work": ("open_question", "todo"),
-    "Notes": ("fact", "verified_command"),
-}
-_TYPES = [type for types in _SECTIONS.values() for type in types]
+_NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")  # in the report's order
 _NAMED_FILES = 3
 # Outside code spans: what could start a link, an image, a tag or emphasis, or call on someone.
 _ACTIVE = re.compile(r"((?<!`)`[^`]+`(?!`))|([\\`*\[\]<&~|$])|(?<!\w)([@#])(?=\w)")
@@ -54,23 +48,30 @@ def _memories(ws: Workspace, files: list[str]) -> list[tuple[Record, list[str]]]
     for path in files:
         for id in ids_tied_to(ws, path):
             touched.setdefault(id, []).append(path)
-    records = (record for id in touched if (record := memories.get(ws.store, id)))
-    current = [record for record in records if record.status == "current" and record.type in _TYPES]
+    records = filter(None, (memories.get(ws.store, id) for id in touched))
+    types = _reported_types()
+    current = [record for record in records if record.status == "current" and record.type in types]
     return [(record, touched[record.id]) for record in sorted(current, key=_importance)]
+
+
+def _reported_types() -> list[str]:
+    """A summary of earlier work names many files, and says nothing about how to change them."""
+    return [name for nature in _NATURES for name in of_nature(nature) if name != TASK_SUMMARY.name]
 
 
 def _importance(record: Record) -> tuple[int, int, str]:
     severity = record.content.get("severity")
     weight = SEVERITIES.index(severity) if severity in SEVERITIES else 1
-    return _TYPES.index(record.type), -weight, record.created_at
+    return _reported_types().index(record.type), -weight, record.created_at
 
 
 def _documents(ws: Workspace, files: list[str]) -> list[tuple[Passage, list[str]]]:
     found: dict[str, tuple[Passage, list[str]]] = {}
-    if tree := index.refresh(ws):
-        shelf = SectionQuery.of(tree)
+    tree = index.refresh(ws)
+    if tree:
+        sections = SectionQuery.of(tree)
         for path in files:
-            for passage, _ in citing(shelf, path):
+            for passage, _ in citing(sections, path):
                 found.setdefault(passage.uri, (passage, []))[1].append(path)
     return list(found.values())
 
@@ -84,12 +85,14 @@ def report(found: Impact) -> str:
         lines.append(f"What bears on this change ({count}):")
     else:
         lines.append(f"No shared memory or document bears on this change ({count}).")
-    for heading, types in _SECTIONS.items():
-        if items := [_item(*pair) for pair in shared if pair[0].type in types]:
-            lines += ["", f"### {heading}", "", *items]
+    for type in _reported_types():
+        items = [_item(record, files) for record, files in shared if record.type == type]
+        if items:
+            lines += ["", f"### {TYPES[type].heading}", "", *items]
     if found.docs:
         lines += ["", "### Documents", "", *(_document(*pair, found.files) for pair in found.docs)]
-    if private := len(found.memories) - len(shared):
+    private = len(found.memories) - len(shared)
+    if private:
         lines += ["", f"<!-- {private} private, left out here: the JSON has them -->"]
     if found.omitted:
         lines += ["", f"{found.omitted} more not shown."]
@@ -99,26 +102,35 @@ def report(found: Impact) -> str:
 def _item(record: Record, files: list[str]) -> str:
     title = record.content.get("title") or record.content.get("command", "")
     parts = [title and f"**{_inert(title)}**", _inert(record.summary)]
-    severity = " (high severity)" * record.is_severe
-    notes = "".join(
-        f" **{_inert(note)}**" for note in render.warnings(record) if note[:2].isupper()
-    )
-    origin = f"`{record.id}`, {record.updated_at[:10]}"
-    said = ": ".join(filter(None, parts))
-    said = said if title else _plain_start(said)
-    return f"- {said}{severity}{notes}  \n  {_named(files)} ({origin})"
+    text = ": ".join(filter(None, parts))
+    if not title:
+        text = _plain_start(text)
+    if record.is_severe:
+        text += " (high severity)"
+    if record.conflicts:
+        text += " **CONFLICT: another version exists, see `pm conflicts`**"
+    if record.freshness and record.is_stale:
+        text += f" **STALE: {_inert(record.freshness.detail)}**"
+    elif record.freshness and record.freshness.note:
+        text += f" ({_inert(record.freshness.note)})"
+    return f"- {text}  \n  {_named(files)} (`{record.id}`, {record.updated_at[:10]})"
 
 
 def _document(passage: Passage, files: list[str], changed: list[str]) -> str:
     place = f"{_code(passage.path)} lines {passage.first}-{passage.last}"
-    heading = f" ({_inert(passage.heading)})" * bool(passage.heading)
-    also = "; changed too" * (passage.path in changed)
-    return f"- {place}{heading} refers to {_named(files)}{also}"
+    if passage.heading:
+        place += f" ({_inert(passage.heading)})"
+    line = f"- {place} refers to {_named(files)}"
+    if passage.path in changed:
+        line += "; changed too"
+    return line
 
 
 def _named(files: list[str]) -> str:
-    more = f" and {len(files) - _NAMED_FILES} more" if len(files) > _NAMED_FILES else ""
-    return ", ".join(map(_code, files[:_NAMED_FILES])) + more
+    named = ", ".join(map(_code, files[:_NAMED_FILES]))
+    if len(files) > _NAMED_FILES:
+        named += f" and {len(files) - _NAMED_FILES} more"
+    return named
 
 
 def _code(path: str) -> str:
@@ -126,12 +138,17 @@ def _code(path: str) -> str:
 
 
 def _inert(text: str) -> str:
+    """Text that Markdown shows as it is, and that notifies nobody."""
+
     def escape(found: re.Match[str]) -> str:
-        if found[1]:
-            return render.quoted(found[1])
-        if found[3]:
-            return f"{found[3]}&#8203;"
-        return "&lt;" if found[2] == "<" else f"\\{found[2]}"
+        code_span, markup, mention = found.groups()
+        if code_span:
+            return render.quoted(code_span)
+        if mention:
+            return f"{mention}&#8203;"
+        if markup == "<":
+            return "&lt;"
+        return f"\\{markup}"
 
     return _ACTIVE.sub(escape, clip(cite.printable(render.unquoted(text)), render.SUMMARY_CHARS))
 

@@ -29,7 +29,8 @@ class Link(NamedTuple):
 
 class Graph:
     def __init__(self, ws: Workspace) -> None:
-        self.ws, self.tree = ws, index.refresh(ws)
+        self.ws = ws
+        self.tree = index.refresh(ws)
 
     def around(self, target: Record | str, limit: int) -> Json:
         node = _node(target)
@@ -54,8 +55,9 @@ class Graph:
             for link in self._distinct(self._both_ways(node, last), set(routes)):
                 routes[link.node] = [*routes[node], link]
                 pending.append(link.node)
-        steps = [self._json(*link) for link in routes.get(last, ())]
-        path = [self._describe(first), *steps] if last in routes else []
+        path = []
+        if last in routes:
+            path = [self._describe(first), *(self._json(*link) for link in routes[last])]
         return {"target": self._describe(first), "to": self._describe(last), "path": path}
 
     def _both_ways(self, node: str, goal: str) -> Iterator[Link]:
@@ -66,7 +68,8 @@ class Graph:
         yield from self._backlinks(node)
 
     def _links(self, node: str) -> Iterator[Link]:
-        if record := self._memory(node):
+        record = self._memory(node)
+        if record:
             if record.superseded_by:
                 yield Link(URI_PREFIX + record.superseded_by, "is superseded by")
             yield from (Link(old.uri, "supersedes") for old in replaced_by(self.ws, record))
@@ -81,32 +84,38 @@ class Graph:
 
     def _backlinks(self, node: str) -> Iterator[Link]:
         is_memory = node.startswith(URI_PREFIX)
-        for id in () if is_memory else ids_tied_to(self.ws, node):
-            if (record := memories.get(self.ws.store, id)) and record.status == "current":
-                yield Link(record.uri, "is named by")
+        if not is_memory:
+            for id in ids_tied_to(self.ws, node):
+                record = memories.get(self.ws.store, id)
+                if record and record.status == "current":
+                    yield Link(record.uri, "is named by")
         if is_memory or self._title(node) is not None:
-            clause = "WHERE m.status = 'current' AND instr(m.data, ?)"
+            clause = f"WHERE {memories.CURRENT} AND instr(m.data, ?)"
             uri = node if is_memory else cite.uri(node)
             citing = (r for db in self.ws.stores() for r in memories.select(db, clause, uri))
             yield from (Link(record.uri, "is cited by") for record in citing)
-        for edge in links.incoming(self.tree, node) if self.tree else ():
-            relation = "is linked from" if edge.explicit else "is mentioned in"
-            yield Link(edge.source, relation, edge.explicit)
+        if self.tree:
+            for edge in links.incoming(self.tree, node):
+                relation = "is linked from" if edge.explicit else "is mentioned in"
+                yield Link(edge.source, relation, edge.explicit)
 
     def _similar(self, target: Record | str, limit: int) -> Iterator[Link]:
-        shelf, text = documents.SectionQuery.of(self.tree) if self.tree else None, ""
+        sections = self.tree and documents.SectionQuery.of(self.tree)
+        text = ""
         if isinstance(target, Record):
             text = f"{target.content.get('title', '')} {target.summary}".strip() or target.title
-        elif shelf:
-            text = "\n".join(section.text for section in shelf.sections(target)[:3])
-            shelf = shelf.also("f.path != ?", target)
+        elif sections:
+            text = "\n".join(section.text for section in sections.sections(target)[:3])
+            sections = sections.also("f.path != ?", target)
         if not text.strip():
             return
         # Two long texts always share some words, so with a model only meaning counts.
         question, _ = ladder.ask(self.ws, text[:600], semantic_only=True)
         results = [r for r in resembling(self.ws, question, limit).results if r.confident]
-        passages = documents.find(shelf, question, limit).passages if shelf else []
-        scored = [(r.score, r.record.uri) for r in results] + [(p.score, p.path) for p in passages]
+        scored = [(result.score, result.record.uri) for result in results]
+        if sections:
+            passages = documents.find(sections, question, limit).passages
+            scored += [(passage.score, passage.path) for passage in passages]
         for _, node in sorted(scored, reverse=True):
             yield Link(node, "resembles", explicit=False)
 
@@ -120,18 +129,25 @@ class Graph:
         return list(distinct.values())
 
     def _memory(self, node: str) -> Record | None:
-        return self.ws.find(node) if node.startswith(URI_PREFIX) else None
+        if node.startswith(URI_PREFIX):
+            return self.ws.find(node)
+        return None
 
     def _title(self, path: str) -> str | None:
         """None unless the path is a document."""
         query = "SELECT title FROM files JOIN blobs ON id = blob WHERE tree = ? AND path = ?"
-        return self.tree.db.value(query, self.tree.id, path) if self.tree else None
+        if not self.tree:
+            return None
+        title: str | None = self.tree.db.value(query, self.tree.id, path)
+        return title
 
     def _describe(self, node: str) -> Json:
-        if record := self._memory(node):
+        record = self._memory(node)
+        if record:
             known = record.as_json()
             return {name: known[name] for name in ("id", "uri", "type", "title", "status")}
-        if (title := self._title(node)) is None:
+        title = self._title(node)
+        if title is None:
             return {"type": "file", "path": node}
         return {"uri": cite.uri(node), "type": "doc", "path": node, "title": title}
 

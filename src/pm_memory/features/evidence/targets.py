@@ -20,15 +20,20 @@ def find(ws: Workspace, given: str) -> Record | str | None:
         return ws.find(given)
     if cite.is_uri(given):
         path = contained(ws.project.root, cite.parse(given)[0]).relative_to(ws.project.root)
-        return path.as_posix() if os.path.exists(ws.project.root / path) else None
+        if os.path.exists(ws.project.root / path):
+            return path.as_posix()
+        return None
     if "://" in given:
         raise invalid(f"{safe_repr(given)} is no URI of a memory or a document.")
     relative = paths.relative(ws.project, ws.cwd, given)
-    return relative if os.path.exists(ws.project.root / relative) else ws.find(given)
+    if os.path.exists(ws.project.root / relative):
+        return relative
+    return ws.find(given)
 
 
 def require(ws: Workspace, given: str) -> Record | str:
-    if target := find(ws, given):
+    target = find(ws, given)
+    if target:
         return target
     raise PmError(
         "NOT_FOUND", f"{safe_repr(given)} is no memory or file here. Search for it first."

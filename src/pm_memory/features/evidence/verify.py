@@ -1,6 +1,6 @@
 """Whether a saved pack still says what the store and the documents say."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pm_memory.base.memory import URI_PREFIX, Json
 from pm_memory.core.documents import cite, index, source
@@ -10,6 +10,7 @@ from pm_memory.errors import invalid
 from pm_memory.store.log.ops import is_name
 from pm_memory.store.workspace import Workspace
 
+State = Literal["current", "changed", "superseded", "missing"]
 _LISTS = ("memories", "results", "facts", "docs")  # of a pack, a search and a recall
 _MAX_ENTRIES = 500
 
@@ -46,14 +47,17 @@ def _reference(entry: Any) -> str:
     raise invalid("each entry of a pack needs its `uri` and its `hash`. Pass the pack unchanged.")
 
 
-def _memory(ws: Workspace, id: str, entry: Json) -> tuple[str, str]:
-    if not (found := ws.find(id)):
+def _memory(ws: Workspace, id: str, entry: Json) -> tuple[State, str]:
+    found = ws.find(id)
+    if not found:
         return "missing", "not in this store"
     [record] = annotate(ws, [found])
     if record.status == "superseded":
         return "superseded", f"by {record.superseded_by}" if record.superseded_by else ""
+    if record.status == "retired":
+        return "missing", record.status
     if record.status != "current":
-        return "missing" if record.status == "retired" else "changed", record.status
+        return "changed", record.status
     if record.hash != entry["hash"]:
         return "changed", f"edited on {record.updated_at[:10]}"
     before = entry.get("freshness")
@@ -63,12 +67,14 @@ def _memory(ws: Workspace, id: str, entry: Json) -> tuple[str, str]:
     return "current", ""
 
 
-def _document(tree: index.Tree | None, uri: str, hash: str) -> tuple[str, str]:
+def _document(tree: index.Tree | None, uri: str, hash: str) -> tuple[State, str]:
     place = cite.parse(uri)
-    if not tree or not (excerpt := cite.open_lines(tree, *place)):
+    excerpt = tree and cite.open_lines(tree, *place)
+    if not tree or not excerpt:
         return "missing", "no such document here"
     if source.text_hash("\n".join(excerpt.lines)) == hash:
         return "current", ""
-    sections = SectionQuery.of(tree).sections(excerpt.path)
-    moved = next((s for s in sections if source.text_hash(s.text) == hash), None)
-    return "changed", f"the same text is now at {moved.uri}" if moved else "those lines differ"
+    for section in SectionQuery.of(tree).sections(excerpt.path):
+        if source.text_hash(section.text) == hash:
+            return "changed", f"the same text is now at {section.uri}"
+    return "changed", "those lines differ"

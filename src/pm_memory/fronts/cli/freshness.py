@@ -16,10 +16,14 @@ from pm_memory.fronts.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from pm_memory.base.memory import Record
+    from pm_memory.base.memory import Json, Record
+    from pm_memory.core.memories.save import Saved
     from pm_memory.store.workspace import Workspace
 
 commands = typer.Typer()
+
+_DIFF_LINES = 20
+_DIFF_COLOURS = {"+": "green", "-": "red"}
 
 
 def _assessed(ws: "Workspace") -> list["Record"]:
@@ -43,62 +47,108 @@ def check(
     else:
         for record in stale:
             print_record(record, body=False)
-        say(
-            f"{len(stale)} of {len(records)} memories are stale."
-            + " Run `pm review`." * bool(stale)
-        )
-    raise typer.Exit(1 if strict and stale else 0)
+        say(_totals(records, stale))
+    if strict and stale:
+        raise typer.Exit(1)
+
+
+def _totals(records: list["Record"], stale: list["Record"]) -> str:
+    from pm_memory.core.freshness.review import queue
+
+    waiting = len(queue(records))
+    text = f"{len(stale)} of {len(records)} memories are stale."
+    if waiting > len(stale):
+        text += f" The code or branch of {waiting - len(stale)} more has changed."
+    if waiting:
+        text += " Run `pm review`."
+    return text
 
 
 @commands.command(epilog=example("pm review"))
 def review(as_json: JsonOption = False) -> None:
-    """Go through stale memories: confirm, edit or retire each."""
+    """Go through stale memories, then changed ones: confirm, edit or retire each."""
+    from pm_memory.core.freshness.review import queue
+
     with workspace() as ws:
-        stale = [record for record in _assessed(ws) if record.needs_review]
+        waiting = queue(_assessed(ws))
         if as_json:
-            return print_json({"results": [record.as_json() for record in stale]})
-        for number, record in enumerate(stale, 1):
-            print_record(record, f"{number} of {len(stale)}")
-            if interactive() and not _settle(ws, record):
+            return print_json({"results": [record.as_json() for record in waiting]})
+        for number, record in enumerate(waiting, 1):
+            print_record(record, f"{number} of {len(waiting)}")
+            if interactive() and not _ask_about(ws, record):
                 return None
-    if stale and not interactive():
-        return say(
-            "Settle each with `pm edit ID --confirm`, `pm edit ID --summary …` or `pm forget ID`."
-        )
-    return say("Done." if stale else "Nothing is stale.")
+    if not waiting:
+        return say("Nothing is stale.")
+    if interactive():
+        return say("Done.")
+    say("Answer each with `pm edit ID --confirm`, `pm edit ID --summary …` or `pm forget ID`.")
+    if any(map(_is_branch_question, waiting)):
+        say("For a branch's change: `pm edit ID --everywhere` applies it, `--restore` cancels it.")
+    return None
 
 
-def _settle(ws: "Workspace", record: "Record") -> bool:
+def _is_branch_question(record: "Record") -> bool:
+    return record.freshness is not None and record.freshness.needs_decision
+
+
+def _ask_about(ws: "Workspace", record: "Record") -> bool:
     """Ask about one memory and act on the answer. False means quit."""
-    from pm_memory.core.memories.update import update
     from pm_memory.errors import PmError
-    from pm_memory.fronts.cli.editor import edit_text
     from pm_memory.tools.save import reply
 
+    choices = "[c]onfirm, [e]dit, [r]etire, [s]kip, [q]uit"
+    if _is_branch_question(record):
+        choices = f"[a]pply the branch's change everywhere, [k]eep this in force, {choices}"
+    _print_changed_definitions(ws, record)
     while True:
-        answer = typer.prompt("[c]onfirm, [e]dit, [r]etire, [s]kip, [q]uit", "s").lower()[:1]
+        answer = typer.prompt(choices, "s").lower()[:1]
         if answer in ("s", "q"):
             return bool(answer == "s")
         try:
-            if answer == "e":
-                summary = edit_text(record.summary)
-                files = typer.prompt(
-                    "Files, by commas (- for none)", ", ".join(record.files) or "-"
-                )
-                named = [file for file in files.split(",") if file.strip() not in ("", "-")]
-                changes = {"files": named} if [f.strip() for f in named] != record.files else {}
-                saved = update(
-                    ws, record.id, "edit", {"summary": summary, **changes}, seen=record.revision
-                )
-            elif answer in ("c", "r"):
-                saved = update(ws, record.id, "confirm" if answer == "c" else "retire")
-            else:
-                continue
+            saved = _act(ws, record, answer)
         except PmError as error:
             say(str(error))
             continue
-        say(f"{reply(saved).text}\n")
-        return True
+        if saved:
+            say(f"{reply(saved).text}\n")
+            return True
+
+
+def _print_changed_definitions(ws: "Workspace", record: "Record") -> None:
+    from pm_memory.base.text import printable
+    from pm_memory.core.freshness.comparison import changed_definitions
+
+    for definition in changed_definitions(ws, record)[:3]:
+        for line in definition.diff[:_DIFF_LINES]:
+            say(typer.style(f"    {printable(line)}", fg=_DIFF_COLOURS.get(line[:1])))
+
+
+def _act(ws: "Workspace", record: "Record", answer: str) -> "Saved | None":
+    """None if the answer is not one of those that were offered."""
+    from pm_memory.core.memories import update
+
+    if answer == "e":
+        return update.update(ws, record.id, "edit", _edited_fields(record), seen=record.revision)
+    if answer == "c":
+        return update.update(ws, record.id, "confirm")
+    if answer == "r":
+        return update.update(ws, record.id, "retire")
+    if answer == "a" and _is_branch_question(record):
+        return update.end_everywhere(ws, record.id)
+    if answer == "k" and _is_branch_question(record):
+        return update.update(ws, record.id, "restore")
+    return None
+
+
+def _edited_fields(record: "Record") -> "Json":
+    from pm_memory.fronts.cli.editor import edit_text
+
+    changes: Json = {"summary": edit_text(record.summary)}
+    typed = typer.prompt("Files, by commas (- for none)", ", ".join(record.files) or "-")
+    files = [file.strip() for file in typed.split(",") if file.strip() not in ("", "-")]
+    if files != record.files:
+        changes["files"] = files
+    return changes
 
 
 @commands.command(epilog=example("pm why src/payments/refunds.py"))
@@ -112,11 +162,14 @@ def why(
 
     with workspace() as ws:
         notice_moves(ws)
-        here = ws.cwd / path
-        file = paths.relative(ws.project, ws.cwd, str(here) if os.path.exists(here) else path)
+        if os.path.exists(ws.cwd / path):
+            path = str(ws.cwd / path)
+        file = paths.relative(ws.project, ws.cwd, path)
         records = annotate(ws, tied_to(ws, [file]))
     if as_json:
         return print_json({"results": [record.as_json() for record in records]})
     for record in records:
         print_record(record)
-    return None if records else say(f"No memory names {file}.")
+    if not records:
+        say(f"No memory names {file}.")
+    return None

@@ -55,6 +55,9 @@ def add(
     command: Annotated[str | None, typer.Option(help="A command's line.")] = None,
     visibility: Visibility = None,
     supersedes: Annotated[list[str] | None, typer.Option(help="An id that this replaces.")] = None,
+    everywhere: Annotated[
+        bool, typer.Option("--everywhere", help="Supersede on all branches now, merged or not.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Save a memory."""
@@ -70,6 +73,7 @@ def add(
         draft = adding.new_draft(
             ws, type, {**named, **details}, visibility=visibility, supersedes=supersedes or ()
         )
+        draft = draft._replace(supersedes_everywhere=everywhere)
         print_reply(reply(adding.add(ws, draft), "--supersedes ID"), as_json)
 
 
@@ -144,6 +148,9 @@ def edit(
         bool, typer.Option("--resolve", help="Close a todo, question or bug.")
     ] = False,
     restore: Annotated[bool, typer.Option("--restore", help="Make it current again.")] = False,
+    everywhere: Annotated[
+        bool, typer.Option("--everywhere", help="End it on all branches, as one branch has.")
+    ] = False,
     guard: Annotated[
         str | None, typer.Option(help="For your agent's edits of its files: ask, deny or off.")
     ] = None,
@@ -169,11 +176,13 @@ def edit(
     visibility = visibility and parse_choice("visibility", visibility, VISIBILITIES)
     with workspace() as ws:
         saved = []
-        if not (changes or actions or guard or visibility):
+        if not (changes or actions or everywhere or guard or visibility):
             saved.append(edit_in_editor(ws, ws.require_memory(id)))
         if changes:
             saved.append(update.update(ws, id, "edit", changes))
         saved += [update.update(ws, id, action) for action in actions]
+        if everywhere:
+            saved.append(update.end_everywhere(ws, id))
         if visibility:
             saved.append(update.share(ws, id, visibility))
         if guard:

@@ -54,7 +54,12 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
         return _after_command(ws, event)
     from pm_memory.core.delivery import moments
 
-    return moments.on_file(ws, event)
+    answer = moments.on_file(ws, event)
+    if event.tool.kind == "edit":
+        from pm_memory.core.delivery import confirming
+
+        answer = answer.adding(*confirming.request(ws, event))
+    return answer
 
 
 def _after_command(ws: Workspace, event: Event) -> Answer:

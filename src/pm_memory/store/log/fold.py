@@ -8,7 +8,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from pm_memory.base.memory import STATUSES, Json, content_hash, normalise
-from pm_memory.store.log.ops import VERSION, Clock, Op
+from pm_memory.store.log.ops import VERSION, Clock, Op, is_name
+
+# Beside a status: the branches whose work it takes effect with. Without it, it holds everywhere.
+ON_BRANCHES = "onBranches"
 
 
 class Overruled(NamedTuple):
@@ -37,6 +40,7 @@ class Item(NamedTuple):
     first: Op
     last: Op
     overruled: Overruled | None
+    endings: tuple[Json, ...] = ()  # if it was ended only on branches
 
     @property
     def contested(self) -> bool:
@@ -94,6 +98,7 @@ def fold(ops: list[Op], kinds: Collection[str]) -> Item | None:
         clock=max(op.clock for op in ops),
         first=first,
         last=last,
+        endings=_endings_on_branches(marks) if ended else (),
         overruled=_overruled(history, endings, edits) if endings and not history.gaps else None,
     )
 
@@ -121,7 +126,28 @@ def _overruled(history: "_History", marks: list[Op], edits: list[Op]) -> Overrul
     return Overruled(marks[0], seen[0], _distinct(new)) if seen and new else None
 
 
+def _endings_on_branches(marks: list[Op]) -> tuple[Json, ...]:
+    found: list[Json] = []
+    for mark in marks:
+        if payload(mark)["status"] != "current":
+            own = _on_branches(mark)
+            if not own:
+                return ()
+            found += [ending for ending in own if ending not in found]
+    return tuple(found)
+
+
+def _on_branches(mark: Op) -> list[Json]:
+    """An older clone passes this field on unchecked, so what is malformed is left out."""
+    given = payload(mark).get(ON_BRANCHES)
+    if not isinstance(given, list):
+        return []
+    endings = [each for each in given if isinstance(each, dict)]
+    return [each for each in endings if is_name(each.get("by", "none"))]
+
+
 def _successors(marks: list[Op]) -> tuple[str, ...]:
+    marks = sorted(marks, key=lambda mark: bool(_on_branches(mark)))  # a branch's never wins
     return tuple(dict.fromkeys(payload(op)["by"] for op in marks if "by" in payload(op)))
 
 

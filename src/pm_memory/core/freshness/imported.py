@@ -1,0 +1,111 @@
+"""An imported rule or decision record is a live view of its file."""
+
+import re
+from contextlib import suppress
+
+from pm_memory.base.git import GitError
+from pm_memory.base.memory import Json, Record
+from pm_memory.core.freshness.findings import Finding
+from pm_memory.core.freshness.history import History
+from pm_memory.store import answers
+from pm_memory.store.branches import sources
+from pm_memory.store.branches.sources import Link
+from pm_memory.store.workspace import Workspace
+
+_FORMATS = ("rules", "adr")
+_MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
+
+
+def source_path(source: Json) -> str | None:
+    """The file of this repository that a rule or decision record was imported from."""
+    is_rule = source.get("kind") == "import" and source.get("format") in _FORMATS
+    return source.get("path") if is_rule and not source.get("origin") else None
+
+
+def link_now(ws: Workspace, source: Json, content: Json) -> Link | None:
+    """A link to the sentences of its file that the memory repeats."""
+    path = source_path(source)
+    text = sources.read(ws, path) if path else None
+    return None if text is None else _link(text, source, content)
+
+
+def _link(text: str, source: Json, content: Json) -> Link:
+    from pm_memory.base import quotes
+
+    line = source.get("line")
+    summary = content.get("summary", "")
+    sentences = quotes.link(text, summary, line if isinstance(line, int) else 1)
+    watches_status = source["format"] == "adr" and not quotes.says_it_has_ended(text)
+    return Link(source["path"], sentences, watches_status)
+
+
+def link_of(history: History, record: Record) -> Link | None:
+    path = source_path(record.source)
+    if not path:
+        return None
+    if "link" not in record.anchors:
+        return _link_of_first_release(history, record, path)
+    link = sources.from_json(record.anchors["link"])
+    return link._replace(path=path) if link else None  # a later import may have found it moved
+
+
+def is_dropped(history: History, record: Record) -> bool:
+    """Whether its file is here, and no longer says it."""
+    link = link_of(history, record)
+    return link is not None and sources.still_says(history.ws, link) is False
+
+
+def findings(history: History, record: Record) -> list[Finding]:
+    if record.status == "current" and is_dropped(history, record):
+        return [Finding("stale", f"{record.source['path']} no longer says this")]
+    return []
+
+
+def earlier_wording(history: History, record: Record) -> Record | None:
+    """The revision that this checkout's file says, where another branch has reworded the rule."""
+    from pm_memory.store import oplog, state
+
+    db = history.ws.store_for(record.visibility)
+    ops = oplog.about(db, state.known_as(db, [record.id]))
+    for op in sorted(ops, key=lambda op: op.order, reverse=True):
+        data = op.payload or {}
+        if op.kind != "memory" or op.version != 1 or not {"content", "anchors"} <= data.keys():
+            continue
+        source = {**data.get("source", {}), "author": op.author}
+        earlier = record._replace(content=data["content"], anchors=data["anchors"], source=source)
+        if source_path(source) == record.source["path"] and not is_dropped(history, earlier):
+            return earlier._replace(updated_at=data["at"])
+    return None
+
+
+def _link_of_first_release(history: History, record: Record, path: str) -> Link | None:
+    """That release stored no link. It is made from the file as git has it, or else as it is."""
+    ws = history.ws
+    question = ["link", path, record.summary, record.source.get("commit")]
+    known = sources.from_json(answers.recall(ws, question))
+    if known:
+        return known
+    text = sources.read(ws, path)
+    if text is None:
+        return None
+    versions = [text]
+    with suppress(GitError):
+        commit = record.source.get("commit", "")
+        if history.has_commit(commit):
+            versions[:0] = map(sources.text_of, history.files_at(commit, [path]).values())
+    for version in versions:
+        if _has_most_of(version, record):
+            link = _link(version, record.source, record.content)
+            answers.keep(ws, question, link.as_json())
+            return link
+    return Link(path, ["no version of the file has this sentence"])
+
+
+def _has_most_of(text: str, record: Record) -> bool:
+    from pm_memory.base import quotes
+
+    own = record.summary.removeprefix(f"{record.content.get('topic')}:")
+    pieces = [quotes.squeezed(piece) for piece in re.split(r"\[REDACTED[^\]]*\]|\n|[.:] ", own)]
+    document = quotes.squeezed(text)
+    found = sum(len(piece) for piece in pieces if piece in document)
+    return found >= _MOST_OF_IT * sum(map(len, pieces))

@@ -1,0 +1,133 @@
+"""Whether one clause of the evidence says what one clause of a claim says.
+
+Every word of the claim must be accounted for, with the same negation and in the same role.
+"""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+from pm_memory.features.evidence.claims.reading import Clause, Token, are_opposed
+from pm_memory.features.evidence.claims.vocabulary import DIRECTIONS
+
+Verdict = Literal["supported", "contradicted", "not_found"]
+AreAlike = Callable[[str, str], bool]  # whether two verbs mean nearly the same
+_SAME_SUBJECT = 0.6  # the share of a claim's words that evidence needs in order to contradict it
+
+
+class Comparison(NamedTuple):
+    verdict: Verdict
+    share: float = 0.0  # of the claim's words that the evidence has, with its context
+    matched: int = 0  # how many it has by itself
+
+
+def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAlike) -> Comparison:
+    """`context` holds words that the evidence may leave unsaid, such as those of its title."""
+    pairs = _pairs(claim, evidence)
+    if not pairs:
+        return Comparison("not_found")
+    spare = [token for token in evidence.tokens if all(token.key != own.key for own, _ in pairs)]
+    unmatched = [token for token in claim.tokens if all(token is not own for own, _ in pairs)]
+    understood = {token.key for token in context if not token.is_negated}
+    missing = [
+        token
+        for token in unmatched
+        if token.key not in understood or any(_displaces(token, other) for other in spare)
+    ]
+    share = 1 - len(missing) / len(claim.tokens)
+    if len(missing) == 1 and len(pairs) >= 2 and _is_reworded(missing[0], spare, alike):
+        missing = []
+    if evidence.hedges - claim.hedges:
+        return Comparison("not_found", share, len(pairs))
+    if missing:
+        differs = all(any(_displaces(token, other) for other in spare) for token in missing)
+        is_contradicted = (
+            differs and share >= _SAME_SUBJECT and _same_negation(claim, evidence, pairs)
+        )
+        return Comparison("contradicted" if is_contradicted else "not_found", share, len(pairs))
+    if not _same_negation(claim, evidence, pairs) or _roles_differ(claim, evidence, pairs):
+        return Comparison("contradicted", share, len(pairs))
+    return Comparison("supported", share, len(pairs))
+
+
+def _pairs(claim: Clause, evidence: Clause) -> list[tuple[Token, Token]]:
+    """Each word of the claim with the same word of the evidence."""
+    pairs = []
+    for position, token in enumerate(claim.tokens):
+        places = [n for n, other in enumerate(evidence.tokens) if _is_same(token, other)]
+        if token.is_number:
+            places = [n for n in places if _counts_the_same(claim, position, evidence, n)]
+        places.sort(key=lambda n: evidence.tokens[n].is_negated != token.is_negated)
+        if places:
+            pairs.append((token, evidence.tokens[places[0]]))
+    return pairs
+
+
+def _is_same(one: Token, other: Token) -> bool:
+    if one.is_exact and other.is_exact:
+        return one.text.removesuffix("s") == other.text.removesuffix("s")
+    return one.key == other.key
+
+
+def _counts_the_same(claim: Clause, position: int, evidence: Clause, place: int) -> bool:
+    """In "3 retries and 5 workers", the 3 does not count workers."""
+    if sum(token.is_number for token in evidence.tokens) < 2:
+        return True
+    mine, theirs = claim.tokens[position + 1 : position + 2], evidence.tokens[place + 1 : place + 2]
+    if mine and theirs:
+        return mine[0].key == theirs[0].key
+    return (
+        position > 0
+        and place > 0
+        and claim.tokens[position - 1].key == evidence.tokens[place - 1].key
+    )
+
+
+def _displaces(token: Token, other: Token) -> bool:
+    """Whether the claim has `token` where the evidence has something that excludes it."""
+    if token.is_number or other.is_number:
+        return token.is_number and other.is_number
+    return (token.is_exact and other.is_exact) or are_opposed(token.key, other.key)
+
+
+def _is_reworded(token: Token, spare: list[Token], alike: AreAlike) -> bool:
+    if token.is_exact or not token.may_be_verb or any(_displaces(token, each) for each in spare):
+        return False
+    return any(alike(token.text, other.text) for other in spare if not other.is_exact)
+
+
+def _same_negation(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    denied_there = any(theirs.is_negated for _, theirs in pairs)
+    if not claim.negations or not denied_there:
+        return not claim.negations and not denied_there
+    denied_in_both = any(own.is_negated and theirs.is_negated for own, theirs in pairs)
+    return denied_in_both and claim.negations <= evidence.negations
+
+
+def _roles_differ(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    """The same words can say the opposite: from A to B, or A calls B."""
+    for direction in DIRECTIONS:
+        mine = {own.key for own, _ in pairs if own.after == direction}
+        theirs = {other.key for _, other in pairs if other.after == direction}
+        if mine and theirs and mine.isdisjoint(theirs):
+            return True
+    order = [other.position for _, other in pairs]
+    if claim.is_passive != evidence.is_passive:
+        return _agent_is_object(claim, pairs)
+    return any(
+        order[first] > order[middle] > order[last]
+        and (pairs[first][1].is_exact or pairs[last][1].is_exact)
+        and pairs[first][0].after == pairs[last][1].after
+        for first, middle, last in combinations(range(len(pairs)), 3)
+    )
+
+
+def _agent_is_object(claim: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    """Whoever follows "by" in the passive must come first in the active."""
+    pairs = [pair for pair in pairs if pair[0].text != "only"] or pairs
+    if not claim.is_passive:
+        agents = [other.after == "by" for _, other in pairs]
+        return any(agents) and not agents[0] and not pairs[0][0].after
+    in_active_order = sorted(pairs, key=lambda pair: pair[1].position)
+    agents = [own.after == "by" for own, _ in in_active_order]
+    return any(agents) and not agents[0] and not in_active_order[0][1].after

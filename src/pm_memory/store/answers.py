@@ -1,0 +1,64 @@
+"""What git has said, kept in `local.db` so that most calls start no process.
+
+A question is stored as its hash, so a purged memory's words do not linger. A failure is never kept.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from pm_memory.base import git
+from pm_memory.base.memory import digest
+from pm_memory.store.local import local
+from pm_memory.store.workspace import Workspace
+
+T = TypeVar("T")
+_HOOK_SECONDS = 0.5  # after this long with git, a hook reports what it sees without asking why
+
+
+def remembered(ws: Workspace, question: list[Any], work: Callable[[], T]) -> T:
+    """The stored answer, or that of `work`. The question must name every commit that it rests on.
+
+    An answer comes back as JSON gives it, so a tuple is a list. Raises `GitError` if git fails.
+    """
+    known = _stored(ws, question)
+    if known is None:
+        with asking_git(ws):
+            known = json.dumps(work())
+        keep(ws, question, json.loads(known))
+    answer: T = json.loads(known)
+    return answer
+
+
+def recall(ws: Workspace, question: list[Any]) -> Any:
+    """The stored answer, or None."""
+    return json.loads(_stored(ws, question) or "null")
+
+
+def keep(ws: Workspace, question: list[Any], answer: Any) -> None:
+    with suppress(sqlite3.Error, OSError):
+        row = (digest(question)[:32], json.dumps(answer), time.time())
+        local(ws).execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
+
+
+def _stored(ws: Workspace, question: list[Any]) -> str | None:
+    try:
+        query = "SELECT answer FROM answers WHERE question = ?"
+        answer: str | None = local(ws).value(query, digest(question)[:32])
+    except (sqlite3.Error, OSError):
+        return None
+    return answer
+
+
+@contextmanager
+def asking_git(ws: Workspace) -> Iterator[None]:
+    """Where slow work is not allowed, all blocks of this kind share one short deadline."""
+    if ws.allow_slow_work:
+        yield
+        return
+    deadline = ws.cache.setdefault("git deadline", time.monotonic() + _HOOK_SECONDS)
+    with git.time_limit(deadline - time.monotonic()):
+        yield

@@ -1,0 +1,94 @@
+"""Whether the file that a rule was imported from still says it, in this checkout."""
+
+import os
+from typing import Any, NamedTuple
+
+from pm_memory.base.files import decode, is_inside, unix_lines
+from pm_memory.base.memory import Json
+from pm_memory.store import answers
+from pm_memory.store.workspace import Workspace
+
+_MAX_BYTES = 5_000_000
+
+
+class Link(NamedTuple):
+    path: str
+    sentences: list[str]  # their hashes: see base/quotes.py
+    watches_status: bool = False  # for a decision record that was in force
+
+    def as_json(self) -> Json:
+        """As the log holds it."""
+        return {"path": self.path, "sentences": self.sentences, "status": self.watches_status}
+
+
+def from_json(data: Any) -> Link | None:
+    """None if it is malformed: an older clone passes on whatever it was sent."""
+    if not isinstance(data, dict) or not isinstance(data.get("sentences"), list):
+        return None
+    if not all(isinstance(text, str) for text in (data.get("path"), *data["sentences"])):
+        return None
+    return Link(data["path"], data["sentences"], data.get("status") is True)
+
+
+def still_says(ws: Workspace, link: Link) -> bool | None:
+    """None if the file is not here."""
+    stamp = _stamp(ws, link.path)
+    if not stamp:
+        return None
+    known = ws.cache.setdefault("source files", {})
+    if known.get(link.path, (None,))[0] != stamp:
+        known[link.path] = stamp, _summary(ws, link.path)
+    summary = known[link.path][1]
+    if summary is None:
+        return None
+    sentences, has_ended = summary
+    return sentences.issuperset(link.sentences) and not (has_ended and link.watches_status)
+
+
+def read(ws: Workspace, path: str) -> str | None:
+    data = _bytes(ws, path)
+    return None if data is None else text_of(data)
+
+
+def text_of(data: bytes) -> str:
+    return unix_lines(decode(data) or "")
+
+
+def _summary(ws: Workspace, path: str) -> tuple[set[str], bool] | None:
+    """The hashes of the file's sentences, and whether its status ends it. Kept by content."""
+    import hashlib
+
+    data = _bytes(ws, path)
+    if data is None:
+        return None
+    question = ["sentences", hashlib.sha1(data).hexdigest()]
+    summary = answers.recall(ws, question)
+    if summary is None:
+        from pm_memory.base import quotes
+
+        text = text_of(data)
+        summary = [each.hash for each in quotes.sentences(text)], quotes.says_it_has_ended(text)
+        answers.keep(ws, question, summary)
+    return set(summary[0]), summary[1]
+
+
+def _bytes(ws: Workspace, path: str) -> bytes | None:
+    file = ws.project.root / path
+    try:
+        if (
+            file.is_file()
+            and file.stat().st_size <= _MAX_BYTES
+            and is_inside(ws.project.root, file)
+        ):
+            return file.read_bytes()
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def _stamp(ws: Workspace, path: str) -> tuple[int, ...] | None:
+    try:
+        info = os.stat(os.path.join(ws.project.root, path))
+    except (OSError, ValueError):
+        return None
+    return info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino

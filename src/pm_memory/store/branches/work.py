@@ -1,0 +1,202 @@
+"""A branch's work at one moment, described so that any clone can recognise it after a squash."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pm_memory.base import git, paths
+from pm_memory.base.files import is_inside
+from pm_memory.base.memory import Json
+from pm_memory.base.project import Project, read_git_file
+from pm_memory.store import answers
+from pm_memory.store.workspace import Workspace
+
+_TRUNKS = ("main", "master", "trunk")
+_MAX_FILES = 5
+_MAX_LINES = 6
+_MAX_UNTRACKED_BYTES = 200_000
+PATCH = ("-U0", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
+
+
+class Sample(NamedTuple):
+    """Hashes of some of the lines that were added to a file or removed from it."""
+
+    path: str
+    lines: list[str]
+
+
+class Work(NamedTuple):
+    branch: str  # empty for a detached HEAD
+    commit: str
+    base: str = ""  # where it left the trunk, if known
+    samples: tuple[Sample, ...] = ()
+    is_committed: bool = False  # whether `commit` is the branch's own, and holds all of the work
+
+    def as_json(self) -> Json:
+        """As the log holds it."""
+        samples = [[sample.path, *sample.lines] for sample in self.samples]
+        named = {"branch": self.branch, "commit": self.commit, "base": self.base}
+        return {**named, "samples": samples, "committed": self.is_committed}
+
+
+def from_json(data: Any) -> Work | None:
+    """None if it is malformed: an older clone passes on whatever it was sent."""
+    if not isinstance(data, dict):
+        return None
+    branch, commit, base = (data.get(name, "") for name in ("branch", "commit", "base"))
+    samples = data.get("samples", [])
+    if not isinstance(samples, list) or not all(isinstance(each, list) for each in samples):
+        return None
+    texts = [branch, commit, base, *(text for sample in samples for text in sample)]
+    if not all(isinstance(text, str) and "\0" not in text for text in texts):
+        return None
+    if not re.fullmatch("[0-9a-f]{40,64}", commit) or not re.fullmatch("[0-9a-f]{0,64}", base):
+        return None
+    usable = tuple(Sample(each[0], each[1:]) for each in samples[:20] if len(each) > 1 and each[0])
+    return Work(branch, commit, base, usable, data.get("committed") is True)
+
+
+def trunk_names(project: Project) -> tuple[str, ...]:
+    common = project.common_dir
+    default = read_git_file(common / "refs/remotes/origin/HEAD") if common else ""
+    if default.startswith("ref: refs/remotes/origin/"):
+        return default.removeprefix("ref: refs/remotes/origin/"), *_TRUNKS
+    return _TRUNKS
+
+
+def tips(project: Project, branch: str) -> list[str]:
+    """Where a branch stands here and at `origin`. Empty once it is deleted."""
+    refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+    found = (git.read_ref(project, ref) or "" for ref in refs)
+    return list(dict.fromkeys(tip for tip in found if re.fullmatch("[0-9a-f]+", tip)))
+
+
+class Checkout:
+    """The work of the branch that is checked out. Methods raise `GitError` when git fails."""
+
+    def __init__(self, ws: Workspace, branch: str, commit: str, trunk_tips: list[str]) -> None:
+        self.ws = ws
+        self.root = ws.project.root
+        self.branch = branch
+        self.commit = commit
+        self.trunk_tips = trunk_tips
+
+    @classmethod
+    def of(cls, ws: Workspace) -> "Checkout | None":
+        """None on the trunk, and where there is no trunk to be merged into."""
+        head, names = git.head(ws.project), trunk_names(ws.project)
+        if not head.commit or head.branch in names:
+            return None
+        trunk_tips = next(filter(None, (tips(ws.project, name) for name in names)), None)
+        if not trunk_tips or (not head.branch and head.commit in trunk_tips):
+            return None
+        return cls(ws, head.branch or "", head.commit, trunk_tips)
+
+    def changes_any(self, patterns: list[str]) -> bool:
+        """Whether the branch has changed any of these files, committed or not."""
+        base = self._committed()[0]
+        changed = _names(self.root, "diff", "--name-only", "--no-renames", "-z", base, "--")
+        return bool(_covered(patterns, [*changed, *self._untracked()]))
+
+    def work(self, about: list[str], *, any_uncommitted: bool = False) -> Work:
+        """Uncommitted changes count if they are in the files `about`.
+
+        With `any_uncommitted`, others count too on a branch that has nothing else to show.
+        """
+        base, stored = self._committed()
+        samples = [Sample(*each) for each in stored]
+        takes_any = any_uncommitted and base == self.commit
+        pending = self._uncommitted(about, takes_any) if about or takes_any else []
+        is_committed = base != self.commit and not pending
+        return Work(self.branch, self.commit, base, (*pending, *samples), is_committed)
+
+    def _committed(self) -> tuple[str, list[Sample]]:
+        def work_out() -> tuple[str, list[Sample]]:
+            base = git.read(self.root, "merge-base", self.commit, *self.trunk_tips)
+            return base, samples_between(self.root, base, self.commit)
+
+        return answers.remembered(self.ws, ["work", self.commit, self.trunk_tips], work_out)
+
+    def _uncommitted(self, about: list[str], takes_any: bool) -> list[Sample]:
+        edited = _names(self.root, "diff", "--name-only", "--no-renames", "-z", "HEAD", "--")
+        untracked = self._untracked()
+        files = _covered(about, [*edited, *untracked])
+        if not files and takes_any:
+            files = edited or untracked
+        samples = []
+        for path in files[:_MAX_FILES]:
+            if path in edited:
+                lines = changed_lines(_patch(self.root, path, "HEAD"))
+            else:
+                lines = _new_file_lines(self.root, path)
+            samples.append(_sample(path, lines))
+        return [sample for sample in samples if sample.lines]
+
+    def _untracked(self) -> list[str]:
+        return _names(self.root, "ls-files", "-z", "--others", "--exclude-standard")
+
+
+def samples_between(root: Path, base: str, tip: str) -> list[Sample]:
+    """The last commit has samples of its own, so that a part of the branch cannot pass for it."""
+    if base == tip:
+        return []
+    listing = ("diff", "--name-only", "--no-renames", "-z")
+    changed = _names(root, *listing, base, tip, "--")
+    latest = [path for path in _names(root, *listing, f"{tip}^", tip, "--") if path in changed]
+    samples = []
+    for path in list(dict.fromkeys([*latest, *changed]))[:_MAX_FILES]:
+        lines = changed_lines(_patch(root, path, base, tip))
+        samples.append(_sample(path, lines))
+        if path in latest[:1]:
+            last_lines = lines & changed_lines(_patch(root, path, f"{tip}^", tip))
+            if last_lines != lines:
+                samples.append(_sample(path, last_lines))
+    return [sample for sample in samples if sample.lines]
+
+
+def changed_lines(patch: str) -> set[str]:
+    """Each with its `+` or `-`, and without spacing."""
+    lines = re.findall(r"^(?!\+\+\+ |--- )[-+].*", patch, re.M)
+    return {"".join(line.split()) for line in lines} - {"+", "-"}
+
+
+def line_hash(line: str) -> str:
+    return line[0] + hashlib.sha1(line.encode()).hexdigest()[:6]
+
+
+def _sample(path: str, lines: set[str]) -> Sample:
+    """The longest lines, as the least likely to occur by chance. Moved ones prove nothing."""
+    from pm_memory.base.redact.scrub import redact
+
+    kept = [line for line in lines if not {f"+{line[1:]}", f"-{line[1:]}"} <= lines]
+    kept.sort(key=lambda line: (line[0] == "-", -min(len(line), 80), line))
+    # The hash of a line with a password in it would help to guess the password.
+    safe = [line for line in kept[:_MAX_LINES] if not redact(line[1:400], block=False).kinds]
+    return Sample(path, [line_hash(line) for line in safe])
+
+
+def _new_file_lines(root: Path, path: str) -> set[str]:
+    file = root / path
+    try:
+        if not is_inside(root, file) or not file.is_file():
+            return set()
+        with file.open("rb") as opened:
+            data = opened.read(_MAX_UNTRACKED_BYTES)
+    except OSError:
+        return set()
+    lines = [] if b"\0" in data else data.decode("utf-8", "replace").split("\n")
+    return changed_lines("\n".join(f"+{line}" for line in lines))
+
+
+def _patch(root: Path, path: str, *commits: str) -> str:
+    return git.read(root, "--literal-pathspecs", "diff", *PATCH, *commits, "--", path)
+
+
+def _names(root: Path, *args: str) -> list[str]:
+    return list(filter(None, git.read(root, *args).split("\0")))
+
+
+def _covered(patterns: list[str], files: Iterable[str]) -> list[str]:
+    return [file for file in files if any(paths.covers(pattern, file) for pattern in patterns)]
