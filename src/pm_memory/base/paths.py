@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pm_memory.base import spellings
 from pm_memory.base.files import contained
 from pm_memory.base.project import Project
 from pm_memory.base.safe_text import safe_repr
@@ -74,22 +75,25 @@ def _glob_covers(pattern: str, parts: list[str]) -> bool:
 
 def within(project: Project, path: str) -> str | None:
     """An absolute path as a repository-relative one ("." for the root), or None if outside."""
+    path = spellings.native(path)
     for spelling in (os.path.normpath(path), os.path.realpath(path)):
         for root in (project.root, project.main):
-            if Path(spelling).is_relative_to(root):
-                return Path(spelling).relative_to(root).as_posix()
+            inside = spellings.relative_to(root, Path(spelling))
+            if inside is not None:
+                return inside.as_posix()
     return None
 
 
 def all_within(project: Project, cwd: str, given: Iterable[str]) -> list[str]:
     """Those of a tool call's paths that lie in the repository, relative to its root."""
-    absolute = (os.path.join(cwd or project.root, path) for path in given if "\0" not in path)
+    usable = (spellings.native(path) for path in given if "\0" not in path)
+    absolute = (os.path.join(cwd or project.root, path) for path in usable)
     return [path for path in (within(project, path) for path in absolute) if path]
 
 
 def relative(project: Project, cwd: Path, given: str) -> str:
     """A caller's path or glob as it is stored. One that leaves the repository is refused."""
-    path = _LINES.sub("", given.strip().replace("\\", "/"))
+    path = spellings.native(_LINES.sub("", given.strip().replace("\\", "/")))
     if len(path) > _MAX_PATH or re.search(r"[\x00-\x1f]", path):
         raise invalid(f"{safe_repr(given)} is not a usable path.")
     if os.path.isabs(path) or re.match(r"~/|[A-Za-z]:/", path):
@@ -100,6 +104,8 @@ def relative(project: Project, cwd: Path, given: str) -> str:
         path = within(project, str(cwd / path)) or path
     path = "/".join(part for part in path.split("/") if part not in ("", "."))
     contained(project.root, path)
+    if path and spellings.IGNORES_CASE:
+        path = within(project, str(project.root / path)) or path
     return path or "**"
 
 

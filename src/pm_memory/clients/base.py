@@ -66,6 +66,7 @@ class TranscriptReader:
 class Client:
     name: str
     title: str
+    known_as: tuple[str, ...] = ()  # words of the name that it gives a server, besides `name`
     program: str = ""  # its command, by which `pm init` notices it
     next_step = "Restart it to load the server and the hooks."
 
@@ -90,6 +91,7 @@ class Client:
     starts_after_compaction = True
 
     # Instructions
+    loads_files = ""  # a pattern for the end of the paths that it loads by itself, in lower case
     reads_first_of: tuple[str, ...] = ()  # where it loads only the first of these that exists
 
     transcript_reader: type[TranscriptReader] | None = None

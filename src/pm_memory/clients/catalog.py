@@ -29,5 +29,16 @@ def client_named(name: str) -> Client:
     return client
 
 
+def client_calling_itself(given: str) -> Client | None:
+    """By the name that it gives on connecting. Cursor's has "vscode" in it too, so order counts."""
+    if given in NAMES:
+        return client_named(given)
+    spelled = "-".join(given.lower().split())
+    for client in all_clients():
+        if any(word in spelled for word in (client.name, *client.known_as)):
+            return client
+    return None
+
+
 def all_clients() -> list[Client]:
     return [client_named(name) for name in NAMES]

@@ -1,37 +1,27 @@
 """Which clients load a file by themselves. Hooks import this, so it stays light."""
 
+import json
 import os
 import re
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pm_memory.base.files import is_inside
 from pm_memory.base.memory import Record
 from pm_memory.base.project import Project
+from pm_memory.clients.base import Client
+from pm_memory.clients.catalog import all_clients, client_calling_itself, client_named
 
 CLAUDE = "claude-code"
+AUTO_MEMORY = "memory/"  # how the source path of an auto memory note begins, wherever it lies
 _INDEX_LINES = 200  # how much of auto memory's index Claude Code loads
-_LOADERS = (
-    (r"claude(\.local)?\.md|\.claude/rules/.+\.md", CLAUDE),
-    (r"agents\.md", "codex cursor opencode vscode"),
-    (r"\.cursor/rules/.+\.mdc?|\.cursorrules", "cursor"),
-    (r"\.github/(copilot-instructions|instructions/.+\.instructions)\.md", "vscode"),
-    (r"gemini\.md", "gemini"),
-)
-# A word of the name that a client gives on connecting. Cursor's has "vscode" in it too.
-_CLIENTS = (
-    ("claude-code", CLAUDE),
-    ("cursor", "cursor"),
-    ("codex", "codex"),
-    ("opencode", "opencode"),
-    ("gemini", "gemini"),
-    ("visual-studio-code", "vscode"),
-    ("vscode", "vscode"),
-)
-_SHADOWING = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")  # each hides AGENTS.md
+_IMPORTS_AGENTS = r"(?<!\S)@(\.{1,2}/)?AGENTS\.md\b"
 
 
 def claude_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
+    return client_named(CLAUDE).user_folder()
 
 
 def slug(folder: Path) -> str:
@@ -39,48 +29,70 @@ def slug(folder: Path) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
+def auto_memory_folder(project: Project) -> Path:
+    """Where Claude Code keeps its own notes on a project. The team's settings have no say."""
+    files = [root / ".claude/settings.local.json" for root in (project.root, project.main)]
+    chosen = _claude_setting([*files, claude_home() / "settings.json"], "autoMemoryDirectory")
+    if isinstance(chosen, str) and "\0" not in chosen:
+        folder = os.path.expanduser(chosen)
+        if os.path.isabs(folder):
+            return Path(os.path.abspath(folder))
+    return claude_home() / "projects" / slug(project.main) / "memory"
+
+
 def readers(path: str) -> str:
     """The clients that a file of this name is written for, separated by spaces."""
-    found = (names for name, names in _LOADERS if re.search(rf"(^|/)({name})$", path.lower()))
-    return next(found, "")
+    if not _any_clients_file().search(path.lower()):
+        return ""
+    return " ".join(sorted(client.name for client in all_clients() if _loads(client, path)))
+
+
+@cache
+def _any_clients_file() -> re.Pattern[str]:
+    """One test for the many files of a repository that no client loads."""
+    patterns = [client.loads_files for client in all_clients() if client.loads_files]
+    return re.compile(rf"(^|/)({'|'.join(patterns)})$")
+
+
+def _loads(client: Client, path: str) -> bool:
+    return bool(client.loads_files and re.search(rf"(^|/)({client.loads_files})$", path.lower()))
 
 
 def loaded_by(project: Project, origin: str, path: str, line: int) -> str:
     if origin == CLAUDE:
-        is_index = path == "memory/MEMORY.md" and line <= _INDEX_LINES
-        return CLAUDE if is_index or not path.startswith("memory/") else ""
+        is_in_index = path == f"{AUTO_MEMORY}MEMORY.md" and line <= _INDEX_LINES
+        return CLAUDE if is_in_index or not path.startswith(AUTO_MEMORY) else ""
     if origin:
         return ""
-    also = _is_agents(path) and _claude_loads_agents(project, path)
-    return f"{CLAUDE} {readers(path)}" if also else readers(path)
+    if _is_agents(path) and _claude_loads_agents(project, path):
+        return f"{CLAUDE} {readers(path)}"
+    return readers(path)
 
 
-def loads_itself(project: Project, client: str | None, record: Record) -> bool:
-    """Whether `client` already has this memory, from the file that it was imported from."""
+def loads_itself(project: Project, caller: str | None, record: Record) -> bool:
+    """Whether the calling client already has this memory, from the file it was imported from."""
     source = record.source
-    if not client or not isinstance(source.get("loadedBy"), str):
+    client = client_calling_itself(caller) if caller else None
+    if client is None or not isinstance(source.get("loadedBy"), str):
         return False
-    name = _named(client)
-    path, listed = source.get("path", ""), name in source["loadedBy"].split()
+    path = source.get("path", "")
+    is_listed = client.name in source["loadedBy"].split()
     if source.get("origin") == CLAUDE:
-        return listed and (not path.startswith("memory/") or _has_auto_memory(project))
+        return is_listed and (not path.startswith(AUTO_MEMORY) or _has_auto_memory(project))
     if "\0" in path or not is_inside(project.root, project.root / path):
         return False
     if not os.path.isfile(project.root / path):
         return False  # deleted, or not on this branch: now only pm can deliver it
-    if name == CLAUDE and _is_agents(path):
+    if client.name == CLAUDE and _is_agents(path):
         # Adding or editing a CLAUDE.md changes the answer, with no import in between.
-        return _claude_loads_agents(project, path) or (listed and "copied" in source)
-    return listed
+        return _claude_loads_agents(project, path) or (is_listed and "copied" in source)
+    # An older pm may have imported it before it knew this client.
+    return is_listed or (not source.get("origin") and _loads(client, path))
 
 
-def is_written_for(client: str | None, path: str) -> bool:
-    return _named(client or "") in readers(path).split()
-
-
-def _named(client: str) -> str | None:
-    spelled = "-".join(client.lower().split())
-    return next((name for word, name in _CLIENTS if word in spelled), None)
+def is_written_for(caller: str | None, path: str) -> bool:
+    client = client_calling_itself(caller) if caller else None
+    return client is not None and _loads(client, path)
 
 
 def _is_agents(path: str) -> bool:
@@ -90,12 +102,12 @@ def _is_agents(path: str) -> bool:
 def _claude_loads_agents(project: Project, path: str) -> bool:
     """Only where there is no CLAUDE.md, or one that imports it or links to it."""
     agents = project.root / path
-    own = [agents.parent / name for name in _SHADOWING if (agents.parent / name).is_file()]
-    if not own:
-        return not any((project.root / name).is_file() for name in _SHADOWING)
+    beside = [agents.parent / name for name in _CLAUDE_FILES if (agents.parent / name).is_file()]
+    if not beside:
+        return not any((project.root / name).is_file() for name in _CLAUDE_FILES)
     return any(
-        file.samefile(agents) or re.search(r"(?<!\S)@(\.{1,2}/)?AGENTS\.md\b", _text(file))
-        for file in own
+        file.samefile(agents) or re.search(_IMPORTS_AGENTS, _text(file))
+        for file in beside
         if is_inside(project.root, file)
     )
 
@@ -104,10 +116,22 @@ def _has_auto_memory(project: Project) -> bool:
     if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY") == "1":
         return False
     own = [project.root / ".claude" / name for name in ("settings.local.json", "settings.json")]
-    for file in (*(f for f in own if is_inside(project.root, f)), claude_home() / "settings.json"):
-        if found := re.search(r'"autoMemoryEnabled"\s*:\s*(\w+)', _text(file)):
-            return found[1] != "false"
-    return True
+    files = [file for file in own if is_inside(project.root, file)]
+    return (
+        _claude_setting([*files, claude_home() / "settings.json"], "autoMemoryEnabled") is not False
+    )
+
+
+def _claude_setting(files: list[Path], name: str) -> Any:
+    """From the first file that has it. Claude Code skips one that is not valid JSON."""
+    for file in files:
+        try:
+            settings = json.loads(_text(file))
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(settings, dict) and name in settings:
+            return settings[name]
+    return None
 
 
 def _text(path: Path) -> str:

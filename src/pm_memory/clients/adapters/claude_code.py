@@ -63,6 +63,7 @@ class ClaudeCode(Client):
     hooks_are_personal = True
     launch_variable = "CLAUDE_PROJECT_DIR"
     transcript_reader = _Reader
+    loads_files = r"claude(\.local)?\.md|\.claude/rules/.+\.md"
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
@@ -126,6 +127,8 @@ class ClaudeCode(Client):
         return file_edit([path], old, new)
 
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
+        from pm_memory.clients.instruction_files import slug
+
         starts = tuple(slug(root)[:_MAX_SLUG] for root in roots)
         found = []
         for folder in self.user_folder().glob("projects/*"):
@@ -151,11 +154,6 @@ def _exit_code(name: str, payload: Payload) -> int | None:
         return 0 if isinstance(field(response, "stdout"), str) else None
     found = re.match(r"(?:Error: )?Exit code ([1-9]\d{0,2})\b", text(payload, "error"))
     return int(found[1]) if found else None
-
-
-def slug(folder: Path) -> str:
-    """The name under which Claude Code keeps what belongs to a folder."""
-    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
 def shared_settings_folder(project: Project) -> Path | None:

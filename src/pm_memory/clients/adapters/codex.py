@@ -69,6 +69,7 @@ class Codex(Client):
     can_ask = False  # it takes `ask` for a failed hook, and makes the edit
     reads_first_of = ("AGENTS.override.md", "AGENTS.md")
     transcript_reader = _Reader
+    loads_files = r"agents\.md"
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),

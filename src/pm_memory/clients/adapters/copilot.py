@@ -76,6 +76,7 @@ class Copilot(Client):
     shows_notices = False
     starts_after_compaction = False
     transcript_reader = _Reader
+    loads_files = r"(agents|claude)\.md|\.github/copilot-instructions\.md"
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),

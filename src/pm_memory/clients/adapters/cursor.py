@@ -34,6 +34,7 @@ class Cursor(Client):
     can_ask = False  # it accepts `ask` before a tool, and does not enforce it
     shows_notices = False
     starts_after_compaction = False
+    loads_files = r"agents\.md|\.cursor/rules/.+\.mdc?|\.cursorrules"
     hooks = {
         "sessionStart": Hook("start"),
         "beforeSubmitPrompt": Hook("prompt", takes_context=False),

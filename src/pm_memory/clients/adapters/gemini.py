@@ -64,6 +64,7 @@ class Gemini(Client):
     title = "Gemini CLI"
     program = "gemini"
     project_file = _SETTINGS
+    loads_files = r"gemini\.md"
     syntax = "jsonc"
     hooks_file = _SETTINGS
     launch_variable = "GEMINI_PROJECT_DIR"

@@ -33,6 +33,7 @@ class OpenCode(PluginClient):
     hooks_file = ".opencode/plugins/pm.js"
     plugin_files = {"pm.js": "opencode.js.j2"}
     reads_first_of = ("AGENTS.md", "CLAUDE.md", _LAST_RESORT)
+    loads_files = r"agents\.md"
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),

@@ -32,9 +32,11 @@ _EDIT_TOOLS = (
 class VSCode(Client):
     name = "vscode"
     title = "VS Code"
+    known_as = ("visual-studio-code",)
     program = "code"
     next_step = "Run `MCP: List Servers` in it to start the server."
     project_file = ".vscode/mcp.json"
+    loads_files = r"agents\.md|\.github/(copilot-instructions|instructions/.+\.instructions)\.md"
     syntax = "jsonc"
     servers_key = "servers"
     hooks_file = ".github/hooks/pm-vscode.json"

@@ -5,7 +5,7 @@ import re
 import sqlite3
 from contextlib import suppress
 
-from pm_memory.base import git, paths
+from pm_memory.base import git, paths, spellings
 from pm_memory.base.memory import PROJECT_SCOPE, Json, Record, identity
 from pm_memory.base.memory_types import COMMAND
 from pm_memory.clients.events import Event
@@ -62,7 +62,7 @@ def _judged_steps(steps: list[Step], *, passed: bool) -> list[Step]:
 def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
     """Where the command ran, relative to the repository ("" for its root)."""
     cwd = event.cwd or str(ws.project.root)
-    target = os.path.normpath(changed_to or ".")
+    target = os.path.normpath(spellings.native(changed_to) or ".")
     # The payload's folder may be the one before the line or the one after it.
     name = re.sub(r"^(?:\.\.[/\\]?)+", "", target)
     if not name:

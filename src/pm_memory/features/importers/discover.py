@@ -129,10 +129,5 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 def _auto_memory(project: Project) -> list[Path]:
-    folder = (
-        instruction_files.claude_home()
-        / "projects"
-        / instruction_files.slug(project.main)
-        / "memory"
-    )
+    folder = instruction_files.auto_memory_folder(project)
     return sorted(file for file in folder.glob("*.md") if not file.is_symlink())

@@ -11,6 +11,7 @@ from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.clients import instruction_files
+from pm_memory.clients.instruction_files import AUTO_MEMORY, auto_memory_folder
 from pm_memory.errors import invalid
 from pm_memory.features.importers import adr, auto_memory, commands, markup, rules
 from pm_memory.features.importers.entries import Entry, Source
@@ -51,6 +52,9 @@ class Located(NamedTuple):
 def locate(project: Project, file: Path) -> Located:
     """Where a file lies, by a name that gives away nothing about this machine."""
     given = Path(os.path.abspath(file))
+    is_auto_memory = is_markdown(given.name) and given.parent == auto_memory_folder(project)
+    if is_auto_memory and given.parent != project.root:
+        return Located(given, AUTO_MEMORY + given.name, instruction_files.CLAUDE)
     path = paths.within(project, str(given))
     if path is not None:
         if not (is_inside(project.root, given) or is_inside(project.main, given)):

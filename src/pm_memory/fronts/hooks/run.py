@@ -48,6 +48,8 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
     if name is None:
         return {}
     event = _limited(client.read_event(name, payload), client, command)
+    if os.name == "nt":
+        event = _with_native_paths(event)
     if event.moment in ("before_tool", "after_tool") and event.tool.kind == "other":
         return {}
     launch_folder = os.environ.get(client.launch_variable) or event.cwd or "."
@@ -55,7 +57,7 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         return {}
     answer = Answer()
     for project, part in _by_project(event, command.project or launch_folder).items():
-        answer = _joined(answer, _answer(project, client.completed(part)))
+        answer = _joined(answer, _answer(project, client, client.completed(part)))
         if answer.decision == "deny":
             break
     return client.write_answer(event, _deliverable(answer, client, event))
@@ -68,6 +70,13 @@ def _limited(event: Event, client: Client, command: HookCommand) -> Event:
     if client.may_answer_others and not command.share_all:
         event = event._replace(team_only=True)
     return event._replace(cwd=command.project) if command.project else event
+
+
+def _with_native_paths(event: Event) -> Event:
+    from pm_memory.base.spellings import native
+
+    tool = event.tool._replace(paths=tuple(map(native, event.tool.paths)))
+    return event._replace(cwd=native(event.cwd), tool=tool)
 
 
 def _by_project(event: Event, launch_folder: str) -> dict[Project, Event]:
@@ -108,11 +117,17 @@ def _project_of_file(path: str) -> Project | None:
     return project if is_in_use else None
 
 
-def _answer(project: Project, event: Event) -> Answer:
+def _answer(project: Project, client: Client, event: Event) -> Answer:
     """A fault never reaches the client. It is noted, and told once at the next start."""
     answer = Answer()
     try:
-        answer = _handle(project, event)
+        if not client.starts_after_compaction:
+            from pm_memory.fronts.hooks.compaction import missed_start
+
+            start = missed_start(project, event)
+            if start:
+                answer = _handle(project, start)
+        answer = _joined(answer, _handle(project, event))
     except PmError as error:
         trace_if_debugging(error)
         # A lock passes by itself, unless it is still there when a conversation starts.
@@ -122,7 +137,7 @@ def _answer(project: Project, event: Event) -> Answer:
         trace_if_debugging(error)
         name = hook_command.kebab(event.name)
         faults.note(project, f"INTERNAL_ERROR: the {name} hook met {describe_fault(error)}.")
-    if event.moment == "start" and client_named(event.client).shows_notices:
+    if event.moment == "start" and client.shows_notices:
         fault = faults.report_once(project)
         if fault:
             return answer._replace(notice=f"pm: {fault}")
@@ -155,7 +170,7 @@ def _handle(project: Project, event: Event) -> Answer:
 
 
 def _joined(earlier: Answer, later: Answer) -> Answer:
-    """Two projects' answers about one edit. A decision outweighs context."""
+    """Two answers to one event. A decision outweighs context."""
     if later.decision:
         return later
     return earlier.adding(later.context)._replace(notice=earlier.notice or later.notice)
