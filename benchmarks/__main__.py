@@ -10,7 +10,7 @@ from pathlib import Path
 
 import platformdirs
 
-from benchmarks import accuracy, documents, freshness, growth, soak, speed, startup, sync
+from benchmarks import accuracy, cost, documents, freshness, growth, soak, speed, startup, sync
 from benchmarks.measure import Setup
 from pm_memory.base.config import SETTINGS
 from pm_memory.core.ranking.model_files import Model, fetch
@@ -37,8 +37,11 @@ SECTIONS = {
     "memory-service": speed.beside_memory_service,
     "processes": startup.processes,
     "footprint": speed.footprint,
+    "idle": cost.idle,
     "scale": speed.at_scale,
     "documents": documents.report,
+    "while-indexing": cost.search_while_indexing,
+    "eight-servers": cost.eight_servers,
     "sync": sync.report,
     "long-history": sync.long_history,
     "first-sync": sync.first_sync,

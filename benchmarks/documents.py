@@ -1,6 +1,5 @@
 """How soon documents can be searched, and what it costs to keep their index current."""
 
-import json
 import random
 import statistics
 import time
@@ -8,8 +7,9 @@ from collections import Counter
 from itertools import accumulate
 from pathlib import Path
 
-from benchmarks.measure import Setup, milliseconds, seconds, table, target
-from benchmarks.servers import PM, Pm, repository, run
+from benchmarks import servers
+from benchmarks.measure import Setup, seconds, table, target
+from benchmarks.servers import PM, run
 from pm_memory.core.documents import index
 from pm_memory.core.ranking import loader
 from pm_memory.core.search import indexing
@@ -18,28 +18,19 @@ from pm_memory.store.workspace import Workspace
 DOCUMENTS = 2000
 _HEADINGS = ("Context", "Decision", "Consequences", "Steps", "Rollback", "Limits", "Monitoring")
 _VOCABULARY = 6000
-_PAUSE, _SERVED_SECONDS = 0.5, 120
 
 
 def report(setup: Setup) -> str:
-    sections, rows = _indexing(_repository(setup.work / "indexed"))
-    waits = [
-        [phase.capitalize(), len(times), milliseconds(times), milliseconds([max(times)])]
-        for phase, times in _serving(_repository(setup.work / "served")).items()
-    ]
-    header = [
-        f"{DOCUMENTS:,} documents, {sections:,} sections",
-        "Time",
-        "Beside",
-        "Ratio",
-        "Target",
-    ]
-    return "\n\n".join(
-        [table(header, rows), table(["A server that is", "Searches", "Median", "Slowest"], waits)]
-    )
+    sections, rows = _indexing(repository(setup.work / "indexed"))
+    size = f"{DOCUMENTS:,} documents, {sections:,} sections"
+    return table([size, "Time", "Beside", "Ratio", "Target"], rows)
 
 
-def _repository(root: Path) -> Path:
+def pages(root: Path) -> list[str]:
+    return [path.read_text("utf-8") for path in sorted(root.glob("docs/*/*.md"))]
+
+
+def repository(root: Path) -> Path:
     """Pages of an introduction and two sections, in real words with a natural spread."""
     from pydoc_data.topics import topics
 
@@ -52,7 +43,7 @@ def _repository(root: Path) -> Path:
         drawn = (chance.choices(words, cum_weights=weights, k=14) for _ in range(sentences))
         return "\n".join(" ".join(sentence).capitalize() + "." for sentence in drawn)
 
-    repository(root, [])
+    servers.repository(root, [])
     for n in range(DOCUMENTS):
         parts = [f"# Service {n} {chance.choice(words)}", prose(3)]
         parts += [f"See [the last page](../area{(n - 1) % 40}/page{n - 1}.md)."] * (n % 3 == 1)
@@ -96,23 +87,3 @@ def _indexing(root: Path) -> tuple[int, list[list[str]]]:
 def _unchanged(root: Path) -> None:
     with Workspace.open(root, source="cli") as ws:
         assert indexing.update_all(ws)["embedded"] == 0
-
-
-def _serving(root: Path) -> dict[str, list[float]]:
-    """Search a real server, by keyword and by meaning in turn, while it works on a new index."""
-    waits: dict[str, list[float]] = {"reading": [], "embedding": []}
-    phase, end = "reading", time.perf_counter() + _SERVED_SECONDS
-    with Pm(root, "full") as pm:
-        while time.perf_counter() < end:
-            for fast in (True, False):
-                started = time.perf_counter()
-                found = json.loads(pm.search("restart service", fast=fast, format="json"))
-                waits[phase].append(time.perf_counter() - started)
-                assert found["docs"] or phase == "reading"
-                time.sleep(_PAUSE)
-            status = json.loads(pm.call("status", format="json"))
-            if status["documents"] == DOCUMENTS:
-                phase = "embedding"
-                if not status["embeddingBacklog"]:
-                    break
-    return waits

@@ -52,9 +52,9 @@ def beside_server_memory(setup: Setup) -> str:
         both = in_turns({"pm": save_and_find(pm), "peer": save_and_find(peer)}, pairs, servers=[pm])
     rows = [
         compared(name, reads[name], reads["peer"], most)
-        for name, most in zip(searches, (0.75, 0.75, 0.25), strict=True)
+        for name, most in zip(searches, (0.5, 0.75, 0.25), strict=True)
     ]
-    rows.append(compared("Save", saves["pm"], saves["peer"], 0.4))
+    rows.append(compared("Save", saves["pm"], saves["peer"], 0.17))
     rows.append(compared("Save, then search by paraphrase", both["pm"], both["peer"], 0.75))
     return (
         f"{table(_HEADER, rows)}\n\nOf {len(pairs)} paraphrases, pm's reply held the memory just "

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -51,10 +53,26 @@ class Session:
         return text
 
     def megabytes(self) -> float:
-        return psutil.Process(self._process.pid).memory_info().rss / 1e6
+        return sum(self._of_each_process(lambda process: process.memory_info().rss)) / 1e6
 
     def cpu_seconds(self) -> float:
-        return sum(psutil.Process(self._process.pid).cpu_times()[:2])
+        return sum(self._of_each_process(lambda process: sum(process.cpu_times()[:4])))
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Stop the server and its children for a moment, so that they take no processor."""
+        self._of_each_process(psutil.Process.suspend)
+        try:
+            yield
+        finally:
+            self._of_each_process(psutil.Process.resume)
+
+    def _of_each_process(self, ask: Callable) -> list:
+        server, answers = psutil.Process(self._process.pid), []
+        for process in (server, *server.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                answers.append(ask(process))
+        return answers
 
     def settle(self) -> None:
         """Wait until the server has finished whatever it does in the background."""

@@ -15,10 +15,14 @@ class Store(NamedTuple):
     bytes_on_disk: int
 
 
+def kept_vectors(work: Path, size: int) -> Path:
+    return work / f"vectors-{size}.db"
+
+
 @cache
 def of_size(work: Path, size: int) -> Store:
     memories = corpus.memories(size)
-    repo, kept = work / f"store-{size}", work / f"vectors-{size}.db"
+    repo, kept = work / f"store-{size}", kept_vectors(work, size)
     vectors = repo / ".memory/memory.vectors.db"
     servers.repository(repo, memories)
     took = measure.seconds(servers.load, repo, memories)

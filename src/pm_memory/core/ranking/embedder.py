@@ -1,78 +1,43 @@
-"""The embedding model in memory: one vector for a text, and one for each of its tokens."""
-
-import json
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple, cast
+"""The embedding model as search uses it, and the small form in which its vectors are stored."""
 
 import numpy as np
-from fastembed import TextEmbedding
-from fastembed.common.model_description import ModelSource, PoolingType
-from numpy.typing import NDArray
 
 from pm_memory.base.filler import STOP_WORDS
+from pm_memory.core.ranking.embedding import Embedding, Floats, Pending, Runner, unit
 from pm_memory.core.ranking.model_files import Model
 
-Floats = NDArray[np.float32]
-_MAX_TOKENS = 256  # the length that sentence models of this size are trained on
 _MAX_STORED_TOKENS = 96
 
 
-class Embedding(NamedTuple):
-    vector: Floats  # of unit length
-    tokens: Floats  # a row of unit length for each token that is not punctuation
-    words: list[str]  # the word that each of those tokens is part of
-
-
 class Embedder:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, runner: Runner) -> None:
         self.identity = model.identity
-        self.size: int = json.loads((model.folder / "config.json").read_bytes())["hidden_size"]
-        name = f"pm/{self.identity}"
-        if all(known["model"] != name for known in TextEmbedding.list_supported_models()):
-            source = ModelSource(hf=model.name)
-            TextEmbedding.add_custom_model(
-                name, PoolingType.MEAN, True, source, self.size, model.file
-            )
-        folder = str(model.folder)
-        loaded = TextEmbedding(
-            name, folder, threads=1, specific_model_path=folder, local_files_only=True
-        )
-        # fastembed's `embed` pools the token vectors away, so pm calls the step before it.
-        self._model: Any = cast(Any, loaded).model
-        self._tokenizer = self._model.tokenizer
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._aside = ThreadPoolExecutor(1, "pm-embed")
+        self.size = model.dimensions
+        self.runner = runner
+        # A unit vector's numbers are near normal with a deviation of 1 / sqrt(size). With this
+        # step, the 16 levels of four bits span 2.7 deviations each way.
+        self._step = float(0.335 / self.size**0.5)
 
-    def begin(self, text: str) -> Future[Embedding]:
+    def begin(self, text: str) -> Pending:
         """Embed on another core, while the caller does what needs no model."""
-        return self._aside.submit(self.embed, text)
+        return self.runner.begin(text)
 
     def embed(self, text: str) -> Embedding:
-        # One text at a time: a quantised model's output depends on the rest of its batch.
-        rows = np.asarray(self._model.onnx_embed([text]).model_output[0], dtype=np.float32)
-        encoding = self._tokenizer.encode(text)
-        spans = [
-            encoding.word_to_chars(word) if word is not None else (0, 0)
-            for word in encoding.word_ids
-        ]
-        words = [text[start:end].lower() for start, end in spans]
-        kept = [index for index, word in enumerate(words) if word[:1].isalnum()] or [0]
-        return Embedding(unit(rows.mean(axis=0)), unit(rows[kept]), [words[i] for i in kept])
+        return self.runner.embed(text)
 
     def knows(self, word: str) -> bool:
         """Whether the model has this whole word, in which case it is no typo."""
-        return self._tokenizer.token_to_id(word) is not None
+        return self.runner.knows(word)
 
     def pack(self, embedding: Embedding) -> tuple[bytes, bytes]:
-        """The vector at 8 bits a number, and the telling tokens' vectors at 4."""
-        telling = [i for i, word in enumerate(embedding.words) if word not in STOP_WORDS] or [0]
+        """The vector at 8 bits a number, and the vectors of all but filler words' tokens at 4."""
         vector = np.round(embedding.vector * 127 / np.abs(embedding.vector).max())
-        tokens = embedding.tokens[telling[:_MAX_STORED_TOKENS]]
+        kept = [i for i, word in enumerate(embedding.words) if word not in STOP_WORDS] or [0]
+        tokens = embedding.tokens[kept[:_MAX_STORED_TOKENS]]
         levels = np.clip(np.floor(tokens / self._step) + 8, 0, 15).astype(np.uint8)
         half = self.size // 2
-        return vector.astype(np.int8).tobytes(), (
-            levels[:, :half] << 4 | levels[:, half:]
-        ).tobytes()
+        pairs = levels[:, :half] << 4 | levels[:, half:]
+        return vector.astype(np.int8).tobytes(), pairs.tobytes()
 
     def unpack_vectors(self, packed: bytes) -> Floats:
         return unit(np.frombuffer(packed, np.int8).reshape(-1, self.size).astype(np.float32))
@@ -85,14 +50,3 @@ class Embedder:
         dots += (pairs & 15).astype(np.float32) @ query[:, half:].T
         similarities: Floats = (dots - 7.5 * query.sum(axis=1)) * self._step
         return similarities
-
-    @property
-    def _step(self) -> float:
-        # A unit vector's numbers are near normal with this deviation; 16 levels span ±2.7 of it.
-        return float(0.335 / self.size**0.5)
-
-
-def unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    scaled: Floats = vectors / np.maximum(lengths, 1e-9)
-    return scaled

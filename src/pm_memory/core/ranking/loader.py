@@ -1,17 +1,17 @@
 """Loading the model once a process, from disk only, and saying why if that cannot be done."""
 
-import os
 import threading
 from typing import TYPE_CHECKING, NamedTuple
 
 from pm_memory.core.ranking.model_files import Model, configured, is_ready
+from pm_memory.errors import PmError
 from pm_memory.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from pm_memory.core.ranking.embedder import Embedder
 
 _lock = threading.Lock()
-_loaded: dict[Model, "Embedder"] = {}
+_loaded: dict[tuple[Model, bool], "Embedder"] = {}  # by the model, and whether it is in a child
 
 
 class Loaded(NamedTuple):
@@ -20,25 +20,33 @@ class Loaded(NamedTuple):
 
 
 def load(ws: Workspace, *, wait: bool = True) -> Loaded:
-    """The model. Without `wait`, only if it is in memory already."""
-    if (model := configured(ws.settings)) is None:
+    """The model. Without `wait`, only if this process has loaded it before."""
+    model = configured(ws.settings)
+    if model is None:
         return Loaded(None, "embeddings are switched off")
-    if model in _loaded:
-        return Loaded(_loaded[model])
-    if not is_ready(model):
+    key = (model, ws.long_lived)
+    if key not in _loaded and not is_ready(model):
         return Loaded(None, "the embedding model is missing or incomplete: run `pm doctor --fix`")
-    if not wait:
+    if key not in _loaded and not wait:
         return Loaded(None, "the embedding model is still loading")
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reads it as it loads
-    with _lock:
-        try:
-            from pm_memory.core.ranking.embedder import Embedder
+    try:
+        if key not in _loaded:
+            with _lock:
+                _loaded[key] = _loaded.get(key) or _new_embedder(model, in_child=ws.long_lived)
+        _loaded[key].runner.make_ready()
+    except PmError as error:
+        return Loaded(None, error.message)
+    except Exception as error:  # onnxruntime and tokenizers raise bare exceptions
+        name = type(error).__name__
+        return Loaded(None, f"the embedding model failed to load ({name}): run `pm doctor --fix`")
+    return Loaded(_loaded[key])
 
-            if model not in _loaded:
-                _loaded[model] = Embedder(model)
-        except Exception as error:  # onnxruntime and tokenizers raise bare exceptions
-            name = type(error).__name__
-            return Loaded(
-                None, f"the embedding model failed to load ({name}): run `pm doctor --fix`"
-            )
-    return Loaded(_loaded[model])
+
+def _new_embedder(model: Model, *, in_child: bool) -> "Embedder":
+    from pm_memory.core.ranking.embedder import Embedder
+    from pm_memory.core.ranking.model_process import ModelProcess
+    from pm_memory.core.ranking.onnx_model import OnnxModel
+
+    runner = ModelProcess(model) if in_child else OnnxModel(model)
+    runner.make_ready()
+    return Embedder(model, runner)

@@ -52,6 +52,10 @@ class Model(NamedTuple):
         return cache_dir() / "models" / f"{self.name}--{self.file}".replace("/", "--")
 
     @property
+    def dimensions(self) -> int:
+        return int(json.loads((self.folder / "config.json").read_bytes())["hidden_size"])
+
+    @property
     def identity(self) -> str:
         """Stored with each vector, so that those of two models are never mixed."""
         if self.is_local:

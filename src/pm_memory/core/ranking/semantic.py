@@ -1,7 +1,7 @@
 """Search by meaning: a scan of every entry's vector, then a closer look at a few by token."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -9,15 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pm_memory.core.ranking import weights as ranking_weights
+from pm_memory.core.ranking.backlog import BATCH, embed_entries
 from pm_memory.core.ranking.corpus import Corpus
-from pm_memory.core.ranking.embedder import Embedder, Embedding, Floats, unit
+from pm_memory.core.ranking.embedder import Embedder
+from pm_memory.core.ranking.embedding import Embedding, Floats, unit
 from pm_memory.store import vectors
 from pm_memory.store.db import LIST, Database, listed
 
-_BATCH = 32
 _FEW = 10
 # A search embeds a small backlog whole. Of a large one it takes only the latest saves.
 _SMALL_BACKLOG, _LATEST = 300, 4
+_PATIENCE = 0.5  # seconds that a search allows another process for a text that it has claimed
 
 
 class Probe(NamedTuple):
@@ -42,36 +44,17 @@ def probe(embedding: Embedding, weights: list[float], centre: Floats) -> Probe:
     return Probe(embedding.vector, unit(shares @ tokens), tokens, shares)
 
 
-def embed_entries(
-    index: Database,
-    embedder: Embedder,
-    entries: Sequence[int],
-    advance: Callable[[int], None] | None = None,
-    spread: Callable[..., Iterable[Embedding]] = map,
-) -> None:
-    """Store vectors for these entries, a few at a time, skipping what another process has done."""
-    db = vectors.beside(index)
-    for start in range(0, len(entries), _BATCH):
-        batch = entries[start : start + _BATCH]
-        query = f"SELECT digest, text FROM entries WHERE n IN {LIST}"
-        texts = dict(index.execute(query, (listed(batch),)).fetchall())
-        done = vectors.present(db, embedder.identity, texts)
-        texts = {digest: text for digest, text in texts.items() if digest not in done}
-        embedded = zip(texts, spread(embedder.embed, texts.values()), strict=True)
-        rows = [(digest, *embedder.pack(embedding)) for digest, embedding in embedded]
-        vectors.put(db, embedder.identity, rows)
-        if advance:
-            advance(len(batch))
-
-
 class VectorIndex:
     """One index's vectors in memory. Token vectors stay on disk."""
 
     def __init__(self, index: Database, embedder: Embedder) -> None:
-        self.index, self.embedder = index, embedder
+        self.index = index
+        self.embedder = embedder
         self.db = vectors.beside(index)
         self.waiting: dict[str, list[int]] = {}  # entries with no vector yet, by digest
-        self._count = self._last_entry = self._last_vector = 0
+        self._count = 0  # of the rows in use
+        self._last_entry = 0
+        self._last_vector = 0
         self._rows: dict[int, int] = {}  # of each entry
         self._sum = np.zeros(embedder.size, np.float32)
         self._matrix = np.empty((0, embedder.size), np.float32)
@@ -79,66 +62,80 @@ class VectorIndex:
 
     @classmethod
     def of(cls, index: Database, embedder: Embedder) -> "VectorIndex":
-        space: VectorIndex | None = index.cache.get("space")
-        if not space or space.embedder is not embedder or space.db is not vectors.beside(index):
-            space = index.cache["space"] = cls(index, embedder)
-        return space
+        held: VectorIndex | None = index.cache.get("vector index")
+        if not held or held.embedder is not embedder or held.db is not vectors.beside(index):
+            held = index.cache["vector index"] = cls(index, embedder)
+        return held
 
     def catch_up(self) -> None:
         """Take in what any process has saved or embedded since the last search."""
         self.load()
-        if self.waiting:
-            # A server's thread is at work on the documents, and no call should wait for it.
-            small = 2 * _BATCH if self.index.cache.get("long_lived") else _SMALL_BACKLOG
-            room = small if len(self.waiting) <= small else _LATEST
-            self.fill([entries[0] for entries in islice(reversed(self.waiting.values()), room)])
+        count = self._worth_embedding_now()
+        if count:
+            newest = islice(reversed(self.waiting.values()), count)
+            self.fill([entries[0] for entries in newest])
+
+    def _worth_embedding_now(self) -> int:
+        backlog = len(self.waiting)
+        if self.index.cache.get("long_lived"):
+            # Documents, in a server that embeds them in the background: no call waits for many.
+            return backlog if backlog <= 2 * BATCH else 0
+        return backlog if backlog <= _SMALL_BACKLOG else _LATEST
 
     def fill(self, entries: Sequence[int]) -> None:
         with suppress(sqlite3.OperationalError):  # a full disk leaves them to keyword search
-            embed_entries(self.index, self.embedder, entries)
-        self.load()
-        alive = set(self.index.column(f"SELECT n FROM entries WHERE n IN {LIST}", listed(entries)))
-        if deleted := set(entries) - alive:
-            left = ((d, [n for n in ns if n not in deleted]) for d, ns in self.waiting.items())
-            self.waiting = {digest: ns for digest, ns in left if ns}
+            embed_entries(self.index, self.embedder, entries, patience=_PATIENCE)
+        self._load_new_vectors()
+        if self.waiting:
+            self._forget_deleted(entries)
+
+    def _forget_deleted(self, entries: Sequence[int]) -> None:
+        alive = self.index.column(f"SELECT n FROM entries WHERE n IN {LIST}", listed(entries))
+        deleted = set(entries) - set(alive)
+        if not deleted:
+            return
+        for digest, waiting in list(self.waiting.items()):
+            waiting[:] = [entry for entry in waiting if entry not in deleted]
+            if not waiting:
+                del self.waiting[digest]
 
     def load(self) -> None:
         """Take in the vectors that exist, and embed nothing."""
-        identity, seen = self.embedder.identity, self._last_vector
-        self._last_vector = self.db.value("SELECT max(n) FROM vectors") or 0
-        columns = "SELECT digest, n, vector FROM vectors WHERE model = ?"
-        if self.waiting and self._last_vector > seen:
-            self._adopt(self.db.execute(f"{columns} AND n > ?", (identity, seen)).fetchall())
+        self._load_new_vectors()
         query = "SELECT n, digest FROM entries WHERE n > ? ORDER BY n LIMIT 2000"
         while rows := self.index.execute(query, (self._last_entry,)).fetchall():
             self._last_entry = rows[-1][0]
             for entry, digest in rows:
                 self.waiting.setdefault(digest, []).append(entry)
-            digests = listed(digest for _, digest in rows)
-            self._adopt(
-                self.db.execute(f"{columns} AND digest IN {LIST}", (identity, digests)).fetchall()
-            )
+            self._adopt(f"digest IN {LIST}", listed(digest for _, digest in rows))
 
-    def _adopt(self, stored: list[tuple[str, int, bytes]]) -> None:
-        rows = [
-            (e, n, vector) for digest, n, vector in stored for e in self.waiting.pop(digest, ())
-        ]
-        if not rows:
+    def _load_new_vectors(self) -> None:
+        seen = self._last_vector
+        self._last_vector = self.db.value("SELECT max(n) FROM vectors") or 0
+        if self.waiting and self._last_vector > seen:
+            self._adopt("n > ?", seen)
+
+    def _adopt(self, condition: str, parameter: int | str) -> None:
+        """Give the entries that wait for one of these stored vectors a row each."""
+        query = f"SELECT digest, n, vector FROM vectors WHERE model = ? AND {condition}"
+        ids, packed = [], []
+        for digest, n, vector in self.db.execute(query, (self.embedder.identity, parameter)):
+            for entry in self.waiting.pop(digest, ()):
+                ids.append((entry, n))
+                packed.append(vector)
+        if not ids:
             return
-        start, self._count = self._count, self._count + len(rows)
-        if self._count > len(self._ids):
+        start, end = self._count, self._count + len(ids)
+        if end > len(self._ids):
             live = self.index.value("SELECT entries FROM entry_totals")
-            room = max(self._count, live) * 9 // 8 + 256
-            self._matrix, self._ids = (
-                _grown(self._matrix, start, room),
-                _grown(self._ids, start, room),
-            )
-        self._ids[start : self._count] = [row[:2] for row in rows]
-        self._rows.update((row[0], at) for at, row in enumerate(rows, start))
-        self._matrix[start : self._count] = self.embedder.unpack_vectors(
-            b"".join(r[2] for r in rows)
-        )
-        self._sum += self._matrix[start : self._count].sum(axis=0)
+            room = max(end, live) * 9 // 8 + 256
+            self._matrix = _grown(self._matrix, start, room)
+            self._ids = _grown(self._ids, start, room)
+        self._ids[start:end] = ids
+        self._matrix[start:end] = self.embedder.unpack_vectors(b"".join(packed))
+        self._rows.update((entry, row) for row, (entry, _) in enumerate(ids, start))
+        self._sum += self._matrix[start:end].sum(axis=0)
+        self._count = end
 
     @property
     def centre(self) -> Floats:
@@ -186,9 +183,11 @@ class VectorIndex:
 
 
 def _largest(values: Floats, count: int) -> np.ndarray:
-    rows = (
-        np.argpartition(values, -count)[-count:] if len(values) > count else np.arange(len(values))
-    )
+    """The places of the `count` largest values, largest first."""
+    if len(values) > count:
+        rows = np.argpartition(values, -count)[-count:]
+    else:
+        rows = np.arange(len(values))
     return rows[np.argsort(-values[rows], kind="stable")]
 
 

@@ -1,7 +1,8 @@
-"""Bringing every index and vector up to date, for `pm index` and a server's background thread."""
+"""Bringing every index and vector up to date, for `pm index` and for a server."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from pm_memory.base.memory import Json
 from pm_memory.core.documents import index as documents
@@ -16,31 +17,80 @@ from pm_memory.store.workspace import Workspace
 # Vectors outlive their sections, so that switching back to a branch embeds nothing.
 _SPARE_VECTORS = 5000
 _MAX_THREADS = 8
+_LITTLE = 100  # entries: about a second of embedding
+
+
+class _Backlog(NamedTuple):
+    db: Database
+    entries: list[int]
+    last_entry: int  # the newest that was looked at
 
 
 def indexes(ws: Workspace) -> list[Database]:
     """Every database of this workspace that has a keyword index."""
-    docs = tables.database(ws) if ws.settings.get("documents.enabled") else None
-    return [*ws.stores(), *filter(None, [docs, transcripts.existing(ws)])]
+    found = ws.stores()
+    if ws.settings.get("documents.enabled"):
+        found.append(tables.database(ws))
+    said = transcripts.existing(ws)
+    if said:
+        found.append(said)
+    return found
 
 
 def backlog(ws: Workspace, identity: str) -> int:
     return sum(len(vectors.missing(db, identity)) for db in indexes(ws))
 
 
-def embed_backlog(ws: Workspace, progress: Progress | None = None) -> int:
-    """Embed whatever has no vector, newest first. Returns how many entries that was."""
-    if not (embedder := loader.load(ws).embedder):
-        return 0
-    from pm_memory.core.ranking.semantic import embed_entries
+def update_all(ws: Workspace, progress: Progress | None = None, threads: int | None = None) -> Json:
+    """Keywords first, so that documents can be found while their vectors fill in.
 
-    work = []
+    By default it uses every core, as for a person who waits.
+    """
+    tree = documents.refresh(ws, progress)
+    threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
+    embedded = _embed(ws, _backlogs(ws), threads, progress)
+    if tree is None:
+        return {"embedded": embedded, "notes": []}
+    if embedded:
+        _drop_spare_vectors(tree.db)
+    return {"embedded": embedded, "notes": documents.remarks(tree)}
+
+
+def update_if_little(ws: Workspace, progress: Progress) -> bool:
+    """For a long-lived workspace, after each call. False if there is too much to do beside it."""
+    tree = documents.refresh(ws, progress, lazily=True)
+    if tree and tree.waiting:
+        return False
+    backlogs = _backlogs(ws)
+    if sum(len(each.entries) for each in backlogs) > _LITTLE:
+        return False
+    if _embed(ws, backlogs, 1, progress) and tree:
+        _drop_spare_vectors(tree.db)
+    return True
+
+
+def _backlogs(ws: Workspace) -> list[_Backlog]:
+    """What has no vector, leaving out entries that this connection has dealt with before."""
+    embedder = loader.load(ws).embedder
+    if embedder is None:
+        return []
+    backlogs = []
     for db in indexes(ws):
-        mark = (embedder.identity, id(vectors.beside(db)))
-        last = db.value("SELECT max(n) FROM entries") or 0
-        after = db.cache.get("embedded", {}).get(mark, 0)
-        work.append((db, vectors.missing(db, embedder.identity, after), {mark: last}))
-    done, total = 0, sum(len(entries) for _, entries, _ in work)
+        after = vectors.beside(db).cache.get(f"embedded by {embedder.identity}", 0)
+        last_entry = vectors.last_entry(db)
+        backlogs.append(_Backlog(db, vectors.missing(db, embedder.identity, after), last_entry))
+    return backlogs
+
+
+def _embed(ws: Workspace, backlogs: list[_Backlog], threads: int, progress: Progress | None) -> int:
+    """Returns how many entries that was."""
+    embedder = loader.load(ws).embedder
+    if embedder is None:
+        return 0
+    from pm_memory.core.ranking.backlog import embed_entries
+
+    total = sum(len(each.entries) for each in backlogs)
+    done = 0
 
     def advance(count: int) -> None:
         nonlocal done
@@ -48,27 +98,16 @@ def embed_backlog(ws: Workspace, progress: Progress | None = None) -> int:
         if progress:
             progress("Embedding", done, total)
 
-    # A person waits for `pm index`, so it takes every core. A server leaves them to the person.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-        for db, entries, reached in work:
-            embed_entries(db, embedder, entries, advance, pool.map if ws.source == "cli" else map)
-            db.cache["embedded"] = reached
+    with ThreadPoolExecutor(threads) as pool:
+        spread = pool.map if threads > 1 else map
+        for db, entries, last_entry in backlogs:
+            embed_entries(db, embedder, entries, advance, spread)
+            vectors.beside(db).cache[f"embedded by {embedder.identity}"] = last_entry
     return total
 
 
-def update_all(ws: Workspace, progress: Progress | None = None) -> Json:
-    """Keywords first, so that documents can be found while their vectors fill in."""
-    serving = ws.source == "agent" and not ws.long_lived  # the thread that every call wakes
-    tree = documents.refresh(ws, progress, lazily=serving)
-    embedded = embed_backlog(ws, progress)
-    if tree and embedded:
-        _drop_spare_vectors(tree.db)
-    return {"embedded": embedded, "notes": documents.remarks(tree) if tree and not serving else []}
-
-
 def _drop_spare_vectors(db: Database) -> None:
-    stored = vectors.beside(db).value("SELECT count(*) FROM vectors")
-    if stored > db.value("SELECT entries FROM entry_totals") + _SPARE_VECTORS:
+    if vectors.count_unused(db) > _SPARE_VECTORS:
         vectors.prune(db)
 
 

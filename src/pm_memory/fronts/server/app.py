@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import threading
 from typing import Any
 
@@ -13,13 +12,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from pm_memory import __version__
+from pm_memory.base import idle
 from pm_memory.errors import PmError, describe_fault, trace_if_debugging
 from pm_memory.fronts.server.service import Service
 from pm_memory.tools.spec import Tool
 
 log = logging.getLogger(__name__)
 
-_M_ARENA_MAX = -8
 _INSTRUCTIONS = (
     "Project memory: decisions, rules and commands from earlier conversations. "
     "Call get_project_context when you start a task, and search_memory before you choose or ask. "
@@ -43,17 +42,8 @@ def describe(tool: Tool) -> types.Tool:
     )
 
 
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, which here wastes 20 MB."""
-    if sys.platform == "linux":
-        import ctypes
-
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_ARENA_MAX, 1)
-
-
 def build(service: Service) -> Server[Any]:
-    _share_one_heap()
+    idle.share_one_heap()
     listing = types.ListToolsResult(tools=[describe(tool) for tool in service.tools])
 
     async def list_tools(ctx: ServerRequestContext[Any], params: Any) -> types.ListToolsResult:

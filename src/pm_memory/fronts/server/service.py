@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pm_memory.base.idle import IdleTimer
 from pm_memory.base.memory import parse_choice
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
@@ -36,6 +37,7 @@ class Service:
         ]
         self._open: dict[str, tuple[Workspace, Background]] = {}
         self._lock = threading.Lock()
+        self._idle = IdleTimer(self._close_databases)
         self._greeted, self._closed = remote, False
 
     def warm_up(self) -> None:
@@ -66,9 +68,16 @@ class Service:
                 require_writable(ws)
             reply = tool.run(ws, args)
             background.wake()
+            self._idle.touch()
             if as_json or reply.text is None:
                 return reply, reply.as_json()
             return reply, reply.text + ("" if reply.structured else self._greeting(ws))
+
+    def _close_databases(self) -> None:
+        """Their caches and vectors go with them. The next call opens what it needs."""
+        with self._lock:
+            for ws, _ in self._open.values():
+                ws.close()
 
     def public(self, text: str) -> str:
         """`text` as this connection may see it."""
