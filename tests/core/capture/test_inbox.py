@@ -1,3 +1,6 @@
+import os
+import pty
+import subprocess
 import time
 
 import pytest
@@ -7,7 +10,7 @@ from pm_memory.core.memories import listings, update
 from pm_memory.features.export import json_lines
 from pm_memory.store import inbox as stored_inbox
 from tests.made_up_secrets import samples
-from tests.support import call, files_holding, pm, pm_json, refused, write
+from tests.support import PM, call, files_holding, pm, pm_json, refused, write
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 RULE = "Always use pnpm in the zebrafish workspace, never yarn."
@@ -107,3 +110,15 @@ def test_the_inbox_can_be_turned_off(ws, repo):
     write(repo, {".memory/config.toml": "[inbox]\nenabled = false\n"})
     offer(ws, RULE)
     assert files_holding("zebrafish", repo) == []
+
+
+def test_on_a_terminal_it_asks_about_each(ws):
+    offer(ws, RULE, "Never log card numbers.", "Keep answers short.", "Tabs are for Go only.")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"a\nd\np\nq\n")
+    subprocess.run([PM, "inbox"], stdin=terminal, stdout=terminal, check=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    saved = {record.summary: record.visibility for record in listings.everything(ws)}
+    assert saved == {RULE: "team", "Keep answers short.": "private"}
+    assert texts(ws) == ["Tabs are for Go only."]

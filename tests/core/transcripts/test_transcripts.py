@@ -82,7 +82,7 @@ def test_transcripts_are_never_memories(ws, repo, record):
     record(repo, row(repo, "user", "We must always use thumbnails."))
     import_transcripts(ws)
     assert listings.everything(ws, history=True) == list(export.json_lines(ws)) == []
-    asked = "always use thumbnails"
+    asked = "use thumbnails"
     assert "thumbnails" not in call(ws, "get_project_context", task=asked).text
     assert titles(ws, asked) == []
     for event in ("session-start", "user-prompt-submit"):

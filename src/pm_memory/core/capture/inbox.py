@@ -33,7 +33,7 @@ def new_candidate(
     session: str = "",
 ) -> Candidate:
     """A redacted candidate. The same statement or commit always gets the same id."""
-    from pm_memory.store.writer import Cleaner
+    from pm_memory.store.cleaner import Cleaner
 
     clean = Cleaner(bulk=True)
     text = clean(text)

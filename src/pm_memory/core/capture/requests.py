@@ -85,7 +85,7 @@ def _checksum(prompt: str) -> int:
 
 
 def _redacted(prompt: str) -> str:
-    from pm_memory.store.writer import Cleaner
+    from pm_memory.store.cleaner import Cleaner
 
     prompt = re.sub(f"{_PLACEHOLDER}|{_WRAPPER}", " ", spoken.without_private(prompt))
     # Redacted before it is cut to size: half of a secret would no longer be recognised.

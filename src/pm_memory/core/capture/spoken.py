@@ -32,7 +32,7 @@ def lasting_statements(prompt: str) -> list[str]:
 
 def redacted_statements(prompt: str) -> list[str]:
     """The same, fit to keep. They are redacted in their context, and only then cut out of it."""
-    from pm_memory.store.writer import Cleaner
+    from pm_memory.store.cleaner import Cleaner
 
     text = Cleaner(bulk=True)(own_words(without_private(prompt)))
     return [clip(statement, MAX_STATEMENT_CHARS) for statement in _statements_in(text)]

@@ -159,7 +159,7 @@ def _described(
     asked: list[str], files: list[str], said: str, earlier: Record | None, *, has_edited: bool
 ) -> Json:
     from pm_memory.core.memories import handover
-    from pm_memory.store.writer import Cleaner
+    from pm_memory.store.cleaner import Cleaner
 
     # Redacted before it is cut to size: half of a secret would no longer be recognised.
     said = Cleaner(bulk=True)(said[: 2 * _MAX_READ])

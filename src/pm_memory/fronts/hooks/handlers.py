@@ -14,9 +14,11 @@ def handle(ws: Workspace, event: Event) -> Answer:
 
 
 def _start(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.core.capture import resume
+    from pm_memory.core.capture import resume, transcripts
     from pm_memory.core.delivery import start
 
+    if event.captures:
+        transcripts.at_start(ws, event)
     _sync_if_wanted(ws)
     return start.session_start(ws, event, lambda: resume.opening_lines(ws, event))
 
@@ -82,9 +84,10 @@ def _before_compaction(ws: Workspace, event: Event) -> Answer:
 
 def _stop(ws: Workspace, event: Event) -> Answer:
     if event.captures:
-        from pm_memory.core.capture import summary
+        from pm_memory.core.capture import summary, transcripts
 
         summary.stop(ws, event)
+        transcripts.at_stop(ws, event)
     _sync_if_wanted(ws)
     return Answer()
 
