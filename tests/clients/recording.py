@@ -61,4 +61,6 @@ def load_recording(client, repo, home):
         lines = [json.dumps(row["row"]) + "\n" for row in rows if "row" in row]
         Path(transcript).parent.mkdir(parents=True)
         Path(transcript).write_text("".join(lines))
+    if client == "gemini":
+        (Path(transcript).parents[1] / ".project_root").write_text(str(repo))
     return hooks

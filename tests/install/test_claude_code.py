@@ -109,11 +109,19 @@ def test_the_installed_plugin_works_alone_and_adds_nothing_twice_after_init(repo
     assert alone.text().count(RULE) == 1
     assert {"pm:remember", "pm:review", "pm:project-memory"} <= set(alone.init["slash_commands"])
 
-    init(repo)
+    init(repo, profile="full")
     both = claude.run(repo, home=home)
+    assert [name for name in both.init["slash_commands"] if "recall" in name] == ["pm-recall"]
+    assert both.text().count("project-memory: Use when") == 1
     assert [server["name"] for server in both.init["mcp_servers"]] == ["pm"]
     assert both.text().count(RULE) == 1
     assert {reply["exit_code"] for reply in hook_replies(both)} == {0}
+
+
+def test_a_plugin_loaded_from_its_folder_starts_no_second_server(repo, plugin, home):
+    init(repo, read_only=True)
+    result = claude.run(repo, home=home, args=["--plugin-dir", plugin])
+    assert [server["name"] for server in result.init["mcp_servers"]] == ["pm"]
 
 
 @pytest.mark.parametrize("pm_is", ["installed", "missing", "another program"])

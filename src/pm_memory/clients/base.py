@@ -168,6 +168,9 @@ class Client:
             prompt_is_kept=self.transcript_reader is not None and os.path.isabs(transcript),
             last_message=text(payload, "last_assistant_message"),
             takes_context=hook.takes_context,
+            prompts_take_context=all(
+                each.takes_context for each in self.hooks.values() if each.moment == "prompt"
+            ),
             # A subagent's prompt is another agent's words, and its stop ends no conversation.
             captures=not agent or hook.moment == "after_tool",
         )

@@ -39,6 +39,7 @@ class Event(NamedTuple):
     requests: tuple[str, ...] = ()  # the person's prompts so far, where there is no transcript
     last_message: str = ""  # the agent's closing words
     takes_context: bool = True  # whether the agent will read `Answer.context` at this event
+    prompts_take_context: bool = True  # whether it would, at a prompt
     captures: bool = True  # false where the hooks were installed to deliver only
     team_only: bool = False  # true where the agent may be answering other people
 

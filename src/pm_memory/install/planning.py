@@ -109,7 +109,9 @@ def _launch(place: Registration, options: Options) -> Launch:
     if options.read_only is not None:
         launch = launch._replace(read_only=options.read_only)
     if options.share is None:
-        return launch
+        # Leave to share everything was given for one project, and does not move to another.
+        is_same_project = current.project == str(place.project.root)
+        return launch._replace(share_all=current.share_all and is_same_project)
     if options.share not in ("team", "all"):
         raise invalid("`--share` must be team or all.")
     if not place.client.may_answer_others:

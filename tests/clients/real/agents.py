@@ -16,6 +16,7 @@ _NPM = TOOLS / "clients/node_modules/.bin"
 
 class Agent:
     name = ""
+    to_resume = ("--continue",)
 
     def __init__(self, repo, home):
         if not os.path.exists(self.program):
@@ -51,6 +52,9 @@ class Agent:
 
     def run(self, prompt="hello", turns=(), args=()):
         return self.command([*self.arguments(prompt), *args], turns)
+
+    def resume(self, prompt):
+        return self.run(prompt, args=self.to_resume)
 
     def command(self, args, turns=()):
         return mock_api.run([self.program, *args], self.repo, self.home, self.env, turns)
@@ -127,6 +131,9 @@ class Codex(Agent):
     def arguments(self, prompt):
         return ["exec", "-s", "danger-full-access", prompt]
 
+    def resume(self, prompt):
+        return self.command(["exec", "resume", "--last", prompt])
+
     def read(self, path):
         return self.shell(f"cat {path}")
 
@@ -148,6 +155,7 @@ class Codex(Agent):
 
 class Gemini(Agent):
     name = "gemini"
+    to_resume = ("--resume", "latest")
 
     def configure(self):
         self.env |= {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": URL}
@@ -244,6 +252,7 @@ class Hermes(Agent):
 
 class OpenClaw(Agent):
     name = "openclaw"
+    to_resume = ()
 
     def configure(self):
         provider = {"baseUrl": f"{URL}/v1", "apiKey": KEY, "api": "openai-completions"}

@@ -195,3 +195,28 @@ def test_hermes_recalls_the_teams_memory_on_request(agent, ws):
     agent.set_up()
     seen = agent.run(turns=[tool("pm_recall", query="Dramatiq queues"), "done"]).seen(1)
     assert "Celery lost tasks" in seen and "Only a feeling" not in seen
+
+
+@each_of(*CODING_AGENTS, *ASSISTANTS)
+def test_a_resumed_conversation_still_has_the_pack_and_has_it_once(agent, ws):
+    decide(ws, "Queues run on Dramatiq")
+    agent.set_up()
+    agent.run("The first request")
+    seen = agent.resume("The second request").seen()
+    assert "The first request" in seen
+    assert seen.count("Queues run on Dramatiq") == 1
+
+
+@each_of(Codex, Copilot)
+def test_the_pack_is_there_after_a_compaction(agent, ws):
+    decide(ws, "Queues run on Dramatiq")
+    agent.set_up()
+    agent.run("The first request")
+    if agent.name == "codex":
+        limit = "model_auto_compact_token_limit=1"
+        result = agent.command(["exec", "-c", limit, "resume", "--last", "Go on"])
+    else:
+        agent.resume("/compact")
+        result = agent.resume("Go on")
+    assert "pre-compact" in agent.hook_log.read_text()
+    assert result.seen().count("Queues run on Dramatiq") == 1

@@ -3,6 +3,7 @@ import pytest
 from pm_memory.base.project import find_project
 from pm_memory.clients import instruction_files
 from pm_memory.features.importers import discover
+from pm_memory.features.importers.bulk import Report
 from pm_memory.features.importers.run import import_discovered, import_path
 from tests.features.importers.samples import (
     EVERYTHING,
@@ -84,3 +85,10 @@ def test_every_skipped_document_is_named(ws, repo, by_folder):
     write(repo / "docs/adr", files)
     report = import_path(ws, repo / "docs/adr") if by_folder else import_discovered(ws)
     assert [warning["path"].split("/")[-1] for warning in report.warnings] == ["2.md", "3.org"]
+
+
+def test_auto_memory_is_found_in_the_folder_that_the_person_chose(ws, repo, home):
+    write(home, {".claude/settings.json": '{"autoMemoryDirectory": "~/notes"}'})
+    write(home, {"notes/MEMORY.md": "- The staging database sleeps at night.\n"})
+    [source] = discover.find(ws.project, Report())
+    assert source.place == ("claude-code", "memory/MEMORY.md")

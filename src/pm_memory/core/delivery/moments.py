@@ -17,10 +17,16 @@ _MENTION = re.compile(r'@"([^"\n]+)"|(@?)([\w./\\\[\]-]*[\w\]/])')
 
 
 def on_prompt(ws: Workspace, event: Event) -> Answer:
-    if not (event.prompt and event.takes_context and ws.settings.get("hooks.prompt")):
+    if not (event.prompt and ws.settings.get("hooks.prompt")):
         return Answer()
     matcher = Matcher(ws)
-    return offer(ws, event, matcher, _request(ws, event, matcher, event.prompt))
+    observations = _request(ws, event, matcher, event.prompt)
+    if event.takes_context:
+        return offer(ws, event, matcher, observations)
+    from pm_memory.core.delivery import late_prompts
+
+    late_prompts.keep(ws, event, scorer.sight(matcher, observations))
+    return Answer()
 
 
 def on_file(ws: Workspace, event: Event) -> Answer:

@@ -10,6 +10,12 @@ from pm_memory.store.workspace import Workspace
 
 
 def handle(ws: Workspace, event: Event) -> Answer:
+    if event.moment == "after_tool" and not event.prompts_take_context:
+        from pm_memory.core.delivery import late_prompts
+
+        for_prompt = late_prompts.deliver(ws, event)
+        answer = _after_tool(ws, event)
+        return answer._replace(context=for_prompt.adding(answer.context).context)
     return _HANDLERS[event.moment](ws, event)
 
 
