@@ -35,6 +35,7 @@ SETTINGS = {
     "documents.max_bytes": Setting(1_000_000, team=True),
     "transcripts.sources": Setting([], team=False),
     "transcripts.auto": Setting(False, team=False),
+    "collections": Setting({}, team=False),  # a table of folders by name
     "sync.remote": Setting("", team=False),
     "sync.auto": Setting(False, team=False),
     "sync.branch": Setting("", team=False),
@@ -98,6 +99,8 @@ def _read(path: Path, settings: Settings, *, team: bool) -> None:
     except tomllib.TOMLDecodeError as error:
         settings.problems.append(f"{path} is not valid TOML and was ignored: {error}")
         return
+    if "collections" in tables and not team:
+        _add_collections(path, tables.pop("collections"), settings)
     for section, table in tables.items():
         for key, value in table.items() if isinstance(table, dict) else [("", table)]:
             name = f"{section}.{key}".rstrip(".").lower().replace("-", "_")
@@ -109,7 +112,20 @@ def _read(path: Path, settings: Settings, *, team: bool) -> None:
                 settings.values[name] = value
 
 
+def _add_collections(path: Path, table: Any, settings: Settings) -> None:
+    if isinstance(table, dict) and all(map(_is_full_path, table.values())):
+        settings.values["collections"] = {**settings.values["collections"], **table}
+    else:
+        settings.problems.append(f"{path}: `collections` must name full paths and was ignored")
+
+
+def _is_full_path(value: Any) -> bool:
+    return isinstance(value, str) and "\0" not in value and os.path.isabs(os.path.expanduser(value))
+
+
 def _problem(name: str, value: Any, *, team: bool) -> str | None:
+    if name.startswith("collections."):
+        name = "collections"
     if name not in SETTINGS:
         return "is not a setting"
     default, allowed = SETTINGS[name]
@@ -127,7 +143,7 @@ def _problem(name: str, value: Any, *, team: bool) -> str | None:
 
 
 def set_personal(project: Project, name: str, value: Any) -> None:
-    """Change one of this clone's settings, keeping the file's comments."""
+    """Change one of this clone's settings, keeping the file's comments. None removes it."""
     import tomlkit
     from tomlkit.exceptions import ParseError
 
@@ -137,5 +153,8 @@ def set_personal(project: Project, name: str, value: Any) -> None:
     except ParseError as error:
         raise invalid(f"{path} is not valid TOML ({error}). Mend or delete it.") from None
     section, key = name.split(".")
-    document.setdefault(section, {})[key] = value
+    if value is None:
+        document.get(section, {}).pop(key, None)
+    else:
+        document.setdefault(section, {})[key] = value
     write_atomic(path, tomlkit.dumps(document).encode(), 0o600)

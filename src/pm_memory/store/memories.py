@@ -146,7 +146,8 @@ def of_type(db: Database, type: str, limit: int) -> list[Record]:
 
 def standing(db: Database, limit: int) -> tuple[list[Record], int]:
     """Pinned memories, then high-severity constraints; and how many there are in all."""
-    where = f"INDEXED BY memories_standing WHERE m.standing AND {ACTIVE}"
+    # The `+` keeps SQLite on the small index of these, and off the one of all current memories.
+    where = f"WHERE m.standing AND +{ACTIVE}"
     found = select(db, f"{where} ORDER BY m.standing DESC, m.updated_at DESC LIMIT ?", limit)
     if len(found) < limit:
         return found, len(found)

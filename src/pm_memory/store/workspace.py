@@ -5,7 +5,7 @@ Every front end opens one and passes it to the core. It serves one thread at a t
 
 import os
 import sqlite3
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import folder, memories, mirror, oplog
 from pm_memory.store.db import Database, DisposableDatabase, open_disposable
+from pm_memory.store.log.ops import Op
 from pm_memory.store.migrations import open_store
 
 _MIN_PREFIX = 4
@@ -91,6 +92,10 @@ class Workspace:
         if has_global_store():
             return [self.store, self.store_for("global")]
         return [self.store]
+
+    def writable(self, db: Database, added: list[Op]) -> AbstractContextManager[None]:
+        """The transaction in which `added` is written. A TeamWorkspace has more to do."""
+        return db.transaction()
 
     def disposable(self, name: str, schema: str, version: int) -> Database:
         """A database beside the store, for what can be worked out again."""

@@ -28,7 +28,7 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
     writer = Writer(db, clean or Cleaner(), author, source, may_weaken_guards=ws.may_weaken_guards)
     appended_at = None
     try:
-        with db.transaction():
+        with ws.writable(db, writer.added):
             recovery.reconcile(db, allow_slow_work=ws.allow_slow_work)
             last_request = requests.last_row(db)
             yield writer

@@ -15,7 +15,7 @@ from pm_memory.features.evidence import (
     verify,
 )
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.read import LIMIT, SEARCH_PARAMS, search_options
+from pm_memory.tools.read import COLLECTIONS, LIMIT, SEARCH_PARAMS, search_options
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
 
 _MANY = Param("limit", "integer", "Default 50", bounds=(1, 500))
@@ -35,6 +35,13 @@ def _verify_context(ws: Workspace, args: Arguments) -> Reply:
         _line(f"{result['state']}:", result["uri"], result["detail"] and f"({result['detail']})")
         for result in results
     ]
+    drift = checked.get("drift", {})
+    for added in drift.get("added", ()):
+        lines.append(_line("drift:", added["id"], "would now be included:", added["title"]))
+    for id in drift.get("dropped", ()):
+        lines.append(_line("drift:", str(id), "would now be left out"))
+    if drift.get("reordered"):
+        lines.append(_line("drift: the order has changed"))
     return Reply(checked, "\n".join([f"{current} of {len(results)} are current.", *lines]))
 
 
@@ -71,7 +78,9 @@ def _impact(ws: Workspace, args: Arguments) -> Reply:
     files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
     if args.get("range") or not files:
         files += commits.touched(ws.project, args.get("range", "").strip() or "HEAD")
-    found = impact.impact(ws, list(dict.fromkeys(files)), args.get("limit", 50))
+    found = impact.impact(
+        ws, list(dict.fromkeys(files)), args.get("limit", 50), args.get("collections")
+    )
     return Reply(found.as_json(), impact.report(found))
 
 
@@ -121,7 +130,7 @@ TOOLS = (
     Tool(
         "verify_context",
         "Call before you rely on a pack that was saved earlier.",
-        "Says of each entry whether it is current, changed, superseded or missing.",
+        "Says if each entry is current, changed, superseded or missing, and what is new.",
         (Param("pack", "object", "From get_project_context with format json", required=True),),
         _verify_context,
         read_only=True,
@@ -146,7 +155,7 @@ TOOLS = (
         "impact",
         "Call before a commit or review, for the rules, decisions and documents a change touches.",
         "With no argument it takes the uncommitted changes.",
-        (Param("files", "strings"), Param("range", about="As in main..HEAD"), _MANY),
+        (Param("files", "strings"), Param("range", about="As in main..HEAD"), _MANY, COLLECTIONS),
         _impact,
         read_only=True,
     ),

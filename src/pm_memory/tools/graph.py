@@ -6,7 +6,7 @@ from typing import Any
 
 from pm_memory.base.memory import Json, parse_choice
 from pm_memory.base.redact.spans import describe_redactions
-from pm_memory.core.graph import edit, history, shapes
+from pm_memory.core.graph import edit, history, naming, shapes
 from pm_memory.core.graph.shapes import STRING, Shape, array, record
 from pm_memory.core.memories import conflicts, render
 from pm_memory.errors import required
@@ -194,7 +194,7 @@ def _search_nodes(ws: Workspace, args: Arguments) -> Json:
 @_reads(
     "open_nodes",
     "Call to read entities whose names you know, with their relations.",
-    "`history` adds who changed or deleted what, and when.",
+    "Each lists the memories that name it. `history` adds who changed what, and when.",
     record(_GRAPH, {"history": array(_CHANGE)}),
     Param("names", "strings", required=True),
     Param("history", "boolean"),
@@ -202,6 +202,10 @@ def _search_nodes(ws: Workspace, args: Arguments) -> Json:
 def _open_nodes(ws: Workspace, args: Arguments) -> Json:
     names = _stored(args["names"])
     graph = read.open_nodes(ws, names)
+    named_by = naming.memories_naming(ws, names)
+    for entity in graph["entities"]:
+        if entity["name"] in named_by:
+            entity["memories"] = named_by[entity["name"]]
     if args.get("history"):
         graph["history"] = history.of_entities(ws.store, names)
     return graph

@@ -11,6 +11,7 @@ from pm_memory.core.delivery.repeats import shorten_shown
 from pm_memory.core.documents import cite, index
 from pm_memory.core.freshness.check import annotate
 from pm_memory.core.memories import listings, render
+from pm_memory.core.memories.history import revisions
 from pm_memory.core.packs import pack
 from pm_memory.core.ranking import filters
 from pm_memory.core.search import ladder
@@ -18,6 +19,7 @@ from pm_memory.core.transcripts import search as transcripts
 from pm_memory.errors import invalid, required
 from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
 
 LIMIT = Param("limit", "integer", bounds=(1, 50))
@@ -28,6 +30,7 @@ FILTER = Param(
     full_only=True,
 )
 SEMANTIC_ONLY = Param("semanticOnly", "boolean", "By meaning alone", full_only=True)
+COLLECTIONS = Param("collections", "strings", "Only these. `project` is this repo", full_only=True)
 _MAX_BYTES = Param("maxBytes", "integer", bounds=(256, 10_000_000), full_only=True)
 _GRAPH = Param("graph", "boolean", "False leaves out linked documents", full_only=True)
 SEARCH_PARAMS = (
@@ -39,6 +42,7 @@ SEARCH_PARAMS = (
     FILTER,
     _GRAPH,
     SEMANTIC_ONLY,
+    COLLECTIONS,
 )
 _WEAK_SHOWN = 3
 _REVISION_FIELDS = ("title", "summary", "reasoning")
@@ -66,14 +70,22 @@ def get_project_context(ws: Workspace, args: Arguments) -> Reply:
         kept = built.memories[:count]
         docs, omitted = built.docs[: count - len(kept)], len(built.memories) - len(kept)
         cut = built._replace(memories=kept, docs=docs, omitted=built.omitted + omitted)
-        return Reply(cut.as_json, text or empty)
+        return Reply(lambda: {**cut.as_json(), **_request(args, files)}, text or empty)
 
     return fitted(reply, len(built.memories) + len(built.docs), args.get("maxBytes"))
 
 
+def _request(args: Arguments, files: list[str]) -> Json:
+    """What `verify_context` needs to make the same pack again. One that is cut to size has none."""
+    if "maxBytes" in args:
+        return {}
+    given = {name: args[name] for name in ("task", "limit", "maxTokens", "filter") if name in args}
+    return {"request": Cleaner(bulk=True)({**given, "files": files})}
+
+
 def search_options(args: Arguments) -> Json:
     """The arguments of a search, as `ladder.search` takes them."""
-    names = ("types", "limit", "fast", "history", "graph")
+    names = ("types", "limit", "fast", "history", "graph", "collections")
     return {
         **{name: args[name] for name in names if name in args},
         "filter": filters.parse(args.get("filter")),
@@ -153,7 +165,7 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
         data["guard"] = guard
         lines.append(f"guard: {guard}")
     if with_history:
-        data["history"] = listings.revisions(ws, record)
+        data["history"] = revisions(ws, record)
         lines += map(_revision, data["history"])
     return Reply(data, "\n".join(lines))
 

@@ -35,7 +35,7 @@ def settle(ws):
 
 @pytest.fixture(params=["command", "server"])
 def reader(request, ws, repo):
-    """A command looks at each file. A server with this many also listens to the kernel."""
+    """A server keeps the list of files in memory, and has a deadline for reading them."""
     if request.param == "server":
         write(repo, {f"filler/{n}.txt": "" for n in range(160)})
         index.refresh(ws)
@@ -169,12 +169,9 @@ def test_a_search_of_an_untouched_tree_starts_no_git_and_walks_nothing(reader, r
         count_calls(monkeypatch, *target)
         for target in [(pm_git, "run"), (survey, "_scan"), (sections, "parse")]
     ]
-    stamped = count_calls(monkeypatch, survey, "stamp")
     for _ in range(3):
         assert found(reader, "walrus") == ["docs/a.md"]
     assert work == [[], [], []]
-    if reader.long_lived and os.uname().sysname == "Linux":
-        assert len(stamped) < 160  # three searches, and not one pass over the files
     write(repo, {"new.py": "", "docs/a.md": PAGE + "More.\n"})
     assert cited(reader, "walrus") == ["docs/a.md#L1-L4"]
     assert work[0] == [] and len(work[2]) == 1

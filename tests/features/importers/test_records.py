@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pm_memory.core.memories import listings, update
+from pm_memory.core.memories import history, listings, update
 from pm_memory.errors import PmError
 from pm_memory.features import export
 from pm_memory.features.importers.run import import_path
@@ -77,7 +77,7 @@ def test_a_second_run_adds_nothing_even_with_one_title_twice(ws):
     twice = lines([*RECORDS, {**RECORDS[0], "summary": "Prices are in euros."}])
     imported(ws, "m.jsonl", twice)
     size, menu = log_size(ws), next(r for r in stored(ws) if r.title == "Café menu")
-    assert [v["summary"][-6:] for v in listings.revisions(ws, menu)] == ["cents.", "euros."]
+    assert [v["summary"][-6:] for v in history.revisions(ws, menu)] == ["cents.", "euros."]
     assert imported(ws, "m.jsonl", twice).counts == {"unchanged": 4}
     assert log_size(ws) == size
 

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pm_memory.core.memories import conflicts, listings
+from pm_memory.core.memories.history import revisions
 from pm_memory.core.memories.update import update
 from tests.fronts.web.running import listening
 from tests.fronts.web.team import share, teammate
@@ -139,7 +140,7 @@ def test_a_memory_is_added_edited_pinned_retired_and_restored_by_keyboard(ws, vi
 
     record = listings.everything(ws)[0]
     assert (record.summary, record.pinned) == ("Jobs run on Dramatiq today.", True)
-    history = listings.revisions(ws, record)
+    history = revisions(ws, record)
     assert [each["action"] for each in history] == ["create", "edit", "pin", "retire", "restore"]
     assert {each["source"]["kind"] for each in history} == {"ui"}
 

@@ -32,22 +32,33 @@ class Passage(NamedTuple):
     confident: bool = True
     via: str | None = None  # the result that links here, if that is how it was reached
     lapsed: str = ""  # the document's own status, if it is superseded or the like
+    visibility: str = "team"
 
     @property
     def uri(self) -> str:
         return uri(self.path, self.first, self.last)
 
     def as_json(self) -> Json:
-        found = {"snippet": self.snippet, "score": round(self.score, 4)}
-        more = {name: v for name, v in (("via", self.via), ("status", self.lapsed)) if v}
-        cited = _cited(self.path, self.first, self.last, self.text)
-        return {**cited, "heading": self.heading, **found, "confident": self.confident, **more}
+        data = _cited(self.path, self.first, self.last, self.text)
+        data |= {"heading": self.heading, "snippet": self.snippet, "score": round(self.score, 4)}
+        data |= {"confident": self.confident, "visibility": self.visibility}
+        if self.via:
+            data["via"] = self.via
+        if self.lapsed:
+            data["status"] = self.lapsed
+        return data
 
     def entry(self, *, brief: bool = False) -> str:
         said = [self.heading] if brief else [self.heading, self.snippet]
         text = ": ".join(render.inline(printable(part)) for part in said if part)
-        marks = filter(None, [self.lapsed.upper(), self.via and "linked"])
-        return f"- [doc {self.uri}] {text}".rstrip() + "".join(f" [{mark}]" for mark in marks)
+        line = f"- [doc {self.uri}] {text}".rstrip()
+        if self.lapsed:
+            line += f" [{self.lapsed.upper()}]"
+        if self.via:
+            line += " [linked]"
+        if self.visibility != "team":
+            line += f" [{self.visibility}]"
+        return line
 
 
 class Excerpt(NamedTuple):
@@ -57,6 +68,7 @@ class Excerpt(NamedTuple):
     first: int
     lines: list[str]
     wanted: int  # the last line that was asked for
+    visibility: str = "team"
 
     @property
     def last(self) -> int:
@@ -65,20 +77,27 @@ class Excerpt(NamedTuple):
     def cut(self, max_bytes: int) -> "Excerpt":
         """As many whole lines as fit, and at least one."""
         for count, line in enumerate(self.lines):
-            if (max_bytes := max_bytes - len(line.encode()) - 1) < 0:
+            max_bytes -= len(line.encode()) + 1
+            if max_bytes < 0:
                 return self._replace(lines=self.lines[: max(count, 1)])
         return self
 
     def as_json(self) -> Json:
         text = "\n".join(self.lines)
-        more = {"next": self._rest()} if self.last < self.wanted else {}
-        cited = _cited(self.path, self.first, self.last, text)
-        return {**cited, "type": "doc", "text": text, **more}
+        data = _cited(self.path, self.first, self.last, text)
+        data |= {"type": "doc", "text": text, "visibility": self.visibility}
+        if self.last < self.wanted:
+            data["next"] = self._rest()
+        return data
 
     def whole(self) -> str:
         head = f"[doc {uri(self.path, self.first, self.last)}]"
-        more = f"\nCut short. Next: {self._rest()}" if self.last < self.wanted else ""
-        return f"{head}\n" + render.block(printable("\n".join(self.lines))) + more
+        if self.visibility != "team":
+            head += f" [{self.visibility}]"
+        parts = [head, render.block(printable("\n".join(self.lines)))]
+        if self.last < self.wanted:
+            parts.append(f"Cut short. Next: {self._rest()}")
+        return "\n".join(parts)
 
     def _rest(self) -> str:
         return uri(self.path, self.last + 1, self.wanted)
@@ -91,7 +110,9 @@ def _cited(path: str, first: int, last: int, text: str) -> Json:
 
 def uri(path: str, first: int | None = None, last: int | None = None) -> str:
     escaped = _RESERVED.sub(lambda found: "".join(f"%{b:02X}" for b in found[0].encode()), path)
-    return PREFIX + escaped + (f"#L{first}-L{last}" if last else "")
+    if not last:
+        return PREFIX + escaped
+    return f"{PREFIX}{escaped}#L{first}-L{last}"
 
 
 def is_uri(reference: str) -> bool:
@@ -115,8 +136,9 @@ def parse(reference: str) -> tuple[str, int, int | None]:
 
 def listed_path(tree: Tree, path: str) -> str | None:
     """The name under which the index may hold `path`. One that leaves the repository is refused."""
-    real = os.path.relpath(os.path.realpath(contained(tree.root, path)), tree.root)
-    name = real.replace(os.sep, "/")
+    folder, inside = tree.locate(path)
+    real = os.path.relpath(os.path.realpath(contained(folder, inside)), folder)
+    name = path.removesuffix(inside) + real.replace(os.sep, "/")
     query = "SELECT path FROM files WHERE tree = ? AND path = ?"
     found: str | None = tree.db.value(query, tree.id, name.encode(errors="replace").decode())
     return found
@@ -124,10 +146,12 @@ def listed_path(tree: Tree, path: str) -> str | None:
 
 def open_lines(tree: Tree, path: str, first: int, last: int | None) -> Excerpt | None:
     """None unless `path` is a document. Its lines are empty if it ends before `first`."""
-    if not (name := listed_path(tree, path)):
+    name = listed_path(tree, path)
+    if not name:
         return None
     try:
-        lines, _ = source.lines(name, source.read(tree.root, name, tree.rules.max_bytes))
+        lines, _ = source.lines(name, tree.read(name))
     except source.Skipped:
         return None
-    return Excerpt(name, first, lines[first - 1 : last], min(last or len(lines), len(lines)))
+    wanted = min(last or len(lines), len(lines))
+    return Excerpt(name, first, lines[first - 1 : last], wanted, tree.visibility(name))

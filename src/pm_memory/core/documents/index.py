@@ -1,6 +1,5 @@
 """Keeping the index equal to the caller's working tree. Every reader starts with `refresh`."""
 
-import json
 import math
 import os
 import threading
@@ -8,15 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory.base.memory import Json
-from pm_memory.core.documents import source, survey, tables
-from pm_memory.core.documents.rules import NOTES, Rules
-from pm_memory.core.documents.survey import Listing
-from pm_memory.core.documents.watch import Watch
-from pm_memory.store.db import LIST, Database, listed
+from pm_memory.core.documents import collections, source, survey, tables
+from pm_memory.core.documents.listing import KnownFiles
+from pm_memory.core.documents.rules import Rules
+from pm_memory.core.documents.tree import Tree as Tree
 from pm_memory.store.workspace import Workspace
 
 # Called with what is being done, how much of it is done, and how much there is.
@@ -24,54 +21,23 @@ Progress = Callable[[str, int, int], None]
 _BATCH, _BATCH_BYTES = 24, 200_000  # to a transaction, so that no other writer waits long
 # A server's call reads a few changed documents before it answers, and leaves many to its thread.
 _FEW, _SECONDS_FOR_FEW, _SECONDS_FOR_MANY = 150, 2.0, 0.02
-_WORTH_WATCHING = 25  # files and folders
+_LAZY_REST, _MAX_LAZY_SECONDS = 100, 5  # times as long as the last check took
+_callers: list[None] = []  # one for each call that is being answered
 _no_caller_waits = threading.Event()
 _no_caller_waits.set()
 
 
-class Tree(NamedTuple):
-    """One worktree's view of the index."""
-
-    db: Database
-    id: int
-    root: Path
-    rules: Rules
-    waiting: int = 0  # new or changed documents that have not been read yet
-
-
-class _Known:
-    """What the database says of a tree, held in memory until its generation moves on."""
-
-    def __init__(self) -> None:
-        self.id, self.generation = 0, -1
-        self.listing: Listing | None = None
-        self.stamps: dict[str, str] = {}
-        self.watch: Watch | None = None
-        self.rest_until = 0.0
-
-    def load(self, db: Database, root: Path) -> bool:
-        """Returns whether anything was new."""
-        query = "SELECT id, generation FROM trees WHERE root = ?"
-        found = db.execute(query, (os.fsencode(root),)).fetchone() or (0, 0)
-        if found == (self.id, self.generation):
-            return False
-        self.id, self.generation = found
-        with db.transaction("DEFERRED"):
-            saved = db.value("SELECT listing FROM trees WHERE id = ?", self.id)
-            self.listing = Listing(*json.loads(saved)) if saved else None
-            rows = db.execute("SELECT path, stamp FROM files WHERE tree = ?", (self.id,))
-            self.stamps = dict(rows.fetchall())
-        return True
-
-
 @contextmanager
 def answering() -> Iterator[None]:
-    """Hold the indexing thread back. Beside it, every system call would queue for the GIL."""
+    """Pause the indexing thread. While it runs, every system call has to wait for the GIL."""
+    _callers.append(None)
     _no_caller_waits.clear()
     try:
         yield
     finally:
-        _no_caller_waits.set()
+        _callers.pop()
+        if not _callers:
+            _no_caller_waits.set()
 
 
 def refresh(
@@ -86,82 +52,35 @@ def refresh(
     if not settings.get("documents.enabled"):
         return None
     db, root, rules = tables.database(ws), ws.project.root, Rules(settings)
-    known: _Known = db.cache.setdefault("tree", _Known())
-    moved, started = known.load(db, root), time.monotonic()
-    if not moved and ((lazily and started < known.rest_until) or _is_quiet(known, root, rules)):
-        return Tree(db, known.id, root, rules)
+    outside = collections.configured(settings)
+    known = KnownFiles.of(db, root, outside)
+    changed_elsewhere = known.load()
+    started = time.monotonic()
     if lazily:
+        if not changed_elsewhere and started < known.next_lazy_check:
+            return Tree(db, known.id, root, rules, outside)
         _no_caller_waits.wait(1)
-    relisted = _check_listing(ws, db, known, rules)
-    tree = Tree(db, known.id, root, rules)
-    prefix = f"{root}/"
+    relisted = known.update(ws.project, rules, outside)
+    tree = Tree(db, known.id, root, rules, outside)
     changed = [
-        path for path, was in known.stamps.items() if not survey.unchanged(prefix + path, was)
+        path
+        for path, stamp in known.stamps.items()
+        if not survey.unchanged(tree.full_path(path), stamp)
     ]
-    known.rest_until = started + min(100 * (time.monotonic() - started), 5)
+    rest = min(_LAZY_REST * (time.monotonic() - started), _MAX_LAZY_SECONDS)
+    known.next_lazy_check = started + rest
     if not changed and not relisted:
         return tree
-    if known.watch:
-        known.watch.stop()
-    seconds = _SECONDS_FOR_FEW if len(changed) <= _FEW else _SECONDS_FOR_MANY
-    deadline = time.monotonic() + seconds if ws.long_lived else math.inf
+    deadline = _deadline(ws, len(changed))
     return tree._replace(waiting=_read_all(tree, changed, deadline, progress, lazily))
 
 
-def _is_quiet(known: _Known, root: Path, rules: Rules) -> bool:
-    if not (known.watch and known.listing and known.watch.is_quiet()):
-        return False
-    # The folder above the notes holds the databases, and would never be quiet.
-    notes_hold = survey.unchanged(f"{root}/{NOTES}", known.listing.folders[NOTES][0])
-    return notes_hold and survey.controls_hold(known.listing, rules)
-
-
-def _check_listing(ws: Workspace, db: Database, known: _Known, rules: Rules) -> bool:
-    """Make the database list the documents that there are. Returns whether git had to be asked."""
-    root, before = ws.project.root, known.listing
-    if before and ws.long_lived and len(before.folders) + len(known.stamps) > _WORTH_WATCHING:
-        known.watch = known.watch or Watch()
-        known.watch.start(f"{root}/{folder}" for folder in before.folders)
-    listing = before and survey.recheck(str(root), before, rules)
-    if listing:
-        if listing is not before:
-            with db.transaction():
-                # Only stamps differ. If another process has listed the tree anew, its list stands.
-                update = "UPDATE trees SET listing = ? WHERE id = ? AND generation = ?"
-                db.execute(update, (json.dumps(listing), known.id, known.generation))
-            known.listing = listing
-        return False
-    listing, found = survey.survey(ws.project, rules)
-    with db.transaction():
-        _save_listing(db, root, listing, found, reread=not before or before.rules != rules.key)
-        _forget_removed_trees(db)
-    known.load(db, root)
-    return True
-
-
-def _save_listing(
-    db: Database, root: Path, listing: Listing, found: list[str], *, reread: bool
-) -> None:
-    [tree] = db.column(
-        "INSERT INTO trees VALUES (NULL, ?, 1, ?) ON CONFLICT (root) DO UPDATE "
-        "SET listing = excluded.listing, generation = generation + 1 RETURNING id",
-        os.fsencode(root),
-        json.dumps(listing),
-    )
-    db.execute(f"DELETE FROM files WHERE tree = ? AND path NOT IN {LIST}", (tree, listed(found)))
-    db.executemany(
-        "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, NULL, NULL)",
-        [(tree, path, tables.name_of(path), survey.UNSETTLED) for path in found],
-    )
-    if reread:  # the limit on size may have moved
-        db.execute("UPDATE files SET stamp = ? WHERE tree = ?", (survey.UNSETTLED, tree))
-
-
-def _forget_removed_trees(db: Database) -> None:
-    for id, root in db.execute("SELECT id, root FROM trees").fetchall():
-        if not os.path.isdir(root):
-            db.execute("DELETE FROM files WHERE tree = ?", (id,))
-            db.execute("DELETE FROM trees WHERE id = ?", (id,))
+def _deadline(ws: Workspace, changed: int) -> float:
+    if not ws.long_lived:
+        return math.inf
+    if changed <= _FEW:
+        return time.monotonic() + _SECONDS_FOR_FEW
+    return time.monotonic() + _SECONDS_FOR_MANY
 
 
 class _Read(NamedTuple):
@@ -177,13 +96,14 @@ def _read_all(
     tree: Tree, changed: list[str], deadline: float, progress: Progress | None, yielding: bool
 ) -> int:
     """Index these files, the newest first. Returns how many were left when time ran out."""
-    changed.sort(key=lambda path: _modified(tree.root, path), reverse=True)
+    changed.sort(key=lambda path: _modified(tree.full_path(path)), reverse=True)
     batch: list[_Read] = []
     for done, path in enumerate(changed, 1):
         if yielding:
             _no_caller_waits.wait(1)
         batch.append(_read(tree, path))
-        late = time.monotonic() > deadline
+        # Content that the index has already costs little, so only parsing is put off.
+        late = batch[-1].store is not None and time.monotonic() > deadline
         full = len(batch) >= _BATCH or sum(read.size for read in batch) > _BATCH_BYTES
         if late or full or done == len(changed):
             _write(tree, batch)
@@ -197,17 +117,17 @@ def _read_all(
     return 0
 
 
-def _modified(root: Path, path: str) -> float:
+def _modified(full_path: str) -> float:
     try:
-        return os.lstat(f"{root}/{path}").st_mtime
+        return os.lstat(full_path).st_mtime
     except OSError:
         return math.inf
 
 
 def _read(tree: Tree, path: str) -> _Read:
-    stamp = survey.stamp(f"{tree.root}/{path}")
+    stamp = survey.stamp(tree.full_path(path))
     try:
-        data = source.read(tree.root, path, tree.rules.max_bytes)
+        data = tree.read(path)
         key = source.key(path, data)
         if tables.blob_for(tree.db, key):
             return _Read(path, stamp, key=key)
@@ -226,9 +146,11 @@ def _write(tree: Tree, batch: list[_Read]) -> None:
     db = tree.db
     with db.transaction():
         for read in batch:
-            blob = tables.blob_for(db, read.key) or (read.store() if read.store else None)
+            blob = tables.blob_for(db, read.key)
+            if not blob and read.store:
+                blob = read.store()
             # Another process may have dropped the content since it was seen: then read it again.
-            stamp = read.stamp if blob or read.skipped else survey.UNSETTLED
+            stamp = read.stamp if blob or read.skipped else survey.UNKNOWN
             update = "UPDATE files SET stamp = ?, blob = ?, skipped = ? WHERE tree = ? AND path = ?"
             db.execute(update, (stamp, blob, read.skipped, tree.id, read.path))
         db.execute("UPDATE trees SET generation = generation + 1 WHERE id = ?", (tree.id,))
@@ -237,14 +159,22 @@ def _write(tree: Tree, batch: list[_Read]) -> None:
 def is_current(tree: Tree, path: str) -> bool:
     """Whether the index holds this file as it is on disk at this moment."""
     query = "SELECT stamp, key FROM files JOIN blobs ON id = blob WHERE tree = ? AND path = ?"
-    if not (row := tree.db.execute(query, (tree.id, path)).fetchone()):
+    row = tree.db.execute(query, (tree.id, path)).fetchone()
+    if not row:
         return False
+    stamp, key = row
+    if survey.unchanged(tree.full_path(path), stamp):
+        return True
     try:
-        return survey.unchanged(f"{tree.root}/{path}", row[0]) or row[1] == source.key(
-            path, source.read(tree.root, path, tree.rules.max_bytes)
-        )
+        return bool(key == source.key(path, tree.read(path)))
     except source.Skipped:
         return False
+
+
+def titles(tree: Tree) -> dict[str, str]:
+    """Every indexed document's path and title."""
+    query = "SELECT path, title FROM files JOIN blobs ON id = blob WHERE tree = ? ORDER BY path"
+    return dict(tree.db.execute(query, (tree.id,)).fetchall())
 
 
 def remarks(tree: Tree) -> list[str]:
@@ -261,7 +191,8 @@ def remarks(tree: Tree) -> list[str]:
 
 
 def status(ws: Workspace) -> Json:
-    if not (tree := refresh(ws)):
+    tree = refresh(ws)
+    if not tree:
         return {"documents": 0, "documentSections": 0, "documentBacklog": 0, "skippedDocuments": []}
     db = tree.db
     sections = "SELECT count(*) FROM files JOIN chunks USING (blob) WHERE tree = ?"

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory.base import paths
@@ -29,10 +30,10 @@ def outgoing(tree: Tree, path: str, first: int = 1, last: int = 2**31) -> list[E
         "WHERE f.tree = ? AND f.path = ? AND l.line BETWEEN ? AND ? ORDER BY l.line",
         (tree.id, path, first, last),
     ).fetchall()
-    edges = []
-    for row in rows if rows and index.is_current(tree, path) else ():
-        edges += [edge for edge in _readings(tree, *row) if _exists(tree, edge.target)][:1]
-    return [edge for edge in edges if edge.target != path]
+    if not rows or not index.is_current(tree, path):
+        return []
+    edges = (_resolved(tree, _readings(tree, *row)) for row in rows)
+    return [edge for edge in edges if edge and edge.target != path]
 
 
 def incoming(tree: Tree, target: str) -> list[Edge]:
@@ -47,8 +48,7 @@ def incoming(tree: Tree, target: str) -> list[Edge]:
     for row in rows:
         meant = (e for e in _readings(tree, *row) if e.target in wanted or _exists(tree, e.target))
         edge = next(meant, None)
-        # To mention `src/` is to say nothing about each file in it.
-        if edge and edge.target in wanted and (edge.target == target or _is_specific(edge)):
+        if edge and edge.target in wanted and (edge.target == target or is_specific(edge)):
             edges.append(edge)
     return _current(tree, [edge for edge in edges if edge.source != target])
 
@@ -60,8 +60,12 @@ def into(tree: Tree, pattern: str) -> list[Edge]:
     for row in tree.db.execute(query, (tree.id,)).fetchall():
         readings = [edge for edge in _readings(tree, *row) if edge.target != edge.source]
         if any(paths.covers(pattern, edge.target) for edge in readings):
-            edges += [edge for edge in readings if _exists(tree, edge.target)][:1]
-    return _current(tree, [edge for edge in edges if paths.covers(pattern, edge.target)])
+            edges.append(_resolved(tree, readings))
+    return _current(tree, [edge for edge in edges if edge and paths.covers(pattern, edge.target)])
+
+
+def _resolved(tree: Tree, readings: list[Edge]) -> Edge | None:
+    return next((edge for edge in readings if _exists(tree, edge.target)), None)
 
 
 def _current(tree: Tree, edges: list[Edge]) -> list[Edge]:
@@ -69,7 +73,8 @@ def _current(tree: Tree, edges: list[Edge]) -> list[Edge]:
     return [edge for edge in edges if edge.source in current]
 
 
-def _is_specific(edge: Edge) -> bool:
+def is_specific(edge: Edge) -> bool:
+    """To mention a top folder such as `src/` is to say nothing about each file in it."""
     return edge.explicit or "/" in edge.target
 
 
@@ -79,22 +84,52 @@ def _readings(tree: Tree, source: str, line: int, kind: str, written: str) -> li
     beside = posixpath.join(posixpath.dirname(source), target.partition("?")[0])
     if target.startswith(URI_PREFIX):
         return [Edge(source, line, target, "", True)]
+    collection = tree.collection_of(source)
+    top = collection.prefix if collection else ""
     if kind == "uri":
         options = [cite.path_of(target)]
     elif kind == "wiki":
-        query = "SELECT path FROM files WHERE tree = ? AND name = ? ORDER BY length(path), path"
-        alike = tree.db.column(query, tree.id, tables.name_of(target))
-        options = [path for path in alike if _is_called(path, target)]
-        options.sort(key=lambda path: not path.casefold().startswith(beside.casefold()))
-    elif kind == "mention":
-        options = [target, beside]
-    else:  # site generators leave the suffix out
-        options = [beside.lstrip("/"), f"{beside.lstrip('/')}.md", target]
-    inside = (posixpath.normpath(option) for option in options)
+        options = _called(tree, target, beside, top)
+    elif kind == "mention":  # a note in a collection may well be about the project's files
+        options = [top + target, beside, target]
+    else:
+        if beside.startswith("/"):
+            beside = top + beside.lstrip("/")
+        # Site generators leave the suffix out.
+        options = [beside, f"{beside}.md", top + target, *_across(tree, beside)]
+    inside = dict.fromkeys(posixpath.normpath(option) for option in options)
     return [
         Edge(source, line, path, anchor, kind != "mention")
         for path in inside
         if path.partition("/")[0] not in ("", ".", "..") and "\0" not in path
+    ]
+
+
+def _called(tree: Tree, name: str, beside: str, top: str) -> list[str]:
+    """The documents that a wiki link can mean: beside its own, in its own collection, anywhere."""
+    query = "SELECT path FROM files WHERE tree = ? AND name = ? ORDER BY length(path), path"
+    alike = tree.db.column(query, tree.id, tables.name_of(name))
+
+    def distance(path: str) -> tuple[bool, bool, bool]:
+        collection = tree.collection_of(path)
+        its_top = collection.prefix if collection else ""
+        is_beside = path.casefold().startswith(beside.casefold())
+        has_its_folders = f"/{name.casefold()}" in f"/{path.casefold().removeprefix('@')}"
+        return not is_beside, not has_its_folders, its_top != top
+
+    return sorted((path for path in alike if _is_called(path, name)), key=distance)
+
+
+def _across(tree: Tree, path: str) -> list[str]:
+    """Where a link that climbs out of its own folder lands, if that is in the index too."""
+    if not tree.collections or ".." not in path:
+        return []
+    full = Path(os.path.normpath(tree.full_path(path)))
+    tops = [("", tree.root), *((each.prefix, each.folder) for each in tree.collections)]
+    return [
+        top + full.relative_to(folder).as_posix()
+        for top, folder in tops
+        if full.is_relative_to(folder)
     ]
 
 
@@ -106,4 +141,5 @@ def _is_called(path: str, name: str) -> bool:
 def _exists(tree: Tree, target: str) -> bool:
     if target.startswith(URI_PREFIX):
         return True
-    return os.path.exists(tree.root / target) and is_inside(tree.root, tree.root / target)
+    folder, inside = tree.locate(target)
+    return os.path.exists(folder / inside) and is_inside(folder, folder / inside)

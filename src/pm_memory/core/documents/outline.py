@@ -44,12 +44,15 @@ class Outline(NamedTuple):
 
 def outline(path: str, lines: list[str]) -> Outline:
     suffix = path.rpartition(".")[2].lower()
-    if suffix in ("md", "markdown", "mdx"):
+    if suffix in ("md", "markdown"):
+        found = _markdown(lines, html=True)
+    elif suffix == "mdx":
         # A component's tag would start a paragraph, which swallows an indented heading.
-        plain = [line * (not _TAG.fullmatch(line)) for line in lines] if suffix == "mdx" else lines
-        found = _markdown(plain, html=suffix != "mdx")
+        found = _markdown(["" if _TAG.fullmatch(line) else line for line in lines], html=False)
+    elif suffix == "rst":
+        found = _restructured(lines)
     else:
-        found = _restructured(lines) if suffix == "rst" else Outline([], [])
+        found = Outline([], [])
     for number, line in enumerate(lines):
         if "/" in line or "`" in line:
             found.links.extend(Link(number, "uri", uri) for uri in _URI.findall(line))
@@ -64,8 +67,10 @@ def _parsers(html: bool) -> tuple["MarkdownIt", "MarkdownIt"]:
     from markdown_it import MarkdownIt
 
     # MDX has neither HTML blocks nor indented code: a component may wrap or indent a heading.
-    blocks = MarkdownIt("commonmark", {"html": html})
-    return blocks.disable(["inline", *["code"] * (not html)]), MarkdownIt("commonmark")
+    blocks = MarkdownIt("commonmark", {"html": html}).disable("inline")
+    if not html:
+        blocks.disable("code")
+    return blocks, MarkdownIt("commonmark")
 
 
 def _markdown(lines: list[str], *, html: bool) -> Outline:
@@ -87,13 +92,13 @@ def _markdown(lines: list[str], *, html: bool) -> Outline:
 def _without_markup(parser: "MarkdownIt", text: str, references: dict[str, Any]) -> str:
     if not re.search(r"[\[*<\\&]", text):
         return text
-    parts = parser.parseInline(text, references)[0].children or ()
-    shown = (part.content or " " * (part.type == "softbreak") for part in parts if _is_text(part))
-    return "".join(shown)
-
-
-def _is_text(token: Any) -> bool:
-    return token.type in ("text", "code_inline", "softbreak")
+    shown = ""
+    for part in parser.parseInline(text, references)[0].children or ():
+        if part.type in ("text", "code_inline"):
+            shown += part.content
+        elif part.type == "softbreak":
+            shown += " "
+    return shown
 
 
 def _links(
@@ -104,8 +109,8 @@ def _links(
             line += 1
         elif token.type == "text":
             yield from (Link(line, "wiki", name.strip()) for name in _WIKI.findall(token.content))
-        elif token.type == "link_open" and not _ELSEWHERE.match(href := str(token.attrs["href"])):
-            yield Link(line, "link", unquote(href))
+        elif token.type == "link_open" and not _ELSEWHERE.match(str(token.attrs["href"])):
+            yield Link(line, "link", unquote(str(token.attrs["href"])))
 
 
 def _restructured(lines: list[str]) -> Outline:
@@ -121,10 +126,12 @@ def _restructured(lines: list[str]) -> Outline:
         while parent is not document:
             level, parent = level + 1, parent.parent
         overlined = underline > 1 and lines[underline - 2].rstrip() == lines[underline].rstrip()
-        start = underline - 1 - overlined
-        found.headings.append(Heading(start, 2 + overlined, level, lines[underline - 1].strip()))
+        length = 3 if overlined else 2
+        text = lines[underline - 1].strip()
+        found.headings.append(Heading(underline + 1 - length, length, level, text))
     for node in document.findall(lambda node: isinstance(node, nodes.reference | nodes.target)):
-        if not _ELSEWHERE.match(target := node.get("refuri", "")):
+        target = node.get("refuri", "")
+        if not _ELSEWHERE.match(target):
             found.links.append(Link((node.line or node.parent.line or 1) - 1, "link", target))
     for number, line in enumerate(lines):
         found.links.extend(Link(number, "link", f"{name}.rst") for name in _DOC_ROLE.findall(line))

@@ -1,9 +1,10 @@
 """Which paths are documents, by their names alone."""
 
 import re
+from pathlib import Path
 
 from pm_memory.base import paths
-from pm_memory.base.config import Settings
+from pm_memory.base.config import SETTINGS, Settings
 from pm_memory.base.project import FOLDER
 
 NOTES = f"{FOLDER}/notes"
@@ -19,17 +20,22 @@ _UNNAMEABLE = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
 
 class Rules:
-    def __init__(self, settings: Settings) -> None:
-        include, self._exclude = (
-            [glob.removeprefix("./").strip("/") for glob in settings.get(f"documents.{name}")]
-            for name in ("include", "exclude")
-        )
+    def __init__(self, settings: Settings, collection: Path | None = None) -> None:
+        self._is_collection = collection is not None
+        include = _globs(settings, "documents.include")
+        self._exclude = _globs(settings, "documents.exclude")
         self.max_bytes: int = settings.get("documents.max_bytes")
-        self.key = repr((include, self._exclude, self.max_bytes))
+        self.key = repr((include, self._exclude, self.max_bytes, collection))
         # Most globs are a bare suffix, which is far cheaper to test on every file of a repository.
-        self._suffixes = tuple(m[1].lower() for glob in include if (m := _SUFFIX.fullmatch(glob)))
+        suffixes = filter(None, map(_SUFFIX.fullmatch, include))
+        self._suffixes = tuple(suffix[1].lower() for suffix in suffixes)
         self._globs = [glob for glob in include if not _SUFFIX.fullmatch(glob)]
         self._named = {name for g in self._globs for name in paths.prefixes(paths.fixed_prefix(g))}
+
+    def for_collection(self, folder: Path) -> "Rules":
+        """The default globs: the team's file must not choose what is read outside the project."""
+        defaults = {name: setting.default for name, setting in SETTINGS.items()}
+        return Rules(Settings(defaults, []), folder)
 
     def wants(self, path: str) -> bool:
         """Whether the globs take this file. Its folders are judged by `enters`."""
@@ -46,6 +52,8 @@ class Rules:
         name = folder.rpartition("/")[2]
         if name in (".git", FOLDER) or self._excluded(folder):
             return False
+        if self._is_collection and name.startswith("."):  # such as .obsidian and .trash
+            return False
         foreign = name in _VENDORED or name.endswith(".egg-info") or folder in _OUTPUT_AT_THE_TOP
         return not foreign or folder in self._named or is_note(folder)
 
@@ -57,6 +65,10 @@ class Rules:
 
     def _excluded(self, path: str) -> bool:
         return any(paths.covers(glob, path) for glob in self._exclude)
+
+
+def _globs(settings: Settings, name: str) -> list[str]:
+    return [glob.removeprefix("./").strip("/") for glob in settings.get(name)]
 
 
 def is_note(path: str) -> bool:

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from pm_memory.base import filler, paths, words
 from pm_memory.core.documents import index, links
 from pm_memory.core.documents.cite import Passage
+from pm_memory.core.documents.collections import PROJECT_COLLECTION
 from pm_memory.core.documents.index import Tree
 from pm_memory.core.memories.find import Result
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.filters import Filter
 from pm_memory.core.ranking.rank import Question, rank
+from pm_memory.store.db import LIST, listed
 
 _TABLES = "chunks c CROSS JOIN files f ON f.blob = c.blob"
 _FIELDS = (
@@ -21,10 +23,9 @@ _FIELDS = (
     "FROM blobs WHERE id = f.blob)"
 )
 _LAPSED = "(SELECT lapsed FROM blobs WHERE id = f.blob)"
+_TOP_FOLDER = "substr(f.path, 1, instr(f.path, '/'))"
 _SNIPPET_CHARS = 320
 _SEEDS, _LINKED, _LINKED_SHARE = 3, 2, 0.5
-# An agent's client has put these in its context already.
-_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 _MARKUP_LINE = re.compile(r"\s*(?:#{1,6}\s.*|(\W)\1{2,}\s*|)")
 
 
@@ -37,15 +38,27 @@ class SectionQuery(NamedTuple):
 
     @classmethod
     def of(
-        cls, tree: Tree, filter: Filter | None = None, *, for_pack: bool = False
+        cls, tree: Tree, filter: Filter | None = None, collections: list[str] | None = None
     ) -> "SectionQuery":
-        shelf = cls(tree, "f.tree = ?", (tree.id,))
+        """`collections` are known names, among which `project` is the repository."""
+        sections = cls(tree, "f.tree = ?", (tree.id,))
         if filter:
             where, params = filter.on_json(_FIELDS)
-            shelf = shelf.also(where, *params)
-        for name in _INSTRUCTIONS if for_pack else ():
-            shelf = shelf.also("'/' || f.path NOT GLOB ?", f"*/{name}")
-        return shelf.also(f"{_LAPSED} = ''") if for_pack else shelf
+            sections = sections.also(where, *params)
+        if collections:
+            sections = sections._within(collections)
+        return sections
+
+    def _within(self, names: list[str]) -> "SectionQuery":
+        prefixes = {each.name: each.prefix for each in self.tree.collections}
+        if PROJECT_COLLECTION in names:
+            unwanted = [prefix for name, prefix in prefixes.items() if name not in names]
+            return self.also(f"{_TOP_FOLDER} NOT IN {LIST}", listed(unwanted))
+        return self.also(f"{_TOP_FOLDER} IN {LIST}", listed(prefixes[name] for name in names))
+
+    def in_force(self) -> "SectionQuery":
+        """Without the documents that call themselves superseded or the like."""
+        return self.also(f"{_LAPSED} = ''")
 
     def also(self, where: str, *params: Any) -> "SectionQuery":
         return SectionQuery(self.tree, f"{self.where} AND {where}", (*self.params, *params))
@@ -66,9 +79,14 @@ class SectionQuery(NamedTuple):
             f"WHERE {where} AND {self.where} ORDER BY length(f.path), f.path, c.first",
             (value, *self.params),
         ).fetchall()
-        # The last defence against old text: the file may have changed since the refresh.
+        visibility = self.tree.visibility
+        # A file may have changed since the refresh.
         current = {path for path in {row[0] for row in rows} if index.is_current(self.tree, path)}
-        return [Passage(*row[:5])._replace(lapsed=row[5]) for row in rows if row[0] in current]
+        return [
+            Passage(path, heading, first, last, text, lapsed=lapsed, visibility=visibility(path))
+            for path, heading, first, last, text, lapsed in rows
+            if path in current
+        ]
 
 
 class Found(NamedTuple):
@@ -76,14 +94,14 @@ class Found(NamedTuple):
     backlog: int = 0  # sections with no vector yet
 
 
-def find(shelf: SectionQuery, question: Question, limit: int, *, weak: bool = False) -> Found:
+def find(sections: SectionQuery, question: Question, limit: int, *, weak: bool = False) -> Found:
     """The best passages. No document gets more than two places, or half of a longer list."""
-    if not shelf.tree.db.value("SELECT entries FROM entry_totals"):
+    if not sections.tree.db.value("SELECT entries FROM entry_totals"):
         return Found([])
-    ranking = rank([shelf.corpus], question, limit)
+    ranking = rank([sections.corpus], question, limit)
     found, taken = list[Passage](), Counter[str]()
     for hit in ranking.hits:
-        passage = shelf.entry(hit.entry) if hit.confident or weak else None
+        passage = sections.entry(hit.entry) if hit.confident or weak else None
         if passage and taken[passage.path] < max(2, limit // 2):
             taken[passage.path] += 1
             passage = passage._replace(score=hit.score, confident=hit.confident)
@@ -94,28 +112,35 @@ def find(shelf: SectionQuery, question: Question, limit: int, *, weak: bool = Fa
 
 
 def linked(
-    shelf: SectionQuery, question: Question, passages: list[Passage], memories: list[Result]
+    sections: SectionQuery, question: Question, passages: list[Passage], memories: list[Result]
 ) -> list[Passage]:
     """A few more documents: those that the best results link to or name."""
-    seen, found = {passage.path for passage in passages}, list[Passage]()
-    for score, via, path, anchor in _leads(shelf.tree, passages, memories):
-        sections = shelf.sections(path) if path not in seen else []
+    seen = {passage.path for passage in passages}
+    terms = [word.term for word in filler.query_words(question.text)]
+    found: list[Passage] = []
+    for score, via, path, anchor in _links_from(sections.tree, passages, memories):
+        if path in seen:
+            continue
         seen.add(path)
-        if sections:
-            terms = [word.term for word in filler.query_words(question.text)]
-            named = (s for s in sections if anchor and _slug(s.heading) == _slug(anchor))
-            best = next(named, None) or max(sections[:50], key=lambda s: _shared(s.text, terms))
-            found.append(with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))
+        candidates = sections.sections(path)
+        if not candidates:
+            continue
+        named = (each for each in candidates if anchor and _slug(each.heading) == _slug(anchor))
+        best = next(named, None) or max(candidates[:50], key=lambda s: shared_terms(s.text, terms))
+        found.append(with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))
         if len(found) == _LINKED:
             break
     return found
 
 
-def _leads(
+def _links_from(
     tree: Tree, passages: list[Passage], memories: list[Result]
 ) -> Iterator[tuple[float, str, str, str]]:
-    for result in (result for result in memories[:_SEEDS] if result.confident):
-        for path in result.record.files[:20] if result.record.status == "current" else ():
+    """Each link's score, where it stands, the path that it leads to, and its anchor."""
+    for result in memories[:_SEEDS]:
+        if not result.confident or result.record.status != "current":
+            continue
+        for path in result.record.files[:20]:
             yield result.score, result.record.uri, path, ""
     for passage in (passage for passage in passages[:_SEEDS] if passage.confident):
         for edge in links.outgoing(tree, passage.path, passage.first, passage.last):
@@ -123,17 +148,23 @@ def _leads(
                 yield passage.score, passage.uri, edge.target, edge.anchor
 
 
-def citing(shelf: SectionQuery, path: str) -> list[tuple[Passage, links.Edge]]:
-    """The passages that link to or mention a file, or anything in a folder or glob. Links first."""
-    edges = links.incoming(shelf.tree, path)
-    if paths.is_glob(path) or os.path.isdir(shelf.tree.root / path):
-        edges += links.into(shelf.tree, path)
+def citing(
+    sections: SectionQuery, path: str, *, through_folders: bool = True
+) -> list[tuple[Passage, links.Edge]]:
+    """The passages that link to or mention a file, or anything in a folder or glob. Links first.
+
+    With `through_folders`, so does one that names only a folder above it.
+    """
+    edges = links.incoming(sections.tree, path)
+    if not through_folders:
+        edges = [edge for edge in edges if edge.target == path]
+    if paths.is_glob(path) or os.path.isdir(sections.tree.full_path(path)):
+        edges += links.into(sections.tree, path)
     found: dict[str, tuple[Passage, links.Edge]] = {}
-    sections: dict[str, list[Passage]] = {}
+    by_document = {source: sections.sections(source) for source in {e.source for e in edges}}
     for edge in sorted(edges, key=lambda edge: not edge.explicit):
-        if edge.source not in sections:
-            sections[edge.source] = shelf.sections(edge.source)
-        if passage := next((s for s in sections[edge.source] if edge.line <= s.last), None):
+        passage = next((each for each in by_document[edge.source] if edge.line <= each.last), None)
+        if passage:
             terms = [word.term for word in words.words(edge.target)]
             found.setdefault(passage.uri, (with_snippet(passage, terms), edge))
     return list(found.values())
@@ -149,7 +180,7 @@ def with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
     ] or [0]
     start = prose[0]
     if sum(len(line) + 1 for line in lines[start:]) > _SNIPPET_CHARS:
-        best = max(prose, key=lambda n: _shared(lines[n], wanted)) if wanted else start
+        best = max(prose, key=lambda n: shared_terms(lines[n], wanted))
         if sum(len(line) + 1 for line in lines[start : best + 1]) > _SNIPPET_CHARS:
             start = best
     rest = "\n".join(lines[start:])
@@ -157,14 +188,15 @@ def with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
         sentences = re.finditer(
             r"\S.{0,200}?(?:[.!?](?=\s)|。|$)|\S.{0,200}", lines[start][:20_000]
         )
-        chosen = max(sentences, key=lambda found: _shared(found[0], wanted), default=None)
-        rest = rest[chosen.start() :] if chosen and chosen.end() > _SNIPPET_CHARS else rest
+        chosen = max(sentences, key=lambda found: shared_terms(found[0], wanted), default=None)
+        if chosen and chosen.end() > _SNIPPET_CHARS:
+            rest = rest[chosen.start() :]
     if len(rest) > _SNIPPET_CHARS:
         rest = re.sub(r"\s\S{0,40}\Z", "", rest[: _SNIPPET_CHARS + 1])
     return passage._replace(snippet=rest.strip())
 
 
-def _shared(passage: str, terms: list[str]) -> int:
+def shared_terms(passage: str, terms: list[str]) -> int:
     # A stem is nearly always the start of its word, and this is far cheaper than stemming.
     lowered = passage.lower()
     return sum(term.removesuffix("i") in lowered for term in terms)

@@ -8,6 +8,7 @@ from pm_memory.base import front_matter
 from pm_memory.base.memory import Json, clip
 from pm_memory.clients import block
 from pm_memory.clients.config_text import Unusable
+from pm_memory.core.documents import roles
 from pm_memory.core.documents.outline import Heading, Link, outline
 from pm_memory.store.keywords import EMBEDDED_CHARS
 from pm_memory.store.writer import Cleaner
@@ -35,6 +36,7 @@ class Parsed(NamedTuple):
     sections: list[Section]
     links: list[Link]
     lapsed: str  # such as "superseded", if the document says so of itself
+    finished: bool  # a plan or a task that says that it is done
 
 
 def parse(path: str, lines: list[str]) -> Parsed:
@@ -43,8 +45,9 @@ def parse(path: str, lines: list[str]) -> Parsed:
     if "\\" in matter.text:  # an escape can spell a secret that the redacted lines did not show
         fields = Cleaner(bulk=True)(fields)
     generated = _generated_block(lines)
-    hidden = {*range(matter.length), *generated}
-    visible = ["" if n in hidden else line for n, line in enumerate(lines)] if hidden else lines
+    visible = list(lines)
+    for number in (*range(matter.length), *generated):
+        visible[number] = ""
     headings, links = outline(path, visible)
     headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
     named = fields.get("title")
@@ -55,14 +58,17 @@ def parse(path: str, lines: list[str]) -> Parsed:
     title = title or next((heading.text for heading in headings), "")
     status = _LAPSED.search("\n".join(lines[:_STATUS_LINES]))
     lapsed = (status[1] or "superseded").lower() if status else ""
-    return Parsed(title, fields, sections, list(dict.fromkeys(links))[:_MAX_LINKS], lapsed)
+    links = list(dict.fromkeys(links))[:_MAX_LINKS]
+    return Parsed(title, fields, sections, links, lapsed, roles.says_it_is_finished(lines))
 
 
 def _generated_block(lines: list[str]) -> range:
     """The lines of pm's own instructions in a file such as CLAUDE.md."""
     text = "\n".join(lines)
+    if "pm:begin" not in text:
+        return range(0)
     try:
-        found = block.find(text) if "pm:begin" in text else None
+        found = block.find(text)
     except Unusable:
         found = None
     if not found:
@@ -92,7 +98,10 @@ def _pieces(lines: list[str], span: range, left_out: range, body: int) -> Iterat
         if size and (full or end <= left_out.start < first):
             yield start, end
             size = 0
-        start, end, size = start if size else first, stop, size + length
+        if not size:
+            start = first
+        end = stop
+        size += length
     if size:
         yield start, end
 
@@ -101,10 +110,14 @@ def _paragraphs(lines: list[str], span: range, left_out: range) -> Iterator[tupl
     """The start, end and size of each run of lines. A long list or table is cut between rows."""
     start = size = 0
     for number in span:
-        length = len(lines[number]) + 1 if lines[number].strip() and number not in left_out else 0
-        if size and (not length or size + length > EMBEDDED_CHARS):
+        is_blank = not lines[number].strip() or number in left_out
+        length = len(lines[number]) + 1
+        if size and (is_blank or size + length > EMBEDDED_CHARS):
             yield start, number, size
             size = 0
-        start, size = start if size else number, size + length
+        if not size:
+            start = number
+        if not is_blank:
+            size += length
     if size:
         yield start, span.stop, size

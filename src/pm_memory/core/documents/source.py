@@ -6,6 +6,7 @@ import re
 import stat
 from pathlib import Path
 
+from pm_memory.base.compiled import is_compiled
 from pm_memory.base.files import decode, is_inside, unix_lines
 from pm_memory.base.text import without_colour, without_invisible
 from pm_memory.core.documents.rules import is_note
@@ -50,7 +51,9 @@ def read(root: Path, path: str, max_bytes: int) -> bytes:
 
 def key(path: str, data: bytes) -> str:
     """What a document's chunks are stored under. Its name picks the parser and is searchable."""
-    name = path.rpartition("/")[2] + "/note" * is_note(path)
+    name = path.rpartition("/")[2]
+    if is_note(path):  # a note is never skipped as generated
+        name += "/note"
     return hashlib.sha256(name.encode() + b"\0" + data).hexdigest()[:32]
 
 
@@ -63,7 +66,7 @@ def lines(path: str, data: bytes) -> tuple[list[str], tuple[str, ...]]:
         raise Skipped("binary")
     text = without_invisible(without_colour(unix_lines(text)))
     head = "" if is_note(path) else "\n".join(text[:2000].split("\n")[:6])
-    if "Written by `pm generate`," in head:
+    if "Written by `pm generate`," in head or is_compiled(text):
         raise Skipped(OWN)
     if _GENERATED.search(head):
         raise Skipped("generated")

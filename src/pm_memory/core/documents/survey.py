@@ -3,6 +3,7 @@
 import os
 import time
 import zlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pm_memory.base import paths
@@ -12,7 +13,7 @@ from pm_memory.core.documents.rules import NOTES, Rules, is_note
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-UNSETTLED, ABSENT = "", "-"
+UNKNOWN, ABSENT = "", "-"
 _CONTROLS = (".gitignore", ".gitattributes")
 _MAX_FOLDERS = 50_000
 _MARKED_FOREIGN = [
@@ -33,30 +34,29 @@ class Listing(NamedTuple):
 
 
 def stamp(path: str) -> str:
-    """A value that changes whenever the file does. UNSETTLED must never count as unchanged."""
+    """A value that changes whenever the file does. UNKNOWN must never count as unchanged."""
     try:
         info = os.lstat(path)
     except OSError:
         return ABSENT
     # A second write within one tick of the file system's clock would leave the same times.
-    changed = max(info.st_ctime_ns, info.st_mtime_ns if os.name == "nt" else 0)
-    tick = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
+    changed = info.st_ctime_ns
+    if os.name == "nt":  # there, that is the time of creation
+        changed = max(changed, info.st_mtime_ns)
+    keeps_whole_seconds = changed % 1_000_000_000 == 0
+    tick = 2_000_000_000 if keeps_whole_seconds else 20_000_000
     if abs(time.time_ns() - changed) < tick:
-        return UNSETTLED
+        return UNKNOWN
     return f"{info.st_mtime_ns} {changed} {info.st_size} {info.st_ino}"
 
 
 def unchanged(path: str, before: str) -> bool:
-    return before != UNSETTLED and stamp(path) == before
-
-
-def controls_hold(listing: Listing, rules: Rules) -> bool:
-    return listing.rules == rules.key and all(unchanged(*pair) for pair in listing.controls.items())
+    return before != UNKNOWN and stamp(path) == before
 
 
 def recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
     """The listing with fresh stamps, or None if documents may have come or gone."""
-    if not controls_hold(listing, rules):
+    if listing.rules != rules.key or not all(unchanged(*each) for each in listing.controls.items()):
         return None
     restamped = {}
     for folder, (before, names) in listing.folders.items():
@@ -65,15 +65,18 @@ def recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
             restamped[folder] = _scan(root, folder, rules).seen
             if restamped[folder][1] != names:
                 return None
-    return listing._replace(folders=listing.folders | restamped) if restamped else listing
+    if not restamped:
+        return listing
+    return listing._replace(folders=listing.folders | restamped)
 
 
-def survey(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
+def of_repository(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
     """Stamps are taken before git is asked, so a change in between shows at the next check."""
     root = str(project.root)
     listing = Listing(rules.key, {path: stamp(path) for path in _git_controls(project)}, {})
     found = _walk(root, "", rules, listing)
-    if (known := _known_to_git(project)) is not None:
+    known = _known_to_git(project)
+    if known is not None:
         found = [path for path in known if not is_note(path) and rules.admits(path)]
         # A file that was added by force lies in a folder that the walk left out.
         above = {folder for path in found for folder in paths.prefixes(path)[:-1]}
@@ -84,9 +87,15 @@ def survey(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
             if not f"{folder}/".startswith(linked):
                 listing.folders[folder] = _scan(root, folder, rules).seen
     elif project.git_dir:  # git failed, so this list must not be kept
-        listing = listing._replace(rules=UNSETTLED)
+        listing = listing._replace(rules=UNKNOWN)
     found += _walk(root, NOTES, rules, listing)
     return listing, [path for path in dict.fromkeys(found) if os.path.lexists(f"{root}/{path}")]
+
+
+def of_folder(folder: Path, rules: Rules) -> tuple[Listing, list[str]]:
+    """A collection's documents. Git is not asked, but `.gitignore` files count."""
+    listing = Listing(rules.key, {}, {})
+    return listing, _walk(str(folder), "", rules, listing)
 
 
 class _Scan(NamedTuple):
@@ -98,7 +107,7 @@ class _Scan(NamedTuple):
 
 
 def _scan(root: str, folder: str, rules: Rules) -> _Scan:
-    full, prefix = f"{root}/{folder}", f"{folder}/" if folder else ""
+    full, prefix = f"{root}/{folder}", f"{folder}/".lstrip("/")
     before = stamp(full)
     try:
         with os.scandir(full) as found:

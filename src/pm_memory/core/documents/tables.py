@@ -4,6 +4,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from pm_memory.core.documents import roles
+from pm_memory.core.documents.survey import UNKNOWN
 from pm_memory.store import keywords
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import dumps
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     from pm_memory.core.documents.sections import Parsed
 
 # Raise it when parsing or redaction changes: every index then starts over, and keeps its vectors.
-_VERSION = 4
+_VERSION = 5
 _SCHEMA = """
 CREATE TABLE trees (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -24,13 +26,14 @@ CREATE TABLE trees (
 -- A file with neither a blob nor a reason to be skipped is waiting to be read.
 CREATE TABLE files (
     tree INTEGER, path TEXT, name TEXT NOT NULL, stamp TEXT NOT NULL, blob INTEGER, skipped TEXT,
+    role TEXT NOT NULL,
     PRIMARY KEY (tree, path)
 ) WITHOUT ROWID;
 CREATE INDEX files_by_blob ON files (blob, tree);
 CREATE INDEX files_by_name ON files (tree, name);
 CREATE TABLE blobs (
     id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, title TEXT NOT NULL,
-    fields TEXT NOT NULL, redacted TEXT NOT NULL, lapsed TEXT NOT NULL
+    fields TEXT NOT NULL, redacted TEXT NOT NULL, lapsed TEXT NOT NULL, finished INTEGER NOT NULL
 );
 CREATE TABLE chunks (
     entry INTEGER PRIMARY KEY, blob INTEGER NOT NULL, heading TEXT NOT NULL,
@@ -64,6 +67,15 @@ def name_of(target: str) -> str:
     return last.lstrip(".").partition(".")[0].casefold()
 
 
+def add_files(db: Database, tree: int, paths: list[str]) -> None:
+    """List those of `paths` that are new, as waiting to be read."""
+    known = set(db.column("SELECT path FROM files WHERE tree = ?", tree))
+    db.executemany(
+        "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, NULL, NULL, ?)",
+        [(tree, p, name_of(p), UNKNOWN, roles.by_path(p)) for p in paths if p not in known],
+    )
+
+
 def blob_for(db: Database, key: str) -> int | None:
     id: int | None = db.value("SELECT id FROM blobs WHERE key = ?", key)
     return id
@@ -71,17 +83,21 @@ def blob_for(db: Database, key: str) -> int | None:
 
 def add_blob(db: Database, key: str, name: str, parsed: "Parsed", redacted: tuple[str, ...]) -> int:
     row = (key, parsed.title, dumps(parsed.fields), ", ".join(redacted), parsed.lapsed)
-    blob = int(db.execute("INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0)
+    insert = "INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+    blob = int(db.execute(insert, (*row, parsed.finished)).lastrowid or 0)
     labels = [str(parsed.fields[field]) for field in _DESCRIPTIVE if field in parsed.fields]
     for section in parsed.sections:
-        # An empty heading of a template must not answer for the whole document.
-        context = [] if section.bare else [parsed.title, *section.parents]
-        context = [text for text in dict.fromkeys(context) if text and text != section.heading]
-        body = "\n".join([section.text, *context, *labels, name * (not section.bare)])
+        # An empty heading of a template must not match a search for the document's title.
+        if section.bare:
+            context, file_name = [], ""
+        else:
+            above = dict.fromkeys([parsed.title, *section.parents])
+            context, file_name = [text for text in above if text and text != section.heading], name
+        body = "\n".join([section.text, *context, *labels, file_name])
         entry = keywords.add(db, section.heading, body, ". ".join([*context, section.text]))
         chunk = (entry, blob, section.heading, section.first, section.last, section.text)
         db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", chunk)
-        labels = []  # they describe the document, so its opening section answers for them
+        labels = []  # they describe the document, so only its first section has them
     db.executemany(
         "INSERT INTO links VALUES (?, ?, ?, ?, ?)",
         [

@@ -7,11 +7,9 @@ from pm_memory.base.memory import MAX_TITLE, Json, Record, parse_type
 from pm_memory.base.memory_types import COMMAND, TYPES, of_nature
 from pm_memory.core.freshness.check import annotate
 from pm_memory.core.memories import failures, render
-from pm_memory.store import memories, oplog, state
+from pm_memory.store import memories
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.local import local
-from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
 
 
@@ -72,25 +70,3 @@ def runs(ws: Workspace, record: Record) -> Json:
         if row:
             return {"runs": dict(zip(("count", "lastAt", "commit"), row, strict=True))}
     return {}
-
-
-def revisions(ws: Workspace, record: Record) -> list[Json]:
-    """A memory's history, oldest first."""
-    db = ws.store_for(record.visibility)
-    ops = oplog.about(db, state.known_as(db, [record.id]) or [record.id])
-    return [describe(op) for op in sorted(ops, key=lambda op: op.order) if op.payload is not None]
-
-
-def describe(op: Op) -> Json:
-    data = payload(op)
-    shown = {name: data[name] for name in ("status", "by", "pinned") if name in data}
-    content = data.get("content")
-    return {
-        **(content if isinstance(content, dict) else {}),
-        **shown,
-        "revision": op.id,
-        "action": str(data.get("action", "erased")),
-        "at": str(data.get("at", "")),
-        "author": op.author,
-        "source": data.get("source", {}),
-    }

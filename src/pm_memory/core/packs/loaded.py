@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pm_memory.base import compiled
 from pm_memory.base.memory import Record
 from pm_memory.store.workspace import Workspace
 
@@ -9,7 +10,7 @@ _WIDER = (1, 8, 64)  # how many times the wanted number to fetch, round by round
 
 
 class Loaded:
-    """Knows the imported rules that the client reads from their own files.
+    """Knows the imported and compiled rules that the client reads from files.
 
     It serves one pack or delivery, since the files can change.
     """
@@ -23,9 +24,13 @@ class Loaded:
     ) -> None:
         self._ws, self._keep, self._team_only = ws, keep, team_only
         self._by_source: dict[str, bool] = {}
+        self._compiled = compiled.loaded_by(ws.caller, ws.project.root)
         self.ids: set[str] = set()  # of those met so far that the client has
 
     def has(self, record: Record) -> bool:
+        if record.id in self._compiled and self._is_compiled_as_it_is(record):
+            self.ids.add(record.id)
+            return True
         if not self._ws.caller or "loadedBy" not in record.source:
             return False
         from pm_memory.clients.instruction_files import loads_itself
@@ -36,6 +41,13 @@ class Loaded:
         if self._by_source[key]:
             self.ids.add(record.id)
         return self._by_source[key]
+
+    def _is_compiled_as_it_is(self, record: Record) -> bool:
+        """A rule file cannot say that a memory has since been edited, or has gone stale."""
+        from pm_memory.core.freshness.check import annotate
+
+        is_same = record.hash[: compiled.HASH_LENGTH] == self._compiled[record.id]
+        return is_same and not annotate(self._ws, [record])[0].is_stale
 
     def lacks(self, record: Record) -> bool:
         if self._team_only and record.visibility != "team":

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 from pm_memory.base.memory import Json, parse_type
 from pm_memory.base.memory_types import TYPES
 from pm_memory.base.resuming import asks_to_resume
-from pm_memory.core.documents import index
+from pm_memory.core.documents import index, offer
 from pm_memory.core.documents import search as documents
 from pm_memory.core.documents.cite import Passage
+from pm_memory.core.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.core.memories import last_conversation
 from pm_memory.core.memories.find import (
     ANY,
@@ -76,6 +77,7 @@ def search(
     filter: Filter | None = None,
     graph: bool = True,
     semantic_only: bool = False,
+    collections: list[str] | None = None,
     progress: index.Progress | None = None,
     traced: bool = True,
 ) -> Search:
@@ -84,6 +86,9 @@ def search(
     A `traced` search is a person's own: it heeds their labels, and leaves a trace.
     """
     wanted = parse_types(types)
+    collections = require_known(ws.settings, collections or [])
+    if collections and PROJECT_COLLECTION not in collections:
+        wanted = ["doc"]  # memories and transcripts belong to the project
     if not 1 <= limit <= MAX_RESULTS:
         raise invalid(f"`limit` must be between 1 and {MAX_RESULTS}.")
     if "transcript" in wanted and filter:
@@ -104,7 +109,7 @@ def search(
         try:
             tree = index.refresh(ws, progress) if not wanted or "doc" in wanted else None
             if tree:
-                sections = documents.SectionQuery.of(tree, filter)
+                sections = documents.SectionQuery.of(tree, filter, collections)
                 room = limit if wanted else min(limit, _DOCS_BESIDE_MEMORIES)
                 docs, backlog = documents.find(sections, question, room, weak=bool(wanted))
                 if graph:
@@ -162,30 +167,14 @@ def context(
         )
         try:
             tree = index.refresh(ws)
-            sections = tree and documents.SectionQuery.of(tree, filter, for_pack=True)
-            passages = _for_pack(sections, question, files, graph) if sections else []
+            sections = tree and documents.SectionQuery.of(tree, filter)
+            passages = offer.for_pack(sections, question, files, graph=graph) if sections else []
         except (sqlite3.Error, OSError):
             passages = []
     built = for_task.with_documents(ws, built, passages, budget)
     if traced:
         tracing.of_context(ws, task, files, built)
     return built
-
-
-def _for_pack(
-    sections: documents.SectionQuery, question: Question | None, files: list[str], graph: bool
-) -> list[Passage]:
-    found: list[Passage] = []
-    linked: list[Passage] = []
-    if question:
-        found = documents.find(sections, question, _DOCS_BESIDE_MEMORIES).passages
-        if graph:
-            linked = documents.linked(sections, question, found, [])
-    citing = [passage for file in files[:20] for passage, _ in documents.citing(sections, file)]
-    unique: dict[str, Passage] = {}
-    for passage in [*found, *citing[:_DOCS_BESIDE_MEMORIES], *linked]:
-        unique.setdefault(passage.uri, passage)
-    return list(unique.values())
 
 
 def ask(

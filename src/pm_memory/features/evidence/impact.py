@@ -7,6 +7,7 @@ from pm_memory.base.memory import SEVERITIES, Json, Record, clip, counted
 from pm_memory.base.memory_types import TASK_SUMMARY, TYPES, Nature, of_nature
 from pm_memory.core.documents import cite, index
 from pm_memory.core.documents.cite import Passage
+from pm_memory.core.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.core.documents.search import SectionQuery, citing
 from pm_memory.core.freshness.check import annotate
 from pm_memory.core.freshness.tied import ids_tied_to
@@ -35,8 +36,13 @@ class Impact(NamedTuple):
         }
 
 
-def impact(ws: Workspace, files: list[str], limit: int) -> Impact:
-    tied, cited = _memories(ws, files), _documents(ws, files)
+def impact(
+    ws: Workspace, files: list[str], limit: int, collections: list[str] | None = None
+) -> Impact:
+    collections = require_known(ws.settings, collections or [])
+    tied, cited = [], _documents(ws, files, collections)
+    if not collections or PROJECT_COLLECTION in collections:
+        tied = _memories(ws, files)
     shown = annotate(ws, (record for record, _ in tied[:limit]))
     pairs = [(record, touched) for record, (_, touched) in zip(shown, tied, strict=False)]
     omitted = len(tied[limit:]) + len(cited[limit:])
@@ -65,11 +71,13 @@ def _importance(record: Record) -> tuple[int, int, str]:
     return _reported_types().index(record.type), -weight, record.created_at
 
 
-def _documents(ws: Workspace, files: list[str]) -> list[tuple[Passage, list[str]]]:
+def _documents(
+    ws: Workspace, files: list[str], collections: list[str]
+) -> list[tuple[Passage, list[str]]]:
     found: dict[str, tuple[Passage, list[str]]] = {}
     tree = index.refresh(ws)
     if tree:
-        sections = SectionQuery.of(tree)
+        sections = SectionQuery.of(tree, collections=collections)
         for path in files:
             for passage, _ in citing(sections, path):
                 found.setdefault(passage.uri, (passage, []))[1].append(path)
@@ -77,11 +85,12 @@ def _documents(ws: Workspace, files: list[str]) -> list[tuple[Passage, list[str]
 
 
 def report(found: Impact) -> str:
-    """Markdown that is safe to publish: private memories stay out, and stored text is inert."""
+    """Markdown that is safe to publish: what is private stays out, and stored text is inert."""
     shared = [pair for pair in found.memories if pair[0].visibility == "team"]
+    docs = [pair for pair in found.docs if pair[0].visibility == "team"]
     count = counted(len(found.files), "path")
     lines = ["## Project memory", ""]
-    if shared or found.docs:
+    if shared or docs:
         lines.append(f"What bears on this change ({count}):")
     else:
         lines.append(f"No shared memory or document bears on this change ({count}).")
@@ -89,9 +98,9 @@ def report(found: Impact) -> str:
         items = [_item(record, files) for record, files in shared if record.type == type]
         if items:
             lines += ["", f"### {TYPES[type].heading}", "", *items]
-    if found.docs:
-        lines += ["", "### Documents", "", *(_document(*pair, found.files) for pair in found.docs)]
-    private = len(found.memories) - len(shared)
+    if docs:
+        lines += ["", "### Documents", "", *(_document(*pair, found.files) for pair in docs)]
+    private = len(found.memories) - len(shared) + len(found.docs) - len(docs)
     if private:
         lines += ["", f"<!-- {private} private, left out here: the JSON has them -->"]
     if found.omitted:

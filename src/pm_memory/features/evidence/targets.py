@@ -6,7 +6,7 @@ from pm_memory.base import paths
 from pm_memory.base.files import contained
 from pm_memory.base.memory import URI_PREFIX, Record
 from pm_memory.base.safe_text import safe_repr
-from pm_memory.core.documents import cite
+from pm_memory.core.documents import cite, collections
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.store.workspace import Workspace
 
@@ -18,6 +18,11 @@ def find(ws: Workspace, given: str) -> Record | str | None:
         raise required("target")
     if given.lower().startswith(URI_PREFIX):
         return ws.find(given)
+    path_in_index = cite.path_of(given) if cite.is_uri(given) else given
+    for collection in collections.configured(ws.settings):
+        if path_in_index.startswith(collection.prefix):
+            inside = contained(collection.folder, path_in_index.removeprefix(collection.prefix))
+            return path_in_index if os.path.exists(inside) else None
     if cite.is_uri(given):
         path = contained(ws.project.root, cite.parse(given)[0]).relative_to(ws.project.root)
         if os.path.exists(ws.project.root / path):

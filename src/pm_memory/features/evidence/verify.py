@@ -27,7 +27,12 @@ def verify(ws: Workspace, saved: Json) -> Json:
             id = uri.removeprefix(URI_PREFIX)
             state, detail = _memory(ws, id, entry)
             results.append({"id": id, "uri": URI_PREFIX + id, "state": state, "detail": detail})
-    return {"ok": all(result["state"] == "current" for result in results), "results": results}
+    checked = {"ok": all(result["state"] == "current" for result in results), "results": results}
+    if "request" in saved:
+        from pm_memory.features.evidence import drift
+
+        checked["drift"] = drift.of_pack(ws, saved)
+    return checked
 
 
 def _entries(saved: Json) -> list[tuple[str, Json]]:

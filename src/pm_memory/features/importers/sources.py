@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory.base import paths
+from pm_memory.base.compiled import is_compiled
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
 from pm_memory.base.safe_text import safe_repr
@@ -100,6 +101,8 @@ def format_of(located: Located) -> str | None:
     if not is_prose(path):
         return "records"
     text = read_text(file)
+    if is_compiled(text):
+        return "rules"  # of which `load` takes none: they are memories already
     if file.name.lower() == "memory.md" or auto_memory.is_fact_file(text):
         return "auto-memory"
     return "adr" if adr.is_adr(text, path) else None
@@ -110,7 +113,9 @@ def load(project: Project, located: Located, format: str, *, ignored: bool = Fal
     file, path, origin = located
     text = read_text(file)
     folder = "" if origin else posixpath.dirname(path)
-    if format == "adr":
+    if is_compiled(text):
+        entries = []
+    elif format == "adr":
         entries = adr.read(text, path)
     elif format == "rules":
         scope = _CLIENT_FOLDER.sub("", folder) if instruction_files.readers(path) else ""

@@ -21,6 +21,10 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or
 TypesOption = Annotated[
     list[str] | None, typer.Option("--type", "-t", help="Keep this type only. Repeatable.")
 ]
+CollectionsOption = Annotated[
+    list[str] | None,
+    typer.Option("--collection", "--collections", "-c", help="Only this one, or `project`."),
+]
 FilesOption = Annotated[
     list[str] | None, typer.Option("--file", "--files", "-f", help="A path or glob. Repeatable.")
 ]

@@ -9,6 +9,7 @@ import typer
 
 from pm_memory.errors import invalid
 from pm_memory.fronts.cli.common import (
+    CollectionsOption,
     FilesOption,
     IdArgument,
     JsonOption,
@@ -62,12 +63,18 @@ def impact(
     ] = None,
     files: FilesOption = None,
     limit: Limit = None,
+    collections: CollectionsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print the rules and decisions that a change touches, as Markdown for a pull request."""
     named = list(subjects or ())
     range = named.pop(0) if named and _is_range(named[0]) else None
-    print_reply(call_tool("impact", range=range, files=named + (files or []), limit=limit), as_json)
+    print_reply(
+        call_tool(
+            "impact", range=range, files=named + (files or []), limit=limit, collections=collections
+        ),
+        as_json,
+    )
 
 
 def _is_range(subject: str) -> bool:
@@ -100,12 +107,23 @@ def related(
 )
 def verify(
     file: Annotated[Path, typer.Argument(help="A pack as JSON, or - for standard input.")],
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also exit 1 if other memories would be chosen now.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check a saved pack. Exits 1 unless every entry is current."""
-    reply = call_tool("verify_context", pack=_parse_pack(read_text(file)))
+    """Check a saved pack, or a file from `pm compile`. Exits 1 unless every entry is current."""
+    from pm_memory.base.compiled import is_compiled
+
+    text = read_text(file)
+    if is_compiled(text):
+        reply = call_tool("compile_context", check=text)
+    else:
+        reply = call_tool("verify_context", pack=_parse_pack(text))
     print_reply(reply, as_json)
-    raise typer.Exit(0 if reply.data["ok"] else 1)
+    drift = reply.data.get("drift", {})
+    if not reply.data["ok"] or (strict and (drift.get("added") or drift.get("dropped"))):
+        raise typer.Exit(1)
 
 
 def _parse_pack(text: str) -> dict[str, Any]:

@@ -47,10 +47,13 @@ SECTIONS = {
         Entry("diagnose", "evidence", "Explain why a search does or does not find something."),
         Entry("verify", "evidence", "Check whether a saved pack still holds."),
         Entry("related", "evidence", "List a memory's or document's links and look-alikes."),
+        Entry("graph", "network", "See how memories, documents and files are linked."),
     ],
     "Bring in and take out": [
         Entry("import", "transfer", "Import a file, or what the repository already knows."),
         Entry("export", "transfer", "Write out the whole log."),
+        Entry("compile", "compiled", "Write team memory for agents that cannot run pm."),
+        Entry("collection", "collections", "Search folders outside the repository too."),
         Entry("transcripts", "transcripts", "Make past conversations searchable."),
     ],
     "Scoped facts and notes": [
@@ -68,7 +71,7 @@ SECTIONS = {
         Entry("generate", "setup", "Rewrite the instructions and skills for this version."),
         Entry("index", "maintenance", "Bring every index and vector up to date."),
         Entry("serve", "serve", "Run the MCP server. Clients start it themselves."),
-        Entry("hook", "freshness", "Answer a client's hook."),
+        Entry("hook", "setup", "Answer a client's hook."),
     ],
 }
 ENTRIES = {entry.name: entry for entries in SECTIONS.values() for entry in entries}

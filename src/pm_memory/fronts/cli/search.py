@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pm_memory.errors import invalid
 from pm_memory.fronts.cli.common import (
+    CollectionsOption,
     FilesOption,
     JsonOption,
     TypesOption,
@@ -56,6 +57,7 @@ def search(
     semantic_only: Annotated[
         bool, typer.Option("--semantic-only", help="By meaning alone.")
     ] = False,
+    collections: CollectionsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Search memories and documents, or past conversations with `--type transcript`."""
@@ -63,13 +65,23 @@ def search(
     from pm_memory.core.search import ladder
 
     try:
-        wanted = filters.parse(json.loads(filter)) if filter else None
+        wanted = filters.parse(json.loads(filter or "null"))
     except (ValueError, RecursionError):
         raise invalid("`filter` must be JSON. See `pm search --help`.") from None
-    options: dict[str, Any] = {"types": types, "limit": limit, "fast": fast, "history": history}
-    options |= {"filter": wanted, "graph": graph, "semantic_only": semantic_only}
     with workspace() as ws, ExitStack() as stack:
-        found = ladder.search(ws, " ".join(query), progress=_when_needed(stack), **options)
+        found = ladder.search(
+            ws,
+            " ".join(query),
+            types=types,
+            limit=limit,
+            fast=fast,
+            history=history,
+            filter=wanted,
+            graph=graph,
+            semantic_only=semantic_only,
+            collections=collections,
+            progress=_when_needed(stack),
+        )
     if as_json:
         print_json(found.as_json())
         return
@@ -103,18 +115,18 @@ def _print_passage(passage: "Passage") -> None:
     from pm_memory.base.memory import clip
     from pm_memory.core.documents.cite import printable
 
-    note = ""
+    parts = [typer.style(passage.uri, fg="yellow")]
+    if passage.heading:
+        parts.append(typer.style(clip(printable(passage.heading), 100), bold=True))
+    if passage.lapsed:
+        parts.append(typer.style(passage.lapsed.upper(), fg="red"))
+    if passage.visibility != "team":
+        parts.append(typer.style(f"({passage.visibility})", dim=True))
     if passage.via:
-        note = "(linked)"
+        parts.append(typer.style("(linked)", dim=True))
     elif not passage.confident:
-        note = "(weak)"
-    parts = (
-        typer.style(passage.uri, fg="yellow"),
-        passage.heading and typer.style(clip(printable(passage.heading), 100), bold=True),
-        passage.lapsed and typer.style(passage.lapsed.upper(), fg="red"),
-        note and typer.style(note, dim=True),
-    )
-    say(" ".join(part for part in parts if part))
+        parts.append(typer.style("(weak)", dim=True))
+    say(" ".join(parts))
     if passage.confident:
         say(f"    {clip(printable(passage.snippet), 240)}")
 

@@ -27,6 +27,10 @@ def serve(
     enable_write: Annotated[
         bool, typer.Option("--enable-write", help="Offer the write tools over HTTP.")
     ] = False,
+    share: Annotated[
+        str | None,
+        typer.Option(help="team: serve only what the team may see. all (default): yours too."),
+    ] = None,
     host: Annotated[
         str | None, typer.Option(help="The address to listen on. Default: 127.0.0.1.")
     ] = None,
@@ -44,27 +48,37 @@ def serve(
     ] = None,
 ) -> None:
     """Run the MCP server. Clients start this themselves, unless it serves HTTP."""
+    from pm_memory.base.memory import parse_choice
     from pm_memory.errors import invalid
     from pm_memory.fronts.server.service import Service
 
     start = (project or Path()).absolute()
     if read_only and enable_write:
         raise invalid("`--read-only` and `--enable-write` contradict each other. Drop one.")
+    team_only = parse_choice("--share", share or "all", ("team", "all")) == "team"
     if not http:
         from pm_memory.fronts.server.app import serve_stdio
 
         if any((enable_write, host, port is not None, token_file, allow_host, allow_origin)):
             raise invalid("addresses, tokens and `--enable-write` go with `--http`. Add it.")
-        serve_stdio(Service(start, profile, read_only=read_only))
+        serve_stdio(Service(start, profile, read_only=read_only, team_only=team_only))
         return
     from pm_memory.fronts.server.http import check_access, serve_http
+    from pm_memory.fronts.server.listen import address
     from pm_memory.fronts.server.remote import RemoteService
 
     host = "127.0.0.1" if host is None else host
     access = check_access(host, token_file, allow_host or (), allow_origin or ())
     mode = "read and write" if enable_write else "read-only"
+    if team_only:
+        mode += ", team material only"
+    elif not address(host).is_loopback:
+        warn(
+            "Warning: callers on other machines can read your private and global memories, "
+            "transcripts and collections. Add `--share team` to serve team material only."
+        )
     serve_http(
-        RemoteService(start, profile, read_only=not enable_write),
+        RemoteService(start, profile, read_only=not enable_write, team_only=team_only),
         host,
         _HTTP_PORT if port is None else port,
         access,

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from pm_memory.base.files import decode
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
-from pm_memory.fronts.server import listen
+from pm_memory.fronts.server import listen, rest
 from pm_memory.fronts.server.app import build
 from pm_memory.fronts.server.remote import RemoteService
 
@@ -65,18 +65,21 @@ def _read_token(path: Path) -> str:
     return token
 
 
-class _Gate:
+class _AuthMiddleware:
     """Checks every request, whatever its path or method, before the protocol sees it."""
 
     def __init__(self, app: ASGIApp, token: str | None, rules: TransportSecuritySettings) -> None:
         self._app, self._token, self._headers = app, token, TransportSecurityMiddleware(rules)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = await self._refusal(Request(scope)) if scope["type"] == "http" else None
+        refusal = None
+        if scope["type"] == "http":
+            refusal = await self._refusal(Request(scope))
         await (refusal or self._app)(scope, receive, send)
 
     async def _refusal(self, request: Request) -> Response | None:
-        if refusal := await self._headers.validate_request(request):
+        refusal = await self._headers.validate_request(request)
+        if refusal:
             return refusal
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
         if self._token is None or (
@@ -103,8 +106,9 @@ def serve_http(
         origins += [f"http://{name}:{listener.getsockname()[1]}" for name in names]
     rules = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
     app = build(service).streamable_http_app(json_response=True, transport_security=rules)
+    app.routes.extend(rest.routes(service))
     announce(f"http://{listen.authority(listener)}/mcp")
     try:
-        listen.run(_Gate(app, access.token, rules), listener)
+        listen.run(_AuthMiddleware(app, access.token, rules), listener)
     finally:
         service.close()

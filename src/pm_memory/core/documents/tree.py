@@ -1,0 +1,43 @@
+"""One worktree's view of the index, with the collections of the person who is asking."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from pm_memory.core.documents import source
+from pm_memory.core.documents.collections import Collection
+from pm_memory.core.documents.rules import Rules
+from pm_memory.store.db import Database
+
+
+class Tree(NamedTuple):
+    db: Database
+    id: int
+    root: Path
+    rules: Rules
+    collections: tuple[Collection, ...] = ()
+    waiting: int = 0  # new or changed documents that have not been read yet
+
+    def collection_of(self, path: str) -> Collection | None:
+        for collection in self.collections:
+            if f"{path}/".startswith(collection.prefix):
+                return collection
+        return None
+
+    def locate(self, path: str) -> tuple[Path, str]:
+        """The folder that a path of the index lies in, and the path inside that folder."""
+        collection = self.collection_of(path)
+        if collection:
+            return collection.folder, path[len(collection.prefix) :]
+        return self.root, path
+
+    def full_path(self, path: str) -> str:
+        folder, inside = self.locate(path)
+        return f"{folder}/{inside}"
+
+    def read(self, path: str) -> bytes:
+        """Raises `source.Skipped` for what is no document."""
+        return source.read(*self.locate(path), self.rules.max_bytes)
+
+    def visibility(self, path: str) -> str:
+        """Where a document's text may go. Git shares the repository's with the team."""
+        return "private" if self.collection_of(path) else "team"
