@@ -114,7 +114,7 @@ def eight_servers(setup: Setup) -> str:
                 end = time.monotonic() + _TURN_SECONDS
                 saves[number] += sum(pool.map(_work_until, team.servers, work, [end] * _SERVERS))
                 for server in team.servers:
-                    server.settle()
+                    server.wait_until_quiet()
         embedded = [_times_embedded(team.repo) for team in teams]
     rates = [total / (_TURNS * _TURN_SECONDS) for total in saves]
     ratio = rates[0] / rates[1]

@@ -50,7 +50,7 @@ def in_turns(
         for name, action in actions.items():
             times[name] += [seconds(action, each) for each in inputs[start : start + turn]]
             for server in servers:  # what a server put off must not land on the next one
-                server.settle()
+                server.wait_until_quiet()
     return times
 
 

@@ -17,7 +17,7 @@ def _warmed(store: stores.Store, *servers) -> list[str]:
     for server in servers:
         for query in queries[:_WARM_UP]:
             server.search(query)
-        server.settle()
+        server.wait_until_quiet()
     return queries[_WARM_UP:]
 
 
@@ -119,7 +119,7 @@ def footprint(setup: Setup) -> str:
             else:
                 pm.search(query, fast=n % 4 == 3)
             sizes[n] = pm.megabytes()
-        pm.settle()
+        pm.wait_until_quiet()
         before = pm.cpu_seconds()
         time.sleep(10)
         idle = pm.cpu_seconds() - before

@@ -74,7 +74,7 @@ class Session:
                 answers.append(ask(process))
         return answers
 
-    def settle(self) -> None:
+    def wait_until_quiet(self) -> None:
         """Wait until the server has finished whatever it does in the background."""
         before = -1.0
         while (now := self.cpu_seconds()) - before > 0.015:

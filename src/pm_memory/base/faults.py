@@ -1,4 +1,4 @@
-"""A hook never fails aloud. It leaves a note, which the next start and `pm doctor` report."""
+"""A hook never shows a failure. It leaves a note, which the next start and `pm doctor` report."""
 
 import time
 from contextlib import suppress
@@ -17,10 +17,12 @@ def _path(project: Project) -> Path:
 def _read(project: Project) -> str:
     try:
         text = _path(project).read_text("utf-8", "replace")
-        passed = text.endswith(_REPORTED) and _path(project).stat().st_mtime < time.time() - _DAY
-        return "" if passed else text
+        is_old = _path(project).stat().st_mtime < time.time() - _DAY
     except OSError:
         return ""
+    if is_old and text.endswith(_REPORTED):
+        return ""
+    return text
 
 
 def _write(project: Project, text: str) -> None:
@@ -34,7 +36,10 @@ def last(project: Project) -> str:
 
 
 def note(project: Project, fault: str) -> None:
-    _write(project, _read(project) if last(project) == fault else fault)
+    if last(project) == fault:
+        _write(project, _read(project))  # it has recurred, and is not reported a second time
+    else:
+        _write(project, fault)
 
 
 def report_once(project: Project) -> str | None:

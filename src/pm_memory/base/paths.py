@@ -14,8 +14,10 @@ from pm_memory.errors import invalid
 
 _WILDCARD = re.compile(r"[*?]|\{[^{}/]*,")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+# A line or a range of lines after a path: `a.py:10-20` or `a.py#L10`.
 _LINES = re.compile(r"(?<=[^:/\d])(?::\d{1,7}(?:[-:]\d{1,7})?|#L\d{1,7}(?:-L?\d{1,7})?)$")
 _MAX_PATH = 1024
+_MAX_OPTIONS = 64
 
 
 def is_glob(pattern: str) -> bool:
@@ -25,7 +27,9 @@ def is_glob(pattern: str) -> bool:
 def fixed_prefix(pattern: str) -> str:
     """The leading folders of a glob that hold no wildcard; a plain path whole."""
     wildcard = _WILDCARD.search(pattern)
-    return pattern[: wildcard.start()].rpartition("/")[0] if wildcard else pattern
+    if wildcard is None:
+        return pattern
+    return pattern[: wildcard.start()].rpartition("/")[0]
 
 
 def area(pattern: str) -> str:
@@ -53,17 +57,24 @@ def covers(pattern: str, path: str) -> bool:
 
 
 def _expand(pattern: str) -> list[str]:
+    """`a.{js,ts}` as `a.js` and `a.ts`, up to a limit."""
     options = [pattern]
-    while len(options) < 64 and (found := _BRACES.search(options[0])):
+    while len(options) < _MAX_OPTIONS:
+        braces = _BRACES.search(options[0])
+        if braces is None:
+            break
         first = options.pop(0)
-        options += [first[: found.start()] + o + first[found.end() :] for o in found[1].split(",")]
+        before, after = first[: braces.start()], first[braces.end() :]
+        options += [before + choice + after for choice in braces[1].split(",")]
     return options
 
 
 def _glob_covers(pattern: str, parts: list[str]) -> bool:
     segments = pattern.replace("[", "[[]").split("/")
+    if len(segments) == 1:
+        segments.insert(0, "**")
     reached = {0}  # how many parts of the path the segments so far can have used
-    for segment in segments if len(segments) > 1 else ["**", *segments]:
+    for segment in segments:
         if segment == "**":
             reached = set(range(min(reached), len(parts) + 1))
         else:
@@ -97,7 +108,8 @@ def relative(project: Project, cwd: Path, given: str) -> str:
     if len(path) > _MAX_PATH or re.search(r"[\x00-\x1f]", path):
         raise invalid(f"{safe_repr(given)} is not a usable path.")
     if os.path.isabs(path) or re.match(r"~/|[A-Za-z]:/", path):
-        if not os.path.isabs(path) or (inside := within(project, path)) is None:
+        inside = within(project, path) if os.path.isabs(path) else None
+        if inside is None:
             raise invalid(f"{safe_repr(given)} is outside the repository. Give a path inside it.")
         path = inside
     elif cwd != project.root and _meant_from(cwd, project.root, path):
@@ -131,9 +143,12 @@ def looks_like_path(root: Path, text: str) -> bool:
 def separated(root: Path, given: list[str]) -> list[str]:
     """`given`, with an item such as `a.py, b.py` as the two paths that it means."""
 
-    def parts(text: str) -> list[str]:
+    found = []
+    for text in given:
         pieces = re.split(r", *", text)
-        is_list = "{" not in text and all(looks_like_path(root, piece) for piece in pieces)
-        return pieces if is_list and not os.path.lexists(root / text) else [text]
-
-    return [part for text in given for part in (parts(text) if "," in text else [text])]
+        is_list = len(pieces) > 1 and "{" not in text and not os.path.lexists(root / text)
+        if is_list and all(looks_like_path(root, piece) for piece in pieces):
+            found += pieces
+        else:
+            found.append(text)
+    return found

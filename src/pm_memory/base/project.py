@@ -69,7 +69,8 @@ class Project(NamedTuple):
 
 def home() -> Path:
     """Personal settings and the global store."""
-    if value := os.environ.get("PM_HOME"):
+    value = os.environ.get("PM_HOME")
+    if value:
         return Path(value).expanduser().absolute()
     import platformdirs
 
@@ -77,7 +78,8 @@ def home() -> Path:
 
 
 def cache_dir() -> Path:
-    if value := os.environ.get("PM_CACHE_DIR"):
+    value = os.environ.get("PM_CACHE_DIR")
+    if value:
         return Path(value).expanduser().absolute()
     import platformdirs
 

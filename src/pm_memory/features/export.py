@@ -8,21 +8,22 @@ from pm_memory.base.memory_types import TYPES
 from pm_memory.core.memories import listings, render
 from pm_memory.errors import invalid
 from pm_memory.store import oplog
-from pm_memory.store.log.ops import dumps
 from pm_memory.store.workspace import Workspace
 
 
 def json_lines(ws: Workspace, *, with_global: bool = False) -> Iterator[str]:
-    for db in ws.stores() if with_global else [ws.store]:
-        for op in oplog.select(db):
-            yield dumps(op.as_json()) + "\n"
+    stores = ws.stores() if with_global else [ws.store]
+    for db in stores:
+        for text in oplog.as_json_texts(db):
+            yield f"{text}\n"
 
 
 def markdown(ws: Workspace, *, with_global: bool = False) -> Iterator[str]:
     records = [r for r in listings.everything(ws) if with_global or r.visibility != "global"]
     yield "# Project memory\n"
     for type in TYPES:
-        if own := [record for record in records if record.type == type]:
+        own = [record for record in records if record.type == type]
+        if own:
             yield f"\n## {type.replace('_', ' ').capitalize()}\n"
             yield from (f"\n{render.whole(record)}\n" for record in own)
 

@@ -19,7 +19,8 @@ def _check(content: Json) -> None:
 
 def _put(db: Database, item: Item) -> None:
     _drop(db, item.id)
-    if item.content["mode"] != "off" and item.versions[0].visibility != "team":
+    is_from_teammate = item.versions[0].visibility == "team"  # pm itself never shares a guard
+    if item.content["mode"] != "off" and not is_from_teammate:
         row = (item.id, item.content["memory"], item.content["mode"])
         db.execute("INSERT INTO guards VALUES (?, ?, ?)", row)
 

@@ -9,12 +9,15 @@ from pm_memory.base.memory import Record
 from pm_memory.store.db import Database
 from pm_memory.store.log.fold import Item
 
+# A memory's status as its own operations give it, before any contest is decided.
 _OWN_STATUS = f"json_extract(data, '$[{Record._fields.index('status')}]')"
 
 
 def note(db: Database, item: Item) -> None:
     """Remember a memory that was just written, if it may be where a contest starts."""
-    if len(item.successors) > 1 or (item.successors and _ring(db, item.id)):
+    if not item.successors:
+        return
+    if len(item.successors) > 1 or _ring(db, item.id):
         db.execute("INSERT INTO successions VALUES (?, ?)", (item.id, json.dumps(item.successors)))
 
 
@@ -46,11 +49,13 @@ def origins(db: Database, rivals: set[str]) -> list[str]:
 def _contests(db: Database) -> list[list[str]]:
     """Each with its winner first, in an order that does not depend on when they were noted."""
     contests, rings = [], []
-    for id, successors in db.execute("SELECT * FROM successions ORDER BY id").fetchall():
-        heirs = [heir for successor in json.loads(successors) for heir in _heirs(db, successor)]
-        if ring := _ring(db, id):
+    for id, stored in db.execute("SELECT * FROM successions ORDER BY id").fetchall():
+        successors = json.loads(stored)
+        heirs = [heir for successor in successors for heir in _heirs(db, successor)]
+        ring = _ring(db, id)
+        if ring:
             rings.append(ring)
-        if len(json.loads(successors)) > 1 and len(set(heirs)) > 1:
+        if len(successors) > 1 and len(set(heirs)) > 1:
             contests.append(heirs)
     return contests + sorted(rings)
 
@@ -68,11 +73,11 @@ def _joined(contests: list[list[str]]) -> list[list[str]]:
 def _ring(db: Database, id: str) -> list[str]:
     """The memories that supersede each other in a circle through `id`, if any do."""
     heirs = _heirs(db, id)
-    return heirs if id in heirs and _own(db, id, "superseded") else []
-
-
-def _own(db: Database, id: str, status: str) -> bool:
-    return bool(db.value(f"SELECT {_OWN_STATUS} = ? FROM memories WHERE id = ?", status, id))
+    if id not in heirs:
+        return []
+    if db.value(f"SELECT {_OWN_STATUS} FROM memories WHERE id = ?", id) != "superseded":
+        return []  # it is current, and so its own heir
+    return heirs
 
 
 def _heirs(db: Database, id: str | None) -> list[str]:

@@ -107,7 +107,7 @@ def s3_endpoint(tmp_path_factory):
         pytest.skip("seaweedfs is not installed: `.ci/run` installs it")
     folder = tmp_path_factory.mktemp("seaweedfs")
     names = [f"{part}.port{grpc}" for part in _PARTS for grpc in ("", ".grpc")]
-    ports = dict(zip(names, _free_ports(len(names)), strict=True))
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
     options = [*_OPTIONS, f"-dir={folder}", *(f"-{name}={port}" for name, port in ports.items())]
     options += [f"-{part}.localSocket={part}.sock" for part in ("filer", "s3")]
     keys = {"AWS_ACCESS_KEY_ID": _KEY, "AWS_SECRET_ACCESS_KEY": _SECRET}
@@ -137,7 +137,7 @@ _OPTIONS = (
 )
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as stack:
         held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [each.getsockname()[1] for each in held]

@@ -114,7 +114,7 @@ def test_a_deleted_ref_is_filled_again_by_whoever_syncs(clone, origin):
 
 
 @pytest.mark.parametrize("harm", ["lock", "objects", "empty objects", "ref"])
-def test_what_a_killed_git_leaves_behind_is_mended(a, b, harm):
+def test_what_a_killed_git_leaves_behind_is_cleared(a, b, harm):
     decide(a, "One")
     sync_all("origin", a, b)
     (fetched,) = sync_lock.fetched_dir(b.project).iterdir()

@@ -13,11 +13,13 @@ _PARTS = "FROM ops o JOIN op_targets t USING (seq) WHERE o.kind IN ('observation
 
 def purge_entity(writer: Writer, id: str, name: str) -> None:
     """Purge an entity, and the relations that know it by its name alone."""
-    query = f"SELECT DISTINCT t.target {_PARTS} AND ? IN ({_fields('fromName', 'toName')})"
-    taken = writer.db.value(
-        "SELECT 1 FROM graph_entities WHERE live AND name = ? AND id != ?", name, id
-    )
-    _purge(writer, [id, *([] if taken else writer.db.column(query, name))])
+    db = writer.db
+    ids = [id]
+    same_name = "SELECT 1 FROM graph_entities WHERE live AND name = ? AND id != ?"
+    if not db.value(same_name, name, id):  # otherwise those relations are the other entity's
+        query = f"SELECT DISTINCT t.target {_PARTS} AND ? IN ({_fields('fromName', 'toName')})"
+        ids += db.column(query, name)
+    _purge(writer, ids)
     sweep(writer)
 
 
@@ -30,7 +32,7 @@ def sweep(writer: Writer) -> None:
 
 def _was_repointed(db: Database, id: str) -> bool:
     """Such a relation stays: its earlier revisions hold only the purged entity's id."""
-    item = state.load(db, db.value("SELECT id FROM aliases WHERE alias = ?", id) or id)
+    item = state.load(db, state.main_id(db, id))
     if not item or item.kind != "relation":
         return False
     ends = (payload(op)["content"].get(field, "") for op in item.versions for field in _OWNERS)
@@ -43,6 +45,8 @@ def needs_sweep(db: Database, arrived: list[Op]) -> bool:
         return True
     contents = (payload(op).get("content") for op in arrived if op.kind != "memory")
     owners = [c.get(field) for c in contents if isinstance(c, dict) for field in _OWNERS]
+    if not owners:
+        return False
     return bool(db.value(f"SELECT 1 FROM purged WHERE id IN {LIST}", listed(owners)))
 
 

@@ -16,7 +16,8 @@ DIRECTIONS = ("both", "out", "in")
 
 @contextmanager
 def _snapshot(ws: Workspace) -> Iterator[Database]:
-    with (db := ws.store).transaction("DEFERRED"):
+    db = ws.store
+    with db.transaction("DEFERRED"):
         yield db
 
 
@@ -40,11 +41,11 @@ def search_nodes(ws: Workspace, query: str) -> Json:
             "SELECT a.id, o.text FROM graph_observations o JOIN aliases a ON a.alias = o.entity"
         )
         observed = {id for id, text in rows if needle in text.lower()}
-        found = [
-            entity
-            for entity in tables.entities(db)
-            if entity.id in observed or any(needle in text.lower() for text in entity[1:])
-        ]
+        found = []
+        for entity in tables.entities(db):
+            is_named = needle in entity.name.lower() or needle in entity.type.lower()
+            if is_named or entity.id in observed:
+                found.append(entity)
         return _around(db, found)
 
 
@@ -83,12 +84,22 @@ def path(
             reached.setdefault(far, (near, link))
             if goal in reached:
                 break
-        names, links = [goal] * (goal in reached), []
-        while names and (step := reached[names[-1]]):
-            names.append(step[0])
-            links.append(step[1])
-        graph = _graph(db, _in_order(db, reversed(names)), reversed(links))
-        return {"found": bool(names), "path": names[::-1], **graph}
+        names, links = _way_to(goal, reached)
+        return {"found": bool(names), "path": names, **_graph(db, _in_order(db, names), links)}
+
+
+def _way_to(goal: str, reached: dict[str, tuple[str, Link] | None]) -> tuple[list[str], list[Link]]:
+    """The names and links from the start to `goal`, given the step that reached each name."""
+    if goal not in reached:
+        return [], []
+    names, links = [goal], []
+    step = reached[goal]
+    while step:
+        name, link = step
+        names.append(name)
+        links.append(link)
+        step = reached[name]
+    return names[::-1], links[::-1]
 
 
 def _walk(
@@ -105,7 +116,8 @@ def _walk(
                 if wanted and near in frontier:
                     following.add(far)
                     yield distance, near, link, far
-        if not (frontier := following - seen):
+        frontier = following - seen
+        if not frontier:
             return
         seen |= frontier
 
@@ -156,14 +168,16 @@ def readable(db: Database, kind: str, content: Json) -> Json:
     """Content with names for ids, and with the `title` and `summary` that every version has."""
 
     def name(field: str) -> str:
-        bare: str | None = content.get(f"{field}Name") if field != "entity" else None
-        return _last_name(db, content[field]) if bare is None else bare
+        bare: str | None = content.get(f"{field}Name")
+        if bare is None:
+            return _last_name(db, content[field])
+        return bare
 
     if kind == "entity":
         own = {field: content[field] for field in ("name", "entityType")}
         return {**own, "title": content["name"], "summary": content["entityType"]}
     if kind == "observation":
-        entity, text = name("entity"), content["text"]
+        entity, text = _last_name(db, content["entity"]), content["text"]
         return {"entityName": entity, "text": text, "title": entity, "summary": text}
     if kind == "relation":
         link = Link(name("from"), name("to"), content["relationType"])

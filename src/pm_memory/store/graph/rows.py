@@ -27,15 +27,20 @@ def _check_observation(content: Json) -> None:
 
 
 def _check_relation(content: Json) -> None:
-    def sound(id: object, name: object) -> bool:
-        return is_name(id) if name is None else id is None and isinstance(name, str)
-
-    ends = all(sound(content.get(end), content.get(f"{end}Name")) for end in ENDS)
-    if not ends or not isinstance(content.get("relationType"), str):
+    has_ends = all(_is_end(content.get(end), content.get(f"{end}Name")) for end in ENDS)
+    if not has_ends or not isinstance(content.get("relationType"), str):
         raise invalid("a relation needs two ends and a `relationType`.")
 
 
+def _is_end(id: object, name: object) -> bool:
+    """An end is an entity's id or a bare name, and never both."""
+    if name is None:
+        return is_name(id)
+    return id is None and isinstance(name, str)
+
+
 def _position(item: Item) -> str:
+    """A text that sorts items by when they were made."""
     return "{:014x}{:014x}".format(*item.first.clock) + item.first.id
 
 
@@ -48,7 +53,7 @@ def _put_entity(db: Database, item: Item) -> None:
     db.execute(
         "INSERT OR REPLACE INTO graph_entities VALUES (?, ?, ?, ?, ?, ?)", (*row, dumps(record))
     )
-    _mark(db, item.id)
+    _mark_changed(db, item.id)
 
 
 def _drop_entity(db: Database, id: str) -> None:
@@ -64,12 +69,12 @@ def _put_observation(db: Database, item: Item) -> None:
             "INSERT INTO graph_observations VALUES (?, ?, ?, ?, ?, ?)",
             (*row, payload(item.last)["at"], len(item.versions) > 1),
         )
-        _mark(db, item.content["entity"])
+        _mark_changed(db, item.content["entity"])
 
 
 def _drop_observation(db: Database, id: str) -> None:
     for entity in db.column("DELETE FROM graph_observations WHERE id = ? RETURNING entity", id):
-        _mark(db, entity)
+        _mark_changed(db, entity)
 
 
 def _put_relation(db: Database, item: Item) -> None:
@@ -84,7 +89,7 @@ def _drop_relation(db: Database, id: str) -> None:
     db.execute("DELETE FROM graph_relations WHERE id = ?", (id,))
 
 
-def _mark(db: Database, entity: str) -> None:
+def _mark_changed(db: Database, entity: str) -> None:
     db.execute("INSERT OR IGNORE INTO graph_changed VALUES (?)", (entity,))
 
 

@@ -91,12 +91,14 @@ def touching(db: Database, names: Iterable[str]) -> list[Relation]:
 
 
 def matching(db: Database, link: Link) -> list[Relation]:
-    ends = [end for name in link[:2] for end in (listed([name]), _ids(db, [name]))]
+    source = listed([link.source]), _ids(db, [link.source])
+    target = listed([link.target]), _ids(db, [link.target])
     where = f"WHERE ({_at('from')}) AND ({_at('to')}) AND r.type = ?"
-    return relations(db, where, *ends, link.type)
+    return relations(db, where, *source, *target, link.type)
 
 
 def _at(end: str) -> str:
+    """SQL that takes two lists: names, and the ids of the entities that have them."""
     return f"{end}_name IN {LIST} OR {end}_id IN {LIST}"
 
 

@@ -1,7 +1,7 @@
 """State as a pure function of a set of operations, whatever order they came in.
 
 A payload sets any of four registers: content, status, pinned and anchors. Each register is
-settled alone, so a pin never contests an edit.
+decided alone, so a pin never conflicts with an edit.
 """
 
 from collections.abc import Collection, Iterable
@@ -45,7 +45,9 @@ class Item(NamedTuple):
     @property
     def contested(self) -> bool:
         """Whether someone has to choose. Ending it with every version in sight is a choice."""
-        return len(self.versions) > 1 if self.status == "current" else bool(self.overruled)
+        if self.status == "current":
+            return len(self.versions) > 1
+        return self.overruled is not None
 
 
 def connected(ops: Iterable[Op]) -> list[list[Op]]:
@@ -71,36 +73,39 @@ def connected(ops: Iterable[Op]) -> list[list[Op]]:
 def fold(ops: list[Op], kinds: Collection[str]) -> Item | None:
     """One item from its operations, or None while none of them gives it content."""
     history = _History(ops, kinds)
-    if not (edits := history.heads("content")):
+    edits = history.heads("content")
+    if not edits:
         return None
     winner = edits[0]
     ids = {target for op in ops for target in op.targets}
     marks = _about_survivors(history.heads("status"), ids, history.known)
     status = max((payload(op)["status"] for op in marks), key=STATUSES.index, default="current")
-    pins, anchored = history.heads("pinned"), history.heads("anchors")
-    anchored.sort(key=lambda op: "content" in payload(op) and op is not winner)
-    first, last = history.known[-1], history.heads(None)[0]
+    pins = history.heads("pinned")
     parents = {parent for op in ops for parent in op.parents}
-    ended = winner.kind == "memory" and status != "current"
-    endings = [op for op in marks if ended and payload(op)["status"] == status]
-    return Item(
-        id=first.targets[0],
+    item = Item(
+        id=history.known[-1].targets[0],
         ids=tuple(sorted(ids)),
         kind=winner.kind,
         key=payload(winner)["key"],
         content=payload(winner)["content"],
         status=status,
         pinned=bool(pins and payload(pins[0])["pinned"]),
-        anchors=payload(anchored[0])["anchors"] if anchored else {},
-        successors=_successors(marks) if status == "superseded" else (),
+        anchors=_anchors(history.heads("anchors"), winner),
+        successors=(),
         versions=_distinct(edits),
         heads=tuple(sorted(op.id for op in ops if op.id not in parents)),
         clock=max(op.clock for op in ops),
-        first=first,
-        last=last,
-        endings=_endings_on_branches(marks) if ended else (),
-        overruled=_overruled(history, endings, edits) if endings and not history.gaps else None,
+        first=history.known[-1],
+        last=history.heads(None)[0],
+        overruled=None,
     )
+    if status == "superseded":
+        item = item._replace(successors=_successors(marks))
+    if status != "current" and winner.kind == "memory":
+        endings = [op for op in marks if payload(op)["status"] == status]
+        overruled = _overruled(history, endings, edits)
+        item = item._replace(endings=_endings_on_branches(marks), overruled=overruled)
+    return item
 
 
 def payload(op: Op) -> Json:
@@ -113,17 +118,32 @@ def _about_survivors(marks: list[Op], ids: set[str], ops: list[Op]) -> list[Op]:
     return [op for op in marks if not survivors.isdisjoint(op.targets)]
 
 
+def _anchors(heads: list[Op], winner: Op) -> Json:
+    """The newest anchors, unless they came with a text that lost to a concurrent one."""
+    fitting = [op for op in heads if op is winner or "content" not in payload(op)]
+    candidates = fitting or heads
+    if not candidates:
+        return {}
+    anchors: Json = payload(candidates[0])["anchors"]
+    return anchors
+
+
 def _overruled(history: "_History", marks: list[Op], edits: list[Op]) -> Overruled | None:
+    if history.gaps:  # a missing operation may show that the edits came first
+        return None
     mark_ids = {op.id for op in marks}
     before = history.ancestors(marks) | mark_ids
-    beside = [e for e in edits if e.id not in before and not mark_ids & history.ancestors([e])]
-    if not beside:
+    not_before = [op for op in edits if op.id not in before]
+    concurrent = [op for op in not_before if mark_ids.isdisjoint(history.ancestors([op]))]
+    if not concurrent:
         return None
     seen = [op for op in history.known if op.id in before and "content" in payload(op)]
     # Text that was once in the memory is no news: an old file imported again, for example.
     old = {content_hash(payload(op)["content"]) for op in seen}
-    new = [op for op in beside if content_hash(payload(op)["content"]) not in old]
-    return Overruled(marks[0], seen[0], _distinct(new)) if seen and new else None
+    new = [op for op in concurrent if content_hash(payload(op)["content"]) not in old]
+    if not seen or not new:
+        return None
+    return Overruled(marks[0], seen[0], _distinct(new))
 
 
 def _endings_on_branches(marks: list[Op]) -> tuple[Json, ...]:
@@ -162,9 +182,13 @@ def _distinct(edits: list[Op]) -> tuple[Op, ...]:
 
 def _meaning(content: Json) -> str:
     """Nobody need choose between two spellings of a title, or two orders of files."""
-    title = {"title": normalise(str(content["title"]))} if "title" in content else {}
-    lists = {name: sorted(map(str, v)) for name, v in content.items() if isinstance(v, list)}
-    return content_hash({**content, **title, **lists})
+    plain = dict(content)
+    for name, value in content.items():
+        if isinstance(value, list):
+            plain[name] = sorted(map(str, value))
+        elif name == "title":
+            plain[name] = normalise(str(value))
+    return content_hash(plain)
 
 
 class _History:
@@ -173,13 +197,15 @@ class _History:
         # Operations of other kinds and versions set nothing, but still carry ancestry.
         readable = (op for op in ops if op.kind in kinds and op.version == VERSION)
         self.known = sorted(readable, key=lambda op: op.order, reverse=True)
+        # The operations that have a parent which is not here.
         self.gaps = [op for op in ops if any(p not in self.by_id for p in op.parents)]
 
     def ancestors(self, ops: list[Op]) -> set[str]:
         found: set[str] = set()
         pending = [parent for op in ops for parent in op.parents]
         while pending:
-            if (parent := pending.pop()) not in found and parent in self.by_id:
+            parent = pending.pop()
+            if parent not in found and parent in self.by_id:
                 found.add(parent)
                 pending += self.by_id[parent].parents
         return found
@@ -189,7 +215,9 @@ class _History:
         setters = [op for op in self.known if register is None or register in payload(op)]
         replaced = self.ancestors(setters)
         heads = [op for op in setters if op.id not in replaced] or setters
+        if not self.gaps:
+            return heads
         # While a parent is still on its way, what is older may be its ancestor: no conflict yet.
-        behind = replaced.union(op.id for op in heads) if self.gaps else replaced
+        behind = replaced.union(op.id for op in heads)
         horizon = max((op.clock for op in self.gaps if op.id in behind), default=(0, 0))
         return [op for op in heads if op.clock >= horizon] or heads
