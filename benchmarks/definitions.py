@@ -25,7 +25,7 @@ HEADERS = {
     ".go": r"func (?:\([^)]*\) )?(\w+)[(\[]",
     ".rs": r"(?:pub\S* )?(?:const |async |unsafe )*fn (\w+)[(<]",
     ".ts": r"(?:export )?(?:(?:async )?function\*? (\w+)[(<]"
-    r"|const (\w+)\b.*= (?:async )?[(<].*[(<{]$)",
+    r"|const (\w+)\b.*?= (?:async )?[(<])",
     ".java": r"(?:public|private|protected|static) [\w<>\[\], .?@]*?\w[\w>\]]* ([a-z]\w+)\(",
     ".kt": r"(?:\w+ )*fun (?:<[^>]*> )?(?:[\w<>?]+\.)?(\w+)\(",
     ".rb": r"def (?:self\.)?(\w+)(?![\w?!=.])",
@@ -120,7 +120,8 @@ def _remember(repo: Path, files: dict, among: set[str]) -> dict[str, tuple[str, 
     with Memory.open(repo) as memory:
         for name in random.Random(1).sample(names, min(MEMORIES, len(names))):
             path, text = unique[name]
-            saved = memory.save("decision", f"Callers go through `{name}`.", files=[path])
+            summary = f"Callers go through `{name}`."
+            saved = memory.save("decision", summary, title=f"#{len(subjects)}", files=[path])
             subjects[name] = (saved.id, path, text)
     return subjects
 

@@ -106,6 +106,14 @@ def require_working(project: Project) -> None:
         read(project.root, "rev-parse", "--git-dir")
 
 
+def problem(project: Project) -> GitError | None:
+    try:
+        require_working(project)
+    except GitError as error:
+        return error
+    return None
+
+
 def may_be_ignored(project: Project, path: str) -> bool:
     """Whether git ignores a file. When git cannot say, the safe answer is that it does."""
     if not project.git_dir:

@@ -12,6 +12,7 @@ from pm_memory.core.memories import conflicts
 from pm_memory.core.ranking import loader, model_files
 from pm_memory.core.search import indexing
 from pm_memory.errors import PmError
+from pm_memory.features.importers import refresh
 from pm_memory.store import db as database
 from pm_memory.store import integrity, memories, mirror, oplog, recovery
 from pm_memory.store.db import coded_errors
@@ -59,6 +60,7 @@ def check(ws: Workspace) -> Iterator[Check]:
     if ws.project.git_dir or ws.project.lacks_git_folder:
         yield _git_check(ws)
     yield _cache_check(ws)
+    yield from refresh.check(ws)
     problems = ws.settings.problems
     where = f"Edit {config.team_file(ws.project)} or your personal settings."
     yield Check("settings", not problems, "; ".join(problems) or "valid", where)
@@ -86,6 +88,7 @@ def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
         ws.close()
         database.remove(ws.project.store_dir / name)
         yield f"Removed the damaged cache {name}."
+    yield from refresh.repair(ws)
     faults.clear(ws.project)
     model = model_files.configured(ws.settings)
     if model and not model_files.is_ready(model, thorough=True):

@@ -58,6 +58,9 @@ def _sharing_notes(place: Registration) -> list[str]:
     project, name = place.project, label(place.path, place.within)
     if project.common_dir is None:
         return []
+    problem = git.problem(project)
+    if problem:
+        return [f"pm cannot ask git about this repository: {problem.message}"]
     if git.ask(project.root, "check-ignore", "--", name):
         return [
             f"Git ignores {name}, so teammates and other worktrees get pm's instructions and no "

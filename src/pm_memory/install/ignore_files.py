@@ -50,6 +50,8 @@ def _remove(text: str) -> str:
 
 def are_still_needed(project: Project) -> bool:
     """The store outlives an uninstall. Once the lines are committed, teammates' stores do too."""
+    if git.problem(project):
+        return True  # nobody can tell, and a line too many does no harm
     committed = git.ask(project.root, "show", "HEAD:.gitignore") if project.common_dir else None
     return PRIVATE_COMMENT in (committed or "") or _may_hold_private_text(project)
 

@@ -13,7 +13,17 @@ from pm_memory.tools.spec import Param, Reply, Tool, parse_arguments
 
 _MODULES = {
     "core": ("read", "save"),
-    "full": ("read", "save", "facts", "evidence", "traces", "network", "compiled", "graph"),
+    "full": (
+        "read",
+        "save",
+        "facts",
+        "evidence",
+        "answers",
+        "traces",
+        "network",
+        "compiled",
+        "graph",
+    ),
     "graph": ("graph",),
 }
 # What a server with `--share team` offers. A new tool is its owner's own until it is named here.

@@ -103,12 +103,23 @@ def _passed(
     if output.tested_nothing(printed):
         return None
     record = known
-    if not known or known.content.get("exitCode") or known.content.get("evidence") != "observed":
+    if not known or not _was_seen_to_pass(ws, known):
         record = _save(ws, step, folder, known)
     if record:
         failures.note_pass(ws, record)
         _count_run(ws, record)
     return record
+
+
+def _was_seen_to_pass(ws: Workspace, known: Record) -> bool:
+    """With the recipe that it has now."""
+    if known.content.get("exitCode") or known.content.get("evidence") != "observed":
+        return False
+    if not known.anchors.get("scripts"):
+        return True
+    from pm_memory.core.freshness.commands import has_new_recipe
+
+    return not has_new_recipe(ws, known)
 
 
 def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Record | None:

@@ -48,6 +48,16 @@ def unmerged_branch(history: History, record: Record, *, is_outdated: bool) -> s
     return str(branch) if is_rival and found != "here" else None
 
 
+def has_not_arrived(history: History, record: Record) -> bool:
+    """Whether a rule was imported from work that is still on its way to this checkout."""
+    branch, described = record.source.get("branch"), work.from_json(record.source)
+    if not branch or not described or branch == history.head.branch:
+        return False
+    if branch in work.trunk_names(history.ws.project):
+        return presence(history.ws, described._replace(is_committed=True)) != "here"
+    return presence(history.ws, described) in ("elsewhere", "unasked")
+
+
 def pending_ending(ws: Workspace, record: Record) -> tuple[str, bool]:
     """For a memory that is in force only here: a remark, and whether a person should decide."""
     ending = record.endings[-1]

@@ -61,14 +61,13 @@ class FreshnessChecker:
     def annotate(self, record: Record) -> Record:
         if record.freshness:
             return record
-        record, remarks = self._as_worded_here(record)
-        findings = [
-            *imported.findings(self.history, record),
-            *commands.findings(self.history, record),
-            *self._files(record),
-        ]
+        record, remarks = self.as_worded_here(record)
+        findings = [*commands.findings(self.history, record), *self._files(record)]
+        is_dropped = record.status == "current" and imported.is_dropped(self.history, record)
+        if is_dropped and not branches.has_not_arrived(self.history, record):
+            findings.insert(0, Finding("stale", f"{record.source['path']} no longer says this"))
         freshness = combined(findings)
-        is_outdated = freshness.state == "stale" or bool(freshness.note)
+        is_outdated = is_dropped or bool(freshness.note)
         branch = branches.unmerged_branch(self.history, record, is_outdated=is_outdated)
         if branch:
             remarks.append(f"saved on branch {branch}, which is not merged here")
@@ -79,7 +78,13 @@ class FreshnessChecker:
         freshness = freshness._replace(branch=branch, needs_decision=needs_decision)
         return record._replace(freshness=with_remarks(freshness, remarks))
 
-    def _as_worded_here(self, record: Record) -> tuple[Record, list[str]]:
+    def is_behind_its_file(self, record: Record) -> bool:
+        """Whether an import would have to change or retire a rule to agree with this checkout."""
+        worded, _ = self.as_worded_here(record)
+        is_dropped = imported.is_dropped(self.history, worded)
+        return is_dropped and not branches.has_not_arrived(self.history, worded)
+
+    def as_worded_here(self, record: Record) -> tuple[Record, list[str]]:
         """A rule that another branch has reworded keeps the words of this checkout's file."""
         branch = record.source.get("branch")
         if (

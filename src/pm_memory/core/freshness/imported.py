@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from pm_memory.base.git import GitError
 from pm_memory.base.memory import Json, Record
-from pm_memory.core.freshness.findings import Finding
 from pm_memory.core.freshness.history import History
 from pm_memory.store import answers
 from pm_memory.store.branches import sources
@@ -53,12 +52,6 @@ def is_dropped(history: History, record: Record) -> bool:
     """Whether its file is here, and no longer says it."""
     link = link_of(history, record)
     return link is not None and sources.still_says(history.ws, link) is False
-
-
-def findings(history: History, record: Record) -> list[Finding]:
-    if record.status == "current" and is_dropped(history, record):
-        return [Finding("stale", f"{record.source['path']} no longer says this")]
-    return []
 
 
 def earlier_wording(history: History, record: Record) -> Record | None:

@@ -7,9 +7,13 @@ file says something new about it.
 import posixpath
 from typing import NamedTuple
 
+from pm_memory.base import git
 from pm_memory.base.memory import MAX_TITLE, Json, Record, clip, identity
 from pm_memory.clients import instruction_files
-from pm_memory.core.memories import save
+from pm_memory.core.freshness import anchors
+from pm_memory.core.freshness.branches import has_not_arrived
+from pm_memory.core.freshness.check import FreshnessChecker
+from pm_memory.core.memories import endings, save
 from pm_memory.core.memories.adding import new_draft
 from pm_memory.core.memories.draft import Draft
 from pm_memory.errors import PmError
@@ -91,6 +95,7 @@ class _Run:
         self.decisions: dict[Place, tuple[str, Entry]] = {}
         self.changed: set[str] = set()
         self.seen: set[str] = set()
+        self.checker = FreshnessChecker(ws)
 
     def take(self, file: _Prepared) -> None:
         source = file.source
@@ -103,6 +108,7 @@ class _Run:
             except PmError as error:
                 self.report.refuse(entry.line, error)
                 continue
+            self._relink(source, record)
             self.seen.add(record.id)
             if outcome != "unchanged":
                 self.changed.add(record.id)
@@ -113,8 +119,19 @@ class _Run:
         if file.is_complete and source.origin != "outside":
             self._retire_vanished(source, pairs.vanished)
 
+    def _relink(self, source: Source, record: Record) -> None:
+        """The file gives the same memory as before, though perhaps from other sentences."""
+        if place_of(record) == source.place and self.checker.is_behind_its_file(record):
+            link = anchors.of_source(self.ws, record.content, record.source, supersedes=False)
+            self._append(record, "confirm", {"anchors": record.anchors | link}, _IMPORT)
+
     def _retire_vanished(self, source: Source, vanished: list[Record]) -> None:
+        if vanished and source.private and git.problem(self.ws.project):
+            # The file may be private only because git cannot say what it ignores.
+            vanished = [record for record in vanished if record.visibility == "private"]
         for record in vanished:
+            if has_not_arrived(self.checker.history, record):
+                continue  # it is not gone from the file: it is not in this checkout's yet
             is_untouched = place_of(record) == source.place and not record.pinned
             if is_untouched and record.status == "current" and record.id not in self.seen:
                 retired = self._set_status(record, "retired")
@@ -172,7 +189,11 @@ class _Run:
 
     def _says_nothing_new(self, old: Record, before: Imported, draft: Draft) -> bool:
         if before.digest == (draft.source or {})["digest"]:
-            return True
+            # Unless the file has gone back to an earlier wording.
+            return not self.checker.is_behind_its_file(old)
+        worded_here, _ = self.checker.as_worded_here(old)
+        if worded_here is not old and worded_here.summary == draft.content.get("summary"):
+            return True  # the newer wording is another branch's, and comes with its merge
         # Only the heading before it is new, which is no reason to undo a person's edit.
         return place_of(old) is None and pairing.only_gained_context(before, draft)
 
@@ -239,7 +260,10 @@ class _Run:
         return record
 
     def _set_status(self, record: Record, status: str, **more: str) -> Record:
-        return self._append(record, _ACTION_FOR[status], {"status": status, **more}, _IMPORT)
+        registers = {"status": status, **more}
+        if status != "current":
+            registers |= endings.reach_of_import(self.ws, record, self._get(more.get("by")))
+        return self._append(record, _ACTION_FOR[status], registers, _IMPORT)
 
     def _set_source(self, record: Record, origin: Json) -> Record:
         """The same content from a new place in its file. A source belongs to a revision."""

@@ -44,6 +44,8 @@ SECTIONS = {
         Entry("context", "search", "Print the pack that an agent would get."),
         Entry("log", "memories", "Show what was saved and delivered, and why."),
         Entry("trace", "traces", "Label and replay searches and deliveries."),
+        Entry("ask", "answers", "Answer from memory with citations, and check claims."),
+        Entry("section", "answers", "Cite a document's section in a way that outlasts edits."),
         Entry("diagnose", "evidence", "Explain why a search does or does not find something."),
         Entry("verify", "evidence", "Check whether a saved pack still holds."),
         Entry("related", "evidence", "List a memory's or document's links and look-alikes."),

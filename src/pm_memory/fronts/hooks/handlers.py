@@ -66,7 +66,7 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
     if event.tool.kind == "edit":
         from pm_memory.core.delivery import confirming
 
-        answer = answer.adding(*confirming.request(ws, event))
+        answer = confirming.with_request(ws, event, answer)
     return answer
 
 

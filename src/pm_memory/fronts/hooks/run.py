@@ -15,6 +15,7 @@ from pm_memory.clients.events import Answer, Event
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.errors import PmError, describe_fault, trace_if_debugging
 
+_GIT_SECONDS = 3  # for all of a hook's git commands together
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
 _MAX_PAYLOAD = 64 * 1024 * 1024  # bytes. A longer one is cut, and so ignored as malformed.
 _CANNOT_ASK = "This client cannot ask them, so the edit was not made. Tell them; do not retry."
@@ -147,12 +148,13 @@ def _answer(project: Project, client: Client, event: Event) -> Answer:
 def _handle(project: Project, event: Event) -> Answer:
     import sqlite3
 
+    from pm_memory.base import git
     from pm_memory.fronts.hooks.handlers import handle
     from pm_memory.store.db import coded_errors
     from pm_memory.store.workspace import Workspace
 
     project.require_contained()
-    with coded_errors(), Workspace(project, "hook") as ws:
+    with coded_errors(), git.time_limit(_GIT_SECONDS), Workspace(project, "hook") as ws:
         ws.caller, ws.session = event.client, event.session
         ws.wait, ws.allow_slow_work = _LOCK_WAIT, False
         try:

@@ -51,7 +51,9 @@ def read(ws: Workspace, path: str) -> str | None:
 
 
 def text_of(data: bytes) -> str:
-    return unix_lines(decode(data) or "")
+    from pm_memory.base.text import without_colour, without_invisible
+
+    return without_invisible(without_colour(unix_lines(decode(data) or "")))
 
 
 def _summary(ws: Workspace, path: str) -> tuple[set[str], bool] | None:

@@ -4,8 +4,9 @@ import re
 from typing import Literal, NamedTuple
 
 # `declaration`: a function without its body. `scope`: only gives a name to what is inside it.
-# `mention`: the name is imported, or stands in code that could not be parsed.
-Kind = Literal["function", "type", "value", "key", "declaration", "scope", "mention"]
+# `local`: a value inside a function. `mention`: the name is imported, or stands in code that could
+# not be parsed.
+Kind = Literal["function", "type", "value", "key", "local", "declaration", "scope", "mention"]
 
 
 class Language(NamedTuple):

@@ -12,6 +12,7 @@ _MAX_ANCHORS = 20
 _MAX_NAMESAKES = 3  # a plain word that is defined more often than this means none of them
 _MAX_VALUES = 5
 _FEW_LITERALS = 8
+_DATA_KINDS = ("value", "key", "local")
 _CODE_SHAPED = re.compile(r"[^\W_][_:/-][^\W_]|^[_@]|[a-z\d][A-Z]|[A-Z]{2}|[a-z]\d")
 _QUOTED = re.compile(r"`[^`\n]{1,200}`|\"[^\"\n]{1,200}\"|(?<!\w)'[^'\n]{1,200}'")
 _NUMBER = re.compile(r"(?<![\w.])v?(\d{1,3}(?:,\d{3})+|\d[\d_]*(?:\.\d+)*)")
@@ -28,20 +29,26 @@ def anchors_in(path: str, definitions: list[Definition], prose: str) -> list[Anc
     language = language_of(path)
     ignores_case = bool(language and language.ignores_case)
     searched = prose.lower() if ignores_case else prose
-    by_name: dict[str, list[Definition]] = {}
-    for definition in definitions:
-        if definition.kind != "mention" and definition.name in searched:
-            by_name.setdefault(definition.name, []).append(definition)
-    mentions = [
-        mention
-        for namesakes in by_name.values()
-        for mention in _mentions(namesakes, prose, ignores_case=ignores_case)
-    ]
+    named = [each for each in definitions if each.kind != "mention" and each.name in searched]
+    mentions = _all_mentions([each for each in named if each.kind != "local"], prose, ignores_case)
+    if not mentions:  # a local variable is the subject only where nothing else is
+        mentions = [m for m in _all_mentions(named, prose, ignores_case) if m.is_written_as_code]
     # Beside a name that is written as code, a plain word is only a word, unless it has its value.
     if any(mention.is_written_as_code for mention in mentions):
         mentions = [m for m in mentions if m.is_written_as_code or _stated_values(m, prose)]
     innermost = [mention for mention in mentions if not _only_qualifies(mention, mentions)]
     return [_anchor(mention, prose) for mention in innermost[:_MAX_ANCHORS]]
+
+
+def _all_mentions(definitions: list[Definition], prose: str, ignores_case: bool) -> list[_Mention]:
+    by_name: dict[str, list[Definition]] = {}
+    for definition in definitions:
+        by_name.setdefault(definition.name, []).append(definition)
+    return [
+        mention
+        for namesakes in by_name.values()
+        for mention in _mentions(namesakes, prose, ignores_case=ignores_case)
+    ]
 
 
 def _mentions(namesakes: list[Definition], prose: str, *, ignores_case: bool) -> list[_Mention]:
@@ -81,7 +88,7 @@ def _in_named_scope(namesakes: list[Definition], qualifier: str, prose: str) -> 
         [each for each in namesakes if qualifier and parent(each) == qualifier],
         [each for each in namesakes if parent(each) in words],
         [each for each in namesakes if not each.scope],
-        [each for each in namesakes if each.kind not in ("value", "key") and not each.is_stand_in],
+        [each for each in namesakes if each.kind not in _DATA_KINDS and not each.is_stand_in],
     ):
         if chosen:
             return chosen
@@ -103,7 +110,7 @@ def _sentence_around(prose: str, place: re.Match[str]) -> str:
 def _stated_values(mention: _Mention, prose: str) -> list[str]:
     """The definition's literals that the text repeats, as the text spells them."""
     definition = mention.definition
-    is_setting = definition.kind in ("value", "key") and len(definition.literals) <= _FEW_LITERALS
+    is_setting = definition.kind in _DATA_KINDS and len(definition.literals) <= _FEW_LITERALS
     if is_setting:
         text, literals = prose, model.with_inner_numbers(definition.literals)
     else:  # a body holds many literals, and the text may share one by chance
@@ -135,7 +142,7 @@ def _anchor(mention: _Mention, prose: str) -> Anchor:
 
 
 def _holds_secret(definition: Definition) -> bool:
-    if definition.kind not in ("value", "key") or len(definition.literals) > _FEW_LITERALS:
+    if definition.kind not in _DATA_KINDS or len(definition.literals) > _FEW_LITERALS:
         return False
     from pm_memory.base.redact.scrub import redact
 

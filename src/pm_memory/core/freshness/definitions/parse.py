@@ -84,14 +84,16 @@ class _Finder:
             self._found += [_Found(name, (), "mention", [node]) for name in _names_in(node)]
         elif kind:
             kind = _exact_kind(node, kind)
-            is_local = in_function and kind in ("value", "key")
-            path = [] if is_local else self._path(node)
+            path = [] if in_function and kind == "key" else self._path(node)
+            if in_function and kind == "value":
+                kind = "local"
             if path:
                 *outer, name = (*scope, *path)
                 is_constructor = kind in ("function", "declaration") and outer[-1:] == [name]
                 if kind != "scope" and not is_constructor:
                     self._found.append(_Found(name, tuple(outer), kind, _extent(node)))
-                scope = (*scope, *path)
+                if kind != "local":
+                    scope = (*scope, *path)
         in_function = in_function or kind == "function" or node.type in _CLOSURES
         for child in node.named_children:
             if child.child_count:

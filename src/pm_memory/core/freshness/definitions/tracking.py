@@ -209,6 +209,8 @@ def _is_whole(anchor: Anchor, entry: Entry) -> bool:
     """An import is no definition, and neither is what is left when a function loses its body."""
     if entry.kind == "declaration":
         return anchor["kind"] == "declaration"
+    if entry.kind == "local":
+        return anchor["kind"] == "local" or entry.scope == anchor["scope"]
     return entry.kind != "mention"
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from itertools import combinations
 from typing import Literal, NamedTuple
 
-from pm_memory.features.evidence.claims.reading import Clause, Token, are_opposed
-from pm_memory.features.evidence.claims.vocabulary import DIRECTIONS
+from pm_memory.features.evidence.claims.reading import Clause, Token, are_opposed, key_of
+from pm_memory.features.evidence.claims.vocabulary import DIRECTIONS, LIGHT_VERBS
 
 Verdict = Literal["supported", "contradicted", "not_found"]
 AreAlike = Callable[[str, str], bool]  # whether two verbs mean nearly the same
@@ -37,7 +37,8 @@ def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAli
     share = 1 - len(missing) / len(claim.tokens)
     if len(missing) == 1 and len(pairs) >= 2 and _is_reworded(missing[0], spare, alike):
         missing = []
-    if evidence.hedges - claim.hedges:
+    overstates = claim.is_strong and evidence.is_weak and not evidence.is_strong
+    if evidence.hedges - claim.hedges or (overstates and not evidence.negations):
         return Comparison("not_found", share, len(pairs))
     if missing:
         differs = all(any(_displaces(token, other) for other in spare) for token in missing)
@@ -52,9 +53,15 @@ def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAli
 
 def _pairs(claim: Clause, evidence: Clause) -> list[tuple[Token, Token]]:
     """Each word of the claim with the same word of the evidence."""
-    pairs = []
+    pairs: list[tuple[Token, Token]] = []
     for position, token in enumerate(claim.tokens):
-        places = [n for n, other in enumerate(evidence.tokens) if _is_same(token, other)]
+        # One word cannot stand for two of its synonyms at once.
+        taken = [other for own, other in pairs if own.text.rstrip("s") != token.text.rstrip("s")]
+        places = [
+            place
+            for place, other in enumerate(evidence.tokens)
+            if _is_same(token, other) and other not in taken
+        ]
         if token.is_number:
             places = [n for n in places if _counts_the_same(claim, position, evidence, n)]
         places.sort(key=lambda n: evidence.tokens[n].is_negated != token.is_negated)
@@ -65,7 +72,8 @@ def _pairs(claim: Clause, evidence: Clause) -> list[tuple[Token, Token]]:
 
 def _is_same(one: Token, other: Token) -> bool:
     if one.is_exact and other.is_exact:
-        return one.text.removesuffix("s") == other.text.removesuffix("s")
+        is_plural = one.text.isalpha() and one.text.rstrip("s") == other.text.rstrip("s")
+        return one.text == other.text or is_plural
     return one.key == other.key
 
 
@@ -91,9 +99,13 @@ def _displaces(token: Token, other: Token) -> bool:
 
 
 def _is_reworded(token: Token, spare: list[Token], alike: AreAlike) -> bool:
-    if token.is_exact or not token.may_be_verb or any(_displaces(token, each) for each in spare):
+    if token.is_exact or any(_displaces(token, other) for other in spare):
         return False
-    return any(alike(token.text, other.text) for other in spare if not other.is_exact)
+    if token.key in map(key_of, LIGHT_VERBS) and not any(other.may_be_verb for other in spare):
+        return True
+    return token.may_be_verb and any(
+        alike(token.text, other.text) for other in spare if not other.is_exact
+    )
 
 
 def _same_negation(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
@@ -106,7 +118,9 @@ def _same_negation(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Tok
 
 def _roles_differ(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
     """The same words can say the opposite: from A to B, or A calls B."""
-    for direction in DIRECTIONS:
+    # Without a "from" beside it, "to" is mostly part of a verb.
+    has_origin = any(token.after == "from" for token in evidence.tokens)
+    for direction in DIRECTIONS if has_origin else DIRECTIONS - {"to"}:
         mine = {own.key for own, _ in pairs if own.after == direction}
         theirs = {other.key for _, other in pairs if other.after == direction}
         if mine and theirs and mine.isdisjoint(theirs):

@@ -30,6 +30,8 @@ class Clause(NamedTuple):
     negations: int
     is_passive: bool
     hedges: frozenset[str]
+    is_strong: bool  # it says "must" or "always"
+    is_weak: bool  # it says "may" or "sometimes"
     refers_back: bool  # its subject is in an earlier clause
 
 
@@ -116,7 +118,15 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
     )
     refers_back = is_relative or not english.PRONOUNS.isdisjoint(plain)
     refers_back = refers_back or (not is_first and bool(plain) and plain[0] in english.AUXILIARIES)
-    return Clause(tokens, negations, is_passive, english.HEDGES.intersection(plain), refers_back)
+    return Clause(
+        tokens=tokens,
+        negations=negations,
+        is_passive=is_passive,
+        hedges=english.HEDGES.intersection(plain),
+        is_strong=not english.STRONG.isdisjoint(plain),
+        is_weak=not english.WEAK.isdisjoint(plain),
+        refers_back=refers_back,
+    )
 
 
 def _ends_negation(rest: list[str], *, is_short: bool) -> bool:

@@ -72,6 +72,11 @@ HEDGES = _words(
     "tried considered considering proposed previously formerly originally might maybe perhaps "
     "whether hope someday evaluated evaluating would replaced"
 )
+# What may be so, or often is, does not show that it must be so, or always is.
+STRONG = _words("must always all every each need needs required requires mandatory")
+WEAK = _words("may can some most usually sometimes often optionally optional")
+# Verbs that say no more than "is" or "must" does, and so need no counterpart.
+LIGHT_VERBS = ("store", "need", "contain", "work")
 PREPOSITIONS = _words("in on at for with from to into by of as per via through during inside")
 # What follows one of these must be the same in the claim and in the evidence.
 DIRECTIONS = _words("before after from to into behind than until")
