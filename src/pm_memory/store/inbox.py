@@ -1,6 +1,7 @@
 """`inbox.db`: statements that may be worth a memory. They are outside the log, so never synced."""
 
 import json
+import math
 import time
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -143,9 +144,9 @@ def restated(candidates: list[Candidate], contents: Iterable[Json]) -> list[str]
 
 def _overlap_enough(candidate_words: set[str], memory_words: set[str]) -> bool:
     shared = len(candidate_words & memory_words)
-    # One word in common is chance, unless the statement has hardly any others.
-    least = 1 if len(candidate_words) <= 2 else 2
-    return shared >= max(least, _SHARED_WORDS * min(len(candidate_words), len(memory_words)))
+    # A few words in common are chance, and the longer the statement, the more of them are.
+    least = min(math.ceil(len(candidate_words) / 2), 2) + len(candidate_words) // 10
+    return shared >= max(least, 1, _SHARED_WORDS * min(len(candidate_words), len(memory_words)))
 
 
 def _subject_words(text: str) -> set[str]:

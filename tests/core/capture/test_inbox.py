@@ -122,3 +122,9 @@ def test_on_a_terminal_it_asks_about_each(ws):
     saved = {record.summary: record.visibility for record in listings.everything(ws)}
     assert saved == {RULE: "team", "Keep answers short.": "private"}
     assert texts(ws) == ["Tabs are for Go only."]
+
+
+def test_a_summary_that_mentions_a_candidate_does_not_take_its_place(ws):
+    offer(ws, RULE)
+    call(ws, "save_task_summary", task="Switch to pnpm", summary=RULE)
+    assert texts(ws) == [RULE]

@@ -63,8 +63,9 @@ def waiting(ws: Workspace) -> list[Candidate]:
     saved = set()
     for db in ws.stores():
         for record in memories.saved_since(db, candidates[-1].created_at, _RECENT_SAVES):
-            # A memory that was made of one candidate says nothing about the others.
-            if "candidate" not in record.source:
+            # A memory that was made of one candidate says nothing about the others, and a
+            # summary only mentions what was said.
+            if "candidate" not in record.source and record.traits.nature != "event":
                 earlier = [c for c in candidates if c.created_at <= record.updated_at]
                 saved.update(inbox.restated(earlier, [record.content]))
     inbox.close(ws, sorted(saved))

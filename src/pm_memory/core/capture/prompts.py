@@ -32,10 +32,11 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
         from pm_memory.core.capture import resume
 
         lines += resume.lines_on_request(ws, event)
-    statements = spoken.lasting_statements(event.prompt)
+    # Where the agent answers other people, what they say is no rule of the owner's.
+    statements = not event.team_only and spoken.lasting_statements(event.prompt)
     # A locked or damaged file must not cost the prompt its memories.
     with suppress(sqlite3.Error, OSError):
-        if ws.settings.get("hooks.remember"):
+        if _may_ask(ws, event):
             if statements:
                 lines.append(ASK_TO_SAVE)
             elif _reminder_is_due(ws, event.session):
@@ -47,6 +48,11 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
     if event.session and ws.settings.get("hooks.summary"):
         requests.note(ws, event)
     return lines
+
+
+def _may_ask(ws: Workspace, event: Event) -> bool:
+    is_wanted = ws.settings.get("hooks.prompt") and ws.settings.get("hooks.remember")
+    return bool(is_wanted) and event.takes_context and not event.team_only
 
 
 def _keep_candidates(ws: Workspace, event: Event) -> None:

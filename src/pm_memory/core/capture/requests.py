@@ -61,7 +61,9 @@ def of_session(ws: Workspace, session: str, since: float = 0) -> list[str]:
     query = "SELECT text FROM requests WHERE session = ? AND text != '' AND at > ? ORDER BY rowid"
     texts = list(dict.fromkeys(local(ws).column(query, session, since)))
     real = [text for text in texts if _asks_for_something(text)]
-    return real if real or since else texts[:1]
+    if real or since:
+        return real
+    return texts[:1]
 
 
 def _asks_for_something(text: str) -> bool:

@@ -53,7 +53,9 @@ def _last_conversation(ws: Workspace, event: Event) -> list[str]:
         return []
     work_log.note(ws, event.session, "resumed", record.id)
     is_own = record.source.get("session") == event.session
-    name = "This conversation so far" if is_own else "Last conversation here"
+    name = "Last conversation here"
+    if is_own:
+        name = "This conversation so far"
     lines = [f"{name} ({record.updated_at[:10]}, {record.id}):"]
     lines += [f"- {render.quoted(line)}" for line in _account(ws, record)]
     if uncommitted:
@@ -69,7 +71,9 @@ def _account(ws: Workspace, record: Record) -> list[str]:
         return [handover.shortened(line, 300) for line in record.summary.splitlines()[:3]]
     # The agent wrote this one, perhaps before the conversation's last requests.
     session = work_log.session_summarised_as(ws, record.id)
-    later = requests.of_session(ws, session)[1:] if session else []
+    later = []
+    if session:
+        later = requests.of_session(ws, session)[1:]
     said = [record.content.get("outcome", "")]
     if not record.is_automatic:
         said.insert(0, record.summary)

@@ -88,4 +88,6 @@ def _chain(line: str) -> list[list[str]] | None:
         elif not is_redirection_target and not re.fullmatch(r"[&\d]?>>?|\d?>&\d", token):
             chain[-1].append(token)
         is_redirection_target = token.endswith(">")
-    return chain if all(chain) else None
+    if not all(chain):
+        return None
+    return chain

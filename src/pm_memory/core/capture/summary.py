@@ -80,7 +80,9 @@ def _summarise(
 def _automatic_summary(ws: Workspace, session: str) -> Record | None:
     content = {"type": TASK_SUMMARY.name, "conversation": session, "scopes": [PROJECT_SCOPE]}
     id = state.owner(ws.store, "memory", "private", identity(content, "private"))
-    return memories.get(ws.store, id) if id else None
+    if not id:
+        return None
+    return memories.get(ws.store, id)
 
 
 def _was_purged(ws: Workspace, session: str) -> bool:
@@ -170,9 +172,13 @@ def _described(
     outcome = clip(progress.done, _MAX_OUTCOME)
     if progress.left:
         outcome += f"\nLeft: {clip(progress.left, _MAX_OUTCOME)}"
-    changed = f"Changed {clip(', '.join(files), 200)}." if files else "No files were changed."
-    title = clip(asked[0], _MAX_TITLE) if asked else changed
-    if earlier and not asked:
+    changed = "No files were changed."
+    if files:
+        changed = f"Changed {clip(', '.join(files), 200)}."
+    title = changed
+    if asked:
+        title = clip(asked[0], _MAX_TITLE)
+    elif earlier:
         title = earlier.title
     summary = "\n".join(handover.lines(asked, progress)) or changed
     return {"title": title, "summary": summary, "outcome": outcome}

@@ -7,6 +7,7 @@ from pm_memory.base import git
 from pm_memory.base.memory import Record
 from pm_memory.base.project import read_git_file
 from pm_memory.store import memories
+from pm_memory.store.branches import work
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
 
@@ -29,16 +30,15 @@ def is_merged(ws: Workspace) -> bool:
     project, branch = ws.project, git.head(ws.project).branch
     if not project.common_dir or not branch:
         return False
-    default = read_git_file(project.common_dir / "refs/remotes/origin/HEAD")
-    trunks = {"main", "master", default.removeprefix("ref: refs/remotes/origin/")} - {""}
+    trunks = work.trunk_names(project)
+    # A branch without commits is "merged" from the start. Only its reflog tells it apart.
     moves = read_git_file(project.common_dir / "logs/refs/heads" / branch)
     is_untouched = moves.count("\n") == 0 and "Created from" in moves and "origin/" not in moves
     if branch in trunks or is_untouched:
         return False
-    refs = [f"refs/{kind}/{name}" for name in trunks for kind in ("heads", "remotes/origin")]
-    tips = {git.read_ref(project, ref) for ref in refs}
+    tips = {tip for name in trunks for tip in work.tips(project, name)}
     try:
-        return any(_has_our_changes(project.root, tip) for tip in tips if tip)
+        return any(_has_our_changes(project.root, tip) for tip in tips)
     except git.GitError:
         return False
 

@@ -48,7 +48,9 @@ class Outcome:
     def describe(self) -> list[str]:
         if not self.messages:
             return ["No new messages."]
-        verb = "Would import" if self.dry_run else "Imported"
+        verb = "Imported"
+        if self.dry_run:
+            verb = "Would import"
         conversations = counted(len(self.sessions), "conversation")
         lines = [f"{verb} {counted(self.messages, 'message')} of {conversations}."]
         if self.redactions:
@@ -67,7 +69,8 @@ def import_transcripts(
     """From the chosen sources, or all. `only_begun` leaves out files of which pm has nothing."""
     require_writable(ws)
     run = _Run(ws, Outcome(dry_run))
-    chosen = sources.everything(ws) if chosen is None else chosen
+    if chosen is None:
+        chosen = sources.everything(ws)
     files = [file for source in chosen for file in source.transcripts(run.repository)]
     for done, file in enumerate(files, 1):
         if not only_begun or run.has_begun(file):
@@ -113,7 +116,9 @@ class _Run:
         self.ws, self.outcome, self.repository = ws, outcome, Repository(ws.project)
         self.clean = Cleaner(bulk=True)
         self.db = store.existing(ws)  # made only once there is something to keep
-        self.forgotten = set(self.db.column("SELECT session FROM forgotten") if self.db else ())
+        self.forgotten: set[str] = set()
+        if self.db:
+            self.forgotten.update(self.db.column("SELECT session FROM forgotten"))
         self.seen: set[str] = set()
 
     def has_begun(self, transcript: Transcript) -> bool:

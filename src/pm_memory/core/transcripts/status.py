@@ -32,7 +32,9 @@ def describe(data: Json) -> list[str]:
         lines.append("Waiting: nothing.")
     for source in data["sources"]:
         if source["registered"] or source["waiting"]["messages"]:
-            state = "registered" if source["registered"] else "not registered"
+            state = "not registered"
+            if source["registered"]:
+                state = "registered"
             waiting = counted(source["waiting"]["messages"], "message")
             lines.append(f"- {source['id']} ({state}): {waiting} waiting")
     if data["auto"]:

@@ -50,7 +50,9 @@ def _index_again(db: Database) -> None:
 
 def existing(ws: Workspace) -> Database | None:
     """The database, if this person has opted in by importing."""
-    return opened(ws) if _path(ws).exists() else None
+    if not _path(ws).exists():
+        return None
+    return opened(ws)
 
 
 def note_client(db: Database, sessions: set[str], client: str) -> None:

@@ -69,7 +69,7 @@ def read(text: str, name: str) -> list[Entry]:
         "summary": fitted(standing.preface + markdown.joined(sections[decision])),
         "reasoning": fitted(_reasoning(sections, decision)),
     }
-    line, end_line = top.line if top else 1, blocks[-1].end_line
+    line, end_line = (top or blocks[0]).line, blocks[-1].end_line
     return [Entry(line, content, standing.status, supersedes, superseded_by, end_line)]
 
 
@@ -159,7 +159,9 @@ def _decision(fields: Json, sections: Sections) -> str | None:
     named = [name for name in filled if _DECISION.fullmatch(name)]
     if not named and _status_lines(fields, sections):
         named = [name for name in _STAND_INS if name in filled]
-    return named[0] if named else None
+    if not named:
+        return None
+    return named[0]
 
 
 def _require_one_record(blocks: list[Block], *, has_status: bool) -> None:
@@ -192,8 +194,10 @@ def _status_lines(fields: Json, sections: Sections) -> list[str]:
             found += [f"{label} {item}" for item in values if isinstance(item, str) and item]
     for line in [*lines(""), *lines("title")]:
         field = _STATUS_FIELD.match(line)
-        if field:
-            found.append(f"{field[1]} {field[2]}" if field[1].lower() != "status" else field[2])
+        if field and field[1].lower() == "status":
+            found.append(field[2])
+        elif field:
+            found.append(f"{field[1]} {field[2]}")
     found += lines("status")
     links = [*lines("links"), *lines("more information")]
     found += filter(adr_status.RELATION.match, links)

@@ -85,7 +85,9 @@ def relations(lines: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
             continue
         _, *parts = RELATION.split(line)
         for passive, rest in zip(parts[::2], parts[1::2], strict=True):
-            related = newer if passive else older
+            related = older
+            if passive:
+                related = newer
             for link, file, digits in _REFERENCE.findall(rest):
                 name = PurePosixPath(unquote(link or file)).name.lower()
                 related.append(name or digits.lstrip("0") or "0")

@@ -38,7 +38,9 @@ def _entry(line: int, words: list[str], about: str, steps: list[str]) -> Entry:
 
 def _line_of(text: str, pattern: str, start: int = 0) -> int:
     found = re.compile(pattern, re.M | re.I).search(text, start)
-    return text.count("\n", 0, found.start()) + 1 if found else 1
+    if found:
+        return text.count("\n", 0, found.start()) + 1
+    return 1
 
 
 def package_scripts(text: str, locked_by: str | None) -> list[Entry]:

@@ -32,7 +32,9 @@ class Source(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.path} (Claude Code)" if self.origin == "claude-code" else self.path
+        if self.origin == "claude-code":
+            return f"{self.path} (Claude Code)"
+        return self.path
 
 
 def place_of(record: Record) -> Place | None:

@@ -94,11 +94,15 @@ def import_rows(
 def _import(writer: Writer, row: Json) -> str:
     if row["type"] == "relation":
         link = shapes.link(shapes.RELATION.parse(row, writer.clean))
-        return "created" if edit.create_relation(writer, link) else "unchanged"
+        if edit.create_relation(writer, link):
+            return "created"
+        return "unchanged"
     fields = shapes.ENTITY.parse(row, writer.clean, long_lists=True)
     created = edit.create_entity(writer, fields["name"], fields["entityType"])
     entity = created or tables.named(writer.db, [fields["name"]])[0]
     added = edit.add_observations(writer, entity, fields["observations"])
     if created:
         return "created"
-    return "updated" if added else "unchanged"
+    if added:
+        return "updated"
+    return "unchanged"

@@ -114,7 +114,9 @@ def _lesson(commit: str, subject: str, body: str) -> _Lesson | None:
     if not body.strip() or not (is_revert or _FIX.search(subject)):
         return None
     reason = _reason(body)
-    fewest = _FEWEST_WORDS_OF_A_REVERT if is_revert else _FEWEST_WORDS_OF_A_FIX
+    fewest = _FEWEST_WORDS_OF_A_FIX
+    if is_revert:
+        fewest = _FEWEST_WORDS_OF_A_REVERT
     # Scripts without spaces take about three bytes for each character.
     if len(reason.split()) < fewest and len(reason.encode()) - len(reason) < 4 * fewest:
         return None

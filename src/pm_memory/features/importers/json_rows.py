@@ -121,7 +121,9 @@ def _unwrapped(value: Any) -> list[Any]:
             return _graph_rows(value)
         if len(lists) == 1:
             return lists[0]
-    return value if isinstance(value, list) else [value]
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
 def _graph_rows(graph: Json) -> list[Any]:

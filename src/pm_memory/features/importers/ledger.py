@@ -73,4 +73,6 @@ def _row(id: str, payload: Json, source: Json) -> Imported:
 
 
 def _names(joined: object) -> tuple[str, ...]:
-    return tuple(joined.split(SEPARATOR)) if isinstance(joined, str) else ()
+    if not isinstance(joined, str):
+        return ()
+    return tuple(joined.split(SEPARATOR))

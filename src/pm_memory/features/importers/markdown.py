@@ -49,7 +49,9 @@ def front_matter(text: str) -> tuple[Json, str]:
 
 def field(fields: Json, name: str) -> str:
     value = fields.get(name)
-    return value.strip() if isinstance(value, str) else ""
+    if not isinstance(value, str):
+        return ""
+    return value.strip()
 
 
 def blanked(text: str, start: int, end: int) -> str:
@@ -89,7 +91,9 @@ def _kind(token: Token) -> Kind | None:
     """None for whatever does not open a top-level block."""
     if token.type == "list_item_open" and token.level == 1:
         return "item"
-    return _KINDS.get(token.type) if token.level == 0 else None
+    if token.level == 0:
+        return _KINDS.get(token.type)
+    return None
 
 
 def _without_bullet(item: str) -> str:
@@ -108,7 +112,9 @@ def joined(parts: list[Block], gap: str = "\n\n") -> str:
     text = ""
     for block in parts:
         if block.kind == "item":
-            bullet = f"{block.number}." if block.number else "-"
+            bullet = "-"
+            if block.number:
+                bullet = f"{block.number}."
             text += f"\n{bullet} " + block.text.replace("\n", "\n  ")
         elif block.kind == "heading":
             text += f"{gap}{block.text.rstrip(':')}:"

@@ -26,7 +26,9 @@ def _from_restructured(lines: list[str]) -> list[str]:
     for number, line in enumerate(lines):
         if _RULE.fullmatch(line):
             converted[number] = ""
-            title = lines[number - 1].strip() if number else ""
+            title = ""
+            if number:
+                title = lines[number - 1].strip()
             if title and not _RULE.fullmatch(title):
                 style = (line[0], number > 1 and lines[number - 2] == line)
                 if style not in styles:

@@ -63,7 +63,9 @@ def _same_rule(
     if "title" in draft.content and source.origin != "outside":
         return next(reversed(peers), None)  # the file holds one memory, whatever its title
     same = [row for row in peers if only_gained_context(row, draft)]
-    return same[0] if same and not _exists(db, draft) else None
+    if same and not _exists(db, draft):
+        return same[0]
+    return None
 
 
 def _reworded(
@@ -80,7 +82,9 @@ def _reworded(
         if record.status == "current"
     }
     best = max(likeness, key=lambda row: likeness[row], default=None)
-    return best if best and likeness[best] >= _REWORDED else None
+    if best and likeness[best] >= _REWORDED:
+        return best
+    return None
 
 
 def _exists(db: Database, draft: Draft) -> bool:

@@ -114,5 +114,9 @@ def _coerced(field: str, value: Any) -> Any:
         return [value]
     if field == "exitCode":
         is_digits = isinstance(value, str) and value.isdecimal() and len(value) < 10
-        return int(value) if is_digits else value
-    return str(value) if type(value) in (int, float) else value
+        if is_digits:
+            return int(value)
+        return value
+    if type(value) in (int, float):
+        return str(value)
+    return value

@@ -48,7 +48,9 @@ def _without_own_block(text: str) -> str:
         found = own_block.find(text)
     except Unusable as error:
         raise invalid(f"the file {error}") from None
-    return markdown.blanked(text, found.start, found.end) if found else text
+    if found:
+        return markdown.blanked(text, found.start, found.end)
+    return text
 
 
 def _globs(fields: Json, folder: str) -> list[str]:
@@ -63,7 +65,9 @@ def _globs(fields: Json, folder: str) -> list[str]:
     # A memory cannot exclude paths, so a negated glob leaves the rule wider rather than inverted.
     globs = [glob for glob in globs if glob and not glob.startswith("!")]
     if not globs or {"**", "**/*"} & set(globs):
-        return [f"{folder}/**"] if folder else []
+        if not folder:
+            return []
+        return [f"{folder}/**"]
     return [_under(folder, glob) for glob in globs]
 
 

@@ -59,7 +59,9 @@ def import_discovered(
     with _from_root(ws):
         import_sources(ws, discover.find(ws.project, report), report)
     if inbox.is_enabled(ws):
-        found = past_statements.candidates(ws) if with_transcripts else []
+        found = []
+        if with_transcripts:
+            found = past_statements.candidates(ws)
         try:
             found += history.candidates(ws.project)
         except git.GitError as error:

@@ -87,14 +87,18 @@ def format_by_name(path: str) -> str | None:
     if instruction_files.readers(path) or path.lower().endswith((".mdc", ".instructions.md")):
         return "rules"
     name = path.rpartition("/")[2].lower()
-    return "rules" if name == "copilot-instructions.md" else _BY_NAME.get(name)
+    if name == "copilot-instructions.md":
+        return "rules"
+    return _BY_NAME.get(name)
 
 
 def format_of(located: Located) -> str | None:
     """None for Markdown of no known kind."""
     file, path, origin = located
     if origin == instruction_files.CLAUDE and is_markdown(path):
-        return "auto-memory" if path.startswith("memory/") else "rules"
+        if path.startswith("memory/"):
+            return "auto-memory"
+        return "rules"
     known = format_by_name(file.as_posix() if origin else path)
     if known:
         return known
@@ -105,7 +109,9 @@ def format_of(located: Located) -> str | None:
         return "rules"  # of which `load` takes none: they are memories already
     if file.name.lower() == "memory.md" or auto_memory.is_fact_file(text):
         return "auto-memory"
-    return "adr" if adr.is_adr(text, path) else None
+    if not adr.is_adr(text, path):
+        return None
+    return "adr"
 
 
 def load(project: Project, located: Located, format: str, *, ignored: bool = False) -> Source:
@@ -118,7 +124,9 @@ def load(project: Project, located: Located, format: str, *, ignored: bool = Fal
     elif format == "adr":
         entries = adr.read(text, path)
     elif format == "rules":
-        scope = _CLIENT_FOLDER.sub("", folder) if instruction_files.readers(path) else ""
+        scope = ""
+        if instruction_files.readers(path):
+            scope = _CLIENT_FOLDER.sub("", folder)
         entries = rules.read(text, scope)
     elif format == "auto-memory":
         entries = auto_memory.read(text)
@@ -138,7 +146,9 @@ def _commands(project: Project, located: Located, format: str, text: str) -> lis
         return commands.package_scripts(text, _locked_by(project, located))
     if format == "tox":
         return commands.tox_environments(text, toml=located.path.lower().endswith(".toml"))
-    return commands.make_targets(text) if format == "make" else commands.just_recipes(text)
+    if format == "make":
+        return commands.make_targets(text)
+    return commands.just_recipes(text)
 
 
 def _locked_by(project: Project, located: Located) -> str | None:

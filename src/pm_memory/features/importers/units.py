@@ -64,7 +64,9 @@ class Unit(NamedTuple):
     @property
     def text(self) -> str:
         starts_in_line = self.shape == "item" or self.blocks[0].kind == "paragraph"
-        gap = " " if starts_in_line else "\n"
+        gap = "\n"
+        if starts_in_line:
+            gap = " "
         return f"{self.context}{gap}{self.own_text}".strip()
 
 
@@ -176,14 +178,18 @@ def _take_lead_in(units: list[Unit]) -> Unit | None:
 def _whole(
     shape: Shape, blocks: list[Block], lead_in: Unit | None, headings: tuple[str, ...]
 ) -> list[Unit]:
-    return [Unit(shape, [*(lead_in.blocks if lead_in else ()), *blocks], headings)]
+    if lead_in:
+        blocks = [*lead_in.blocks, *blocks]
+    return [Unit(shape, blocks, headings)]
 
 
 def _list_units(run: list[Block], lead_in: Unit | None, headings: tuple[str, ...]) -> list[Unit]:
     items = [block for block in run if block.kind == "item"]
     if all(_is_link(item.text) for item in items):
         return []
-    introduction = markdown.plain(lead_in.own_text) if lead_in else ""
+    introduction = ""
+    if lead_in:
+        introduction = markdown.plain(lead_in.own_text)
     about = " ".join([*headings[-1:], introduction])
     if _is_procedure(items, about):
         return _whole("procedure", run, lead_in, headings)
