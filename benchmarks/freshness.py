@@ -1,8 +1,6 @@
-"""How often `stale` is right, on a generated history and on any real repository's."""
+"""How often `stale` is right on a generated history of renames, moves and deletions."""
 
-import ast
 import random
-import re
 from pathlib import Path
 
 from benchmarks.measure import Setup, table, target
@@ -36,10 +34,6 @@ FATES = {
 
 def report(setup: Setup) -> str:
     scores = {"Generated": generated(empty(setup.work / "history"))}
-    for source, since in setup.histories:
-        scores[f"`{source.name}`, since {since}"] = real(
-            source, since, empty(setup.work / "history")
-        )
     rows = [
         [
             name,
@@ -126,37 +120,3 @@ def _commit(repo: Path, tree: dict) -> None:
             (repo / path).write_bytes("".join(functions).encode())
     git(repo, "add", "-A")
     git(repo, "commit", "-qm", "Change")
-
-
-def real(source: Path, since: str, repo: Path) -> dict:
-    """Save a memory for each Python definition at `since`, and check them at the source's HEAD.
-
-    Outdated means defined nowhere in the tree; valid, still defined in a file of the same name.
-    Definitions that went to another file are neither, and are left out.
-    """
-    git(repo, "clone", "-q", str(source.absolute()), ".")
-    head = git(repo, "rev-parse", "HEAD").strip()
-    git(repo, "checkout", "-q", since)
-    subjects = sorted(_definitions(repo))
-    remember(repo, subjects)
-    git(repo, "checkout", "-qf", head)
-    now = {(Path(path).name, name) for path, name in _definitions(repo)}
-    names = {name for _, name in now}
-    clear = {
-        n: s for n, s in enumerate(subjects) if s[1] not in names or (Path(s[0]).name, s[1]) in now
-    }
-    return score(repo, {n: name not in names for n, (_, name) in clear.items()})
-
-
-def _definitions(repo: Path) -> set[tuple[str, str]]:
-    found = set()
-    for path in git(repo, "ls-files", "*.py").splitlines():
-        try:
-            nodes = ast.parse((repo / path).read_bytes()).body
-        except (SyntaxError, ValueError, OSError):
-            continue
-        kinds = (ast.FunctionDef, ast.ClassDef)
-        found |= {
-            (path, n.name) for n in nodes if isinstance(n, kinds) and re.match(r"\w{4}", n.name)
-        }
-    return found

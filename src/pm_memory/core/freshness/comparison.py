@@ -10,7 +10,8 @@ from pm_memory.base.memory import Record
 from pm_memory.base.redact.scrub import redact
 from pm_memory.base.text import without_colour, without_invisible
 from pm_memory.core.freshness import anchors, tree
-from pm_memory.core.freshness.check import FreshnessChecker, Place
+from pm_memory.core.freshness.check import FreshnessChecker
+from pm_memory.core.freshness.code import Place
 from pm_memory.core.freshness.definitions import index
 from pm_memory.core.freshness.definitions.index import Entry
 from pm_memory.core.freshness.definitions.tracking import Fate, Verdict
@@ -48,9 +49,9 @@ def changed_definitions(ws: Workspace, record: Record) -> list[ChangedDefinition
             line=fate.entry.first_line if fate.entry else None,
             before=_before(checker, record, place, fate),
             after=_text(tree.read(checker.root, fate.path) or b"", fate.entry),
-            cause=checker.tracker(record).cause(fate),
+            cause=checker.code.tracker(record).cause(fate),
         )
-        for place in checker.places(record)
+        for place in checker.code.places(record)
         for fate in place.fates
         if fate.verdict in ("changed", "value gone", "gone", "imported")
     ]

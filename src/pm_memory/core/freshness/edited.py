@@ -1,17 +1,19 @@
 """The memories whose definitions an edit has just changed, each given out once."""
 
+from typing import TYPE_CHECKING
+
 from pm_memory.base import paths
 from pm_memory.base.memory import Record
 from pm_memory.base.memory_types import LASTING
 from pm_memory.clients.events import Event, ToolCall
 from pm_memory.core.freshness import tree
 from pm_memory.core.freshness.check import FreshnessChecker
-from pm_memory.core.freshness.definitions.languages import language_of
-from pm_memory.core.freshness.definitions.tracking import Fate
-from pm_memory.core.freshness.history import UNCOMMITTED
 from pm_memory.core.freshness.tied import ids_tied_to
 from pm_memory.store import answers, memories
 from pm_memory.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pm_memory.core.freshness.definitions.tracking import Fate
 
 _MAX_CONSIDERED = 50
 _MAX_ASKED = 3
@@ -21,13 +23,13 @@ def just_changed(ws: Workspace, event: Event) -> list[Record]:
     """Call after an edit. A conversation gets each memory once, and so does each change."""
     checker = FreshnessChecker(ws)
     found: list[Record] = []
-    for path in filter(language_of, paths.all_within(ws.project, event.cwd, event.tool.paths)):
+    for path in paths.all_within(ws.project, event.cwd, event.tool.paths):
         for record in _candidates(ws, path):
             in_conversation = ["asked in", event.session, record.id]
             is_hidden = event.team_only and record.visibility != "team"
             if is_hidden or len(found) == _MAX_ASKED or answers.recall(ws, in_conversation):
                 continue
-            fates = [fate for place in checker.places(record) for fate in place.fates]
+            fates = [fate for place in checker.code.places(record) for fate in place.fates]
             changed = [
                 fate for fate in fates if _is_by_this_edit(checker, record, fate, path, event)
             ]
@@ -54,7 +56,7 @@ def _may_name_definitions(record: Record) -> bool:
 
 
 def _is_by_this_edit(
-    checker: FreshnessChecker, record: Record, fate: Fate, path: str, event: Event
+    checker: FreshnessChecker, record: Record, fate: "Fate", path: str, event: Event
 ) -> bool:
     if fate.verdict not in ("changed", "value gone", "gone") or path not in (
         fate.origin,
@@ -63,10 +65,10 @@ def _is_by_this_edit(
         return False
     if not _reaches(event.tool, fate, tree.read(checker.root, fate.path) or b""):
         return False
-    return checker.tracker(record).cause(fate) in (UNCOMMITTED, None)
+    return not checker.code.tracker(record).is_committed(fate)
 
 
-def _reaches(edit: ToolCall, fate: Fate, source: bytes) -> bool:
+def _reaches(edit: ToolCall, fate: "Fate", source: bytes) -> bool:
     """False only where the edit's own text shows that it was somewhere else."""
     if not fate.entry:
         return not edit.old_text or fate.anchor["name"].lower() in edit.old_text.lower()

@@ -5,7 +5,6 @@ import posixpath
 import re
 from pathlib import Path
 
-from pm_memory.base import recipes
 from pm_memory.base.memory import digest
 from pm_memory.core.freshness import tree
 
@@ -73,6 +72,8 @@ def _bodies(file_name: str, data: bytes) -> dict[str, tuple[list[str], list[str]
             name: (re.findall(r"\b(?:run|yarn|pnpm) +([\w:.-]+)", line), line.split())
             for name, line in _package_scripts(data).items()
         }
+    from pm_memory.base import recipes
+
     is_makefile = file_name in _RECIPE_FILES["make"]
     parse = recipes.of_makefile if is_makefile else recipes.of_justfile
     bodies: dict[str, tuple[list[str], list[str]]] = {}

@@ -100,4 +100,4 @@ def notice_moves(ws: Workspace) -> None:
     for id in dict.fromkeys(ids[:_MAX_FOLLOWED]):
         record = memories.get(ws.store, id)
         if record:
-            checker.places(record)
+            checker.code.places(record)

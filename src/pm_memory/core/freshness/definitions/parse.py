@@ -49,7 +49,8 @@ def definitions(path: str, source: bytes) -> list[Definition] | None:
     language = language_of(path)
     if not language:
         return None
-    source = unix_lines(decode(source) or "").encode()
+    if b"\0" in source:  # UTF-16. The parser reads other bytes as they are, at a third of the cost
+        source = unix_lines(decode(source) or "").encode()
     root = tree_sitter.Parser(_grammar(language.grammar)).parse(source).root_node
     is_data = language.family == "data"
     try:

@@ -78,6 +78,10 @@ class Tracker:
             return cause
         return None
 
+    def is_committed(self, fate: Fate) -> bool:
+        """Whether git has the definition as it is now. False if git cannot say."""
+        return self.cause(fate) not in (UNCOMMITTED, None)
+
     def _find_cause(self, fate: Fate) -> str | None:
         commit = self._last_change(fate)
         if commit in (None, UNCOMMITTED):
