@@ -17,6 +17,7 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 # A line or a range of lines after a path: `a.py:10-20` or `a.py#L10`.
 _LINES = re.compile(r"(?<=[^:/\d])(?::\d{1,7}(?:[-:]\d{1,7})?|#L\d{1,7}(?:-L?\d{1,7})?)$")
 _MAX_PATH = 1024
+PERSONAL_FILES = "*.local.*"  # such as CLAUDE.local.md, even where git does not ignore it
 _MAX_OPTIONS = 64
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from pm_memory.base import config
+from pm_memory.base import config, paths
 from pm_memory.base.memory import Record
 from pm_memory.errors import PmError
 from pm_memory.store.db import Database
@@ -45,6 +45,8 @@ _PERSONAL_SETTINGS_IN_USE = ("model.",)
 
 
 class TeamWorkspace(Workspace):
+    team_only = True
+
     @classmethod
     def like(cls, ws: Workspace) -> Self:
         view = cls(ws.project, ws.source, ws.cwd)
@@ -58,6 +60,7 @@ class TeamWorkspace(Workspace):
         for name, setting in config.SETTINGS.items():
             if not setting.team and not name.startswith(_PERSONAL_SETTINGS_IN_USE):
                 values[name] = setting.default
+        values["documents.exclude"] = [*values["documents.exclude"], paths.PERSONAL_FILES]
         return config.Settings(values, [])
 
     def store_for(self, visibility: str) -> Database:

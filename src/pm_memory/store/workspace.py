@@ -23,6 +23,8 @@ _MIN_PREFIX = 4
 
 
 class Workspace:
+    team_only = False  # see team_view.py
+
     def __init__(self, project: Project, source: str, cwd: Path | None = None) -> None:
         self.project = project
         self.cwd = cwd or project.root

@@ -31,7 +31,8 @@ FOR_THE_TEAM = frozenset(
     """get_project_context search_memory get_memory get_open_questions get_verified_commands
     save_decision save_constraint save_preference save_verified_command save_task_summary save_note
     update_memory remember recall capture request_status verify_context changes diff impact related
-    diagnose status graph_report graph_query compile_context create_entities create_relations
+    diagnose status ask section
+    graph_report graph_query compile_context create_entities create_relations
     add_observations delete_entities delete_observations delete_relations read_graph search_nodes
     open_nodes update_entities update_observations update_relations merge_entities read_conflicts
     graph_neighbors graph_path""".split()

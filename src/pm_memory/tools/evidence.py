@@ -56,8 +56,12 @@ def _changes(ws: Workspace, args: Arguments) -> Reply:
         for change in saved[:limit]
     ]
     lines += [_line(f"[doc {doc['uri']}]", doc["change"]) for doc in docs[:limit]]
-    lines += [f"{omitted} more not shown: raise limit."] * bool(omitted)
-    head = f"Since {since.stamp}:" if lines else f"Nothing has changed since {since.stamp}."
+    if omitted:
+        lines.append(f"{omitted} more not shown: raise limit.")
+    if lines:
+        head = f"Since {since.stamp}:"
+    else:
+        head = f"Nothing has changed since {since.stamp}."
     listed = {"memories": [change.as_json() for change in saved[:limit]], "docs": docs[:limit]}
     return Reply({"since": since.stamp, **listed, "omitted": omitted}, "\n".join([head, *lines]))
 
@@ -87,9 +91,14 @@ def _impact(ws: Workspace, args: Arguments) -> Reply:
 def _related(ws: Workspace, args: Arguments) -> Reply:
     def line(item: Json) -> str:
         name = f"[{item['type']} {item.get('id') or item.get('uri') or item['path']}]"
-        status = item["status"].upper() if item.get("status", "current") != "current" else None
-        kind = f"({item['kind']})" if "kind" in item else None
-        return _line(item.get("relation"), name, item.get("title"), status, kind)
+        parts = [item.get("relation"), name, item.get("title")]
+        if item.get("status", "current") != "current":
+            parts.append(item["status"].upper())
+        if item["visibility"] != "team":
+            parts.append(f"[{item['visibility']}]")
+        if "kind" in item:
+            parts.append(f"({item['kind']})")
+        return _line(*parts)
 
     target = targets.require(ws, args["target"])
     if args.get("to"):
@@ -104,7 +113,9 @@ def _related(ws: Workspace, args: Arguments) -> Reply:
 def _diagnose(ws: Workspace, args: Arguments) -> Reply:
     found = diagnose.diagnose(ws, args["query"], args["target"], **search_options(args))
     lines = [_line(_MARKS[s["ok"]], f"{s['stage']}:", s["detail"]) for s in found["stages"]]
-    head = f"Returned at {found['rank']}" if found["returned"] else "Not returned"
+    head = "Not returned"
+    if found["returned"]:
+        head = f"Returned at {found['rank']}"
     return Reply(found, "\n".join([f"{head} ({found['mode']} search).", *lines]))
 
 
@@ -113,7 +124,9 @@ def _status(ws: Workspace, args: Arguments) -> Reply:
 
     data = health.status(ws)
     counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
-    model = f"hybrid, with {data['model']['name']}" if data["model"]["ready"] else "by keyword only"
+    model = "by keyword only"
+    if data["model"]["ready"]:
+        model = f"hybrid, with {data['model']['name']}"
     lines = [
         _line(f"Memories: {data['memories']}", counts and f"({counts})"),
         _line(f"Documents: {data['documents']}, and {data['documentBacklog']} to read"),

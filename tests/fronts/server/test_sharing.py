@@ -4,7 +4,7 @@ import json
 import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -26,6 +26,7 @@ SECRET = "zanzibar"  # in everything that is the owner's own, and in no argument
 def ids(ws, repo, tmp_path):
     commit(repo, {"pay.py": "", "guide.md": "# Refunds\n\nA refund takes a week: [[Refund]].\n"})
     write(tmp_path, {"vault/Refund.md": f"# Refund {SECRET}\n\nA refund in `pay.py`.\n"})
+    write(repo, {"CLAUDE.local.md": f"A refund at {SECRET}: `pay.py`."})
     manage.add(ws, tmp_path / "vault", SECRET, lambda *_: None)
     entity = {"name": "Refund", "entityType": "flow", "observations": ["Takes a week"]}
     call(ws, "create_entities", entities=[entity])
@@ -86,8 +87,8 @@ def everything_said(service, tool, ids):
 def test_no_tool_gives_away_what_is_the_owner_s_own(repo, ids, team):
     readers = [tool for tool in tools_for("full") if tool.read_only]
     with closing(RemoteService(repo, "full", read_only=True)) as owner:
-        telling = [t.name for t in readers if SECRET in everything_said(owner, t, ids).lower()]
-    assert len(telling) >= 12
+        leaking = [t.name for t in readers if SECRET in everything_said(owner, t, ids).lower()]
+    assert len(leaking) >= 12
     for tool in tools_for("full"):
         said = everything_said(team, tool, ids)
         assert SECRET not in said.lower() and '"private"' not in said, tool.name
@@ -141,7 +142,13 @@ def test_the_writer_refuses_a_private_operation_whatever_asks_for_it(ws):
 
 def test_a_slow_read_holds_up_no_other_call(repo, ids, team, monkeypatch):
     started, release = threading.Event(), threading.Event()
-    monkeypatch.setattr(ladder, "parse_types", lambda _: started.set() or release.wait(60) * [])
+
+    def wait_for_release(types):
+        started.set()
+        release.wait(60)
+        return []
+
+    monkeypatch.setattr(ladder, "parse_types", wait_for_release)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(team.call, "search_memory", {"query": "refund"}, None)
         assert started.wait(60)
@@ -198,3 +205,25 @@ def test_a_start_beyond_loopback_warns_unless_it_is_for_the_team(
     lists = {"allow_host": ["pm.example.test"], "allow_origin": ["https://pm.example.test"]}
     serve(http=True, host="0.0.0.0", token_file=tmp_path / "token", share=share, **lists)
     assert ("--share team" in capsys.readouterr().err) == warns
+
+
+def named_things(value):
+    """Every object in a reply that stands for a memory or a document."""
+    if isinstance(value, dict):
+        if value.keys() & {"title", "summary", "snippet", "text"} and value.keys() & {"id", "uri"}:
+            yield value
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from named_things(item)
+
+
+def test_every_result_says_where_it_may_go(ws, ids):
+    seen = set()
+    for tool in tools_for("full", read_only=True):
+        for arguments in attempts(tool, ids) if tool.name in FOR_THE_TEAM else ():
+            with suppress(PmError):
+                for thing in named_things(call(ws, tool.name, **arguments).data):
+                    assert "visibility" in thing, tool.name
+                    assert thing["visibility"] != "team" or SECRET not in str(thing), tool.name
+                    seen.add(thing["visibility"])
+    assert seen == {"team", "private", "global"}

@@ -56,7 +56,9 @@ def secrets_apart(text: str, lower: str) -> Iterator[Span]:
     for number, line in enumerate(lines):
         if len(line.text) > _MAX_LINE or not vocabulary.may_name_secret(fold(line.text)):
             continue
-        table = _table_at(lines, number) if number >= table_end else None
+        table = None
+        if number >= table_end:
+            table = _table_at(lines, number)
         if table:
             table_end = number + 1 + len(table.rows)
             yield from _in_columns(table)
@@ -86,7 +88,8 @@ def under_title(title: str, body: str) -> Iterator[Span]:
 def _alone(label: Label, piece: Piece, *, plain_words: bool = False) -> Iterator[Span]:
     """The piece's one value, if nothing else is in it and it is fit to be the label's secret."""
     markup = _LEADING_MARKUP.match(piece.text)
-    value = values.read_value(piece.text, markup.end() if markup else 0)
+    assert markup  # the pattern matches the empty string
+    value = values.read_value(piece.text, markup.end())
     end = values.whole_end(piece.text, value)
     is_alone = not piece.text[end:].strip(" \t\r\n\"'`*”’,;.")
     if is_alone and labels.fits(piece.text, label, value, plain_words=plain_words):
@@ -94,7 +97,9 @@ def _alone(label: Label, piece: Piece, *, plain_words: bool = False) -> Iterator
 
 
 def _on_next_line(line: str, following: list[Piece]) -> Iterator[Span]:
-    label = labels.subject_of(line) if len(line) <= _MAX_HEADING else None
+    if len(line) > _MAX_HEADING:
+        return
+    label = labels.subject_of(line)
     if label is None:
         return
     for piece in following:

@@ -121,8 +121,9 @@ def fits(text: str, label: Label, value: Value, *, plain_words: bool) -> bool:
         return _is_secret(text, label, "colon", value)
     if not values.is_coined(word) and not values.is_hex(word):
         return False
-    is_odd = label.strength == "password" or values.is_password_like(word)
-    return _is_secret(text, label, "colon" if is_odd else "setting", value)
+    if label.strength == "password" or values.is_password_like(word):
+        return _is_secret(text, label, "colon", value)
+    return _is_secret(text, label, "setting", value)  # the strictest form
 
 
 def _label(text: str, keyword: re.Match[str]) -> Label | None:
@@ -134,7 +135,9 @@ def _label(text: str, keyword: re.Match[str]) -> Label | None:
     before = "".join(_PART.findall(prefix)[-1:]).lower()  # the word before the keyword
     glued = prefix[-1:].isalpha() and prefix[-1].isupper() == text[start].isupper()
     if word in _PASSWORDS:
-        return None if before in ("no", "ask") else Label(name, "password", "password")
+        if before in ("no", "ask"):
+            return None
+        return Label(name, "password", "password")
     if word in _SHORT_FORMS:
         if (glued and before not in _GLUED) or before in _NOT_PASSWORDS:
             return None
@@ -148,7 +151,9 @@ def _label(text: str, keyword: re.Match[str]) -> Label | None:
     if word in vocabulary.KEYS:
         return Label(name, "secret", "token")
     if word == "token":
-        return None if before in _PLAIN_TOKENS else Label(name, "token", "token")
+        if before in _PLAIN_TOKENS:
+            return None
+        return Label(name, "token", "token")
     if word == "key" and before in ("session", "app"):
         return Label(name, "api_key", "token")
     if word == "key" and before in _SECRET_KEYS:
@@ -173,7 +178,9 @@ def _form(text: str, label: Label, link: re.Match[str], name_start: int) -> str 
     if form == "env" and not is_flag and not label.name.isupper():
         return "argument"
     if form == "colon" and text.endswith("${", 0, name_start):
-        return "env" if text.startswith(":-", link.start()) else None
+        if text.startswith(":-", link.start()):
+            return "env"
+        return None
     if form == "colon" and text.endswith((":", "/"), 0, name_start):
         return None  # Inside an ARN, an image name or `path:line`.
     if form == "typed":
@@ -207,13 +214,17 @@ def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
     if label.strength == "key":
         return _is_long_key(label, word)
     is_literal = form in ("env", "flag") or (value.quoted and text[value.end] != "`")
-    is_name = values.is_stand_in if is_literal else values.is_reference
-    if values.is_location(word) or is_name(word) or word.lower() == label.kind:
+    if is_literal:
+        is_name = values.is_stand_in(word)
+    else:
+        is_name = values.is_reference(word)
+    if values.is_location(word) or is_name or word.lower() == label.kind:
         return False
     if not value.quoted and (values.is_flag(word) or _is_expression(form, word)):
         return False
     if word.isdigit():
-        return form != "setting" and len(word) >= (4 if label.kind == "password" else 10)
+        shortest = 4 if label.kind == "password" else 10
+        return form != "setting" and len(word) >= shortest
     if " " in word:
         return label.strength != "token" and form not in ("call", "setting") and _is_phrase(word)
     if values.is_coined(word) or values.is_hex(word):

@@ -71,11 +71,17 @@ def _kind(word: str, before: str) -> str:
     if word.startswith(("cred", "log", "sign")):
         return "credentials"
     if word == "key":
-        return "api_key" if _QUALIFIER.search(before) else "key"
+        if _QUALIFIER.search(before):
+            return "api_key"
+        return "key"
     if word == "pass":
         # Mostly a verb: "pass user2 to the factory".
-        return "password" if _ACCOUNT.search(before) else "key"
-    return word if word in ("secret", "token", "pin") else "password"
+        if _ACCOUNT.search(before):
+            return "password"
+        return "key"
+    if word in ("secret", "token", "pin"):
+        return word
+    return "password"
 
 
 def _after(text: str, lower: str, subject: re.Match[str], kind: str) -> Value | None:
@@ -115,7 +121,9 @@ def _before(text: str, start: int, kind: str) -> Value | None:
     if not found:
         return None
     value = values.read_value(text, start - len(lead) + found.start(1))
-    return value if _is_candidate(value) and _is_secret(value, kind, stated=False) else None
+    if _is_candidate(value) and _is_secret(value, kind, stated=False):
+        return value
+    return None
 
 
 def _value(text: str, position: int, kind: str) -> Value | None:
@@ -126,7 +134,9 @@ def _value(text: str, position: int, kind: str) -> Value | None:
             return None
         position = pair.end()
     value = values.read_value(text, position)
-    return value if _is_candidate(value) else None
+    if _is_candidate(value):
+        return value
+    return None
 
 
 def _is_candidate(value: Value) -> bool:

@@ -49,7 +49,9 @@ class Passage(NamedTuple):
         return data
 
     def entry(self, *, brief: bool = False) -> str:
-        said = [self.heading] if brief else [self.heading, self.snippet]
+        said = [self.heading]
+        if not brief:
+            said.append(self.snippet)
         text = ": ".join(render.inline(printable(part)) for part in said if part)
         line = f"- [doc {self.uri}] {text}".rstrip()
         if self.lapsed:
@@ -127,7 +129,9 @@ def parse(reference: str) -> tuple[str, int, int | None]:
     """A URI's path, its first line, and its last if it names one."""
     _, marked, fragment = reference.strip().partition("#")
     path, lines = path_of(reference), _LINES.fullmatch(fragment)
-    first, last = (int(lines[1]), int(lines[2] or lines[1])) if lines else (1, None)
+    first, last = 1, None
+    if lines:
+        first, last = int(lines[1]), int(lines[2] or lines[1])
     bad_lines = marked and not (last and 1 <= first <= last)
     if bad_lines or not path or len(path) > 1024 or re.search("[\ud800-\udfff]", path):
         raise invalid(f"{safe_repr(reference)} is no document URI. Write {PREFIX}<path>#L10-L40.")

@@ -53,7 +53,7 @@ def refresh(
         return None
     db, root, rules = tables.database(ws), ws.project.root, Rules(settings)
     outside = collections.configured(settings)
-    known = KnownFiles.of(db, root, outside)
+    known = KnownFiles.of(db, ws, outside)
     changed_elsewhere = known.load()
     started = time.monotonic()
     if lazily:

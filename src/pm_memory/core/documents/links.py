@@ -84,8 +84,7 @@ def _readings(tree: Tree, source: str, line: int, kind: str, written: str) -> li
     beside = posixpath.join(posixpath.dirname(source), target.partition("?")[0])
     if target.startswith(URI_PREFIX):
         return [Edge(source, line, target, "", True)]
-    collection = tree.collection_of(source)
-    top = collection.prefix if collection else ""
+    top = _top(tree, source)
     if kind == "uri":
         options = [cite.path_of(target)]
     elif kind == "wiki":
@@ -105,17 +104,21 @@ def _readings(tree: Tree, source: str, line: int, kind: str, written: str) -> li
     ]
 
 
+def _top(tree: Tree, path: str) -> str:
+    """The prefix of the collection that a path is in. The repository has none."""
+    collection = tree.collection_of(path)
+    return collection.prefix if collection else ""
+
+
 def _called(tree: Tree, name: str, beside: str, top: str) -> list[str]:
     """The documents that a wiki link can mean: beside its own, in its own collection, anywhere."""
     query = "SELECT path FROM files WHERE tree = ? AND name = ? ORDER BY length(path), path"
     alike = tree.db.column(query, tree.id, tables.name_of(name))
 
     def distance(path: str) -> tuple[bool, bool, bool]:
-        collection = tree.collection_of(path)
-        its_top = collection.prefix if collection else ""
         is_beside = path.casefold().startswith(beside.casefold())
         has_its_folders = f"/{name.casefold()}" in f"/{path.casefold().removeprefix('@')}"
-        return not is_beside, not has_its_folders, its_top != top
+        return not is_beside, not has_its_folders, _top(tree, path) != top
 
     return sorted((path for path in alike if _is_called(path, name)), key=distance)
 

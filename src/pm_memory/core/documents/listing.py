@@ -2,7 +2,6 @@
 
 import json
 import os
-from pathlib import Path
 
 from pm_memory.base.project import Project
 from pm_memory.core.documents import survey, tables
@@ -10,10 +9,10 @@ from pm_memory.core.documents.collections import MAX_DOCUMENTS, Collection
 from pm_memory.core.documents.rules import Rules
 from pm_memory.core.documents.survey import Listing
 from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.workspace import Workspace
 
-# A worktree has a second list for callers with collections, so a caller without them, such as a
-# server for the team, has no row that names a private file.
-_WITH_COLLECTIONS = b"\0collections"
+# A worktree has a list for each kind of caller, so the team's has no row that names a private file.
+_WITH_COLLECTIONS, _FOR_THE_TEAM = b"\0collections", b"\0team"
 _REPOSITORY = ""  # its key among the listings
 
 
@@ -28,9 +27,11 @@ class KnownFiles:
         self.next_lazy_check = 0.0
 
     @classmethod
-    def of(cls, db: Database, root: Path, collections: tuple[Collection, ...]) -> "KnownFiles":
-        key = os.fsencode(root)
-        if collections:
+    def of(cls, db: Database, ws: Workspace, collections: tuple[Collection, ...]) -> "KnownFiles":
+        key = os.fsencode(ws.project.root)
+        if ws.team_only:
+            key += _FOR_THE_TEAM
+        elif collections:
             key += _WITH_COLLECTIONS
         known: KnownFiles | None = db.cache.get("known files")
         if known is None or known.key != key:
@@ -115,7 +116,7 @@ def forget_collections(db: Database) -> None:
 
 def _forget_removed_trees(db: Database) -> None:
     for id, key in db.execute("SELECT id, root FROM trees").fetchall():
-        if not os.path.isdir(key.removesuffix(_WITH_COLLECTIONS)):
+        if not os.path.isdir(key.partition(b"\0")[0]):
             _forget(db, id)
 
 

@@ -44,7 +44,9 @@ def for_pack(
 
 def _naming(sections: SectionQuery, question: Question | None, files: list[str]) -> list[Passage]:
     """One passage a document that names these very files: the closest to the task."""
-    terms = [word.term for word in filler.query_words(question.text)] if question else []
+    terms: list[str] = []
+    if question:
+        terms = [word.term for word in filler.query_words(question.text)]
     found = [
         passage
         for file in files[:_MAX_FILES]

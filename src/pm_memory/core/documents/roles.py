@@ -12,7 +12,7 @@ _BY_PATH: dict[Role, str] = {
         | /(?:change[-_]?logs?(?:\.d)?|\.changes(?:et)?|releases|release[-_]?notes
         |news(?:fragments|\.d)?)/(?!readme)""",
     "fixture": r"""/_*(?:fixtures?|test[-_]?(?:data|fixtures|files|cases)|snapshots|golden)_*/
-        | /_*tests?_*/.+/(?!readme|contributing)[^/]+$""",
+        | /_*tests?_*/.+/(?!readme|contributing)[^/]+$ | /(?:src|resources)/.*\.txt$""",
     "finished": r"/_?(?:archived?|completed?|done|finished)[/-]",
     # Outside a tool's hidden folder, `tasks/` and `specs/` are as likely to be living documents.
     "plan": r"""/(?:(?:exec-)?plans|planning|epics|sprints|milestones)/ | [/_-]plan\.\w+$

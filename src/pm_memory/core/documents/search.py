@@ -101,7 +101,9 @@ def find(sections: SectionQuery, question: Question, limit: int, *, weak: bool =
     ranking = rank([sections.corpus], question, limit)
     found, taken = list[Passage](), Counter[str]()
     for hit in ranking.hits:
-        passage = sections.entry(hit.entry) if hit.confident or weak else None
+        if not hit.confident and not weak:
+            continue
+        passage = sections.entry(hit.entry)
         if passage and taken[passage.path] < max(2, limit // 2):
             taken[passage.path] += 1
             passage = passage._replace(score=hit.score, confident=hit.confident)

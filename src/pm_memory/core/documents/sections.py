@@ -51,13 +51,19 @@ def parse(path: str, lines: list[str]) -> Parsed:
     headings, links = outline(path, visible)
     headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
     named = fields.get("title")
-    title = clip(named, _MAX_HEADING) if isinstance(named, str) else ""
+    title = ""
+    if isinstance(named, str):
+        title = clip(named, _MAX_HEADING)
     # Front matter is text like any other if it cannot be read, or is all that there is.
-    start = matter.length if fields and any(map(str.strip, visible)) else 0
+    start = 0
+    if fields and any(map(str.strip, visible)):
+        start = matter.length
     sections = list(_sections(lines, [Heading(start, 0, 7, title), *headings], generated))
     title = title or next((heading.text for heading in headings), "")
     status = _LAPSED.search("\n".join(lines[:_STATUS_LINES]))
-    lapsed = (status[1] or "superseded").lower() if status else ""
+    lapsed = ""
+    if status:
+        lapsed = (status[1] or "superseded").lower()
     links = list(dict.fromkeys(links))[:_MAX_LINKS]
     return Parsed(title, fields, sections, links, lapsed, roles.says_it_is_finished(lines))
 

@@ -65,7 +65,10 @@ def lines(path: str, data: bytes) -> tuple[list[str], tuple[str, ...]]:
     if text is None or "\0" in text or len(_CONTROL.findall(text[:4096])) > 40:
         raise Skipped("binary")
     text = without_invisible(without_colour(unix_lines(text)))
-    head = "" if is_note(path) else "\n".join(text[:2000].split("\n")[:6])
+    if is_note(path):
+        head = ""
+    else:
+        head = "\n".join(text[:2000].split("\n")[:6])
     if "Written by `pm generate`," in head or is_compiled(text):
         raise Skipped(OWN)
     if _GENERATED.search(head):

@@ -1,4 +1,4 @@
-"""Listing a working tree's documents, and telling cheaply whether that list still holds."""
+"""Listing a working tree's documents, and checking cheaply whether that list is still right."""
 
 import os
 import time
@@ -181,4 +181,6 @@ def _known_to_git(project: Project) -> list[str] | None:
         return None
     arguments = ("-z", "--cached", "--others", "--exclude-standard", "--", ".", *_MARKED_FOREIGN)
     listed = git.ask(project.root, "ls-files", *arguments)
-    return None if listed is None else listed.split("\0")[:-1]
+    if listed is None:
+        return None
+    return listed.split("\0")[:-1]

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from pm_memory.base import paths
 from pm_memory.core.documents import source
 from pm_memory.core.documents.collections import Collection
 from pm_memory.core.documents.rules import Rules
@@ -40,4 +41,6 @@ class Tree(NamedTuple):
 
     def visibility(self, path: str) -> str:
         """Where a document's text may go. Git shares the repository's with the team."""
-        return "private" if self.collection_of(path) else "team"
+        if self.collection_of(path) or paths.covers(paths.PERSONAL_FILES, path):
+            return "private"
+        return "team"

@@ -70,7 +70,9 @@ def delete_relation(writer: Writer, link: Link) -> None:
 
 def update_entity(writer: Writer, name: str, new_name: str | None, new_type: str | None) -> Entity:
     old = require(writer, name)
-    new = Entity(old.id, new_name or old.name, old.type if new_type is None else new_type)
+    new = old._replace(name=new_name or old.name)
+    if new_type is not None:
+        new = new._replace(type=new_type)
     if new.name != old.name:
         if tables.entity(writer.db, new.name):
             raise invalid(

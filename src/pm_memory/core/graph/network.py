@@ -110,7 +110,10 @@ def _link_memory(
     if record.superseded_by and URI_PREFIX + record.superseded_by in network:
         _link(network, URI_PREFIX + record.superseded_by, "supersedes", record.uri, explicit=True)
     for uri in _CITATION.findall(naming.text_of(record)):
-        target = cite.path_of(uri) if cite.is_uri(uri) else _memory_key(ws, uri)
+        if cite.is_uri(uri):
+            target = cite.path_of(uri)
+        else:
+            target = _memory_key(ws, uri)
         _link(network, record.uri, "cites", target, explicit=True)
 
 

@@ -65,9 +65,9 @@ def _listed(value: Any) -> Any:
 def _adapter(shape: Shape) -> TypeAdapter[BaseModel]:
     fields: Json = {}
     for name in shape.needed:
-        fields[name] = (
-            Annotated[list[StrictStr], BeforeValidator(_listed)] if name in _LISTS else StrictStr
-        )
+        fields[name] = StrictStr
+        if name in _LISTS:
+            fields[name] = Annotated[list[StrictStr], BeforeValidator(_listed)]
     for name in shape.optional:
         fields[name] = (StrictStr, None)
     # In an update, an unknown field may be a misspelt change, which would be lost.

@@ -81,7 +81,10 @@ def _in_memory(key: str) -> tuple[str, str]:
     if key == "uri":
         return f"json_array('{URI_PREFIX}' || m.id)", "$[0]"
     head, _, rest = key.partition(".")
-    field, steps = (_RECORD_FIELDS[head], rest) if head in _RECORD_FIELDS else ("content", key)
+    if head in _RECORD_FIELDS:
+        field, steps = (_RECORD_FIELDS[head], rest)
+    else:
+        field, steps = ("content", key)
     return "m.data", f"$[{Record._fields.index(field)}]{_steps(steps)}"
 
 

@@ -117,7 +117,10 @@ def _read(path: Path) -> str | None:
         return None
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise invalid(f"{safe_repr(path.name)} is a folder or over 1 MB. Name another file.")
-    return unix_lines(decode(path.read_bytes()) or "\0") if path.stat().st_size else None
+    text = decode(path.read_bytes())
+    if text is None:
+        raise invalid(f"{safe_repr(path.name)} is a binary file. Name another.")
+    return unix_lines(text) or None
 
 
 def _recorded(text: str) -> Recipe:
@@ -158,7 +161,9 @@ def _verdict(found: str | None, wanted: Page | None) -> Verdict:
         reasons.append("it was ranked with the embedding model, which this machine lacks")
     if not reasons and _scope(found) != _scope(wanted.text):
         reasons.append("its task, paths or description changed")
-    return Verdict("stale" if reasons else "current", tuple(reasons))
+    if reasons:
+        return Verdict("stale", tuple(reasons))
+    return Verdict("current")
 
 
 def _scope(text: str) -> tuple[list[str], str]:

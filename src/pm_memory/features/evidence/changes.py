@@ -58,7 +58,10 @@ class Change(NamedTuple):
 
     def as_json(self) -> Json:
         known = self.record.as_json()
-        named = {name: known[name] for name in ("id", "uri", "type", "title", "status", "revision")}
+        named = {
+            name: known[name]
+            for name in ("id", "uri", "type", "title", "status", "revision", "visibility")
+        }
         return {**named, "changes": self.steps, "at": self.at, "author": self.author}
 
 
@@ -126,7 +129,7 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
         return path in present
 
     return [
-        {"uri": cite.uri(path), "path": path, "change": change}
+        {"uri": cite.uri(path), "path": path, "change": change, "visibility": tree.visibility(path)}
         for path, change in sorted(changed.items())
         if is_document(path, change)
     ]

@@ -145,11 +145,14 @@ class Graph:
         record = self._memory(node)
         if record:
             known = record.as_json()
-            return {name: known[name] for name in ("id", "uri", "type", "title", "status")}
+            return {
+                name: known[name] for name in ("id", "uri", "type", "title", "status", "visibility")
+            }
         title = self._title(node)
+        place = {"path": node, "visibility": self.tree.visibility(node) if self.tree else "team"}
         if title is None:
-            return {"type": "file", "path": node}
-        return {"uri": cite.uri(node), "type": "doc", "path": node, "title": title}
+            return {"type": "file", **place}
+        return {"uri": cite.uri(node), "type": "doc", "title": title, **place}
 
     def _json(self, node: str, relation: str, explicit: bool) -> Json:
         kind = "explicit" if explicit else "inferred"

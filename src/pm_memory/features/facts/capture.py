@@ -90,7 +90,9 @@ def _place(root: Path, slug: str, policy: str, mark: str | None) -> tuple[Path, 
             f"{NOTES}/{path.name} exists. Choose another title, or set `collisionPolicy` to "
             "open_existing, create_with_suffix or overwrite."
         )
-    return path, "overwritten" if policy == "overwrite" else "existing"
+    if policy == "overwrite":
+        return path, "overwritten"
+    return path, "existing"
 
 
 def _unlinked(root: Path, name: str) -> Path:

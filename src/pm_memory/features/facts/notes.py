@@ -44,7 +44,9 @@ def slug(title: str) -> str:
     name = "-".join("".join(kept).split())
     if not name or len(name) > _MAX_SLUG:  # titles that differ late must not share a file
         return f"{name[:_MAX_SLUG].strip('-') or 'note'}-{digest(name or title)[:8]}"
-    return f"{name}-note" if _WINDOWS_DEVICE.fullmatch(name) else name
+    if _WINDOWS_DEVICE.fullmatch(name):
+        return f"{name}-note"
+    return name
 
 
 def render(note: Note, provenance: Json) -> str:
@@ -53,7 +55,9 @@ def render(note: Note, provenance: Json) -> str:
     from pm_memory.base import templating
 
     own, typed, content = _split(note.content)
-    tags = own.pop("tags") if isinstance(own.get("tags"), list) else []
+    tags = []
+    if isinstance(own.get("tags"), list):
+        tags = own.pop("tags")
     tags = [*note.tags, *(tag for tag in tags if tag not in note.tags)]
     fields = {"title": note.title, "preset": note.preset, "tags": tags, "source": note.source}
     given = {name: value for name, value in {**fields, **provenance}.items() if value}

@@ -34,11 +34,12 @@ class Proposal(NamedTuple):
 def remember(ws: Workspace, proposal: Proposal) -> Json:
     require_writable(ws)
     proposal, clean = _checked(proposal), Cleaner()
-    old = ws.find(proposal.predecessor) if proposal.predecessor else None
+    # A memory supersedes only memories of its own visibility.
+    old = proposal.predecessor and ws.find(proposal.predecessor)
+    visibility = old.visibility if old else None
     content = {"type": "fact", "summary": proposal.text, "scopes": proposal.scopes}
     source = {"origin": proposal.source, "derivedFrom": list(proposal.derived_from)}
-    # A memory supersedes only memories of its own visibility.
-    draft = prepare(ws, Draft(content, old.visibility if old else None, source=source), clean)
+    draft = prepare(ws, Draft(content, visibility, source=source), clean)
     for text in (proposal.text, draft.content["summary"]):
         echo.refuse_recalled(text, proposal.receipt)
     choice = (proposal.decision, proposal.predecessor, proposal.predecessor_hash)
@@ -117,7 +118,10 @@ def _predecessor(ws: Workspace, proposal: Proposal) -> Record:
     if not set(old.content["scopes"]) & set(proposal.scopes):
         raise invalid(f"{old.id} is in none of these `scopes`. Give one of its own.")
     if old.status != "current":
-        fate = f"superseded by {old.superseded_by}" if old.superseded_by else old.status
+        if old.superseded_by:
+            fate = f"superseded by {old.superseded_by}"
+        else:
+            fate = old.status
         raise PmError(
             "MEMORY_SUPERSEDE_CONFLICT", f"{old.id} is already {fate}. Recall, then decide again."
         )

@@ -19,11 +19,14 @@ class Request(NamedTuple):
     @classmethod
     def of(cls, request_id: str | None, *redacted_arguments: object) -> "Request | None":
         """The arguments are hashed after redaction: a digest of a weak password can be guessed."""
-        return cls(_key(request_id), digest(redacted_arguments)) if request_id else None
+        if request_id:
+            return cls(_key(request_id), digest(redacted_arguments))
+        return None
 
     def replay(self, ws: Workspace) -> Json | None:
         """The first outcome, if there was one. Call it under the write lock."""
-        if not (row := _find(ws, self.id)):
+        row = _find(ws, self.id)
+        if not row:
             return None
         if row[0] != self.arguments:
             raise PmError(
@@ -39,7 +42,9 @@ class Request(NamedTuple):
 
 def status(ws: Workspace, request_id: str) -> Json:
     row = _find(ws, _key(request_id))
-    return {"status": "committed", "result": _result(row[1])} if row else {"status": "not_found"}
+    if row:
+        return {"status": "committed", "result": _result(row[1])}
+    return {"status": "not_found"}
 
 
 def _key(request_id: str) -> str:
@@ -56,4 +61,6 @@ def _find(ws: Workspace, key: str) -> tuple[str, str | None] | None:
 
 
 def _result(stored: str | None) -> Json:
-    return dict(json.loads(stored)) if stored else {"outcome": "purged"}
+    if stored:
+        return dict(json.loads(stored))
+    return {"outcome": "purged"}

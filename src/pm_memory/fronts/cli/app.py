@@ -64,11 +64,15 @@ def main() -> None:
 
 
 def _usage_error(error: Any) -> str:
+
     from pm_memory.base.redact.scrub import redact
 
     message: str = error.format_message()
-    if message.startswith("Usage:"):  # a group that was given no command shows its help
+    kind = type(error).__name__  # typer does not export these classes
+    if kind == "NoArgsIsHelpError":  # a group that was given no command shows its help
         return message
-    command = error.ctx.command_path if getattr(error, "ctx", None) else "pm"
-    code = "FIELD_REQUIRED" if message.startswith("Missing") else "INVALID_ARGUMENT"
+    command = "pm"
+    if getattr(error, "ctx", None):
+        command = error.ctx.command_path
+    code = "FIELD_REQUIRED" if kind == "MissingParameter" else "INVALID_ARGUMENT"
     return f"{code}: {redact(message[:1000], block=False).text} See `{command} --help`."

@@ -93,11 +93,14 @@ def print_record(record: "Record", *notes: str, body: bool = True) -> None:
     marks = [typer.style(f"({mark})", dim=True) for mark in [*marks, *notes]]
     title = typer.style(clip(record.title, 100), bold=True)
     say(" ".join([typer.style(record.id, fg="yellow"), kind, title, *marks]))
-    details = [record.content.get("command", ""), record.summary] if body else []
+    details = []
+    if body:
+        details = [record.content.get("command", ""), record.summary]
     for detail in (clip(text, 240) for text in details if text and text != record.title):
         say(f"    {detail}")
+    is_in_doubt = record.status != "current" or record.conflicts or record.is_stale
+    colour = "red" if is_in_doubt else None
     for warning in render.warnings(record):
-        colour = "red" if warning[:2].isupper() else None
         say("    " + typer.style(render.unquoted(warning), fg=colour, dim=not colour))
 
 

@@ -74,8 +74,10 @@ def compile_context(
         raise invalid("--check writes nothing, so it does not go with --watch or --force.")
     words = None if task is None else " ".join(task)
     request = outputs.Request("file", output and output.resolve(), words, max_tokens)
-    if rules or skills:
-        request = request._replace(layout="rules" if rules else "skills")
+    if rules:
+        request = request._replace(layout="rules")
+    elif skills:
+        request = request._replace(layout="skills")
     elif not output:
         if check or watch:
             raise PmError("FIELD_REQUIRED", "name what to keep: --output, --rules or --skills.")

@@ -170,7 +170,10 @@ def read_text(file: Path | None) -> str:
         except (FileNotFoundError, IsADirectoryError):
             raise PmError("NOT_FOUND", f"there is no file {safe_repr(file)}.") from None
     else:
-        data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+        if sys.stdin.isatty():
+            data = b""
+        else:
+            data = sys.stdin.buffer.read()
     text = decode(data)
     if text is None:
         raise invalid("the input is not text.")

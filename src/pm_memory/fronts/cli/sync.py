@@ -178,7 +178,7 @@ def resolve(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Settle a conflict by choosing a version. To combine versions, use `pm edit`."""
+    """End a conflict by choosing a version. To combine versions, use `pm edit`."""
     from pm_memory.base.memory import clip
     from pm_memory.core.memories import conflicts
 

@@ -15,10 +15,10 @@ LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 
 def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     """Names are not looked up: what one resolves to can change after it was checked."""
+    if host.lower() == "localhost":
+        return ipaddress.IPv4Address("127.0.0.1")
     try:
-        return ipaddress.ip_address(
-            "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
-        )
+        return ipaddress.ip_address(host.strip("[]"))
     except ValueError:
         raise invalid(
             f"`--host` must be an IP address or localhost, not {safe_repr(host)}."
@@ -44,7 +44,9 @@ def bind(host: str, port: int) -> socket.socket:
 
 def authority(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    if ":" in host:
+        return f"[{host}]:{port}"
+    return f"{host}:{port}"
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 from pm_memory.fronts.server.background import Background
 from pm_memory.store.workspace import Workspace
@@ -25,12 +25,13 @@ class Pool:
 
     @contextmanager
     def lend(self, *, to_write: bool) -> Iterator[Workspace]:
-        with self._one_writer if to_write else nullcontext(), self._places:
+        with ExitStack() as held:
+            if to_write:
+                held.enter_context(self._one_writer)
+            held.enter_context(self._places)
             ws = self._take()
-            try:
-                yield ws
-            finally:
-                self._give_back(ws)
+            held.callback(self._give_back, ws)
+            yield ws
 
     def close_databases(self) -> None:
         with self._lock:

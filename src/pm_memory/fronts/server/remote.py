@@ -65,7 +65,9 @@ class RemoteService(Service):
             return {self._masked(name): self._masked(item) for name, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._masked(item) for item in value]
-        return self.public(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self.public(value)
+        return value
 
 
 def _places(project: Project, start: Path) -> set[str]:

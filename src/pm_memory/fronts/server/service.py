@@ -127,7 +127,9 @@ class Service:
         if self._greeted:
             return ""
         self._greeted = True
-        return "" if is_set_up(ws.project) else f"\n{_UNFINISHED}"
+        if is_set_up(ws.project):
+            return ""
+        return f"\n{_UNFINISHED}"
 
     def _pool(self, path: str) -> Pool:
         # Opening a database again would re-create a repository that has been moved.
