@@ -1,123 +1,107 @@
-// Clicks and keys. Buttons name their action, and their shortcut, in the templates.
+// Starting the page, and its keys. Controls name their shortcut in the templates.
 
-import { openEditor } from "./editor.js";
-import "./graph.js";
-import { complain, tell } from "./notices.js";
-import { call } from "./server.js";
-import { amend, go, narrow, refresh, route, select, show, step } from "./views.js";
+import "./actions.js";
+import { isOpening, reopenEditor } from "./editor.js";
+import { panGraph } from "./graph.js";
+import { hideNotice } from "./notices.js";
+import * as selection from "./selection.js";
+import { choose, go, narrow, refresh, route, show, step } from "./views.js";
 
-const root = document.documentElement;
 const main = document.getElementById("view");
 const STEPS = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
-let writing = false;
-let opening = false;
+let isOpeningSearch = false;
 
-async function write(name, args) {
-  if (writing) return;
-  writing = true;
-  try {
-    const { id, html } = await call(name, args);
-    tell(html);
-    if (route().view === "memories" && !narrow.matches) amend({ id }); // it stays open
-  } finally {
-    await refresh();
-    writing = false;
-  }
-}
-
-const ACTIONS = {
-  add: () => open(openEditor()),
-  edit: ({ dataset }) => open(openEditor(dataset.id)),
-  settle: ({ dataset: { id, keep } }) => write("settle", { id, keep }),
-  earlier: ({ dataset }) => amend({ revisions: dataset.revisions }),
-  back: () => amend({ id: "", revisions: "" }),
-  keys: () => document.getElementById("keys").showModal(),
-  close: (button) => button.closest("dialog").close(),
-  dismiss: (button) => button.closest(".notice").remove(),
-  async copy(button) {
-    await navigator.clipboard.writeText(document.getElementById("pack").textContent);
-    button.lastElementChild.textContent = "Copied";
-  },
-  theme() {
-    const dark = matchMedia("(prefers-color-scheme: dark)").matches;
-    root.dataset.theme = (root.dataset.theme ?? (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
-    localStorage.theme = root.dataset.theme;
-  },
-};
-
-document.addEventListener("click", async (event) => {
-  const item = event.target.closest("[data-item]");
-  const button = event.target.closest("[data-action]");
-  if (item && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
-    if (item.matches(".row")) event.preventDefault();
-    select(item, { push: narrow.matches });
-  }
-  if (!button || event.detail > 1) return; // the second click would hit the next item of a queue
-  const { action, id } = button.dataset;
-  try {
-    await (ACTIONS[action] ? ACTIONS[action](button) : write("act", { id, action }));
-  } catch (error) {
-    complain(error);
-  }
+main.addEventListener("click", (event) => {
+  const row = event.target.closest(".row");
+  if (!row || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  choose(row.closest("[data-item]"), { push: narrow.matches });
 });
 
-main.addEventListener("input", ({ target }) => go(route().view, new FormData(target.form)));
-main.addEventListener("submit", (event) => event.preventDefault());
+// Nothing scrolls here: focus comes between the press and the release of a click.
 main.addEventListener("focusin", ({ target }) => {
   const card = target.closest(".card[data-item]");
-  if (card) select(card);
+  if (card) choose(card);
 });
 
-document.addEventListener("keydown", async (event) => {
-  const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || opening) return;
+main.addEventListener("input", ({ target }) => {
+  if (target.form) go(route().view, new FormData(target.form));
+});
+main.addEventListener("submit", (event) => event.preventDefault());
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (event.defaultPrevented || document.querySelector("dialog[open]")) return;
-  if (target.matches("input, textarea, select")) {
-    if (key === "Escape" || (target.name === "q" && (key === "ArrowDown" || key === "Enter"))) {
-      event.preventDefault();
-      target.blur();
-      await show();
-      main.querySelector("[data-item][aria-current]")?.focus();
-    }
+  // Letters typed before a field has appeared are not shortcuts: "retry" must retire nothing.
+  if (isOpeningSearch || isOpening()) return;
+  if (event.target.matches("input:not([type=checkbox]), textarea, select")) onKeyInField(event);
+  else onKey(event);
+});
+
+async function onKeyInField(event) {
+  const { key, target } = event;
+  const goesToResults = target.name === "q" && (key === "ArrowDown" || key === "Enter");
+  if (key !== "Escape" && !goesToResults) return;
+  event.preventDefault();
+  target.blur();
+  await show();
+  selection.focusCurrent();
+}
+
+async function onKey(event) {
+  const { key, target } = event;
+  const isArrow = key.startsWith("Arrow");
+  if (isArrow && target.closest("#detail, aside")) return; // they scroll it
+  if (isArrow && panGraph(key)) {
+    event.preventDefault();
   } else if (key in STEPS && main.querySelector("[data-item]")) {
-    if (key.startsWith("Arrow") && target.closest("#detail")) return; // they scroll it
     event.preventDefault();
     step(STEPS[key]);
   } else if (key === "/") {
     event.preventDefault();
-    if (!shortcut(key)) await open(go("memories", {}, { push: true }));
-    shortcut(key)?.focus();
-    shortcut(key)?.select();
+    await focusSearch();
   } else if (key.length === 1 && !event.repeat) {
-    // While a memory loads, the buttons on screen are still those of the one before.
-    if (main.ariaBusy === "true" && !shortcut(key)?.closest(".sidebar")) await show();
-    if (!opening) shortcut(key)?.click();
+    if (isLoadingAnother() && !shortcut(key)?.closest(".sidebar")) await show();
+    if (!isOpening()) shortcut(key)?.click();
   }
-});
+}
 
-// The control for a key: the selected card's own, or one in sight that belongs to no card.
+// Whether the buttons on screen are still those of the memory or view that the person has left.
+// During a mere refresh they are the right ones: they carry what the person saw.
+function isLoadingAnother() {
+  const open = main.querySelector("#detail article")?.dataset.id;
+  const isOtherMemory = route().view === "memories" && open !== selection.currentId();
+  return main.ariaBusy === "true" && (isOtherMemory || main.dataset.address !== location.hash);
+}
+
+async function focusSearch() {
+  isOpeningSearch = true;
+  try {
+    if (!shortcut("/")) await go("memories", {}, { push: true });
+  } finally {
+    isOpeningSearch = false;
+  }
+  shortcut("/")?.focus();
+  shortcut("/")?.select();
+}
+
+// The control for a key: the current item's own, or one in sight that belongs to no item.
 function shortcut(key) {
   return [...document.querySelectorAll("[data-key]")].find(
     (each) =>
       each.dataset.key === key &&
       !each.closest("[data-item]:not([aria-current])") &&
-      (each.checkVisibility() || each.closest(".sidebar")),
+      (each.checkVisibility() || each.closest(".sidebar, .bulk")),
   );
-}
-
-// Letters typed before a field has appeared are not shortcuts: "retry" must retire nothing.
-async function open(field) {
-  opening = true;
-  try {
-    await field;
-  } finally {
-    opening = false;
-  }
 }
 
 // Files and memories change while the person is in their editor or terminal.
 addEventListener("focus", () => refresh({ recheck: true }));
-addEventListener("hashchange", () => refresh({ recheck: route().view === "stale" }));
+addEventListener("hashchange", () => {
+  hideNotice({ unlessLasting: true });
+  refresh({ recheck: route().view === "stale" });
+});
 
-if (localStorage.theme) root.dataset.theme = localStorage.theme;
+if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 refresh({ recheck: true });
+reopenEditor();

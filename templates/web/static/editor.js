@@ -1,91 +1,205 @@
-// The dialog that adds or edits a memory. A refused save leaves everything as it was typed.
+// The dialog that adds or edits a memory. What is typed stays until it is saved or discarded.
 
-import { tell, worded } from "./notices.js";
-import { call, lines } from "./server.js";
+import { agrees, explanation, tell } from "./notices.js";
+import { setCurrent } from "./selection.js";
+import { call, latest, lines } from "./server.js";
 import { amend, go, refresh, route } from "./views.js";
 
 const dialog = document.getElementById("editor");
-const REFUSALS = { SECRET_BLOCKED: "Refused, and nothing was stored. " };
-let initial = {};
+// The open form. `target` is {}, {id}, {supersedes} or {candidate}, `initial` has the values that
+// it started with, and `seen` stands for the memory as it was when the person began to type.
+let session = null;
+let opening = false;
+const unsentDrafts = new Map(); // by form; null deletes one
 
 const form = () => dialog.querySelector("form");
 const values = () => Object.fromEntries(new FormData(form()));
-const changes = () => Object.entries(values()).filter(([name, value]) => value !== initial[name]);
+const changes = () =>
+  Object.fromEntries(Object.entries(values()).filter(([name, value]) => value !== (session.initial[name] ?? "")));
+const hasChanges = () => Object.keys(changes()).length > 0;
 
-export async function openEditor(id) {
-  const { html } = await call("editor", { id });
-  if (dialog.open) return;
-  dialog.innerHTML = html;
+export const isOpening = () => opening;
+
+// `carried` has changes from another form, which start this one off.
+export async function openEditor(target, carried = {}) {
+  if (opening) return;
+  opening = true;
+  try {
+    const key = JSON.stringify(target);
+    await sendDrafts();
+    const [{ html }, { draft }] = await Promise.all([call("editor", target), call("draft", { form: key })]);
+    if (session) rememberDraft(null); // its changes move to the new form
+    dialog.innerHTML = html;
+    showFieldsOfType();
+    session = { target, key, initial: values(), seen: draft?.seen ?? form().dataset.seen };
+    enter({ ...draft?.changes, ...carried });
+    dialog.querySelector(".draft").hidden = !draft;
+    rememberDraft();
+    sessionStorage.openForm = key;
+    if (!dialog.open) dialog.showModal();
+    form().elements.title.focus();
+  } finally {
+    opening = false;
+  }
+}
+
+// After a reload. The form's memory may be gone by now.
+export async function reopenEditor() {
+  if (sessionStorage.openForm) await openEditor(JSON.parse(sessionStorage.openForm)).catch(close);
+}
+
+function close() {
+  session = null;
+  sessionStorage.removeItem("openForm");
+  dialog.close();
+  dialog.replaceChildren(); // what was typed may hold a secret
+}
+
+function enter(typed) {
+  for (const [name, value] of Object.entries(typed)) {
+    const field = form().elements[name];
+    const cannotTakeIt = field?.options && ![...field.options].some((option) => option.value === value);
+    if (field && !cannotTakeIt) field.value = value;
+  }
+  session.choseVisibility = "visibility" in typed;
   showFieldsOfType();
-  initial = values();
-  dialog.showModal();
 }
 
 function showFieldsOfType() {
-  const type = form().dataset.type ?? form().elements.type.value;
-  for (const label of dialog.querySelectorAll("[data-for]")) {
-    label.hidden = label.control.disabled = label.dataset.for !== type;
+  const { fields } = (form().elements.type?.selectedOptions[0] ?? form()).dataset;
+  for (const label of dialog.querySelectorAll("[data-field]")) {
+    label.hidden = label.control.disabled = !fields.split(" ").includes(label.dataset.field);
   }
 }
 
-async function save() {
-  const { id, hash } = form().dataset;
-  // An edit sends only what changed, so it cannot undo what someone else did to another field.
-  const args = id ? Object.fromEntries(changes()) : values();
-  if (!Object.keys(args).length) return dialog.close();
-  if ("files" in args) args.files = lines(args.files);
-  const saved = await call(id ? "edit" : "add", id ? { ...args, id, hash } : args);
-  dialog.close();
+// Drafts
+
+function rememberDraft(draft = hasChanges() ? { changes: changes(), seen: session.seen } : null) {
+  unsentDrafts.set(session.key, draft);
+  sendDrafts().catch(() => {}); // a save would meet the same fault, and report it
+}
+
+const sendDrafts = latest(async () => {
+  for (const [form, draft] of unsentDrafts) {
+    unsentDrafts.delete(form);
+    await call("draft", { form, draft });
+  }
+});
+
+addEventListener("pagehide", () => {
+  if (!session || !hasChanges()) return;
+  const draft = { changes: changes(), seen: session.seen };
+  call("draft", { form: session.key, draft }, { keepalive: true }).catch(() => {});
+});
+
+function discard() {
+  rememberDraft(null);
+  close();
+}
+
+// Saving
+
+// `consent` comes from the button of a refusal, and holds for this one try. So no key, however
+// long it is held, saves over something that the person has not read.
+async function save(consent = {}) {
+  const { target, seen } = session;
+  const isEdit = "id" in target;
+  if (isEdit && !hasChanges()) return discard();
+  const args = isEdit ? changes() : values();
+  for (const { name } of form().querySelectorAll("[data-lines]")) {
+    if (name in args) args[name] = lines(args[name]);
+  }
+  const sent = JSON.stringify(values());
+  const saved = await call(isEdit ? "edit" : "add", { ...args, ...target, seen, ...consent });
   tell(saved.html);
-  if (!id) go("memories", { id: saved.id }, { push: true });
-  else if (route().view === "memories") amend({ id });
+  if (isEdit && sent !== JSON.stringify(values())) {
+    await openEditor({ id: saved.id }, changes()); // the person typed on while it was being saved
+  } else {
+    discard();
+  }
+  if (isEdit && route().view === "memories") amend({ id: saved.id });
+  else if (!isEdit && !target.candidate) go("memories", { id: saved.id }, { push: true });
   refresh();
 }
 
-function warn(message) {
-  const alert = dialog.querySelector("[role=alert]");
-  alert.replaceChildren(worded(message));
-  alert.hidden = false;
+async function purge(button) {
+  if (!(await agrees(button))) return;
+  tell((await call("purge", { id: session.target.id, seen: session.seen })).html);
+  discard();
+  setCurrent(null);
+  amend({ id: "" });
+  refresh();
 }
 
-dialog.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const button = dialog.querySelector(".primary");
-  if (button.ariaDisabled) return;
-  button.ariaDisabled = "true";
+async function attempt(work, lead = "Not saved") {
+  if (session.isBusy) return;
+  const own = session;
+  own.isBusy = true;
   try {
-    await save();
+    await work();
   } catch (error) {
-    warn((REFUSALS[error.code] ?? "") + error.message);
-    if (error.code === "MEMORY_PREDECESSOR_HASH_MISMATCH") {
-      delete form().dataset.hash;
-      refresh();
-    }
+    if (session) warn(error.html ?? explanation(lead, error.message));
+    if (error.html) refresh();
   } finally {
-    button.ariaDisabled = null;
+    own.isBusy = false;
   }
+}
+
+// `content` is an element, or HTML from pm.
+function warn(content) {
+  const alert = dialog.querySelector("[role=alert]");
+  if (typeof content === "string") alert.innerHTML = content;
+  else alert.replaceChildren(content);
+  alert.hidden = false;
+  alert.scrollIntoView({ block: "nearest" });
+}
+
+const BUTTONS = {
+  close,
+  discard,
+  purge: (button) => attempt(() => purge(button), "Not purged"),
+  supersede: () => attempt(() => openEditor({ supersedes: session.target.id }, changes()), "Not opened"),
+  reopen: ({ dataset: { id } }) => attempt(() => reopen(id), "Not opened"),
+  insist: ({ dataset: { form: _, ...consent } }) => attempt(() => save(consent)),
+};
+
+// Take the changes to the form of a memory as it is now.
+function reopen(id) {
+  if (id === session.target.id) rememberDraft(null);
+  return openEditor({ id }, changes());
+}
+
+dialog.addEventListener("click", ({ target, detail }) => {
+  const button = target.closest("[data-form]");
+  if (button && detail <= 1) BUTTONS[button.dataset.form](button);
 });
 
-dialog.addEventListener("change", ({ target }) => {
-  if (target.name === "visibility") target.dataset.chosen = "true";
-  if (target.name !== "type") return;
-  showFieldsOfType();
-  const { visibility } = form().elements;
-  if (!visibility.dataset.chosen) visibility.value = target.value === "task_summary" ? "private" : "team";
+dialog.addEventListener("submit", (event) => {
+  event.preventDefault();
+  attempt(save);
 });
 
-dialog.addEventListener("input", () => delete form().dataset.warned);
+dialog.addEventListener("input", ({ target }) => {
+  if (target.name === "visibility") session.choseVisibility = true;
+  if (target.name === "type") {
+    showFieldsOfType();
+    const { visibility } = form().elements;
+    const isFree = !session.choseVisibility && visibility.options.length > 1;
+    if (isFree) visibility.value = target.selectedOptions[0].dataset.visibility;
+  }
+  session.wasWarned = false;
+  rememberDraft();
+});
 
 dialog.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    form().requestSubmit();
-  } else if (event.key === "Escape" && changes().length && !form().dataset.warned) {
+    if (!event.repeat) form().requestSubmit();
+  } else if (event.key === "Escape" && hasChanges() && !session.wasWarned) {
     event.preventDefault();
-    form().dataset.warned = "true";
-    warn("This is not saved. Press Esc again to discard it.");
+    session.wasWarned = true;
+    warn(explanation("This is not saved", "press Esc again to close it. It is kept as a draft."));
   }
 });
 
-// What was typed may hold a secret that was refused.
-dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+dialog.addEventListener("close", () => dialog.open || close());

@@ -1,28 +1,44 @@
-// Telling the person what happened. Warnings stay until they are dismissed.
+// Telling the person what happened, one notice at a time, and asking before what cannot be undone.
 
 const notices = document.getElementById("notices");
-const SHOWN_MS = 8000;
+const question = document.getElementById("question");
 
 export function tell(html) {
-  for (const old of notices.querySelectorAll(":scope > :not(.lasting), :scope > .danger")) old.remove();
-  for (const undo of notices.querySelectorAll("[data-key]")) undo.remove();
-  notices.insertAdjacentHTML("beforeend", html);
-  const notice = notices.lastElementChild;
-  if (!notice.matches(".lasting")) setTimeout(() => notice.remove(), SHOWN_MS);
+  notices.innerHTML = html;
 }
 
-export function complain(error) {
-  notices.querySelector(":scope > .danger")?.remove();
+export function hideNotice({ unlessLasting = false } = {}) {
+  if (!(unlessLasting && notices.querySelector(".lasting"))) notices.replaceChildren();
+}
+
+export function complain(error, lead = "Not done") {
+  if (error.html) return tell(error.html);
   const notice = document.getElementById("failure").content.cloneNode(true);
-  notice.querySelector("p").append(worded(error.message));
-  notices.append(notice);
+  notice.querySelector("p").replaceWith(explanation(lead, error.message));
+  notices.replaceChildren(notice);
 }
 
-// A message as text, with what it puts in backticks as code.
-export function worded(message) {
-  const span = document.createElement("span");
-  message.split("`").forEach((part, place) => {
-    span.append(place % 2 ? Object.assign(document.createElement("code"), { textContent: part }) : part);
-  });
-  return span;
+// A message as text, with what it puts in backticks as code. It may start with an id, so it gets
+// a lead-in and not a capital letter.
+export function explanation(lead, message) {
+  const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+  const paragraph = element("p", "");
+  paragraph.append(element("strong", `${lead}: `));
+  message.split("`").forEach((part, index) => paragraph.append(index % 2 ? element("code", part) : part));
+  return paragraph;
 }
+
+// Whether the person agrees to the question that a button carries, if it has one.
+export async function agrees({ dataset: { ask, answer } }) {
+  if (!ask) return true;
+  question.querySelector("p").textContent = ask;
+  question.querySelector("[value=yes]").textContent = answer;
+  question.returnValue = "";
+  question.showModal();
+  await new Promise((resolve) => question.addEventListener("close", resolve, { once: true }));
+  return question.returnValue === "yes";
+}
+
+question.addEventListener("click", ({ target, detail }) => {
+  if (target.matches("button") && detail <= 1) question.close(target.value);
+});

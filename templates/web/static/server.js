@@ -3,25 +3,28 @@
 const token = new URLSearchParams(location.search).get("token");
 
 export class Failure extends Error {
-  constructor(code, message) {
-    super(message.charAt(0).toUpperCase() + message.slice(1));
-    this.code = code;
+  // `html`, if pm sent it, shows what stood in the way.
+  constructor({ message, html }) {
+    super(message);
+    this.html = html;
   }
 }
 
-export async function call(name, args = {}) {
+// With `keepalive`, the request is still sent while the page closes.
+export async function call(name, args = {}, { keepalive = false } = {}) {
   const response = await fetch(`/api/${name}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
     body: JSON.stringify(args),
+    keepalive,
   }).catch(() => {
-    throw new Failure("STOPPED", "`pm ui` has stopped. Start it again, and open the new address.");
+    throw new Failure({ message: "`pm ui` has stopped. Start it again, and open the new address." });
   });
   if (response.status === 401) {
-    throw new Failure("UNAUTHORISED", "`pm ui` was started again. Open the address that it printed.");
+    throw new Failure({ message: "`pm ui` was started again. Open the address that it printed." });
   }
   const answer = await response.json();
-  if (!response.ok) throw new Failure(answer.code, answer.message);
+  if (!response.ok) throw new Failure(answer);
   return answer;
 }
 

@@ -1,39 +1,44 @@
 // Keeping the page in step with its address, as in #memories?q=refund&type=decision&id=….
 
-import { complain, worded } from "./notices.js";
+import { pointerIsUp, replace } from "./dom.js";
+import { fitGraph } from "./graph.js";
+import { complain, explanation } from "./notices.js";
+import * as selection from "./selection.js";
 import { call, latest, lines } from "./server.js";
 
 const main = document.getElementById("view");
-const pick = (params, ...names) =>
+const only = (params, ...names) =>
   Object.fromEntries(names.filter((name) => params.get(name)).map((name) => [name, params.get(name)]));
 
-// A view is a frame and its parts. A part fills the element that has its call's name as id.
+// A view is a frame and its parts, each with the arguments of its call. A part fills the element
+// that has its call's name as id. A frame with parts holds the fields that the person types in, so
+// nothing in it depends on the store, and a refresh leaves it alone.
 const VIEWS = {
   memories: {
     frame: () => ({}),
-    rows: (params) => pick(params, "q", "type", "status", "freshness", "author", "page"),
-    detail: (params) => (selected ? { id: selected, ...pick(params, "revisions") } : null),
+    rows: (params) => only(params, "q", "type", "status", "freshness", "author", "page"),
+    detail: (params) => selection.currentId() && { id: selection.currentId(), ...only(params, "revisions") },
+    authors: () => ({}),
   },
-  stale: { frame: (params) => pick(params, "page") },
-  conflicts: { frame: (params) => pick(params, "page") },
+  stale: { frame: (params) => only(params, "page") },
+  conflicts: { frame: (params) => only(params, "page") },
   graph: {
-    frame: (params) => pick(params, "show"),
-    picture: (params) => pick(params, "show", "focus", "q"),
+    frame: (params) => only(params, "show"),
+    picture: (params) => only(params, "show", "focus", "q"),
   },
   pack: {
     frame: () => ({}),
-    preview: (params) => ({ ...pick(params, "task", "maxTokens"), files: lines(params.get("files") ?? "") }),
+    preview: (params) => ({ ...only(params, "task", "maxTokens"), files: lines(params.get("files") ?? "") }),
   },
+  inbox: { frame: () => ({}) },
+  activity: { frame: (params) => only(params, "session", "page") },
 };
 
-const shown = new WeakMap(); // for each element, the call that filled it
+const filledBy = new WeakMap(); // for each element, the call that filled it
 let edition = 0; // grows when what is shown may be out of date
-let selected = null;
-let surveyed = Promise.resolve();
-let place = 0; // of the selected item, so that the next one takes over when it leaves a queue
+let counted = Promise.resolve();
 
 export const narrow = matchMedia("(max-width: 860px)"); // the list and a memory take turns
-const items = () => [...main.querySelectorAll("[data-item]")];
 
 export function route() {
   const [, view, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
@@ -54,63 +59,83 @@ export function amend(changes, options) {
 // Read everything again. With `recheck`, pm first compares every memory with the files.
 export function refresh({ recheck = false } = {}) {
   edition += 1;
-  surveyed = count(recheck).catch(complain);
+  counted = count(recheck).catch((error) => complain(error, "Not up to date"));
   return show();
 }
 
 async function count(recheck) {
-  for (const [name, number] of Object.entries(await call("counts", { recheck }))) {
+  const counts = await call("counts", { recheck });
+  await pointerIsUp();
+  for (const [name, number] of Object.entries(counts)) {
     document.querySelector(`[data-count=${name}]`).textContent = number ? number.toLocaleString("en") : "";
   }
 }
 
-export const show = latest(async () => {
+export function show() {
+  // The link to the preview leads back to the task that was last typed.
+  if (route().view === "pack") document.querySelector("[data-view=pack]").href = location.hash;
+  return update();
+}
+
+const update = latest(async () => {
   const { view, params } = route();
   const { frame, ...parts } = VIEWS[view];
+  const hasParts = Object.keys(parts).length > 0;
   const address = location.hash;
-  main.setAttribute("aria-busy", "true");
+  main.ariaBusy = "true";
   for (const link of document.querySelectorAll("[data-view]")) {
     link.ariaCurrent = link.dataset.view === view ? "page" : null;
   }
-  if (view === "stale" || params.get("freshness")) await surveyed;
-  await fill(main, view, frame(params));
-  if (!Object.keys(parts).length) mark(selected, { nearest: true });
+  if (view === "stale" || params.get("freshness")) await counted;
+  const isNewFrame = await fill(main, view, frame(params), { isFixed: hasParts });
+  if (isNewFrame) selection.startOver();
   if (address === location.hash) fillForm(params);
   for (const [name, args] of Object.entries(parts)) {
     const element = document.getElementById(name);
     if (!element || address !== location.hash) break;
-    await fill(element, name, args(params));
-    if (name === "rows") mark(params.get("id"));
+    const isNew = await fill(element, name, args(params));
+    if (name === "rows") openRow(route().params.get("id"), isNew);
+    if (name === "picture") fitGraph({ startOver: isNew });
   }
+  if (address === location.hash) fillForm(params);
   main.classList.toggle("opened", params.has("id"));
-  main.setAttribute("aria-busy", String(address !== location.hash));
+  main.dataset.address = address;
+  main.ariaBusy = String(address !== location.hash);
 });
 
-async function fill(element, name, args) {
-  const stamp = edition;
-  const request = JSON.stringify([name, args]);
-  const before = shown.get(element);
-  if (before?.request === request && before.stamp === stamp) return;
-  try {
-    const html = args ? (await call(name, args)).html : "";
-    if (html !== before?.html || request !== before.request) replace(element, html, request === before?.request);
-    shown.set(element, { request, stamp, html });
-  } catch (error) {
-    const message = Object.assign(document.createElement("p"), { className: "callout danger failed" });
-    message.append(worded(error.message));
-    element.replaceChildren(message);
-    shown.delete(element);
+function openRow(id, isNewList) {
+  if (isNewList || !selection.currentId()) {
+    selection.startOver(id);
+    if (id) selection.currentItem()?.scrollIntoView({ block: "nearest" });
+  } else if (id) {
+    selection.setCurrent(id);
   }
 }
 
-function replace(element, html, inPlace) {
-  const top = inPlace ? element.scrollTop : 0;
-  const { key, item } = element.contains(document.activeElement) ? document.activeElement.dataset : {};
-  element.innerHTML = html;
-  element.scrollTop = top;
-  if (!inPlace && element.id !== "detail") place = 0;
-  const again = item ? `[data-item="${CSS.escape(item)}"]` : key && element !== main && `[data-key="${key}"]`;
-  if (again) element.querySelector(again)?.focus({ preventScroll: true });
+// Returns whether the element now shows something else, and not a later state of the same thing.
+async function fill(element, name, args, { isFixed = false } = {}) {
+  const request = JSON.stringify([name, args]);
+  const subject = JSON.stringify([name, { ...args, revisions: undefined, session: undefined }]);
+  const before = filledBy.get(element);
+  if (before?.request === request && (isFixed || before.edition === edition)) return false;
+  const asked = { request, subject, edition };
+  const isNew = subject !== before?.subject;
+  try {
+    const html = args ? (await call(name, args)).html : "";
+    if (isNew || html !== before.html) {
+      if (!isNew) await pointerIsUp();
+      replace(element, html, !isNew);
+    }
+    filledBy.set(element, { ...asked, html });
+  } catch (error) {
+    const message = explanation("Not shown", error.message);
+    const callout = Object.assign(document.createElement("div"), { className: "callout danger failed" });
+    callout.append(message);
+    element.replaceChildren(callout);
+    filledBy.delete(element);
+  }
+  selection.paint();
+  return isNew;
 }
 
 function fillForm(params) {
@@ -124,28 +149,15 @@ function fillForm(params) {
   }
 }
 
-function mark(id, { nearest = false } = {}) {
-  const all = items();
-  const named = all.find((item) => item.dataset.item === id);
-  const item = named ?? (id && !nearest ? null : all[Math.min(place, all.length - 1)]);
-  selected = item?.dataset.item ?? (nearest ? null : id);
-  if (item) place = all.indexOf(item);
-  if (item && item.ariaCurrent !== "true" && place > 0) item.scrollIntoView({ block: "nearest" });
-  for (const each of all) {
-    each.ariaCurrent = each === item ? "true" : null;
-    each.tabIndex = each === (item ?? all[0]) ? 0 : -1;
-  }
+// Make an item the current one. In the list of memories, that opens it.
+export function choose(item, options) {
+  selection.setCurrent(item.dataset.item);
+  if (item.matches(".entry")) amend({ id: item.dataset.item, revisions: "" }, options);
 }
 
-export function select(item, options) {
-  mark(item.dataset.item);
-  if (item.matches(".row")) return amend({ id: item.dataset.item, revisions: "" }, options);
-}
-
-export function step(by) {
-  const all = items();
-  const item = all[all.findIndex((each) => each.ariaCurrent) + by] ?? all.find((each) => each.ariaCurrent);
-  item?.focus();
-  if (item && narrow.matches) mark(item.dataset.item);
-  else if (item) select(item);
+export function step(direction) {
+  const item = selection.neighbour(direction);
+  if (narrow.matches) selection.setCurrent(item.dataset.item);
+  else choose(item);
+  selection.focusCurrent();
 }

@@ -122,7 +122,7 @@ def whole(record: Record) -> str:
             lines.append(f"{label}:\n{block(text)}")
         else:
             lines.append(f"{label}: {inline(text, len(text) + 1)}")
-    source = record.source
+    source = record.origin
     origin = [
         source.get("author"),
         source.get("caller") or source.get("kind"),
@@ -130,5 +130,7 @@ def whole(record: Record) -> str:
     ]
     if "path" in source:
         origin.append(f"{source['path']}:{source.get('line', 1)}")
+    if record.source.get("author") != source.get("author"):
+        origin.append(f"last edited by {record.source.get('author')}")
     lines.append(f"{record.visibility}, from {inline(', '.join(filter(None, origin)), 200)}")
     return "\n".join(lines)

@@ -150,10 +150,12 @@ def context(
     filter: Filter | None = None,
     graph: bool = True,
     traced: bool = True,
+    dry_run: bool = False,
 ) -> pack.Pack:
     """The pack for a task, with passages of documents in what its memories leave of the budget.
 
     With neither a task nor files, it is the index that a conversation starts with.
+    A `dry_run` gives the same pack, and leaves no trace.
     """
     budget = max_tokens or ws.settings.get("pack.max_tokens")
     among = _filtered(PROJECT, filter)
@@ -172,7 +174,7 @@ def context(
         except (sqlite3.Error, OSError):
             passages = []
     built = for_task.with_documents(ws, built, passages, budget)
-    if traced:
+    if traced and not dry_run:
         tracing.of_context(ws, task, files, built)
     return built
 

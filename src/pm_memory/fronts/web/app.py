@@ -20,8 +20,9 @@ from pm_memory.base.memory import Json
 from pm_memory.errors import PmError, describe_fault, invalid, trace_if_debugging
 from pm_memory.fronts.server import listen
 from pm_memory.fronts.web import markup
-from pm_memory.fronts.web.desk import PageService
-from pm_memory.fronts.web.gate import AuthMiddleware
+from pm_memory.fronts.web.calls import Explained
+from pm_memory.fronts.web.service import PageService
+from pm_memory.fronts.web.auth import AuthMiddleware
 from pm_memory.store.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -33,23 +34,24 @@ _STATUS = {"NOT_FOUND": 404, "TOO_LARGE": 413, "STORE_BUSY": 503, "INTERNAL_ERRO
 def serve_page(
     ws: Workspace, port: int, announce: Callable[[str], None], *, browse: bool = False
 ) -> None:
-    with closing(PageService(ws.project)) as desk:
+    with closing(PageService(ws.project)) as service:
         listener = listen.bind("127.0.0.1", port)
-        gate = AuthMiddleware(_routes(desk, ws.project.main.name), listener.getsockname()[1])
-        announce(gate.url)
+        app = AuthMiddleware(_routes(service, ws.project.main.name), listener.getsockname()[1])
+        announce(app.url)
         if browse:  # in a thread, since opening some browsers waits until they close
-            threading.Thread(target=webbrowser.open, args=(gate.launch_url,), daemon=True).start()
-        listen.run(gate, listener)
+            threading.Thread(target=webbrowser.open, args=(app.launch_url,), daemon=True).start()
+        listen.run(app, listener)
 
 
-def _routes(desk: PageService, project: str) -> Starlette:
+def _routes(service: PageService, project: str) -> Starlette:
     async def page(request: Request) -> Response:
         return HTMLResponse(markup.render("page", project=project).encode(errors="replace"))
 
     async def call(request: Request) -> Response:
         try:
             arguments = await _arguments(request)
-            return _json(await run_in_threadpool(desk.call, request.path_params["name"], arguments))
+            name = request.path_params["name"]
+            return _json(await run_in_threadpool(service.call, name, arguments))
         except PmError as error:
             trace_if_debugging(error)
             return _failure(error)
@@ -75,7 +77,8 @@ def _routes(desk: PageService, project: str) -> Starlette:
 async def _arguments(request: Request) -> Json:
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > _MAX_BODY:
+        body += chunk
+        if len(body) > _MAX_BODY:
             raise PmError("TOO_LARGE", "that is too much text for one memory. Shorten it.")
     try:
         # The round trip replaces lone surrogates, which SQLite cannot take.
@@ -89,7 +92,10 @@ async def _arguments(request: Request) -> Json:
 
 
 def _failure(error: PmError) -> Response:
-    return _json({"code": error.code, "message": error.message}, _STATUS.get(error.code, 400))
+    data = {"code": error.code, "message": error.message}
+    if isinstance(error, Explained):
+        data["html"] = error.html
+    return _json(data, _STATUS.get(error.code, 400))
 
 
 def _json(data: Json, status: int = 200) -> Response:

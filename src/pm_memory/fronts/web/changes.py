@@ -1,69 +1,120 @@
-"""A memory's history and a conflict's versions, with the words that differ marked."""
+"""A memory's history, and versions side by side, with the words that differ marked."""
 
 import difflib
 import re
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 from pm_memory.base.memory import CONTENT_FIELDS, Json, Record
-from pm_memory.core.memories import history as memory_history
+from pm_memory.core.memories import history
+from pm_memory.core.memories.seen import revision_in
 from pm_memory.store.workspace import Workspace
 
-_PIECE = re.compile(r"\w+|\s+|.")
-_UNSHOWN = ("type", "scopes", "conversation")
-_FIELDS = tuple(field for field in CONTENT_FIELDS if field not in _UNSHOWN)
+_WORD_OR_SIGN = re.compile(r"\w+|\s+|.")
+_FIELDS = tuple(
+    field for field in CONTENT_FIELDS if field not in ("type", "scopes", "conversation")
+)
+_MOST_UNSEEN = 5  # revisions that a refusal shows
 
 
 class Run(NamedTuple):
-    mark: str  # same, del or ins
+    mark: Literal["same", "del", "ins"]
     text: str
 
 
-def history(ws: Workspace, record: Record, limit: int) -> tuple[list[Json], int]:
-    """The latest revisions, newest first, each with what it changed; and how many there are."""
-    states = memory_history.versions(ws, record)
-    written = {revision["revision"]: revision for revision in memory_history.revisions(ws, record)}
+Marked = dict[str, list[Run]]  # by field
+
+
+class Entry(NamedTuple):
+    """One revision of a memory."""
+
+    number: int
+    revision: str
+    action: str
+    author: str
+    at: str
+    source: Json
+    fields: Marked  # those that it changed
+
+
+def latest(ws: Workspace, record: Record, limit: int, start: Json) -> tuple[list[Entry], int]:
+    """The latest revisions, newest first, and how many there are.
+
+    The very first is compared with `start`.
+    """
+    versions = history.versions(ws, record)
+    written = {revision["revision"]: revision for revision in history.revisions(ws, record)}
     entries = []
-    for state in reversed(states[-limit:]):
-        before = states[state.number - 2].content if state.number > 1 else {}
+    for version in reversed(versions[-limit:]):
+        before = versions[version.number - 2].content if version.number > 1 else start
         fields = {
-            field: marked(before.get(field), state.content.get(field))
-            for field in {**before, **state.content}
-            if field in _FIELDS and before.get(field) != state.content.get(field)
+            field: marked(before.get(field), version.content.get(field))
+            for field in _differing([before, version.content])
         }
-        entries.append({**written[state.revision], "number": state.number, "fields": fields})
-    return entries, len(states)
+        how = written[version.revision]
+        entries.append(
+            Entry(
+                number=version.number,
+                revision=version.revision,
+                action=how["action"],
+                author=version.author,
+                at=version.at,
+                source=how["source"],
+                fields=fields,
+            )
+        )
+    return entries, len(versions)
 
 
-def compared(versions: list[Json]) -> list[dict[str, list[Run]]]:
-    """Each version's summary and disputed fields, marked where it differs from the next."""
-    fields = [
-        field
-        for field in _FIELDS
-        if any(version.get(field) != versions[0].get(field) for version in versions)
-        or (field == "summary" and field in versions[0])
-    ]
-    others = [*versions[1:], versions[0]]
-    return [
-        {f: [run for run in marked(other.get(f), own.get(f)) if run.mark != "del"] for f in fields}
-        for own, other in zip(versions, others, strict=True)
-    ]
+def since(ws: Workspace, record: Record, seen: str) -> list[Entry]:
+    """The latest revisions after the one that a person saw."""
+    entries, _ = latest(ws, record, _MOST_UNSEEN, {})
+    revisions = [entry.revision for entry in entries]
+    if revision_in(seen) in revisions:
+        return entries[: revisions.index(revision_in(seen))]
+    return entries
+
+
+def side_by_side(contents: list[Json], always: Iterable[str] = ("summary",)) -> list[Marked]:
+    """Each content's disputed fields, marked where it differs from the next content."""
+    wanted = {*_differing(contents), *(field for field in always if field in contents[0])}
+    following = [*contents[1:], contents[0]]
+    sides = []
+    for own, other in zip(contents, following, strict=True):
+        side = {}
+        for field in (field for field in _FIELDS if field in wanted):
+            runs = marked(other.get(field), own.get(field))
+            side[field] = [run for run in runs if run.mark != "del"]
+        sides.append(side)
+    return sides
 
 
 def marked(before: Any, after: Any) -> list[Run]:
-    old, new = _PIECE.findall(_plain(before)), _PIECE.findall(_plain(after))
-    runs, removed, added = [], "", ""
-    for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        was, now = "".join(old[a:b]), "".join(new[c:d])
-        # A lone space that two rewritten phrases share would cut both into confetti.
-        if kind != "equal" or (now == " " and removed and added):
-            removed, added = removed + was, added + now
+    old, new = _WORD_OR_SIGN.findall(_as_text(before)), _WORD_OR_SIGN.findall(_as_text(after))
+    runs = []
+    removed = added = ""
+    matcher = difflib.SequenceMatcher(None, old, new)
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        was, now = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        # A space that two rewritten phrases share is part of the change, or each word would be one.
+        is_inside_a_change = now == " " and removed and added
+        if kind != "equal" or is_inside_a_change:
+            removed += was
+            added += now
         else:
             runs += [Run("del", removed), Run("ins", added), Run("same", now)]
             removed = added = ""
-    return [run for run in (*runs, Run("del", removed), Run("ins", added)) if run.text]
+    runs += [Run("del", removed), Run("ins", added)]
+    return [run for run in runs if run.text]
 
 
-def _plain(value: Any) -> str:
+def _differing(contents: list[Json]) -> list[str]:
+    return [field for field in _FIELDS if len({_as_text(each.get(field)) for each in contents}) > 1]
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, list):
         return "\n".join(map(str, value))
-    return "" if value is None else str(value)
+    return str(value)

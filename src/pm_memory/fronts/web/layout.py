@@ -1,29 +1,52 @@
-"""Placing a graph's nodes. Nothing is random, so the same graph gives the same picture."""
+"""Placing a graph's nodes. Nothing is random, so the same graph gives the same picture.
+
+Lengths are pixels at the picture's natural size, at which no label covers another.
+"""
 
 import math
-from typing import NamedTuple
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from pm_memory.base.memory import clip
-from pm_memory.fronts.web.graphs import Edge, Graph, Node
 
+_MARGIN = 36
+_LETTER = 7.0  # the mean width of a Latin letter
+_LABEL_LENGTHS = {"entity": 26, "group": 26, "memory": 46, "more": 26}
+_ROW, _COLUMN_GAP = 27, 56  # of a tree
 _STEPS = 200
-_WIDTH, _HEIGHT = 900, 600  # the least that a picture spans, so that a small one is not blown up
-_MARGIN = 80
-_LABEL, _LETTER = 28, 6.8  # a label's most letters, and a letter's width
-# For each kind of node: how hard it repels, its height, and how hard the centre pulls it.
-_BODIES = {"entity": (92, 56, 0.7), "place": (46, 34, 1.0), "memory": (24, 20, 0.3)}
+_REPULSION, _PULL_TO_CENTRE, _ENTITY_HEIGHT = 80**2, 0.7, 56
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
-_COLOURS = 8
+
+
+class Node(NamedTuple):
+    label: str
+    # A `group` is a folder, a file or a community. `more` stands for nodes that were left out.
+    kind: Literal["entity", "group", "memory", "more"]
+    href: str = ""
+    colour: str = "grey"
+    size: int | None = None  # how many members a group has
+    is_open: bool = False
+
+
+class Tree(NamedTuple):
+    node: Node
+    branches: Sequence["Tree"] = ()
 
 
 class Spot(NamedTuple):
+    """A node in its place: an entity's centre, and for any other the middle of its left side."""
+
     node: Node
-    label: str
     x: float
     y: float
-    radius: float
+    radius: float = 5
+
+    @property
+    def label(self) -> str:
+        return _short_label(self.node)
 
     @property
     def width(self) -> float:
@@ -33,89 +56,120 @@ class Spot(NamedTuple):
 class Line(NamedTuple):
     source: int  # a place in `spots`
     target: int
-    label: str
     path: str  # as SVG spells it
-    x: float  # where its label goes
-    y: float
+    label: str = ""
+    x: float = 0  # where its label goes
+    y: float = 0
 
 
 class Picture(NamedTuple):
     spots: list[Spot]
     lines: list[Line]
-    box: str  # the SVG's viewBox
-    colours: dict[str, int]  # by type
+
+    @property
+    def box(self) -> str:
+        """The SVG viewBox that holds it all."""
+        lefts = [s.x - s.width / 2 if s.node.kind == "entity" else s.x for s in self.spots]
+        rights = [left + spot.width for left, spot in zip(lefts, self.spots, strict=True)]
+        ys = [spot.y for spot in self.spots]
+        left, top = min(lefts) - _MARGIN, min(ys) - _MARGIN
+        sides = (left, top, max(rights) + _MARGIN - left, max(ys) + _MARGIN - top)
+        return " ".join(f"{side:.0f}" for side in sides)
 
 
-def draw(graph: Graph) -> Picture:
-    index = {node: place for place, node in enumerate(graph.nodes)}
-    labels: dict[tuple[int, int], list[str]] = {}
-    for edge in graph.edges:
-        labels.setdefault((index[edge.source], index[edge.target]), []).append(edge.label)
-    points = _settle(graph.nodes, list(labels))
-    spots = [
-        Spot(node, clip(node.label, _LABEL), round(x, 1), round(y, 1), _radius(node, graph.edges))
-        for node, (x, y) in zip(graph.nodes, points, strict=True)
-    ]
-    lines = [
-        _line(spots, a, b, clip(", ".join(names), 40), bent=(b, a) in labels)
-        for (a, b), names in labels.items()
-    ]
-    xs, ys = [spot.x for spot in spots], [spot.y for spot in spots]
-    width = max(max(xs) - min(xs) + 2 * _MARGIN, _WIDTH)
-    height = max(max(ys) - min(ys) + 2 * _MARGIN, _HEIGHT)
-    box = ((min(xs) + max(xs) - width) / 2, (min(ys) + max(ys) - height) / 2, width, height)
-    types = sorted({node.type for node in graph.nodes} - {""})
-    colours = {type: place % _COLOURS for place, type in enumerate(types)}
-    return Picture(spots, lines, " ".join(f"{side:.0f}" for side in box), colours)
+def draw_tree(tree: Tree) -> Picture:
+    """From left to right, with a row for each leaf."""
+    picture = Picture([], [])
+    rows = 0
+
+    def place(tree: Tree, x: float, column_width: float) -> int:
+        nonlocal rows
+        if not tree.branches:
+            picture.spots.append(Spot(tree.node, x, rows * _ROW))
+            rows += 1
+            return len(picture.spots) - 1
+        widest = max((_width(each.node) for each in tree.branches if each.branches), default=0)
+        children = [place(each, x + column_width + _COLUMN_GAP, widest) for each in tree.branches]
+        y = (picture.spots[children[0]].y + picture.spots[children[-1]].y) / 2
+        picture.spots.append(Spot(tree.node, x, y))
+        own = len(picture.spots) - 1
+        for child in children:
+            picture.lines.append(Line(own, child, _curve(picture.spots[own], picture.spots[child])))
+        return own
+
+    place(tree, 0, _width(tree.node))
+    return picture
 
 
-def _radius(node: Node, edges: list[Edge]) -> float:
-    degree = sum(node in (edge.source, edge.target) for edge in edges)
-    return 6 if node.kind == "memory" else round(min(7 + 1.6 * math.sqrt(degree), 16), 1)
-
-
-def _line(spots: list[Spot], source: int, target: int, label: str, *, bent: bool) -> Line:
-    """From rim to rim. Two that run opposite ways bend apart."""
-    a, b = spots[source], spots[target]
-    if source == target:
-        top = a.y - a.radius
-        return Line(source, target, label, f"M{a.x - 4},{top}c-24,-34 32,-34 8,-2", a.x, top - 34)
-    start, end = complex(a.x, a.y), complex(b.x, b.y)
-    way = (end - start) / (abs(end - start) or 1)
-    start, end, aside = start + way * a.radius, end - way * (b.radius + 2), way * 16j * bent
-    middle = (start + end) / 2 + aside
-    path = "M{} Q{} {}".format(
-        *(f"{p.real:.1f},{p.imag:.1f}" for p in (start, middle + aside, end))
+def _curve(parent: Spot, child: Spot) -> str:
+    bend = child.x - _COLUMN_GAP / 2
+    start = f"M{parent.x + parent.width:.0f},{parent.y:.0f} H{child.x - _COLUMN_GAP:.0f}"
+    return (
+        f"{start} C{bend:.0f},{parent.y:.0f} {bend:.0f},{child.y:.0f} {child.x:.0f},{child.y:.0f}"
     )
-    return Line(source, target, label, path, round(middle.real, 1), round(middle.imag, 1))
+
+
+def draw_network(nodes: list[Node], links: dict[tuple[int, int], list[str]]) -> Picture:
+    """`links` has the names of the relations from one place in `nodes` to another."""
+    spots = []
+    for index, point in enumerate(_positions(nodes, list(links))):
+        degree = sum(index in ends for ends in links)
+        radius = min(7 + 1.6 * math.sqrt(degree), 16)
+        spots.append(Spot(nodes[index], round(point.real), round(point.imag), round(radius, 1)))
+    lines = []
+    for (source, target), names in links.items():
+        path, middle = _arrow(spots[source], spots[target], is_bent=(target, source) in links)
+        label = clip(", ".join(names), 40)
+        lines.append(Line(source, target, path, label, round(middle.real), round(middle.imag)))
+    return Picture(spots, lines)
+
+
+def _arrow(source: Spot, target: Spot, *, is_bent: bool) -> tuple[str, complex]:
+    """A path from rim to rim, and its middle. Points are complex numbers."""
+    if source is target:
+        top = source.y - source.radius
+        return f"M{source.x - 4},{top}c-24,-34 32,-34 8,-2", complex(source.x, top - 34)
+    start, end = complex(source.x, source.y), complex(target.x, target.y)
+    direction = (end - start) / (abs(end - start) or 1)
+    start += direction * source.radius
+    end -= direction * (target.radius + 2)
+    sideways = direction * 16j if is_bent else 0  # two that run opposite ways bend apart
+    middle = (start + end) / 2 + sideways
+    points = [f"{point.real:.1f},{point.imag:.1f}" for point in (start, middle + sideways, end)]
+    return "M{} Q{} {}".format(*points), middle
+
+
+def _positions(nodes: list[Node], pairs: list[tuple[int, int]]) -> list[complex]:
+    """Nodes repel each other, links pull, the centre draws all in, and overlapping labels part."""
+    widths = np.array([_width(node) for node in nodes])
+    room_across = np.add.outer(widths, widths) / 2
+    springs = np.zeros((len(nodes), len(nodes)))
+    for source, target in pairs:
+        springs[source, target] = springs[target, source] = 1
+    turns = np.arange(len(nodes))
+    points = 30 * np.sqrt(turns + 0.5) * np.exp(1j * _GOLDEN_ANGLE * turns)  # a sunflower's spiral
+    for step in range(_STEPS):
+        apart = np.subtract.outer(points, points)
+        distance_squared = np.maximum(apart.real**2 + apart.imag**2, 1)
+        force = (apart * (_REPULSION / distance_squared - springs)).sum(1)
+        force -= _PULL_TO_CENTRE * (0.6 * points.real + 1j * points.imag)  # screens are wide
+        longest_move = 60 * (1 - step / _STEPS) ** 2
+        points += force / np.maximum(abs(force) / longest_move, 3)
+        if step > _STEPS // 2:
+            across, down = room_across - abs(apart.real), _ENTITY_HEIGHT - abs(apart.imag)
+            sideways, upwards = np.sign(apart.real) * across, 1j * np.sign(apart.imag) * down
+            shortest_way_out = np.where(across < down, sideways, upwards)
+            points += np.where((across > 0) & (down > 0), shortest_way_out, 0).sum(1) / 3
+    return [complex(point) for point in points]
+
+
+def _short_label(node: Node) -> str:
+    return clip(node.label, _LABEL_LENGTHS[node.kind])
 
 
 def _width(node: Node) -> float:
-    return 12 if node.kind == "memory" else round(len(clip(node.label, _LABEL)) * _LETTER + 20, 1)
-
-
-def _settle(nodes: list[Node], pairs: list[tuple[int, int]]) -> list[list[float]]:
-    """Nodes repel, edges pull, the centre draws all in, and labels that overlap part."""
-    count = len(nodes)
-    charge, tall, pull = np.array([_BODIES[node.kind] for node in nodes]).T
-    room = np.array([_width(node) + 8 for node in nodes])
-    wide, high = np.add.outer(room, room) / 2, np.add.outer(tall, tall) / 2
-    repulsion, springs = np.outer(charge, charge), np.zeros((count, count))
-    for a, b in pairs:
-        springs[a, b] = springs[b, a] = 1
-    turns = np.arange(count)
-    points = 30 * np.sqrt(turns + 0.5) * np.exp(1j * _GOLDEN_ANGLE * turns)
-    for step in range(_STEPS):
-        apart = np.subtract.outer(points, points)
-        squared = np.maximum(apart.real**2 + apart.imag**2, 1)
-        force = (apart * (repulsion / squared - springs)).sum(1)
-        force -= pull * (0.6 * points.real + 1j * points.imag)
-        stride = 60 * (1 - step / _STEPS) ** 2
-        points += force / np.maximum(abs(force) / stride, 3)
-        if step > _STEPS // 2:
-            across, down = wide - abs(apart.real), high - abs(apart.imag)
-            out = np.where(
-                across < down, np.sign(apart.real) * across, 1j * np.sign(apart.imag) * down
-            )
-            points += (out * ((across > 0) & (down > 0))).sum(1) / 3
-    return [[float(point.real), float(point.imag)] for point in points]
+    label = _short_label(node)
+    if node.size is not None:
+        label += f" {node.size:,}"
+    double_width = sum(unicodedata.east_asian_width(letter) in "WF" for letter in label)
+    return round((len(label) + double_width) * _LETTER + 22)

@@ -1,5 +1,6 @@
 """Rendering the page's templates, which escape every value."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -8,15 +9,9 @@ from urllib.parse import urlencode
 import jinja2
 
 from pm_memory.base import memory, memory_types, templating
-from pm_memory.fronts.web.survey import STATES
+from pm_memory.core.freshness.states import STATES
+from pm_memory.core.memories.seen import fingerprint
 
-_NAMES = {
-    "verified_command": "Command",
-    "open_question": "Question",
-    "appliesTo": "Applies to",
-    "commandsRun": "Commands run",
-    "exitCode": "Exit code",
-}
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 _RECENT_DAYS = 30
 
@@ -32,12 +27,15 @@ def _environment() -> jinja2.Environment:
         **environment.filters,
         "ago": _ago,
         "clip": memory.clip,
+        "counted": _counted,
+        "fingerprint": fingerprint,
         "label": _label,
         "number": "{:,}".format,
+        "type_label": _type_label,
     }
     environment.globals = {
         **environment.globals,
-        "link": _link,
+        "link": link,
         "model": memory,
         "memory_types": memory_types,
         "STATES": STATES,
@@ -46,20 +44,35 @@ def _environment() -> jinja2.Environment:
 
 
 def _label(name: str) -> str:
-    return _NAMES.get(name) or name.replace("_", " ").capitalize()
+    """`bug_note` as "Bug note", and `appliesTo` as "Applies to"."""
+    return re.sub(r"_|(?=[A-Z])", " ", name).capitalize()
 
 
-def _link(view: str, **params: Any) -> str:
+def _type_label(name: str) -> str:
+    return _label(memory_types.described(name).short_name or name)
+
+
+def _counted(number: int, noun: str) -> str:
+    noun_form = memory.counted(number, noun).partition(" ")[2]
+    return f"{number:,} {noun_form}"
+
+
+def link(view: str, **params: Any) -> str:
     query = urlencode({name: value for name, value in params.items() if value})
     return f"#{view}?{query}" if query else f"#{view}"
 
 
 def _ago(timestamp: str) -> str:
+    """An age such as "3h ago" or, for what is not recent, the date."""
+    date = timestamp[:10]
     try:
         age = datetime.now(UTC) - datetime.fromisoformat(timestamp)
     except (ValueError, TypeError):
-        return timestamp[:10]
+        return date
     if not -1 <= age.days < _RECENT_DAYS:
-        return timestamp[:10]
+        return date
     seconds = int(age.total_seconds())
-    return next((f"{seconds // size}{unit} ago" for unit, size in _UNITS if seconds >= size), "now")
+    for unit, size in _UNITS:
+        if seconds >= size:
+            return f"{seconds // size}{unit} ago"
+    return "now"

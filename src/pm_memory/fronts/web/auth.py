@@ -52,10 +52,13 @@ class AuthMiddleware:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        answer = self._intercept(Request(scope)) if scope["type"] == "http" else None
-        await (answer or self._app)(scope, receive, send_with_policy)
+        app = self._app
+        if scope["type"] == "http":
+            app = self._intercept(Request(scope)) or app
+        await app(scope, receive, send_with_policy)
 
     def _intercept(self, request: Request) -> Response | None:
+        """A refusal or a redirect, or None for a request that may pass."""
         host, path = request.headers.get("host", "").lower(), request.scope["path"]
         if host not in self._hosts:
             return PlainTextResponse("FORBIDDEN: open the address that `pm ui` printed.", 421)

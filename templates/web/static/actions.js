@@ -1,0 +1,87 @@
+// What buttons do. Each names its action in the templates, with what the action needs.
+
+import { openEditor } from "./editor.js";
+import { agrees, complain, hideNotice, tell } from "./notices.js";
+import * as selection from "./selection.js";
+import { call } from "./server.js";
+import { amend, narrow, refresh, route } from "./views.js";
+
+const SECOND_TAP_MS = 500;
+const SECOND_TAP_PIXELS = 30;
+const root = document.documentElement;
+let isWriting = false;
+let lastTap = null;
+
+async function write(name, args) {
+  if (isWriting) return;
+  isWriting = true;
+  try {
+    const { id, html } = await call(name, args);
+    tell(html);
+    if (name.endsWith("Many") || args.ids?.length > 1) selection.clearPicks();
+    if (id && name === "undo") selection.setCurrent(id);
+    if (id && route().view === "memories" && !narrow.matches) amend({ id }); // it stays open
+  } catch (error) {
+    complain(error);
+  } finally {
+    await refresh();
+    isWriting = false;
+  }
+}
+
+const pickedIds = () => Object.keys(selection.picked());
+
+const ACTIONS = {
+  add: () => openEditor({}),
+  edit: ({ id }) => openEditor({ id }),
+  editCandidate: ({ id }) => openEditor({ candidate: id }),
+  keep: ({ id, keep, seen }) => write("settle", { id, keep, seen }),
+  undo: ({ revisions }) => write("undo", { revisions: revisions.split(" ") }),
+  retireMany: () => write("retireMany", { picked: selection.picked() }),
+  shareMany: () => write("shareMany", { picked: selection.picked() }),
+  accept: ({ id, visibility }) => write("accept", { ids: [id], visibility }),
+  acceptMany: ({ visibility }) => write("accept", { ids: pickedIds(), visibility }),
+  dismiss: ({ id }) => write("dismiss", { ids: [id] }),
+  dismissMany: () => write("dismiss", { ids: pickedIds() }),
+  async label({ trace, id, verdict }) {
+    await call("label", { trace, id, verdict });
+    await refresh();
+  },
+  earlier: ({ revisions }) => amend({ revisions }),
+  back: () => amend({ id: "", revisions: "" }),
+  keys: () => document.getElementById("keys").showModal(),
+  closeKeys: () => document.getElementById("keys").close(),
+  hideNotice: () => hideNotice(),
+  async copy(_, button) {
+    await navigator.clipboard.writeText(document.getElementById("pack").textContent);
+    button.lastElementChild.textContent = "Copied";
+  },
+  theme() {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+    localStorage.theme = root.dataset.theme;
+  },
+};
+
+const changeMemory = ({ action, id, seen }) => write("act", { action, id, seen });
+
+// When a card leaves a queue, the next one slides under the pointer and would get a second tap.
+function isSecondTap(event, button) {
+  if (event.detail === 0) return false; // a key, not a pointer
+  const tap = { x: event.clientX, y: event.clientY, at: event.timeStamp };
+  const isNear = lastTap && Math.hypot(tap.x - lastTap.x, tap.y - lastTap.y) < SECOND_TAP_PIXELS;
+  if (event.detail > 1 || (isNear && tap.at - lastTap.at < SECOND_TAP_MS)) return true;
+  lastTap = button.closest(".card[data-item]") ? tap : null;
+  return false;
+}
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-action]");
+  if (!button || isSecondTap(event, button)) return;
+  try {
+    if (button.dataset.ask && !(await agrees(button))) return;
+    await (ACTIONS[button.dataset.action] ?? changeMemory)(button.dataset, button);
+  } catch (error) {
+    complain(error);
+  }
+});
