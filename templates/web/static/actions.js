@@ -68,7 +68,7 @@ const changeMemory = ({ action, id, seen }) => write("act", { action, id, seen }
 // When a card leaves a queue, the next one slides under the pointer and would get a second tap.
 function isSecondTap(event, button) {
   if (event.detail === 0) return false; // a key, not a pointer
-  const tap = { x: event.clientX, y: event.clientY, at: event.timeStamp };
+  const tap = { x: event.clientX, y: event.clientY, at: Date.now() };
   const isNear = lastTap && Math.hypot(tap.x - lastTap.x, tap.y - lastTap.y) < SECOND_TAP_PIXELS;
   if (event.detail > 1 || (isNear && tap.at - lastTap.at < SECOND_TAP_MS)) return true;
   lastTap = button.closest(".card[data-item]") ? tap : null;

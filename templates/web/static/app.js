@@ -61,9 +61,17 @@ async function onKey(event) {
     event.preventDefault();
     await focusSearch();
   } else if (key.length === 1 && !event.repeat) {
-    if (isLoadingAnother() && !shortcut(key)?.closest(".sidebar")) await show();
-    if (!isOpening()) shortcut(key)?.click();
+    await useShortcut(key);
   }
+}
+
+async function useShortcut(key) {
+  const meantFor = selection.currentId();
+  if (isLoadingAnother() && !shortcut(key)?.closest(".sidebar, .entry")) {
+    await show();
+    if (isOpening() || selection.currentId() !== meantFor) return;
+  }
+  shortcut(key)?.click();
 }
 
 // Whether the buttons on screen are still those of the memory or view that the person has left.

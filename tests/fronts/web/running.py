@@ -3,9 +3,15 @@
 import http.client
 import re
 import subprocess
+import threading
 from contextlib import closing, contextmanager
+from queue import Queue
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
+import uvicorn
+
+from pm_memory.fronts.web.app import serve_page
 from tests.support import PM
 
 
@@ -22,6 +28,28 @@ def listening(*args):
             yield found[0]
         finally:
             process.terminate()
+
+
+@contextmanager
+def page_in_thread(ws, **options):
+    """The address of a page that this process serves, which is quicker than `pm ui`."""
+    servers, announced = Queue(), []
+    make_server = uvicorn.Server
+
+    def noting_the_server(config):
+        server = make_server(config)
+        servers.put(server)
+        return server
+
+    thread = threading.Thread(target=serve_page, args=(ws, 0, announced.append), kwargs=options)
+    with patch.object(uvicorn, "Server", noting_the_server):
+        thread.start()
+        server = servers.get(timeout=30)
+    try:
+        yield announced[0]
+    finally:
+        server.should_exit = True
+        thread.join()
 
 
 def fetch(url, headers=None, body=None):

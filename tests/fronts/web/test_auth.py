@@ -3,17 +3,14 @@
 import json
 import re
 import socket
-import threading
 import webbrowser
 from queue import Queue
 from urllib.parse import urlsplit
 
-import uvicorn
-
 from pm_memory.base import templating
-from pm_memory.core.memories import listings
+from pm_memory.core.memories import adding, listings
 from pm_memory.fronts.web.app import serve_page
-from tests.fronts.web.running import fetch, listening
+from tests.fronts.web.running import fetch, listening, page_in_thread
 from tests.support import decide, refused
 
 NOTE = json.dumps({"type": "fact", "summary": "Sent over HTTP."})
@@ -56,29 +53,34 @@ def test_a_wrong_token_host_or_origin_is_refused(ws):
             ("rows", "{", "INVALID_ARGUMENT"),
             ("rows", '{"status": "\\ud800"}', "INVALID_ARGUMENT"),
             ("add", " " * 1_000_001, "TOO_LARGE"),
-            ("purge", "{}", "NOT_FOUND"),
+            ("erase", "{}", "NOT_FOUND"),
         ):
             assert json.loads(fetch(f"{base}/api/{name}", own, body)[2])["code"] == code
 
 
 def test_the_browser_is_started_with_an_address_that_works_once(ws, monkeypatch):
-
-    servers, opened, announced = Queue(), Queue(), []
-    real = uvicorn.Server
-    monkeypatch.setattr(uvicorn, "Server", lambda config: servers.put(s := real(config)) or s)
+    opened = Queue()
     monkeypatch.setattr(webbrowser, "open", opened.put)
-    thread = threading.Thread(target=lambda: serve_page(ws, 0, announced.append, browse=True))
-    thread.start()
-    server = servers.get(timeout=30)
-    try:
+    with page_in_thread(ws, browse=True) as announced:
         url = opened.get(timeout=30)
         status, headers, _ = fetch(url)
-        assert status == 303 and announced[0].endswith(headers["Location"])
-        assert announced[0].partition("=")[2] not in url
+        assert status == 303 and announced.endswith(headers["Location"])
+        assert announced.partition("=")[2] not in url
         assert fetch(url)[0] == 401
-    finally:
-        server.should_exit = True
-        thread.join()
+
+
+def test_debugging_traces_a_fault_without_its_text(ws, monkeypatch, capsys):
+    def fail(ws, draft):
+        raise ValueError(draft.content["summary"])
+
+    monkeypatch.setattr(adding, "add", fail)
+    monkeypatch.setenv("PM_DEBUG", "1")
+    with page_in_thread(ws) as url:
+        base, _, token = url.partition("/?token=")
+        status, _, text = fetch(f"{base}/api/add", {"Authorization": f"Bearer {token}"}, NOTE)
+    printed = capsys.readouterr().err
+    assert status == 500 and "Traceback" in printed and "editor.py" in printed
+    assert "Sent over HTTP" not in printed + text
 
 
 def test_a_port_in_use_is_reported(ws):

@@ -1,85 +1,15 @@
-"""The page's flows, in real Chromium, against the real command."""
+"""The everyday flows of the Memories view, and what holds for every view."""
 
-import os
-import re
-import shutil
-from contextlib import ExitStack
+from playwright.sync_api import expect
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
-from pm_memory.core.memories import conflicts, listings
-from pm_memory.core.memories.history import revisions
+from pm_memory.core.capture import inbox
+from pm_memory.core.memories import history, listings
 from pm_memory.core.memories.update import update
-from tests.fronts.web.running import listening
+from tests.fronts.web.browsing import PHONE, button, come_back, field, loaded, notice, press, titles
 from tests.fronts.web.team import share, teammate
-from tests.made_up_secrets import samples
-from tests.support import call, commit, decide, files_holding
+from tests.support import call, commit, decide, pm
 
-QUIET = (
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-)
 MARKUP = "\"'></textarea></title></svg><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"
-SECRETS = {sample.kind: sample for sample in samples(6)}
-expect.set_options(timeout=20_000)
-
-
-# For this module alone: while Playwright runs, no other test could start an event loop.
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-    if not found:
-        pytest.skip("chromium is not installed")
-    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=found, args=QUIET, env=env)
-        yield launched
-        launched.close()
-
-
-@pytest.fixture
-def visit(browser, ws):
-    """Opens the page. Any console error, script error, alert or outside request fails the test."""
-    faults = []
-    with ExitStack() as stack:
-        url = stack.enter_context(listening("ui"))
-        origin = url.partition("?")[0]
-
-        def open_page(place="", *, refusals=False, **options):
-            def on_console(message):
-                if not (refusals and "status of 400" in message.text):
-                    faults.append(message.text)
-
-            page = stack.enter_context(browser.new_context(**options)).new_page()
-            page.on("console", on_console)
-            page.on("pageerror", lambda error: faults.append(str(error)))
-            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-            page.on("request", lambda r: r.url.startswith(origin) or faults.append(r.url))
-            page.goto(url + place)
-            return settled(page)
-
-        yield open_page
-    assert faults == []
-
-
-def settled(page):
-    page.wait_for_selector("main[aria-busy=false]")
-    return page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def field(page, name):
-    return page.get_by_role("textbox", name=name)
-
-
-def titles(page):
-    return page.locator(".row strong")
 
 
 def test_typing_searches_and_filters_narrow(ws, visit):
@@ -131,8 +61,8 @@ def test_a_memory_is_added_edited_pinned_retired_and_restored_by_keyboard(ws, vi
     expect(latest.locator("del")).to_have_text("Celery")
     expect(latest.locator("ins")).to_have_text("Dramatiq")
 
-    for key, done, rows in (("p", "Pinned", 2), ("r", "Retired", 1), ("u", "Restored", 2)):
-        settled(page).keyboard.press(key)
+    for key, done, rows in (("p", "Pinned", 2), ("r", "Retired", 1), ("u", "Undone", 2)):
+        loaded(page).keyboard.press(key)
         expect(latest).to_contain_text(done)
         expect(titles(page)).to_have_count(rows)
     page.keyboard.press("j")
@@ -140,106 +70,102 @@ def test_a_memory_is_added_edited_pinned_retired_and_restored_by_keyboard(ws, vi
 
     record = listings.everything(ws)[0]
     assert (record.summary, record.pinned) == ("Jobs run on Dramatiq today.", True)
-    history = revisions(ws, record)
-    assert [each["action"] for each in history] == ["create", "edit", "pin", "retire", "restore"]
+    history = listings.revisions(ws, record)
+    assert [each["action"] for each in history] == ["create", "edit", "pin", "retire", "undo"]
     assert {each["source"]["kind"] for each in history} == {"ui"}
 
 
-def test_the_person_is_told_of_secrets_and_of_an_edit_made_meanwhile(ws, visit, home):
-    token, key = SECRETS["github_token"], SECRETS["private_key"]
-    page = visit(refusals=True)
-    press(page, "New memory")
-    field(page, "Summary").fill(key.sentence)
-    press(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text(re.compile("Refused.*private key"))
-    expect(field(page, "Summary")).to_have_value(key.sentence)
-    assert listings.everything(ws) == []
-
-    field(page, "Summary").fill(token.sentence)
-    press(page, "Save")
-    expect(page.get_by_role("status")).to_contain_text("A secret was redacted (github token)")
-    expect(page.locator("#detail")).to_contain_text("[REDACTED:github_token]")
-    for sample in (token, key):
-        assert files_holding(sample.secret, ws.project.root, home) == []
-
-    [record] = listings.everything(ws)
-    press(page, "Edit")
-    field(page, "Title").fill("Mine")
-    update(ws, record.id, "edit", {"summary": "Theirs."})
-    press(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("changed while you were editing")
-    press(page, "Save")
-    expect(page.locator("#detail h2")).to_have_text("Mine")
-    assert ws.require(record.id).summary == "Theirs."
-
-
-def test_the_stale_and_conflict_queues_are_worked_off(ws, visit):
-    commit(ws.project.root, {"jobs.py": "def run_job(): ...\n"})
-    ids = [decide(ws, name, "Call run_job.", appliesToFiles=["jobs.py"]) for name in "ABC"]
-    contested = decide(ws, "Timeout", "It is 10 seconds.")
-    with teammate(ws) as other:
-        update(ws, contested, "edit", {"summary": "It is 20 seconds."})
-        update(other, contested, "edit", {"summary": "It is 30 seconds."})
-        share(other, ws)
+def test_what_arrives_takes_neither_the_cursor_nor_the_open_memory(ws, visit):
+    id = decide(ws, "Export the report")
     page = visit()
-    expect(page.locator("[data-count=conflicts]")).to_have_text("1")
-    commit(ws.project.root, {"jobs.py": "def start(): ...\n"})
-    page.keyboard.press("2")
-    cards = page.locator(".card h2")
-    expect(cards).to_have_text(["C", "B", "A"])
-    expect(page.locator(".card").first).to_contain_text("run_job is gone from jobs.py")
+    page.keyboard.press("/")
+    with teammate(ws, "newcomer") as other:
+        decide(other, "Newer")
+        share(other, ws)
+    come_back(page)
+    expect(titles(page)).to_have_text(["Newer", "Export the report"])
+    expect(page.get_by_label("Author", exact=True)).to_contain_text("newcomer")
+    expect(page.locator("#detail h2")).to_have_text("Export the report")
+    page.keyboard.type("port")
+    expect(page.get_by_role("searchbox")).to_have_value("port")
+    assert len(history.revisions(ws, ws.require(id))) == 1
 
-    page.keyboard.type("jc")
-    expect(cards).to_have_text(["C", "A"])
-    settled(page).keyboard.press("r")
-    expect(cards).to_have_text(["C"])
-    press(page, "Edit")
-    field(page, "Summary").fill("Call start.")
-    press(page, "Save")
+
+def test_an_action_on_what_has_changed_is_refused_with_the_change(ws, visit):
+    id = decide(ws, "Queue", "Use Celery.")
+    page = visit(refusals=True)
+    update(ws, id, "edit", {"summary": "Use Dramatiq."})
+    press(page, "Retire")
+    expect(notice(page)).to_contain_text("Not retired")
+    expect(notice(page).locator("del, ins")).to_have_text(["Celery", "Dramatiq"])
+    assert ws.require(id).status == "current"
+
+
+def test_a_refresh_during_a_click_neither_loses_nor_redirects_it(ws, visit):
+    id = decide(ws, "Queue", "Use Celery.")
+    page = visit(refusals=True)
+    button(page, "Retire").hover()
+    page.mouse.down()
+    update(ws, id, "edit", {"summary": "Use Dramatiq."})
+    with page.expect_response("**/api/rows"):
+        page.evaluate("dispatchEvent(new Event('focus'))")
+    page.wait_for_timeout(200)
+    page.mouse.up()
+    expect(notice(page)).to_contain_text("Not retired")
+
+
+def test_many_are_retired_and_shared_at_once(ws, visit):
+    ids = [decide(ws, name, visibility="private") for name in "ABC"]
+    page = visit()
+    page.keyboard.type("xjx")
+    update(ws, ids[1], "pin")  # after it was selected
+    page.keyboard.press("R")
+    expect(notice(page)).to_contain_text("Retired 1 memory.")
+    expect(notice(page)).to_contain_text("Not retired: B")
+    expect(titles(page)).to_have_text(["B", "A"])
+    loaded(page).keyboard.press("u")
+    expect(titles(page)).to_have_count(3)
+    loaded(page).keyboard.type("*S")
+    press(page, "Share")
+    expect(notice(page)).to_contain_text("Shared 3 memories.")
+    assert [record.visibility for record in listings.everything(ws)] == ["team"] * 3
+
+
+def test_earlier_revisions_appear_in_place_and_notices_cover_nothing(ws, visit):
+    id = decide(ws, "Limit")
+    for number in range(12):
+        update(ws, id, "edit", {"summary": f"It is {number}."})
+    page = visit()
+    pane = page.locator("#detail")
+    page.get_by_text("Show earlier revisions (3)").click()
+    expect(page.locator(".history li")).to_have_count(13)
+    assert pane.evaluate("pane => pane.scrollTop") > 300
+    for done in ("Pinned", "Unpinned"):
+        loaded(page).keyboard.press("p")
+        expect(notice(page)).to_have_text([f"{done} Limit Undo"])
+        expect(page.locator(".history li").first).to_contain_text(done)
+    box = pane.bounding_box()
+    assert box["y"] + box["height"] <= notice(page).bounding_box()["y"] + 1
+
+
+def test_the_preview_is_the_text_of_pm_context_and_keeps_its_task(ws, visit):
+    readme = "# Shop\n\n## Refunds\n\nA refund endpoint needs an idempotency key.\n"
+    commit(ws.project.root, {"README.md": readme})
+    decide(ws, "Add refunds to the ledger", "A refund endpoint never edits a charge.")
+    task = "Add a refund endpoint"
+    expected = pm("context", task).stdout.removesuffix("\n")
+    assert "idempotency" in expected and "never edits" in expected
+    page = visit("#pack", refusals=True)
+    field(page, "Task").fill(task)
+    expect(page.locator("#pack")).to_contain_text("idempotency")
+    assert loaded(page).locator("#pack").text_content() == expected
+
+    page.get_by_role("link", name="Stale").click()
     expect(page.get_by_text("Nothing is stale")).to_be_visible()
-    expect(page.locator("[data-count=stale]")).to_be_empty()
-    assert [(ws.require(id).status, ws.require(id).summary) for id in ids] == [
-        ("retired", "Call run_job."),
-        ("current", "Call run_job."),
-        ("current", "Call start."),
-    ]
-
-    page.keyboard.press("3")
-    expect(page.locator(".version ins")).to_have_text(["30", "20"])
-    page.locator(".version", has_text="20 seconds").get_by_role("button").click()
-    expect(page.get_by_text("No conflicts")).to_be_visible()
-    assert (ws.require(contested).summary, conflicts.listing(ws)) == ("It is 20 seconds.", [])
-
-
-def test_the_graph_is_drawn_and_the_pack_is_the_tools_own(ws, visit):
-    decide(ws, "Refunds post to the ledger", "Never edit a charge.", appliesToFiles=["app.py"])
-    decide(ws, "Buttons are blue")
-    names = ("web", "api", "db", "backup")
-    entities = [{"name": n, "entityType": "part", "observations": [f"{n} is up"]} for n in names]
-    call(ws, "create_entities", entities=entities)
-    links = [{"from": names[n], "to": names[n + 1], "relationType": "uses"} for n in range(3)]
-    call(ws, "create_relations", relations=links)
-    page = visit("#graph")
-    expect(page.locator(".node")).to_have_count(4)
-    expect(page.locator(".edge text")).to_have_text(["uses"] * 3)
-    fitted = page.locator(".graph").get_attribute("viewBox")
-    press(page, "Zoom in")
-    expect(page.locator(".graph")).not_to_have_attribute("viewBox", fitted)
-    page.locator(".node[aria-label=web] circle").click()
-    expect(page.locator("aside")).to_contain_text("web is up")
-    expect(page.locator(".node")).to_have_count(3)
-    page.get_by_text("Memories by folder").click()
-    page.locator(".node.memory circle").click()
-    expect(page.locator("#detail h2")).to_have_text("Refunds post to the ledger")
-
-    page.get_by_text("Pack preview").click()
-    expect(page.locator("#pack")).to_contain_text("Buttons")
-    field(page, "Task").fill("post refunds to the ledger")
-    expect(page.locator("#pack")).not_to_contain_text("Buttons")
-    reply = call(ws, "get_project_context", task="post refunds to the ledger")
-    assert "Never edit a charge" in reply.text
-    assert settled(page).locator("#pack").text_content() == reply.text
-    expect(page.locator("#tokens")).to_have_text(str(reply.data["tokens"]))
+    page.keyboard.press("5")
+    expect(field(page, "Task")).to_have_value(task)
+    page.get_by_label("Budget", exact=False).first.fill("0")
+    expect(page.locator(".failed")).to_contain_text("the budget must be a whole number from 1")
 
 
 def test_markup_in_stored_text_stays_text_in_every_view(ws, visit):
@@ -267,6 +193,9 @@ def test_markup_in_stored_text_stays_text_in_every_view(ws, visit):
     press(page, "Edit")
     expect(field(page, "Title")).to_have_value(MARKUP)
     expect(field(page, "Reasoning")).to_have_value(MARKUP)
+    press(page, "Purge…")
+    shows("#question", MARKUP[:30])
+    page.keyboard.press("Escape")
     press(page, "Cancel")
     for key, selector in (("2", ".card"), ("3", ".version"), ("4", ".node")):
         page.keyboard.press(key)
@@ -274,14 +203,17 @@ def test_markup_in_stored_text_stays_text_in_every_view(ws, visit):
     page.locator(".node circle").first.click()
     shows("aside")
     page.get_by_text("Memories by folder").click()
-    shows(".node.place", name)
+    shows(".node.group:not(.open)", name)
     page.keyboard.press("5")
     shows("#pack", "onerror=alert(1)")
+    inbox.offer(ws, [inbox.new_candidate("commit", MARKUP, "fact", title=MARKUP, commit=MARKUP)])
+    page.keyboard.press("6")
+    shows(".statement")
 
 
 def test_the_page_follows_the_system_theme_and_fits_a_narrow_window(ws, visit):
     decide(ws, "Wide " + "x" * 200)
-    page = visit(color_scheme="dark", viewport={"width": 380, "height": 700})
+    page = visit(color_scheme="dark", **PHONE)
     body = page.locator("body")
     expect(body).to_have_css("background-color", "rgb(23, 24, 29)")
     press(page, "Light or dark")

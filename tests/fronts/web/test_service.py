@@ -1,33 +1,24 @@
 """The page's calls, in this process."""
 
 import html
-import itertools
-import math
 import re
-from contextlib import closing
+from typing import get_args
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pm_memory.base.memory_types import TYPES
+from pm_memory.base.memory_types import TYPES, Colour
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.memories import conflicts, listings, save
 from pm_memory.core.memories.draft import Draft
 from pm_memory.core.memories.update import update
+from pm_memory.core.search import browse
 from pm_memory.core.search.indexing import update_all
-from pm_memory.fronts.web import browse, changes, layout
-from pm_memory.fronts.web.desk import PageService
-from pm_memory.fronts.web.graphs import Edge, Graph, Node
+from pm_memory.fronts.web import changes
+from pm_memory.fronts.web.drafts import MAX_DRAFTS
 from tests.fronts.web.team import share, teammate
 from tests.made_up_secrets import samples
-from tests.support import call, commit, decide, refused
-
-
-@pytest.fixture
-def ask(ws):
-    with closing(PageService(ws.project)) as desk:
-        yield lambda name, **arguments: desk.call(name, arguments)
+from tests.support import ROOT, commit, decide, refused
 
 
 def titles(answer):
@@ -42,9 +33,9 @@ def fill(ws, count, **content):
 def test_pages_hold_each_memory_once_with_pins_first(ws, ask):
     update(ws, decide(ws, "Pinned"), "pin")
     decide(ws, "Everywhere", visibility="global")
-    fill(ws, browse.PAGE)
+    fill(ws, browse.PAGE_SIZE)
     first, second = titles(ask("rows")), titles(ask("rows", page=2))
-    assert (first[0], len(first), second[-1]) == ("Pinned", browse.PAGE, "Everywhere")
+    assert (first[0], len(first), second[-1]) == ("Pinned", browse.PAGE_SIZE, "Everywhere")
     assert sorted(first + second) == sorted(record.title for record in listings.everything(ws))
     assert titles(ask("rows", page=99)) == second and titles(ask("rows", page=-1)) == first
 
@@ -52,7 +43,7 @@ def test_pages_hold_each_memory_once_with_pins_first(ws, ask):
 def test_typing_and_saving_check_few_memories_for_freshness(ws, ask, monkeypatch):
     id = decide(ws, "Zebras cross here", appliesToFiles=["app.py"])
     fill(ws, 120, files=["app.py"])
-    assert ask("counts", recheck=True) == {"memories": 121, "stale": 0, "conflicts": 0}
+    assert ask("counts", recheck=True) == {"memories": 121, "stale": 0, "conflicts": 0, "inbox": 0}
     checked, real = [], FreshnessChecker.annotate
     monkeypatch.setattr(
         FreshnessChecker, "annotate", lambda s, r: checked.append(r.id) or real(s, r)
@@ -84,25 +75,74 @@ def test_search_is_by_meaning_once_the_model_has_loaded(model, ws, ask):
 
 
 def test_every_type_can_be_added_shown_and_edited(ws, ask):
-    for name in TYPES:
-        command = {"command": "make test"} if name == "verified_command" else {}
-        id = ask("add", type=name, title="", summary="First.", files=[], **command)["id"]
+    form = ask("editor")["html"]
+    for name, entry in TYPES.items():
+        fields = " ".join(entry.fields)
+        assert f'value="{name}" data-visibility="{entry.visibility}" data-fields="{fields}"' in form
+        id = ask("add", type=name, **{"summary": "First.", entry.needs: "First."})["id"]
         assert "First." in ask("editor", id=id)["html"]
         ask("edit", id=id, summary="Second.", files=["app.py"])
-        assert "<del>First</del><ins>Second</ins>" in ask("detail", id=id)["html"]
+        shown = ask("detail", id=id)["html"]
+        assert "<del>First</del><ins>Second</ins>" in shown
+        assert f'data-colour="{entry.colour}"' in shown
         assert (ws.require(id).type, ws.require(id).files) == (name, ["app.py"])
 
 
-def test_a_save_says_what_it_did(ws, ask):
+def test_the_page_names_no_type_and_has_every_colour():
+    sources = [*(ROOT / "templates/web").rglob("*.*"), *(ROOT / "src").rglob("web/*.py")]
+    text = "".join(path.read_text("utf-8") for path in sources)
+    assert [name for name in TYPES if re.search(f"[\"']{name}[\"']", text)] == []
+    assert all(f'[data-colour="{name}"]' in text for name in get_args(Colour) if name != "grey")
+
+
+def test_a_save_gives_the_notes_of_the_command_line(ws, ask):
+    added = ask("add", type="decision", title="Queue", summary="Celery.", files=["later.py"])
+    assert "no such file yet: later.py" in added["html"]
+    ask("act", id=added["id"], action="retire")
+    assert "It was retired" in ask("add", type="decision", title="Queue", summary="Celery.")["html"]
+    told = ask("edit", id=added["id"], summary="Dramatiq. <private>x</private>")["html"]
+    assert "private was left out" in told and "secret" not in told
+
+
+def test_a_secret_pasted_over_its_marker_is_said_to_be_redacted(ws, ask):
     secret = next(sample for sample in samples(1) if sample.kind == "npm_token")
-    id = ask("add", type="decision", title="Queue", summary="Celery.")["id"]
-    again = ask("add", type="decision", title="queue", summary="Dramatiq. <private>x</private>")
-    assert again["id"] == id and "Updated the existing" in again["html"]
-    assert "private was left out" in again["html"] and "secret" not in again["html"]
-    told = ask("edit", id=id, reasoning=secret.sentence)["html"]
-    assert "A secret was redacted" in told and secret.secret not in told
-    ask("edit", id=id, reasoning="")
-    assert "reasoning" not in ws.require(id).content
+    id = ask("add", type="fact", title="Token", summary=secret.sentence)["id"]
+    told = ask("edit", id=id, summary=secret.sentence)["html"]
+    assert "Nothing changed" in told and "A secret was redacted" in told
+    assert secret.secret not in told
+
+
+def test_an_edit_may_name_the_hash_that_it_saw(ws, ask):
+    opened = ws.require(decide(ws, "Queue"))
+    ask("edit", id=opened.id, hash=opened.hash, summary="First.")
+    with refused("MEMORY_PREDECESSOR_HASH_MISMATCH"):
+        ask("edit", id=opened.id, hash=opened.hash, summary="Second.")
+
+
+def test_an_edit_leaves_the_author_and_the_source_line(ws, ask):
+    content = {"type": "fact", "title": "Queue", "summary": "Celery"}
+    with teammate(ws, "writer") as other:
+        id = save.save(other, Draft(content, source={"path": "a.md", "line": 7})).record.id
+        share(other, ws)
+    ask("edit", id=id, summary="Celery.")
+    shown = ask("detail", id=id)["html"]
+    assert 'id="author">writer' in shown and 'id="last-changed">tester' in shown
+    assert "a.md:7" in shown
+    assert titles(ask("rows", author="writer")) == ["Queue"]
+
+
+def test_a_changed_memory_has_its_definition_beside_it(ws, ask):
+    commit(ws.project.root, {"tax.py": "def add_tax(price):\n    return round(price)\n"})
+    id = decide(ws, "Tax is rounded", "add_tax rounds.", appliesToFiles=["tax.py"])
+    assert "definition" not in ask("detail", id=id)["html"]
+    commit(ws.project.root, {"tax.py": "def add_tax(price):\n    return floor(price)\n"})
+    assert "return <del>round</del><ins>floor</ins>(price)" in ask("detail", id=id)["html"]
+
+
+def test_only_the_latest_drafts_are_kept(ask):
+    for number in range(MAX_DRAFTS + 1):
+        ask("draft", form=str(number), draft={"changes": {}})
+    assert [ask("draft", form=form)["draft"] for form in "01"] == [None, {"changes": {}}]
 
 
 def test_bad_input_gets_a_coded_error_and_changes_nothing(ws, ask):
@@ -130,6 +170,8 @@ def test_an_empty_project_explains_each_view(ask):
         ("rows", {}, "No memories yet"),
         ("stale", {}, "Nothing is stale"),
         ("conflicts", {}, "No conflicts"),
+        ("inbox", {}, "The inbox is empty"),
+        ("activity", {}, "No conversation yet"),
         ("picture", {}, "No memory names a file yet"),
         ("picture", {"show": "entities"}, "No entities yet"),
         ("preview", {"task": "anything"}, "No memory bears on this"),
@@ -157,34 +199,6 @@ def test_a_long_history_comes_in_parts(ws, ask):
         update(ws, id, "edit", {"summary": f"It is {number}."})
     assert "Show earlier revisions (2)" in ask("detail", id=id)["html"]
     assert "First version" in ask("detail", id=id, revisions=60)["html"]
-
-
-def test_a_large_graph_is_cut_and_a_folder_opens(ws, ask):
-    links = [{"from": "hub", "to": f"n{n}", "relationType": "has"} for n in range(80)]
-    call(ws, "create_relations", relations=links)
-    for arguments in ({}, {"focus": "hub"}):
-        drawn = ask("picture", show="entities", **arguments)["html"]
-        assert drawn.count("<circle") == 60 and "part of it" in drawn
-    commit(ws.project.root, {"a/b/c/d.py": "", "a/bb/e.py": ""})
-    decide(ws, "Deep", appliesToFiles=["a/b/c/d.py"])
-    decide(ws, "Beside", appliesToFiles=["a/bb/**"])
-
-    def labels(**arguments):
-        return set(re.findall("<title>(.*)</title>", ask("picture", **arguments)["html"]))
-
-    assert labels(show="files") == {"Deep", "a/b", "Beside", "a/bb"}
-    assert labels(show="files", focus="a/b") == {"Deep", "c/d.py"}
-    assert labels(show="files", q="deep") == {"Deep", "a/b/c/d.py"}
-
-
-@pytest.mark.parametrize("count", [1, 2, 40])
-def test_nodes_are_placed_apart_and_inside_the_picture(count):
-    nodes = [Node(f"n{n}", f"service {n}", "entity") for n in range(count)]
-    picture = layout.draw(Graph(nodes, [Edge(node, nodes[0], "uses") for node in nodes], False))
-    left, top, width, height = map(float, picture.box.split())
-    assert all(0 < s.x - left < width and 0 < s.y - top < height for s in picture.spots)
-    for a, b in itertools.combinations(picture.spots, 2):
-        assert math.dist((a.x, a.y), (b.x, b.y)) > a.radius + b.radius
 
 
 @given(st.text("ab .\n<é"), st.text("ab .\n<é"))

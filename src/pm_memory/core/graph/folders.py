@@ -43,7 +43,7 @@ def _named_paths(ws: Workspace) -> list[tuple[str, str]]:
     """A memory's id with each path that it names. A glob stands for the folder that holds it."""
     rows = ws.store.execute(
         "SELECT m.id, f.prefix FROM memory_files f JOIN memories m USING (id) "
-        f"WHERE m.status = 'current' AND {memories.IS_MEMORY} "
+        f"WHERE {memories.CURRENT} AND {memories.IS_MEMORY} "
         "ORDER BY m.standing DESC, m.updated_at DESC, m.id"
     ).fetchall()
     moved = _moves(ws, {path: id for id, path in rows})

@@ -101,8 +101,10 @@ def _condition(ws: Workspace, filters: Filters) -> Condition:
     if filters.author:
         among = among.also(f"{memories.AUTHOR} = ?", filters.author)
     status = parse_choice("status", filters.status or "current", (*STATUSES, "any"))
-    if status != "any":
-        among = among.also("m.status = ?", status)
+    if status == "current":
+        among = among.also(memories.CURRENT)
+    elif status != "any":
+        among = among.also(f"{memories.STATUS} = ?", status)
     if filters.freshness:
         ids = FreshnessCache.of(ws).ids(parse_choice("freshness", filters.freshness, STATES))
         # The `+` has SQLite read the list once, and not once for each candidate of a search.

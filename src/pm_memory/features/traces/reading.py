@@ -107,12 +107,12 @@ def _described(ws: Workspace, found: list[Trace]) -> Iterator[Json]:
             "client": trace.client,
             "event": trace.event,
             "tokens": trace.tokens,
-            "query": subject(trace),
+            "query": _subject(trace),
             "memories": [*shown, *missing],
         }
 
 
-def subject(trace: Trace) -> str:
+def _subject(trace: Trace) -> str:
     """A search's query. Of a conversation only paths and indexed terms were kept."""
     paths = trace.situation.get("paths", [])
     terms = [cue for cue in trace.situation.get("cues", ()) if cue not in paths]

@@ -31,7 +31,6 @@ def view(ws: Workspace, args: Arguments) -> Json:
         conversations=listed,
         opened=opened,
         records={id: ws.find(id) for id in ids},
-        subject=reading.subject,
         never_delivered=activity.never_delivered[:_NEVER_DELIVERED],
     )
 

@@ -20,9 +20,9 @@ from pm_memory.base.memory import Json
 from pm_memory.errors import PmError, describe_fault, invalid, trace_if_debugging
 from pm_memory.fronts.server import listen
 from pm_memory.fronts.web import markup
+from pm_memory.fronts.web.auth import AuthMiddleware
 from pm_memory.fronts.web.calls import Explained
 from pm_memory.fronts.web.service import PageService
-from pm_memory.fronts.web.auth import AuthMiddleware
 from pm_memory.store.workspace import Workspace
 
 log = logging.getLogger(__name__)

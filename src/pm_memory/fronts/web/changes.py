@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from pm_memory.base.memory import CONTENT_FIELDS, Json, Record
+from pm_memory.core.freshness.comparison import ChangedDefinition, changed_definitions
 from pm_memory.core.memories import history
 from pm_memory.core.memories.seen import revision_in
 from pm_memory.store.workspace import Workspace
@@ -73,6 +74,17 @@ def since(ws: Workspace, record: Record, seen: str) -> list[Entry]:
     if revision_in(seen) in revisions:
         return entries[: revisions.index(revision_in(seen))]
     return entries
+
+
+def of_definitions(ws: Workspace, record: Record) -> list[tuple[ChangedDefinition, list[Run]]]:
+    """The definitions in the code that changed under a memory. `record` has its freshness."""
+    if record.freshness is None or record.freshness.state not in ("changed", "stale"):
+        return []
+    found = []
+    for definition in changed_definitions(ws, record):
+        before = definition.after if definition.before is None else definition.before
+        found.append((definition, marked(before, definition.after)))
+    return found
 
 
 def side_by_side(contents: list[Json], always: Iterable[str] = ("summary",)) -> list[Marked]:

@@ -17,7 +17,7 @@ _LETTER = 7.0  # the mean width of a Latin letter
 _LABEL_LENGTHS = {"entity": 26, "group": 26, "memory": 46, "more": 26}
 _ROW, _COLUMN_GAP = 27, 56  # of a tree
 _STEPS = 200
-_REPULSION, _PULL_TO_CENTRE, _ENTITY_HEIGHT = 80**2, 0.7, 56
+_REPULSION, _PULL_TO_CENTRE, _ENTITY_HEIGHT = 92**2, 0.7, 56
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 

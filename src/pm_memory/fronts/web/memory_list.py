@@ -46,6 +46,7 @@ def detail(ws: Workspace, args: Arguments) -> Json:
         guard=guards.modes(ws.store).get(record.id),
         successor=ws.find(record.superseded_by or "") or update.replacement(ws, record),
         replaced=replaced,
+        definitions=changes.of_definitions(ws, record),
     )
 
 

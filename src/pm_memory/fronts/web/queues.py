@@ -16,7 +16,8 @@ _CARDS = 20  # on a page
 
 def stale(ws: Workspace, args: Arguments) -> Json:
     page, records = browse.newest(ws, Filters(freshness="stale"), args.get("page", 1), _CARDS)
-    return piece("stale", page=page, records=records)
+    cards = [(record, changes.of_definitions(ws, record)) for record in records]
+    return piece("stale", page=page, cards=cards)
 
 
 def list_conflicts(ws: Workspace, args: Arguments) -> Json:
