@@ -10,6 +10,7 @@ from pm_memory.fronts.hooks.run import respond
 from tests.clients import scenario
 from tests.clients.recording import load_recording
 from tests.install.helpers import init, install
+from tests.support import decide
 
 CLIENTS = ["claude-code", "codex", "gemini", "copilot", "opencode"]
 # Where each client looks for text, and for a refusal.
@@ -100,3 +101,16 @@ def test_reading_resumes_after_a_half_written_line(ws, repo, home, client):
     transcript.path.write_bytes(whole)
     [rest] = Reading(transcript, first.end)
     assert (rest.text, rest.session, first.damaged) == (scenario.LAST_WORDS, session, 0)
+
+
+def test_gemini_gets_the_pack_once_with_its_first_prompt(ws, repo, home):
+    decide(ws, "Queues run on Dramatiq")
+    start, prompt, *later = replay(load_recording("gemini", repo, home)[:4])
+    assert start == {} and "Dramatiq" in str(prompt) and "Dramatiq" not in str(later)
+
+
+def test_copilot_gets_the_whole_pack_again_on_resuming(ws, repo, home):
+    decide(ws, "Queues run on Dramatiq")
+    args, payload = load_recording("copilot", repo, home)[0]
+    replies = replay([(args, payload), (args, payload | {"source": "resume"})])
+    assert found_at("additionalContext", replies).count("Dramatiq") == 2

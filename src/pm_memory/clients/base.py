@@ -25,7 +25,7 @@ Scope = Literal["project", "user"]
 HookLayout = Literal["grouped", "flat", "plugin"]
 
 _MAX_ID = 100
-_CAUSES: dict[str, StartCause] = {"resume": "resume", "clear": "clear", "compact": "compact"}
+START_CAUSES: dict[str, StartCause] = {"resume": "resume", "clear": "clear", "compact": "compact"}
 
 
 class Hook(NamedTuple):
@@ -87,8 +87,7 @@ class Client:
     can_ask = True  # whether a hook can have the person confirm an edit
     shows_notices = True  # whether a hook can show the person a line
     may_answer_others = False
-    # Whether it sends a `start` event once it has compacted its context.
-    starts_after_compaction = True
+    starts_late = False  # true where the pack may have to wait for a later event
 
     # Instructions
     loads_files = ""  # a pattern for the end of the paths that it loads by itself, in lower case
@@ -161,7 +160,7 @@ class Client:
             session=short_id(text(payload, "session_id")),
             agent=short_id(agent),
             cwd=text(payload, "cwd"),
-            cause=_CAUSES.get(text(payload, "source"), "startup"),
+            cause=START_CAUSES.get(text(payload, "source"), "startup"),
             prompt=own_words(text(payload, "prompt")),
             tool=self.read_tool_call(name, payload),
             transcript=transcript,

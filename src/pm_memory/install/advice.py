@@ -15,6 +15,7 @@ from pm_memory.install.planning import init_registration
 from pm_memory.install.registrations import Registration, registered
 from pm_memory.store.workspace import Workspace
 
+_SYNC_BRANCH = "pm/memory"  # the name that the manual suggests
 _REMOTE_SECONDS = 5  # a slow or absent network only costs the hint
 
 
@@ -133,8 +134,12 @@ def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None
     if "origin" in remotes:
         with suppress(git.GitError):
             unattended = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
-            arguments = ("ls-remote", "origin", git_ref.REF)
-            if git.run(project.root, *arguments, env=unattended, timeout=_REMOTE_SECONDS).out:
+            arguments = ("ls-remote", "origin", git_ref.REF, _SYNC_BRANCH)
+            listing = git.run(project.root, *arguments, env=unattended, timeout=_REMOTE_SECONDS)
+            refs = listing.text.split()
+            if f"refs/heads/{_SYNC_BRANCH}" in refs:
+                return f"pm sync --branch {_SYNC_BRANCH}"
+            if git_ref.REF in refs:
                 return "pm sync"
     return None
 

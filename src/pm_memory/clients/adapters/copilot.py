@@ -74,7 +74,7 @@ class Copilot(Client):
     also_runs_hooks_of = ("vscode", "claude-code")
     launch_variable = "COPILOT_PROJECT_DIR"
     shows_notices = False
-    starts_after_compaction = False
+    starts_late = True  # it sends no start after a compaction
     transcript_reader = _Reader
     loads_files = r"(agents|claude)\.md|\.github/copilot-instructions\.md"
     hooks = {
@@ -109,7 +109,8 @@ class Copilot(Client):
         # Inside a subagent, `session_id` is the subagent's own.
         session = first_text(payload, "parent_agent_id", "session_id", "sessionId")
         event = super().read_event(name, payload)
-        return event._replace(session=short_id(session), prompt_is_kept=True)
+        # A resumed conversation has lost its pack, so every start is a new one.
+        return event._replace(session=short_id(session), cause="startup", prompt_is_kept=True)
 
     def completed(self, event: Event) -> Event:
         """No payload has the agent's last words, so they come from the transcript."""

@@ -33,7 +33,7 @@ class Cursor(Client):
     launch_variable = "CURSOR_PROJECT_DIR"
     can_ask = False  # it accepts `ask` before a tool, and does not enforce it
     shows_notices = False
-    starts_after_compaction = False
+    starts_late = True  # it sends no start after a compaction
     loads_files = r"agents\.md|\.cursor/rules/.+\.mdc?|\.cursorrules"
     hooks = {
         "sessionStart": Hook("start"),

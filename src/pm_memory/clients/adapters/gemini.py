@@ -69,10 +69,12 @@ class Gemini(Client):
     hooks_file = _SETTINGS
     launch_variable = "GEMINI_PROJECT_DIR"
     can_ask = False  # run with `-p`, it waits for ever for an answer to `ask`
+    starts_late = True
     transcript_reader = _Reader
     # Not PreCompress, which comes before every request, whether or not anything is compacted.
     hooks = {
-        "SessionStart": Hook("start"),
+        # With `-p` an answer here is put before the first prompt, and `--resume` then drops both.
+        "SessionStart": Hook("start", takes_context=False),
         "BeforeAgent": Hook("prompt"),
         "BeforeTool": Hook("before_tool", _EDIT_TOOLS, takes_context=False),
         "AfterTool": Hook("after_tool", ("read_file", *_EDIT_TOOLS, _SHELL_TOOL)),

@@ -42,7 +42,7 @@ class VSCode(Client):
     hooks_file = ".github/hooks/pm-vscode.json"
     hook_layout = "flat"
     also_runs_hooks_of = ("copilot", "claude-code")
-    starts_after_compaction = False
+    starts_late = True  # it sends no start after a compaction
     # It ignores matchers, so the hooks around tools see every tool.
     hooks = {
         "SessionStart": Hook("start"),

@@ -122,10 +122,10 @@ def _answer(project: Project, client: Client, event: Event) -> Answer:
     """A fault never reaches the client. It is noted, and told once at the next start."""
     answer = Answer()
     try:
-        if not client.starts_after_compaction:
-            from pm_memory.fronts.hooks.compaction import missed_start
+        if client.starts_late:
+            from pm_memory.fronts.hooks.late_start import start_to_handle_first
 
-            start = missed_start(project, event)
+            start = start_to_handle_first(project, event)
             if start:
                 answer = _handle(project, start)
         answer = _joined(answer, _handle(project, event))
