@@ -10,7 +10,19 @@ from pathlib import Path
 
 import platformdirs
 
-from benchmarks import accuracy, cost, documents, freshness, growth, soak, speed, startup, sync
+from benchmarks import (
+    accuracy,
+    claims,
+    cost,
+    definitions,
+    documents,
+    freshness,
+    growth,
+    soak,
+    speed,
+    startup,
+    sync,
+)
 from benchmarks.measure import Setup
 from pm_memory.base.config import SETTINGS
 from pm_memory.core.ranking.model_files import Model, fetch
@@ -33,6 +45,8 @@ SECTIONS = {
     "stages": accuracy.stages,
     "floor": accuracy.floor,
     "freshness": freshness.report,
+    "definitions": definitions.report,
+    "claims": claims.report,
     "server-memory": speed.beside_server_memory,
     "memory-service": speed.beside_memory_service,
     "processes": startup.processes,
@@ -55,7 +69,11 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("sections", nargs="*", help=f"Default: all of {', '.join(SECTIONS)}.")
     parser.add_argument("--locomo", type=Path, help="The folder of the LoCoMo set.")
     parser.add_argument(
-        "--history", nargs=2, action="append", metavar=("REPO", "SINCE"), help="Python code in git."
+        "--history",
+        nargs=2,
+        action="append",
+        metavar=("REPO", "SINCE"),
+        help="A history to replay.",
     )
     peers = platformdirs.user_cache_path("pm-benchmark-peers")
     parser.add_argument("--peers", type=Path, default=peers, help="Where to install the peers.")
