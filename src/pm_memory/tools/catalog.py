@@ -22,6 +22,7 @@ _MODULES = {
         "traces",
         "network",
         "compiled",
+        "transcripts",
         "graph",
     ),
     "graph": ("graph",),

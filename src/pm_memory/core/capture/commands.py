@@ -71,7 +71,9 @@ def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
     if not os.path.isdir(place):
         return None
     folder = paths.within(ws.project, place)
-    return "" if folder == "." else folder
+    if folder == ".":
+        return ""
+    return folder
 
 
 def _with_relative_paths(ws: Workspace, step: Step, folder: str) -> Step:
@@ -129,7 +131,9 @@ def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Recor
     else:
         fields["summary"] = step.purpose
         # A path outside the repository is this machine's, and of no use to the team.
-        visibility = "private" if re.search(_OUTSIDE, step.command) else "team"
+        visibility = "team"
+        if re.search(_OUTSIDE, step.command):
+            visibility = "private"
     source = {"why": "seen to pass"}
     return save_from_hook(
         ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
@@ -140,7 +144,9 @@ def _has_room(ws: Workspace, step: Step, folder: str) -> bool:
     """A run of one test is kept only as the first example of its kind."""
     if step.command == step.family:
         return True
-    most = 1 if step.narrow else _VARIATIONS
+    most = _VARIATIONS
+    if step.narrow:
+        most = 1
     return memories.commands_starting_with(ws.store, step.family, folder) < most
 
 

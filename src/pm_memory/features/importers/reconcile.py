@@ -247,7 +247,9 @@ class _Run:
         self, record: Record, entry: Entry, before: Imported | None
     ) -> Record:
         """Give a memory the status that its file does, unless a person chose another since."""
-        said_before = before.status if before else "current"
+        said_before = "current"
+        if before:
+            said_before = before.status
         if entry.status == said_before:
             return self._restored_if_back(record, entry)
         if record.status == entry.status:
@@ -293,7 +295,9 @@ class _Run:
         return self._get(state.owner(db, "memory", str(draft.visibility), key_of(draft)))
 
     def _get(self, id: str | None) -> Record | None:
-        return memories.get(self.writer.db, id) if id else None
+        if not id:
+            return None
+        return memories.get(self.writer.db, id)
 
     def _report(self, source: Source, line: int, record: Record, outcome: str) -> None:
         self.report.counts[outcome] += 1
