@@ -52,7 +52,9 @@ class Settings(NamedTuple):
 
 def team_file(project: Project) -> Path:
     own = project.root / FOLDER / "config.toml"
-    return own if own.is_file() else project.store_dir / "config.toml"
+    if own.is_file():
+        return own
+    return project.store_dir / "config.toml"
 
 
 def clone_file(project: Project) -> Path:
@@ -101,15 +103,24 @@ def _read(path: Path, settings: Settings, *, team: bool) -> None:
         return
     if "collections" in tables and not team:
         _add_collections(path, tables.pop("collections"), settings)
+    for name, value in _by_dotted_name(tables).items():
+        if isinstance(value, str) and name in ("documents.include", "documents.exclude"):
+            value = [value]
+        problem = _problem(name, value, team=team)
+        if problem:
+            settings.problems.append(f"{path}: `{name}` {problem} and was ignored")
+        else:
+            settings.values[name] = value
+
+
+def _by_dotted_name(tables: dict[str, Any]) -> dict[str, Any]:
+    values = {}
     for section, table in tables.items():
-        for key, value in table.items() if isinstance(table, dict) else [("", table)]:
-            name = f"{section}.{key}".rstrip(".").lower().replace("-", "_")
-            if isinstance(value, str) and name in ("documents.include", "documents.exclude"):
-                value = [value]
-            if problem := _problem(name, value, team=team):
-                settings.problems.append(f"{path}: `{name}` {problem} and was ignored")
-            else:
-                settings.values[name] = value
+        if isinstance(table, dict):
+            values |= {f"{section}.{key}": value for key, value in table.items()}
+        else:
+            values[section] = table
+    return {name.lower().replace("-", "_"): value for name, value in values.items()}
 
 
 def _add_collections(path: Path, table: Any, settings: Settings) -> None:
@@ -151,7 +162,7 @@ def set_personal(project: Project, name: str, value: Any) -> None:
     try:
         document = tomlkit.parse(_text(path) if path.exists() else "")
     except ParseError as error:
-        raise invalid(f"{path} is not valid TOML ({error}). Mend or delete it.") from None
+        raise invalid(f"{path} is not valid TOML ({error}). Fix or delete it.") from None
     section, key = name.split(".")
     if value is None:
         document.get(section, {}).pop(key, None)

@@ -6,6 +6,7 @@ Every front end opens one and passes it to the core. It serves one thread at a t
 import os
 import sqlite3
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,6 +37,9 @@ class Workspace:
         self.allow_slow_work = True  # false in hooks, which leave long repairs to other processes
         self.long_lived = False  # true in a server: it loads the model and embeds in the background
         self.cache: dict[str, Any] = {}
+        # Every call asks for these several times, and joining paths is slow.
+        self.store_path = project.store_dir / "memory.db"
+        self._disposable_paths: dict[str, Path] = {}
         self._databases: dict[Path, Database] = {}
         self._discarded: list[str] = []
         self._settings: tuple[list[int], config.Settings] | None = None
@@ -72,10 +76,6 @@ class Workspace:
         return self._settings[1]
 
     @property
-    def store_path(self) -> Path:
-        return self.project.store_dir / "memory.db"
-
-    @property
     def store(self) -> Database:
         db = self._held(self.store_path)
         if db:
@@ -86,12 +86,12 @@ class Workspace:
     def store_for(self, visibility: str) -> Database:
         if visibility != "global":
             return self.store
-        path = global_store_path()
-        return self._held(path) or self._open(path, global_mirror_path())
+        path, copy = self._global_files
+        return self._held(path) or self._open(path, copy)
 
     def stores(self) -> list[Database]:
         """The project's store, then this person's global one if there is one."""
-        if has_global_store():
+        if any(map(os.path.exists, self._global_files)):
             return [self.store, self.store_for("global")]
         return [self.store]
 
@@ -101,7 +101,9 @@ class Workspace:
 
     def disposable(self, name: str, schema: str, version: int) -> Database:
         """A database beside the store, for what can be worked out again."""
-        path = self.project.store_dir / f"{name}.db"
+        if name not in self._disposable_paths:
+            self._disposable_paths[name] = self.project.store_dir / f"{name}.db"
+        path = self._disposable_paths[name]
         if not self._held(path):
             if not path.exists():
                 folder.exclude_from_git(self.project)
@@ -145,6 +147,10 @@ class Workspace:
         if record.type == "entity":
             raise invalid(f"{record.id} is an entity. Change it with the graph tools.")
         return record
+
+    @cached_property
+    def _global_files(self) -> tuple[Path, Path]:
+        return global_store_path(), global_mirror_path()
 
     def _ending_here(self, record: Record) -> Json | None:
         from pm_memory.store.branches import view  # most stores never need it
