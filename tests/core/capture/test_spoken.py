@@ -16,6 +16,7 @@ from tests.support import decide, write
     [
         "Remember this: staging resets on Mondays.",
         "Never edit the generated client by hand.",
+        "I said never pass tokens as arguments",
         "from now on write the tests first",
         "can you always run the linter before a commit?",
         "we don't use moment.js here",

@@ -11,6 +11,7 @@ MAX_STATEMENT_CHARS = 400
 # Of a longer prompt only the two ends are read. What lies between them was pasted.
 _END_CHARS = 1000
 _FEW_WORDS = 4
+_SHORTEST_KEPT = 12  # bytes. "Yes, always" means something to the agent, and nothing in a list.
 _CLAUSE_ENDS = dict.fromkeys(map(ord, ",.;:!?()[]—–¿¡…\n،।"), " ^ ")
 _PUNCTUATION = {**_CLAUSE_ENDS, **dict.fromkeys(map(ord, "'’*_"))}
 _PASTED_STARTS = (">", "$ ", "//", "/*", "#", "<", "{", "}", "|", "+", 'File "', "❯", "⎿")
@@ -35,7 +36,8 @@ def redacted_statements(prompt: str) -> list[str]:
     from pm_memory.store.cleaner import Cleaner
 
     text = Cleaner(bulk=True)(own_words(without_private(prompt)))
-    return [clip(statement, MAX_STATEMENT_CHARS) for statement in _statements_in(text)]
+    statements = [clip(statement, MAX_STATEMENT_CHARS) for statement in _statements_in(text)]
+    return [statement for statement in statements if len(statement.encode()) >= _SHORTEST_KEPT]
 
 
 def without_private(prompt: str) -> str:
@@ -136,7 +138,8 @@ def _without_look_alikes(words: str) -> str:
     for at, word in enumerate(kept[:-1]):
         is_an_order = kept[at - 1] in ("^", "should", "must", "to", "we")
         verb = kept[at + 1]
-        describes = word == "never" and verb.endswith(("s", "ed")) and kept[at - 1] != "are"
+        is_inflected = verb.endswith(("s", "ed")) and not verb.endswith(("ss", "eed", "embed"))
+        describes = word == "never" and is_inflected and kept[at - 1] != "are"
         is_symptom = word in ("always", "never") and verb in cues.SYMPTOMS
         if (describes or is_symptom) and not is_an_order:
             kept[at] = "it"
