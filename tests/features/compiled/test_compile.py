@@ -10,6 +10,7 @@ from pm_memory.base import front_matter
 from pm_memory.core.memories import render
 from pm_memory.features.compiled import outputs
 from pm_memory.features.compiled.outputs import Request
+from tests import claude_harness as claude
 from tests.support import PM, call, commit, decide, pm, pm_json, refused, write
 
 
@@ -187,3 +188,16 @@ def test_verify_reports_a_memory_that_a_saved_pack_would_now_include(ws, ids):
     reply = call(ws, "verify_context", pack=pack)
     assert [added["id"] for added in reply.data["drift"]["added"]] == [new]
     assert f"drift: {new} would now be included" in reply.text
+
+
+@claude.needs_claude
+def test_claude_code_without_pm_loads_a_rule_only_for_its_files(ws, repo, ids, home):
+    write(repo, {"notes.txt": "A narwhal."})
+    decide(ws, "See the notes", f"They are in @{repo}/notes.txt for now.")
+    for layout in ("rules", "skills"):
+        compile_to(ws, Request(layout))
+    read = claude.tool("Read", file_path=str(repo / "web/[id]/page.tsx"))
+    result = claude.run(repo, [read, "done"], home=home, args=["--allowedTools", "Read"])
+    first, last = result.text(0), result.text(-1)
+    assert ids["pnpm"] in first and "pm-area-src-pay" in first and ids["pages"] not in first
+    assert ids["pages"] in last and ids["refund"] not in last and "narwhal" not in last

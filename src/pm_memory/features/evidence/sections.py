@@ -49,6 +49,7 @@ class Section(NamedTuple):
     last: int
     hash: str
     sentences: tuple[str, ...]
+    visibility: str
 
     @property
     def reference(self) -> Reference:
@@ -78,6 +79,7 @@ class Resolved(NamedTuple):
             "lineEnd": section.last,
             "uri": cite.uri(section.path, section.first, section.last),
             "current": str(section.reference),
+            "visibility": section.visibility,
         }
 
 
@@ -180,7 +182,8 @@ def _sections(tree: index.Tree | None, path: str) -> list[Section]:
         sentences = tuple(dict.fromkeys(each.hash for each in quotes.sentences(body)))
         hash = digest(body.split())[:8]
         trail = tuple(above.values())
-        sections.append(Section(excerpt.path, title, trail, line + 1, end, hash, sentences))
+        place = (excerpt.path, title, trail, line + 1, end)
+        sections.append(Section(*place, hash, sentences, excerpt.visibility))
     return sections
 
 
