@@ -114,7 +114,7 @@ def _read(path: Path, settings: Settings, *, team: bool) -> None:
 
 
 def _by_dotted_name(tables: dict[str, Any]) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for section, table in tables.items():
         if isinstance(table, dict):
             values |= {f"{section}.{key}": value for key, value in table.items()}
