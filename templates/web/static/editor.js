@@ -14,8 +14,9 @@ const unsentDrafts = new Map(); // by form; null deletes one
 
 const form = () => dialog.querySelector("form");
 const values = () => Object.fromEntries(new FormData(form()));
-const changes = () =>
-  Object.fromEntries(Object.entries(values()).filter(([name, value]) => value !== (session.initial[name] ?? "")));
+const differences = (now, before) =>
+  Object.fromEntries(Object.entries(now).filter(([name, value]) => value !== (before[name] ?? "")));
+const changes = () => differences(values(), session.initial);
 const hasChanges = () => Object.keys(changes()).length > 0;
 
 export const isOpening = () => opening;
@@ -102,21 +103,22 @@ function discard() {
 // `consent` comes from the button of a refusal, and holds for this one try. So no key, however
 // long it is held, saves over something that the person has not read.
 async function save(consent = {}) {
-  const { target, seen } = session;
+  const { target, key, seen } = session;
   const isEdit = "id" in target;
   if (isEdit && !hasChanges()) return discard();
   const args = isEdit ? changes() : values();
   for (const { name } of form().querySelectorAll("[data-lines]")) {
     if (name in args) args[name] = lines(args[name]);
   }
-  const sent = JSON.stringify(values());
+  const sent = values();
   const saved = await call(isEdit ? "edit" : "add", { ...args, ...target, seen, ...consent });
   tell(saved.html);
-  if (isEdit && sent !== JSON.stringify(values())) {
-    await openEditor({ id: saved.id }, changes()); // the person typed on while it was being saved
-  } else {
-    discard();
-  }
+  // The person may have typed on, or closed the form, while it was being saved.
+  const typedSince = session ? differences(values(), sent) : {};
+  unsentDrafts.set(key, null);
+  if (Object.keys(typedSince).length) await openEditor({ id: saved.id }, typedSince);
+  else close();
+  sendDrafts().catch(() => {});
   if (isEdit && route().view === "memories") amend({ id: saved.id });
   else if (!isEdit && !target.candidate) go("memories", { id: saved.id }, { push: true });
   refresh();

@@ -1,11 +1,22 @@
 """The everyday flows of the Memories view, and what holds for every view."""
 
+import pytest
 from playwright.sync_api import expect
 
 from pm_memory.core.capture import inbox
 from pm_memory.core.memories import history, listings
 from pm_memory.core.memories.update import update
-from tests.fronts.web.browsing import PHONE, button, come_back, field, loaded, notice, press, titles
+from tests.fronts.web.browsing import (
+    IS_FIREFOX,
+    PHONE,
+    button,
+    come_back,
+    field,
+    loaded,
+    notice,
+    press,
+    titles,
+)
 from tests.fronts.web.team import share, teammate
 from tests.support import call, commit, decide, pm
 
@@ -70,9 +81,9 @@ def test_a_memory_is_added_edited_pinned_retired_and_restored_by_keyboard(ws, vi
 
     record = listings.everything(ws)[0]
     assert (record.summary, record.pinned) == ("Jobs run on Dramatiq today.", True)
-    history = listings.revisions(ws, record)
-    assert [each["action"] for each in history] == ["create", "edit", "pin", "retire", "undo"]
-    assert {each["source"]["kind"] for each in history} == {"ui"}
+    revisions = history.revisions(ws, record)
+    assert [each["action"] for each in revisions] == ["create", "edit", "pin", "retire", "undo"]
+    assert {each["source"]["kind"] for each in revisions} == {"ui"}
 
 
 def test_what_arrives_takes_neither_the_cursor_nor_the_open_memory(ws, visit):
@@ -89,6 +100,24 @@ def test_what_arrives_takes_neither_the_cursor_nor_the_open_memory(ws, visit):
     page.keyboard.type("port")
     expect(page.get_by_role("searchbox")).to_have_value("port")
     assert len(history.revisions(ws, ws.require(id))) == 1
+
+
+@pytest.mark.skipif(IS_FIREFOX, reason="real focus needs Chromium's own protocol")
+def test_the_cursor_is_still_in_search_after_a_visit_to_another_window(ws, visit):
+    decide(ws, "Export the report")
+    page = visit()
+    # Playwright otherwise makes every page believe that it has the focus.
+    protocol = page.context.new_cdp_session(page)
+    protocol.send("Emulation.setFocusEmulationEnabled", {"enabled": False})
+    page.keyboard.type("/re")
+    page.context.new_page().bring_to_front()
+    with teammate(ws, "newcomer") as other:
+        decide(other, "Newer report")
+        share(other, ws)
+    page.bring_to_front()
+    expect(page.get_by_label("Author", exact=True)).to_contain_text("newcomer")
+    page.keyboard.type("port")
+    expect(page.get_by_role("searchbox")).to_have_value("report")
 
 
 def test_an_action_on_what_has_changed_is_refused_with_the_change(ws, visit):
@@ -204,6 +233,9 @@ def test_markup_in_stored_text_stays_text_in_every_view(ws, visit):
     shows("aside")
     page.get_by_text("Memories by folder").click()
     shows(".node.group:not(.open)", name)
+    page.get_by_role("link", name="Communities").click()
+    expect(page.locator("aside h2")).to_have_text("Communities")
+    shows("aside", "onerror")
     page.keyboard.press("5")
     shows("#pack", "onerror=alert(1)")
     inbox.offer(ws, [inbox.new_candidate("commit", MARKUP, "fact", title=MARKUP, commit=MARKUP)])

@@ -57,6 +57,17 @@ def test_a_moved_file_takes_its_memories_to_the_new_folder(ws, ask):
     assert labels(ask("picture", show="files")) == {"repo", "new", "Tax"}
 
 
+def test_the_communities_are_those_of_graph_report(ws, ask):
+    for title, file in (("Cents", "money.py"), ("Rounding", "money.py"), ("Blue", "theme.css")):
+        decide(ws, title, appliesToFiles=[file])
+    reported = call(ws, "graph_report").data["communities"]
+    assert len(reported) == 2
+    assert {each["label"] for each in reported} <= labels(ask("picture", show="communities"))
+    for each in reported:
+        opened = ask("picture", show="communities", focus=each["members"][-1]["key"])
+        assert labels(opened) == {member["title"] for member in each["members"]}
+
+
 def test_a_large_graph_says_that_it_is_cut(ws, ask):
     star(ws, 80)
     assert "60 of 81 entities drawn" in ask("picture", show="entities")["html"]
@@ -85,6 +96,7 @@ def test_nodes_open_and_lead_to_their_memories(ws, visit):
     page.locator(".node[aria-label=api] circle").click()
     expect(page.locator("aside")).to_contain_text("api is up")
     expect(page.locator(".node")).to_have_count(4)
+    expect(page.locator("aside .memories a")).to_have_text(["The api owns refunds"])
     page.get_by_text("Memories by folder").click()
     page.locator(".node.memory circle").click()
     expect(page.locator("#detail h2")).to_have_text("The api owns refunds")

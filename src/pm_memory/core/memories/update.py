@@ -100,7 +100,7 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
         raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
     was = old.status if action == "restore" else None
     notes = endings.notes(new) if action == "retire" else []
-    if action == "edit" and old.conflicts and not new.conflicts:
+    if old.conflicts and not new.conflicts:
         notes.append("this ends its conflict, and the other version is now in its history only")
     return Saved(new, "updated", was, redactions=redactions, notes=tuple(notes))
 

@@ -14,7 +14,7 @@ from pm_memory.base.memory import clip
 
 _MARGIN = 36
 _LETTER = 7.0  # the mean width of a Latin letter
-_LABEL_LENGTHS = {"entity": 26, "group": 26, "memory": 46, "more": 26}
+_LABEL_LENGTHS = {"entity": 26, "group": 26, "memory": 46, "member": 46, "more": 26}
 _ROW, _COLUMN_GAP = 27, 56  # of a tree
 _STEPS = 200
 _REPULSION, _PULL_TO_CENTRE, _ENTITY_HEIGHT = 92**2, 0.7, 56
@@ -23,8 +23,9 @@ _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 class Node(NamedTuple):
     label: str
-    # A `group` is a folder, a file or a community. `more` stands for nodes that were left out.
-    kind: Literal["entity", "group", "memory", "more"]
+    # A `group` is a folder, a file or a community, and a `member` is anything in one but a memory.
+    # `more` stands for nodes that were left out.
+    kind: Literal["entity", "group", "memory", "member", "more"]
     href: str = ""
     colour: str = "grey"
     size: int | None = None  # how many members a group has
@@ -164,7 +165,11 @@ def _positions(nodes: list[Node], pairs: list[tuple[int, int]]) -> list[complex]
 
 
 def _short_label(node: Node) -> str:
-    return clip(node.label, _LABEL_LENGTHS[node.kind])
+    most = _LABEL_LENGTHS[node.kind]
+    is_path = "/" in node.label and " " not in node.label
+    if is_path and len(node.label) > most:
+        return "…" + node.label[1 - most :]  # its end tells it from its neighbours
+    return clip(node.label, most)
 
 
 def _width(node: Node) -> float:
