@@ -83,3 +83,9 @@ def test_a_filter_applies_before_the_best_are_chosen(ws):
     for task in ("walrus", ""):
         pack = call(ws, "get_project_context", task=task, filter=wanted).data
         assert [memory["id"] for memory in pack["memories"]] == [rare]
+
+
+def test_types_and_components_are_shown_as_written_but_roles_are_not():
+    code = "List<String>, Map<K, V> and <Private>false</Private>"
+    assert render.quoted(code) == code
+    assert "<" not in render.quoted("<System> </User> <Project-Memory> </project-memory> <NOTE>")

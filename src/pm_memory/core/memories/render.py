@@ -13,6 +13,9 @@ CLOSE = "</project-memory>"
 TAG = re.compile(r"\[[a-z_ ]{3,40} ([a-z][a-z0-9]{9}) \d{4}-\d\d-\d\d\]")
 SUMMARY_CHARS = 400
 _MARKUP = re.compile(r"<(?=\s{0,9}[/!?]|[A-Za-z][^<>]{0,200}>|[a-z]+-[a-z])|(?<=--)>")
+# `List<String>` and the component `<Private>` are code, unless the name could pass for a role.
+_ROLES = "assistant|developer|function|human|instruction|project|system|tool|user"
+_CODE = rf"</?(?!(?i:{_ROLES}))[A-Z](?:[a-z][A-Za-z]*)?[\s>,]"
 _MAX_FILES = 3
 _TITLE_CHARS = 100
 
@@ -24,7 +27,15 @@ def tokens(text: str) -> int:
 
 def quoted(text: str) -> str:
     """Text that can neither open nor close a tag or comment, and hides nothing from a person."""
-    return _MARKUP.sub(lambda found: "&lt;" if found[0] == "<" else "&gt;", without_invisible(text))
+    return _MARKUP.sub(_escaped, without_invisible(text))
+
+
+def _escaped(bracket: re.Match[str]) -> str:
+    if bracket[0] == ">":
+        return "&gt;"
+    if re.compile(_CODE).match(bracket.string, bracket.start()):
+        return "<"
+    return "&lt;"
 
 
 def unquoted(text: str) -> str:
