@@ -27,7 +27,7 @@ def verdicts(name: str, repo: Path) -> list[tuple[str, str, str]]:
 
 def report(setup: Setup) -> str:
     rows = []
-    for name in ("development", "unseen"):
+    for name in ("shop", "transport", "firmware", "school"):
         found = verdicts(name, empty(setup.work / "claims"))
         counts = Counter((mark == "+", verdict) for _, mark, verdict in found)
         true = sum(mark == "+" for _, mark, _ in found)

@@ -73,6 +73,7 @@ def replay(source: Path, since: str, repo: Path, on_error=None) -> Counter:
     start = git(repo, "rev-parse", since).strip()
     commits = git(repo, "rev-list", "--reverse", "--first-parent", f"{start}..HEAD").split()
     edited_later = set(_changed_files(repo, start, commits[-1]))
+    git(repo, "sparse-checkout", "set", "--no-cone", *(f"*{suffix}" for suffix in HEADERS))
     git(repo, "checkout", "-qf", start)
     files = {path: _functions(repo, path) for path in git(repo, "ls-files").splitlines()}
     subjects = _remember(repo, files, edited_later)
@@ -118,7 +119,8 @@ def _remember(repo: Path, files: dict, among: set[str]) -> dict[str, tuple[str, 
     (repo / ".memory").mkdir(exist_ok=True)
     subjects = {}
     with Memory.open(repo) as memory:
-        for name in random.Random(1).sample(names, min(MEMORIES, len(names))):
+        chosen = random.Random(1).sample(names, min(MEMORIES, len(names)))
+        for name in sorted(chosen, key=lambda name: unique[name][0]):
             path, text = unique[name]
             summary = f"Callers go through `{name}`."
             saved = memory.save("decision", summary, title=f"#{len(subjects)}", files=[path])

@@ -53,6 +53,9 @@ def test_it_abstains_when_nothing_answers(ws):
         ("We considered Kafka for events.", "We use Kafka for events."),
         ("We migrated from MySQL to Postgres.", "We migrated from Postgres to MySQL."),
         ("The Gateway calls Billing.", "Billing calls the Gateway."),
+        ("We chose Vite over Webpack for builds.", "Builds use Webpack."),
+        ("Data stays in the EU.", "Data stays in the US."),
+        ("Dates are stored in UTC and shown in local time.", "Dates are shown in UTC."),
         ("Reviewers may squash commits.", "Reviewers must squash commits."),
         ("Wir nutzen niemals Celery.", "Wir nutzen Celery."),
         ("部署之前不要备份数据", "部署之前要备份数据"),
@@ -96,7 +99,7 @@ def test_too_many_claims_are_refused(ws):
 
 
 def test_most_paraphrases_and_few_false_claims_are_supported(tmp_path):
-    found = benchmark.verdicts("development", tmp_path)
+    found = benchmark.verdicts("shop", tmp_path)
     true = [verdict == "supported" for _, label, verdict in found if label == "+"]
     false = [verdict == "supported" for _, label, verdict in found if label != "+"]
     assert sum(true) >= 0.7 * len(true)

@@ -66,4 +66,6 @@ def pending_ending(ws: Workspace, record: Record) -> tuple[str, bool]:
     found = {view.presence_of(ws, each) for each in record.endings}
     if "unknown" in found or "unasked" in found:
         return f"{action} on {place}, which may not be merged here", "unknown" in found
-    return f"{action} on {place}, which is not merged here", "absent" in found
+    if "absent" in found:
+        return f"{action} on {place}, whose work was not found here", True
+    return f"{action} on {place}, which is not merged here", False

@@ -12,7 +12,7 @@ from pm_memory.core.freshness import anchors, moves, tree
 from pm_memory.core.freshness.definitions.languages import language_of
 from pm_memory.core.freshness.definitions.tracking import Fate, Tracker
 from pm_memory.core.freshness.findings import Finding
-from pm_memory.core.freshness.history import History
+from pm_memory.core.freshness.history import History, where
 from pm_memory.store import answers
 from pm_memory.store.local import local
 
@@ -212,7 +212,7 @@ def _finding(fate: Fate, cause: str | None) -> Finding:
             return Finding("fresh", moved if fate.has_moved else "")
         case "changed":
             subject = f"{moved}, and" if fate.has_moved else name
-            return Finding("changed", f"{subject} changed" + (f" in {cause}" if cause else ""))
+            return Finding("changed", f"{subject} changed{where(cause)}")
         case "value gone":
             return Finding("stale", f"{name} no longer has {fate.lost_value}{_since(cause)}")
         case "gone":

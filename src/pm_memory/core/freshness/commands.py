@@ -6,7 +6,7 @@ from pm_memory.base.git import GitError
 from pm_memory.base.memory import Record
 from pm_memory.core.freshness import scripts
 from pm_memory.core.freshness.findings import Finding
-from pm_memory.core.freshness.history import UNCOMMITTED, History
+from pm_memory.core.freshness.history import UNCOMMITTED, History, where
 from pm_memory.store.workspace import Workspace
 
 
@@ -75,4 +75,4 @@ def _cause(history: History, script: str, now: str, since: str | None) -> str:
     with suppress(GitError):
         if history.head.commit:
             cause = history.remembered(["recipe changed", script, now, since], find)
-    return f" in {cause}" if cause else ""
+    return where(cause)

@@ -122,5 +122,12 @@ class History:
         return self.remembered(["removal", identifier, paths], find)
 
 
+def where(cause: str | None) -> str:
+    """The words that follow "changed"."""
+    if cause == UNCOMMITTED:
+        return " (not committed)"
+    return f" in {cause}" if cause else ""
+
+
 def _blob_id(id: str) -> str:
     return id if id.strip("0") else ""

@@ -95,10 +95,11 @@ def _link_of_first_release(history: History, record: Record, path: str) -> Link 
 
 
 def _has_most_of(text: str, record: Record) -> bool:
-    from pm_memory.base import quotes
+    def letters(text: str) -> str:
+        return re.sub(r"\]\([^()\s]*\)|^\s*\d+[.)] |[\W_]", "", text, flags=re.M).casefold()
 
     own = record.summary.removeprefix(f"{record.content.get('topic')}:")
-    pieces = [quotes.squeezed(piece) for piece in re.split(r"\[REDACTED[^\]]*\]|\n|[.:] ", own)]
-    document = quotes.squeezed(text)
+    pieces = [letters(piece) for piece in re.split(r"\[REDACTED[^\]]*\]|\n|[.:] ", own)]
+    document = letters(text)
     found = sum(len(piece) for piece in pieces if piece in document)
     return found >= _MOST_OF_IT * sum(map(len, pieces))

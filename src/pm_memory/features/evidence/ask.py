@@ -181,14 +181,23 @@ def _check(claim: str, sources: list[Record | Passage], alike: AreAlike) -> Chec
 
 def _readings(source: Record | Passage) -> Iterator[tuple[Sentence, Clause, list[Token]]]:
     """Each clause of a source, with the words that it may leave unsaid."""
-    previous: list[Token] = []
+    previous: Clause | None = None
     for sentence in _sentences(source):
         if not sentence.asserts:
             continue
         title = [token for each in reading.clauses(sentence.heading) for token in each.tokens]
         for clause in reading.clauses(sentence.text):
-            yield sentence, clause, [*title, *previous] if clause.refers_back else title
-            previous = clause.tokens
+            yield sentence, clause, [*title, *_referred_to(clause, previous)]
+            previous = clause
+
+
+def _referred_to(clause: Clause, previous: Clause | None) -> list[Token]:
+    if not previous:
+        return []
+    first, last = reading.outer_phrases(previous)
+    if clause.is_relative:
+        return last
+    return [*first, *last] if clause.refers_back else []
 
 
 def _best(

@@ -37,6 +37,8 @@ def repair(ws: Workspace) -> Iterator[str]:
         done = [f"{counts[name]} {name}" for name in outcomes if counts[name]]
         if done:
             yield f"Imported {path} again: {', '.join(done)}."
+        if counts["retired"] and not counts["created"]:
+            yield "If those rules have moved to another file, run `pm import --discover`."
 
 
 def _behind(ws: Workspace) -> list[Record]:

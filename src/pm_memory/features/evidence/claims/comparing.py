@@ -4,7 +4,7 @@ Every word of the claim must be accounted for, with the same negation and in the
 """
 
 from collections.abc import Callable
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Literal, NamedTuple
 
 from pm_memory.features.evidence.claims.reading import Clause, Token, are_opposed, key_of
@@ -12,7 +12,7 @@ from pm_memory.features.evidence.claims.vocabulary import DIRECTIONS, LIGHT_VERB
 
 Verdict = Literal["supported", "contradicted", "not_found"]
 AreAlike = Callable[[str, str], bool]  # whether two verbs mean nearly the same
-_SAME_SUBJECT = 0.6  # the share of a claim's words that evidence needs in order to contradict it
+_SAME_SUBJECT = 0.5  # the share of a claim's words that evidence needs in order to contradict it
 
 
 class Comparison(NamedTuple):
@@ -32,10 +32,11 @@ def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAli
     missing = [
         token
         for token in unmatched
-        if token.key not in understood or any(_displaces(token, other) for other in spare)
+        if token.key not in understood
+        or any(_displaces(token, other) or _has_its_place(token, other, pairs) for other in spare)
     ]
     share = 1 - len(missing) / len(claim.tokens)
-    if len(missing) == 1 and len(pairs) >= 2 and _is_reworded(missing[0], spare, alike):
+    if len(missing) == 1 and len(pairs) >= 2 and _is_reworded(missing[0], spare, pairs, alike):
         missing = []
     overstates = claim.is_strong and evidence.is_weak and not evidence.is_strong
     if evidence.hedges - claim.hedges or (overstates and not evidence.negations):
@@ -48,7 +49,26 @@ def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAli
         return Comparison("contradicted" if is_contradicted else "not_found", share, len(pairs))
     if not _same_negation(claim, evidence, pairs) or _roles_differ(claim, evidence, pairs):
         return Comparison("contradicted", share, len(pairs))
+    if _mixes_statements(claim, evidence, pairs):
+        return Comparison("not_found", share, len(pairs))
     return Comparison("supported", share, len(pairs))
+
+
+def _mixes_statements(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    """ "It is read at night and written by day" does not say that it is written at night.
+
+    A claim about a later part may take only the start of the first part, which is their subject.
+    """
+    used = {other for _, other in pairs}
+    last = max(token.part for token in used)
+    if min(token.part for token in used) == last:
+        return False
+    if claim.tokens[-1].part:  # it has an "and" of its own, so its parts must be the evidence's
+        return len({(own.part, other.part) for own, other in pairs}) > len({t.part for t in used})
+    own_words = [token for token in evidence.tokens if token.part == last]
+    first_part = [token in used for token in evidence.tokens if token.part == 0]
+    skips_ahead = any(later and not earlier for earlier, later in pairwise(first_part))
+    return own_words[0] not in used or skips_ahead
 
 
 def _pairs(claim: Clause, evidence: Clause) -> list[tuple[Token, Token]]:
@@ -98,10 +118,23 @@ def _displaces(token: Token, other: Token) -> bool:
     return (token.is_exact and other.is_exact) or are_opposed(token.key, other.key)
 
 
-def _is_reworded(token: Token, spare: list[Token], alike: AreAlike) -> bool:
+def _has_its_place(token: Token, other: Token, pairs: list[tuple[Token, Token]]) -> bool:
+    """Whether both stand right beside the same word, as in "device signs" and "device checks"."""
+    if other.text in DIRECTIONS or other.text == "within":
+        return False
+    return any(
+        token.position - own.position == other.position - theirs.position in (-1, 1)
+        for own, theirs in pairs
+    )
+
+
+def _is_reworded(
+    token: Token, spare: list[Token], pairs: list[tuple[Token, Token]], alike: AreAlike
+) -> bool:
     if token.is_exact or any(_displaces(token, other) for other in spare):
         return False
-    if token.key in map(key_of, LIGHT_VERBS) and not any(other.may_be_verb for other in spare):
+    has_own_verb = any(other.may_be_verb or _has_its_place(token, other, pairs) for other in spare)
+    if token.key in map(key_of, LIGHT_VERBS) and not has_own_verb:
         return True
     return token.may_be_verb and any(
         alike(token.text, other.text) for other in spare if not other.is_exact
@@ -121,7 +154,7 @@ def _roles_differ(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Toke
     # Without a "from" beside it, "to" is mostly part of a verb.
     has_origin = any(token.after == "from" for token in evidence.tokens)
     for direction in DIRECTIONS if has_origin else DIRECTIONS - {"to"}:
-        mine = {own.key for own, _ in pairs if own.after == direction}
+        mine = {token.key for token in claim.tokens if token.after == direction}
         theirs = {other.key for _, other in pairs if other.after == direction}
         if mine and theirs and mine.isdisjoint(theirs):
             return True
@@ -129,9 +162,7 @@ def _roles_differ(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Toke
     if claim.is_passive != evidence.is_passive:
         return _agent_is_object(claim, pairs)
     return any(
-        order[first] > order[middle] > order[last]
-        and (pairs[first][1].is_exact or pairs[last][1].is_exact)
-        and pairs[first][0].after == pairs[last][1].after
+        order[first] > order[middle] > order[last] and pairs[first][0].after == pairs[last][1].after
         for first, middle, last in combinations(range(len(pairs)), 3)
     )
 

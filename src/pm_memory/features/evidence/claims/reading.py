@@ -19,6 +19,7 @@ class Token(NamedTuple):
     is_negated: bool
     after: str  # the preposition whose phrase it is in
     may_be_verb: bool
+    part: int  # how many times "and" stands before it in its clause
 
     @property
     def is_number(self) -> bool:
@@ -32,7 +33,8 @@ class Clause(NamedTuple):
     hedges: frozenset[str]
     is_strong: bool  # it says "must" or "always"
     is_weak: bool  # it says "may" or "sometimes"
-    refers_back: bool  # its subject is in an earlier clause
+    is_relative: bool  # it is about the words just before it
+    refers_back: bool  # it leaves its subject or object to the clause before
 
 
 def sentences(text: str) -> list[str]:
@@ -59,6 +61,17 @@ def clauses(sentence: str) -> list[Clause]:
             found.append(clause)
         start = end.end() if end else 0
     return found
+
+
+def outer_phrases(clause: Clause) -> tuple[list[Token], list[Token]]:
+    """Its first and its last words that stand side by side: what a pronoun after it may mean."""
+    phrases: list[list[Token]] = []
+    for token in clause.tokens:
+        if phrases and phrases[-1][-1].position == token.position - 1:
+            phrases[-1].append(token)
+        else:
+            phrases.append([token])
+    return phrases[0], phrases[-1]
 
 
 def key_of(word: str) -> str:
@@ -94,9 +107,9 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
             is_short_negation = lower in english.EXCLUDERS or before == ","
         elif has_content and _ends_negation(plain[position:], is_short=is_short_negation):
             negated_from = None
-        if lower == ",":
+        if lower in (",", "and"):
             after = ""
-        elif lower not in _GRAMMAR:
+        elif lower not in _GRAMMAR or word in ("US", "IT"):
             is_name = _is_name(word, starts_sentence=is_first and position == 0)
             is_exact = is_name or lower.lstrip("-+")[:1].isdigit()
             token = Token(
@@ -106,7 +119,8 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
                 is_exact=is_exact,
                 is_negated=is_prohibited or negated_from is not None,
                 after=after,
-                may_be_verb=lower.endswith(("ed", "ing")) or before in _BEFORE_A_VERB,
+                part=plain[:position].count("and"),
+                may_be_verb=bool(re.search(r"\w{3}(?:ed|ing)$", lower)) or before in _BEFORE_A_VERB,
             )
             tokens.append(token)
         if lower in english.PREPOSITIONS or lower in english.DIRECTIONS:
@@ -116,7 +130,7 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
         and re.search(r"(?:ed|en|t|un|ld)\b", " ".join(plain[n + 1 : n + 3]))
         for n, word in enumerate(plain)
     )
-    refers_back = is_relative or not english.PRONOUNS.isdisjoint(plain)
+    refers_back = not english.PRONOUNS.isdisjoint(plain)
     refers_back = refers_back or (not is_first and bool(plain) and plain[0] in english.AUXILIARIES)
     return Clause(
         tokens=tokens,
@@ -125,6 +139,7 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
         hedges=english.HEDGES.intersection(plain),
         is_strong=not english.STRONG.isdisjoint(plain),
         is_weak=not english.WEAK.isdisjoint(plain),
+        is_relative=is_relative,
         refers_back=refers_back,
     )
 

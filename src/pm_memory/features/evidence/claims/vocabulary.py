@@ -9,7 +9,9 @@ PHRASES = (
     (r"n['’]t\b|\b(?<=do)nt\b", " not"),
     (r"['’](?:s|re|ve|ll)\b", ""),
     (r"\b(?:rather than|instead of|in place of|as opposed to)\b", "instead"),
+    (r"\b((?:chose|choose|prefer|pick|select|favou?r)\w* (?:\S+ ){1,4}?)over\b", r"\1instead"),
     (r"\bwith no\b", "without"),
+    (r"\bun(?=(?:supported|used|needed|allowed)\b)", "not "),
     (r"\bno longer\b(?! than)", "not"),
     (r"\b(?:no|not) (?:more|longer|larger) than\b|\bat most\b|\bup to(?= \d)", "maximum"),
     (r"\b(?:no|not) (?:less|fewer) than\b|\bat least\b", "minimum"),
@@ -77,9 +79,9 @@ STRONG = _words("must always all every each need needs required requires mandato
 WEAK = _words("may can some most usually sometimes often optionally optional")
 # Verbs that say no more than "is" or "must" does, and so need no counterpart.
 LIGHT_VERBS = ("store", "need", "contain", "work")
-PREPOSITIONS = _words("in on at for with from to into by of as per via through during inside")
+PREPOSITIONS = _words("in on at for with from to into by of as per via through inside")
 # What follows one of these must be the same in the claim and in the evidence.
-DIRECTIONS = _words("before after from to into behind than until")
+DIRECTIONS = _words("before after during from to into behind than until")
 CONJUNCTIONS = r"because|since|so that|so|but|whereas|while|although|which|therefore"
 PRONOUNS = _words("it they them this these that which its their")
 AUXILIARIES = _words("is are was were be been being get gets got")
@@ -153,7 +155,7 @@ retry reattempt
 
 # Words of one line exclude each other.
 CONTRASTS = """
-before after
+before after during within
 above below
 maximum minimum
 up down
@@ -177,5 +179,6 @@ local remote
 production staging development
 millisecond second minute hour day night week month year
 kb mb gb tb
+morning afternoon evening night
 monday tuesday wednesday thursday friday saturday sunday
 """
