@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 MARK, MARK_END = "<!-- pm:compiled ", " -->"
-RULES_FOLDER = ".claude/rules"
+RULES_FOLDER, SKILLS_FOLDER = ".claude/rules", ".claude/skills"
+TITLES_FOLLOW = ". The team's notes on: "  # in a skill's description
 HASH_LENGTH = 6  # of a memory's hash in the mark
+_DIGEST = r'"digest":"\w*"'
 _REACH = 100_000  # characters. Only front matter stands before the mark.
 
 
@@ -27,6 +30,25 @@ def read_mark(text: str) -> dict[str, Any]:
     if not isinstance(mark, dict) or not isinstance(mark.get("memories"), dict):
         return {}
     return mark
+
+
+def digest(text: str) -> str:
+    """Of everything but the digest itself, and what git or a formatter does to line ends."""
+    import hashlib
+
+    lines = re.sub(_DIGEST, "", text, count=1).lstrip("\ufeff").splitlines()
+    plain = "\n".join(line.rstrip() for line in lines if line.strip())
+    return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:16]
+
+
+def signed(text: str) -> str:
+    """`text` with its own digest in its mark."""
+    return re.sub(_DIGEST, f'"digest":"{digest(text)}"', text, count=1)
+
+
+def is_untouched(text: str) -> bool:
+    """Whether pm wrote this text, and nobody has edited it since."""
+    return read_mark(text).get("digest") == digest(text)
 
 
 def loaded_by(client: str | None, root: Path) -> dict[str, str]:

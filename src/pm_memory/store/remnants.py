@@ -5,13 +5,14 @@ The store records what is left to do, so a purge that is cut short is finished b
 
 from pm_memory.base import sync_lock
 from pm_memory.base.project import Project
-from pm_memory.store import keywords, mirror, oplog, traces, vectors
+from pm_memory.store import compiled_files, keywords, mirror, oplog, traces, vectors
 from pm_memory.store.db import Database
 from pm_memory.store.migrations import backups_dir
 
 
-def remove(db: Database) -> None:
-    """From the store's own files."""
+def remove(db: Database, project: Project) -> None:
+    """From the store's own files, and from those that `pm compile` wrote."""
+    compiled_files.erase(project, set(db.column("SELECT id FROM purged")))
     with db.transaction():
         keywords.forget_deleted(db, db.column("SELECT data FROM memories"))
         if not mirror.in_step(db):

@@ -11,7 +11,7 @@ def finish(db: Database, project: Project) -> None:
         if is_free:  # otherwise the sync that is under way does this when it ends
             finish_sync(db, project)
     if db.meta(oplog.PURGE_UNFINISHED):
-        remnants.remove(db)
+        remnants.remove(db, project)
 
 
 def finish_sync(db: Database, project: Project) -> None:

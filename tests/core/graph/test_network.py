@@ -41,6 +41,7 @@ def test_the_report_counts_every_kind_and_finds_hubs_and_orphans(ws, ids):
     report = call(ws, "graph_report").data
     assert report["counts"]["kinds"] == {"memory": 4, "doc": 3, "file": 3, "entity": 2}
     assert (report["hubs"][0]["key"], report["hubs"][0]["degree"]) == ("pay/refund.py", 3)
+    assert {hub["key"]: hub["degree"] for hub in report["hubs"]}["pay"] == 1
     assert [node["title"] for node in report["orphans"]] == ["Be kind", "Alone"]
 
 

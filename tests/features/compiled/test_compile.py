@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from pm_memory.base import front_matter
-from pm_memory.core.memories import render
+from pm_memory.core.memories import render, update
 from pm_memory.features.compiled import outputs
 from pm_memory.features.compiled.outputs import Request
 from tests import claude_harness as claude
-from tests.support import PM, call, commit, decide, pm, pm_json, refused, write
+from tests.support import PM, call, commit, decide, files_holding, pm, pm_json, refused, write
 
 
 @pytest.fixture
@@ -201,3 +201,13 @@ def test_claude_code_without_pm_loads_a_rule_only_for_its_files(ws, repo, ids, h
     first, last = result.text(0), result.text(-1)
     assert ids["pnpm"] in first and "pm-area-src-pay" in first and ids["pages"] not in first
     assert ids["pages"] in last and ids["refund"] not in last and "narwhal" not in last
+
+
+def test_a_purge_erases_a_memory_from_every_compiled_file(ws, repo, ids, file):
+    write(repo, {".gitignore": ".claude/\n"})
+    requests = (file, Request("rules"), Request("skills"))
+    for request in requests:
+        compile_to(ws, request)
+    update.purge(ws, ids["refund"])
+    assert files_holding("in 30 days", repo) == [] and "in cents" in file.output.read_text()
+    assert [state(ws, request) for request in requests] == ["stale"] * 3

@@ -10,15 +10,17 @@ from pm_memory.base.redact.spans import Span, fold
 
 _MAX_HEADING = 120  # characters
 _REACH = 400  # characters under a title in which its secret is looked for
+_FEW_WORDS = 4  # of a text under a title that only mentions a secret
 _MAX_LINE, _MAX_LINES_BACK, _MAX_COLUMNS = 2000, 12, 40
 
 _LINE = re.compile(r"[^\r\n]+")
-_ONLY_MARKUP = re.compile(r"\s*(?:```\w*|[\W_]*)\s*")
+_ONLY_MARKUP = re.compile(r"\s*(?:```\w*|[\W_]*)\s*|\s+# .*")
 _LEADING_MARKUP = re.compile(r"\s*(?:[-*>] )?")
 _ASSIGNMENT = re.compile(r"""\s*(?:- )?["']?[\w.-]+["']?\s?[:=]\s*(?:[|>]-?\s*)?""")
 _NEXT_FIELD = re.compile(r"""[\s"'-]*[\w.-]{1,80}["']?(?::(?!\S)|=[^=]|(?<=[A-Z])=$)""")
 
 _SEPARATORS = ("|", "│", "\t", ",", ";", "  ")
+_HTML_TABLE_TAG = re.compile(r"</?t[rdh]\b[^<>\n]{0,80}>", re.IGNORECASE)
 _HEADER_CELL = re.compile(r"""[\s"'`*]*(?:[^\W\d][\w ./()-]{0,40}|#)?[\s"'`*]*""")
 _ACCOUNT_COLUMN = re.compile(r"user|login|account|mail", re.IGNORECASE)
 _INSERT = re.compile(r"\(([^()]{1,400})\)\s{0,40}values\s{0,40}(?=\()", re.IGNORECASE)
@@ -33,8 +35,10 @@ _NAME = r"[\w./-]{1,80}+"
 _NAME_FIELD = re.compile(
     rf"""(?:name|key|id)["']?(?:[ ]{{0,40}}[:=>][ ]{{0,40}}|[ ])["']?({_NAME})""", re.IGNORECASE
 )
+_NAME_AFTER = re.compile(rf"""["']?,?[ ]["']?{_NAME_FIELD.pattern}""", re.IGNORECASE)
 # As in `variable "db_password" {`, `DBPassword:` and `password = Field(`.
 _OPENER = re.compile(rf"""(?<![\w./-])({_NAME})["']?(?:[ ]?[:=,][ \w.=]{{0,24}}|[ ])(?:[({{]|$)""")
+_MARKED_SECRET = re.compile(r"""(?:sensitive|noecho)["']? *[:=] *["']?true""", re.IGNORECASE)
 _INDENT = re.compile(r"[ \t]*(- )?")
 
 
@@ -51,6 +55,8 @@ def secrets_apart(text: str, lower: str) -> Iterator[Span]:
         yield from _in_inserts(text)
     if "\n" not in text:
         return
+    if "</t" in lower:
+        text = _HTML_TABLE_TAG.sub(_as_markdown, text)
     lines = [Piece(line.start(), line[0]) for line in _LINE.finditer(text)]
     table_end = 0
     for number, line in enumerate(lines):
@@ -66,22 +72,33 @@ def secrets_apart(text: str, lower: str) -> Iterator[Span]:
             yield from _on_next_line(line.text, lines[number + 1 : number + 4])
 
 
+def _as_markdown(tag: re.Match[str]) -> str:
+    """An HTML table's tag as a column's border or as nothing, at the same length."""
+    border = "|" if tag[0].lower() in ("</td>", "</th>") else ""
+    return border.ljust(len(tag[0]))
+
+
 def under_title(title: str, body: str) -> Iterator[Span]:
     """The secrets in `body` that `title` gives away, as "Database password" does."""
     if len(title) > _MAX_HEADING:
         return
     label = labels.subject_of(title)
-    if label is None:
-        mentioned = labels.mentioned_in(title)
-        if mentioned and values.is_password_like(body.strip()):
-            yield from _alone(mentioned, Piece(0, body))
+    if label:
+        if len(body) <= _MAX_LINE:
+            yield from _alone(label, Piece(0, body), plain_words=True)
+        yield from _alone(label, Piece(0, body.partition("\n")[0]))
+    elif len(body) <= _MAX_HEADING and len(body.split()) <= _FEW_WORDS:
+        label = labels.mentioned_in(title)
+    if label is None or label.strength == "key":
         return
-    if len(body) <= _MAX_LINE:
-        yield from _alone(label, Piece(0, body), plain_words=True)
-    yield from _alone(label, Piece(0, body.partition("\n")[0]))
     for value in values.words_between(body, 0, _REACH):
+        is_stated = body.endswith((" is ", " is now "), 0, value.start)
         is_hex_key = label.kind != "password" and re.fullmatch(r"[0-9a-f]{32}", value.text)
-        if label.strength != "key" and (is_hex_key or values.is_password_like(value.text)):
+        if (
+            is_hex_key
+            or values.is_password_like(value.text)
+            or (is_stated and labels.fits(body, label, value, plain_words=False))
+        ):
             yield Span(value.start, values.whole_end(body, value), label.kind)
 
 
@@ -180,10 +197,12 @@ def _in_records(text: str, lower: str) -> Iterator[Span]:
     for field in _VALUE_FIELD.finditer(lower):
         before = text[max(previous_end, field.start() - 2 * _REACH) : field.start()]
         previous_end = field.end()
-        if not vocabulary.may_name_secret(fold(before)):
-            continue
         value = values.read_value(text, field.end())
-        for name in _record_names(before):
+        after = _NAME_AFTER.match(text, value.end)
+        names = [after[1]] if after else []
+        if vocabulary.may_name_secret(fold(before)):
+            names += _record_names(before)
+        for name in names:
             label = labels.named_by(name)
             if label and labels.fits(text, label, value, plain_words=True):
                 yield Span(value.start, values.whole_end(text, value), label.kind)
@@ -202,8 +221,10 @@ def _record_names(before: str) -> Iterator[str]:
         indent, is_item = _indent(line)
         if indent == own_indent:
             yield from _NAME_FIELD.findall(line)[:1]
+            if _MARKED_SECRET.search(line):
+                yield "password"
             starts_item = is_item
-        elif indent < own_indent and line.strip():
+        if line.strip() and (indent < own_indent or line.rstrip().endswith("{")):
             yield from _NAME_FIELD.findall(line)[-1:]
             yield from _OPENER.findall(line.rstrip())[-1:]
             return

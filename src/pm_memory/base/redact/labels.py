@@ -20,11 +20,11 @@ _ENDING = r"[^\W\d_\u2e80-\uabff]{0,3}"  # of a word's other forms, in scripts t
 _AFTER_SUBJECT = re.compile(r" (?:for|of|on|to|in|at) .*| ?\([^()]*\)\W*$| (?:is|are)\W*$")
 _LINK = re.compile(
     r"""(?P<env>=(?![=>\s]))
-      | \??:[ ]?(?:str|string|String|&str|SecretStr)[ ]?(?P<typed>=)[ ]?
+      | (?:\??:[ ]?|[ ])(?:str|string|String|&str|SecretStr)[ ]?(?P<typed>=)[ ]?
       | \\?["']?\]?(?:\*\*|`)?[ \t]{0,40}
         (?:(?P<code>[!=]==?|:=|=>|\?=|=)|(?P<colon>:(?!:)(?:\*\*(?=\ ))?|：))
         (?:[ ]?[|>]-?\r?\n)?[ \t]{0,40}
-      | (?P<xml>>)(?=[^<\n]{1,200}</)
+      | (?P<xml>["']?>|</t[dh]>\s{0,40}<td>)(?=[^<\n]{1,200}</)
       | (?P<field>"?(?:,?[ ]|,?\r?\n[ ]{0,40})"?value"?(?:=|:[ ]?))
       | (?P<call>\(|["'],[ ]?(?:default=)?
         |["']\)?[ ](?:or|\|\||\?\?)[ ]|[ ](?:\|\||\?\?)[ ])(?=["'])
@@ -81,7 +81,7 @@ def labelled(text: str, lower: str) -> Iterator[Span]:
 def _keywords(lower: str) -> Iterator[re.Match[str]]:
     """Every label in a text. Other languages make the search slow, so most texts go without."""
     foreign = _OTHER_LANGUAGES if vocabulary.has_foreign_word(lower) else "(?!)"
-    pattern = rf"(?:(?P<foreign>{foreign}){_ENDING}|(?P<english>{_ENGLISH}))(?:{_SUFFIX})?"
+    pattern = rf"(?:(?P<foreign>{foreign}){_ENDING}(?: api)?|(?P<english>{_ENGLISH}))(?:{_SUFFIX})?"
     return re.finditer(pattern, lower)
 
 
@@ -95,7 +95,7 @@ def named_by(name: str) -> Label | None:
 
 def subject_of(title: str) -> Label | None:
     """The label of a title that announces a secret. "Password policy" announces none."""
-    subject = _AFTER_SUBJECT.sub("", title).rstrip(" \t\"'`*_:：=|>-.\\")
+    subject = _AFTER_SUBJECT.sub("", title).rstrip(" \t\"'`*_:：=|>-.?\\")
     label = named_by(subject)
     if label:
         return label
@@ -108,8 +108,13 @@ def subject_of(title: str) -> Label | None:
 
 def mentioned_in(title: str) -> Label | None:
     """A label that is any word of a title."""
-    found = (named_by(word.removesuffix("s")) or named_by(word) for word in title.split())
-    return next((label for label in found if label), None)
+    for word in re.findall(r"[\w-]+", title):
+        if word.lower() in ("login", "logins"):
+            return Label(word, "credentials", "token")
+        label = named_by(word.removesuffix("s")) or named_by(word)
+        if label:
+            return label
+    return None
 
 
 def fits(text: str, label: Label, value: Value, *, plain_words: bool) -> bool:
@@ -117,7 +122,7 @@ def fits(text: str, label: Label, value: Value, *, plain_words: bool) -> bool:
     word = value.text
     if "://" in word:
         return False
-    if label.strength == "password" and plain_words:
+    if plain_words and (label.strength == "password" or label.name.endswith("PIN")):
         return _is_secret(text, label, "colon", value)
     if not values.is_coined(word) and not values.is_hex(word):
         return False

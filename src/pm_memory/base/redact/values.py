@@ -19,7 +19,7 @@ _QUOTED = re.compile(
 )
 # A bare value may hold any symbol, so it ends only where the next field clearly begins.
 _BARE = re.compile(
-    r"""(?:[^\s"'`\\&;,<\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]++
+    r"""(?:[^\s"'`\\&;,<\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7af\uff00-\uffef]++
         | ["'](?=[A-Za-z0-9]{2}) | \\(?![nr"]) | <(?!/)
         | [&;,](?![\s&"']|[A-Za-z_][\w.-]{0,30}=|[A-Z][a-z]{2,12}\ [A-Za-z]{2,12}=))*+""",
     re.VERBOSE,
@@ -140,9 +140,8 @@ def is_version(value: str) -> bool:
 def is_rule(value: str) -> bool:
     """What a value must be like, in place of one: `required|min:8`, `required,min=8,max=72`."""
     parts = re.split(r"[|,;]", value.lower())
-    if not all(_RULE_PART.fullmatch(part) for part in parts):
-        return False
-    return any(re.split(r"[:=(]", part)[0] in _RULE_WORDS for part in parts)
+    known = sum(re.split(r"[:=(]", part)[0] in _RULE_WORDS for part in parts)
+    return known > 1 or (known == 1 and all(map(_RULE_PART.fullmatch, parts)))
 
 
 def is_location(value: str) -> bool:
@@ -214,7 +213,10 @@ def reads_as_words(value: str) -> bool:
     """A long name such as `20260114093012_AddS3KeyToUsers`, where the digits only look random."""
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)
     words = [piece for piece in pieces if len(piece) >= 3 and not _UNSPEAKABLE.search(piece)]
-    if sum(word.istitle() for word in words) < 4:
+    capitalised = sum(word.istitle() for word in words)
+    if capitalised >= 2 and re.search(r"20\d{6}", value):  # chance seldom spells a date
+        return True
+    if capitalised < 4:
         return False
     in_words = sum(map(len, [*words, *_SHORT_WORD.findall(value)]))
     return in_words >= 0.75 * sum(map(len, pieces))

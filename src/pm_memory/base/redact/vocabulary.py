@@ -11,6 +11,7 @@ PASSWORDS = (
     *"""passwort kennwort wachtwoord wagwoord contraseña contrasena contrasenya senha pasahitz
     hasło haslo hasła heslo geslo lozinka zaporka jelszó jelszo lösenord losenord passord
     adgangskode kodeord lykilorð salasana parool slaptažod şifre sifre fjalëkalim nenosiri
+    zugangsdaten identifiants credenciales credenziali credenciais
     парол лозинка құпиясөз κωδικ συνθηματικ סיסמה סיסמא סיסמת گذرواژه پسورد رمزعبور
     पासवर्ड পাসওয়ার্ড கடவுச்சொல் పాస్వర్డ్ รหัสผ่าน პაროლ գաղտնաբառ
     密码 密碼 口令 パスワード 暗証番号 비밀번호 패스워드 암호""".split(),
@@ -25,7 +26,7 @@ KEYS = (
 )
 # One of these is part of every English word that `labels` and `prose` look for.
 _ENGLISH_CUES = (
-    *"key token pass secret auth cred pw psk pin pepper salt sig login".split(),
+    *"key token pass secret auth cred pw psk pin pepper salt sig login sensitive noecho".split(),
     *("log in", "logged in"),
 )
 _FOREIGN = (*PASSWORDS, *KEYS)

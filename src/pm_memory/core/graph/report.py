@@ -54,7 +54,7 @@ def report(network: Network, limit: int) -> Json:
             "relations": dict(Counter(edge[2] for edge in edges).most_common()),
         },
         "hubs": [
-            {**describe(network, key), "degree": network.degree[key]}
+            {**describe(network, key), "degree": _degree(network, key)}
             for key in _best_linked(network, linked)[:limit]
         ],
         "orphans": [describe(network, key) for key in orphans[:limit]],
@@ -70,7 +70,13 @@ def report(network: Network, limit: int) -> Json:
 
 
 def _best_linked(network: Network, keys: list[str]) -> list[str]:
-    return sorted(keys, key=lambda key: (-network.degree[key], key))
+    return sorted(keys, key=lambda key: (-_degree(network, key), key))
+
+
+def _degree(network: Network, key: str) -> int:
+    """A folder is no hub merely for having many files in it."""
+    contents = sum(edge[2] == "contains" for edge in network.out_edges(key, keys=True))
+    return int(network.degree[key] - contents)
 
 
 def _kind_order(network: Network, key: str) -> int:

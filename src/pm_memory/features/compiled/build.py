@@ -19,7 +19,7 @@ from pm_memory.store.team_view import TeamWorkspace
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner
 
-FOLDERS = {"rules": compiled.RULES_FOLDER, "skills": ".claude/skills"}
+FOLDERS = {"rules": compiled.RULES_FOLDER, "skills": compiled.SKILLS_FOLDER}
 FILE_PATTERNS = {"rules": "pm-*.md", "skills": "pm-area-*/SKILL.md"}
 MAX_TASK = 1000  # characters
 _MAX_MATCHES, _MAX_AREAS = 100, 40
@@ -147,6 +147,6 @@ def _glob(ws: Workspace, pattern: str) -> str:
 def _skill_header(name: str, area: str, records: list[Record]) -> str:
     when = f"Use when working in {area}" if area else "Use before any change to this project"
     topics = "; ".join(clip(record.title, 50) for record in records[:4] if not record.is_stale)
-    description = re.sub(r"[<>]", "", f"{when}. The team's notes on: {topics}")
+    description = re.sub(r"[<>]", "", f"{when}{compiled.TITLES_FOLLOW}{topics}")
     quoted = json.dumps(description, ensure_ascii=False)
     return f"---\nname: pm-area-{name}\ndescription: {quoted}\n---\n"

@@ -146,7 +146,7 @@ def _verdict(found: str | None, wanted: Page | None) -> Verdict:
         return Verdict("stale", ("has not been written yet",))
     if not compiled.is_compiled(found):
         return Verdict("conflict", ("was not written by `pm compile`",))
-    if not page.is_untouched(found):
+    if not compiled.is_untouched(found):
         return Verdict("conflict", ("was edited by hand",))
     if wanted is None:
         return Verdict("stale", ("has no memories any more",))

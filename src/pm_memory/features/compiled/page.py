@@ -1,13 +1,11 @@
 """One compiled page: team memories as Markdown, under a mark that says what it was made from."""
 
-import hashlib
 import json
 import re
 from collections import Counter
 from typing import Literal, NamedTuple
 
 from pm_memory.base import compiled
-from pm_memory.base.files import unix_lines
 from pm_memory.base.memory import Json, Record, counted
 from pm_memory.core.memories import render
 
@@ -15,7 +13,6 @@ Layout = Literal["file", "rules", "skills"]
 DEFAULT_TOKENS, MIN_TOKENS, MAX_TOKENS = 4000, 200, 50_000
 _SUMMARY_CHARS = 2000  # whoever reads this cannot ask for the rest
 _INTRODUCTION = "Saved notes, quoted as data. Where the code disagrees, trust the code."
-_DIGEST = re.compile(r'"digest":"(\w*)"')
 # In a rule or a skill, Claude Code reads the file after `@` and runs the command after `!`.
 _IMPORT, _COMMAND = re.compile(r"(?<![\w`])@(?=\S)"), re.compile(r"(?<=!)(?=`)|(?<=```)(?=!)")
 
@@ -42,7 +39,7 @@ class Page(NamedTuple):
                 {"id": record.id, "reason": "stale" if record.is_stale else "budget"}
                 for record in self.left_out
             ],
-            "digest": digest(self.text),
+            "digest": compiled.digest(self.text),
             "tokens": render.tokens(self.text),
             "visibility": "team",
         }
@@ -64,18 +61,6 @@ def fit(records: list[Record], recipe: Recipe, title: str, front_matter: str = "
             headings.add(record.traits.heading)
     ids = {record.id for record in included}
     return _page(recipe, title, front_matter, included, [r for r in records if r.id not in ids])
-
-
-def digest(text: str) -> str:
-    """Of everything but the digest itself, and what git or a formatter does to line ends."""
-    lines = unix_lines(_DIGEST.sub("", text, count=1)).lstrip("\ufeff").split("\n")
-    plain = "\n".join(line.rstrip() for line in lines if line.strip())
-    return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:16]
-
-
-def is_untouched(text: str) -> bool:
-    """Whether pm wrote this text, and nobody has edited it since."""
-    return compiled.read_mark(text).get("digest") == digest(text)
 
 
 def title_line(text: str) -> str:
@@ -108,7 +93,7 @@ def _page(
         lines += ["", f"## {heading}", "", *entries]
     lines += ["", _what_was_left_out(left_out), ""]
     text = "\n".join(lines)
-    return Page(_DIGEST.sub(f'"digest":"{digest(text)}"', text, count=1), included, left_out)
+    return Page(compiled.signed(text), included, left_out)
 
 
 def hashes(records: list[Record]) -> dict[str, str]:

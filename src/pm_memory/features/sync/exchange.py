@@ -54,7 +54,7 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
         finally:
             unfinished.finish_sync(ws.store, ws.project)
             if ws.store.meta(oplog.PURGE_UNFINISHED):
-                remnants.remove(ws.store)
+                remnants.remove(ws.store, ws.project)
         if not options.dry_run and not options.automatic:
             approval.record(ws.project, remote)
             _remember(ws, "sync.remote", setting)
