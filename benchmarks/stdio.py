@@ -32,7 +32,7 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.kill()
+        self._of_each_process(psutil.Process.kill)
         self._process.communicate()
 
     def request(self, method: str, **params) -> dict:
@@ -52,6 +52,9 @@ class Session:
             raise RuntimeError(text)
         return text
 
+    def children(self) -> list[psutil.Process]:
+        return psutil.Process(self._process.pid).children(recursive=True)
+
     def megabytes(self) -> float:
         return sum(self._of_each_process(lambda process: process.memory_info().rss)) / 1e6
 
@@ -68,8 +71,8 @@ class Session:
             self._of_each_process(psutil.Process.resume)
 
     def _of_each_process(self, ask: Callable) -> list:
-        server, answers = psutil.Process(self._process.pid), []
-        for process in (server, *server.children(recursive=True)):
+        answers = []
+        for process in (psutil.Process(self._process.pid), *self.children()):
             with suppress(psutil.NoSuchProcess):
                 answers.append(ask(process))
         return answers

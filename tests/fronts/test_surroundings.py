@@ -10,13 +10,12 @@ import threading
 from pathlib import Path
 
 import pytest
-from mcp_types import CallToolRequestParams
 
 from pm_memory.base.config import SETTINGS
 from pm_memory.core.ranking import model_files
 from pm_memory.fronts.hooks import handlers
 from pm_memory.fronts.hooks.run import respond
-from pm_memory.fronts.server import app
+from pm_memory.fronts.server.answers import Call, answer
 from pm_memory.fronts.server.service import Service
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
@@ -124,7 +123,7 @@ def test_pm_debug_shows_where_a_hook_failed_and_no_text(repo, monkeypatch, capsy
 def test_pm_debug_shows_where_the_server_failed_and_no_text(repo, monkeypatch, capsys):
     monkeypatch.setenv("PM_DEBUG", "1")
     monkeypatch.setattr(Service, "call", lambda self, name, given, caller: {}[given["query"]])
-    asked = CallToolRequestParams(name="search_memory", arguments={"query": "zanzibar"})
-    assert app._answer(Service(repo), asked, None).is_error
+    asked = Call("search_memory", {"query": "zanzibar"}, None)
+    assert answer(Service(repo), asked).is_error
     printed = capsys.readouterr().err
     assert "Traceback" in printed and "zanzibar" not in printed

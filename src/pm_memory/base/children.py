@@ -1,25 +1,25 @@
-"""Running a module of pm as a child process that ends when its parent does."""
+"""Running a module of pm as a child process.
+
+Such a child exits when its standard input ends, which happens even if its parent is killed.
+"""
 
 import os
 import subprocess
 import sys
 
-
-def start(module: str, *args: str) -> "subprocess.Popen[bytes]":
-    """The child should exit when its standard input ends, which happens even if we are killed."""
-    # It imports exactly what we do: -P keeps the working folder out.
-    env = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    env.setdefault("OPENBLAS_NUM_THREADS", "1")
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *args],
-        env=env,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
-def stop(child: "subprocess.Popen[bytes]") -> None:
-    child.kill()
-    child.communicate()
+def command(module: str, *args: str) -> list[str]:
+    return [sys.executable, "-P", "-m", module, *args]  # -P keeps the working folder off the path
+
+
+def environment() -> dict[str, str]:
+    """In which the child imports exactly what this process does."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+
+
+def prepare() -> None:
+    """Called first in the child."""
+    if os.name == "nt":  # there, a first import of NumPy hangs while a thread reads standard input
+        import numpy  # noqa: F401

@@ -8,12 +8,11 @@ import httpx2
 import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
-from mcp_types import CallToolRequestParams
 
 from pm_memory.core.memories.draft import Draft
 from pm_memory.core.memories.save import save
 from pm_memory.errors import PmError
-from pm_memory.fronts.server.app import _answer
+from pm_memory.fronts.server.answers import Call, answer
 from pm_memory.fronts.server.http import check_access
 from pm_memory.fronts.server.remote import RemoteService
 from pm_memory.tools.catalog import FORMAT
@@ -118,22 +117,21 @@ def test_no_tool_names_a_host_path_in_a_reply_or_an_error(ws, repo, home):
             arguments = {p.name: given(p) for p in tool.params if given(p) is not None}
             for format in ("json", "markdown"):
                 arguments |= {"format": format} if FORMAT in tool.params else {}
-                params = CallToolRequestParams(name=tool.name, arguments=arguments)
-                yield _answer(service, params, "test")
+                yield answer(service, Call(tool.name, arguments, "test"))
 
     try:
         replies = list(answers(lambda p: sound.get(p.name)))
-        assert sum("…/logs" in r.content[0].text for r in replies if not r.is_error) > 15
+        assert sum("…/logs" in r.text for r in replies if not r.is_error) > 15
         replies += answers(lambda p: f"{repo}/absent" if p.required or p.name == "range" else None)
         (repo / ".memory/notes").rename(repo / "notes")
         (repo / ".memory/notes").write_text("in the way")
         replies += answers(lambda p: {**sound, "title": "Another"}.get(p.name))
-        assert any(r.content[0].text.startswith("IO_ERROR") for r in replies)
+        assert any(r.text.startswith("IO_ERROR") for r in replies)
         repo.rename(repo.with_name("moved"))
         replies += answers(lambda p: sound.get(p.name))
     finally:
         service.close()
-    assert not leaks("".join(reply.model_dump_json() for reply in replies), repo, home)
+    assert not leaks(json.dumps(replies, ensure_ascii=False), repo, home)
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1"])

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from pm_memory.core.ranking.embedder import Embedder
-from pm_memory.core.ranking.embedding import Embedding
+from pm_memory.core.ranking.embedder import Embedder, Embedding
 from pm_memory.store import vectors
 from pm_memory.store.db import Database
 

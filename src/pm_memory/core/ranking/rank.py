@@ -8,8 +8,9 @@ from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.lexical import Match, Query
 
 if TYPE_CHECKING:
-    from pm_memory.core.ranking.embedder import Embedder
-    from pm_memory.core.ranking.embedding import Pending
+    from concurrent.futures import Future
+
+    from pm_memory.core.ranking.embedder import Embedder, Embedding
 
 
 class Hit(NamedTuple):
@@ -44,12 +45,12 @@ class Question:
         self.text = asked[: words.MAX_QUERY].encode(errors="replace").decode().replace("\0", " ")
         self.embedder, self.typos, self.keywords = embedder, typos, keywords
         self.heeds_labels = heeds_labels  # whether the person's verdicts on traces apply
-        self._embeddings: dict[str, Pending] = {}
+        self._embeddings: dict[str, Future[Embedding]] = {}
 
     def is_word(self, word: str) -> bool:
         return self.embedder is not None and self.embedder.knows(word)
 
-    def embedding(self, corrected: dict[str, str]) -> "Pending":
+    def embedding(self, corrected: dict[str, str]) -> "Future[Embedding]":
         assert self.embedder is not None
         asked = " ".join(corrected.get(word.lower(), word) for word in self.text.split())
         if asked not in self._embeddings:

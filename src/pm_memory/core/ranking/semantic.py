@@ -11,8 +11,7 @@ import numpy as np
 from pm_memory.core.ranking import weights as ranking_weights
 from pm_memory.core.ranking.backlog import BATCH, embed_entries
 from pm_memory.core.ranking.corpus import Corpus
-from pm_memory.core.ranking.embedder import Embedder
-from pm_memory.core.ranking.embedding import Embedding, Floats, unit
+from pm_memory.core.ranking.embedder import Embedder, Embedding, Floats, unit
 from pm_memory.store import vectors
 from pm_memory.store.db import LIST, Database, listed
 

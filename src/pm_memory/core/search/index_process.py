@@ -4,10 +4,10 @@ In the server's own process it would hold the GIL, and every call would wait for
 """
 
 import os
+import subprocess
 import sys
 import threading
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 from pm_memory.base import children
 from pm_memory.base.file_lock import file_lock
@@ -15,12 +15,16 @@ from pm_memory.base.project import Project
 from pm_memory.core.search import indexing
 from pm_memory.store.workspace import Workspace
 
-if TYPE_CHECKING:
-    from subprocess import Popen
 
-
-def start(project: Project) -> "Popen[bytes]":
-    return children.start(__name__, str(project.root))
+def start(project: Project) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        children.command(__name__, str(project.root)),
+        env=children.environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        creationflags=children.NO_WINDOW,
+    )
 
 
 def take_turn(project: Project) -> AbstractContextManager[bool]:
@@ -36,8 +40,7 @@ def _exit_with_parent() -> None:
 def _main(root: str) -> None:
     if hasattr(os, "nice"):
         os.nice(19)
-    if os.name == "nt":  # there, a first import of NumPy hangs while a thread reads standard input
-        import numpy  # noqa: F401
+    children.prepare()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with Workspace.open(root, source="cli") as ws:
         indexing.update_all(ws, threads=1)

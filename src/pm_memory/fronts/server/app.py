@@ -1,8 +1,9 @@
 """The MCP server: a thin front over the Service."""
 
-import logging
 import os
 import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -12,12 +13,11 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from pm_memory import __version__
-from pm_memory.base import idle
-from pm_memory.errors import PmError, describe_fault, trace_if_debugging
+from pm_memory.fronts.server.answers import Call, Outcome, answer
 from pm_memory.fronts.server.service import Service
+from pm_memory.fronts.server.supervisor import supervising
+from pm_memory.fronts.server.worker import share_one_heap
 from pm_memory.tools.spec import Tool
-
-log = logging.getLogger(__name__)
 
 _INSTRUCTIONS = (
     "Project memory: decisions, rules and commands from earlier conversations. "
@@ -43,12 +43,26 @@ def describe(tool: Tool) -> types.Tool:
 
 
 def build(service: Service) -> Server[Any]:
-    idle.share_one_heap()
-    listing = types.ListToolsResult(tools=[describe(tool) for tool in service.tools])
+    """A server that does its work in this process."""
+
+    async def on_a_thread(call: Call) -> Outcome:
+        return await anyio.to_thread.run_sync(answer, service, call)
+
+    def warm_up_soon() -> None:
+        # A moment later, so that loading the model does not hold up the list of tools.
+        threading.Timer(0.05, service.warm_up).start()
+
+    share_one_heap()
+    return _server(service.tools, on_a_thread, warm_up_soon)
+
+
+def _server(
+    tools: list[Tool], run: Callable[[Call], Awaitable[Outcome]], warm_up: Callable[[], None]
+) -> Server[Any]:
+    listing = types.ListToolsResult(tools=[describe(tool) for tool in tools])
 
     async def list_tools(ctx: ServerRequestContext[Any], params: Any) -> types.ListToolsResult:
-        # A moment later, so that loading the model does not hold up this reply.
-        threading.Timer(0.05, service.warm_up).start()
+        warm_up()
         return listing
 
     async def call_tool(
@@ -56,9 +70,9 @@ def build(service: Service) -> Server[Any]:
     ) -> types.CallToolResult:
         client = ctx.session.client_params
         caller = client.client_info.name[:100] if client else None
-        return await anyio.to_thread.run_sync(_answer, service, params, caller)
+        return _result(await run(Call(params.name, params.arguments or {}, caller)))
 
-    has_ladder = any(tool.ladder_step for tool in service.tools)
+    has_ladder = any(tool.ladder_step for tool in tools)
     return Server(
         "pm",
         version=__version__,
@@ -68,38 +82,25 @@ def build(service: Service) -> Server[Any]:
     )
 
 
-def _answer(
-    service: Service, params: types.CallToolRequestParams, caller: str | None
-) -> types.CallToolResult:
-    try:
-        reply, text = service.call(params.name, params.arguments or {}, caller)
-    except PmError as error:
-        trace_if_debugging(error)
-        return _result(service.public(str(error)), is_error=True)
-    except Exception as error:  # an exception's text could quote a secret, so only its kind leaves
-        trace_if_debugging(error)
-        log.error("%s failed: %s", params.name, describe_fault(error))
-        return _result(f"INTERNAL_ERROR: {type(error).__name__}. Run `pm doctor`.", is_error=True)
-    structured = {"structured_content": reply.data} if reply.structured else {}
-    return _result(service.public(text), **structured)
-
-
-def _result(text: str, **fields: Any) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **fields)
+def _result(outcome: Outcome) -> types.CallToolResult:
+    fields: dict[str, Any] = {}
+    if outcome.is_error:
+        fields["is_error"] = True
+    if outcome.structured is not None:
+        fields["structured_content"] = outcome.structured
+    content = types.TextContent(type="text", text=outcome.text)
+    return types.CallToolResult(content=[content], **fields)
 
 
 def serve_stdio(service: Service) -> None:
+    """Here `service` only lists the tools. A worker process answers, with a Service like it."""
+
     async def run() -> None:
-        server = build(service)
-        async with stdio_server() as (read, write):
+        async with stdio_server() as (read, write), supervising(service) as supervisor:
+            server = _server(service.tools, supervisor.answer, supervisor.warm_up)
             await server.run(read, write, server.create_initialization_options())
 
-    if os.name == "nt":  # there, a first import of NumPy on another thread hangs a stdio server
-        import numpy  # noqa: F401
     service.session = os.environ.get("CLAUDE_CODE_SESSION_ID") or f"pm-{os.urandom(6).hex()}"
-    try:
+    # Ctrl+C is how Claude Code stops a server. Every write is already on disk.
+    with suppress(KeyboardInterrupt):
         anyio.run(run)
-    except KeyboardInterrupt:
-        pass  # how Claude Code stops a server. Every write is already on disk.
-    finally:
-        service.close()

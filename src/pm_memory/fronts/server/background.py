@@ -5,7 +5,6 @@ import threading
 import time
 from subprocess import Popen
 
-from pm_memory.base import children, idle
 from pm_memory.errors import PmError, trace_if_debugging
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
@@ -24,12 +23,17 @@ class Background:
         self._ws.long_lived = True
         self._woken = threading.Event()
         self._stopping = threading.Event()
+        self._done = threading.Event()  # set while it has nothing to do
         self._thread = threading.Thread(target=self._run, name="pm-index", daemon=True)
 
     def wake(self) -> None:
         self._woken.set()
         if self._thread.ident is None:
             self._thread.start()
+
+    def wait_until_done(self) -> None:
+        while self._thread.is_alive() and not self._done.wait(_TURN_SECONDS):
+            pass
 
     def stop(self) -> None:
         self._stopping.set()
@@ -54,10 +58,9 @@ class Background:
 
     def _wait_for_work(self) -> bool:
         """Wait for a call, then for a pause in the calls. False if the server is stopping."""
-        if not self._woken.wait(idle.IDLE_SECONDS):
-            self._ws.close()
-            idle.return_free_memory()
-            self._woken.wait()
+        self._done.set()
+        self._woken.wait()
+        self._done.clear()
         for _ in range(_TRIES):
             self._woken.clear()
             if self._stopping.is_set():
@@ -91,7 +94,8 @@ class Background:
     def _wait_for(self, child: "Popen[bytes]") -> bool:
         while child.poll() is None and not self._stopping.is_set():
             self._stopping.wait(_CHILD_POLL_SECONDS)
-        children.stop(child)
+        child.kill()
+        child.communicate()
         return child.returncode == 0
 
     def _check_for_stop(self, label: str, done: int, total: int) -> None:

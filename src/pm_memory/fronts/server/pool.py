@@ -33,11 +33,6 @@ class Pool:
             held.callback(self._give_back, ws)
             yield ws
 
-    def close_databases(self) -> None:
-        with self._lock:
-            for ws in self._idle:
-                ws.close()
-
     def close(self) -> None:
         """A workspace that is in use is closed when its call ends."""
         self.background.stop()

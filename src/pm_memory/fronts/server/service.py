@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from pm_memory.base.idle import IdleTimer
 from pm_memory.base.memory import parse_choice
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.base.text import without_invisible
@@ -46,8 +45,8 @@ class Service:
         ]
         self._pools: dict[str, Pool] = {}  # by `projectPath`
         self._lock = threading.Lock()
-        self._idle = IdleTimer(self._close_databases)
-        self._greeted, self._closed = remote, False
+        self.has_greeted = remote
+        self._closed = False
 
     def warm_up(self) -> None:
         """Start loading the model. A fault is left for the first call to report."""
@@ -104,13 +103,20 @@ class Service:
             with self._lock:
                 if self._pools.get(path) is pool:
                     pool.background.wake()
-            self._idle.touch()
 
-    def _close_databases(self) -> None:
-        """Their caches and vectors go with them. The next call opens what it needs."""
+    def load_model_for(self, name: str) -> None:
+        """A save does not wait for the model, and without it names fewer similar memories."""
+        from pm_memory.core.ranking import loader
+
+        if name in self._known and not self._known[name].read_only:
+            with suppress(PmError), self.workspace() as ws:
+                loader.load(ws)
+
+    def wait_for_indexing(self) -> None:
         with self._lock:
-            for pool in self._pools.values():
-                pool.close_databases()
+            pools = list(self._pools.values())
+        for pool in pools:
+            pool.background.wait_until_done()
 
     def public(self, text: str) -> str:
         """`text` as this connection may see it."""
@@ -124,9 +130,9 @@ class Service:
     def _greeting(self, ws: Workspace) -> str:
         from pm_memory.install.presence import is_set_up
 
-        if self._greeted:
+        if self.has_greeted:
             return ""
-        self._greeted = True
+        self.has_greeted = True
         if is_set_up(ws.project):
             return ""
         return f"\n{_UNFINISHED}"
