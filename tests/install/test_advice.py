@@ -67,3 +67,9 @@ def test_init_installs_the_commands_that_its_server_can_serve(fresh, read_only):
     skills = {path.name for path in (fresh / ".claude/skills").iterdir()}
     assert "pm-recall" in skills
     assert ({"pm-remember", "pm-review", "pm-inbox"} <= skills) != read_only
+
+
+def test_a_read_only_copilot_beside_a_writing_server_is_pointed_out(fresh):
+    init(fresh)
+    assert "instead of its own" not in str(install(fresh, "copilot")["notes"])
+    assert "instead of its own" in str(install(fresh, "copilot", read_only=True)["notes"])

@@ -25,9 +25,14 @@ def shared_instructions(root: Path, fallback_names: Iterable[str] = ()) -> Path:
 
 def hidden_by_pm(root: Path, reads_first_of: tuple[str, ...]) -> str | None:
     """The file that a client would read if there were none that holds only pm's block."""
+    is_behind_ours = False
     for name in reads_first_of:
+        is_ours = name in (AGENTS, "CLAUDE.md")  # pm's block joins these, and never hides them
         if has_own_text(root / name, root):
-            return None if name in (AGENTS, "CLAUDE.md", reads_first_of[0]) else name
+            if is_behind_ours and not is_ours:
+                return name
+            return None
+        is_behind_ours = is_behind_ours or is_ours
     return None
 
 

@@ -74,6 +74,7 @@ class Client:
     project_file: str | None = None  # None: it has no settings inside a project
     syntax: Syntax = "json"
     servers_key = "mcpServers"
+    prefers_server_of = ""  # another client, whose entry in a project outranks its own
     has_server = True  # false where pm's plugin is the only way in
 
     # The hooks
@@ -139,7 +140,9 @@ class Client:
         """The files of that scope from which it takes hooks when started in `launch_folder`."""
         if scope == "user":
             return [self.user_hooks()]
-        return [project.root / self.hooks_file] if self.hooks_file else []
+        if not self.hooks_file:
+            return []
+        return [project.root / self.hooks_file]
 
     def hook_entry(self, line: str) -> dict[str, Any]:
         return {"type": "command", "command": line, "timeout": HOOK_TIMEOUT}
@@ -217,7 +220,9 @@ def short_id(given: str) -> str:
 
 def in_folder(event: Event, folder: str) -> Event:
     """For a shell tool that is told which folder to run in."""
-    return event._replace(cwd=os.path.join(event.cwd, folder)) if folder else event
+    if not folder:
+        return event
+    return event._replace(cwd=os.path.join(event.cwd, folder))
 
 
 def folder_from(variable: str, default: str) -> Path:

@@ -50,7 +50,9 @@ def _first_broken(markers: list[re.Match[str]]) -> re.Match[str] | None:
             return marker
     if len(markers) == 1:
         return markers[0]
-    return markers[2] if len(markers) > 2 else None
+    if len(markers) <= 2:
+        return None
+    return markers[2]
 
 
 def _markers(text: str) -> list[re.Match[str]]:
@@ -76,9 +78,13 @@ def put(text: str, body: str) -> str:
 
 def remove(text: str) -> str:
     found = find(text)
-    return cut_section(text, found.start, found.end) if found else text
+    if not found:
+        return text
+    return cut_section(text, found.start, found.end)
 
 
 def inside(text: str) -> str:
     found = find(text)
-    return text[found.start : found.end] if found else ""
+    if not found:
+        return ""
+    return text[found.start : found.end]

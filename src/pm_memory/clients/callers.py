@@ -46,7 +46,9 @@ def _copilot_or_vscode(payload: Payload, otherwise: str) -> str:
         return "copilot"
     if any(name in payload for name in _VSCODE_FIELDS):
         return "vscode"
-    return "copilot" if os.environ.get("COPILOT_CLI") else otherwise
+    if os.environ.get("COPILOT_CLI"):
+        return "copilot"
+    return otherwise
 
 
 def another_hook_answers(client: Client, command: HookCommand, launch_folder: str) -> bool:

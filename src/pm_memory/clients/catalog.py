@@ -31,6 +31,8 @@ def client_named(name: str) -> Client:
 
 def client_calling_itself(given: str) -> Client | None:
     """By the name that it gives on connecting. Cursor's has "vscode" in it too, so order counts."""
+    if not given:
+        return None
     if given in NAMES:
         return client_named(given)
     spelled = "-".join(given.lower().split())

@@ -40,7 +40,9 @@ def encode(text: str) -> bytes:
 
 def newline(text: str) -> str:
     """The line ending that most of the text uses."""
-    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+    if text.count("\r\n") * 2 > text.count("\n"):
+        return "\r\n"
+    return "\n"
 
 
 def in_style_of(text: str, addition: str) -> str:

@@ -78,8 +78,12 @@ def recognise(line: object) -> HookCommand | None:
 
     It may have a path before `pm`.
     """
-    found = re.fullmatch(_LINE, line) if isinstance(line, str) else None
-    return parse(found["args"].split()) if found else None
+    if not isinstance(line, str):
+        return None
+    found = re.fullmatch(_LINE, line)
+    if not found:
+        return None
+    return parse(found["args"].split())
 
 
 def program_of(line: str) -> str:
@@ -89,5 +93,4 @@ def program_of(line: str) -> str:
 
 def kebab(event_name: str) -> str:
     """`PreToolUse` and `preToolUse` as `pre-tool-use`."""
-    words = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in event_name)
-    return words.lstrip("-")
+    return re.sub(r"(?<=.)([A-Z])", r"-\1", event_name).lower()

@@ -61,7 +61,9 @@ def _loads(client: Client, path: str) -> bool:
 def loaded_by(project: Project, origin: str, path: str, line: int) -> str:
     if origin == CLAUDE:
         is_in_index = path == f"{AUTO_MEMORY}MEMORY.md" and line <= _INDEX_LINES
-        return CLAUDE if is_in_index or not path.startswith(AUTO_MEMORY) else ""
+        if is_in_index or not path.startswith(AUTO_MEMORY):
+            return CLAUDE
+        return ""
     if origin:
         return ""
     if _is_agents(path) and _claude_loads_agents(project, path):
@@ -72,7 +74,7 @@ def loaded_by(project: Project, origin: str, path: str, line: int) -> str:
 def loads_itself(project: Project, caller: str | None, record: Record) -> bool:
     """Whether the calling client already has this memory, from the file it was imported from."""
     source = record.source
-    client = client_calling_itself(caller) if caller else None
+    client = client_calling_itself(caller or "")
     if client is None or not isinstance(source.get("loadedBy"), str):
         return False
     path = source.get("path", "")
@@ -91,7 +93,7 @@ def loads_itself(project: Project, caller: str | None, record: Record) -> bool:
 
 
 def is_written_for(caller: str | None, path: str) -> bool:
-    client = client_calling_itself(caller) if caller else None
+    client = client_calling_itself(caller or "")
     return client is not None and _loads(client, path)
 
 

@@ -80,19 +80,18 @@ class _Parser:
         while not self.text.startswith(closer, at):
             if members and members[-1].comma is None:
                 raise self._fault(at, f"expected `,` or `{closer}`")
-            member, at = self._member(at, None if closer == "}" else len(members))
+            member, at = self._member(at, len(members), is_named=closer == "}")
             members.append(member)
-        trailing_comma = members[-1].comma if members else None
-        if trailing_comma and self.syntax == "json":
-            raise self._fault(trailing_comma, "its client does not accept a trailing comma")
+        if members and members[-1].comma and self.syntax == "json":
+            raise self._fault(members[-1].comma, "its client does not accept a trailing comma")
         if closer == "}":
             return Node(start, at + 1, {each.key: each.node.value for each in members}, members)
         return Node(start, at + 1, [each.node.value for each in members], members)
 
-    def _member(self, start: int, position: int | None) -> tuple[Member, int]:
-        """A list's item at `position`, or else an object's member; and where the next begins."""
+    def _member(self, start: int, position: int, *, is_named: bool) -> tuple[Member, int]:
+        """An object's member or a list's item, and where the next begins."""
         key: str | int
-        if position is None:
+        if is_named:
             key, value_start = self._key(start)
         else:
             key, value_start = position, start

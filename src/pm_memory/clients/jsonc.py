@@ -59,7 +59,9 @@ def remove(text: str, keys: Keys) -> str:
     if cut[parent.start + 1 : parent_end - 1].strip(_SPACE):
         return cut
     emptied = cut[: parent.start + 1] + cut[parent_end - 1 :]
-    return remove(emptied, keys[:-1]) if len(keys) > 1 else emptied
+    if len(keys) > 1:
+        return remove(emptied, keys[:-1])
+    return emptied
 
 
 def _with_root(text: str) -> str:
@@ -100,7 +102,9 @@ def _indent_at(text: str, at: int) -> str:
 
 def _indent_unit(text: str) -> str:
     first = re.search(r'^([ \t]+)"', text, re.M)
-    return first[1] if first else "  "
+    if first:
+        return first[1]
+    return "  "
 
 
 def _lines(value: Any, unit: str, label: str = "") -> list[str]:

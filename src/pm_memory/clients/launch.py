@@ -50,7 +50,9 @@ def own_script() -> Path | None:
 def pinned_program() -> list[str]:
     """This installation by absolute path: desktop applications do not get the shell's PATH."""
     script = own_script()
-    return [str(script)] if script else [sys.executable, *_AS_MODULE]
+    if script:
+        return [str(script)]
+    return [sys.executable, *_AS_MODULE]
 
 
 def for_any_shell(program: list[str], *, windows: bool = os.name == "nt") -> str:
@@ -63,7 +65,9 @@ def for_any_shell(program: list[str], *, windows: bool = os.name == "nt") -> str
         return shlex.join(program)
     words = [word.replace("\\", "/") for word in program]
     needs_quotes = any(shlex.quote(word) != word for word in words)
-    return "pm" if needs_quotes else " ".join(words)
+    if needs_quotes:
+        return "pm"
+    return " ".join(words)
 
 
 def pinned_environment() -> dict[str, str]:
@@ -78,7 +82,9 @@ def on_path(program: str = "pm") -> Path | None:
     """The program that a client would find. Relative PATH entries lead into the repository."""
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
     found = shutil.which(program, path=os.pathsep.join(folders))
-    return Path(found) if found and os.path.isabs(found) else None
+    if found and os.path.isabs(found):
+        return Path(found)
+    return None
 
 
 def command_of(entry: Any) -> list[str]:
@@ -89,7 +95,9 @@ def command_of(entry: Any) -> list[str]:
     if not isinstance(args, list):
         return []
     words: list[Any] = [*command, *args] if isinstance(command, list) else [command, *args]
-    return words if all(isinstance(word, str) for word in words) else []
+    if not all(isinstance(word, str) for word in words):
+        return []
+    return words
 
 
 def recognise(entry: Any, *, committed: bool, project: str | None = None) -> Launch | None:
@@ -99,9 +107,12 @@ def recognise(entry: Any, *, committed: bool, project: str | None = None) -> Lau
     """
     program, *args = command_of(entry) or [""]
     if committed:
-        is_plain = program == "pm" and _is_plain(entry)
-        launch = _server_options(args) if is_plain else None
-        return launch if launch and launch.project in (None, project) else None
+        if program != "pm" or not _is_plain(entry):
+            return None
+        launch = _server_options(args)
+        if launch and launch.project in (None, project):
+            return launch
+        return None
     if args[: len(_AS_MODULE)] == _AS_MODULE:
         args = args[len(_AS_MODULE) :]
     elif Path(program).name not in ("pm", "pm.exe"):

@@ -42,7 +42,9 @@ def own_words(message: str) -> str:
     if "[Image" in message or "<image" in message:
         message = re.sub(_IMAGE, "", message)
     message = message.strip()
-    return "" if message.startswith(_NOTICES) else message
+    if message.startswith(_NOTICES):
+        return ""
+    return message
 
 
 def teammates_task(message: str) -> str:

@@ -38,12 +38,16 @@ def first_text(value: Any, *keys: str) -> str:
 
 def items(value: Any, *path: str) -> list[Any]:
     found = field(value, *path)
-    return found if isinstance(found, list) else []
+    if not isinstance(found, list):
+        return []
+    return found
 
 
 def exit_code(value: Any, *path: str) -> int | None:
     found = field(value, *path)
-    return found if type(found) is int else None  # `False` is an int too
+    if type(found) is not int:  # `False` is an int too
+        return None
+    return found
 
 
 def content_text(content: Any) -> str:
@@ -56,7 +60,9 @@ def content_text(content: Any) -> str:
 
 def file_read(*paths: str) -> ToolCall:
     named = _distinct(paths)
-    return ToolCall("read", named) if named else ToolCall("other")
+    if not named:
+        return ToolCall("other")
+    return ToolCall("read", named)
 
 
 def file_edit(paths: Iterable[str], old: Iterable[str], new: Iterable[str]) -> ToolCall:

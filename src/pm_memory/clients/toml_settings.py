@@ -115,4 +115,6 @@ def _update(table: Any, entry: dict[str, Any]) -> None:
 
 
 def _bom_of(text: str) -> str:
-    return BOM if text.startswith(BOM) else ""
+    if not text.startswith(BOM):
+        return ""
+    return BOM

@@ -144,7 +144,9 @@ def parse_row(line: bytes) -> Payload | None:
         row = json.loads(line.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
-    return row if isinstance(row, dict) else None
+    if not isinstance(row, dict):
+        return None
+    return row
 
 
 def first_row(path: Path) -> Payload:

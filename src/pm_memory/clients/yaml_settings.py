@@ -72,7 +72,9 @@ def _pair(node: yaml.Node | None, key: str) -> _Pair | None:
     if not isinstance(node, yaml.MappingNode):
         return None
     matches: list[_Pair] = [pair for pair in node.value if pair[0].value == key]
-    return matches[-1] if matches else None
+    if not matches:
+        return None
+    return matches[-1]
 
 
 def _is_inline(node: yaml.Node) -> bool:

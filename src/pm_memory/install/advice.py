@@ -8,7 +8,7 @@ from pm_memory.base.project import Project
 from pm_memory.clients.adapters.claude_code import shared_settings_folder
 from pm_memory.clients.agents_file import hidden_by_pm
 from pm_memory.clients.base import Client
-from pm_memory.clients.catalog import all_clients
+from pm_memory.clients.catalog import all_clients, client_named
 from pm_memory.clients.launch import on_path
 from pm_memory.install.plan import label
 from pm_memory.install.planning import init_registration
@@ -22,7 +22,7 @@ _REMOTE_SECONDS = 5  # a slow or absent network only costs the hint
 def install_notes(place: Registration) -> list[str]:
     if place.scope == "user":
         return _user_notes(place)
-    notes = _hidden_instructions(place.project) + _sharing_notes(place)
+    notes = _hidden_instructions(place.project) + _outranked_server(place) + _sharing_notes(place)
     if place == init_registration(place.project):
         notes += _launch_folder_notes(place.project)
     return notes
@@ -53,6 +53,18 @@ def _hidden_instructions(project: Project) -> list[str]:
             command = f"pm install --target {client.name}"
             notes.append(f"{client.title} no longer reads {hidden}. `{command}` restores that.")
     return notes
+
+
+def _outranked_server(place: Registration) -> list[str]:
+    if not place.client.prefers_server_of:
+        return []
+    other = place._replace(client=client_named(place.client.prefers_server_of))
+    if other.current() in (None, place.current()):
+        return []
+    return [
+        f"{place.client.title} starts the server in {other.client.project_file} instead of its "
+        "own, and gets that one's tools. `--read-only` and `--profile` do not change them."
+    ]
 
 
 def _sharing_notes(place: Registration) -> list[str]:
@@ -101,8 +113,8 @@ def _memory_offers(project: Project) -> list[str]:
         with Workspace.open(project.root, source="cli") as workspace:
             has_synced = bool(workspace.store.meta("last_sync"))
             imported = {row.place for row in ledger.imported(workspace.store)}
-    remotes = (git.ask(project.root, "remote") or "").split() if project.common_dir else []
-    waiting = None if has_synced else _command_for_team_memory(project, remotes)
+    remotes = (git.ask(project.root, "remote") or "").split()
+    waiting = not has_synced and _command_for_team_memory(project, remotes)
     if waiting:  # the team has most likely imported already
         return [f"Your team's memory is waiting: run `{waiting}`."]
     offers = []

@@ -138,7 +138,9 @@ def _runnable(project: Project) -> Path | None:
     found = on_path()
     if found is None or _is_own(found):
         return found
-    return None if is_inside(project.root, found) or is_inside(project.main, found) else found
+    if is_inside(project.root, found) or is_inside(project.main, found):
+        return None
+    return found
 
 
 def _is_own(program: Path) -> bool:

@@ -56,7 +56,9 @@ def settings_edits(project: Project, choices: dict[str, Any], *, auto_memory: bo
         for switch in _PLUGIN_SWITCHES:
             if field(_loads(text), *switch) is None:
                 text = jsonc.put(text, switch, False)
-        return text if auto_memory else jsonc.put(text, (_AUTO_MEMORY,), False)
+        if auto_memory:
+            return text
+        return jsonc.put(text, (_AUTO_MEMORY,), False)
 
     def remove(text: str) -> str:
         text = _with_auto_memory_restored(text, choices)
@@ -98,11 +100,15 @@ def exclude_edits(project: Project, *, always: bool = False) -> list[Edit]:
 
     def add(text: str) -> str:
         section = f"{_EXCLUDE_NOTE}\n{pattern}"
-        return text if _EXCLUDED.search(text) else append_section(text, section)
+        if _EXCLUDED.search(text):
+            return text
+        return append_section(text, section)
 
     def remove(text: str) -> str:
         found = _EXCLUDED.search(text)
-        return cut_section(text, *found.span()) if found else text
+        if not found:
+            return text
+        return cut_section(text, *found.span())
 
     return [Edit(exclude, None, "git ignores the personal settings", add, remove)]
 
@@ -114,7 +120,9 @@ def _settings_name(project: Project) -> str:
     if leaves(path, folder):
         return LOCAL_SETTINGS
     name = real_path(path).relative_to(folder).as_posix()
-    return name if name.isprintable() and name.endswith("settings.local.json") else LOCAL_SETTINGS
+    if name.isprintable() and name.endswith("settings.local.json"):
+        return name
+    return LOCAL_SETTINGS
 
 
 def _is_ignored(project: Project, name: str) -> bool:

@@ -85,7 +85,9 @@ def _plugin_file(path: Path, within: Path | None, content: str, force: bool) -> 
         return regenerated(text, content)
 
     def remove(text: str) -> str:
-        return "" if _STAMP in text else text
+        if _STAMP not in text:
+            return text
+        return ""
 
     return Edit(path, within, "hooks", add, remove)
 
@@ -118,10 +120,11 @@ def _settings_edit(
     def installed(text: str) -> bool:
         return bool(_find_hooks(text, syntax))
 
-    # Claude Code writes pm's allow rule and approval itself, so only hooks prove an install.
-    return Edit(
-        path, within, "hooks", add, remove, installed if client.hooks_are_personal else None
-    )
+    edit = Edit(path, within, "hooks", add, remove)
+    if client.hooks_are_personal:
+        # Claude Code writes pm's allow rule and approval itself, so only hooks prove an install.
+        return edit._replace(installed=installed)
+    return edit
 
 
 def _program(place: Registration, present: list[_Found]) -> str:

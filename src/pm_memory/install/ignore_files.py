@@ -52,7 +52,7 @@ def are_still_needed(project: Project) -> bool:
     """The store outlives an uninstall. Once the lines are committed, teammates' stores do too."""
     if git.problem(project):
         return True  # nobody can tell, and a line too many does no harm
-    committed = git.ask(project.root, "show", "HEAD:.gitignore") if project.common_dir else None
+    committed = git.ask(project.root, "show", "HEAD:.gitignore")
     return PRIVATE_COMMENT in (committed or "") or _may_hold_private_text(project)
 
 

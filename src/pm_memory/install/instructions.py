@@ -114,10 +114,14 @@ def _skill_edit(root: Path, name: str, content: str, force: bool) -> Edit:
         is_ours = _STAMP in text
         if not is_ours and not is_blank(text) and not force:
             raise Unusable("is a skill of your own. Rename it, or pass --force to replace it.")
-        return text if is_ours and is_newer else regenerated(text, content)
+        if is_ours and is_newer:
+            return text
+        return regenerated(text, content)
 
     def remove(text: str) -> str:
-        return "" if _STAMP in text else text
+        if _STAMP not in text:
+            return text
+        return ""
 
     return Edit(root / ".claude/skills" / name / "SKILL.md", root, "skill", add, remove)
 

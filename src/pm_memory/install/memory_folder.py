@@ -28,10 +28,14 @@ def config_edit(project: Project, *, refresh: bool = False) -> Edit:
     content = default_config()
 
     def add(text: str) -> str:
-        return regenerated(text, content) if refresh or is_blank(text) else text
+        if refresh or is_blank(text):
+            return regenerated(text, content)
+        return text
 
     def remove(text: str) -> str:
-        return "" if regenerated(text, content) == text else text
+        if regenerated(text, content) != text:
+            return text
+        return ""
 
     return Edit(project.root / FOLDER / "config.toml", project.root, "team settings", add, remove)
 

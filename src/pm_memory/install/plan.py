@@ -26,7 +26,9 @@ class Change(NamedTuple):
             return "unchanged"
         if self.before is None:
             return "create"
-        return "delete" if self.after is None else "update"
+        if self.after is None:
+            return "delete"
+        return "update"
 
 
 @dataclass
@@ -108,14 +110,18 @@ def _removing(edit: Edit, receipt: Receipt) -> Change:
     left = receipt.restore(real, stripped)
     if left is None and edit.path.is_symlink() and not receipt.knows(real):
         left = stripped  # deleting it would leave the user's link dangling
-    return Change(edit, real, before, None if left is None else encode(left))
+    if left is None:
+        return Change(edit, real, before, None)
+    return Change(edit, real, before, encode(left))
 
 
 def _one_per_file(edits: Iterable[Edit]) -> list[Edit]:
     by_path: dict[Path, Edit] = {}
     for edit in edits:
-        earlier = by_path.get(edit.path)
-        by_path[edit.path] = _both(earlier, edit) if earlier else edit
+        if edit.path in by_path:
+            by_path[edit.path] = _both(by_path[edit.path], edit)
+        else:
+            by_path[edit.path] = edit
     return list(by_path.values())
 
 

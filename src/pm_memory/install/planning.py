@@ -70,7 +70,9 @@ def for_repair(place: Registration) -> Plan:
 def _hooks_choice(place: Registration, options: Options, choices: Choices) -> bool:
     if options.hooks is False and not place.client.has_server:
         raise invalid(f"{place.client.title} reaches pm only through hooks. Drop `--no-hooks`.")
-    return choices.get("hooks", True) if options.hooks is None else options.hooks
+    if options.hooks is None:
+        return choices.get("hooks", True)
+    return options.hooks
 
 
 def wants_hooks(place: Registration, choices: Choices) -> bool:
@@ -88,7 +90,9 @@ def _plan(place: Registration, options: Options, receipt: Receipt, choices: Choi
         edits += memory_folder.placeholder_edits(project) + ignore_files.ignore_edits(project)
     edits += _client_edits(place, launch, choices, force=options.force)
     hooks = hook_edits(place, launch, force=options.force)
-    edits += hooks if wants_hooks(place, choices) else map(undone, hooks)
+    if not wants_hooks(place, choices):
+        hooks = [undone(edit) for edit in hooks]
+    edits += hooks
     if place != init_registration(project):
         return plan_install(edits, receipt)
     if not options.auto_memory:

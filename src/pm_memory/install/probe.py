@@ -34,7 +34,9 @@ def call_server(program: list[str], launch: Launch, folder: Path) -> tuple[bool,
 
 def _first_call(launch: Launch) -> str:
     names = [tool.name for tool in tools_for(launch.profile, read_only=True)]
-    return "get_project_context" if "get_project_context" in names else "read_graph"
+    if "get_project_context" in names:
+        return "get_project_context"
+    return "read_graph"
 
 
 async def _call(server: StdioServerParameters, tool: str, errors: Any) -> tuple[bool, str]:

@@ -58,7 +58,9 @@ class Receipt:
             for start, end, text in reversed(entry["patch"]):
                 stripped = stripped[:start] + text + stripped[end:]
         is_empty = stripped.strip() in ("", "{}")
-        return None if is_empty and not entry.get("existed") else stripped
+        if is_empty and not entry.get("existed"):
+            return None
+        return stripped
 
     def forget(self, path: Path) -> None:
         self.files.pop(self.key(path), None)

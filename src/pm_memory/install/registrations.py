@@ -28,16 +28,22 @@ class Registration(NamedTuple):
 
     @property
     def within(self) -> Path | None:
-        return self.project.root if self.scope == "project" else None
+        if self.scope != "project":
+            return None
+        return self.project.root
 
     @property
     def path(self) -> Path:
-        return self.client.project_config(self.within) if self.within else self.client.user_config()
+        if self.within:
+            return self.client.project_config(self.within)
+        return self.client.user_config()
 
     @property
     def program(self) -> list[str]:
         """A project's files are shared, so they name no machine."""
-        return ["pm"] if self.scope == "project" else pinned_program()
+        if self.scope == "project":
+            return ["pm"]
+        return pinned_program()
 
     def entry(self) -> Any:
         """Whatever is registered under pm's name. None if nothing is, or the file is unreadable."""
@@ -127,7 +133,9 @@ def registration(project: Project, client: Client, scope: str | None = None) -> 
 
 
 def scopes_of(client: Client) -> tuple[Scope, ...]:
-    return ("project", "user") if client.project_file else ("user",)
+    if client.project_file:
+        return ("project", "user")
+    return ("user",)
 
 
 def possible_registrations(project: Project) -> list[Registration]:

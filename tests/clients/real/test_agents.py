@@ -6,6 +6,7 @@ import pytest
 
 from pm_memory.base import config
 from pm_memory.base.project import find_project
+from pm_memory.clients.catalog import client_named
 from pm_memory.core.memories import listings
 from pm_memory.install.checks import check_setup
 from pm_memory.store import inbox
@@ -22,7 +23,7 @@ from tests.clients.real.agents import (
 from tests.clients.real.mock_api import tool
 from tests.clients.recording import save_recording
 from tests.install.helpers import init, install, program
-from tests.support import PM, decide, pm, write
+from tests.support import PM, commit, decide, git, pm, write
 
 pytestmark = pytest.mark.real_clients
 RECORD = os.environ.get("PM_RECORD_PAYLOADS")  # read now: each test clears pm's variables
@@ -220,3 +221,14 @@ def test_the_pack_is_there_after_a_compaction(agent, ws):
         result = agent.resume("Go on")
     assert "pre-compact" in agent.hook_log.read_text()
     assert result.seen().count("Queues run on Dramatiq") == 1
+
+
+@each_of(Codex)
+def test_codexs_approvals_hold_in_a_worktree(agent, ws, repo, tmp_path):
+    decide(ws, "Queues run on Dramatiq")
+    agent.set_up()
+    commit(repo)
+    agent.repo = tmp_path / "tree"
+    git(repo, "worktree", "add", "-q", agent.repo)
+    assert "Dramatiq" in agent.run().seen(0)
+    assert client_named("codex").steps_left(find_project(agent.repo), "project") == []

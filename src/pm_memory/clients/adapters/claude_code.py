@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """Claude Code. What `pm init` adds for it alone is in `install/claude_settings.py`."""
 
 import re
@@ -100,8 +99,8 @@ class ClaudeCode(Client):
 
     def read_event(self, name: str, payload: Payload) -> Event:
         event = super().read_event(name, payload)
-        task = "" if event.prompt else teammates_task(text(payload, "prompt"))
-        if task:
+        task = teammates_task(text(payload, "prompt"))
+        if task and not event.prompt:
             return event._replace(prompt=task, captures=False)
         return event
 
@@ -151,9 +150,13 @@ def _exit_code(name: str, payload: Payload) -> int | None:
         return None
     if name == "PostToolUse":
         # Only Claude Code keeps this event for successes, and only it sends this shape.
-        return 0 if isinstance(field(response, "stdout"), str) else None
+        if not isinstance(field(response, "stdout"), str):
+            return None
+        return 0
     found = re.match(r"(?:Error: )?Exit code ([1-9]\d{0,2})\b", text(payload, "error"))
-    return int(found[1]) if found else None
+    if not found:
+        return None
+    return int(found[1])
 
 
 def shared_settings_folder(project: Project) -> Path | None:
@@ -166,7 +169,9 @@ def shared_settings_folder(project: Project) -> Path | None:
         return None
     if project.git_dir == project.common_dir:
         return project.root
-    return project.common_dir.parent if project.common_dir.name == ".git" else None
+    if project.common_dir.name != ".git":
+        return None
+    return project.common_dir.parent
 
 
 CLIENT = ClaudeCode()

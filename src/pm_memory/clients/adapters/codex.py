@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """Codex. It reads files through its shell, and tells hooks nothing of how a command ended."""
 
 import json
@@ -22,6 +21,7 @@ from pm_memory.clients.events import Message, Speaker, ToolCall
 from pm_memory.clients.own_words import own_words
 from pm_memory.clients.payloads import Payload, field, items, patch_edit, text
 
+_HOOKS = ".codex/hooks.json"
 # Codex starts a server with almost no variables but those that its entry lists.
 _VARIABLES = "PM_HOME PM_CACHE_DIR PM_EMBEDDINGS PM_DEBUG XDG_DATA_HOME XDG_CACHE_HOME".split()
 _FALLBACK_NAMES = "project_doc_fallback_filenames"
@@ -65,7 +65,7 @@ class Codex(Client):
     project_file = ".codex/config.toml"
     syntax = "toml"
     servers_key = "mcp_servers"
-    hooks_file = ".codex/hooks.json"
+    hooks_file = _HOOKS
     can_ask = False  # it takes `ask` for a failed hook, and makes the edit
     reads_first_of = ("AGENTS.override.md", "AGENTS.md")
     transcript_reader = _Reader
@@ -88,6 +88,12 @@ class Codex(Client):
 
     def user_hooks(self) -> Path:
         return self.user_folder() / "hooks.json"
+
+    def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
+        """In a linked worktree it runs the main checkout's hooks, with their approvals."""
+        if scope == "project" and (project.main / _HOOKS).is_file():
+            return [project.main / _HOOKS]
+        return super().loaded_hook_files(scope, project, launch_folder)
 
     def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
         entry = {"command": command[0], "args": command[1:], "env_vars": _VARIABLES}

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """GitHub Copilot CLI. Its tools take Claude Code's names in hooks, but keep their own arguments."""
 
 import os
@@ -69,6 +68,7 @@ class Copilot(Client):
     title = "Copilot CLI"
     program = "copilot"
     project_file = ".github/mcp.json"
+    prefers_server_of = "claude-code"
     hooks_file = ".github/hooks/pm-copilot.json"
     hook_layout = "flat"
     also_runs_hooks_of = ("vscode", "claude-code")
@@ -121,7 +121,9 @@ class Copilot(Client):
         with suppress(OSError, ValueError):
             _wait_for_end_of_turn(event.transcript)
         said = [message.text for message in conversation(event) if message.speaker == "assistant"]
-        return event._replace(last_message=said[-1]) if said else event
+        if not said:
+            return event
+        return event._replace(last_message=said[-1])
 
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
         tool, given = text(payload, "tool_name"), payload.get("tool_input")
@@ -144,7 +146,9 @@ class Copilot(Client):
                 "permissionDecision": answer.decision,
                 "permissionDecisionReason": answer.reason,
             }
-        return {"additionalContext": answer.context} if answer.context else {}
+        if not answer.context:
+            return {}
+        return {"additionalContext": answer.context}
 
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
         from pm_memory.clients.transcripts import first_row

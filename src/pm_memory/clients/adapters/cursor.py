@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """Cursor. Written from its documentation, and untried in the real client."""
 
 import json
@@ -70,10 +69,10 @@ class Cursor(Client):
 
     def read_event(self, name: str, payload: Payload) -> Event:
         event = super().read_event(name, payload)
-        roots = items(payload, "workspace_roots")
+        first_root = next(iter(items(payload, "workspace_roots")), "")
         event = event._replace(
             session=short_id(first_text(payload, "conversation_id", "session_id")),
-            cwd=event.cwd or (text(roots[0]) if roots else ""),
+            cwd=event.cwd or text(first_root),
         )
         return in_folder(event, text(payload, "tool_input", "working_directory"))
 
@@ -92,13 +91,17 @@ class Cursor(Client):
         if tool in _EDIT_TOOLS:
             new = first_text(given, "new_string", "content", "contents")
             return file_edit([path], [text(given, "old_string")], [new])
-        return file_read(path) if tool == "Read" else ToolCall("other")
+        if tool != "Read":
+            return ToolCall("other")
+        return file_read(path)
 
     def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
         if answer.decision:
             messages = {"agent_message": answer.reason, "user_message": answer.reason}
             return {"permission": answer.decision, **messages}
-        return {"additional_context": answer.context} if answer.context else {}
+        if not answer.context:
+            return {}
+        return {"additional_context": answer.context}
 
 
 def _tool_output(payload: Payload) -> Any:

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """Gemini CLI."""
 
 import os
@@ -91,7 +90,9 @@ class Gemini(Client):
         return self.user_config()
 
     def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
-        return [self.user_hooks() if scope == "user" else launch_folder / _SETTINGS]
+        if scope == "user":
+            return [self.user_hooks()]
+        return [launch_folder / _SETTINGS]  # it does not look in the folders above
 
     def hook_entry(self, line: str) -> dict[str, Any]:
         return super().hook_entry(line) | {"timeout": HOOK_TIMEOUT * 1000}
@@ -106,7 +107,9 @@ class Gemini(Client):
             from pm_memory.clients.agents_file import shared_instructions
 
             shared = shared_instructions(root)
-            return shared if shared.name in names else root / "GEMINI.md"
+            if shared.name in names:
+                return shared
+            return root / "GEMINI.md"
         return root / "GEMINI.md"
 
     def steps_left(self, project: Project, scope: Scope) -> list[str]:
@@ -176,7 +179,9 @@ def _exit_code(payload: Payload) -> int | None:
     if failure:
         return int(failure[1])
     is_in_doubt = lines[-2].startswith(("Error: ", "Signal: ", "Background PIDs: "))
-    return None if is_in_doubt or field(payload, "tool_response", "error") else 0
+    if is_in_doubt or field(payload, "tool_response", "error"):
+        return None
+    return 0
 
 
 CLIENT = Gemini()

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """Hermes Agent, to which pm is a memory provider. It may answer other people than its owner."""
 
 import os

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """OpenClaw. pm's plugin leaves its memory slot alone. It may answer other people than its owner."""
 
 from pathlib import Path

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """OpenCode. Its hooks are JavaScript, so pm gives it a plugin."""
 
 from pathlib import Path
@@ -114,14 +113,18 @@ class OpenCode(PluginClient):
 
 def _config_in(folder: Path) -> Path:
     commented = folder / "opencode.jsonc"
-    return commented if commented.exists() else folder / "opencode.json"
+    if commented.exists():
+        return commented
+    return folder / "opencode.json"
 
 
 def _unquoted(prompt: str) -> str:
     """`opencode run` puts quotes around a prompt that has spaces."""
     inside = prompt[1:-1]
     is_quoted = prompt == f'"{inside}"' and '"' not in inside.replace('\\"', "")
-    return inside.replace('\\"', '"') if is_quoted else prompt
+    if not is_quoted:
+        return prompt
+    return inside.replace('\\"', '"')
 
 
 CLIENT = OpenCode()

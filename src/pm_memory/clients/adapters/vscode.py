@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 """The agent built into Visual Studio Code. Written from its documentation, and untried in it.
 
 Where VS Code runs Copilot CLI as its agent, `copilot.py` reads the payloads.
@@ -65,7 +64,9 @@ class VSCode(Client):
 
     def project_variable(self, scope: Scope) -> str | None:
         # It is not resolved in a person's own settings, whose servers start in the open folder.
-        return "${workspaceFolder}" if scope == "project" else None
+        if scope != "project":
+            return None
+        return "${workspaceFolder}"
 
     def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
         return {"type": "stdio"} | super().server_entry(command, env)

@@ -70,7 +70,9 @@ def _limited(event: Event, client: Client, command: HookCommand) -> Event:
         event = event._replace(captures=False)
     if client.may_answer_others and not command.share_all:
         event = event._replace(team_only=True)
-    return event._replace(cwd=command.project) if command.project else event
+    if not command.project:
+        return event
+    return event._replace(cwd=command.project)
 
 
 def _with_native_paths(event: Event) -> Event:
@@ -88,13 +90,15 @@ def _by_project(event: Event, launch_folder: str) -> dict[Project, Event]:
     """
     own = _project_at(event.cwd or ".") or _project_at(launch_folder)
     if not event.tool.paths:
-        return {own: event} if own else {}
+        if not own:
+            return {}
+        return {own: event}
     paths: dict[Project, list[str]] = {}
     for given in event.tool.paths:
         path = os.path.join(event.cwd, given)
         project = _project_of_file(path) or own
         if project:
-            paths.setdefault(project, []).append(path if project != own else given)
+            paths.setdefault(project, []).append(path)
     return {
         project: event._replace(tool=event.tool._replace(paths=tuple(named)))
         for project, named in paths.items()
@@ -105,7 +109,9 @@ def _project_at(folder: str) -> Project | None:
     if not os.path.isdir(folder):
         return None
     project = find_project(folder)
-    return project if project.has_folder else None
+    if not project.has_folder:
+        return None
+    return project
 
 
 def _project_of_file(path: str) -> Project | None:
@@ -115,7 +121,9 @@ def _project_of_file(path: str) -> Project | None:
         return None
     project = find_project(folder)
     is_in_use = (project.store_dir / "memory.db").is_file() or project.mirror.is_file()
-    return project if is_in_use else None
+    if not is_in_use:
+        return None
+    return project
 
 
 def _answer(project: Project, client: Client, event: Event) -> Answer:
@@ -182,4 +190,6 @@ def _deliverable(answer: Answer, client: Client, event: Event) -> Answer:
     """The answer, within what this client can do at this event."""
     if answer.decision == "ask" and not client.can_ask:
         answer = answer._replace(decision="deny", reason=f"{answer.reason}\n{_CANNOT_ASK}")
-    return answer if event.takes_context else answer._replace(context="")
+    if event.takes_context:
+        return answer
+    return answer._replace(context="")
