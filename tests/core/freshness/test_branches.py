@@ -181,6 +181,11 @@ def status_on_main(ws, repo, id):
     return ws.require(id).status
 
 
+def test_the_log_names_no_file_of_the_branch(agent, repo, old, spike):
+    update.update(agent, old, "retire")
+    assert "duck" not in pm("export").stdout
+
+
 def test_a_persons_forget_holds_everywhere_even_after_an_agents(ws, agent, repo, old, spike):
     update.update(agent, old, "retire")
     update.update(ws, old, "retire")

@@ -27,34 +27,44 @@ class Stage(NamedTuple):
 def diagnose(ws: Workspace, query: str, given: str, **options: Any) -> Json:
     """`options` are those of `ladder.search`."""
     target = targets.find(ws, given)
-    rung = {name: options.get(name, False) for name in ("fast", "semantic_only")}
-    question, reason = ladder.ask(ws, query, **rung)
+    method = {name: options.get(name, False) for name in ("fast", "semantic_only")}
+    question, reason = ladder.ask(ws, query, **method)
     found = ladder.search(ws, query, **options, traced=False)
-    if isinstance(target, Record):
-        corpora = [Corpus(ws.store_for(target.visibility), "memories m", "m.id = ?", (target.id,))]
-        stages = list(_memory_stages(ws, target, options))
-    elif target and (tree := index.refresh(ws)):
-        corpora = [SectionQuery.of(tree).also("f.path = ?", target).corpus]
-        stages = list(_document_stages(tree, target, options))
-    else:
-        why = "documents are switched off" if target else "no such memory or file here"
-        corpora, stages = [], [Stage("exists", False, why)]
+    corpus, stages = _first_stages(ws, target, options)
     position = _position(found, target)
-    if all(stage.ok for stage in stages):
-        stages += _scoring_stages(ws, corpora[0], question, reason)
+    if corpus and all(stage.ok for stage in stages):
+        stages += _scoring_stages(ws, corpus, question, reason)
         stages.append(_rank_stage(ws, query, target, found, options))
     name = target.uri if isinstance(target, Record) else target and cite.uri(target)
     outcome = {"returned": position is not None, "rank": position, "mode": found.mode}
     return {"target": name, **outcome, "stages": [stage._asdict() for stage in stages]}
 
 
+def _first_stages(
+    ws: Workspace, target: Record | str | None, options: Json
+) -> tuple[Corpus | None, list[Stage]]:
+    """A corpus that holds only the target, and the stages that come before any scoring."""
+    if isinstance(target, Record):
+        corpus = Corpus(ws.store_for(target.visibility), "memories m", "m.id = ?", (target.id,))
+        return corpus, list(_memory_stages(ws, target, options))
+    if not target:
+        return None, [Stage("exists", False, "no such memory or file here")]
+    tree = index.refresh(ws)
+    if not tree:
+        return None, [Stage("exists", False, "documents are switched off")]
+    corpus = SectionQuery.of(tree).also("f.path = ?", target).corpus
+    return corpus, list(_document_stages(tree, target, options))
+
+
 def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Stage]:
     yield Stage("exists", True, f"a {record.visibility} {record.type}")
-    successor = f" by {record.superseded_by}" if record.superseded_by else ""
     visible = record.status == "current" or options.get("history", False)
-    yield Stage(
-        "status", visible, record.status + successor + ": only `history` shows it" * (not visible)
-    )
+    status = record.status
+    if record.superseded_by:
+        status += f" by {record.superseded_by}"
+    if not visible:
+        status += ": only `history` shows it"
+    yield Stage("status", visible, status)
     types = ladder.parse_types(options.get("types"))
     condition = ladder.memory_condition([], True, options.get("filter"))
     yield _filter_stage(not types or record.type in types, condition.holds_for(ws, record))
@@ -62,7 +72,8 @@ def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Sta
 
 def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Stage]:
     yield Stage("exists", True, "a file of this working tree")
-    if not (sections := SectionQuery.of(tree).sections(path)):
+    sections = SectionQuery.of(tree).sections(path)
+    if not sections:
         yield Stage("indexed", False, _why_not_indexed(tree, path))
         return
     yield Stage("indexed", True, f"in {counted(len(sections), 'section')}")
@@ -73,8 +84,10 @@ def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Sta
 
 def _why_not_indexed(tree: index.Tree, path: str) -> str:
     query = "SELECT skipped, blob FROM files WHERE tree = ? AND path = ?"
-    if row := tree.db.execute(query, (tree.id, path)).fetchone():
-        return f"skipped: {row[0]}" if row[0] else "it has no text" if row[1] else "not read yet"
+    for skipped, blob in tree.db.execute(query, (tree.id, path)).fetchall():
+        if skipped:
+            return f"skipped: {skipped}"
+        return "it has no text" if blob else "not read yet"
     if not tree.rules.wants(path):
         return "documents.include does not take it, or documents.exclude drops it"
     if not tree.rules.admits(path):
@@ -83,9 +96,11 @@ def _why_not_indexed(tree: index.Tree, path: str) -> str:
 
 
 def _filter_stage(of_type: bool, passes: bool) -> Stage:
-    if of_type and passes:
-        return Stage("filter", True, "nothing rules it out")
-    return Stage("filter", False, f"{'`filter`' if of_type else '`types`'} rules it out")
+    if not of_type:
+        return Stage("filter", False, "`types` rules it out")
+    if not passes:
+        return Stage("filter", False, "`filter` rules it out")
+    return Stage("filter", True, "nothing rules it out")
 
 
 def _scoring_stages(
@@ -112,36 +127,42 @@ def _scoring_stages(
         yield Stage("floor", hit.confident, f"it scores {hit.score:.2f}, {side}")
 
 
-def _keyword_stage(question: Question, terms: tuple[str, ...], mended: dict[str, str]) -> Stage:
-    words = query_words(redact(question.text, block=False).text)
-    read = {w.text: term(mended[w.text]) if w.text in mended else w.term for w in words}
-    groups = {
-        "has": [word for word in read if read[word] in terms],
-        "lacks": [word for word in read if read[word] not in terms],
-        "read": [f"{word} as {mended[word]}" for word in read if word in mended],
-    }
-    said = (f"{verb} {', '.join(group[:12])}" for verb, group in groups.items() if group)
-    return Stage("keyword", bool(terms), "; ".join(said) or "the query has no words")
+def _keyword_stage(question: Question, terms: tuple[str, ...], corrected: dict[str, str]) -> Stage:
+    """`terms` are those of the query that the target has. `corrected` holds the query's typos."""
+    groups: dict[str, list[str]] = {"has": [], "lacks": [], "read": []}
+    for word in query_words(redact(question.text, block=False).text):
+        searched = word.term
+        if word.text in corrected:
+            searched = term(corrected[word.text])
+            groups["read"].append(f"{word.text} as {corrected[word.text]}")
+        groups["has" if searched in terms else "lacks"].append(word.text)
+    parts = [f"{verb} {', '.join(group[:12])}" for verb, group in groups.items() if group]
+    return Stage("keyword", bool(terms), "; ".join(parts) or "the query has no words")
 
 
 def _rank_stage(
     ws: Workspace, query: str, target: Record | str | None, found: ladder.Search, options: Json
 ) -> Stage:
-    if position := _position(found, target):
-        via = None if isinstance(target, Record) else found.docs[position - 1].via
-        return Stage("rank", True, f"returned at {position}" + f", linked from {via}" * bool(via))
+    position = _position(found, target)
+    if position:
+        detail = f"returned at {position}"
+        if not isinstance(target, Record) and found.docs[position - 1].via:
+            detail += f", linked from {found.docs[position - 1].via}"
+        return Stage("rank", True, detail)
     types = options.get("types") if isinstance(target, Record) else ["doc"]
     wider = ladder.search(
         ws, query, **{**options, "limit": _LOOKED_THROUGH, "types": types}, traced=False
     )
-    if not (position := _position(wider, target)):
+    position = _position(wider, target)
+    if not position:
         return Stage("rank", False, f"not among the best {_LOOKED_THROUGH}: try its own words")
     advice = "raise `limit`" if isinstance(target, Record) else 'search with `types: ["doc"]`'
     return Stage("rank", False, f"it comes at {position}: {advice}")
 
 
 def _position(found: ladder.Search, target: Record | str | None) -> int | None:
-    names = [result.record.id for result in found.results]
-    names = names if isinstance(target, Record) else [passage.path for passage in found.docs]
-    name = target.id if isinstance(target, Record) else target
-    return names.index(name) + 1 if name in names else None
+    if isinstance(target, Record):
+        matches = [result.record.id == target.id for result in found.results]
+    else:
+        matches = [passage.path == target for passage in found.docs]
+    return matches.index(True) + 1 if any(matches) else None

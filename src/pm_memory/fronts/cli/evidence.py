@@ -130,12 +130,16 @@ def _parse_pack(text: str) -> dict[str, Any]:
     # A pack that was copied from a conversation comes in a code fence.
     fenced = re.fullmatch(r"\s*```\w*(.*)```\s*", text, re.S)
     try:
-        if isinstance(pack := json.loads(fenced[1] if fenced else text), dict):
+        pack = json.loads(fenced[1] if fenced else text)
+        if isinstance(pack, dict):
             return pack
         problem = "holds no JSON object"
     except (ValueError, RecursionError) as error:
-        place = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-        problem = f"is not valid JSON{place}" if text.strip() else "is empty"
+        problem = "is not valid JSON"
+        if not text.strip():
+            problem = "is empty"
+        elif isinstance(error, json.JSONDecodeError):
+            problem += f" at line {error.lineno}"
     raise invalid(f"that file {problem}. Save a pack with `pm context --output`.")
 
 
@@ -153,7 +157,8 @@ def diagnose(
     as_json: JsonOption = False,
 ) -> None:
     """Explain why a search does or does not return a memory or document."""
-    target = target or (query.pop() if len(query) > 1 else None)
+    if not target and len(query) > 1:
+        target = query.pop()
     options: dict[str, Any] = {"types": types, "limit": limit, "fast": fast, "history": history}
     options |= {"graph": graph, "semanticOnly": semantic_only}
     reply = call_tool("diagnose", query=" ".join(query), target=target, filter=filter, **options)

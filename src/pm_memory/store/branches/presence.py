@@ -116,9 +116,13 @@ class _Search:
         """For each sample, the share of its lines that a commit since `base` also changed."""
         has_base = bool(base) and self._exists(base)
         commits = f"{base}..{self.head}" if has_base else self.head
-        files = dict.fromkeys(sample.path for sample in samples)
-        log = ("--literal-pathspecs", "log", "--format=", "--no-show-signature", "-p")
-        patch = git.read(self.root, *log, *branch_work.PATCH, commits, "--", *files)
+        log = ("--literal-pathspecs", "log", "--format=", "--no-show-signature")
+        names = git.read(self.root, *log, "--name-only", "--no-renames", "-z", commits, "--")
+        wanted = {sample.path for sample in samples}
+        files = [name for name in set(names.split("\0")) if branch_work.path_hash(name) in wanted]
+        patch = ""
+        if files:
+            patch = git.read(self.root, *log, "-p", *branch_work.PATCH, commits, "--", *files)
         seen = set(map(branch_work.line_hash, branch_work.changed_lines(patch)))
         return [len(seen.intersection(sample.lines)) / len(sample.lines) for sample in samples]
 

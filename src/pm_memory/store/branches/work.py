@@ -17,11 +17,15 @@ _TRUNKS = ("main", "master", "trunk")
 _MAX_FILES = 5
 _MAX_LINES = 6
 _MAX_UNTRACKED_BYTES = 200_000
+_CHANGED_FILES = ("diff", "--name-only", "--no-renames", "-z")
 PATCH = ("-U0", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 class Sample(NamedTuple):
-    """Hashes of some of the lines that were added to a file or removed from it."""
+    """Hashes of a file's path, and of some of the lines that were added to it or removed.
+
+    The log is shared, and the branch may never be, so it holds none of that text.
+    """
 
     path: str
     lines: list[str]
@@ -97,8 +101,9 @@ class Checkout:
     def changes_any(self, patterns: list[str]) -> bool:
         """Whether the branch has changed any of these files, committed or not."""
         base = self._committed()[0]
-        changed = _names(self.root, "diff", "--name-only", "--no-renames", "-z", base, "--")
-        return bool(_covered(patterns, [*changed, *self._untracked()]))
+        only = _folders(patterns)
+        changed = _names(self.root, *_CHANGED_FILES, base, "--", *only)
+        return bool(_covered(patterns, [*changed, *self._untracked(only)]))
 
     def work(self, about: list[str], *, any_uncommitted: bool = False) -> Work:
         """Uncommitted changes count if they are in the files `about`.
@@ -117,11 +122,12 @@ class Checkout:
             base = git.read(self.root, "merge-base", self.commit, *self.trunk_tips)
             return base, samples_between(self.root, base, self.commit)
 
-        return answers.remembered(self.ws, ["work", self.commit, self.trunk_tips], work_out)
+        return answers.remembered(self.ws, ["own work", self.commit, self.trunk_tips], work_out)
 
     def _uncommitted(self, about: list[str], takes_any: bool) -> list[Sample]:
-        edited = _names(self.root, "diff", "--name-only", "--no-renames", "-z", "HEAD", "--")
-        untracked = self._untracked()
+        only = [] if takes_any else _folders(about)
+        edited = _names(self.root, *_CHANGED_FILES, "HEAD", "--", *only)
+        untracked = self._untracked(only)
         files = _covered(about, [*edited, *untracked])
         if not files and takes_any:
             files = edited or untracked
@@ -134,17 +140,18 @@ class Checkout:
             samples.append(_sample(path, lines))
         return [sample for sample in samples if sample.lines]
 
-    def _untracked(self) -> list[str]:
-        return _names(self.root, "ls-files", "-z", "--others", "--exclude-standard")
+    def _untracked(self, only: list[str]) -> list[str]:
+        return _names(self.root, "ls-files", "-z", "--others", "--exclude-standard", "--", *only)
 
 
 def samples_between(root: Path, base: str, tip: str) -> list[Sample]:
     """The last commit has samples of its own, so that a part of the branch cannot pass for it."""
     if base == tip:
         return []
-    listing = ("diff", "--name-only", "--no-renames", "-z")
-    changed = _names(root, *listing, base, tip, "--")
-    latest = [path for path in _names(root, *listing, f"{tip}^", tip, "--") if path in changed]
+    changed = _names(root, *_CHANGED_FILES, base, tip, "--")
+    latest = [
+        path for path in _names(root, *_CHANGED_FILES, f"{tip}^", tip, "--") if path in changed
+    ]
     samples = []
     for path in list(dict.fromkeys([*latest, *changed]))[:_MAX_FILES]:
         lines = changed_lines(_patch(root, path, base, tip))
@@ -162,6 +169,10 @@ def changed_lines(patch: str) -> set[str]:
     return {"".join(line.split()) for line in lines} - {"+", "-"}
 
 
+def path_hash(path: str) -> str:
+    return hashlib.sha1(path.encode()).hexdigest()[:8]
+
+
 def line_hash(line: str) -> str:
     return line[0] + hashlib.sha1(line.encode()).hexdigest()[:6]
 
@@ -174,7 +185,7 @@ def _sample(path: str, lines: set[str]) -> Sample:
     kept.sort(key=lambda line: (line[0] == "-", -min(len(line), 80), line))
     # The hash of a line with a password in it would help to guess the password.
     safe = [line for line in kept[:_MAX_LINES] if not redact(line[1:400], block=False).kinds]
-    return Sample(path, [line_hash(line) for line in safe])
+    return Sample(path_hash(path), [line_hash(line) for line in safe])
 
 
 def _new_file_lines(root: Path, path: str) -> set[str]:
@@ -195,7 +206,12 @@ def _patch(root: Path, path: str, *commits: str) -> str:
 
 
 def _names(root: Path, *args: str) -> list[str]:
-    return list(filter(None, git.read(root, *args).split("\0")))
+    return list(filter(None, git.read(root, "--literal-pathspecs", *args).split("\0")))
+
+
+def _folders(patterns: list[str]) -> list[str]:
+    """Where git has to look, which in a large tree is much quicker than everywhere."""
+    return list({paths.fixed_prefix(pattern) or "." for pattern in patterns})
 
 
 def _covered(patterns: list[str], files: Iterable[str]) -> list[str]:

@@ -11,6 +11,7 @@ from pm_memory.core.freshness.definitions.model import Anchor, Definition, short
 _MAX_ANCHORS = 20
 _MAX_NAMESAKES = 3  # a plain word that is defined more often than this means none of them
 _MAX_VALUES = 5
+_PLAIN_VALUE = r"(?i)[\d_.]{1,7}|true|false"  # such as a token's lifetime, which is no secret
 _FEW_LITERALS = 8
 _DATA_KINDS = ("value", "key", "local")
 _CODE_SHAPED = re.compile(r"[^\W_][_:/-][^\W_]|^[_@]|[a-z\d][A-Z]|[A-Z]{2}|[a-z]\d")
@@ -146,5 +147,6 @@ def _holds_secret(definition: Definition) -> bool:
         return False
     from pm_memory.base.redact.scrub import redact
 
-    lines = [f'{definition.name} = "{literal}"' for literal in definition.literals]
+    texts = [each for each in definition.literals if not re.fullmatch(_PLAIN_VALUE, each)]
+    lines = [f'{definition.name} = "{text}"' for text in texts]
     return bool(redact("\n".join(lines), block=False).kinds)
