@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pm_memory.clients import hook_command
+from pm_memory.clients import callers, hook_command
 from pm_memory.clients.catalog import all_clients, client_named
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.launch import for_any_shell
@@ -301,3 +301,9 @@ def test_an_assistant_remembers_unless_it_is_read_only(ws, repo, read_only):
 def test_what_others_say_to_an_assistant_is_not_captured(ws, repo):
     assert ask_hermes(repo, "prompt", {"prompt": scenario.RULE}) == "{}"
     assert not (repo / ".memory/inbox.db").exists()
+
+
+def test_a_new_field_does_not_make_claude_code_another_client():
+    transcript = "/home/.claude/projects/shop/one.jsonl"
+    payload = {"parent_agent_id": "a", "timestamp": "t", "transcript_path": transcript}
+    assert callers.caller("claude-code", payload) == "claude-code"

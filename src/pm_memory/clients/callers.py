@@ -22,7 +22,7 @@ def caller(registered_for: str, payload: Payload) -> str:
     The payload decides where it can: a client started from another's shell inherits its variables.
     """
     if registered_for == "claude-code":
-        if "cursor_version" in payload or "conversation_id" in payload:
+        if "cursor_version" in payload or "workspace_roots" in payload:
             return "cursor"
         if _is_claude_codes(payload):
             return "claude-code"
@@ -33,7 +33,8 @@ def caller(registered_for: str, payload: Payload) -> str:
 
 
 def _is_claude_codes(payload: Payload) -> bool:
-    if any(name in payload for name in _COPILOT_FIELDS):
+    """Copilot and VS Code add a timestamp. If Claude Code ever does, its transcript still tells."""
+    if "tool_result" in payload:
         return False
     transcripts_folder = Path(text(payload, "transcript_path")).parent.parent
     return "timestamp" not in payload or transcripts_folder.name == "projects"

@@ -71,7 +71,7 @@ def _hooks_choice(place: Registration, options: Options, choices: Choices) -> bo
     if options.hooks is False and not place.client.has_server:
         raise invalid(f"{place.client.title} reaches pm only through hooks. Drop `--no-hooks`.")
     if options.hooks is None:
-        return choices.get("hooks", True)
+        return bool(choices.get("hooks", True))
     return options.hooks
 
 
