@@ -1,6 +1,7 @@
 """What each hook costs in a large repository, in CPU time beside a bare Python."""
 
 import json
+import os
 import resource
 import sys
 from collections.abc import Callable
@@ -15,6 +16,13 @@ _MEMORIES, _FILES = 10_000, 50_000
 _QUIET = "After `git status`, with nothing to say"
 
 
+def hook(repo: Path, event: str, session: str, **payload: object) -> str:
+    """What the hook adds to the agent's context."""
+    stdin = json.dumps({"session_id": session, "cwd": str(repo), **payload})
+    answer = json.loads(run(PM, "hook", event, cwd=repo, stdin=stdin) or "{}")
+    return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
 def large_repository(folder: Path) -> list[dict]:
     memories = corpus.memories(_MEMORIES)
     if not folder.exists():
@@ -23,9 +31,8 @@ def large_repository(folder: Path) -> list[dict]:
             file = folder / f"vendor/lib{number % 500}/file{number}.py"
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(f"VALUE = {number}\n")
-        run("git", "add", "-A", cwd=folder)
-        author = ("-c", "user.name=bench", "-c", "user.email=bench@example.test")
-        run("git", *author, "-c", "gc.auto=0", "commit", "-qm", "Add many files", cwd=folder)
+        servers.git(folder, "add", "-A")
+        servers.git(folder, "-c", "gc.auto=0", "commit", "-qm", "Add many files")
         servers.load(folder, memories)
     return memories
 
@@ -84,7 +91,7 @@ def report(setup: Setup) -> str:
     times: dict[str, list[float]] = {name: [] for name in hooks}
     bare = []
     for number in range(_RUNS):
-        session = {"session_id": f"{id(times)}-{number}", "cwd": str(repo)}
+        session = {"session_id": f"{os.getpid()}-{number}", "cwd": str(repo)}
         for name, make in hooks.items():
             event, payload = make(number)
             stdin = json.dumps(session | payload)

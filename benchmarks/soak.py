@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks import corpus
+from benchmarks.hooks import hook
 from benchmarks.measure import Setup, table
 from benchmarks.servers import PM, Pm, empty, git, repository, run
-from benchmarks.startup import hook
 
 _CALLS_TO_A_LIFE = 20
 

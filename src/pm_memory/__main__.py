@@ -12,7 +12,7 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         # Hooks run on every prompt and edit, and exit 0 whatever happens: they skip typer.
         gc.disable()
-        from pm_memory.fronts.hooks.run import main as run_hook
+        from pm_memory.fronts.hooks.entry import main as run_hook
 
         run_hook(sys.argv[2:])
         os._exit(0)  # all is closed and flushed, and Python's own clean-up takes milliseconds

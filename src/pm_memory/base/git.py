@@ -20,6 +20,7 @@ from pm_memory.errors import PmError
 if TYPE_CHECKING:
     from subprocess import Popen
 
+_LARGE_INDEX = 1_000_000  # bytes
 LOCAL_SECONDS = 60
 NETWORK_SECONDS = 1800
 _NETWORK_COMMANDS = ("fetch", "push", "ls-remote")
@@ -98,6 +99,14 @@ def ask(folder: Path, *args: str) -> str | None:
         return read(folder, *args)
     except GitError:
         return None
+
+
+def is_large(project: Project) -> bool:
+    """Whether it has over about 10,000 files, so that looking at each is too slow for a hook."""
+    try:
+        return bool(project.git_dir and os.path.getsize(project.git_dir / "index") > _LARGE_INDEX)
+    except OSError:
+        return False
 
 
 def require_working(project: Project) -> None:

@@ -1,12 +1,13 @@
 """Reading memories."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.base.memory import Json, Record
-from pm_memory.base.memory_types import TASK_SUMMARY, TYPES
+from pm_memory.base.memory_types import COMMAND, TASK_SUMMARY, TYPES
 from pm_memory.store.db import LIST, Database, listed
 
 _SHORT_ID = 6
@@ -155,8 +156,14 @@ def standing(db: Database, limit: int) -> tuple[list[Record], int]:
 
 
 def groups(db: Database, types: Collection[str]) -> list[Group]:
-    query = f"SELECT m.type, m.area, count(*) FROM memories m WHERE {ACTIVE} GROUP BY 1, 2"
-    return [Group(db, *row) for row in db.execute(query) if row[0] in types]
+    # Counting one status at a time reads only the index, and needs no sorting.
+    counting = "SELECT m.type, m.area, count(*) FROM memories m WHERE m.in_project = 1"
+    ended = f"m.status = '{ENDED_ON_A_BRANCH}' AND is_in_force_here(m.data)"
+    sizes: Counter[tuple[str, str]] = Counter()
+    for status in ("m.status = 'current'", ended):
+        for type, area, size in db.execute(f"{counting} AND {status} GROUP BY 1, 2"):
+            sizes[type, area] += size
+    return [Group(db, type, area, size) for (type, area), size in sizes.items() if type in types]
 
 
 def of_group(group: Group) -> Iterator[Record]:
@@ -199,7 +206,7 @@ def commands_starting_with(db: Database, words: str, folder: str) -> int:
     """How many current commands of one folder begin with these words."""
     return int(
         db.value(
-            f"SELECT count(*) FROM memories m WHERE {ACTIVE} AND m.type = 'verified_command' "
+            f"SELECT count(*) FROM memories m WHERE {ACTIVE} AND m.type = '{COMMAND.name}' "
             f"AND instr({field('command')} || ' ', ?) = 1 "
             f"AND coalesce({field('folder')}, '') = ?",
             f"{words} ",
@@ -211,7 +218,8 @@ def commands_starting_with(db: Database, words: str, folder: str) -> int:
 def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> list[Record]:
     """The task summaries that were saved on a branch since a time, newest first."""
     clause = (
-        f"WHERE {ACTIVE} AND m.type = 'task_summary' AND m.updated_at >= ? "
+        f"INDEXED BY memories_by_time WHERE {ACTIVE} AND m.type = '{TASK_SUMMARY.name}' "
+        "AND m.updated_at >= ? "
         f"AND {_SOURCE_BRANCH} IS ? ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
     )
     return select(db, clause, since, branch, limit)

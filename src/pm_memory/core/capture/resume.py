@@ -13,8 +13,6 @@ from pm_memory.store.workspace import Workspace
 
 _NAMED = 4  # files or commands in one line
 _LIST_CHARS = 110
-# Bytes of git's index, at about 10,000 files. Past that, a whole `git status` is too slow.
-_LARGE_INDEX = 1_000_000
 
 
 def opening_lines(ws: Workspace, event: Event) -> list[str]:
@@ -84,11 +82,12 @@ def _uncommitted(ws: Workspace, record: Record) -> list[str]:
     """Changed files, with those of the conversation first."""
     if not ws.project.git_dir:
         return []
-    index = ws.project.git_dir / "index"
-    is_large = index.exists() and index.stat().st_size > _LARGE_INDEX
-    if is_large and not record.files:
-        return []
-    only = [f":(literal){file}" for file in record.files if is_large]
+    only = []
+    if git.is_large(ws.project):
+        # With no commit since, the conversation's own files are still uncommitted.
+        if not record.files or record.source.get("commit") == git.head(ws.project).commit:
+            return record.files
+        only = [f":(literal){file}" for file in record.files]
     status = git.ask(ws.project.root, "status", "--porcelain", "-z", "--no-renames", "--", *only)
     changed = [entry[3:] for entry in (status or "").split("\0") if entry]
     # git names a new folder, and not the files in it.

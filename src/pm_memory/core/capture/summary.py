@@ -43,10 +43,12 @@ def before_compaction(ws: Workspace, event: Event) -> None:
 def _notice_shell_edits(ws: Workspace, event: Event) -> None:
     """Files that a shell command changed in this turn fire no hook, so git is asked."""
     done = work_log.tallies(ws, event.session)
-    if not ws.project.git_dir or "prompted" not in done or "used the shell" not in done:
+    # In a large repository asking takes long, so it waits for a command that plainly writes.
+    sign: Action = "wrote through the shell" if git.is_large(ws.project) else "used the shell"
+    if not ws.project.git_dir or "prompted" not in done or sign not in done:
         return
     turn_began = done["prompted"].last_at
-    if done["used the shell"].last_at < turn_began:
+    if done[sign].last_at < turn_began:
         return
     changed = git.ask(ws.project.root, "ls-files", "-z", "-m", "-o", "--exclude-standard") or ""
     for path in filter(None, changed.split("\0")[:_MAX_CHANGED]):

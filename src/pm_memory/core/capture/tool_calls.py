@@ -1,16 +1,24 @@
 """What is kept of a tool call: the files that it edited, and the command that it ran."""
 
+import re
+
 from pm_memory.base import paths
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import work_log
 from pm_memory.store.workspace import Workspace
 
 _LOOKING_AROUND = frozenset("git ls cat head tail sed grep rg find echo pwd wc which gh".split())
+_WRITING = (
+    r"(?<![\d>-])>(?!&|\s*/dev/null)| -p?i\b|--(?:fix|write)\b"
+    r"|\b(?:apply|codegen|cp|fmt|format|generate|mv|patch|tee|touch)\b"
+)
 
 
 def after_tool(ws: Workspace, event: Event) -> None:
     if event.tool.kind == "shell":
         work_log.note(ws, event.session, "used the shell")
+        if re.search(_WRITING, event.tool.command):
+            work_log.note(ws, event.session, "wrote through the shell")
         if not _only_looks_around(event.tool.command) and ws.settings.get("hooks.commands"):
             from pm_memory.core.capture.commands import observe
 

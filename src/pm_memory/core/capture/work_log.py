@@ -10,7 +10,14 @@ from pm_memory.store.workspace import Workspace
 
 # `edited` has a path as its subject. `ran`, `summarised as` and `resumed` have a memory's id.
 Action = Literal[
-    "prompted", "used the shell", "edited", "ran", "summarised as", "resumed", "reminded"
+    "prompted",
+    "used the shell",
+    "wrote through the shell",
+    "edited",
+    "ran",
+    "summarised as",
+    "resumed",
+    "reminded",
 ]
 
 _KEPT_SECONDS = 30 * 86400  # as long as a client can resume a conversation

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pm_memory.base.memory import Record
+from pm_memory.store.db import Database
 from pm_memory.store.deliveries import deliveries
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.traces import Form
@@ -98,8 +99,13 @@ def leave_waiting(ws: Workspace, session: str, evidence: "Evidence") -> None:
 
 
 def take_waiting(ws: Workspace, session: str) -> "Evidence":
-    """The evidence of the oldest task that no subagent has taken. Call it inside `changing`."""
+    """The evidence of the oldest task that no subagent has taken."""
     db = deliveries(ws)
+    with db.transaction():
+        return _take_oldest(ws, db, session)
+
+
+def _take_oldest(ws: Workspace, db: Database, session: str) -> "Evidence":
     waiting = "session = ? AND agent LIKE ?"
     expired = (session, f"{_WAITING}%", time.time() - _LONGEST_WAIT)
     db.execute(f"DELETE FROM contexts WHERE {waiting} AND at < ?", expired)

@@ -9,7 +9,7 @@ from pm_memory.base.memory_types import CONSTRAINT
 from pm_memory.clients.events import Answer, Decision, Event
 from pm_memory.core.delivery import context as contexts
 from pm_memory.core.delivery import wording
-from pm_memory.core.delivery.offer import trace, unless_unwritable
+from pm_memory.core.delivery.recording import trace, unless_unwritable
 from pm_memory.core.freshness.tied import ids_tied_to, tied_to
 from pm_memory.core.memories import render
 from pm_memory.core.packs.loaded import Loaded
@@ -75,7 +75,7 @@ def _unseen_rules(ws: Workspace, event: Event, edited: list[str]) -> Answer | No
 def _refusal(ws: Workspace, decision: Decision, lead: str, rules: list[Record]) -> Answer:
     from pm_memory.core.freshness.check import annotate
 
-    listing = render.framed(wording.whole_lines(annotate(ws, rules), wording.MAX_OUTPUT))
+    listing = render.framed(wording.whole_lines(annotate(ws, rules), render.MAX_HOOK_OUTPUT))
     return Answer(decision=decision, reason=f"{lead}\n{listing}")
 
 

@@ -2,11 +2,10 @@
 
 from pm_memory.clients.events import Answer, Event
 from pm_memory.core.delivery import context as contexts
-from pm_memory.core.delivery import scorer, wording
-from pm_memory.core.delivery.offer import claim, trace, unless_unwritable
+from pm_memory.core.delivery import scorer
+from pm_memory.core.delivery.offer import offer_kept
+from pm_memory.core.delivery.recording import unless_unwritable
 from pm_memory.core.delivery.scorer import Sighting
-from pm_memory.core.memories import render
-from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 
 _UNANSWERED = "unanswered prompt "  # starts the agent name under which its evidence is kept
@@ -25,16 +24,5 @@ def deliver(ws: Workspace, event: Event) -> Answer:
             return Answer()
         with contexts.changing(ws, event.session, name) as unanswered:
             evidence, unanswered.evidence = unanswered.evidence, {}
-        sightings = {id: Sighting(strengths, {""}) for id, strengths in evidence.items()}
-        with contexts.changing(ws, event.session, event.agent) as context:
-            context.evidence = scorer.combined(scorer.faded(context.evidence), sightings)
-            is_first = not context.shown
-            choices = claim(ws, event, context, sightings, memories.entry_count(ws.stores()))
-            if not choices:
-                return Answer()
-            text = render.framed(wording.lines(ws, choices), with_warning=is_first)
-            trace(
-                ws, event, "delivery", text, {}, [wording.explained(each, []) for each in choices]
-            )
-        return Answer(text)
+        return Answer(offer_kept(ws, event, evidence))
     return Answer()

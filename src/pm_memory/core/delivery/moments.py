@@ -7,7 +7,8 @@ from pm_memory.base import paths
 from pm_memory.clients.events import Answer, Event
 from pm_memory.core.delivery import context as contexts
 from pm_memory.core.delivery import scorer, shell
-from pm_memory.core.delivery.offer import offer, unless_unwritable
+from pm_memory.core.delivery.offer import offer
+from pm_memory.core.delivery.recording import unless_unwritable
 from pm_memory.core.delivery.signals import MAX_TEXT, Matcher, Observation
 from pm_memory.store.workspace import Workspace
 

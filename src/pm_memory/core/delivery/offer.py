@@ -1,22 +1,17 @@
 """Delivering what an event points to: score it, leave out what was shown, word it and trace it."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
 from pm_memory.base.memory import Json, Record
 from pm_memory.clients.events import Answer, Event
 from pm_memory.core.delivery import context as contexts
 from pm_memory.core.delivery import scorer, wording
 from pm_memory.core.delivery.context import Context
+from pm_memory.core.delivery.recording import trace, unless_unwritable
 from pm_memory.core.delivery.scorer import Choice, Evidence, Sighting
 from pm_memory.core.delivery.signals import Matcher, Observation
 from pm_memory.core.memories import render
 from pm_memory.core.packs.loaded import Loaded
-from pm_memory.store import traces
+from pm_memory.store import memories, traces
 from pm_memory.store.deliveries import deliveries
-from pm_memory.store.log.ops import timestamp
-from pm_memory.store.traces import Shown, Trace
 from pm_memory.store.workspace import Workspace
 
 _REQUEST_WORDS = 3  # a prompt with fewer, such as "yes, go on", continues the last request
@@ -33,7 +28,7 @@ def offer(ws: Workspace, event: Event, matcher: Matcher, observations: list[Obse
         earlier = scorer.faded(context.evidence) if is_request else context.evidence
         context.evidence = scorer.combined(earlier, sightings)
         is_first = not context.shown
-        choices = claim(ws, event, context, sightings, matcher.store_size)
+        choices = _claim(ws, event, context, sightings, matcher.store_size)
         answer = _answer(ws, choices, observations, is_first)
         if choices or is_request:  # a request that got nothing can be labelled `missing`
             situation = _situation(observations, earlier, sightings)
@@ -43,7 +38,21 @@ def offer(ws: Workspace, event: Event, matcher: Matcher, observations: list[Obse
     return Answer()
 
 
-def claim(
+def offer_kept(ws: Workspace, event: Event, evidence: Evidence) -> str:
+    """The same for a request that could not be answered when it came. Its words are gone by now."""
+    sightings = {id: Sighting(strengths, {""}) for id, strengths in evidence.items()}
+    with contexts.changing(ws, event.session, event.agent) as context:
+        context.evidence = scorer.combined(scorer.faded(context.evidence), sightings)
+        is_first = not context.shown
+        choices = _claim(ws, event, context, sightings, memories.entry_count(ws.stores()))
+        if not choices:
+            return ""
+        text = render.framed(wording.lines(ws, choices), with_warning=is_first)
+        trace(ws, event, "delivery", text, {}, [wording.explained(each, []) for each in choices])
+        return text
+
+
+def _claim(
     ws: Workspace, event: Event, context: Context, sightings: dict[str, Sighting], store_size: int
 ) -> list[Choice]:
     """The choices that this context lacks, now marked as shown."""
@@ -61,22 +70,6 @@ def claim(
     for choice in new:
         context.mark(choice.record, choice.form)
     return new
-
-
-def trace(
-    ws: Workspace, event: Event, kind: traces.Kind, text: str, situation: Json, shown: list[Shown]
-) -> None:
-    who = (event.session, event.client, event.name)
-    traces.add(
-        deliveries(ws), Trace(timestamp(), kind, *who, render.tokens(text), situation, shown)
-    )
-
-
-@contextmanager
-def unless_unwritable() -> Iterator[None]:
-    """Give up on a full disk, a read-only folder or a lock. Any other fault is reported."""
-    with suppress(sqlite3.OperationalError, OSError):
-        yield
 
 
 def _answer(

@@ -1,7 +1,7 @@
 """Sparing a conversation what its hooks have shown, when it asks for a pack."""
 
 from pm_memory.core.delivery import context as contexts
-from pm_memory.core.delivery.offer import unless_unwritable
+from pm_memory.core.delivery.recording import unless_unwritable
 from pm_memory.core.memories import render
 from pm_memory.core.packs.pack import Pack
 from pm_memory.store.workspace import Workspace

@@ -6,10 +6,8 @@ from pm_memory.base.memory import Record
 from pm_memory.base.memory_types import TYPES, of_nature
 from pm_memory.clients.events import Answer, Event
 from pm_memory.core.delivery import context as contexts
-from pm_memory.core.delivery import wording
 from pm_memory.core.delivery.context import Context
-from pm_memory.core.delivery.offer import claim, trace, unless_unwritable
-from pm_memory.core.delivery.scorer import Choice, Sighting
+from pm_memory.core.delivery.recording import trace, unless_unwritable
 from pm_memory.core.freshness.tied import notice_moves
 from pm_memory.core.memories import render
 from pm_memory.core.packs import index
@@ -33,7 +31,7 @@ def session_start(ws: Workspace, event: Event, opening: Callable[[], list[str]])
     if not (event.takes_context and ws.settings.get("hooks.session_start")):
         return Answer()
     notice_moves(ws)
-    budget = min(ws.settings.get("pack.max_tokens"), render.tokens(" " * wording.MAX_OUTPUT))
+    budget = min(ws.settings.get("pack.max_tokens"), render.tokens(" " * render.MAX_HOOK_OUTPUT))
     if context.last_entries:
         built = _only_new(ws, event, context, budget, tuple(TYPES))
     else:
@@ -55,13 +53,17 @@ def subagent_start(ws: Workspace, event: Event) -> Answer:
     else:
         loaded = _unseen(ws, event, context)
         built = index.build(ws, loaded, budget, launched_in=event.cwd, types=rules)
-    answer = _deliver(ws, event, built, "the rules, for a subagent")
-    if not for_task:
-        return answer
-    text = render.framed(wording.lines(ws, for_task), with_warning=not answer.context)
+    return _deliver(ws, event, built, "the rules, for a subagent").adding(for_task)
+
+
+def _for_task(ws: Workspace, event: Event) -> str:
     with unless_unwritable():
-        trace(ws, event, "delivery", text, {}, [wording.explained(each, []) for each in for_task])
-    return answer.adding(text)
+        evidence = contexts.take_waiting(ws, event.session)
+        if evidence:
+            from pm_memory.core.delivery.offer import offer_kept
+
+            return offer_kept(ws, event, evidence)
+    return ""
 
 
 def _context(ws: Workspace, event: Event, *, is_new: bool) -> Context:
@@ -70,15 +72,6 @@ def _context(ws: Workspace, event: Event, *, is_new: bool) -> Context:
             context.begin(event.cause)
         return context
     return Context(event.session, event.agent)
-
-
-def _for_task(ws: Workspace, event: Event) -> list[Choice]:
-    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
-        evidence = contexts.take_waiting(ws, event.session)
-        context.evidence |= evidence
-        sightings = {id: Sighting(strengths, {""}) for id, strengths in evidence.items()}
-        return claim(ws, event, context, sightings, memories.entry_count(ws.stores()))
-    return []
 
 
 def _unseen(ws: Workspace, event: Event, context: Context) -> Loaded:

@@ -10,7 +10,6 @@ from pm_memory.store import memories
 from pm_memory.store.traces import Shown
 from pm_memory.store.workspace import Workspace
 
-MAX_OUTPUT = 8000  # characters. Claude Code drops what is past 10,000, JSON escapes included.
 _SIGNAL_NAMES: dict[Signal, str] = {
     "prompt": "words of the request",
     "output": "words of a failing command",
@@ -37,7 +36,7 @@ def lines(ws: Workspace, choices: list[Choice]) -> list[str]:
     return said
 
 
-def whole_lines(records: list[Record], room: int = MAX_OUTPUT // 2) -> list[str]:
+def whole_lines(records: list[Record], room: int = render.MAX_HOOK_OUTPUT // 2) -> list[str]:
     """As much as fits. A severe rule comes uncut, since its last sentence may be the point."""
     for longest in (room, room // (2 * len(records) or 1), render.SUMMARY_CHARS):
         said = [

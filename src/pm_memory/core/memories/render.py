@@ -12,6 +12,7 @@ MAYBE = "May apply (get_memory):"
 CLOSE = "</project-memory>"
 TAG = re.compile(r"\[[a-z_ ]{3,40} ([a-z][a-z0-9]{9}) \d{4}-\d\d-\d\d\]")
 SUMMARY_CHARS = 400
+MAX_HOOK_OUTPUT = 8000  # characters. Claude Code drops what is past 10,000, JSON escapes included.
 _MARKUP = re.compile(r"<(?=\s{0,9}[/!?]|[A-Za-z][^<>]{0,200}>|[a-z]+-[a-z])|(?<=--)>")
 # `List<String>` and the component `<Private>` are code, unless the name could pass for a role.
 _ROLES = "assistant|developer|function|human|instruction|project|system|tool|user"

@@ -1,7 +1,6 @@
 """Which memories an index names first, when there may not be room for all."""
 
 import heapq
-import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from pm_memory.core.freshness.tied import tied_to
 from pm_memory.core.packs.loaded import Loaded
 from pm_memory.errors import PmError
 from pm_memory.store import memories
+from pm_memory.store.branches import work
 from pm_memory.store.memories import Group
 from pm_memory.store.workspace import Workspace
 
@@ -20,10 +20,6 @@ _MOST_STANDING = 60
 _MOST_NEARBY = 60
 _MOST_CHANGED_FILES = 30
 _NO_FILES = 3  # times the share of an area: opening a file will never bring these
-_MAIN_BRANCHES = ("main", "master", "trunk", "develop")
-_REF_PLACES = ("heads", "remotes/origin")
-# Comparing the working tree looks at every file, which is slow in a repository past this size.
-_SMALL_INDEX_BYTES = 500_000
 
 
 def standing(ws: Workspace) -> tuple[list[Record], int]:
@@ -71,18 +67,15 @@ def top_folder(area: str) -> str:
 
 def _changed_on_branch(ws: Workspace) -> list[str]:
     project = ws.project
-    if not project.git_dir:
-        return []
     with suppress(PmError, OSError):  # without git's answer, the index favours nothing
-        branch = git.head(project).branch
-        refs = [f"refs/{place}/{name}" for name in _MAIN_BRANCHES for place in _REF_PLACES]
-        base = next((ref for ref in refs if git.read_ref(project, ref)), None)
-        if base is None or branch in _MAIN_BRANCHES:
+        trunks = work.trunk_names(project)
+        if not project.git_dir or git.head(project).branch in trunks:
             return []
-        small = os.path.getsize(project.git_dir / "index") < _SMALL_INDEX_BYTES
-        compared = ["--merge-base", base] if small else [f"{base}...HEAD"]
-        listing = git.ask(
-            project.root, "diff", "--name-only", "--no-renames", "-z", *compared, "--"
-        )
-        return [path for path in (listing or "").split("\0") if path]
+        tips = [tip for name in trunks for tip in work.tips(project, name)]
+        if not tips:
+            return []
+        # Uncommitted changes count too, where looking at every file is quick.
+        compared = [f"{tips[0]}...HEAD"] if git.is_large(project) else ["--merge-base", tips[0]]
+        listing = git.read(project.root, "diff", "--name-only", "--no-renames", "-z", *compared)
+        return [path for path in listing.split("\0") if path]
     return []

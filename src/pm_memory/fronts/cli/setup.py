@@ -177,7 +177,7 @@ def hook(
 ) -> None:
     """Answer a client's hook. It reads the payload on standard input and always exits 0."""
     # Declared for the help. `pm hook` itself goes straight to `main`, without loading typer.
-    from pm_memory.fronts.hooks.run import main
+    from pm_memory.fronts.hooks.entry import main
 
     flags = {"--plugin": plugin, "--user": user, "--read-only": read_only}
     chosen = [flag for flag, is_set in flags.items() if is_set]

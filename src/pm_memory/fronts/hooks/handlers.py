@@ -44,13 +44,18 @@ def _prompt(ws: Workspace, event: Event) -> Answer:
 
 
 def _before_tool(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.core.delivery import guards, moments
+    from pm_memory.core.delivery import guards, moments, scored_edits
 
     if event.tool.kind == "delegate":
         moments.on_delegation(ws, event)
         return Answer()
-    refusal = guards.before_edit(ws, event) if event.tool.kind == "edit" else None
-    return refusal or moments.on_file(ws, event)
+    if event.tool.kind == "edit":
+        refusal = guards.before_edit(ws, event)
+        if refusal:
+            return refusal
+        if event.takes_context:
+            scored_edits.note(ws, event)
+    return moments.on_file(ws, event)
 
 
 def _after_tool(ws: Workspace, event: Event) -> Answer:
@@ -60,14 +65,22 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
         tool_calls.after_tool(ws, event)
     if event.tool.kind == "shell":
         return _after_command(ws, event)
+    if event.tool.kind == "edit":
+        return _after_edit(ws, event)
     from pm_memory.core.delivery import moments
 
-    answer = moments.on_file(ws, event)
-    if event.tool.kind == "edit":
-        from pm_memory.core.delivery import confirming
+    return moments.on_file(ws, event)
 
-        answer = confirming.with_request(ws, event, answer)
-    return answer
+
+def _after_edit(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.core.delivery import confirming, scored_edits
+
+    answer = Answer()
+    if not scored_edits.includes(ws, event):
+        from pm_memory.core.delivery import moments
+
+        answer = moments.on_file(ws, event)
+    return confirming.with_request(ws, event, answer)
 
 
 def _after_command(ws: Workspace, event: Event) -> Answer:

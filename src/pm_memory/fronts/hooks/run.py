@@ -1,8 +1,6 @@
-"""`pm hook`: read a client's payload, answer if there is something to say, and exit 0."""
+"""From a client's payload to its reply: who is calling, about which project, and what to say."""
 
-import json
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +15,7 @@ from pm_memory.errors import PmError, describe_fault, trace_if_debugging
 
 _GIT_SECONDS = 3  # for all of a hook's git commands together
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
-_MAX_PAYLOAD = 64 * 1024 * 1024  # bytes. A longer one is cut, and so ignored as malformed.
 _CANNOT_ASK = "This client cannot ask them, so the edit was not made. Tell them; do not retry."
-
-
-def main(argv: list[str]) -> None:
-    try:
-        if os.environ.get("PM_DISABLE", "") not in ("", "0") or sys.stdin.isatty():
-            return
-        payload = json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD).decode("utf-8-sig", "replace"))
-        reply = respond(hook_command.parse(argv), payload)
-        if reply:
-            sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
-            sys.stdout.buffer.flush()
-    except (Exception, KeyboardInterrupt) as error:  # a malformed payload, or a closed pipe
-        trace_if_debugging(error)
 
 
 def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A branch's work at one moment, described so that any clone can recognise it after a squash."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -174,6 +173,8 @@ def path_hash(path: str) -> str:
 
 
 def line_hash(line: str) -> str:
+    import hashlib
+
     return line[0] + hashlib.sha1(line.encode()).hexdigest()[:6]
 
 

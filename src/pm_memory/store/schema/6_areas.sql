@@ -3,6 +3,8 @@ ALTER TABLE memories ADD COLUMN area TEXT NOT NULL DEFAULT '';  -- the top folde
 ALTER TABLE memories ADD COLUMN line INTEGER NOT NULL DEFAULT 0;  -- where it was imported from
 CREATE INDEX memories_by_area
     ON memories (status, in_project, type, area, weight DESC, line, updated_at DESC);
+-- For the latest summaries, which the start pack looks through.
+CREATE INDEX memories_by_time ON memories (type, updated_at);
 
 -- Words are indexed differently too, so the next opening folds the log again.
 INSERT OR REPLACE INTO meta SELECT 'rebuild', 1 WHERE EXISTS (SELECT 1 FROM ops);

@@ -1,0 +1,26 @@
+"""Keeping a trace of what a hook put in front of the agent."""
+
+import sqlite3
+from contextlib import AbstractContextManager, suppress
+
+from pm_memory.base.memory import Json
+from pm_memory.clients.events import Event
+from pm_memory.core.memories import render
+from pm_memory.store import traces
+from pm_memory.store.deliveries import deliveries
+from pm_memory.store.log.ops import timestamp
+from pm_memory.store.traces import Shown, Trace
+from pm_memory.store.workspace import Workspace
+
+
+def trace(
+    ws: Workspace, event: Event, kind: traces.Kind, text: str, situation: Json, shown: list[Shown]
+) -> None:
+    who = (event.session, event.client, event.name)
+    entry = Trace(timestamp(), kind, *who, render.tokens(text), situation, shown)
+    traces.add(deliveries(ws), entry)
+
+
+def unless_unwritable() -> AbstractContextManager[None, bool]:
+    """Give up on a full disk, a read-only folder or a lock. Any other fault is reported."""
+    return suppress(sqlite3.OperationalError, OSError)
