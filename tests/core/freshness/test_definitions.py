@@ -106,6 +106,15 @@ def test_another_encoding_is_no_change(ws, repo, id, encoding):
     assert freshness(ws, id).state == "fresh"
 
 
+@pytest.mark.parametrize("file", SAMPLES)
+def test_a_merge_conflict_in_the_file_makes_nothing_stale(ws, repo, file):
+    write(repo, {file: SAMPLES[file]})
+    id = decide(ws, "Labels", "Use printLabel.", appliesToFiles=file)
+    first, rest = SAMPLES[file].split("\n", 1)
+    write(repo, {file: f"<<<<<<< HEAD\n{first}\n=======\n{first}\n>>>>>>> other\n{rest}"})
+    assert freshness(ws, id).state != "stale"
+
+
 def test_a_change_names_its_own_commit_and_subject(ws, repo, id):
     culprit = commit(repo, {"pay.py": CHANGED}, "Take the fee off")
     commit(repo, {"pay.py": CHANGED.replace("address", "city").replace("- ", "-  ")}, "Labels")

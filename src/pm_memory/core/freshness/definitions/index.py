@@ -15,7 +15,7 @@ from pm_memory.core.freshness.definitions.model import Definition, short_hash
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT NOT NULL UNIQUE);
 CREATE TABLE definitions (

@@ -58,7 +58,16 @@ def definitions(path: str, source: bytes) -> list[Definition] | None:
         found = _Finder(language).find(root)
     except RecursionError:
         return None
+    if root.has_error:  # a grammar may give up, and leave the rest of the file out of its tree
+        rest = _WORD.findall(source[_parsed_up_to(root) :].decode("utf-8", "replace"))
+        found += [_Found(word, (), "mention", [root]) for word in set(rest)]
     return _described(found, shaper)
+
+
+def _parsed_up_to(node: Node) -> int:
+    while node.child_count:
+        node = node.children[-1]
+    return node.start_byte if node.is_error else node.end_byte
 
 
 @cache
