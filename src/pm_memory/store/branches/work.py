@@ -169,13 +169,17 @@ def changed_lines(patch: str) -> set[str]:
 
 
 def path_hash(path: str) -> str:
-    return hashlib.sha1(path.encode()).hexdigest()[:8]
+    return _hash(path)[:8]
 
 
 def line_hash(line: str) -> str:
-    import hashlib
+    return line[0] + _hash(line)[:6]
 
-    return line[0] + hashlib.sha1(line.encode()).hexdigest()[:6]
+
+def _hash(text: str) -> str:
+    import hashlib  # slow to load, and most hooks need none
+
+    return hashlib.sha1(text.encode()).hexdigest()
 
 
 def _sample(path: str, lines: set[str]) -> Sample:
