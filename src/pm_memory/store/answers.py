@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 from pm_memory.base import git
 from pm_memory.base.memory import digest
 from pm_memory.store.local import local
-from pm_memory.store.workspace import Workspace
+from pm_memory.store.local_state import LocalState
 
 T = TypeVar("T")
 _HOOK_SECONDS = 0.5  # after this long with git, a hook reports what it sees without asking why
 
 
-def remembered(ws: Workspace, question: list[Any], work: Callable[[], T]) -> T:
+def remembered(ws: LocalState, question: list[Any], work: Callable[[], T]) -> T:
     """The stored answer, or that of `work`. The question must name every commit that it rests on.
 
     An answer comes back as JSON gives it, so a tuple is a list. Raises `GitError` if git fails.
@@ -33,18 +33,18 @@ def remembered(ws: Workspace, question: list[Any], work: Callable[[], T]) -> T:
     return answer
 
 
-def recall(ws: Workspace, question: list[Any]) -> Any:
+def recall(ws: LocalState, question: list[Any]) -> Any:
     """The stored answer, or None."""
     return json.loads(_stored(ws, question) or "null")
 
 
-def keep(ws: Workspace, question: list[Any], answer: Any) -> None:
+def keep(ws: LocalState, question: list[Any], answer: Any) -> None:
     with suppress(sqlite3.Error, OSError):
         row = (digest(question)[:32], json.dumps(answer), time.time())
         local(ws).execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
 
 
-def _stored(ws: Workspace, question: list[Any]) -> str | None:
+def _stored(ws: LocalState, question: list[Any]) -> str | None:
     try:
         query = "SELECT answer FROM answers WHERE question = ?"
         answer: str | None = local(ws).value(query, digest(question)[:32])
@@ -54,7 +54,7 @@ def _stored(ws: Workspace, question: list[Any]) -> str | None:
 
 
 @contextmanager
-def asking_git(ws: Workspace) -> Iterator[None]:
+def asking_git(ws: LocalState) -> Iterator[None]:
     """Where slow work is not allowed, all blocks of this kind share one short deadline."""
     if ws.allow_slow_work:
         yield

@@ -3,7 +3,7 @@
 import time
 
 from pm_memory.store.db import Database
-from pm_memory.store.workspace import Workspace
+from pm_memory.store.local_state import LocalState
 
 _ANSWERS_KEPT = 30 * 86400  # seconds
 _VERSION = 2
@@ -28,9 +28,9 @@ CREATE TABLE moves (new TEXT, old TEXT, PRIMARY KEY (new, old)) WITHOUT ROWID;
 """
 
 
-def forget_old_answers(ws: Workspace) -> None:
+def forget_old_answers(ws: LocalState) -> None:
     local(ws).execute("DELETE FROM answers WHERE at < ?", (time.time() - _ANSWERS_KEPT,))
 
 
-def local(ws: Workspace) -> Database:
+def local(ws: LocalState) -> Database:
     return ws.disposable("local", _SCHEMA, _VERSION)

@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from pm_memory.base import config
 from pm_memory.base.memory import URI_PREFIX, Json, Record
@@ -16,32 +16,25 @@ from pm_memory.base.project import Project, find_project, home
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import folder, memories, mirror, oplog
-from pm_memory.store.db import Database, DisposableDatabase, open_disposable
+from pm_memory.store.db import Database
+from pm_memory.store.local_state import LocalState
 from pm_memory.store.log.ops import Op
 from pm_memory.store.migrations import open_store
 
 _MIN_PREFIX = 4
 
 
-class Workspace:
+class Workspace(LocalState):
     team_only = False  # see team_view.py
 
     def __init__(self, project: Project, source: str, cwd: Path | None = None) -> None:
-        self.project = project
+        super().__init__(project)
         self.cwd = cwd or project.root
         self.source = source  # recorded with each change: agent, cli, hook, ui or api
         self.caller: str | None = None  # the client's name, from the connection
         self.session: str | None = None
         self.read_only = False
-        self.wait = 15.0  # seconds to wait for a lock
-        self.allow_slow_work = True  # false in hooks, which leave long repairs to other processes
-        self.long_lived = False  # true in a server: it loads the model and embeds in the background
-        self.cache: dict[str, Any] = {}
-        # Every call asks for these several times, and joining paths is slow.
         self.store_path = project.store_dir / "memory.db"
-        self._disposable_paths: dict[str, Path] = {}
-        self._databases: dict[Path, Database] = {}
-        self._discarded: list[str] = []
         self._settings: tuple[list[int], config.Settings] | None = None
 
     @classmethod
@@ -49,16 +42,6 @@ class Workspace:
         project = find_project(path)
         project.require_initialised()
         return cls(project, source, Path(os.path.realpath(os.path.expanduser(path or "."))))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        while self._databases:
-            self._databases.popitem()[1].close()
 
     @property
     def may_weaken_guards(self) -> bool:
@@ -99,26 +82,6 @@ class Workspace:
         """The transaction in which `added` is written. A TeamWorkspace has more to do."""
         return db.transaction()
 
-    def disposable(self, name: str, schema: str, version: int) -> Database:
-        """A database beside the store, for what can be worked out again."""
-        if name not in self._disposable_paths:
-            self._disposable_paths[name] = self.project.store_dir / f"{name}.db"
-        path = self._disposable_paths[name]
-        if not self._held(path):
-            if not path.exists():
-                folder.exclude_from_git(self.project)
-                folder.prepare(path.parent)
-            self._databases[path] = open_disposable(path, schema, version, self.wait)
-            self._databases[path].cache["long_lived"] = self.long_lived
-        return self._databases[path]
-
-    def discarded_databases(self) -> list[str]:
-        """The names of the disposable databases that turned out to be damaged, and start over."""
-        for path in list(self._databases):
-            if isinstance(self._databases[path], DisposableDatabase):
-                self._held(path)
-        return self._discarded
-
     def find(self, reference: str) -> Record | None:
         """A memory by id, alias, URI or the start of an id."""
         id = reference.strip().lower().removeprefix(URI_PREFIX).encode(errors="replace").decode()
@@ -156,16 +119,6 @@ class Workspace:
         from pm_memory.store.branches import view  # most stores never need it
 
         return view.ending_here(self, record.endings)
-
-    def _held(self, path: Path) -> Database | None:
-        """The open connection to this file, unless the file is no longer the same one."""
-        db = self._databases.get(path)
-        if db is None or db.in_transaction or not db.was_replaced():
-            return db
-        if isinstance(db, DisposableDatabase) and db.was_damaged:
-            self._discarded.append(path.name)
-        self._databases.pop(path).close()
-        return None
 
     def _open(self, path: Path, copy: Path) -> Database:
         if not path.exists():

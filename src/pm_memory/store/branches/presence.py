@@ -8,7 +8,7 @@ from pm_memory.base.project import Project, read_git_file
 from pm_memory.store import answers
 from pm_memory.store.branches import work as branch_work
 from pm_memory.store.branches.work import Sample, Work
-from pm_memory.store.workspace import Workspace
+from pm_memory.store.local_state import LocalState
 
 # `elsewhere`: still on its branch. `absent`: the branch is gone, and none of its work is here.
 # `unknown`: there is no evidence, or it points both ways. `unasked`: git failed.
@@ -16,7 +16,7 @@ Presence = Literal["here", "elsewhere", "absent", "unknown", "unasked"]
 _RECENT_COMMITS = 2000
 
 
-def presence(ws: Workspace, work: Work, commit: str | None = None) -> Presence:
+def presence(ws: LocalState, work: Work, commit: str | None = None) -> Presence:
     """In `commit`, or by default in this checkout."""
     head = git.Head(None, commit) if commit else git.head(ws.project)
     if not head.commit:
@@ -47,7 +47,7 @@ def presence(ws: Workspace, work: Work, commit: str | None = None) -> Presence:
 
 
 class _Search:
-    def __init__(self, ws: Workspace, head: str, work: Work, tips: list[str]) -> None:
+    def __init__(self, ws: LocalState, head: str, work: Work, tips: list[str]) -> None:
         self.ws = ws
         self.root = ws.project.root
         self.head = head

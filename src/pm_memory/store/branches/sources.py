@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pm_memory.base.files import decode, is_inside, unix_lines
 from pm_memory.base.memory import Json
 from pm_memory.store import answers
-from pm_memory.store.workspace import Workspace
+from pm_memory.store.local_state import LocalState
 
 _MAX_BYTES = 5_000_000
 
@@ -30,7 +30,7 @@ def from_json(data: Any) -> Link | None:
     return Link(data["path"], data["sentences"], data.get("status") is True)
 
 
-def still_says(ws: Workspace, link: Link) -> bool | None:
+def still_says(ws: LocalState, link: Link) -> bool | None:
     """None if the file is not here."""
     stamp = _stamp(ws, link.path)
     if not stamp:
@@ -45,7 +45,7 @@ def still_says(ws: Workspace, link: Link) -> bool | None:
     return sentences.issuperset(link.sentences) and not (has_ended and link.watches_status)
 
 
-def read(ws: Workspace, path: str) -> str | None:
+def read(ws: LocalState, path: str) -> str | None:
     data = _bytes(ws, path)
     return None if data is None else text_of(data)
 
@@ -56,7 +56,7 @@ def text_of(data: bytes) -> str:
     return without_invisible(without_colour(unix_lines(decode(data) or "")))
 
 
-def _summary(ws: Workspace, path: str) -> tuple[set[str], bool] | None:
+def _summary(ws: LocalState, path: str) -> tuple[set[str], bool] | None:
     """The hashes of the file's sentences, and whether its status ends it. Kept by content."""
     import hashlib
 
@@ -74,7 +74,7 @@ def _summary(ws: Workspace, path: str) -> tuple[set[str], bool] | None:
     return set(summary[0]), summary[1]
 
 
-def _bytes(ws: Workspace, path: str) -> bytes | None:
+def _bytes(ws: LocalState, path: str) -> bytes | None:
     file = ws.project.root / path
     try:
         if (
@@ -88,7 +88,7 @@ def _bytes(ws: Workspace, path: str) -> bytes | None:
     return None
 
 
-def _stamp(ws: Workspace, path: str) -> tuple[int, ...] | None:
+def _stamp(ws: LocalState, path: str) -> tuple[int, ...] | None:
     try:
         info = os.stat(os.path.join(ws.project.root, path))
     except (OSError, ValueError):

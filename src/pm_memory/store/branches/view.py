@@ -7,15 +7,15 @@ does not know that field applies it everywhere, and holds the same operations al
 from pm_memory.base.memory import Json
 from pm_memory.store.branches import sources, work
 from pm_memory.store.branches.presence import Presence, presence
-from pm_memory.store.workspace import Workspace
+from pm_memory.store.local_state import LocalState
 
 
-def ending_here(ws: Workspace, endings: tuple[Json, ...]) -> Json | None:
+def ending_here(ws: LocalState, endings: tuple[Json, ...]) -> Json | None:
     """The first of a memory's endings whose work this checkout has."""
     return next((ending for ending in endings if presence_of(ws, ending) == "here"), None)
 
 
-def presence_of(ws: Workspace, ending: Json) -> Presence:
+def presence_of(ws: LocalState, ending: Json) -> Presence:
     # An imported rule needs no history: the work is here exactly when the file has dropped it.
     link = sources.from_json(ending.get("link"))
     says_it = sources.still_says(ws, link) if link else None

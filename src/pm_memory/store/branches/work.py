@@ -10,7 +10,7 @@ from pm_memory.base.files import is_inside
 from pm_memory.base.memory import Json
 from pm_memory.base.project import Project, read_git_file
 from pm_memory.store import answers
-from pm_memory.store.workspace import Workspace
+from pm_memory.store.local_state import LocalState
 
 _TRUNKS = ("main", "master", "trunk")
 _MAX_FILES = 5
@@ -79,7 +79,7 @@ def tips(project: Project, branch: str) -> list[str]:
 class Checkout:
     """The work of the branch that is checked out. Methods raise `GitError` when git fails."""
 
-    def __init__(self, ws: Workspace, branch: str, commit: str, trunk_tips: list[str]) -> None:
+    def __init__(self, ws: LocalState, branch: str, commit: str, trunk_tips: list[str]) -> None:
         self.ws = ws
         self.root = ws.project.root
         self.branch = branch
@@ -87,7 +87,7 @@ class Checkout:
         self.trunk_tips = trunk_tips
 
     @classmethod
-    def of(cls, ws: Workspace) -> "Checkout | None":
+    def of(cls, ws: LocalState) -> "Checkout | None":
         """None on the trunk, and where there is no trunk to be merged into."""
         head, names = git.head(ws.project), trunk_names(ws.project)
         if not head.commit or head.branch in names:

@@ -1,0 +1,63 @@
+"""The part of a workspace that needs no store: the project, and the databases that are disposable.
+
+The store's view of a checkout is worked out from these, so they cannot depend on the store.
+"""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pm_memory.base.project import Project
+from pm_memory.store import folder
+from pm_memory.store.db import Database, DisposableDatabase, open_disposable
+
+
+class LocalState:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.wait = 15.0  # seconds to wait for a lock
+        self.allow_slow_work = True  # false in hooks, which leave long repairs to other processes
+        self.long_lived = False  # true in a server, which indexes in the background
+        self.cache: dict[str, Any] = {}
+        self._databases: dict[Path, Database] = {}
+        self._disposable_paths: dict[str, Path] = {}  # joining them anew for every use is slow
+        self._discarded: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._databases:
+            self._databases.popitem()[1].close()
+
+    def disposable(self, name: str, schema: str, version: int) -> Database:
+        """A database beside the store, for what can be worked out again."""
+        if name not in self._disposable_paths:
+            self._disposable_paths[name] = self.project.store_dir / f"{name}.db"
+        path = self._disposable_paths[name]
+        if not self._held(path):
+            if not path.exists():
+                folder.exclude_from_git(self.project)
+                folder.prepare(path.parent)
+            self._databases[path] = open_disposable(path, schema, version, self.wait)
+            self._databases[path].cache["long_lived"] = self.long_lived
+        return self._databases[path]
+
+    def discarded_databases(self) -> list[str]:
+        """The names of the disposable databases that turned out to be damaged, and start over."""
+        for path in list(self._databases):
+            if isinstance(self._databases[path], DisposableDatabase):
+                self._held(path)
+        return self._discarded
+
+    def _held(self, path: Path) -> Database | None:
+        """The open connection to this file, unless the file is no longer the same one."""
+        db = self._databases.get(path)
+        if db is None or db.in_transaction or not db.was_replaced():
+            return db
+        if isinstance(db, DisposableDatabase) and db.was_damaged:
+            self._discarded.append(path.name)
+        self._databases.pop(path).close()
+        return None
