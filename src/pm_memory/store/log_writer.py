@@ -75,7 +75,7 @@ class Writer:
         )
         ops.check_size(op.as_json())
         check_payload(op)
-        self._add(op, oplog.standing(self.db, op))
+        self._add(op, oplog.look_up(self.db, op))
         state.refresh(self.db, targets)
         return state.main_id(self.db, targets[0])
 
@@ -84,7 +84,7 @@ class Writer:
 
         Call `state.refresh` on the targets afterwards: `ingest` does.
         """
-        found = oplog.standing(self.db, op)
+        found = oplog.look_up(self.db, op)
         if found.is_whole:
             if oplog.differs(self.db, op):
                 self.differing += op.targets[:1]
@@ -114,7 +114,7 @@ class Writer:
                 f"Ask them to run `pm edit {id} --guard off`."
             )
 
-    def _add(self, op: Op, found: oplog.Standing) -> bool:
+    def _add(self, op: Op, found: oplog.Lookup) -> bool:
         if op.kind == ops.PURGE:
             self.purged += self._revisions_of(op.targets)
         stored = oplog.add(self.db, op, found)

@@ -18,7 +18,7 @@ _AS_JSON = (
 )
 
 
-class Standing(NamedTuple):
+class Lookup(NamedTuple):
     """What the log knows of an operation's id and of its items."""
 
     is_known: bool
@@ -107,7 +107,7 @@ def differs(db: Database, op: Op) -> bool:
     return bool(json.loads(stored) != op.payload)
 
 
-def standing(db: Database, op: Op) -> Standing:
+def look_up(db: Database, op: Op) -> Lookup:
     """One query for each target, since a first sync asks about every operation."""
     # All operations of an item have one visibility, so any of them tells.
     query = """SELECT
@@ -120,10 +120,10 @@ def standing(db: Database, op: Op) -> Standing:
         purged_targets += is_purged
         if visibility not in (None, op.visibility):
             other_visibility = visibility
-    return Standing(has_payload is not None, bool(has_payload), purged_targets, other_visibility)
+    return Lookup(has_payload is not None, bool(has_payload), purged_targets, other_visibility)
 
 
-def add(db: Database, op: Op, found: Standing) -> Op | None:
+def add(db: Database, op: Op, found: Lookup) -> Op | None:
     """Add an operation and return it as stored, or None if it brings nothing new."""
     if found.purged_targets and op.kind != PURGE:
         op = op._replace(payload=None, altered=False)
