@@ -14,6 +14,18 @@ def file_lock(path: Path, wait: float) -> Iterator[bool]:
         yield _acquire(holder)
 
 
+def is_locked(path: Path) -> bool:
+    """Whether someone holds the lock. Asking does not make it look held to others who ask."""
+    if not path.exists():
+        return False
+    with closing(sqlite3.connect(path, timeout=0)) as reader:
+        try:
+            reader.execute("PRAGMA user_version")
+        except sqlite3.OperationalError as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
 def _acquire(holder: sqlite3.Connection) -> bool:
     try:
         holder.execute("PRAGMA journal_mode = OFF")

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from pm_memory.base import git as pm_git
+from pm_memory.base.file_lock import file_lock
 from pm_memory.core.documents import index, sections, survey
 from pm_memory.store.workspace import Workspace
 from tests.core.documents.helpers import cited, configure, docs, found, opened, skipped
@@ -210,3 +211,11 @@ def test_a_damaged_index_does_not_cost_the_memories(repo):
     with Workspace.open(repo, source="cli") as ws:
         call(ws, "save_note", type="fact", summary="A walrus lives here.")
         assert len(call(ws, "search_memory", query="walrus").data["results"]) == 1
+
+
+def test_a_server_does_not_wait_for_a_process_that_is_reading_many_documents(ws, repo):
+    write(repo, {"guide.md": "# Guide\n"})
+    ws.long_lived = True
+    with file_lock(ws.project.private_dir / "reading.lock", 0):
+        assert index.refresh(ws).waiting == 1
+    assert index.refresh(ws).waiting == 0

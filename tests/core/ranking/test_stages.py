@@ -59,11 +59,13 @@ def test_each_stage_puts_an_answer_above_a_wrong_memory(tmp_path, model):
     assert failing == []
 
 
-def test_keywords_find_what_lies_beyond_the_text_that_the_model_reads(ws, model):
-    wanted = decide(ws, "Office plants", "Water the ferns on Mondays. " * 50 + "See SQLSTATE.")
-    for number in range(40):
-        decide(ws, f"Database error {number}", "The SQL statement failed with a state code.")
-    assert wanted in found(ws, "SQLSTATE")
+def test_keywords_bring_in_a_memory_that_has_no_vector_yet(ws, model, monkeypatch):
+    monkeypatch.setattr("pm_memory.core.ranking.semantic._SMALL_BACKLOG", 0)
+    wanted = decide(ws, "Queue", "Jobs run on Dramatiq.")
+    for number in range(10):
+        decide(ws, f"Later choice {number}")
+    assert wanted not in found(ws, "Dramatiq", semanticOnly=True)
+    assert wanted in found(ws, "Dramatiq")
 
 
 @pytest.fixture

@@ -5,10 +5,12 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from pm_memory.base.file_lock import file_lock, is_locked
 from pm_memory.base.memory import Json
 from pm_memory.core.documents import collections, source, survey, tables
 from pm_memory.core.documents.listing import KnownFiles
@@ -71,8 +73,18 @@ def refresh(
     known.next_lazy_check = started + rest
     if not changed and not relisted:
         return tree
+    if ws.long_lived and is_locked(_reading_lock(ws)):
+        return tree._replace(waiting=len(changed))  # helping would mean waiting for its writes
     deadline = _deadline(ws, len(changed))
-    return tree._replace(waiting=_read_all(tree, changed, deadline, progress, lazily))
+    with ExitStack() as held:
+        if not ws.long_lived and len(changed) > _FEW:
+            held.enter_context(file_lock(_reading_lock(ws), _SECONDS_FOR_MANY))
+        return tree._replace(waiting=_read_all(tree, changed, deadline, progress, lazily))
+
+
+def _reading_lock(ws: Workspace) -> Path:
+    """Held by a process that is reading many documents, and will not stop until it is done."""
+    return ws.project.private_dir / "reading.lock"
 
 
 def _deadline(ws: Workspace, changed: int) -> float:

@@ -39,7 +39,7 @@ def _exit_with_parent() -> None:
 
 def _main(root: str) -> None:
     if hasattr(os, "nice"):
-        os.nice(19)
+        os.nice(10)  # not the lowest: on a busy machine it would hold its locks for seconds
     children.prepare()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with Workspace.open(root, source="cli") as ws:
