@@ -164,6 +164,11 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
     if guard:
         data["guard"] = guard
         lines.append(f"guard: {guard}")
+    if record.type == "entity":
+        from pm_memory.core.graph.naming import memories_naming
+
+        data["memories"] = memories_naming(ws, [record.title]).get(record.title, [])
+        lines += [f"named by {m['id']}: {render.inline(m['title'])}" for m in data["memories"]]
     if with_history:
         data["history"] = revisions(ws, record)
         lines += map(_revision, data["history"])

@@ -184,6 +184,7 @@ def test_ordinary_saves_load_no_detector():
     script = (
         "import sys; from pm_memory.base.redact.scrub import redact\n"
         "redact('Fixed the refund in src/payments/refund_rules.py; ran uv run pytest -q.')\n"
+        "redact('All passed at 2026-01-14T09:30:12Z, on ' + 'c0ffee12' * 5)\n"
         "print('pm_memory.base.redact.values' in sys.modules)\n"
         f"redact('tests/a.py::test_passes_through_API2_for_each_ASIA_region sha256:{digest}')\n"
         "redact('The sort key is \"Order2Date\" in eu-us1-bucket-of-logs')\n"

@@ -24,6 +24,8 @@ _TOKEN_SHAPE = bytes(
 _SHORTEST_TOKEN = b"x" * 16
 # A path or a name in lower case, such as `tests/core/test_save.py`.
 _PLAIN_NAME = re.compile(r"(?:(?!xox)[a-z]{0,15}+\d{0,4}+(?:[/.:=_-]|$))++")
+# A hash, a UUID or a time, as every save has. Only a label could make one a secret.
+_ID_OR_TIME = re.compile(r"[0-9a-f.-]+|[0-9T:.Z+-]+")
 
 
 def may_hold_address(text: str, lower: str) -> bool:
@@ -43,7 +45,8 @@ def possible_tokens(text: str) -> list[tuple[int, int]]:
     start = shape.find(_SHORTEST_TOKEN)
     while start >= 0:
         end = shape.index(b" ", start)
-        if not _PLAIN_NAME.fullmatch(text, start, end):
+        word = text[start:end]
+        if not _ID_OR_TIME.fullmatch(word) and not _PLAIN_NAME.fullmatch(word):
             words.append((start, end))
         start = shape.find(_SHORTEST_TOKEN, end)
     return words

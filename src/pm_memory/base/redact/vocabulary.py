@@ -29,6 +29,8 @@ _ENGLISH_CUES = (
     *"key token pass secret auth cred pw psk pin pepper salt sig login sensitive noecho".split(),
     *("log in", "logged in"),
 )
+# These have a cue in them, and are never part of a label.
+_EVERYDAY_WORDS = "passed passes passing author ping pinned signed signal design keyword".split()
 _FOREIGN = (*PASSWORDS, *KEYS)
 _FOREIGN_IN_ASCII = tuple(word for word in _FOREIGN if word.isascii())
 
@@ -39,4 +41,10 @@ def has_foreign_word(lower: str) -> bool:
 
 @lru_cache(maxsize=4)  # a field is asked about again as the label of its neighbours
 def may_name_secret(lower: str) -> bool:
-    return mentions(lower, _ENGLISH_CUES) or has_foreign_word(lower)
+    if has_foreign_word(lower):
+        return True
+    if not mentions(lower, _ENGLISH_CUES):
+        return False
+    for word in _EVERYDAY_WORDS:
+        lower = lower.replace(word, " ")
+    return mentions(lower, _ENGLISH_CUES)

@@ -67,7 +67,10 @@ def entry(record: Record, *, brief: bool = False, length: int = SUMMARY_CHARS) -
         if places:
             more = ", …" if len(places) > _MAX_FILES else ""
             text += f" ({inline(', '.join(places[:_MAX_FILES]), 160)}{more})"
-    return " ".join([f"- {tag(record)}", text, *(f"[{note}]" for note in warnings(record))])
+    notes = warnings(record)
+    if record.visibility != "team":  # so that an agent knows what not to put in a pull request
+        notes.append(record.visibility)
+    return " ".join([f"- {tag(record)}", text, *(f"[{note}]" for note in notes)])
 
 
 def headline(record: Record) -> str:
