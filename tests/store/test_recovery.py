@@ -1,6 +1,7 @@
 """Whatever happens to the store's files, what was committed comes back."""
 
 import json
+import random
 import shutil
 import sqlite3
 import time
@@ -196,3 +197,21 @@ def test_lines_that_are_no_operations_do_not_stop_a_restore(ws, repo):
     assert stored(ws) == ["Queue"]
     with closing(sqlite3.connect(ws.store_path)) as db:
         assert db.execute("SELECT * FROM requests").fetchall() == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_run_of_mishaps_to_one_copy_at_a_time_loses_a_save_or_undoes_a_purge(ws, seed):
+    chance, live, backups = random.Random(seed), {}, []
+    for step in range(30):
+        live[f"Choice {step}"] = decide(ws, f"Choice {step}", visibility="private")
+        if chance.random() < 0.15:
+            update.purge(ws, live.pop(chance.choice(sorted(live))))
+        ws.close()
+        backups.append({path: path.read_bytes() for path in (ws.store_path, ws.project.mirror)})
+        victim = chance.choice([ws.store_path, ws.project.mirror])
+        mishap = chance.choice(["none", "deleted", "restored", "restored"])
+        if mishap == "deleted":
+            victim.unlink()
+        elif mishap == "restored":
+            victim.write_bytes(chance.choice(backups)[victim])
+        assert stored(ws) == sorted(live), (step, victim.name, mishap)
