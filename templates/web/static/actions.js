@@ -9,12 +9,17 @@ import { amend, narrow, refresh, route } from "./views.js";
 const SECOND_TAP_MS = 500;
 const SECOND_TAP_PIXELS = 30;
 const root = document.documentElement;
-let isWriting = false;
+let writing = null;
 let lastTap = null;
 
+// Until the view has caught up with one change, its buttons are out of date, and do nothing.
+// Undo comes with the notice, so it waits its turn.
 async function write(name, args) {
-  if (isWriting) return;
-  isWriting = true;
+  if (name === "undo" && writing?.name !== "undo") await writing?.done;
+  if (!writing) writing = { name, done: send(name, args).finally(() => (writing = null)) };
+}
+
+async function send(name, args) {
   try {
     const { id, html } = await call(name, args);
     tell(html);
@@ -25,7 +30,6 @@ async function write(name, args) {
     complain(error);
   } finally {
     await refresh();
-    isWriting = false;
   }
 }
 

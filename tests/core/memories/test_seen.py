@@ -2,7 +2,7 @@
 
 import pytest
 
-from pm_memory.core.memories import adding, conflicts, history, update
+from pm_memory.core.memories import adding, conflicts, history, render, update
 from pm_memory.core.memories.seen import Outdated, TitleInUse, fingerprint
 from pm_memory.core.memories.update import Edit
 from pm_memory.store import guards, oplog
@@ -105,4 +105,4 @@ def test_an_edit_keeps_who_wrote_the_memory_and_where(ws):
     with teammate(ws, "editor") as other:
         edited = update.update(other, id, "edit", {"summary": "Celery."}).record
     assert (edited.origin["author"], edited.origin["line"]) == ("tester", 7)
-    assert edited.source["author"] == "editor"
+    assert "docs/adr.md:7, last edited by editor" in render.whole(edited)

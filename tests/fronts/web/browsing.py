@@ -2,7 +2,10 @@
 
 import os
 
+import pytest
+
 IS_FIREFOX = os.environ.get("PM_TEST_BROWSER") == "firefox"
+chromium_only = pytest.mark.skipif(IS_FIREFOX, reason="Playwright cannot emulate this in Firefox")
 PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True}
 
 

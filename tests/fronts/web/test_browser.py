@@ -1,15 +1,14 @@
 """The everyday flows of the Memories view, and what holds for every view."""
 
-import pytest
 from playwright.sync_api import expect
 
 from pm_memory.core.capture import inbox
 from pm_memory.core.memories import history, listings
 from pm_memory.core.memories.update import update
 from tests.fronts.web.browsing import (
-    IS_FIREFOX,
     PHONE,
     button,
+    chromium_only,
     come_back,
     field,
     loaded,
@@ -102,7 +101,7 @@ def test_what_arrives_takes_neither_the_cursor_nor_the_open_memory(ws, visit):
     assert len(history.revisions(ws, ws.require(id))) == 1
 
 
-@pytest.mark.skipif(IS_FIREFOX, reason="real focus needs Chromium's own protocol")
+@chromium_only
 def test_the_cursor_is_still_in_search_after_a_visit_to_another_window(ws, visit):
     decide(ws, "Export the report")
     page = visit()
@@ -243,15 +242,19 @@ def test_markup_in_stored_text_stays_text_in_every_view(ws, visit):
     shows(".statement")
 
 
-def test_the_page_follows_the_system_theme_and_fits_a_narrow_window(ws, visit):
-    decide(ws, "Wide " + "x" * 200)
-    page = visit(color_scheme="dark", **PHONE)
+@chromium_only
+def test_the_page_follows_the_system_theme_until_told_otherwise(visit):
+    page = visit(color_scheme="dark")
     body = page.locator("body")
     expect(body).to_have_css("background-color", "rgb(23, 24, 29)")
     press(page, "Light or dark")
     page.reload()
     expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
 
+
+def test_the_page_fits_a_narrow_window(ws, visit):
+    decide(ws, "Wide " + "x" * 200)
+    page = visit(**PHONE)
     expect(page.locator("#detail")).to_be_hidden()
     page.locator(".row").click()
     expect(page.locator("#detail h2")).to_be_visible()

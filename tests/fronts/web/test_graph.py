@@ -11,7 +11,7 @@ from pm_memory.core.memories import save
 from pm_memory.core.memories.draft import Draft
 from pm_memory.fronts.web import layout
 from pm_memory.fronts.web.layout import Node
-from tests.fronts.web.browsing import IS_FIREFOX, PHONE, press
+from tests.fronts.web.browsing import PHONE, chromium_only, press
 from tests.support import call, commit, decide, git, pm
 
 
@@ -115,7 +115,7 @@ def test_on_a_phone_labels_can_be_read_and_keys_move_the_picture(ws, visit):
     assert view_box(page)[2] < width
 
 
-@pytest.mark.skipif(IS_FIREFOX, reason="two fingers need Chromium's own protocol")
+@chromium_only
 def test_a_pinch_zooms(ws, visit):
     star(ws, 5)
     page = visit("#graph?show=entities", **PHONE)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from pm_memory.core.capture import inbox
 from pm_memory.core.memories import conflicts, listings
 from pm_memory.core.memories.update import update
-from tests.fronts.web.browsing import PHONE, button, field, loaded, notice, press
+from tests.fronts.web.browsing import PHONE, button, chromium_only, field, loaded, notice, press
 from tests.fronts.web.team import share, teammate
 from tests.support import commit, decide
 
@@ -69,6 +69,7 @@ def test_a_click_on_a_card_at_the_windows_edge_is_not_lost(ws, visit):
     expect(cards(page)).to_have_text(["B"])
 
 
+@chromium_only
 def test_a_double_tap_keeps_one_version_of_one_conflict(ws, visit):
     contest(ws, [decide(ws, name) for name in "ABC"])
     page = visit("#conflicts", **PHONE)
@@ -79,6 +80,7 @@ def test_a_double_tap_keeps_one_version_of_one_conflict(ws, visit):
     expect(cards(page)).to_have_count(2)
     loaded(page).touchscreen.tap(box["x"] + 22, box["y"] + 10)
     press(page, "Undo")
+    expect(notice(page)).to_have_text("Undone.")
     expect(cards(page)).to_have_count(3)
 
 
