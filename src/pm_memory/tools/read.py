@@ -168,7 +168,9 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
         from pm_memory.core.graph.naming import memories_naming
 
         data["memories"] = memories_naming(ws, [record.title]).get(record.title, [])
-        lines += [f"named by {m['id']}: {render.inline(m['title'])}" for m in data["memories"]]
+        for memory in data["memories"]:
+            name = f"{memory['visibility']} {memory['type']} {memory['id']}"
+            lines.append(f"named by {render.inline(name)}: {render.inline(memory['title'])}")
     if with_history:
         data["history"] = revisions(ws, record)
         lines += map(_revision, data["history"])

@@ -82,7 +82,9 @@ def test_an_entity_lists_the_memories_that_name_it(ws, ids):
     assert [memory["id"] for memory in dhl["memories"]] == [ids["labels"]]
     assert "memories" not in go
     [entity] = call(ws, "search_memory", query="DHL", types=["entity"]).data["results"]
-    assert f"named by {ids['labels']}: Labels" in call(ws, "get_memory", ids=[entity["id"]]).text
+    assert (
+        f"team decision {ids['labels']}: Labels" in call(ws, "get_memory", ids=[entity["id"]]).text
+    )
 
 
 def test_a_file_that_nothing_names_leads_to_its_folder_s_memories(ws, ids):

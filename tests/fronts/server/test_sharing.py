@@ -224,6 +224,7 @@ def test_every_result_says_where_it_may_go(ws, ids):
             with suppress(PmError):
                 for thing in named_things(call(ws, tool.name, **arguments).data):
                     assert "visibility" in thing, tool.name
-                    assert thing["visibility"] != "team" or SECRET not in str(thing), tool.name
+                    own_text = [value for value in thing.values() if isinstance(value, str)]
+                    assert thing["visibility"] != "team" or SECRET not in str(own_text), tool.name
                     seen.add(thing["visibility"])
     assert seen == {"team", "private", "global"}

@@ -45,6 +45,7 @@ def may_name_secret(lower: str) -> bool:
         return True
     if not mentions(lower, _ENGLISH_CUES):
         return False
+    lower = lower.removesuffix(" to pass")  # the verb, with no value after it
     for word in _EVERYDAY_WORDS:
         lower = lower.replace(word, " ")
     return mentions(lower, _ENGLISH_CUES)
