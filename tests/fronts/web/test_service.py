@@ -179,7 +179,7 @@ def test_an_empty_project_explains_each_view(ask):
         assert words in ask(name, **arguments)["html"]
 
 
-def test_rival_successors_are_settled_and_link_to_what_they_replaced(ws, ask):
+def test_rival_successors_are_resolved_and_link_to_what_they_replaced(ws, ask):
     old = decide(ws, "Use Celery")
     with teammate(ws) as other:
         ours = decide(ws, "Use Dramatiq", supersedes=[old])

@@ -143,8 +143,9 @@ def whole(record: Record) -> str:
         source.get("caller") or source.get("kind"),
         source.get("branch"),
     ]
-    if "path" in source:
-        origin.append(f"{source['path']}:{source.get('line', 1)}")
+    place = record.source if "path" in record.source else source  # a later import may move it
+    if "path" in place:
+        origin.append(f"{place['path']}:{place.get('line', 1)}")
     if record.source.get("author") != source.get("author"):
         origin.append(f"last edited by {record.source.get('author')}")
     lines.append(f"{record.visibility}, from {inline(', '.join(filter(None, origin)), 200)}")
