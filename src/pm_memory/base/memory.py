@@ -3,18 +3,28 @@
 import hashlib
 import json
 import unicodedata
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from pm_memory.base import paths
-from pm_memory.base.memory_types import COMMAND, CONSTRAINT, TYPES, MemoryType, described
+from pm_memory.base.memory_types import (
+    COMMAND,
+    CONSTRAINT,
+    TYPES,
+    MemoryType,
+    Visibility,
+    described,
+)
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import invalid
 
 Json = dict[str, Any]
+Choice = TypeVar("Choice", bound=str)
 
-STATUSES = ("current", "resolved", "superseded", "retired")  # when concurrent, the later wins
-VISIBILITIES = ("team", "private", "global")
-SEVERITIES = ("low", "medium", "high")
+Status = Literal["current", "resolved", "superseded", "retired"]  # when concurrent, the later wins
+Severity = Literal["low", "medium", "high"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 PROJECT_SCOPE = "project"
 URI_PREFIX = "pm://memory/"
 
@@ -63,9 +73,9 @@ class Record(NamedTuple):
 
     id: str
     content: Json
-    status: str
+    status: Status
     pinned: bool
-    visibility: str
+    visibility: Visibility
     revision: str
     created_at: str
     updated_at: str
@@ -208,11 +218,11 @@ def parse_type(name: str, allowed: tuple[str, ...] = tuple(TYPES)) -> str:
     return parse_choice("type", _SHORT_NAMES.get(spelled, spelled), allowed)
 
 
-def parse_choice(field: str, value: str, allowed: tuple[str, ...]) -> str:
-    choice = value.strip().lower()
-    if choice not in allowed:
-        raise invalid(f"`{field}` cannot be {safe_repr(value)}. Use one of: {', '.join(allowed)}.")
-    return choice
+def parse_choice(field: str, value: str, allowed: tuple[Choice, ...]) -> Choice:
+    for choice in allowed:
+        if choice == value.strip().lower():
+            return choice
+    raise invalid(f"`{field}` cannot be {safe_repr(value)}. Use one of: {', '.join(allowed)}.")
 
 
 def normalise(text: str) -> str:

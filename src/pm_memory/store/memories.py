@@ -3,10 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pm_memory.base import paths
-from pm_memory.base.memory import Json, Record
+from pm_memory.base.memory import Json, Record, Status
 from pm_memory.base.memory_types import COMMAND, TASK_SUMMARY, TYPES
 from pm_memory.store.db import LIST, Database, listed
 
@@ -21,14 +21,18 @@ CURRENT = (
     "AND (m.status = 'current' OR is_in_force_here(m.data))"
 )
 ACTIVE = f"{CURRENT} AND m.in_project = 1"
-CONTENT = "json_extract(m.data, '$[1]')"
+# `m.data` is a Record as a JSON array. Only this module knows where each field lies in it.
+_PLACES = {name: f"$[{index}]" for index, name in enumerate(Record._fields)}
+CONTENT = f"json_extract(m.data, '{_PLACES['content']}')"
+# As the memory's own operations give it, before a contest between successors is decided.
+OWN_STATUS = f"json_extract(data, '{_PLACES['status']}')"
 STATUS = (
     f"CASE WHEN m.status != '{ENDED_ON_A_BRANCH}' THEN m.status "
     "WHEN is_in_force_here(m.data) THEN 'current' "
-    f"ELSE json_extract(m.data, '$[{Record._fields.index('status')}]') END"
+    f"ELSE json_extract(m.data, '{_PLACES['status']}') END"
 )
 NOT_AUTOMATIC = f"(m.type != '{TASK_SUMMARY.name}' OR m.weight > 0)"
-_SOURCE = f"$[{Record._fields.index('source')}]"
+_SOURCE = _PLACES["source"]
 _SOURCE_KIND = f"coalesce(json_extract(m.data, '{_SOURCE}.kind'), '')"
 _SOURCE_BRANCH = f"json_extract(m.data, '{_SOURCE}.branch')"
 # Who first wrote a memory, as `Record.origin` has it.
@@ -49,7 +53,12 @@ class Group(NamedTuple):
 
 def field(name: str) -> str:
     """SQL for one field of the content of `memories m`."""
-    return f"json_extract(m.data, '$[1].{name}')"
+    return f"json_extract(m.data, '{_PLACES['content']}.{name}')"
+
+
+def place_of(record_field: str) -> str:
+    """The JSON path of one of a Record's fields in `m.data`."""
+    return _PLACES[record_field]
 
 
 def select(db: Database, clause: str, *params: Any) -> list[Record]:
@@ -84,7 +93,7 @@ def _record(db: Database, data: str, status: str, rivals: str | None) -> Record:
     conflicts = (*record.conflicts, *(json.loads(rivals) if rivals else ()))
     if status != record.status:  # decided by a contest between successors: see successions.py
         winner = conflicts[-1] if status == "superseded" and rivals else None
-        record = record._replace(status=status, superseded_by=winner)
+        record = record._replace(status=cast(Status, status), superseded_by=winner)
     return record._replace(conflicts=conflicts)
 
 

@@ -1,7 +1,15 @@
 """Writing a folded memory to its tables and to the keyword index."""
 
 from pm_memory.base import paths
-from pm_memory.base.memory import CONTENT_FIELDS, PROJECT_SCOPE, SEVERITIES, Json, Record
+from pm_memory.base.memory import (
+    CONTENT_FIELDS,
+    PROJECT_SCOPE,
+    SEVERITIES,
+    VISIBILITIES,
+    Json,
+    Record,
+    parse_choice,
+)
 from pm_memory.base.memory_types import COMMAND, described
 from pm_memory.errors import invalid
 from pm_memory.store import keywords, successions
@@ -40,7 +48,7 @@ def record_of(item: Item) -> Record:
         content=item.content,
         status=item.status,
         pinned=item.pinned,
-        visibility=winner.visibility,
+        visibility=parse_choice("visibility", winner.visibility, VISIBILITIES),
         revision=item.last.id,
         created_at=payload(item.first)["at"],
         updated_at=payload(item.last)["at"],

@@ -8,9 +8,7 @@ import json
 from pm_memory.base.memory import Record
 from pm_memory.store.db import Database
 from pm_memory.store.log.fold import Item
-
-# A memory's status as its own operations give it, before any contest is decided.
-_OWN_STATUS = f"json_extract(data, '$[{Record._fields.index('status')}]')"
+from pm_memory.store.memories import OWN_STATUS
 
 
 def note(db: Database, item: Item) -> None:
@@ -23,9 +21,7 @@ def note(db: Database, item: Item) -> None:
 
 def update_rivals(db: Database) -> None:
     """Work every contest out again. There are few, and any change may end one."""
-    db.execute(
-        f"UPDATE memories SET rivals = NULL, status = {_OWN_STATUS} WHERE rivals IS NOT NULL"
-    )
+    db.execute(f"UPDATE memories SET rivals = NULL, status = {OWN_STATUS} WHERE rivals IS NOT NULL")
     for rivals in _joined(_contests(db)):
         for id in rivals:
             # The winner is listed last in a loser's rivals.
@@ -75,7 +71,7 @@ def _ring(db: Database, id: str) -> list[str]:
     heirs = _heirs(db, id)
     if id not in heirs:
         return []
-    if db.value(f"SELECT {_OWN_STATUS} FROM memories WHERE id = ?", id) != "superseded":
+    if db.value(f"SELECT {OWN_STATUS} FROM memories WHERE id = ?", id) != "superseded":
         return []  # it is current, and so its own heir
     return heirs
 

@@ -44,8 +44,8 @@ class Workspace(LocalState):
         return cls(project, source, Path(os.path.realpath(os.path.expanduser(path or "."))))
 
     @property
-    def may_weaken_guards(self) -> bool:
-        """Not when a change is recorded as an agent's, which a guard is there to stop."""
+    def acts_for_a_person(self) -> bool:
+        """False for an agent, which may not weaken a guard or end a memory beyond its branch."""
         return self.source != "agent"
 
     @property

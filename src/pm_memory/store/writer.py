@@ -25,7 +25,7 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
         ws.project.require_git_folder()
         source |= git.head(ws.project)._asdict()
     author = git.author(ws.project.root)
-    writer = Writer(db, clean or Cleaner(), author, source, may_weaken_guards=ws.may_weaken_guards)
+    writer = Writer(db, clean or Cleaner(), author, source, may_weaken_guards=ws.acts_for_a_person)
     appended_at = None
     try:
         with ws.writable(db, writer.added):

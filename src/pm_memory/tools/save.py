@@ -44,7 +44,7 @@ def reply(saved: Saved, supersede_option: str = "supersedes: [id]") -> Reply:
 
 def _outcome(saved: Saved) -> str:
     record = saved.record
-    states = []
+    states: list[str] = []
     if record.status != "current":
         states.append(record.status)
     if record.pinned:

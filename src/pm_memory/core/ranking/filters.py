@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from pm_memory.base.memory import SEVERITIES, URI_PREFIX, Record, parse_choice
+from pm_memory.base.memory import SEVERITIES, URI_PREFIX, parse_choice
 from pm_memory.errors import invalid
 from pm_memory.store import memories
 
@@ -85,7 +85,7 @@ def _in_memory(key: str) -> tuple[str, str]:
         field, steps = (_RECORD_FIELDS[head], rest)
     else:
         field, steps = ("content", key)
-    return "m.data", f"$[{Record._fields.index(field)}]{_steps(steps)}"
+    return "m.data", memories.place_of(field) + _steps(steps)
 
 
 def parse(given: Any) -> Filter | None:

@@ -59,7 +59,7 @@ def _first_stages(
 def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Stage]:
     yield Stage("exists", True, f"a {record.visibility} {record.type}")
     visible = record.status == "current" or options.get("history", False)
-    status = record.status
+    status: str = record.status
     if record.superseded_by:
         status += f" by {record.superseded_by}"
     if not visible:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pm_memory.base.memory import Json, Record, identity, parse_choice
+from pm_memory.base.memory_types import FACT
 from pm_memory.core.memories import echo, save
 from pm_memory.core.memories.draft import Draft, parse_scopes, prepare
 from pm_memory.core.search import ladder
@@ -37,7 +38,7 @@ def remember(ws: Workspace, proposal: Proposal) -> Json:
     # A memory supersedes only memories of its own visibility.
     old = proposal.predecessor and ws.find(proposal.predecessor)
     visibility = old.visibility if old else None
-    content = {"type": "fact", "summary": proposal.text, "scopes": proposal.scopes}
+    content = {"type": FACT.name, "summary": proposal.text, "scopes": proposal.scopes}
     source = {"origin": proposal.source, "derivedFrom": list(proposal.derived_from)}
     draft = prepare(ws, Draft(content, visibility, source=source), clean)
     for text in (proposal.text, draft.content["summary"]):
@@ -113,7 +114,7 @@ def _current_twin(db: Database, draft: Draft) -> Record | None:
 
 def _predecessor(ws: Workspace, proposal: Proposal) -> Record:
     old = ws.require(str(proposal.predecessor))
-    if old.type != "fact":
+    if old.type != FACT.name:
         raise invalid(f"{old.id} is no fact. Replace it by a save with `supersedes`.")
     if not set(old.content["scopes"]) & set(proposal.scopes):
         raise invalid(f"{old.id} is in none of these `scopes`. Give one of its own.")

@@ -34,7 +34,7 @@ def everything(ws: Workspace) -> Iterator[Json]:
 def label(ws: Workspace, id: int, memory: str, verdict: str) -> Json:
     """Record the person's verdict on one memory in one trace. A later one replaces it."""
     require_writable(ws)
-    chosen = VERDICTS[VERDICTS.index(parse_choice("verdict", verdict, VERDICTS))]
+    chosen = parse_choice("verdict", verdict, VERDICTS)
     db, trace, record = deliveries(ws), _require(ws, id), ws.require(memory)
     was_shown = any(result.id == record.id for result in trace.results)
     if was_shown and chosen == "missing":

@@ -29,7 +29,7 @@ FilesOption = Annotated[
     list[str] | None, typer.Option("--file", "--files", "-f", help="A path or glob. Repeatable.")
 ]
 
-_COLOURS = {"constraint": "red", "decision": "blue", "verified_command": "green"}
+_IN_A_TERMINAL = {"red": "red", "blue": "blue", "green": "green", "violet": "magenta"}
 
 
 def example(*lines: str) -> str:
@@ -82,7 +82,9 @@ def print_record(record: "Record", *notes: str, body: bool = True) -> None:
     from pm_memory.base.memory import clip
     from pm_memory.core.memories import render
 
-    kind = typer.style(f"{render.label(record):<15}", fg=_COLOURS.get(record.type, "cyan"))
+    kind = typer.style(
+        f"{render.label(record):<15}", fg=_IN_A_TERMINAL.get(record.traits.colour, "cyan")
+    )
     marks = []
     if record.pinned:
         marks.append("pinned")

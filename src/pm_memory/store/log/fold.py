@@ -7,7 +7,7 @@ decided alone, so a pin never conflicts with an edit.
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from pm_memory.base.memory import STATUSES, Json, content_hash, normalise
+from pm_memory.base.memory import STATUSES, Json, Status, content_hash, normalise
 from pm_memory.store.log.ops import VERSION, Clock, Op, is_name
 
 # Beside a status: the branches whose work it takes effect with. Without it, it holds everywhere.
@@ -30,7 +30,7 @@ class Item(NamedTuple):
     kind: str
     key: str
     content: Json
-    status: str
+    status: Status
     pinned: bool
     anchors: Json
     successors: tuple[str, ...]  # more than one if it was superseded concurrently; winner first
@@ -79,7 +79,8 @@ def fold(ops: list[Op], kinds: Collection[str]) -> Item | None:
     winner = edits[0]
     ids = {target for op in ops for target in op.targets}
     marks = _about_survivors(history.heads("status"), ids, history.known)
-    status = max((payload(op)["status"] for op in marks), key=STATUSES.index, default="current")
+    marked: list[Status] = [payload(op)["status"] for op in marks]
+    status = max(marked, key=STATUSES.index, default=STATUSES[0])
     pins = history.heads("pinned")
     parents = {parent for op in ops for parent in op.parents}
     item = Item(
