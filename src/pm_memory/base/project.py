@@ -130,6 +130,17 @@ def _main_checkout(common: Path) -> Path:
     return common
 
 
+def linked_worktrees(project: Project) -> list[Path]:
+    if project.common_dir is None:
+        return []
+    folders = []
+    for pointer in sorted(project.common_dir.glob("worktrees/*/gitdir")):
+        git_file = read_git_file(pointer)
+        if git_file:
+            folders.append((pointer.parent / git_file).resolve().parent)
+    return folders
+
+
 def read_git_file(path: Path) -> str:
     try:
         return os.fsdecode(path.read_bytes()).strip()

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from pm_memory.base.project import Project, find_project, read_git_file
+from pm_memory.base.project import Project, find_project, linked_worktrees
 from pm_memory.clients.base import Transcript, TranscriptReader
 from pm_memory.clients.catalog import all_clients, client_named
 from pm_memory.clients.events import Event, Message
@@ -62,17 +62,6 @@ class Repository:
             return find_project(nearest).main == self._project.main or folder in self._roots
         except PmError:
             return False
-
-
-def linked_worktrees(project: Project) -> list[Path]:
-    if project.common_dir is None:
-        return []
-    folders = []
-    for pointer in sorted(project.common_dir.glob("worktrees/*/gitdir")):
-        git_file = read_git_file(pointer)
-        if git_file:
-            folders.append((pointer.parent / git_file).resolve().parent)
-    return folders
 
 
 class Reading:

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.base import git
-from pm_memory.base.project import Project
+from pm_memory.base.project import Project, linked_worktrees
 from pm_memory.clients import jsonc, settings_files
 from pm_memory.clients.adapters.claude_code import LOCAL_SETTINGS, shared_settings_folder
 from pm_memory.clients.base import SERVER
 from pm_memory.clients.config_files import leaves, peek, real_path
 from pm_memory.clients.config_text import Edit, append_section, cut_section
 from pm_memory.clients.payloads import field, items
-from pm_memory.clients.transcripts import linked_worktrees
 
 MARKETPLACE = "pm-memory"
 

@@ -1,11 +1,11 @@
-"""Erasing a purged memory from the files that `pm compile` wrote in this working tree."""
+"""Erasing a purged memory from the files that `pm compile` wrote, in every worktree."""
 
 import re
 from pathlib import Path
 
 from pm_memory.base import compiled, git
 from pm_memory.base.files import is_inside, write_atomic
-from pm_memory.base.project import Project
+from pm_memory.base.project import Project, linked_worktrees
 
 _USUAL_PLACES = (f"{compiled.RULES_FOLDER}/*.md", f"{compiled.SKILLS_FOLDER}/pm-area-*/SKILL.md")
 _ENTRY = re.compile(r"(?m)^- \[[a-z_ ]+ (\w+) [\d-]+\] .*\n?")
@@ -14,7 +14,8 @@ _TITLES_IN_A_SKILL = re.compile(rf'(?m)^(description: ".*?){re.escape(compiled.T
 
 def erase(project: Project, purged: set[str]) -> None:
     """The mark keeps the id, so `pm compile --check` says that the file is stale."""
-    for path in _compiled_files(project):
+    roots = {project.root, project.main, *linked_worktrees(project)}
+    for path in (path for root in roots if root.is_dir() for path in _compiled_files(root)):
         text = path.read_bytes().decode("utf-8", "surrogateescape")
         if not compiled.is_compiled(text) or purged.isdisjoint(_ENTRY.findall(text)):
             continue
@@ -25,10 +26,10 @@ def erase(project: Project, purged: set[str]) -> None:
         write_atomic(path, erased.encode("utf-8", "surrogateescape"))
 
 
-def _compiled_files(project: Project) -> list[Path]:
+def _compiled_files(root: Path) -> list[Path]:
     """Wherever git sees one, and in the usual places, which it may ignore."""
-    found = {path for pattern in _USUAL_PLACES for path in project.root.glob(pattern)}
-    names = git.ask(project.root, "grep", "-lzIF", "--untracked", "-e", compiled.MARK) or ""
-    found |= {project.root / name for name in names.split("\0") if name}
-    inside = (path for path in found if is_inside(project.root, path))
+    found = {path for pattern in _USUAL_PLACES for path in root.glob(pattern)}
+    names = git.ask(root, "grep", "-lzIF", "--untracked", "-e", compiled.MARK) or ""
+    found |= {root / name for name in names.split("\0") if name}
+    inside = (path for path in found if is_inside(root, path))
     return sorted(path for path in inside if path.is_file() and not path.is_symlink())

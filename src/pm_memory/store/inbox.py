@@ -129,12 +129,12 @@ def erase_restated(ws: Workspace, contents: list[Json]) -> None:
 
 def restated(candidates: list[Candidate], contents: Iterable[Json]) -> list[str]:
     """The ids of the candidates that one of these memories says too, in its own words."""
-    own_words = {candidate.id: _subject_words(candidate.text) for candidate in candidates}
+    own_words = {candidate.id: subject_words(candidate.text) for candidate in candidates}
     found = set()
     for content in contents:
         fields = [str(content.get(field, "")) for field in ("title", "summary", "command")]
         said = " ".join(fields)
-        memory_words = _subject_words(said)
+        memory_words = subject_words(said)
         for candidate in candidates:
             is_quoted = normalise(candidate.text) in normalise(said)
             if is_quoted or _overlap_enough(own_words[candidate.id], memory_words):
@@ -149,7 +149,7 @@ def _overlap_enough(candidate_words: set[str], memory_words: set[str]) -> bool:
     return shared >= max(least, 1, _SHARED_WORDS * min(len(candidate_words), len(memory_words)))
 
 
-def _subject_words(text: str) -> set[str]:
+def subject_words(text: str) -> set[str]:
     return {
         word.term
         for word in filler.content_words(text)

@@ -1,69 +1,64 @@
-"""Erasing a purged memory's text from the places where hooks have quoted it."""
-
-import re
+"""Erasing a purged memory's text from the places where pm has kept what was said about it."""
 
 from pm_memory.base.memory import Json
-from pm_memory.store import inbox, oplog, state
+from pm_memory.store import inbox, oplog, state, transcripts
 from pm_memory.store.db import Database
 from pm_memory.store.local import local
-from pm_memory.store.log.ops import dumps
+from pm_memory.store.log.ops import Op, dumps
+from pm_memory.store.purged_text import PurgedText
 from pm_memory.store.workspace import Workspace
 
-_MARK = "[purged]"
-_SHORTEST_PROSE = 20  # characters. A shorter title stands in other text by chance.
+_PROSE = ("title", "summary", "outcome")
 
 
-def erase(ws: Workspace, db: Database, purged: list[Json]) -> None:
-    """Runs inside the purge's transaction, while `purged` is still known."""
-    _erase_from_summaries(db, purged)
-    inbox.erase_restated(ws, purged)
+def erase(ws: Workspace, contents: list[Json]) -> None:
+    """Runs inside the purge's transaction, while what was purged is still known."""
+    purged = PurgedText(contents)
+    # These are in the project's store, also when the memory was a global one.
+    with ws.store.transaction():
+        _erase_from_summaries(ws.store, purged)
+        ws.store.set_meta(oplog.PURGE_UNFINISHED, 1)
+    inbox.erase_restated(ws, contents)
+    transcripts.erase(ws, purged)
     # A request may hold the same thing in other words, so none of them is kept.
     notes = local(ws)
     if notes.execute("UPDATE requests SET text = '' WHERE text IS NOT ''").rowcount:
         notes.compact()
 
 
-def _erase_from_summaries(db: Database, purged: list[Json]) -> None:
+def _erase_from_summaries(db: Database, purged: PurgedText) -> None:
     """Rewrite each revision in place. That is safe: an automatic summary is in no other store."""
-    commands = {content["command"] for content in purged if "command" in content}
-    quotation = _pattern(commands, purged)
-    if not quotation:
-        return
-    summaries = oplog.select(
-        db, "WHERE kind = 'memory' AND visibility = 'private' AND instr(payload, ?)", "conversation"
-    )
     changed: list[str] = []
-    for op in list(summaries):
-        content = (op.payload or {}).get("content", {})
-        if "conversation" not in content:
-            continue
-        cleaned = _without(content, commands, quotation)
-        if cleaned != content:
-            payload = dumps({**(op.payload or {}), "content": cleaned})
-            db.execute("UPDATE ops SET payload = ?, altered = 1 WHERE id = ?", (payload, op.id))
-            changed += op.targets
+    for revisions in _automatic_summaries(db):
+        # Where a conversation stated the memory, its other sentences on that subject go too.
+        texts = {content.get(field, "") for _, content in revisions for field in _PROSE}
+        subject = purged.subject_of(texts)
+        for op, content in revisions:
+            cleaned = _without(content, purged, subject)
+            if cleaned != content:
+                payload = dumps({**(op.payload or {}), "content": cleaned})
+                db.execute("UPDATE ops SET payload = ?, altered = 1 WHERE id = ?", (payload, op.id))
+                changed += op.targets
     state.refresh(db, changed)
 
 
-def _pattern(commands: set[str], purged: list[Json]) -> re.Pattern[str] | None:
-    texts = set(commands)
-    for command in commands:
-        texts.update(word for word in command.split() if "=" in word)
-    for content in purged:
-        prose = [str(content.get(field, "")).rstrip(".") for field in ("title", "summary")]
-        texts.update(text for text in prose if len(text) >= _SHORTEST_PROSE)
-    if not texts:
-        return None
-    longest_first = sorted(texts, key=len, reverse=True)
-    spellings = [r"\s+".join(map(re.escape, text.split())) for text in longest_first]
-    return re.compile(rf"(?<!\w)(?:{'|'.join(spellings)})(?!\w)", re.IGNORECASE)
+def _automatic_summaries(db: Database) -> list[list[tuple[Op, Json]]]:
+    """For each conversation, the revisions of its summary and their content."""
+    by_conversation: dict[str, list[tuple[Op, Json]]] = {}
+    where = "WHERE kind = 'memory' AND visibility = 'private' AND instr(payload, ?)"
+    for op in oplog.select(db, where, "conversation"):
+        content = (op.payload or {}).get("content", {})
+        if "conversation" in content:
+            by_conversation.setdefault(content["conversation"], []).append((op, content))
+    return list(by_conversation.values())
 
 
-def _without(content: Json, commands: set[str], quotation: re.Pattern[str]) -> Json:
+def _without(content: Json, purged: PurgedText, subject: set[str]) -> Json:
     cleaned = dict(content)
-    for field in cleaned.keys() & {"title", "summary", "outcome"}:
-        cleaned[field] = quotation.sub(_MARK, cleaned[field])
-    kept = [command for command in cleaned.pop("commandsRun", ()) if command not in commands]
+    for field in cleaned.keys() & _PROSE:
+        cleaned[field] = purged.erased_from(cleaned[field], subject)
+    ran = cleaned.pop("commandsRun", ())
+    kept = [command for command in ran if command not in purged.commands]
     if kept:
         cleaned["commandsRun"] = kept
     return cleaned

@@ -33,7 +33,7 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
             last_request = requests.last_row(db)
             yield writer
             if writer.purged:
-                quotations.erase(ws, db, writer.purged)
+                quotations.erase(ws, writer.purged)
             entries = oplog.texts_of(db, (op.id for op in writer.added))
             entries += map(dumps, requests.after(db, last_request))
             if entries:
@@ -46,6 +46,8 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
         raise
     if any(op.kind == PURGE for op in writer.added):
         unfinished.finish(db, ws.project)
+        if db is not ws.store:
+            unfinished.finish(ws.store, ws.project)
 
 
 def require_writable(ws: Workspace) -> None:

@@ -133,6 +133,21 @@ def test_a_purged_command_leaves_every_revision_of_the_summary(ws, any_talk, rep
     assert files_holding("zebrafish", repo) == []
 
 
+@pytest.mark.parametrize("visibility", ["team", "global"])
+def test_a_purge_erases_the_request_that_a_memory_came_from(ws, talk, repo, visibility):
+    said = "I will leave Zebrafish out. Remaining: check the footer."
+    talk.turn("Never mention in invoices that Zebrafish is being acquired", "a.py", said=said)
+    talk.turn("Now widen the header", "b.py", said="")
+    summary = "Customer Zebrafish is being acquired, and no invoice may say so."
+    id = call(ws, "save_preference", title="Secret", summary=summary, visibility=visibility).data[
+        "id"
+    ]
+    update.purge(ws, id)
+    assert files_holding("ebrafish", repo) == []
+    assert "→ Now widen the header" in summaries(ws)[0].summary
+    assert "Left: check the footer." in summaries(ws)[0].summary
+
+
 def test_a_command_that_a_teammate_purged_leaves_the_summary(ws, talk, repo, tmp_path):
 
     theirs, remote = make_repo(tmp_path / "theirs"), tmp_path / "remote"

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.core.delivery.talking import Talk, fill
-from tests.support import call, commit, decide
+from tests.support import call, commit, decide, files_holding
 
 ERROR = "asyncpg.DuplicatePreparedStatementError: prepared statement already exists"
 
@@ -128,3 +128,20 @@ def test_after_a_clear_the_context_tool_gives_everything_again(ws, talk, repo, t
     talk.start()
     Talk(repo, "two").start("clear")
     assert "Other teams" in call(ws, "get_project_context", files="api/wire.py").text
+
+
+@pytest.mark.parametrize("moment", ["prompt", "edit", "output"])
+def test_a_word_that_is_known_only_in_part_is_not_kept(talk, repo, pitfall, moment):
+    text = "asyncpg prepared statements collide, with the password cache-Otter-42xq"
+    if moment == "prompt":
+        given = talk.prompt(text)
+    elif moment == "edit":
+        given = talk.edit("app.py", text)
+    else:
+        given = talk.fail("python report.py", f"Error: {text}")
+    assert pitfall in given
+    assert files_holding("otter42", repo) == []
+
+
+def test_private_text_of_a_prompt_is_no_evidence(talk, pitfall):
+    assert talk.prompt(f"Tidy the footer of the page <private>{ERROR}</private>") == ""

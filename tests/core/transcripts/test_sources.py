@@ -6,9 +6,10 @@ import json
 import pytest
 
 from pm_memory.clients.events import Event
-from pm_memory.core.transcripts import sources, store
+from pm_memory.core.transcripts import sources
 from pm_memory.core.transcripts.ingest import import_transcripts
 from pm_memory.fronts.hooks.handlers import handle
+from pm_memory.store import transcripts as stored
 from tests.support import call, pm, pm_json, refused, write
 
 
@@ -47,7 +48,7 @@ def test_the_tools_read_nothing_until_a_source_is_registered(ws, rollout):
     for arguments in ({}, {"source": "codex"}):
         with refused("NOT_FOUND"):
             call(ws, "import_transcripts", **arguments)
-    assert store.existing(ws) is None
+    assert stored.existing(ws) is None
 
 
 def test_the_tools_read_only_the_registered_source(ws, rollout):
@@ -82,7 +83,7 @@ def stop(ws, transcript):
 def test_a_committed_setting_can_neither_register_a_source_nor_opt_in(ws, repo, rollout):
     write(repo, {".memory/config.toml": '[transcripts]\nauto = true\nsources = ["codex"]\n'})
     stop(ws, rollout)
-    assert (sources.registered(ws), store.existing(ws)) == ([], None)
+    assert (sources.registered(ws), stored.existing(ws)) == ([], None)
 
 
 def test_the_opt_in_imports_the_conversation_that_ends_and_no_other(ws, rollout):

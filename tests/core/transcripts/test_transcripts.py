@@ -7,10 +7,11 @@ from pm_memory.clients.instruction_files import slug
 from pm_memory.core.memories import listings
 from pm_memory.core.ranking import loader
 from pm_memory.core.ranking.rank import Question
-from pm_memory.core.transcripts import search, store
+from pm_memory.core.transcripts import search
 from pm_memory.core.transcripts.ingest import import_transcripts
 from pm_memory.features import export
 from pm_memory.fronts.hooks.run import respond
+from pm_memory.store import transcripts as stored
 from pm_memory.store import vectors
 from tests.made_up_secrets import samples
 from tests.support import call, decide, files_holding, git, make_repo, pm, pm_json, refused, titles
@@ -44,7 +45,7 @@ def record(home):
 
 def said(ws):
     return (
-        store.existing(ws).execute("SELECT speaker, text FROM passages ORDER BY entry").fetchall()
+        stored.existing(ws).execute("SELECT speaker, text FROM passages ORDER BY entry").fetchall()
     )
 
 
@@ -147,7 +148,7 @@ def test_the_end_of_a_long_message_is_found_by_meaning(model, ws, repo, record):
     text = "We renamed a few variables.\n\n" * 60 + "The invoices were billed twice. " * 20
     record(repo, row(repo, "assistant", text), row(repo, "user", "Make the logo bigger."))
     import_transcripts(ws)
-    assert not vectors.missing(store.existing(ws), loader.load(ws).embedder.identity)
+    assert not vectors.missing(stored.existing(ws), loader.load(ws).embedder.identity)
     best = search.find(ws, Question("duplicate charges", loader.load(ws).embedder), 1).results[0]
     assert "billed twice" in best.record.summary
 
@@ -156,7 +157,7 @@ def test_a_deleted_conversation_leaves_no_trace_and_stays_deleted(ws, repo, reco
     record(repo, row(repo, "user", "zebrafish"), session="regretted")
     record(repo, row(repo, "user", "thumbnails"))
     import_transcripts(ws)
-    assert store.delete(ws, "regretted") == 1
+    assert stored.delete(ws, "regretted") == 1
     assert not files_holding("zebrafish", ws.project.store_dir)
     record(repo, row(repo, "user", "more zebrafish"), session="regretted")
     import_transcripts(ws)
@@ -175,3 +176,16 @@ def test_the_commands_preview_import_report_and_delete(ws, repo, record):
     assert (status["passages"], status["waiting"]["messages"]) == (1, 0)
     assert pm_json("transcripts", "delete") == {"deleted": 1}
     assert not list(ws.project.store_dir.glob("transcripts*"))
+
+
+def test_a_purge_erases_the_sentences_that_say_what_the_memory_said(ws, repo, record):
+    told = "Fix the customer invoice. Zebrafish is being acquired, so keep it off invoices."
+    record(repo, row(repo, "user", told))
+    import_transcripts(ws)
+    pm(
+        "forget",
+        decide(ws, "Secret", "Customer Zebrafish is being acquired: no invoices."),
+        "--purge",
+    )
+    assert said(ws) == [("person", "Fix the customer invoice. [purged]")]
+    assert files_holding("ebrafish", repo) == []

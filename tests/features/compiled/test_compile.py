@@ -11,7 +11,7 @@ from pm_memory.core.memories import render, update
 from pm_memory.features.compiled import outputs
 from pm_memory.features.compiled.outputs import Request
 from tests import claude_harness as claude
-from tests.support import PM, call, commit, decide, files_holding, pm, pm_json, refused, write
+from tests.support import PM, call, commit, decide, files_holding, git, pm, pm_json, refused, write
 
 
 @pytest.fixture
@@ -211,3 +211,12 @@ def test_a_purge_erases_a_memory_from_every_compiled_file(ws, repo, ids, file):
     update.purge(ws, ids["refund"])
     assert files_holding("in 30 days", repo) == [] and "in cents" in file.output.read_text()
     assert [state(ws, request) for request in requests] == ["stale"] * 3
+
+
+def test_a_purge_reaches_the_compiled_files_of_other_worktrees(ws, repo, ids, tmp_path):
+    other = tmp_path / "other"
+    git(repo, "worktree", "add", "-q", other, "-b", "other")
+    pm("compile", "--output", "MEMORY.md", cwd=other)
+    assert files_holding("in 30 days", other)
+    update.purge(ws, ids["refund"])
+    assert files_holding("in 30 days", other) == []

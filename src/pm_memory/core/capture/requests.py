@@ -11,6 +11,7 @@ import zlib
 from contextlib import suppress
 
 from pm_memory.base.memory import clip
+from pm_memory.base.private_text import without_private
 from pm_memory.base.resuming import asks_to_resume
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import spoken
@@ -89,7 +90,7 @@ def _checksum(prompt: str) -> int:
 def _redacted(prompt: str) -> str:
     from pm_memory.store.cleaner import Cleaner
 
-    prompt = re.sub(f"{_PLACEHOLDER}|{_WRAPPER}", " ", spoken.without_private(prompt))
+    prompt = re.sub(f"{_PLACEHOLDER}|{_WRAPPER}", " ", without_private(prompt))
     # Redacted before it is cut to size: half of a secret would no longer be recognised.
     text = Cleaner(bulk=True)(spoken.own_words(prompt) or spoken.ends(prompt))
     return clip(text, MAX_REQUEST_CHARS)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pm_memory.base.memory import clip
+from pm_memory.base.private_text import without_private
 from pm_memory.core.capture import cues
 
 MAX_STATEMENTS = 3  # of one prompt
@@ -28,6 +29,7 @@ def lasting_statements(prompt: str) -> list[str]:
     """Each such sentence, with a neighbour where it would say too little alone."""
     if not _may_hold_a_cue(ends(prompt)):
         return []
+    # Private text goes first, since its tags may stand in lines that count as pasted.
     return _statements_in(own_words(without_private(prompt)))
 
 
@@ -38,16 +40,6 @@ def redacted_statements(prompt: str) -> list[str]:
     text = Cleaner(bulk=True)(own_words(without_private(prompt)))
     statements = [clip(statement, MAX_STATEMENT_CHARS) for statement in _statements_in(text)]
     return [statement for statement in statements if len(statement.encode()) >= _SHORTEST_KEPT]
-
-
-def without_private(prompt: str) -> str:
-    """First of all, since the tags may stand in lines that are then left out."""
-    if "<" not in prompt:
-        return prompt
-    from pm_memory.base.redact.private import private_spans
-    from pm_memory.base.redact.spans import cut
-
-    return cut(prompt, list(private_spans(prompt)), keep_lines=False)
 
 
 def _statements_in(text: str) -> list[str]:

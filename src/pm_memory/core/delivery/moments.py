@@ -4,6 +4,7 @@ import os
 import re
 
 from pm_memory.base import paths
+from pm_memory.base.private_text import without_private
 from pm_memory.clients.events import Answer, Event
 from pm_memory.core.delivery import context as contexts
 from pm_memory.core.delivery import scorer, shell
@@ -67,6 +68,7 @@ def on_delegation(ws: Workspace, event: Event) -> None:
 
 
 def _request(ws: Workspace, event: Event, matcher: Matcher, text: str) -> list[Observation]:
+    text = without_private(text)
     named = [each for path in _mentioned(ws, event.cwd, text) for each in matcher.read(path)]
     return [matcher.text("prompt", text), *named]
 

@@ -28,7 +28,7 @@ _MAX_TIED = 60
 class Cue(NamedTuple):
     term: str
     weight: float
-    word: str  # the term of the written word that it is part of. A written word counts once.
+    word: str  # the same for all cues of one written word, which counts once
 
 
 class Observation(NamedTuple):
@@ -69,7 +69,7 @@ class Matcher:
         length = _sum_by_word((cue.word, cue.weight**2) for cue in cues.values())
         counts = self._vocabulary.counts(cues)
         known = sorted(counts, key=lambda term: (counts[term], term))[:_MAX_TERMS]
-        return Observation(signal, [cues[term] for term in known], length, path)
+        return Observation(signal, _without_spellings(cues[term] for term in known), length, path)
 
     def read(self, path: str) -> list[Observation]:
         return [Observation("read_file", [], path=path), self.text("read_path", path, path=path)]
@@ -108,6 +108,12 @@ class Matcher:
             id: Match(crowd[patterns[id]] ** -weights.CROWDING_POWER, [path])
             for id in ids[:_MAX_TIED]
         }
+
+
+def _without_spellings(cues: Iterable[Cue]) -> list[Cue]:
+    """Name each written word by its first cue. Cues are kept, and the word may be a password."""
+    first_terms: dict[str, str] = {}
+    return [cue._replace(word=first_terms.setdefault(cue.word, cue.term)) for cue in cues]
 
 
 def _condition(signal: Signal) -> tuple[str, tuple[str]]:

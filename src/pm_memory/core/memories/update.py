@@ -12,7 +12,7 @@ from pm_memory.core.memories.draft import Draft, prepare
 from pm_memory.core.memories.save import Saved
 from pm_memory.core.memories.seen import require_unchanged
 from pm_memory.errors import PmError, invalid
-from pm_memory.store import guards, memories, state, traces
+from pm_memory.store import guards, memories, state
 from pm_memory.store.graph import erase
 from pm_memory.store.log.ops import PURGE
 from pm_memory.store.workspace import Workspace
@@ -263,8 +263,6 @@ def purge(ws: Workspace, reference: str, *, seen: str | None = None) -> Record:
             erase.purge_entity(writer, record.id, record.title)
         else:
             writer.append(PURGE, [record.id], record.visibility, "purge", {})
-    if record.visibility == "global":  # the store that finishes this purge has no traces beside it
-        traces.erase_after_purge(ws.project.store_dir / traces.FILE, ws.store)
     return record
 
 

@@ -9,8 +9,7 @@ from pm_memory.core.documents import index as documents
 from pm_memory.core.documents import tables
 from pm_memory.core.documents.index import Progress
 from pm_memory.core.ranking import loader
-from pm_memory.core.transcripts import store as transcripts
-from pm_memory.store import state, vectors
+from pm_memory.store import state, transcripts, vectors
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 

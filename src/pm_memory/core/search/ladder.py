@@ -27,10 +27,10 @@ from pm_memory.core.ranking.filters import Filter
 from pm_memory.core.ranking.rank import Question
 from pm_memory.core.search import tracing
 from pm_memory.core.transcripts import search as transcripts
-from pm_memory.core.transcripts.store import existing
 from pm_memory.errors import invalid, required
 from pm_memory.store import vectors
 from pm_memory.store.db import LIST, listed
+from pm_memory.store.transcripts import existing
 from pm_memory.store.workspace import Workspace
 
 MEMORY_TYPES = (*TYPES, "entity")

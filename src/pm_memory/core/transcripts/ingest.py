@@ -11,9 +11,10 @@ from pm_memory.base.memory import Json, counted, digest
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Message
 from pm_memory.clients.transcripts import Reading, Repository
-from pm_memory.core.transcripts import sources, store
+from pm_memory.core.transcripts import sources
 from pm_memory.core.transcripts.sources import Source
 from pm_memory.store import keywords, vectors
+from pm_memory.store import transcripts as stored
 from pm_memory.store.batches import batches
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
@@ -115,7 +116,7 @@ class _Run:
     def __init__(self, ws: Workspace, outcome: Outcome) -> None:
         self.ws, self.outcome, self.repository = ws, outcome, Repository(ws.project)
         self.clean = Cleaner(bulk=True)
-        self.db = store.existing(ws)  # made only once there is something to keep
+        self.db = stored.existing(ws)  # made only once there is something to keep
         self.forgotten: set[str] = set()
         if self.db:
             self.forgotten.update(self.db.column("SELECT session FROM forgotten"))
@@ -158,11 +159,11 @@ class _Run:
     def _keep(self, batch: list[Message], client: str) -> None:
         rows = [row for message in batch for row in self._passages(message)]
         if rows and not self.outcome.dry_run:
-            self.db = store.opened(self.ws)
+            self.db = stored.opened(self.ws)
             with self.db.transaction():
                 for id, passage in rows:
                     _insert(self.db, id, passage)
-                store.note_client(self.db, {passage.session for _, passage in rows}, client)
+                stored.note_client(self.db, {passage.session for _, passage in rows}, client)
 
     def _passages(self, message: Message) -> list[tuple[str, Message]]:
         # A resumed conversation repeats earlier rows in a new file, under the same uuids.

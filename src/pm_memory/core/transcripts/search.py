@@ -4,8 +4,8 @@ from pm_memory.base.memory import URI_PREFIX, Freshness, Record
 from pm_memory.core.memories.find import Found, Result
 from pm_memory.core.ranking.corpus import Corpus
 from pm_memory.core.ranking.rank import Question, rank
-from pm_memory.core.transcripts.store import client_of, existing
 from pm_memory.store.db import Database
+from pm_memory.store.transcripts import client_of, existing
 from pm_memory.store.workspace import Workspace
 
 

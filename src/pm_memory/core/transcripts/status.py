@@ -1,8 +1,9 @@
 """What has been imported of past conversations, and what is waiting."""
 
 from pm_memory.base.memory import Json, counted
-from pm_memory.core.transcripts import ingest, sources, store
+from pm_memory.core.transcripts import ingest, sources
 from pm_memory.core.transcripts.sources import Source
+from pm_memory.store import transcripts as stored
 from pm_memory.store.workspace import Workspace
 
 
@@ -18,7 +19,7 @@ def status(ws: Workspace, among: list[Source]) -> Json:
         about = {"id": source.id, "client": source.client, "registered": source in registered}
         listed.append({**about, "waiting": waiting})
     automatic = ws.settings.get("transcripts.auto")
-    return {**store.counts(ws), "waiting": total, "sources": listed, "auto": automatic}
+    return {**stored.counts(ws), "waiting": total, "sources": listed, "auto": automatic}
 
 
 def describe(data: Json) -> list[str]:

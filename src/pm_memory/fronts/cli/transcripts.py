@@ -140,11 +140,11 @@ def delete_transcripts(
 ) -> None:
     """Erase pm's copy of the conversations. The clients' own files are not touched."""
     from pm_memory.base.memory import counted
-    from pm_memory.core.transcripts import store
     from pm_memory.errors import PmError
+    from pm_memory.store import transcripts
 
     with workspace() as ws:
-        deleted = store.delete(ws, session)
+        deleted = transcripts.delete(ws, session)
     if session is not None and not deleted:
         raise PmError("NOT_FOUND", "no imported conversation has that id. See `source.session`.")
     if as_json:
