@@ -13,10 +13,10 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from pm_memory import __version__
+from pm_memory.base import heap
 from pm_memory.fronts.server.answers import Call, Outcome, answer
 from pm_memory.fronts.server.service import Service
 from pm_memory.fronts.server.supervisor import supervising
-from pm_memory.fronts.server.worker import share_one_heap
 from pm_memory.tools.spec import Tool
 
 _INSTRUCTIONS = (
@@ -52,7 +52,7 @@ def build(service: Service) -> Server[Any]:
         # A moment later, so that loading the model does not hold up the list of tools.
         threading.Timer(0.05, service.warm_up).start()
 
-    share_one_heap()
+    heap.share_among_threads()
     return _server(service.tools, on_a_thread, warm_up_soon)
 
 

@@ -14,13 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from pm_memory.base import children
+from pm_memory.base import children, heap
 from pm_memory.fronts.server.answers import Call, answer
 from pm_memory.fronts.server.pool import MAX_CALLS
 from pm_memory.fronts.server.service import Service
 
 FINISH = "finish"
-_M_ARENA_MAX = -8
 
 
 class Options(NamedTuple):
@@ -32,17 +31,6 @@ class Options(NamedTuple):
     team_only: bool
     session: str | None
     is_successor: bool  # an earlier worker has answered this connection
-
-
-def share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, which here wastes 20 MB."""
-    if sys.platform != "linux":
-        return
-    import ctypes
-
-    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)  # other C libraries may lack it
-    if mallopt:
-        mallopt(_M_ARENA_MAX, 1)
 
 
 class _Worker:
@@ -98,5 +86,5 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C ends the server, and that ends this
     gc.set_threshold(50_000)
     children.prepare()
-    share_one_heap()
+    heap.share_among_threads()
     _Worker(Options(*json.loads(sys.argv[1]))).run()
