@@ -28,5 +28,5 @@ def test_faults_have_codes(repo):
 
 
 def test_the_documented_example_runs(repo, capsys):
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1])
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/tools.md").read_text(), re.S)[1])
     assert "Use Dramatiq" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""The Python API: a small typed front over the core. See docs/python.md."""
+"""The Python API: a small typed front over the core. See docs/tools.md."""
 
 import threading
 from collections.abc import Iterable, Iterator
