@@ -83,6 +83,7 @@ def _fill(ws):
     rule = {"title": "Cents", "summary": "No floats.", "severity": "high", "appliesTo": "*.py"}
     id = call(ws, "save_constraint", **rule).data["id"]
     pm("edit", id, "--guard", "ask", "--pin", cwd=ws.project.root)
+    decide(ws, "Idempotent jobs", "A job may run twice.", when="adding a background task, retries")
     call(ws, "save_preference", title="Brevity", summary="Short replies.", visibility="global")
     call(ws, "save_verified_command", command="make test", purpose="Runs tests")
     call(ws, "save_task_summary", task="Move jobs", summary="Done.", newTodos="Drop the broker")

@@ -35,7 +35,7 @@ def test_a_released_clone_and_a_current_one_converge(release, repo, tmp_path, ki
     with Workspace.open(repo, source="cli") as ws:
         sync(ws, str(remote))
         decide(ws, "Dramatiq", "Celery lost tasks.", supersedes=replaced, appliesToFiles="app.py")
-        rule = call(ws, "save_constraint", title="Cents", summary="No floats.", appliesTo="*.py")
+        rule = call(ws, "save_constraint", title="Cents", summary="No floats.", when="prices")
         call(ws, "update_memory", id=rule.data["id"], action="pin")
         call(ws, "update_memory", id=contested, action="edit", summary="Sixty days.")
         call(ws, "save_verified_command", command="make test", purpose="Runs the tests")

@@ -1,7 +1,9 @@
 """The two promises: programs keep working, and what was stored opens whole."""
 
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 
@@ -18,6 +20,20 @@ def test_nothing_public_was_removed_or_renamed():
 
 def test_the_current_format_has_a_store():
     assert stores.CURRENT.exists(), "record one with `python -m tests.released`"
+
+
+def layout(db):
+    return sorted(db.execute("SELECT name, sql FROM sqlite_master"), key=str)
+
+
+def test_that_store_has_the_tables_that_the_code_makes(ws, tmp_path):
+    with zipfile.ZipFile(stores.CURRENT) as archive:
+        recorded = archive.extract("repo/.memory/memory.db", tmp_path / "recorded")
+    with closing(sqlite3.connect(recorded)) as db:
+        advice = (
+            "add a migration or, if this format is unreleased, delete its archive and record it"
+        )
+        assert layout(db) == layout(ws.store), advice
 
 
 @pytest.fixture(params=sorted(stores.FOLDER.glob("format-*.zip")), ids=lambda path: path.stem)
@@ -54,6 +70,12 @@ def test_a_released_store_opens_whole_and_takes_writes(repo, expected):
 def test_a_released_mirror_restores_the_store(repo, expected):
     (repo / ".memory/memory.db").unlink()
     assert_whole(stores.read_back(repo), expected["log"])
+
+
+def test_a_released_stores_request_ids_survive_a_rebuild_after_its_upgrade(repo, expected):
+    pm("list")
+    (repo / ".memory/memory.db").unlink()
+    assert_whole(pm_json("request-status", "first-fact"), expected["local"]["request"])
 
 
 def test_a_released_export_imports_whole(expected, tmp_path, monkeypatch):
