@@ -33,7 +33,7 @@ class Entry:
     status: str
     stale: bool
     score: float | None  # from `search` only
-    confident: bool  # false for a search result below the relevance floor
+    confident: bool  # false for a weak match
     data: dict[str, Any] = field(repr=False, compare=False)
 
 

@@ -254,7 +254,7 @@ TOOLS = (
     ),
     Tool(
         "search_memory",
-        "Call before you choose an approach, debug, or ask the user what may be settled already.",
+        "Call before you choose an approach, debug, or ask the user what may be decided already.",
         "Searches memories and the repo's docs by meaning.",
         (*SEARCH_PARAMS, _MAX_BYTES),
         search_memory,

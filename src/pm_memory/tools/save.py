@@ -95,7 +95,7 @@ TOOLS = (
     _save_tool(
         "save_decision",
         DECISION,
-        "Call when a choice between real alternatives is settled.",
+        "Call when a choice between real alternatives is made.",
         "Say what, why and `when`. `supersedes` takes the ids that it reverses.",
         _TITLE,
         _SUMMARY,

@@ -77,6 +77,13 @@ def test_settings_choose_the_files_at_once(ws, repo):
     assert call(ws, "get_memory", ids=["pm://doc/a.md"]).data["results"] == []
 
 
+def test_the_skills_that_init_writes_are_not_indexed(repo, ws):
+    pm("init", "--no-model")
+    write(repo, {".claude/skills/ours/SKILL.md": "Look in project memory.\n"})
+    skills = [path for path in found(ws, "project memory", limit=50) if path.startswith(".claude/")]
+    assert skills == [".claude/skills/ours/SKILL.md"]
+
+
 def test_skipped_files_are_named_with_the_reason(repo, tmp_path):
     write(tmp_path, {"outside.md": PAGE})
     write(repo, {"a.md": PAGE, "big.md": PAGE * 60_000, "image.txt": bytes(range(256))})

@@ -12,6 +12,8 @@ from pm_memory.base.text import without_colour, without_invisible
 from pm_memory.core.documents.rules import is_note
 
 OWN = "written by pm"
+# In a skill it follows the front matter, however long that is.
+_OWN_MARK = re.compile(r"^<!-- Written by `pm generate`,", re.M)
 # A line about the file itself. "Do not edit generated files" is a rule, and worth finding.
 _GENERATED = re.compile(
     r"""^[^\w\n]*(?:(?:warning|note|notice|attention|caution)[^\w\n]+)?(?:
@@ -65,13 +67,10 @@ def lines(path: str, data: bytes) -> tuple[list[str], tuple[str, ...]]:
     if text is None or "\0" in text or len(_CONTROL.findall(text[:4096])) > 40:
         raise Skipped("binary")
     text = without_invisible(without_colour(unix_lines(text)))
-    if is_note(path):
-        head = ""
-    else:
-        head = "\n".join(text[:2000].split("\n")[:6])
-    if "Written by `pm generate`," in head or is_compiled(text):
+    head = "" if is_note(path) else text[:2000]
+    if _OWN_MARK.search(head) or is_compiled(text):
         raise Skipped(OWN)
-    if _GENERATED.search(head):
+    if _GENERATED.search("\n".join(head.split("\n")[:6])):
         raise Skipped("generated")
     redacted = redact(text.removesuffix("\n"), block=False, keep_lines=True)
     return redacted.text.split("\n"), redacted.kinds

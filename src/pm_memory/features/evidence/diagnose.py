@@ -123,8 +123,8 @@ def _scoring_stages(
     else:
         yield Stage("meaning", True, f"its cosine with the query is {hit.cosine:.2f}")
     if hit:
-        side = "above the relevance floor" if hit.confident else "below the floor: a weak match"
-        yield Stage("floor", hit.confident, f"it scores {hit.score:.2f}, {side}")
+        strength = "a confident match" if hit.confident else "a weak match"
+        yield Stage("floor", hit.confident, f"it scores {hit.score:.2f}, {strength}")
 
 
 def _keyword_stage(question: Question, terms: tuple[str, ...], corrected: dict[str, str]) -> Stage:

@@ -141,7 +141,7 @@ def edit(
     files: FilesOption = None,
     severity: Severity = None,
     pin: Annotated[
-        bool | None, typer.Option("--pin/--unpin", help="Keep it in every pack.")
+        bool | None, typer.Option("--pin/--unpin", help="Give it to every conversation.")
     ] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="It holds for today's code.")] = False,
     resolve: Annotated[

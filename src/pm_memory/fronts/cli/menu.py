@@ -41,14 +41,14 @@ SECTIONS = {
         Entry("impact", "evidence", "Print the rules and decisions that a change touches."),
     ],
     "See what agents get": [
-        Entry("context", "search", "Print the pack that an agent would get."),
+        Entry("context", "search", "Print the memories that an agent would get: a pack."),
         Entry("log", "memories", "Show what was saved and delivered, and why."),
         Entry("trace", "traces", "Label and replay searches and deliveries."),
         Entry("ask", "answers", "Answer from memory with citations, and check claims."),
         Entry("section", "answers", "Cite a document's section in a way that outlasts edits."),
         Entry("diagnose", "evidence", "Explain why a search does or does not find something."),
         Entry("verify", "evidence", "Check whether a saved pack still holds."),
-        Entry("related", "evidence", "List a memory's or document's links and look-alikes."),
+        Entry("related", "evidence", "List a memory's or document's links, and similar ones."),
         Entry("graph", "network", "See how memories, documents and files are linked."),
     ],
     "Bring in and take out": [

@@ -146,7 +146,7 @@ def context(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print the pack that an agent would get."""
+    """Print the memories that an agent would get: a pack."""
     task = task or " ".join(words or ())
     arguments = {"task": task, "files": files, "limit": limit, "maxTokens": max_tokens}
     reply = call_tool(

@@ -39,10 +39,10 @@ def sync(
         typer.Option("--auto/--no-auto", help="Also sync in the background while an agent works."),
     ] = None,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Check every segment, and replace the damaged ones.")
+        bool, typer.Option("--repair", help="Check the remote's files, and replace damaged ones.")
     ] = False,
     compact: Annotated[
-        bool, typer.Option("--compact", help="Merge the remote's small segments.")
+        bool, typer.Option("--compact", help="Merge the remote's small files.")
     ] = False,
     branch: Annotated[
         str | None,
