@@ -161,6 +161,14 @@ def test_a_method_is_judged_apart_from_its_class_and_its_namesakes(ws, repo):
     assert freshness(ws, id).state == "fresh"
 
 
+def test_a_call_means_the_function_and_not_a_type_of_its_name(ws, repo):
+    code = "package a\ntype Limits struct{}\nfunc (d *Plan) Limits() int { return a }\n"
+    write(repo, {"plan.go": code})
+    id = decide(ws, "Plans", "Limits() is cached.", appliesToFiles="plan.go")
+    write(repo, {"plan.go": code.replace("return a", "return b")})
+    assert freshness(ws, id).state == "changed"
+
+
 def test_a_value_that_was_only_given_a_name_is_not_stale(ws, repo):
     write(repo, {"net.py": "def fetch_page():\n    return retry(3, 10)\n"})
     id = decide(ws, "Retries", "fetch_page tries 3 times.", appliesToFiles="net.py")

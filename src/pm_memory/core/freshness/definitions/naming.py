@@ -60,6 +60,9 @@ def _mentions(namesakes: list[Definition], prose: str, *, ignores_case: bool) ->
     if not places or not re.search(r"[^\W\d]", name):
         return []
     place = (as_code or places)[0]
+    if prose.startswith("(", place.end()):  # a call, and not a type or field of the same name
+        callables = [each for each in namesakes if each.kind in ("function", "declaration")]
+        namesakes = callables or namesakes
     meant = _in_named_scope(namesakes, place[1] or "", prose)
     is_common_word = len(name) < 3 or name.lower() in STOP_WORDS or len(meant) > _MAX_NAMESAKES
     if is_common_word and not as_code:
