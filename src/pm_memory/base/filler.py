@@ -36,6 +36,14 @@ GENERIC_WORDS = frozenset(
 _LATIN_LANGUAGES = ("de", "es", "fr", "it", "nl", "pl", "pt", "sv", "tr")
 _OTHER_LANGUAGES = ("ar", "el", "he", "hi", "ru", "uk")
 _UNSPACED_LANGUAGES = ("ja", "ko", "th", "zh")
+# The published lists come from written prose, and lack some of the words in which people ask.
+_ASKING = {
+    "de": "bitte danke gerne gern mal könntest würdest sollten brauche brauchen",
+    "es": "favor gracias puedes podrías podamos quiero quisiera necesito necesitamos haz",
+    "fr": "pouvons pouvez pourrais pourriez faire veux voudrais faut plaît stp svp",
+    "ru": "можешь можете могли давай сделай хочу",
+    "zh": "请帮 帮我 需要 麻烦 谢谢",
+}
 _PLAINLY_ENGLISH = 0.3  # the share of English filler above which no other list is read
 _ENOUGH_FILLER = 0.2  # the share of a list's words at which a text counts as in that language
 _LONGEST_UNSPACED = 4  # characters of a listed word that are looked for
@@ -103,6 +111,7 @@ def _unspaced_filler(text: str) -> set[str]:
 def _listed(*languages: str) -> frozenset[str]:
     """The filler of these languages, spelled as `words` spells it."""
     text = " ".join(word for code in languages for word in _published_lists()[code])
+    text += "".join(f" {_ASKING[code]}" for code in languages if code in _ASKING)
     return frozenset(re.split(r"[ ']", without_accents(text).casefold()))
 
 

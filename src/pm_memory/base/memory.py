@@ -26,6 +26,8 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 PROJECT_SCOPE = "project"
+# In the summary of an imported proposal, this follows its status: "On hold, not yet accepted: …".
+UNDECIDED = ", not yet accepted: "
 URI_PREFIX = "pm://memory/"
 
 MAX_TITLE = 300

@@ -6,6 +6,8 @@ _PHRASES = """where we left|where you left|where i left|where we stopped|where w
 |continue the last|continue the previous|continue our last|resume the last|resume the previous
 |resume work|resume our|pick up from yesterday|pick up from last|what were we doing
 |what were we working on|what was i working on|what did we do last|what did we do yesterday
+|carry on from yesterday|carry on from last|continue what we were|finish what we started
+|where we were yesterday|where were we yesterday|wo wir gestern|où en étions|dónde nos quedamos
 |wo wir aufgehört|wo waren wir|où on sest arrêté|où nous nous sommes arrêtés|où on en était
 |donde lo dejamos|donde nos quedamos|donde quedamos|de onde paramos|dove eravamo|мы остановились
 |继续上次|继续之前|接着上次|前回の続き|昨日の続き|続きから""".replace("\n", "").split("|")

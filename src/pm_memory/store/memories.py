@@ -226,8 +226,9 @@ def commands_starting_with(db: Database, words: str, folder: str) -> int:
 
 def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> list[Record]:
     """The task summaries that were saved on a branch since a time, newest first."""
+    # `IS TRUE` leaves SQLite only the index by time. INDEXED BY would fail in a TeamWorkspace.
     clause = (
-        f"INDEXED BY memories_by_time WHERE {ACTIVE} AND m.type = '{TASK_SUMMARY.name}' "
+        f"WHERE ({ACTIVE}) IS TRUE AND m.type = '{TASK_SUMMARY.name}' "
         "AND m.updated_at >= ? "
         f"AND {_SOURCE_BRANCH} IS ? ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
     )

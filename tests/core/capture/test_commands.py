@@ -84,6 +84,7 @@ def test_a_command_that_never_ran_to_its_end_is_not_blamed(ws, repo, talk, exit_
         "running 0 tests\n\ntest result: ok. 0 passed; 0 failed; 12 filtered out",
         "?   \tshop/cmd\t[no test files]\nok  \tshop/api\t0.01s [no tests to run]",
         "[INFO] Tests are skipped.",
+        "ℹ tests 0\nℹ pass 0",
     ],
 )
 def test_a_run_that_tested_nothing_is_not_verified(ws, talk, output):

@@ -7,7 +7,7 @@ import pytest
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import resume
 from pm_memory.core.memories import render
-from tests.support import call, commit, git
+from tests.support import call, commit, git, write
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_it_takes_about_250_tokens_at_most(ws, talk):
         said = "It is done at length. " * 50 + "Remaining: " + "a great deal more, " * 50
         talk.turn(f"Request {number}: " + "переделать расчёт налога " * 30, *files, said=said)
     event = Event("start", "opencode", "start", "two")
-    assert 200 < render.tokens("\n".join(resume.opening_lines(ws, event))) < 270
+    assert 200 < render.tokens("\n".join(resume.opening_lines(ws, event, 750))) < 270
 
 
 def test_another_branch_or_worktree_is_told_nothing(yesterday, repo, new_talk, tmp_path):
@@ -113,3 +113,13 @@ def test_the_tools_find_the_last_conversation_too(ws, talk, new_talk, tool, argu
     new_talk("two").turn("Restyle the footer", "footer.css")
     found = call(ws, tool, **{argument: "continue where we left off"}).data[key]
     assert [memory["title"] for memory in found] == ["Restyle the footer"]
+
+
+def test_a_small_pack_names_the_last_conversation_and_the_rest_comes_on_request(
+    talk, new_talk, repo
+):
+    write(repo, {".memory/config.toml": "[pack]\nmax_tokens = 100\n"})
+    talk.turn("Add refunds", "a.py", said="It works well. " * 20 + "Remaining: the footer.")
+    later = new_talk("two")
+    assert "): Add refunds" in later.start()
+    assert "Left: the footer." in later.prompt("continue where we left off")

@@ -38,6 +38,10 @@ def test_a_lasting_statement_is_found(prompt):
     assert lasting_statements(prompt) == [prompt]
 
 
+def test_a_note_that_starts_with_a_hash_is_no_pasted_comment():
+    assert lasting_statements("# always lint before a commit") == ["always lint before a commit"]
+
+
 @pytest.mark.parametrize(
     "prompt",
     [

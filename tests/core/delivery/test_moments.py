@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pm_memory.store.workspace import Workspace
 from tests.core.delivery.talking import Talk, fill
-from tests.support import call, commit, decide, files_holding
+from tests.support import call, commit, decide, files_holding, make_repo
 
 ERROR = "asyncpg.DuplicatePreparedStatementError: prepared statement already exists"
 
@@ -29,13 +30,17 @@ def pitfall(ws):
         "sed -n '1,40p' api/wire.py",
         'cd api && head -20 "wire.py" | nl',
         "grep -n x api/wire.py 2>&1",
+        "ls api&&LC_ALL=C /bin/cat api/wire.py",
+        "time head api/*.py",
     ],
 )
 def test_a_file_read_through_the_shell_brings_its_memories(talk, tied, line):
     assert tied in talk.run(line)
 
 
-@pytest.mark.parametrize("line", ["git add api/wire.py", "cat app.py > api/wire.py", "ls api"])
+@pytest.mark.parametrize(
+    "line", ["git add api/wire.py", "cat app.py > api/wire.py", "grep x api/*.py"]
+)
 def test_a_command_that_only_names_a_file_brings_nothing(talk, tied, line):
     assert talk.run(line) == ""
 
@@ -145,3 +150,49 @@ def test_a_word_that_is_known_only_in_part_is_not_kept(talk, repo, pitfall, mome
 
 def test_private_text_of_a_prompt_is_no_evidence(talk, pitfall):
     assert talk.prompt(f"Tidy the footer of the page <private>{ERROR}</private>") == ""
+
+
+def test_a_failure_on_the_error_stream_counts(talk, pitfall):
+    run = {"tool_name": "Bash", "tool_input": {"command": "python report.py | tail"}}
+    response = {"stdout": "", "stderr": ERROR}
+    assert pitfall in talk.send("post-tool-use", **run, tool_response=response)
+
+
+@pytest.fixture
+def in_child(ws, repo):
+    child = make_repo(repo / "child")
+    commit(child, {"my lib/x.py": "x = 1\n"})
+    with Workspace.open(child, source="cli") as theirs:
+        return decide(theirs, "Generated", appliesToFiles="my lib/x.py")
+
+
+def test_a_child_repositorys_file_counts_however_it_is_shown(repo, in_child):
+    assert in_child in Talk(repo, "a").run(r"cat child/my\ lib/x.py")
+    assert in_child in Talk(repo, "b").prompt(r"explain @child/my\ lib/x.py")
+
+
+def test_a_child_repositorys_memory_comes_again_after_compaction(talk, in_child):
+    talk.start()
+    assert in_child in talk.read("child/my lib/x.py")
+    assert talk.read("child/my lib/x.py") == ""
+    talk.start("compact")
+    assert in_child in talk.read("child/my lib/x.py")
+
+
+def test_a_proposal_is_no_decision_in_an_index_of_titles(ws, talk):
+    fill(ws, [{"type": "fact", "summary": f"Service number {n} has a queue"} for n in range(100)])
+    decide(ws, "Use Kafka", "On hold, not yet accepted: we use Kafka.")
+    assert "- Use Kafka [not yet accepted]" in talk.start()
+
+
+def test_the_words_in_which_people_ask_are_filler(ws, talk):
+    decide(ws, "Factures la nuit", "Parce que nous ne pouvons pas le faire avec les autres.")
+    assert talk.prompt("Est-ce que nous pouvons le faire avec les autres ?") == ""
+
+
+def test_severe_rules_from_the_start_leave_room_for_a_files_other_memories(ws, talk, repo):
+    commit(repo, {"api/wire.py": "x = 1\n"})
+    rule = {"type": "constraint", "severity": "high", "files": ["api/wire.py"]}
+    fill(ws, [{**rule, "title": f"Rule {n}", "summary": f"Keep field {n}."} for n in range(6)])
+    talk.start()
+    assert decide(ws, "Frozen", appliesToFiles="api/wire.py") in talk.read("api/wire.py")

@@ -170,3 +170,16 @@ def test_other_markup_and_layouts_give_the_same_decision(name, text):
     (entry,) = adr.read(text, name)
     assert (entry.content["title"], entry.content["summary"]) == ("Use gRPC", "Use `it`.")
     assert (entry.status, len(entry.superseded_by)) == ("superseded", 1)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| Status | Date |\n|---|---|\n| Rejected | 2024 |",
+        "| Date | **Status** |\n|:--|:--|\n| 2024 | Rejected |",
+        "| Status | Rejected |\n|---|---|\n| Date | 2024 |",
+    ],
+)
+def test_a_status_is_read_from_a_table_either_way_round(table):
+    [entry] = adr.read(f"# Use gRPC\n\n{table}\n\n## Decision\n\nUse it.\n", "0001-grpc.md")
+    assert entry.status == "retired"

@@ -103,6 +103,11 @@ def test_the_team_gets_its_own_memories_documents_and_counts(ids, team):
     assert "Refund by card" in team.call("get_project_context", {}, None)[1]
 
 
+def test_the_team_cannot_resume_the_owner_s_conversation(team):
+    said = team.call("get_project_context", {"task": "continue where we left off"}, None)[1]
+    assert SECRET not in said
+
+
 def test_a_tool_that_is_not_listed_for_the_team_is_neither_offered_nor_run(team):
     assert {tool.name for tool in team.tools} == FOR_THE_TEAM
     with refused("NOT_SHARED"):

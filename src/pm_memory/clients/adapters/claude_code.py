@@ -107,10 +107,11 @@ class ClaudeCode(Client):
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
         tool, given = text(payload, "tool_name"), payload.get("tool_input")
         if tool in _SHELL_TOOLS:
+            printed = [text(payload, "tool_response", stream) for stream in ("stdout", "stderr")]
             return ToolCall(
                 "shell",
                 command=text(given, "command"),
-                output=text(payload, "error") or text(payload, "tool_response", "stdout"),
+                output=text(payload, "error") or "\n".join(filter(None, printed)),
                 exit_code=_exit_code(name, payload),
             )
         if tool in _DELEGATING_TOOLS:

@@ -41,7 +41,8 @@ def never_started(output: str) -> bool:
 def _readable(output: str) -> str:
     if len(output) > 2 * _READ:
         output = f"{output[:_READ]}\n{output[-_READ:]}"
-    return without_colour(output).lower()
+    # Node starts its totals with a sign that counts as a letter.
+    return without_colour(output).lower().replace("ℹ", "#")
 
 
 def _has(pattern: str, text: str) -> bool:

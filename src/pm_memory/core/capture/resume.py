@@ -8,22 +8,24 @@ from pm_memory.base.memory import Record, counted
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import work_log
 from pm_memory.core.memories import failures, last_conversation, render
+from pm_memory.core.packs.pack import cost
 from pm_memory.store import inbox as stored_inbox
 from pm_memory.store.workspace import Workspace
 
 _NAMED = 4  # files or commands in one line
 _LIST_CHARS = 110
+_TITLE_CHARS = 60
 
 
-def opening_lines(ws: Workspace, event: Event) -> list[str]:
-    """The lines that the start pack keeps room for. Stored text in them must be quoted."""
+def opening_lines(ws: Workspace, event: Event, room: int) -> list[str]:
+    """The lines that the start pack keeps `room` tokens for. Stored text in them must be quoted."""
     if event.team_only or event.cause == "resume":
         return []
     work_log.drop_old(ws)
     lines = []
     with suppress(sqlite3.Error, OSError):
         if ws.settings.get("hooks.session_start"):
-            lines += _last_conversation(ws, event)
+            lines += _last_conversation(ws, event, room)
             lines += _failing_commands(ws)
             lines += _inbox_line(ws, event)
     return lines
@@ -42,14 +44,13 @@ def lines_on_request(ws: Workspace, event: Event) -> list[str]:
     return []
 
 
-def _last_conversation(ws: Workspace, event: Event) -> list[str]:
+def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> list[str]:
     record = last_conversation.find(ws, event.session)
     if not record:
         return []
     uncommitted = _uncommitted(ws, record)
     if not set(uncommitted) & set(record.files) and last_conversation.is_merged(ws):
         return []
-    work_log.note(ws, event.session, "resumed", record.id)
     is_own = record.source.get("session") == event.session
     name = "Last conversation here"
     if is_own:
@@ -58,6 +59,10 @@ def _last_conversation(ws: Workspace, event: Event) -> list[str]:
     lines += [f"- {render.quoted(line)}" for line in _account(ws, record)]
     if uncommitted:
         lines.append(f"- Uncommitted: {_listed(uncommitted)}")
+    if room is not None and sum(map(cost, lines)) > room:
+        # The rest comes if the person asks to go on with it.
+        return [f"{lines[0]} {render.inline(record.title, _TITLE_CHARS)}"]
+    work_log.note(ws, event.session, "resumed", record.id)
     return lines
 
 

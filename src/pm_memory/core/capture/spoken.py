@@ -61,6 +61,8 @@ def own_words(prompt: str) -> str:
     """The prompt without the code, logs and quotations that were pasted into it."""
     outside_fences = "\n".join(prompt.split("```")[::2])
     lines = ends(outside_fences).splitlines()
+    if len(lines) == 1:  # Claude Code has taught people to start a note for memory with `#`
+        lines = [lines[0].removeprefix("#")]
     return "\n".join(line.strip() for line in lines if line.strip() and not _is_pasted(line))
 
 

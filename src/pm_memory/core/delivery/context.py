@@ -75,6 +75,14 @@ def changing(ws: Workspace, session: str, agent: str) -> Iterator[Context]:
         db.execute("INSERT OR REPLACE INTO contexts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
+def follow(ws: Workspace, leader: Context) -> None:
+    """Begin anew if the same context has done so since, in another project."""
+    if leader.began > read(ws, leader.session, leader.agent).began:
+        with changing(ws, leader.session, leader.agent) as context:
+            context.begin(leader.cause)
+            context.began = leader.began
+
+
 def forget_old(ws: Workspace) -> None:
     deliveries(ws).execute("DELETE FROM contexts WHERE at < ?", (time.time() - _KEPT_SECONDS,))
 

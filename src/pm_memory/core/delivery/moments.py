@@ -1,21 +1,17 @@
 """The moments at which memory is offered while the agent works, and what each one observes."""
 
-import os
-import re
-
 from pm_memory.base import paths
 from pm_memory.base.private_text import without_private
 from pm_memory.clients.events import Answer, Event
 from pm_memory.core.delivery import context as contexts
 from pm_memory.core.delivery import scorer, shell
+from pm_memory.core.delivery.mentions import mentioned
 from pm_memory.core.delivery.offer import offer
 from pm_memory.core.delivery.recording import unless_unwritable
-from pm_memory.core.delivery.signals import MAX_TEXT, Matcher, Observation
+from pm_memory.core.delivery.signals import Matcher, Observation
 from pm_memory.store.workspace import Workspace
 
 _MAX_PATHS = 8  # of one prompt or tool call
-# `@billing/tax.py`, `@"my notes.md"`, or a path written without the sign.
-_MENTION = re.compile(r'@"([^"\n]+)"|(@?)([\w./\\\[\]-]*[\w\]/])')
 
 
 def on_prompt(ws: Workspace, event: Event) -> Answer:
@@ -74,12 +70,6 @@ def _request(ws: Workspace, event: Event, matcher: Matcher, text: str) -> list[O
 
 
 def _mentioned(ws: Workspace, cwd: str, text: str) -> list[str]:
-    """The files and folders that a request points at. A path in a pasted log is not meant so."""
-    prose = re.sub(r"```.*?(?:```|\Z)", "", text[:MAX_TEXT], flags=re.S)
-    found = []
-    for quoted, sign, name in _MENTION.findall(prose):
-        if quoted or sign or "/" in name or "." in name:
-            places = (os.path.join(folder, quoted or name) for folder in (cwd, ws.project.root))
-            found += [place for place in places if os.path.exists(place)][:1]
+    found = mentioned(text, (cwd, str(ws.project.root)))
     inside = dict.fromkeys(paths.all_within(ws.project, cwd, found))
     return [path for path in inside if path != "."][:_MAX_PATHS]

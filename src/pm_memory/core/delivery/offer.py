@@ -60,7 +60,12 @@ def _claim(
 
     def load(id: str) -> Record | None:
         record = ws.find(id)
-        return record if record and record.id == id and loaded.lacks(record) else None
+        if not record or record.id != id or not loaded.lacks(record):
+            return None
+        # Pins and severe rules come at the start, and would then hold every place at their files.
+        if record.standing and context.has(record, "whole"):
+            return None
+        return record
 
     unwanted = traces.unwanted_cues(deliveries(ws), sightings)
     choices = scorer.choose(

@@ -8,9 +8,13 @@ from pm_memory.clients.events import ToolCall
 _READERS = frozenset(
     "awk bat cat gc get-content grep head less more nl rg sed select-string tac tail type".split()
 )
+# A search through `*.py` shows little of any one file.
+_SEARCHERS = frozenset("grep rg select-string".split())
+_PREFIXES = frozenset("command do else env nice sudo then time".split())
+_MOST_MATCHES = 8  # files of one glob
 _MAX_LINE = 2000
 _TAIL = 4000  # characters of output that are looked through
-_TOKENS = r"""'[^']*'|"[^"]*"|[;&|()\n]+|[^\s;&|()<]+"""
+_TOKENS = r"""'[^']*'|"[^"]*"|[;&|()\n]+|(?:\\[ ()]|[^\s;&|()<])+"""
 # A pipe hides a command's status, and some clients never show it.
 _FAILURE = (
     r"Traceback \(most recent call last\)|^\W{0,4}(?:FAIL(?:ED)?\b|panic:|fatal:|npm ERR!|E {3})"
@@ -26,7 +30,7 @@ def tells_something(call: ToolCall, cwd: str) -> bool:
 
 def files_read(line: str, cwd: str) -> list[str]:
     """The existing files that a line hands to a program such as `cat` or `sed`."""
-    if _READERS.isdisjoint(line.lower().replace("(", " ").replace(";", " ").split()):
+    if _READERS.isdisjoint(re.split(r"[\s;&|(/<]+", line[:_MAX_LINE].lower())):
         return []
     folders, found = [cwd], []
     for program, *arguments in _commands(line):
@@ -37,9 +41,22 @@ def files_read(line: str, cwd: str) -> list[str]:
             for argument in arguments:
                 if argument.startswith(">"):
                     break
-                places = (os.path.join(folder, argument) for folder in folders)
-                found += [place for place in places if os.path.isfile(place)][:1]
+                found += _files_named(argument, folders, expand=program.lower() not in _SEARCHERS)
     return found
+
+
+def _files_named(argument: str, folders: list[str], *, expand: bool) -> list[str]:
+    for folder in folders:
+        places = [os.path.join(folder, argument)]
+        if expand and "*" in os.path.basename(argument) and "*" not in os.path.dirname(argument):
+            import glob
+
+            matches = sorted(glob.glob(argument, root_dir=folder))[:_MOST_MATCHES]
+            places = [os.path.join(folder, match) for match in matches]
+        files = [place for place in places if os.path.isfile(place)]
+        if files:
+            return files
+    return []
 
 
 def has_failed(call: ToolCall) -> bool:
@@ -68,12 +85,14 @@ def errors(output: str) -> str:
 
 
 def _commands(line: str) -> list[list[str]]:
-    """The words of each command in a line, without their quotes."""
+    """The words of each command in a line, from its program's name on, without their quotes."""
     commands: list[list[str]] = [[]]
     for token in re.findall(_TOKENS, line[:_MAX_LINE]):
         if token[0] in ";&|()\n":
             commands.append([])
-        else:
-            commands[-1].append(token.strip("'\""))
+        elif commands[-1]:
+            commands[-1].append(re.sub(r"\\([ ()])", r"\1", token.strip("'\"")))
+        elif token not in _PREFIXES and not re.match(r"\w+=", token):
+            commands[-1].append(os.path.basename(token.strip("'\"")))
     # `2>&1` leaves a `1` of its own.
     return [words for words in commands if words and not words[0].isdigit()]

@@ -22,8 +22,8 @@ _SUBAGENT_TOKENS = 800
 _MOST_NEW = 200
 
 
-def session_start(ws: Workspace, event: Event, opening: Callable[[], list[str]]) -> Answer:
-    """`opening` gives the lines about the last conversation, which a resumed one does not need."""
+def session_start(ws: Workspace, event: Event, opening: Callable[[int], list[str]]) -> Answer:
+    """`opening` gives the lines about the last conversation, in so many tokens."""
     with unless_unwritable():
         contexts.forget_old(ws)
         forget_old_answers(ws)
@@ -36,7 +36,8 @@ def session_start(ws: Workspace, event: Event, opening: Callable[[], list[str]])
         built = _only_new(ws, event, context, budget, tuple(TYPES))
     else:
         loaded = _unseen(ws, event, context)
-        built = index.build(ws, loaded, budget, launched_in=event.cwd, reserved=opening())
+        reserved = opening(index.most_reserved(budget))
+        built = index.build(ws, loaded, budget, launched_in=event.cwd, reserved=reserved)
     return _deliver(ws, event, built, f"the pack, at {event.cause}")
 
 

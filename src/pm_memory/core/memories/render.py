@@ -2,7 +2,7 @@
 
 import re
 
-from pm_memory.base.memory import Json, Record, clip
+from pm_memory.base.memory import UNDECIDED, Json, Record, clip
 from pm_memory.base.memory_types import COMMAND
 from pm_memory.base.text import without_invisible
 
@@ -67,7 +67,7 @@ def entry(record: Record, *, brief: bool = False, length: int = SUMMARY_CHARS) -
         if places:
             more = ", …" if len(places) > _MAX_FILES else ""
             text += f" ({inline(', '.join(places[:_MAX_FILES]), 160)}{more})"
-    notes = warnings(record)
+    notes = _title_warnings(record) if brief else warnings(record)
     if record.visibility != "team":  # so that an agent knows what not to put in a pull request
         notes.append(record.visibility)
     return " ".join([f"- {tag(record)}", text, *(f"[{note}]" for note in notes)])
@@ -79,7 +79,14 @@ def headline(record: Record) -> str:
     title = inline(name or about, _TITLE_CHARS)
     if title.startswith("["):  # it could pass for an id or a tag
         title = f'"{title}"'
-    return " ".join([title, *(f"[{note}]" for note in warnings(record))])
+    return " ".join([title, *(f"[{note}]" for note in _title_warnings(record))])
+
+
+def _title_warnings(record: Record) -> list[str]:
+    """Without its summary, a proposal would read as a decision."""
+    if UNDECIDED in record.summary[:40]:
+        return ["not yet accepted", *warnings(record)]
+    return warnings(record)
 
 
 def _name_and_subject(record: Record) -> tuple[str, str]:

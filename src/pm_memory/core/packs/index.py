@@ -44,7 +44,7 @@ def build(
     groups = [group for db in ws.stores() for group in memories.groups(db, types)]
     total = sum(group.size for group in groups if TYPES[group.type].pack_share)
     is_crowded = total * _TOKENS_A_TITLE > budget / 2
-    reserved = _fitting(reserved, budget // 2)
+    reserved = _fitting(reserved, most_reserved(budget))
     index = _Index(ws, budget - sum(map(cost, reserved)) - _FOOTER_TOKENS, limit)
     index.add_standing(filter(loaded.lacks, choosing.standing(ws)[0]))
     if COMMAND.name in types:
@@ -60,6 +60,10 @@ def build(
     footer = _footer(groups, index.records, len(loaded.ids)) if index.is_full else []
     omitted = sum(group.size for group in groups) - len(index.records) - len(loaded.ids)
     return index.finish([*footer, *reserved], max(omitted, 0))
+
+
+def most_reserved(budget: int) -> int:
+    return budget // 2
 
 
 def of_records(ws: Workspace, records: list[Record], budget: int) -> Pack:

@@ -192,7 +192,7 @@ def _status_lines(fields: Json, sections: Sections) -> list[str]:
         if adr_status.RELATION.fullmatch(label):
             values = value if isinstance(value, list) else [value]
             found += [f"{label} {item}" for item in values if isinstance(item, str) and item]
-    for line in [*lines(""), *lines("title")]:
+    for line in _columns_as_fields([*lines(""), *lines("title")]):
         field = _STATUS_FIELD.match(line)
         if field and field[1].lower() == "status":
             found.append(field[2])
@@ -202,3 +202,18 @@ def _status_lines(fields: Json, sections: Sections) -> list[str]:
     links = [*lines("links"), *lines("more information")]
     found += filter(adr_status.RELATION.match, links)
     return [line for line in found if line.strip()]
+
+
+def _columns_as_fields(lines: list[str]) -> list[str]:
+    """A table may have `Status` as a column's heading, or as the first cell of a row."""
+    rows = [[cell.strip(" *_") for cell in line.strip(" |").split("|")] for line in lines]
+    for at, (heading, rule, values) in enumerate(zip(rows, rows[1:], rows[2:], strict=False)):
+        names = [name.lower() for name in heading]
+        is_table = "|" in lines[at + 1] and not "".join(rule).strip("-:")
+        if not is_table or "status" not in names or len(values) != len(names):
+            continue
+        status = values[names.index("status")]
+        beside = heading[1:] if names[0] == "status" else []
+        if adr_status.is_known(status) or not any(map(adr_status.is_known, beside)):
+            return [*lines[:at], f"Status: {status}", *lines[at + 3 :]]
+    return lines

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from pm_memory.base.memory import clip
+from pm_memory.base.memory import UNDECIDED, clip
 
 RELATION = re.compile(
     r"\b(?:(super[sc]eded|replaced|overridden)[ -]by|super[sc]edes|replaces|overrides)\b", re.I
@@ -28,7 +28,7 @@ class Standing(NamedTuple):
 
 
 def _undecided(label: str) -> Standing:
-    return Standing("current", f"{label}, not yet accepted: ", is_decided=False)
+    return Standing("current", f"{label}{UNDECIDED}", is_decided=False)
 
 
 # By the words that open a status line. The first entry that fits counts.
@@ -69,6 +69,10 @@ def standing(lines: list[str]) -> Standing:
     # A word that pm does not know is passed on, and never taken for "accepted".
     first = next(line for line in lines if _words(line) == said[0])
     return Standing("current", f"Status “{clip(first.strip('*_|- '), 60)}”: ", is_decided=False)
+
+
+def is_known(status: str) -> bool:
+    return any(re.match(rf"(?:{start})\b", _words(status)) for start in _STANDINGS)
 
 
 def _words(line: str) -> str:

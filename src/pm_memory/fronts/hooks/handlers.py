@@ -26,7 +26,7 @@ def _start(ws: Workspace, event: Event) -> Answer:
     if event.captures:
         transcripts.at_start(ws, event)
     _sync_if_wanted(ws)
-    return start.session_start(ws, event, lambda: resume.opening_lines(ws, event))
+    return start.session_start(ws, event, lambda room: resume.opening_lines(ws, event, room))
 
 
 def _subagent_start(ws: Workspace, event: Event) -> Answer:

@@ -1,6 +1,7 @@
 """From a client's payload to its reply: who is calling, about which project, and what to say."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,13 @@ from pm_memory.base.project import Project, find_project
 from pm_memory.clients import callers, hook_command
 from pm_memory.clients.base import Client
 from pm_memory.clients.catalog import NAMES, client_named
-from pm_memory.clients.events import Answer, Event
+from pm_memory.clients.events import Answer, Event, ToolCall
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.errors import PmError, describe_fault, trace_if_debugging
 
 _GIT_SECONDS = 3  # for all of a hook's git commands together
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
+_MOST_FILES = 16  # of one prompt or command, whose project is looked up
 _CANNOT_ASK = "This client cannot ask them, so the edit was not made. Tell them; do not retry."
 
 
@@ -41,7 +43,10 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
     if callers.another_hook_answers(client, command, launch_folder):
         return {}
     answer = Answer()
-    for project, part in _by_project(event, command.project or launch_folder).items():
+    own = _project_at(event.cwd or ".") or _project_at(command.project or launch_folder)
+    for project, part in _by_project(event, own).items():
+        if own and project.store_dir != own.store_dir:
+            _follow_context(project, own, event)
         answer = _joined(answer, _answer(project, client, client.completed(part)))
         if answer.decision == "deny":
             break
@@ -66,17 +71,16 @@ def _with_native_paths(event: Event) -> Event:
     return event._replace(cwd=native(event.cwd), tool=tool)
 
 
-def _by_project(event: Event, launch_folder: str) -> dict[Project, Event]:
+def _by_project(event: Event, own: Project | None) -> dict[Project, Event]:
     """The event for each project that it concerns.
 
     A file belongs to the project that it lies in, which may be a worktree or a child repository.
     All else belongs to the agent's or, if it has wandered out of any, the one that it started in.
     """
-    own = _project_at(event.cwd or ".") or _project_at(launch_folder)
     if not event.tool.paths:
         if not own:
-            return {}
-        return {own: event}
+            return _reads_elsewhere(event, own)
+        return {own: event, **_reads_elsewhere(event, own)}
     paths: dict[Project, list[str]] = {}
     for given in event.tool.paths:
         path = os.path.join(event.cwd, given)
@@ -87,6 +91,45 @@ def _by_project(event: Event, launch_folder: str) -> dict[Project, Event]:
         project: event._replace(tool=event.tool._replace(paths=tuple(named)))
         for project, named in paths.items()
     }
+
+
+def _reads_elsewhere(event: Event, own: Project | None) -> dict[Project, Event]:
+    """To another project, a file of its own that a prompt or a command shows is a file read."""
+    files: list[str] = []
+    if event.moment == "prompt" and ("/" in event.prompt or "\\" in event.prompt):
+        from pm_memory.core.delivery.mentions import mentioned
+
+        files = mentioned(event.prompt, [event.cwd])
+    elif event.moment == "after_tool" and event.tool.command:
+        from pm_memory.core.delivery.shell import files_read
+
+        files = files_read(event.tool.command, event.cwd)
+    paths: dict[Project, list[str]] = {}
+    for path in files[:_MOST_FILES]:
+        project = _project_of_file(path)
+        if project and project != own:
+            paths.setdefault(project, []).append(path)
+    read = event._replace(moment="after_tool", prompt="", captures=False)
+    return {
+        project: read._replace(tool=ToolCall("read", tuple(named)))
+        for project, named in paths.items()
+    }
+
+
+def _follow_context(project: Project, own: Project, event: Event) -> None:
+    """Only the agent's own project is told of a compaction, after which all may be shown again."""
+    import sqlite3
+
+    from pm_memory.core.delivery import context
+    from pm_memory.store.workspace import Workspace
+
+    # What is wrong with either project is reported when it handles an event.
+    with suppress(PmError, sqlite3.Error, OSError):
+        project.require_contained()
+        own.require_contained()
+        with Workspace(project, "hook") as ws, Workspace(own, "hook") as leader:
+            ws.wait = leader.wait = _LOCK_WAIT
+            context.follow(ws, context.read(leader, event.session, event.agent))
 
 
 def _project_at(folder: str) -> Project | None:
