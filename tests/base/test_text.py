@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pm_memory.base.files import decode
 from pm_memory.base.text import storable, without_invisible
-from pm_memory.store import writer
+from pm_memory.store import cleaner
 from tests.support import call, decide, write
 
 
@@ -60,7 +60,7 @@ def test_cleaning_twice_changes_nothing(text):
 def test_hidden_text_that_is_already_stored_does_not_reach_an_agent(ws, monkeypatch):
     hidden = "".join(HIDDEN.values())
     with monkeypatch.context() as older_version:
-        older_version.setattr(writer, "storable", str)
+        older_version.setattr(cleaner, "storable", str)
         id = decide(ws, f"Use{hidden} pnpm", f"It is{hidden} faster.")
     assert hidden in ws.require(id).title
     for tool, arguments in [("get_project_context", {}), ("search_memory", {"query": "pnpm"})]:
