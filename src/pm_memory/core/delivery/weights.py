@@ -1,4 +1,4 @@
-"""Every number that decides what hooks deliver, with its reason. See docs/design/ranking.md.
+"""Every number that decides what hooks deliver, with its reason. See docs/design.md.
 
 The points were fitted by logistic regression on replayed commits of four repositories, and rounded.
 """

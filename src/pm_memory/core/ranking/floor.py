@@ -1,4 +1,4 @@
-"""Whether a result is confident: worth an agent's tokens. See docs/design/ranking.md."""
+"""Whether a result is confident: worth an agent's tokens. See docs/design.md."""
 
 from pm_memory.core.ranking import weights
 from pm_memory.core.ranking.lexical import Match, Query

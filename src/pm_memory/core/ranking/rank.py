@@ -1,4 +1,4 @@
-"""Ranking the entries of any corpus. See docs/design/ranking.md."""
+"""Ranking the entries of any corpus. See docs/design.md."""
 
 from typing import TYPE_CHECKING, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Every number that decides a search's order, with its reason. See docs/design/ranking.md.
+"""Every number that decides a search's order, with its reason. See docs/design.md.
 
 What hooks deliver unasked is judged by other signals, in `core/delivery/weights.py`.
 """

@@ -1,4 +1,4 @@
-"""An operation: the unit of the log, of exports and of sync. See docs/design/log.md."""
+"""An operation: the unit of the log, of exports and of sync. See docs/design.md."""
 
 import json
 import math
