@@ -18,6 +18,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.measure import table
+from pm_memory.base import faults
+from pm_memory.base.project import find_project
 from pm_memory.core.memories.render import tokens
 from pm_memory.fronts.hooks.run import respond
 
@@ -127,6 +129,9 @@ class Project:
     def _hook(self, session: str, event: str, **fields: object) -> str:
         """What the model would read."""
         reply = respond(event, {"session_id": session, "cwd": str(self.root), **fields})
+        fault = faults.last(find_project(self.root))
+        if fault:  # a hook that fails is silent, which would pass for a result
+            raise RuntimeError(fault)
         given = reply.get("hookSpecificOutput", {})
         return given.get("additionalContext", "") + given.get("permissionDecisionReason", "")
 
