@@ -1,4 +1,4 @@
-"""Ranking, each of its stages, the relevance floor and the prompt hook, on labelled sets."""
+"""Ranking, each of its stages, and when a result counts as confident, on labelled sets."""
 
 import math
 from collections.abc import Callable

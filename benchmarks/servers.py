@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from huggingface_hub import hf_hub_download
+
 from benchmarks import corpus
 from benchmarks.stdio import Session
 from tests.released import release
@@ -165,12 +167,11 @@ class MemoryService(Session):
             run(peers / "venv/bin/pip", "install", "-q", MEMORY_SERVICE, "tokenizers<1")
         # It wants the full-precision MiniLM, from a bucket. The hub has the same model.
         model = peers / "home/.cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx"
-        for name in ("tokenizer.json", "onnx/model.onnx") * (not (model / "model.onnx").exists()):
-            from huggingface_hub import hf_hub_download
-
+        if not (model / "model.onnx").exists():
             model.mkdir(parents=True, exist_ok=True)
-            found = hf_hub_download("Xenova/all-MiniLM-L6-v2", name, cache_dir=peers / "hub")
-            shutil.copy(found, model / Path(name).name)
+            for name in ("tokenizer.json", "onnx/model.onnx"):
+                found = hf_hub_download("Xenova/all-MiniLM-L6-v2", name, cache_dir=peers / "hub")
+                shutil.copy(found, model / Path(name).name)
         return command
 
 
