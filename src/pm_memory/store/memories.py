@@ -170,9 +170,10 @@ def groups(db: Database, types: Collection[str]) -> list[Group]:
     ended = f"m.status = '{ENDED_ON_A_BRANCH}' AND is_in_force_here(m.data)"
     sizes: Counter[tuple[str, str]] = Counter()
     for status in ("m.status = 'current'", ended):
-        for type, area, size in db.execute(f"{counting} AND {status} GROUP BY 1, 2"):
+        for type, area, size in db.execute(f"{counting} AND {status} GROUP BY m.area, m.type"):
             sizes[type, area] += size
-    return [Group(db, type, area, size) for (type, area), size in sizes.items() if type in types]
+    in_order = sorted(sizes.items())
+    return [Group(db, type, area, size) for (type, area), size in in_order if type in types]
 
 
 def of_group(group: Group) -> Iterator[Record]:

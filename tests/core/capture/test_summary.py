@@ -177,3 +177,12 @@ def test_a_path_outside_the_repository_is_dropped_with_a_note(ws):
     reply = call(ws, "save_task_summary", task="Refunds", summary="Done.", filesChanged=files)
     assert reply.data["memory"]["files"] == ["app.py"]
     assert "dropped 1 path outside the repository" in reply.text
+
+
+def test_the_summary_is_saved_without_parsing_the_changed_files(ws, talk, repo):
+    talk.prompt("Change issue_refund")
+    talk.edit("a.py")
+    write(repo, {"a.py": "def issue_refund(): pass\n"})
+    talk.stop("issue_refund() is ready.")
+    [anchor] = summaries(ws)[0].anchors["files"]
+    assert (anchor["definitions"], anchor["identifiers"]) == ([], ["issue_refund"])

@@ -103,13 +103,14 @@ def _agents_own_summary(ws: Workspace, event: Event, done: Done) -> Record | Non
     """A server may not know the conversation's id, or may still have the one before `/clear`."""
     summaries = memories.of_type(ws.store, TASK_SUMMARY.name, _RECENT_SAVES)
     began = timestamp(work_log.began_at(done))
+    branch = git.head(ws.project).branch
     for record in summaries:
         sessions = {record.source.get("session"), record.source.get("claimedSession")} - {None}
         if record.is_automatic:
             continue
         if event.session in sessions:
             return record
-        is_from_here = record.source.get("branch") == git.head(ws.project).branch
+        is_from_here = record.source.get("branch") == branch
         if record.updated_at >= began and record.source.get("kind") == "agent" and is_from_here:
             owner = work_log.session_summarised_as(ws, record.id)
             is_free = owner in (None, event.session)

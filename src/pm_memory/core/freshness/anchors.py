@@ -31,7 +31,9 @@ def take(ws: Workspace, content: Json) -> Json:
         anchors["commit"] = commit
     if content.get("files"):
         prose = _prose(content)
-        anchors["files"] = [_anchor(ws, pattern, prose) for pattern in content["files"]]
+        # The hooks' summary is saved after each turn, and names too many files to parse each time.
+        by_definition = "conversation" not in content
+        anchors["files"] = [_anchor(ws, file, prose, by_definition) for file in content["files"]]
     if content.get("command"):
         recipes = scripts.run_by(ws.project.root, content.get("folder", ""), content["command"])
         anchors["scripts"] = list(recipes)
@@ -102,7 +104,7 @@ def _prose(content: Json) -> str:
     return prose
 
 
-def _anchor(ws: Workspace, pattern: str, prose: str) -> Json:
+def _anchor(ws: Workspace, pattern: str, prose: str, by_definition: bool) -> Json:
     root = ws.project.root
     found = tree.contents(root, pattern)
     anchor: Json = {"path": pattern}
@@ -112,7 +114,7 @@ def _anchor(ws: Workspace, pattern: str, prose: str) -> Json:
         anchor["sample"] = found.files[0]
     files = found.files if found.hash else _files_naming(ws, pattern, _code_words(prose))
     sources = {file: tree.read(root, file) or b"" for file in files}
-    anchor["definitions"] = _definitions(ws, pattern, sources, prose)
+    anchor["definitions"] = _definitions(ws, pattern, sources, prose) if by_definition else []
     if found.hash:
         anchor["hash"] = found.hash
         anchor |= _identifiers(sources, prose, anchor["definitions"])

@@ -12,7 +12,6 @@ from pm_memory.base.memory import Json, counted, parse_type
 from pm_memory.base.memory_types import COMMAND, TASK_SUMMARY
 from pm_memory.core.memories.draft import Draft
 from pm_memory.core.memories.save import Saved, save
-from pm_memory.core.memories.similar import LookAlikes
 from pm_memory.errors import PmError
 from pm_memory.store.workspace import Workspace
 
@@ -75,6 +74,9 @@ def _split_off_outside(ws: Workspace, files: list[str]) -> tuple[list[str], int]
 
 def add(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
     """Save a memory, and name the current ones that it resembles."""
+    # The ranker is slow to load, and hooks, which use `new_draft`, need none.
+    from pm_memory.core.memories.similar import LookAlikes
+
     look_alikes = LookAlikes(ws, draft.content)
     saved = save(ws, draft, *extras)
     saved = saved._replace(notes=(*draft.notes, *saved.notes))

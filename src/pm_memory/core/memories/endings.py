@@ -55,10 +55,10 @@ def retired_elsewhere(db: Database, content: Json, visibility: str) -> str | Non
     A retired memory gives up its key, so saving it again here would make a second one.
     """
     key = identity(content, visibility)
-    clause = f"WHERE m.status = '{memories.ENDED_ON_A_BRANCH}' AND m.type = ?"
-    for id, stored in db.execute(
-        f"SELECT id, {memories.CONTENT} FROM memories m {clause}", (content["type"],)
-    ):
+    # The `+` keeps SQLite on the few with this status, and off the index of all of one type.
+    clause = f"WHERE m.status = '{memories.ENDED_ON_A_BRANCH}' AND +m.type = ?"
+    query = f"SELECT id, {memories.CONTENT} FROM memories m {clause}"
+    for id, stored in db.execute(query, (content["type"],)):
         if identity(json.loads(stored), visibility) == key:
             record = memories.get(db, id)
             if record and record.status == "current" and record.visibility == visibility:
