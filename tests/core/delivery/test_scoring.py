@@ -122,9 +122,18 @@ def test_a_follow_up_brings_nothing(shop, talk, prompt):
 
 def test_one_event_brings_at_most_three_whole_and_three_titles(shop, talk):
     note = {"type": "fact", "summary": SUMMARY, "files": ["app.py"]}
-    fill(shop, [{**note, "title": f"{TITLE} {number}"} for number in range(20)])
+    fill(shop, [{**note, "title": f"{TITLE} {number}"} for number in range(7)])
     given = talk.edit("app.py", "thumbnail = vips.crop(square, gravity)")
     assert (given.count(SUMMARY), given.count(TITLE)) == (3, 6)
+
+
+def test_words_that_many_memories_share_point_to_none_of_them(shop, talk):
+    def about(subject):
+        return {"type": "fact", "title": f"Thumbnail cropping for {subject}", "summary": subject}
+
+    fill(shop, [about(f"kind{letter}") for letter in "abcdefghijkl"] + [about("panoramas")])
+    assert talk.prompt("thumbnail cropping is off") == ""
+    assert "panoramas" in talk.prompt("thumbnail cropping is off for panoramas")
 
 
 def test_evidence_fades_with_each_new_request(shop, repo):

@@ -95,7 +95,10 @@ class Matcher:
             entries = terms.read_entries(db, terms.candidates(corpus, rarest_first, _CANDIDATES))
             for number, id in memories.ids_by_entry(db, entries).items():
                 found[id] = _shared_words(entries[number], weighed, observation.length)
-        return {id: match for id, match in found.items() if match.strength > 0}
+        found = {id: match for id, match in found.items() if match.strength > 0}
+        if observation.signal in ("read_path", "edited_path"):
+            return found  # the memories of one folder all share its words, and rightly so
+        return _above_background(found)
 
     def _naming(self, path: str) -> dict[str, Match]:
         patterns = ids_tied_to(self._ws, path)
@@ -108,6 +111,18 @@ class Matcher:
             id: Match(crowd[patterns[id]] ** -weights.CROWDING_POWER, [path])
             for id in ids[:_MAX_TIED]
         }
+
+
+def _above_background(found: dict[str, Match]) -> dict[str, Match]:
+    strengths = sorted((match.strength for match in found.values()), reverse=True)
+    if len(strengths) < weights.BACKGROUND_PLACE:
+        return found
+    background = weights.BACKGROUND_SHARE * strengths[weights.BACKGROUND_PLACE - 1]
+    return {
+        id: Match(match.strength - background, match.cues)
+        for id, match in found.items()
+        if match.strength > background
+    }
 
 
 def _without_spellings(cues: Iterable[Cue]) -> list[Cue]:

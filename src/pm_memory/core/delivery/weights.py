@@ -1,6 +1,6 @@
 """Every number that decides what hooks deliver, with its reason. See docs/design.md.
 
-The points were fitted by logistic regression on replayed commits of four repositories, and rounded.
+The points were fitted on replayed commits of real repositories, and rounded.
 """
 
 from typing import Literal
@@ -12,17 +12,17 @@ Signal = Literal["prompt", "output", "edit", "edited_path", "read_path", "edited
 POINTS: dict[Signal, float] = {
     "prompt": 5.0,  # or a subagent's task
     "output": 5.0,  # of a failing command: a symptom, like a prompt
-    "edit": 5.0,  # a prompt names a symptom, but an edit shows what kind of change this is
-    "edited_path": 1.0,  # the words of the path
-    "read_path": 0.7,  # agents read many files that do not matter
-    "edited_file": 1.6,  # the memory names the file
+    "edit": 6.0,  # a prompt names a symptom, but an edit shows what kind of change this is
+    "edited_path": 2.0,  # the words of the path
+    "read_path": 1.0,  # agents read many files that do not matter
+    "edited_file": 2.0,  # the memory names the file
     "read_file": 0.8,
 }
 RULE = 0.4  # a rule costs more to miss than a fact does
 SEVERE = 0.5  # added to that
 
-STRONG = 3.5  # arrives whole: about half of these were needed or useful
-LIKELY = 2.3  # arrives by title: about one in six of these was
+STRONG = 3.4  # arrives whole: about half of these were needed or useful
+LIKELY = 2.2  # arrives by title: about one in six of these was
 NAMED_FILE = 2.8  # the least that a memory scores once the agent opens a file that it names
 SMALL_STORE = 25  # memories. Among so few, chance matches are rare, so NAMED_FILE counts as strong.
 MOST_WHOLE = 3  # for one event
@@ -38,4 +38,9 @@ SHORT_TEXT = 6  # words added to a text's length, so that one word of a short te
 USUAL_LENGTH = 35  # words in a memory. A longer one matches more by chance.
 LENGTH_POWER = 0.3
 SHORT_MEMORY = 1.25  # the most that a memory gains by being short
+# A text in the project's everyday words matches many memories a little, and points to none of them.
+BACKGROUND_PLACE = 8  # the match in this place shows how much
+BACKGROUND_SHARE = (
+    0.5  # of it is taken off each. Not all, since many may truly bear on one subject.
+)
 CROWDING_POWER = 0.3  # a pattern that many memories name says less about each
