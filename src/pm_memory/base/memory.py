@@ -154,8 +154,16 @@ class Record(NamedTuple):
 
     @property
     def needs_review(self) -> bool:
-        """An automatic summary tells what happened, which later changes do not make wrong."""
-        return self.is_stale and not self.is_automatic
+        """Stale by a fault of its own.
+
+        An automatic summary tells what happened, which later changes do not make wrong. A memory
+        from an unmerged branch may be right about that branch's code.
+        """
+        return self.is_stale and not self.is_automatic and not self.is_unmerged
+
+    @property
+    def is_unmerged(self) -> bool:
+        return self.freshness is not None and self.freshness.branch is not None
 
     @property
     def is_stale(self) -> bool:

@@ -9,7 +9,7 @@ from pm_memory.store import oplog, state
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import writing
 from tests.core.freshness.helpers import freshness, hook
-from tests.support import call, commit, git, pm, pm_json, titles, write
+from tests.support import call, commit, decide, git, pm, pm_json, titles, write
 
 DUCK = {"duck.py": "import duckdb\nconnection = duckdb.connect()\n"}
 
@@ -215,3 +215,63 @@ def test_saving_a_rule_again_where_it_is_in_force_makes_no_second_one(agent, rep
     update.update(agent, old, "retire")
     git(repo, "switch", "-q", "main")
     assert rule(agent, "Stay on SQLite", appliesTo="app.py") == old
+
+
+@pytest.fixture
+def window(agent, repo):
+    """A memory of main's, with the branch `spike` checked out."""
+    commit(repo, {".gitignore": ".memory/\n", "pay.py": "WINDOW = 30\n"})
+    id = decide(agent, "Refund window", "`WINDOW` is 30.", appliesToFiles="pay.py")
+    git(repo, "switch", "-qc", "spike")
+    return id
+
+
+def shown(ws, id):
+    [record] = annotate(ws, [ws.require(id)])
+    return record.summary, record.freshness.state, record.freshness.note
+
+
+@pytest.mark.parametrize("who", ["agent", "ws"])
+@pytest.mark.parametrize("how", ["merge", "squash"])
+def test_an_edit_that_goes_with_a_branchs_code_waits_for_it(request, ws, repo, window, who, how):
+    write(repo, {"pay.py": "WINDOW = 90\n"})
+    update.update(request.getfixturevalue(who), window, "edit", {"summary": "`WINDOW` is 90."})
+    commit(repo)
+    assert shown(ws, window) == ("`WINDOW` is 90.", "fresh", "")
+    git(repo, "switch", "-q", "main")
+    waits = "revised on branch spike, which is not merged here"
+    assert shown(ws, window) == ("`WINDOW` is 30.", "fresh", waits)
+    pm("check", "--strict")
+    bring_in(repo, how)
+    assert shown(ws, window) == ("`WINDOW` is 90.", "fresh", "")
+
+
+def test_a_confirmation_on_a_branch_leaves_mains_memory_fresh(agent, repo, window):
+    git(repo, "mv", "pay.py", "billing.py")
+    commit(repo)
+    update.update(agent, window, "confirm")
+    git(repo, "switch", "-q", "main")
+    [record] = annotate(agent, [agent.require(window)])
+    assert (record.files, record.freshness.state) == (["pay.py"], "fresh")
+
+
+@pytest.mark.parametrize(("who", "on_main"), [("agent", "for storage"), ("ws", "Any database")])
+def test_only_a_person_rewords_a_rule_for_all_branches(request, ws, repo, old, spike, who, on_main):
+    assert rule(request.getfixturevalue(who), "Stay on SQLite", summary="Any database.") == old
+    git(repo, "switch", "-q", "main")
+    assert on_main in hook(repo, "session-start", source="startup")
+
+
+def test_an_edit_on_main_changes_the_wording_that_main_is_shown(ws, agent, repo, old, spike):
+    update.update(agent, old, "edit", {"summary": "Any database."})
+    git(repo, "switch", "-q", "main")
+    update.update(ws, old, "edit", {"title": "SQLite only"})
+    assert shown(ws, old) == ("Stay on SQLite, for storage.", "fresh", "")
+
+
+def test_a_memory_of_a_branchs_new_file_blames_no_commit_and_fails_no_check(ws, repo, old, spike):
+    id = decide(ws, "One connection", "`connection` is shared.", appliesToFiles="duck.py")
+    git(repo, "switch", "-q", "main")
+    note = "the code here differs; saved on branch spike, which is not merged here"
+    assert freshness(ws, id).note == note
+    pm("check", "--strict")

@@ -33,7 +33,7 @@ def test_a_memory_goes_from_fresh_through_changed_to_stale(ws, repo, id):
     write(repo, {"mail/jobs.py": CODE.replace("send_receipt", "send_receipt_v2")})
     assert freshness(ws, id) == (
         "stale",
-        "`send_receipt` is gone from mail/jobs.py since an uncommitted change",
+        "`send_receipt` is gone from mail/jobs.py (not committed)",
     )
     culprit = commit(repo)
     commit(repo, {"mail/jobs.py": CODE.replace("send_receipt(order", "send_receipt_v2(o")})

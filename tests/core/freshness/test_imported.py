@@ -147,3 +147,20 @@ def test_an_import_on_main_leaves_a_branchs_new_rule_alone(ws, repo, rules):
     import_on_a_branch(ws, repo, f"{RULES}- Keep every migration reversible.\n")
     import_path(ws, repo / "AGENTS.md")
     assert [is_stale for _, is_stale in about(ws, "migration")] == [False]
+
+
+@pytest.mark.parametrize("how", ["import", "doctor"])
+def test_a_rule_follows_its_file_through_a_rename(ws, repo, rules, how):
+    git(repo, "mv", "AGENTS.md", "GEMINI.md")
+    commit(repo)
+    assert stale(ws) == []
+    commit(repo, {"GEMINI.md": RULES.replace("Never use", "Always use")})
+    [found] = stale(ws)
+    assert "Never use async" in found
+    if how == "import":
+        import_path(ws, repo / "GEMINI.md")
+    else:
+        list(refresh.repair(ws))
+    [(text, is_stale)] = about(ws, "async")
+    assert "Always use" in text and not is_stale
+    assert len(served(ws)) == 3

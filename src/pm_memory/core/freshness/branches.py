@@ -1,10 +1,10 @@
-"""What to say of a memory that was saved, superseded or retired on another branch."""
+"""What to say of a memory that was saved, revised, superseded or retired on another branch."""
 
 from contextlib import suppress
 
 from pm_memory.base.git import GitError
 from pm_memory.base.memory import Json, Record
-from pm_memory.core.freshness import imported
+from pm_memory.core.freshness import imported, revisions
 from pm_memory.core.freshness.history import History
 from pm_memory.store.branches import sources, view, work
 from pm_memory.store.branches.presence import presence
@@ -46,6 +46,20 @@ def unmerged_branch(history: History, record: Record, *, is_outdated: bool) -> s
     # Beside the memory that it replaces, it needs its label even when nothing can be told.
     is_rival = isinstance(noted, dict) and noted.get("supersedes") is True
     return str(branch) if is_rival and found != "here" else None
+
+
+def before_unmerged_revisions(
+    history: History, record: Record, *, is_outdated: bool
+) -> tuple[Record, str] | None:
+    """The memory as it was before a branch revised it, and that branch, if its work is not here."""
+    newest, *earlier = revisions.newest_first(history.ws, record) or [record]
+    branch = unmerged_branch(history, newest, is_outdated=is_outdated) if earlier else None
+    if not branch:
+        return None
+    for revision in earlier:
+        if not unmerged_branch(history, revision, is_outdated=is_outdated):
+            return revision, branch
+    return None
 
 
 def has_not_arrived(history: History, record: Record) -> bool:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from pm_memory.core.freshness.code import CodeChecker
     from pm_memory.core.freshness.history import History
 
+_OTHER_CODE = "the code here differs"
+
 
 def annotate(ws: Workspace, records: Iterable[Record]) -> list[Record]:
     checker = FreshnessChecker(ws)
@@ -49,7 +51,13 @@ class FreshnessChecker:
         if record.freshness:
             return record
         record, remarks = self.as_worded_here(record)
-        findings = [*self._of_command(record), *self._of_files(record)]
+        about_code = self._of_files(record)
+        revised = self._before_unmerged_revisions(record, about_code)
+        if revised:
+            record, branch = revised
+            remarks = [f"revised on branch {branch}, which is not merged here"]
+            about_code = self._of_files(record)
+        findings = [*self._of_command(record), *about_code]
         is_dropped = record.status == "current" and self._is_dropped(record)
         if is_dropped and self.is_behind_its_file(record):
             findings.insert(0, Finding("stale", f"{record.source['path']} no longer says this"))
@@ -78,6 +86,28 @@ class FreshnessChecker:
             if earlier:
                 return earlier, [f"reworded on branch {branch}"]
         return record, []
+
+    def without_unmerged_revisions(self, record: Record) -> Record:
+        """The version that this checkout is shown, where a branch has revised the memory."""
+        revised = self._before_unmerged_revisions(record, self._of_files(record))
+        return revised[0] if revised else record
+
+    def _before_unmerged_revisions(
+        self, record: Record, about_code: list[Finding]
+    ) -> tuple[Record, str] | None:
+        """As with a supersession: an agent's word, or any that came with code, waits for it."""
+        is_outdated = bool(combined(about_code).note)
+        was_edited = record.source != record.origin
+        is_from_elsewhere = record.source.get("branch") not in (None, self._branch)
+        is_an_agents = was_edited and is_from_elsewhere and record.source.get("kind") == "agent"
+        if record.conflicts or not (is_outdated or is_an_agents):
+            return None
+        from pm_memory.core.freshness import anchors, branches
+
+        found = branches.before_unmerged_revisions(self.history, record, is_outdated=is_outdated)
+        if found and (is_outdated or anchors.is_confirmation(found[0].content, record.content)):
+            return found
+        return None
 
     def _is_dropped(self, record: Record) -> bool:
         if record.source.get("kind") != "import":
@@ -118,6 +148,10 @@ class FreshnessChecker:
         branch = branches.unmerged_branch(self.history, record, is_outdated=is_outdated)
         if branch:
             remarks.append(f"saved on branch {branch}, which is not merged here")
+        is_about_code = "command" not in record.content and record.source.get("kind") != "import"
+        if branch and is_outdated and is_about_code:
+            # No commit here is to blame, and nothing was deleted: that code has not arrived.
+            freshness = freshness._replace(detail=_OTHER_CODE, note=_OTHER_CODE)
         needs_decision = False
         if record.endings and record.status == "current":
             remark, needs_decision = branches.pending_ending(self.ws, record)

@@ -12,7 +12,7 @@ from pm_memory.core.freshness import anchors, moves, tree
 from pm_memory.core.freshness.definitions.languages import language_of
 from pm_memory.core.freshness.definitions.tracking import Fate, Tracker
 from pm_memory.core.freshness.findings import Finding
-from pm_memory.core.freshness.history import History, where
+from pm_memory.core.freshness.history import UNCOMMITTED, History, where
 from pm_memory.store import answers
 from pm_memory.store.local import local
 
@@ -226,4 +226,6 @@ def _finding(fate: Fate, cause: str | None) -> Finding:
 
 
 def _since(cause: str | None) -> str:
+    if cause == UNCOMMITTED:
+        return where(cause)
     return f" since {cause}" if cause else ""

@@ -1,10 +1,12 @@
 """An imported rule or decision record is a live view of its file."""
 
+import os
 import re
 from contextlib import suppress
 
 from pm_memory.base.git import GitError
 from pm_memory.base.memory import Json, Record
+from pm_memory.core.freshness import revisions
 from pm_memory.core.freshness.history import History
 from pm_memory.store import answers
 from pm_memory.store.branches import sources
@@ -42,10 +44,21 @@ def link_of(history: History, record: Record) -> Link | None:
     path = source_path(record.source)
     if not path:
         return None
-    if "link" not in record.anchors:
-        return _link_of_first_release(history, record, path)
-    link = sources.from_json(record.anchors["link"])
-    return link._replace(path=path) if link else None  # a later import may have found it moved
+    if "link" in record.anchors:
+        link = sources.from_json(record.anchors["link"])
+    else:
+        link = _link_of_first_release(history, record, path)
+    return link._replace(path=present_name(history, path)) if link else None
+
+
+def present_name(history: History, path: str) -> str:
+    """A renamed file is still the rule's source. A deleted one leaves its rules in force."""
+    if history.ws.project.git_dir and not os.path.lexists(f"{history.root}/{path}"):
+        from pm_memory.core.freshness import moves
+
+        with suppress(GitError):
+            return moves.follow(history, {"path": path}).paths[-1]
+    return path
 
 
 def is_dropped(history: History, record: Record) -> bool:
@@ -56,18 +69,10 @@ def is_dropped(history: History, record: Record) -> bool:
 
 def earlier_wording(history: History, record: Record) -> Record | None:
     """The revision that this checkout's file says, where another branch has reworded the rule."""
-    from pm_memory.store import oplog, state
-
-    db = history.ws.store_for(record.visibility)
-    ops = oplog.about(db, state.known_as(db, [record.id]))
-    for op in sorted(ops, key=lambda op: op.order, reverse=True):
-        data = op.payload or {}
-        if op.kind != "memory" or op.version != 1 or not {"content", "anchors"} <= data.keys():
-            continue
-        source = {**data.get("source", {}), "author": op.author}
-        earlier = record._replace(content=data["content"], anchors=data["anchors"], source=source)
-        if source_path(source) == record.source["path"] and not is_dropped(history, earlier):
-            return earlier._replace(updated_at=data["at"])
+    for earlier in revisions.newest_first(history.ws, record):
+        is_from_the_file = source_path(earlier.source) == record.source["path"]
+        if is_from_the_file and not is_dropped(history, earlier):
+            return earlier
     return None
 
 

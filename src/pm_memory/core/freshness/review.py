@@ -19,6 +19,10 @@ def _place(record: Record) -> int:
         return 1
     if freshness.needs_decision:
         return 2
-    if freshness.state != "changed" or record.type == TASK_SUMMARY.name:
+    if record.type == TASK_SUMMARY.name:
         return 0  # a summary tells what happened, which later changes do not make wrong
+    if freshness.state not in ("changed", "stale"):
+        return 0
+    if record.is_unmerged:
+        return 5  # it matters only if its branch was given up
     return 3 if freshness.note else 4

@@ -13,6 +13,7 @@ from pm_memory.clients import instruction_files
 from pm_memory.core.freshness import anchors
 from pm_memory.core.freshness.branches import has_not_arrived
 from pm_memory.core.freshness.check import FreshnessChecker
+from pm_memory.core.freshness.imported import present_name
 from pm_memory.core.memories import endings, save
 from pm_memory.core.memories.adding import new_draft
 from pm_memory.core.memories.draft import Draft
@@ -96,6 +97,11 @@ class _Run:
         self.changed: set[str] = set()
         self.seen: set[str] = set()
         self.checker = FreshnessChecker(ws)
+        self.former_places: dict[Place, list[Place]] = {}  # of the files that were renamed
+        for origin, path in self.earlier:
+            name_now = path if origin else present_name(self.checker.history, path)
+            if name_now != path:
+                self.former_places.setdefault((origin, name_now), []).append((origin, path))
 
     def take(self, file: _Prepared) -> None:
         source = file.source
@@ -117,7 +123,13 @@ class _Run:
             self._report(source, entry.line, record, outcome)
         # Two files outside the repository can share a name, so absence there proves nothing.
         if file.is_complete and source.origin != "outside":
-            self._retire_vanished(source, pairs.vanished)
+            self._retire_vanished(source, [*pairs.vanished, *self._left_behind(source)])
+
+    def _left_behind(self, source: Source) -> list[Record]:
+        """What came from this file under an earlier name, and is no longer in it."""
+        places = self.former_places.get(source.place, [])
+        records = filter(None, (self._get(id) for place in places for id in self.earlier[place]))
+        return list(filter(self.checker.is_behind_its_file, records))
 
     def _relink(self, source: Source, record: Record) -> None:
         """The file gives the same memory as before, though perhaps from other sentences."""
@@ -129,10 +141,11 @@ class _Run:
         if vanished and source.private and git.problem(self.ws.project):
             # The file may be private only because git cannot say what it ignores.
             vanished = [record for record in vanished if record.visibility == "private"]
+        places = [source.place, *self.former_places.get(source.place, [])]
         for record in vanished:
             if has_not_arrived(self.checker.history, record):
                 continue  # it is not gone from the file: it is not in this checkout's yet
-            is_untouched = place_of(record) == source.place and not record.pinned
+            is_untouched = place_of(record) in places and not record.pinned
             if is_untouched and record.status == "current" and record.id not in self.seen:
                 retired = self._set_status(record, "retired")
                 self._report(source, retired.source.get("line", 0), retired, "retired")

@@ -8,6 +8,7 @@ from pm_memory.base.check import Check
 from pm_memory.base.memory import Record, counted
 from pm_memory.core.freshness import imported
 from pm_memory.core.freshness.check import FreshnessChecker
+from pm_memory.core.freshness.history import History
 from pm_memory.errors import PmError
 from pm_memory.features.importers.run import import_path
 from pm_memory.store import memories
@@ -25,7 +26,11 @@ def check(ws: Workspace) -> Iterator[Check]:
 
 def repair(ws: Workspace) -> Iterator[str]:
     """Import again each file that has dropped or reworded a rule, saying what was done."""
-    formats = {record.source["path"]: record.source["format"] for record in _behind(ws)}
+    history = History(ws)
+    formats = {
+        imported.present_name(history, record.source["path"]): record.source["format"]
+        for record in _behind(ws)
+    }
     for path, format in sorted(formats.items()):
         try:
             git.require_working(ws.project)  # else every rule would come back as private
