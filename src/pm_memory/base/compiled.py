@@ -4,7 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 MARK, MARK_END = "<!-- pm:compiled ", " -->"
 RULES_FOLDER, SKILLS_FOLDER = ".claude/rules", ".claude/skills"
@@ -51,9 +51,15 @@ def is_untouched(text: str) -> bool:
     return read_mark(text).get("digest") == digest(text)
 
 
-def loaded_by(client: str | None, root: Path) -> dict[str, str]:
+class RuleFiles(NamedTuple):
     """The ids and short hashes of the memories that a client loads from compiled rule files."""
-    found: dict[str, str] = {}
+
+    always: dict[str, str]
+    with_their_files: dict[str, str]  # only once the agent reads a file that the rule file names
+
+
+def loaded_by(client: str | None, root: Path) -> RuleFiles:
+    found = RuleFiles({}, {})
     if "claude-code" not in (client or "").lower().replace(" ", "-"):
         return found
     try:
@@ -61,7 +67,10 @@ def loaded_by(client: str | None, root: Path) -> dict[str, str]:
             files = [entry for entry in entries if entry.name.endswith(".md") and entry.is_file()]
         for entry in files:
             with open(entry, encoding="utf-8-sig", errors="replace") as file:
-                found |= read_mark(file.read(_REACH)).get("memories", {})
+                text = file.read(_REACH)
+            has_paths = text.startswith("---")
+            group = found.with_their_files if has_paths else found.always
+            group.update(read_mark(text).get("memories", {}))
     except OSError:
         pass
     return found

@@ -11,6 +11,7 @@ from pm_memory.core.memories import render, update
 from pm_memory.features.compiled import outputs
 from pm_memory.features.compiled.outputs import Request
 from tests import claude_harness as claude
+from tests.core.delivery.talking import Talk
 from tests.support import PM, call, commit, decide, files_holding, git, pm, pm_json, refused, write
 
 
@@ -220,3 +221,35 @@ def test_a_purge_reaches_the_compiled_files_of_other_worktrees(ws, repo, ids, tm
     assert files_holding("in 30 days", other)
     update.purge(ws, ids["refund"])
     assert files_holding("in 30 days", other) == []
+
+
+def test_a_rule_file_with_paths_counts_as_loaded_only_after_a_read(ws, repo, ids):
+    rule = {"title": "Never drop a column", "summary": "Deploys overlap.", "severity": "high"}
+    call(ws, "save_constraint", **rule, appliesTo="db/**")
+    compile_to(ws, Request("rules"))
+    assert "Deploys overlap" in Talk(repo, "writes a new file").edit("db/b.sql")
+    reader = Talk(repo, "reads first")
+    assert reader.read("db/a.sql") == reader.edit("db/a.sql") == ""
+
+
+def test_what_another_branch_saved_waits_for_its_merge(ws, repo, ids, file):
+    commit(repo, {".gitignore": ".memory/\nmemory.md\n"})
+    compile_to(ws, file)
+    git(repo, "switch", "-qc", "spike")
+    commit(repo, {"duck.py": "import duckdb\n"})
+    decide(ws, "Use DuckDB")
+    git(repo, "switch", "-q", "main")
+    assert state(ws, file) == "current"
+    git(repo, "merge", "-q", "spike")
+    assert state(ws, file) == "stale"
+
+
+def test_a_clone_that_has_not_synced_keeps_the_teams_files(ws, repo, ids, tmp_path):
+    compile_to(ws, Request("rules"))
+    commit(repo)
+    git(tmp_path, "clone", "-q", repo, "clone")
+    clone = tmp_path / "clone"
+    (clone / ".memory").mkdir(exist_ok=True)
+    assert "pm sync" in pm("compile", "--rules", "--check", cwd=clone, status=1).stdout
+    assert "pm sync" in pm("compile", "--rules", cwd=clone, status=1).stderr
+    assert git(clone, "status", "--porcelain", ".claude") == ""

@@ -57,6 +57,10 @@ def _claim(
 ) -> list[Choice]:
     """The choices that this context lacks, now marked as shown."""
     loaded = Loaded(ws, team_only=event.team_only)
+    if event.tool.kind == "read":
+        naming = [id for id, sighting in sightings.items() if sighting.names_file]
+        for record in loaded.with_their_files(naming):
+            context.mark(record, "whole")
 
     def load(id: str) -> Record | None:
         record = ws.find(id)

@@ -1,6 +1,6 @@
 """Leaving out what the caller has already, or may not have."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from pm_memory.base import compiled
 from pm_memory.base.memory import Record
@@ -28,7 +28,7 @@ class Loaded:
         self.ids: set[str] = set()  # of those met so far that the client has
 
     def has(self, record: Record) -> bool:
-        if record.id in self._compiled and self._is_compiled_as_it_is(record):
+        if self._is_compiled_as_it_is(record, self._compiled.always):
             self.ids.add(record.id)
             return True
         if not self._ws.caller or "loadedBy" not in record.source:
@@ -42,11 +42,19 @@ class Loaded:
             self.ids.add(record.id)
         return self._by_source[key]
 
-    def _is_compiled_as_it_is(self, record: Record) -> bool:
+    def with_their_files(self, ids: Iterable[str]) -> list[Record]:
+        """Those of `ids` that the client loads when the agent reads one of their files."""
+        hashes = self._compiled.with_their_files
+        records = filter(None, map(self._ws.find, hashes.keys() & set(ids)))
+        return [record for record in records if self._is_compiled_as_it_is(record, hashes)]
+
+    def _is_compiled_as_it_is(self, record: Record, hashes: dict[str, str]) -> bool:
         """A rule file cannot say that a memory has since been edited, or has gone stale."""
+        if record.id not in hashes:
+            return False
         from pm_memory.core.freshness.check import annotate
 
-        is_same = record.hash[: compiled.HASH_LENGTH] == self._compiled[record.id]
+        is_same = record.hash[: compiled.HASH_LENGTH] == hashes[record.id]
         return is_same and not annotate(self._ws, [record])[0].is_stale
 
     def lacks(self, record: Record) -> bool:

@@ -49,7 +49,7 @@ def one_page(ws: Workspace, recipe: Recipe) -> Page:
             ids = [record.id for record in records if record.standing]
             ids += [result.record.id for result in found.results]
             records = [eligible[id] for id in dict.fromkeys(ids) if id in eligible]
-        return page.fit(annotate(team, records), recipe, "Project memory")
+        return page.fit(_merged(team, records), recipe, "Project memory")
 
 
 def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:
@@ -57,7 +57,7 @@ def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:
     with TeamWorkspace.like(ws) as team:
         # An imported rule is in its own file already, which the same clone has.
         own = [r for r in _by_importance(team) if not loads_itself(ws.project, CLAUDE, r)]
-        areas = _areas(ws, annotate(team, own))
+        areas = _areas(ws, _merged(team, own))
     pages = {}
     for area, records in areas.items():
         name = _file_name(area, list(areas))
@@ -70,6 +70,11 @@ def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:
         if fitted.included:
             pages[path] = fitted
     return pages
+
+
+def _merged(team: TeamWorkspace, records: list[Record]) -> list[Record]:
+    """A page has no labels, so what another branch has saved waits for its merge."""
+    return [record for record in annotate(team, records) if not record.is_unmerged]
 
 
 def _by_importance(team: TeamWorkspace) -> list[Record]:

@@ -11,11 +11,14 @@ from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
 from pm_memory.features.compiled import build, page
 from pm_memory.features.compiled.page import Layout, Page, Recipe
+from pm_memory.store import memories
+from pm_memory.store.oplog import is_purged
 from pm_memory.store.workspace import Workspace
 
 State = Literal["current", "stale", "conflict"]
 MAX_BYTES = 1_000_000
 _NAMED_IDS = 5
+_AHEAD = "holds memories that this clone lacks: run `pm sync` first"
 
 
 class Verdict(NamedTuple):
@@ -32,10 +35,14 @@ class Output(NamedTuple):
     path: Path
     found: str | None  # None if there is no such file
     wanted: Page | None  # None if there should be none
+    is_ahead: bool = False  # it holds memories that have not reached this store
 
     @property
     def verdict(self) -> Verdict:
-        return _verdict(self.found, self.wanted)
+        verdict = _verdict(self.found, self.wanted)
+        if self.is_ahead and verdict.state == "stale":
+            return Verdict("stale", (_AHEAD,))
+        return verdict
 
 
 class Request(NamedTuple):
@@ -65,7 +72,7 @@ def plan(ws: Workspace, request: Request) -> list[Output]:
     if request.layout == "file":
         assert request.output
         found = _read(request.output)
-        return [Output(request.output, found, build.one_page(ws, _recipe(request, [found])))]
+        return [_output(ws, request.output, build.one_page(ws, _recipe(request, [found])))]
     folder = request.output or contained(ws.project.root, build.FOLDERS[request.layout])
     texts = {path: _read(path) for path in folder.glob(build.FILE_PATTERNS[request.layout])}
     ours = {
@@ -76,7 +83,14 @@ def plan(ws: Workspace, request: Request) -> list[Output]:
     pages = build.pages_by_area(ws, _recipe(request, list(ours.values())))
     wanted = {contained(folder.resolve(), name): fitted for name, fitted in pages.items()}
     paths = sorted({*wanted, *(path.resolve() for path in ours)})
-    return [Output(path, _read(path), wanted.get(path)) for path in paths]
+    return [_output(ws, path, wanted.get(path)) for path in paths]
+
+
+def _output(ws: Workspace, path: Path, wanted: Page | None) -> Output:
+    found = _read(path)
+    ids = compiled.read_mark(found or "").get("memories", {})
+    is_ahead = any(not memories.get(ws.store, id) and not is_purged(ws.store, id) for id in ids)
+    return Output(path, found, wanted, is_ahead)
 
 
 def write(outputs: list[Output], *, force: bool) -> list[Output]:
@@ -87,6 +101,13 @@ def write(outputs: list[Output], *, force: bool) -> list[Output]:
             "COMPILE_CONFLICT",
             f"conflict: {safe_repr(edited[0].path.name)} {edited[0].verdict.reasons[0]}. Nothing "
             "was written. Save what it says as a memory, then add `--force` to overwrite it.",
+        )
+    ahead = [output for output in outputs if output.is_ahead]
+    if ahead and not force:
+        raise PmError(
+            "COMPILE_CONFLICT",
+            f"{safe_repr(ahead[0].path.name)} {_AHEAD}, or add `--force` to drop them. "
+            "Nothing was written.",
         )
     changed = []
     for output in outputs:
