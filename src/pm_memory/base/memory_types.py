@@ -66,6 +66,7 @@ TASK_SUMMARY = MemoryType(
     is_note=False,
 )
 FACT = MemoryType("fact", "Facts", colour="teal")
+FAILED_ATTEMPT = MemoryType("failed_attempt", "Failed attempts", colour="pink")
 TODO = MemoryType("todo", "To do", "work", colour="amber", resolvable=True)
 
 TYPES: dict[str, MemoryType] = {
@@ -78,7 +79,7 @@ TYPES: dict[str, MemoryType] = {
         TASK_SUMMARY,
         FACT,
         MemoryType("bug_note", "Known bugs", colour="orange", resolvable=True),
-        MemoryType("failed_attempt", "Failed attempts", colour="pink"),
+        FAILED_ATTEMPT,
         TODO,
         MemoryType(
             "open_question",

@@ -33,7 +33,10 @@ def _cited(sentence: ask.Sentence) -> str:
     source = sentence.source
     tag = render.tag(source) if isinstance(source, Record) else f"[doc {source.uri}]"
     text = render.inline(printable(sentence.text), ask.MAX_CHARS)
-    return " ".join(["-", tag, text, *(f"[{note}]" for note in sentence.warnings)])
+    notes = sentence.warnings
+    if source.visibility != "team":
+        notes.append(source.visibility)
+    return " ".join(["-", tag, text, *(f"[{note}]" for note in notes)])
 
 
 def _section(ws: Workspace, args: Arguments) -> Reply:

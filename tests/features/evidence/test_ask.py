@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks import claims as benchmark
 from pm_memory.features.evidence.claims import comparing, reading
-from tests.support import call, commit, decide, pm_json, refused, write
+from tests.support import call, commit, decide, git, pm_json, refused, write
 
 WINDOW = "Customers can request a refund within 30 days. The finance team approves each refund."
 
@@ -104,3 +104,31 @@ def test_most_paraphrases_and_few_false_claims_are_supported(tmp_path):
     false = [verdict == "supported" for _, label, verdict in found if label != "+"]
     assert sum(true) >= 0.7 * len(true)
     assert sum(false) <= 0.05 * len(false)
+
+
+def test_the_title_of_a_failed_attempt_supports_nothing(ws):
+    note = {"title": "Use Kafka for events", "summary": "Kafka dropped messages."}
+    call(ws, "save_note", type="failed_attempt", **note)
+    assert verdict(ws, "We use Kafka for events") != "supported"
+    assert verdict(ws, "Kafka dropped messages") == "supported"
+
+
+def test_what_holds_only_for_some_does_not_support_all():
+    evidence = "Refunds are allowed for EU customers only."
+    assert compared(evidence, "Refunds are allowed for all customers") == {"not_found"}
+    assert compared(evidence, "Refunds are allowed for EU customers") == {"supported"}
+
+
+def test_an_unmerged_branchs_memory_supports_nothing_elsewhere(ws, repo):
+    commit(repo, {".gitignore": ".memory/\n"})
+    git(repo, "switch", "-qc", "spike")
+    commit(repo, {"duck.py": "import duckdb\n"})
+    decide(ws, "Storage", "Orders are kept in DuckDB.")
+    assert verdict(ws, "Orders are kept in DuckDB") == "supported"
+    git(repo, "switch", "-q", "main")
+    assert verdict(ws, "Orders are kept in DuckDB") == "not_found"
+
+
+def test_private_evidence_is_marked(ws):
+    decide(ws, "Refund window", WINDOW, visibility="private")
+    assert "30 days. [private]" in call(ws, "ask", question="refund window").text

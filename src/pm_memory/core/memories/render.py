@@ -82,9 +82,14 @@ def headline(record: Record) -> str:
     return " ".join([title, *(f"[{note}]" for note in _title_warnings(record))])
 
 
+def is_undecided(record: Record) -> bool:
+    """Whether it is a decision record that is only proposed."""
+    return UNDECIDED in record.summary[:40]
+
+
 def _title_warnings(record: Record) -> list[str]:
     """Without its summary, a proposal would read as a decision."""
-    if UNDECIDED in record.summary[:40]:
+    if is_undecided(record):
         return ["not yet accepted", *warnings(record)]
     return warnings(record)
 

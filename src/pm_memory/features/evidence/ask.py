@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pm_memory.base import filler
 from pm_memory.base.memory import Json, Record, clip
+from pm_memory.base.memory_types import FAILED_ATTEMPT
 from pm_memory.base.redact.scrub import redact
 from pm_memory.base.words import words
 from pm_memory.core.documents.cite import Passage
@@ -42,10 +43,22 @@ class Sentence(NamedTuple):
         return self.source.is_stale
 
     @property
+    def is_doubtful(self) -> bool:
+        """Whether it is out of date, disputed, only proposed, or about another branch's code."""
+        source = self.source
+        if isinstance(source, Passage):
+            return self.is_stale
+        is_open = bool(source.conflicts) or render.is_undecided(source)
+        return source.is_stale or source.is_unmerged or is_open
+
+    @property
     def asserts(self) -> bool:
-        """A question and a todo say nothing of how things are."""
-        is_open_work = isinstance(self.source, Record) and self.source.traits.nature == "work"
-        return not is_open_work and not self.text.endswith("?") and len(self.text) <= MAX_CHARS
+        """A question, a todo and the name of a failed attempt say nothing of how things are."""
+        if isinstance(self.source, Record):
+            was_given_up = self.source.type == FAILED_ATTEMPT.name and self.text == self.heading
+            if was_given_up or self.source.traits.nature == "work":
+                return False
+        return not self.text.endswith("?") and len(self.text) <= MAX_CHARS
 
     @property
     def warnings(self) -> list[str]:
@@ -158,17 +171,16 @@ def _check(claim: str, sources: list[Record | Passage], alike: AreAlike) -> Chec
     if sum(len(part.tokens) for part in parts) < 2:
         return Checked(claim, "not_found", [])
     support: list[Sentence] = []
-    stale_support: list[Sentence] = []
+    weak_support: list[Sentence] = []
     against: list[tuple[float, Sentence]] = []
     for source in sources:
         readings = list(_readings(source))
         best = [_best(part, readings, alike) for part in parts]
         sentences = [sentence for _, sentence in best if sentence]
         if all(comparison.verdict == "supported" for comparison, _ in best):
-            is_doubtful = sentences[0].is_stale or (isinstance(source, Record) and source.conflicts)
-            (stale_support if is_doubtful else support).extend(_distinct(sentences))
+            (weak_support if sentences[0].is_doubtful else support).extend(_distinct(sentences))
         for comparison, sentence in best:
-            if comparison.verdict == "contradicted" and sentence and not sentence.is_stale:
+            if comparison.verdict == "contradicted" and sentence and not sentence.is_doubtful:
                 against.append((comparison.share, sentence))
     against.sort(key=lambda pair: -pair[0])
     # Another source with all of the claim's words and the opposite sense outweighs support.
@@ -176,7 +188,7 @@ def _check(claim: str, sources: list[Record | Passage], alike: AreAlike) -> Chec
         return Checked(claim, "contradicted", [against[0][1], *support[:1]])
     if support:
         return Checked(claim, "supported", support[:_SENTENCES])
-    return Checked(claim, "not_found", stale_support[:1])
+    return Checked(claim, "not_found", weak_support[:1])
 
 
 def _readings(source: Record | Passage) -> Iterator[tuple[Sentence, Clause, list[Token]]]:

@@ -38,7 +38,8 @@ def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAli
     share = 1 - len(missing) / len(claim.tokens)
     if len(missing) == 1 and len(pairs) >= 2 and _is_reworded(missing[0], spare, pairs, alike):
         missing = []
-    overstates = claim.is_strong and evidence.is_weak and not evidence.is_strong
+    is_limited = evidence.is_weak or any(token.text == "only" for token in spare)
+    overstates = claim.is_strong and is_limited and not evidence.is_strong
     if evidence.hedges - claim.hedges or (overstates and not evidence.negations):
         return Comparison("not_found", share, len(pairs))
     if missing:
