@@ -16,7 +16,7 @@ Origin = Literal["prompt", "transcript", "commit"]
 
 KEPT_DAYS = 30
 MOST_PER_ORIGIN = 50
-# The share of the shorter text's words that the other must have, for both to say the same.
+# The share of the shorter text's words that the other must have, for a purge to erase a candidate.
 _SHARED_WORDS = 0.4
 _SCHEMA = """
 CREATE TABLE candidates (id TEXT PRIMARY KEY, origin TEXT, at REAL NOT NULL, data TEXT NOT NULL);
@@ -120,15 +120,15 @@ def withdraw(ws: Workspace, ids: list[str]) -> int:
     )
 
 
-def erase_restated(ws: Workspace, contents: list[Json]) -> None:
-    """Erase, from every byte of the file, the candidates that say what these memories said."""
+def erase_related(ws: Workspace, contents: list[Json]) -> None:
+    """Erase, from every byte of the file, the candidates that may say what these memories said."""
     if exists(ws):
-        close(ws, restated(read(ws), contents))
+        close(ws, _related(read(ws), contents))
         _opened(ws).compact()
 
 
-def restated(candidates: list[Candidate], contents: Iterable[Json]) -> list[str]:
-    """The ids of the candidates that one of these memories says too, in its own words."""
+def _related(candidates: list[Candidate], contents: Iterable[Json]) -> list[str]:
+    """The ids of those that share words with a memory. A purge had better erase one too many."""
     own_words = {candidate.id: subject_words(candidate.text) for candidate in candidates}
     found = set()
     for content in contents:

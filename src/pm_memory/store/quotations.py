@@ -18,7 +18,7 @@ def erase(ws: Workspace, contents: list[Json]) -> None:
     with ws.store.transaction():
         _erase_from_summaries(ws.store, purged)
         ws.store.set_meta(oplog.PURGE_UNFINISHED, 1)
-    inbox.erase_restated(ws, contents)
+    inbox.erase_related(ws, contents)
     transcripts.erase(ws, purged)
     # A request may hold the same thing in other words, so none of them is kept.
     notes = local(ws)

@@ -67,6 +67,67 @@ def test_a_candidate_that_the_agent_saved_in_other_words_disappears(ws):
     assert texts(ws) == ["Never log card numbers."]
 
 
+@pytest.mark.parametrize(
+    ("said", "title", "summary"),
+    [
+        ("Never log card numbers.", "Card data", "Card numbers must not be logged."),
+        ("Remember this: staging uses port 5433.", "Ports", "The staging port is 5433."),
+        ("From now on, never deploy on Fridays.", "No Friday deploys", "Nobody is on call."),
+        ("Prefer tabs over spaces.", "Indentation", "Use tabs instead of spaces."),
+        ("Never use `any`.", "Types", "Never use `any`, since it hides mistakes."),
+        ("Никогда не пушь в main.", "Ветки", "Не пушь в main."),
+        ("永远不要提交密钥。", "密钥", "永远不要提交密钥。"),
+    ],
+)
+def test_a_save_that_restates_a_candidate_takes_its_place(ws, said, title, summary):
+    offer(ws, said)
+    call(ws, "save_decision", title=title, summary=summary)
+    assert texts(ws) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "title", "summary"),
+    [
+        ("Never log card numbers.", "Card numbers are checked by Luhn", "Failures go to the log."),
+        ("Never use Redis for sessions.", "Use Redis for sessions", "Sessions live in Redis."),
+        ("Always squash commits.", "History", "Do not always squash commits."),
+        ("Always use pnpm, not yarn.", "Installs", "Use yarn, not pnpm."),
+        ("Prefer tabs over spaces.", "Indentation", "Prefer spaces over tabs."),
+        ("Never deploy the shop on Fridays.", "Deploys", "Never deploy the shop on Mondays."),
+        ("Always lint before a commit.", "Linting", "Lint after a commit."),
+        ("Never add comments.", "Comments", "Never remove comments."),
+        ("Never log tokens or card numbers.", "Logs", "Never log card numbers."),
+        ("Never use print.", "Reports", "The monthly report does not print totals."),
+        ("Never use `any`.", "Use zod for parsing", "It validates any input."),
+        ("Никогда не пушь в main.", "CI runs on main", "The workflow triggers on main only."),
+    ],
+)
+def test_an_unrelated_or_opposite_save_leaves_a_candidate(ws, said, title, summary):
+    offer(ws, said)
+    call(ws, "save_decision", title=title, summary=summary)
+    assert texts(ws) == [said]
+
+
+def test_a_dead_end_with_a_rules_words_leaves_it(ws):
+    offer(ws, "Always cache prices in Redis.")
+    pm("add", "failed_attempt", "Cache prices in Redis", "They went stale.")
+    assert texts(ws) == ["Always cache prices in Redis."]
+
+
+@pytest.mark.parametrize(
+    ("said", "saved"),
+    [
+        ("Remember this: staging uses port 5433.", "staging uses port 5433."),
+        ("Please remember that staging uses port 5433.", "staging uses port 5433."),
+        ("Merk dir: Staging läuft auf Port 5433.", "Staging läuft auf Port 5433."),
+        ("Never again: a force push to main.", "Never again: a force push to main."),
+    ],
+)
+def test_an_accepted_candidate_loses_the_request_to_remember_it(ws, said, saved):
+    [id] = offer(ws, said)
+    assert inbox.accept(ws, id).record.summary == saved
+
+
 def test_a_purge_of_its_memory_erases_a_candidate(ws, repo):
     offer(ws, RULE, "Never log card numbers.")
     saved = call(ws, "save_preference", title="Installs", summary="pnpm only; yarn breaks links.")

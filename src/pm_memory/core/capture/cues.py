@@ -86,6 +86,22 @@ SYMPTOMS = frozenset(
     starts stops closes opens updates resolves reaches arrives seems ending called reached released
     fired triggered executed empty null undefined false zero""".split()
 )
+# The same in other languages. The verbs are in forms that cannot be read as an order.
+HOW_OFTEN = frozenset(
+    """immer nie niemals toujours jamais siempre nunca jamás sempre altijd nooit zawsze nigdy
+    всегда никогда завжди ніколи हमेशा selalu""".split()
+)
+FAULTS = frozenset(
+    """schlägt fehlschlägt scheitert stürzt abstürzt hängt bricht funktioniert klappt lädt
+    erscheint kommt zeigt liefert wirft bleibt dauert bekomme kriege échoue échouent plante
+    plantent saffiche saffichent apparaît napparaît fonctionne fonctionnent marche souvre narrive
+    jobtiens falla fallan funciona funcionan aparece aparecen cuelga rompe bloquea tarda obtengo
+    falha falham trava quebra funcionam aparecem demora fallisce falliscono funziona appare
+    faalt mislukt crasht hangt werkt verschijnt laadt działa zawodzi zawiesza wywala pojawia
+    zwraca падает падают зависает вылетает ломается работает срабатывает появляется
+    отображается загружается открывается завершается возвращает выдаёт выдает показывает падає
+    зависає працює повертає फेल क्रैश gagal""".split()
+)
 # The wish is for this task alone.
 ONLY_FOR_NOW = _phrases(
     """for now, for the moment, this time, just this once, for this one, right now,
@@ -103,6 +119,18 @@ OPENERS = frozenset(
 QUESTION_WORDS = frozenset(
     "why how what whats when where which who is are does did do can could should would".split()
 )
+WHY = _phrases(
+    """warum, wieso, weshalb, pourquoi, est-ce que, por qué, por que, perché, come mai, waarom,
+    dlaczego, czemu, neden, почему, зачем, отчего, чому, لماذا, tại sao, kenapa, mengapa"""
+)
+# A pattern for an opening that only asks to keep what follows.
+PREAMBLE = (
+    r"(?i)^(?:please,? )?(?:(?:remember|note|keep in mind|bear in mind) that (?!\w+[.!]?$)"
+    r"|(?:remember(?: this| that)?|reminder|note to self|make a note|keep in mind|new rule"
+    r"|for (?:the record|future reference)|merke? dir(?: das)?|retiens(?: ceci| ça)?"
+    r"|recuerda(?: esto)?|lembre(?:-se)?(?: disso)?|ricorda|onthoud|zapamiętaj|запомни(?: это)?"
+    r"|请?记住|記住|覚えておいて|기억해) ?[:：] *(?:[-*] )?)"
+)
 
 # Languages that are written without spaces, or with endings joined to the word.
 UNSPACED_OUTRIGHT = frozenset(
@@ -116,3 +144,9 @@ UNSPACED_GENERAL = frozenset(
     必ず 常に 絶対に 決して 使わないで いつも使 ルールとして 統一して 항상 절대 반드시 금지
     하지마 사용하지""".split()
 )
+# Straight after one of those, these report a fault.
+UNSPACED_FAULTS = tuple(
+    """失败 失敗 报错 報錯 崩溃 超时 卡住 卡在 无法 無法 不显示 为空 エラーに エラーが 落ちる
+    落ちま 실패해 실패합 실패한 오류가 에러가""".split()
+)
+UNSPACED_WHY = ("为什么", "為什麼", "なぜ", "どうして")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from pm_memory.base.memory import Json, digest, normalise
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.core.capture.restating import restated
+from pm_memory.core.capture.spoken import without_preamble
 from pm_memory.errors import PmError
 from pm_memory.store import inbox, memories
 from pm_memory.store.inbox import Candidate, Origin
@@ -63,11 +65,10 @@ def waiting(ws: Workspace) -> list[Candidate]:
     saved = set()
     for db in ws.stores():
         for record in memories.saved_since(db, candidates[-1].created_at, _RECENT_SAVES):
-            # A memory that was made of one candidate says nothing about the others, and a
-            # summary only mentions what was said.
-            if "candidate" not in record.source and record.traits.nature != "event":
+            # A memory that was made of one candidate says nothing about the others.
+            if "candidate" not in record.source:
                 earlier = [c for c in candidates if c.created_at <= record.updated_at]
-                saved.update(inbox.restated(earlier, [record.content]))
+                saved.update(restated(earlier, [record]))
     inbox.close(ws, sorted(saved))
     return [candidate for candidate in candidates if candidate.id not in saved]
 
@@ -102,6 +103,8 @@ def accept(
         "files": list(candidate.files),
     }
     fields.update({field: value for field, value in (edits or {}).items() if value is not None})
+    if fields["summary"] == candidate.body and candidate.origin != "commit":
+        fields["summary"] = without_preamble(candidate.body)
     source = {"candidate": candidate.origin, "fromCommit": candidate.commit}
     draft = adding.new_draft(
         ws, type or candidate.type, fields, visibility=visibility, source=source, seen=seen

@@ -57,6 +57,14 @@ def is_outright(sentence: str) -> bool:
     return _has(_normalised(sentence), cues.OUTRIGHT) or _has(sentence, cues.UNSPACED_OUTRIGHT)
 
 
+def without_preamble(statement: str) -> str:
+    """The statement without an opening such as "Remember this:", which only asks to keep it."""
+    rest = re.sub(cues.PREAMBLE, "", statement)
+    if len(rest.encode()) < _SHORTEST_KEPT:
+        return statement
+    return rest
+
+
 def own_words(prompt: str) -> str:
     """The prompt without the code, logs and quotations that were pasted into it."""
     outside_fences = "\n".join(prompt.split("```")[::2])
@@ -106,12 +114,12 @@ def _may_hold_a_cue(text: str) -> bool:
 
 def _is_lasting(sentence: str) -> bool:
     said = re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”|\S+[-_/.=]\w\S*[-_/.=]\S+|--\S+', "it", sentence)
-    words = _without_look_alikes(_normalised(said))
+    words = _without_fault_reports(_without_look_alikes(_normalised(said)))
     if _has(words, cues.OUTRIGHT) or _has(said, cues.UNSPACED_OUTRIGHT):
         return True
     if _is_question(said, words) or _has(words, cues.ONLY_FOR_NOW):
         return False
-    if _has(words, cues.GENERAL) or _has(said, cues.UNSPACED_GENERAL):
+    if _has(words, cues.GENERAL) or _has_unspaced_rule(said):
         return True
     return _asks_to_stop_a_habit(words) or _is_about_every_case(words)
 
@@ -140,14 +148,39 @@ def _without_look_alikes(words: str) -> str:
     return f" {' '.join(kept)} "
 
 
+def _without_fault_reports(words: str) -> str:
+    """Without the "always" of "the test always fails", in languages other than English."""
+    kept = words.split()
+    clause_start = 0
+    for at, word in enumerate(kept):
+        if word == "^":
+            clause_start = at
+        elif word in cues.HOW_OFTEN:
+            # The verb stands before it, or just after. A later one is in a clause of its own.
+            near = kept[clause_start : at + 3]
+            if not cues.FAULTS.isdisjoint(near):
+                kept[at] = "it"
+    return f" {' '.join(kept)} "
+
+
+def _has_unspaced_rule(sentence: str) -> bool:
+    for cue in cues.UNSPACED_GENERAL:
+        _, found, rest = sentence.partition(cue)
+        if found and not rest.lstrip().startswith(cues.UNSPACED_FAULTS):
+            return True
+    return False
+
+
 def _is_question(sentence: str, words: str) -> bool:
     """A request such as "can you always …?" is none."""
     if _has(words, (" can you ", " could you ", " would you ", " can we ", " could we ")):
         return False
     first = words.replace("^", "").split()[:2]
+    if f" {' '.join(first)} ".startswith(cues.WHY) or sentence.startswith(cues.UNSPACED_WHY):
+        return True
     asks = bool(first) and first[0] in cues.QUESTION_WORDS and first != ["do", "not"]
-    if sentence.endswith(("?", "？")):
-        return asks or "," not in sentence
+    if sentence.endswith(("?", "？", "؟")):
+        return asks or "," not in sentence or sentence.startswith("¿")
     return asks and first[0] not in ("when", "where", "do")
 
 

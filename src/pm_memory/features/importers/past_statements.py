@@ -9,7 +9,8 @@ from pm_memory.clients.events import Message
 from pm_memory.clients.transcripts import Reading, Repository
 from pm_memory.core.capture import spoken
 from pm_memory.core.capture.inbox import new_candidate
-from pm_memory.store import inbox, memories
+from pm_memory.core.capture.restating import restated
+from pm_memory.store import memories
 from pm_memory.store.inbox import Candidate
 from pm_memory.store.workspace import Workspace
 
@@ -36,7 +37,7 @@ def candidates(ws: Workspace) -> list[Candidate]:
     best = [newest[key] for key in sorted(newest, key=rank, reverse=True)[: 2 * MOST_OFFERED]]
     found = [new_candidate("transcript", text, PREFERENCE.name) for text, _ in best]
     saved = memories.saved_since(ws.store, "", _COMPARED_MEMORIES)
-    known = inbox.restated(found, [record.content for record in saved])
+    known = restated(found, saved)
     return [candidate for candidate in found if candidate.id not in known][:MOST_OFFERED]
 
 
