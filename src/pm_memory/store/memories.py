@@ -227,13 +227,24 @@ def commands_starting_with(db: Database, words: str, folder: str) -> int:
 
 def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> list[Record]:
     """The task summaries that were saved on a branch since a time, newest first."""
+    return _summaries(db, _SOURCE_BRANCH, branch, since, limit)
+
+
+def summaries_at(db: Database, commit: str, since: str, limit: int) -> list[Record]:
+    """The same for those that were saved while a commit was checked out, on any branch."""
+    return _summaries(db, f"json_extract(m.data, '{_SOURCE}.commit')", commit, since, limit)
+
+
+def _summaries(
+    db: Database, column: str, value: str | None, since: str, limit: int
+) -> list[Record]:
     # `IS TRUE` leaves SQLite only the index by time. INDEXED BY would fail in a TeamWorkspace.
     clause = (
         f"WHERE ({ACTIVE}) IS TRUE AND m.type = '{TASK_SUMMARY.name}' "
         "AND m.updated_at >= ? "
-        f"AND {_SOURCE_BRANCH} IS ? ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
+        f"AND {column} IS ? ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
     )
-    return select(db, clause, since, branch, limit)
+    return select(db, clause, since, value, limit)
 
 
 def covering(db: Database, path: str) -> dict[str, str]:

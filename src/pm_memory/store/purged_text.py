@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pm_memory.base.memory import Json
+from pm_memory.base.memory_types import TASK_SUMMARY
 from pm_memory.store.inbox import subject_words
 
 MARK = "[purged]"
@@ -17,6 +18,8 @@ class PurgedText:
     def __init__(self, contents: list[Json]) -> None:
         self.commands = {content["command"] for content in contents if "command" in content}
         self._quotation = _pattern(self.commands, contents)
+        # A conversation that carries on another repeats its requests, however short they are.
+        self._requests = {sentence for content in contents for sentence in _requests_of(content)}
         # A command's words are those of many other commands, so only a quotation of it counts.
         self._statements = [
             subject_words(sentence)
@@ -44,12 +47,18 @@ class PurgedText:
         parts = re.split(_BETWEEN, text)
         for at in range(0, len(parts), 2):
             words = subject_words(parts[at])
-            if words & subject or self._restated_by(words):
+            if words & subject or self._restated_by(words) or self._is_a_request(parts[at]):
                 parts[at] = MARK
         text = "".join(parts)
         if self._quotation:
             return self._quotation.sub(MARK, text)
         return text
+
+    def _is_a_request(self, sentence: str) -> bool:
+        start = sentence.removesuffix("…")
+        if start and start != sentence:  # it was cut to size
+            return any(request.startswith(start) for request in self._requests)
+        return sentence in self._requests
 
     def _restated_by(self, words: set[str]) -> set[str]:
         found: set[str] = set()
@@ -61,6 +70,15 @@ class PurgedText:
 
 def _sentences(text: str) -> list[str]:
     return re.split(_BETWEEN, text)[::2]
+
+
+def _requests_of(content: Json) -> list[str]:
+    """The sentences in which a conversation's summary says what was asked."""
+    if content.get("type") != TASK_SUMMARY.name:
+        return []
+    asked = re.findall(r"\AAsked: .*", str(content.get("summary", "")))
+    sentences = _sentences("\n".join([str(content.get("title", "")), *asked]))
+    return [sentence for sentence in sentences if sentence]
 
 
 def _pattern(commands: set[str], contents: list[Json]) -> re.Pattern[str] | None:

@@ -6,8 +6,8 @@ import pytest
 
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import resume
-from pm_memory.core.memories import render
-from tests.support import call, commit, git, write
+from pm_memory.core.memories import listings, render, update
+from tests.support import call, commit, files_holding, git, write
 
 
 @pytest.fixture
@@ -123,3 +123,74 @@ def test_a_small_pack_names_the_last_conversation_and_the_rest_comes_on_request(
     later = new_talk("two")
     assert "): Add refunds" in later.start()
     assert "Left: the footer." in later.prompt("continue where we left off")
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+@pytest.mark.parametrize(
+    "prompt", ["Continue where we left off", "continue", "ok, keep going", "mach weiter", "继续"]
+)
+def test_a_conversation_that_only_continues_carries_on_the_request(
+    yesterday, new_talk, prompt, is_told
+):
+    for session in ("two", "three"):
+        talk = new_talk(session)
+        if is_told:
+            talk.start()
+        talk.turn(prompt, "a.py")
+        talk.start("compact")
+        talk.turn("yes", "b.py", said="Wrote the migration.")
+    told = new_talk("four").start()
+    assert "- Asked: Add refunds → Cover partial refunds\n- Done: Wrote the migration." in told
+
+
+def test_later_requests_follow_the_one_that_was_carried_on(yesterday, new_talk):
+    today = new_talk("two")
+    today.turn("continue", "a.py")
+    today.turn("Document the endpoint", "b.py")
+    asked = "- Asked: Add refunds → Cover partial refunds → Document the endpoint\n"
+    assert asked in new_talk("three").start()
+
+
+def test_continuing_a_request_of_its_own_carries_nothing_on(yesterday, new_talk):
+    today = new_talk("two")
+    today.start()
+    today.turn("Restyle the footer", "a.py")
+    today.turn("continue", "b.py")
+    assert "- Asked: Restyle the footer\n" in new_talk("three").start()
+
+
+@pytest.mark.parametrize("asked", ["Add zebrafish", "Hi. Add zebrafish. " + "Do it well, " * 30])
+def test_a_purge_erases_a_request_where_it_was_carried_on(ws, repo, talk, new_talk, asked):
+    talk.turn(asked, "a.py")
+    talk.turn("Feed zebrafish", "a.py")
+    [first] = listings.everything(ws)
+    today = new_talk("two")
+    today.turn("continue", "b.py")
+    update.purge(ws, first.id)
+    assert files_holding("zebrafish", repo) == []
+    today.turn("continue", "c.py")
+    assert files_holding("zebrafish", repo) == []
+
+
+@pytest.mark.parametrize("file", ["app.py", "new/theme.py"])
+def test_it_follows_uncommitted_work_to_a_new_branch(repo, talk, new_talk, file):
+    talk.turn("Add dark mode", file, said="Remaining: persist the choice.")
+    git(repo, "switch", "-qc", "dark")
+    assert "- Left: persist the choice." in new_talk("two").start()
+    commit(repo)
+    assert "- Left: persist the choice." in new_talk("three").prompt("Where were we?")
+
+
+@pytest.mark.parametrize("put_away", [("commit", "-qam", "Dark mode"), ("stash", "-q")])
+def test_a_new_branch_without_the_work_is_told_nothing(repo, talk, new_talk, put_away):
+    talk.turn("Add dark mode", "app.py")
+    git(repo, *put_away)
+    git(repo, "switch", "-qc", "other")
+    assert "Last conversation" not in new_talk("two").start()
+
+
+def test_a_failed_command_is_named_with_its_folder(repo, talk, new_talk):
+    write(repo, {"web/index.js": ""})
+    talk.run("cd web && npm test")
+    talk.run("cd web && npm test", exit_code=1, output="1 failed")
+    assert "in this worktree: `npm test` in web/" in new_talk("two").start()

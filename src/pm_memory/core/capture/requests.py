@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from pm_memory.base.memory import clip
 from pm_memory.base.private_text import without_private
-from pm_memory.base.resuming import asks_to_resume
+from pm_memory.base.resuming import asks_to_resume, only_says_to_go_on
 from pm_memory.clients.events import Event
 from pm_memory.core.capture import spoken
 from pm_memory.store.local import local
@@ -59,18 +59,37 @@ def catch_up(ws: Workspace, event: Event) -> None:
 
 def of_session(ws: Workspace, session: str, since: float = 0) -> list[str]:
     """In order, without greetings and replies like "yes, go on" unless there is nothing else."""
-    query = "SELECT text FROM requests WHERE session = ? AND text != '' AND at > ? ORDER BY rowid"
-    texts = list(dict.fromkeys(local(ws).column(query, session, since)))
+    texts = _texts(ws, session, since)
     real = [text for text in texts if _asks_for_something(text)]
     if real or since:
         return real
     return texts[:1]
 
 
+def after_earlier(earlier: list[str], own: list[str]) -> list[str]:
+    """The requests of a conversation that carries on another. "Continue" itself is none."""
+    return list(dict.fromkeys([*earlier, *filter(_asks_for_something, own)])) or own
+
+
+def opens_by_resuming(ws: Workspace, session: str) -> bool:
+    """Whether the person asked to go on with earlier work before they asked for anything else."""
+    for text in _texts(ws, session):
+        if asks_to_resume(text) or only_says_to_go_on(text):
+            return True
+        if _asks_for_something(text):
+            return False
+    return False
+
+
+def _texts(ws: Workspace, session: str, since: float = 0) -> list[str]:
+    query = "SELECT text FROM requests WHERE session = ? AND text != '' AND at > ? ORDER BY rowid"
+    return list(dict.fromkeys(local(ws).column(query, session, since)))
+
+
 def _asks_for_something(text: str) -> bool:
     from pm_memory.base import filler
 
-    if asks_to_resume(text) and len(text.split()) < 10:
+    if only_says_to_go_on(text) or (asks_to_resume(text) and len(text.split()) < 10):
         return False
     if len(text.split()) < 2 and text.isascii():
         return False

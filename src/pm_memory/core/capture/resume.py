@@ -103,10 +103,17 @@ def _uncommitted(ws: Workspace, record: Record) -> list[str]:
 
 
 def _failing_commands(ws: Workspace) -> list[str]:
-    commands = [f"`{record.content['command']}`" for record in failures.failed_here(ws)]
+    commands = [_with_folder(record) for record in failures.failed_here(ws)]
     if not commands:
         return []
     return [f"Failed when last run in this worktree: {_listed(commands)}"]
+
+
+def _with_folder(command: Record) -> str:
+    text = f"`{command.content['command']}`"
+    if command.content.get("folder"):
+        text += f" in {command.content['folder']}/"
+    return text
 
 
 def _inbox_line(ws: Workspace, event: Event) -> list[str]:

@@ -148,6 +148,8 @@ def _save(
     if not (files or asked):
         return None
     require_free(ws)
+    if requests.opens_by_resuming(ws, event.session):
+        asked = requests.after_earlier(_resumed_requests(ws, event.session, earlier), asked)
     ran = map(ws.find, work_log.subjects(ws, event.session, "ran", _MAX_COMMANDS))
     has_edited = done.get("edited", Tally()).is_unsummarised
     fields = {
@@ -158,6 +160,27 @@ def _save(
     }
     source = {"why": why, "worktree": git.worktree_name(ws.project)}
     return save_from_hook(ws, TASK_SUMMARY.name, fields, "private", source)
+
+
+def _resumed_requests(ws: Workspace, session: str, earlier: Record | None) -> list[str]:
+    """What was asked in the conversation that this one carries on. Nothing, if that was purged."""
+    from pm_memory.core.memories import handover, last_conversation
+
+    told = work_log.subjects(ws, session, "resumed", _RECENT_SAVES)
+    if earlier and earlier.id in told:  # after a compaction it is told its own summary
+        told.remove(earlier.id)
+    record = None
+    if told:
+        record = memories.get(ws.store, told[0])
+    elif not earlier and not last_conversation.is_merged(ws):
+        record = last_conversation.find(ws)
+    if not record:
+        return []
+    work_log.note(ws, session, "resumed", record.id)
+    asked = handover.requests_in(record.summary)
+    if record.is_automatic and not asked:
+        return []  # its title only names files
+    return [record.title, *(text for text in asked[1:] if text not in record.title)]
 
 
 def _described(

@@ -1,5 +1,6 @@
 """Finding the summary of the work that was last done on this branch, in this worktree."""
 
+import re
 import time
 from pathlib import Path
 
@@ -22,7 +23,31 @@ def find(ws: Workspace, session: str = "") -> Record | None:
     summaries = memories.summaries_on(ws.store, branch, since, _CONSIDERED)
     here = [record for record in summaries if _was_done_here(ws, record)]
     own = [record for record in here if session and record.source.get("session") == session]
-    return next(iter(own or here), None)
+    return next(iter(own or here), None) or _brought_along(ws, branch, since)
+
+
+def _brought_along(ws: Workspace, branch: str | None, since: str) -> Record | None:
+    """The summary of work that was still uncommitted when `git checkout -b` made this branch."""
+    if not ws.project.common_dir or not branch:
+        return None
+    moves = read_git_file(ws.project.common_dir / "logs/refs/heads" / branch)
+    created = re.match(r"0+ (\w+) .* (\d+) [-+]\d+\tbranch: Created from", moves)
+    if not created:
+        return None
+    start, created_by = created[1], timestamp(int(created[2]) + 1)  # git keeps whole seconds
+    for record in memories.summaries_at(ws.store, start, since, _CONSIDERED):
+        if record.updated_at < created_by and _was_done_here(ws, record):
+            return record if _differ_from(ws.project.root, start, record.files) else None
+    return None
+
+
+def _differ_from(root: Path, commit: str, files: list[str]) -> bool:
+    """Whether any of the files is new or changed since a commit, be it committed or not."""
+    if not files:
+        return False
+    only = [f":(literal){file}" for file in files]
+    changed = git.ask(root, "diff", "--name-only", commit, "--", *only)
+    return bool(changed or git.ask(root, "ls-files", "-o", "--exclude-standard", "--", *only))
 
 
 def is_merged(ws: Workspace) -> bool:
