@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from pm_memory.base import status_marks
+
 _MAX_SENTENCES = 60
 _COMMENT = r"(?s)<!--.*?(?:-->|\Z)"
 _HEADING = r"(#{1,6}|={1,6})\s+(.*)"
@@ -60,7 +62,8 @@ def link(document: str, quotation: str, line: int) -> list[str]:
 
 def says_it_has_ended(document: str) -> bool:
     """Whether a decision record's status is one of those that take it out of force."""
-    status = re.search(_STATUS, document)
+    lines = status_marks.with_badges_in_words(document).split("\n")
+    status = re.search(_STATUS, "\n".join(map(status_marks.without_unticked, lines)))
     return status is not None and status[1].lower() in _ENDED
 
 

@@ -1,7 +1,10 @@
 import pytest
 
+from pm_memory.base import quotes
+from pm_memory.base.memory import UNDECIDED
 from pm_memory.core.memories import update
 from pm_memory.features.importers import adr
+from pm_memory.features.importers.run import import_discovered, import_path
 from tests.features.importers.samples import (
     MADR,
     MADR_TEMPLATE,
@@ -11,7 +14,7 @@ from tests.features.importers.samples import (
     log_size,
     stored,
 )
-from tests.support import refused
+from tests.support import refused, write
 
 OLD, NEW = "docs/adr/0002-use-celery.md", "docs/adr/0005-use-dramatiq.md"
 
@@ -183,3 +186,71 @@ def test_other_markup_and_layouts_give_the_same_decision(name, text):
 def test_a_status_is_read_from_a_table_either_way_round(table):
     [entry] = adr.read(f"# Use gRPC\n\n{table}\n\n## Decision\n\nUse it.\n", "0001-grpc.md")
     assert entry.status == "retired"
+
+
+def record_with(header, title="Use gRPC"):
+    return f"# {title}\n\n{header}\n\n## Decision\n\nUse it.\n"
+
+
+BADGE = "https://img.shields.io/badge"
+ACCEPTED, REJECTED = ("current", "Use it."), ("retired", "Rejected: Use it.")
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("## Status\n\n- [ ] Proposed\n- [x] Accepted\n- [ ] Rejected", ACCEPTED),
+        ("## Status\n\n- [ ] Rejected\n- [X] Accepted\n- [ ] Superseded by ADR-7", ACCEPTED),
+        ("## Status\n\n- [ ] Accepted\n- [x] Rejected\n- [ ] Superseded", REJECTED),
+        ("Status: [ ] Proposed [x] Rejected [ ] Accepted", REJECTED),
+        ("**Status:** ☐ Rejected ☑ Accepted", ACCEPTED),
+        ("- Status:\n  - [ ] Accepted\n  - [x] Rejected\n- Date: 2024-01-02", REJECTED),
+        (f"![status]({BADGE}/status-rejected-red)", REJECTED),
+        (f"![ci]({BADGE}/ci-ok-green) [![s]({BADGE}/Status-Rejected-red.svg)](a.md)", REJECTED),
+        (f'<img src="{BADGE}/status-rejected-red">', REJECTED),
+        ("![Status: Rejected](no.svg)", REJECTED),
+        (f"## Status\n\n![status]({BADGE}/status-accepted-green)", ACCEPTED),
+        (f"![build]({BADGE}/build-rejected-red)", ACCEPTED),
+    ],
+)
+def test_a_status_may_be_ticked_or_shown_as_a_badge(header, expected):
+    text = record_with(header)
+    (entry,) = adr.read(text, "3.md")
+    assert (entry.status, entry.content["summary"]) == expected
+    assert quotes.says_it_has_ended(text) == (expected == REJECTED)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "## Status\n\n- [ ] Accepted\n- [ ] Rejected",
+        "## Status\n\n![Proposed](yellow.svg)",
+        f"![status]({BADGE}/status-on%20hold-yellow)",
+    ],
+)
+def test_empty_boxes_or_an_undecided_badge_are_not_accepted(header):
+    (entry,) = adr.read(record_with(header), "3.md")
+    assert UNDECIDED in entry.content["summary"]
+
+
+def test_a_badge_beside_the_title_is_no_part_of_it():
+    (entry,) = adr.read(record_with("", f"Use gRPC ![s]({BADGE}/status-rejected-red)"), "3.md")
+    assert (entry.content["title"], entry.status) == ("Use gRPC", "retired")
+
+
+@pytest.mark.parametrize("is_discovered", [True, False])
+@pytest.mark.parametrize("older", ["[it](../0001-rest/README.md)", "[it](../0001-rest/)", "ADR-1"])
+def test_each_adr_may_have_a_folder_of_its_own(ws, repo, older, is_discovered):
+    files = {
+        "README.md": record_with("", "How we write these"),
+        "0000-template/README.md": record_with("", "Name it"),
+        "0001-rest/README.md": record_with("Status: Accepted", "Use REST"),
+        "0002-grpc/index.md": record_with(f"## Status\n\nAccepted\n\nSupersedes {older}"),
+    }
+    write(repo / "docs/adr", files)
+    if is_discovered:
+        import_discovered(ws)
+    else:
+        import_path(ws, repo / "docs/adr")
+    found = {record.title: record.status for record in stored(ws)}
+    assert found == {"Use REST": "superseded", "Use gRPC": "current"}

@@ -1,12 +1,13 @@
 """Architecture decision records, in Nygard's form, in MADR's and in their common variants."""
 
 import re
-from pathlib import PurePosixPath
+from itertools import takewhile
 
+from pm_memory.base import status_marks
 from pm_memory.base.memory import MAX_TITLE, Json, clip
 from pm_memory.base.memory_types import DECISION
 from pm_memory.errors import invalid
-from pm_memory.features.importers import adr_status, markdown, markup
+from pm_memory.features.importers import adr_paths, adr_status, markdown, markup
 from pm_memory.features.importers.entries import Entry, fitted
 from pm_memory.features.importers.markdown import Block
 
@@ -38,6 +39,7 @@ _OTHER_SECTION = re.compile(
 )
 _NOT_REASONS = ("title", "status", "date", "links", "deciders", "reviews", "authors")
 _BOLD_LABEL = re.compile(r"\*\*([\w ]{4,30}):?\*\*:?\s*(.*)", re.S)
+_OPTION = re.compile(rf"[\s*+-]*(?:{status_marks.BOX})")
 _IMAGE = re.compile(r"(?:!\[[^\]]*\]\([^()]*\)\s*)+")
 
 
@@ -49,7 +51,7 @@ def is_adr(text: str, name: str) -> bool:
 def read(text: str, name: str) -> list[Entry]:
     """The one decision in a file. None for a template, or a page without a decision."""
     fields, blocks = _parse(text, name)
-    sections, stem = _sections(blocks), PurePosixPath(name).stem
+    sections, stem = _sections(blocks), adr_paths.filed_as(name).stem
     top = next((block for block in blocks if block.kind == "heading"), None)
     title = _title(top, fields, sections, stem)
     decision = _decision(fields, sections)
@@ -73,24 +75,34 @@ def read(text: str, name: str) -> list[Entry]:
     return [Entry(line, content, standing.status, supersedes, superseded_by, end_line)]
 
 
-def number(path: str) -> str | None:
-    found = re.match(r"(?:adr[-_ ]?)?(\d+)(?!-\d\d-\d\d|\d)", PurePosixPath(path).name, re.I)
-    if not found:
-        return None
-    return found[1].lstrip("0") or "0"
-
-
-def is_named(path: str, reference: str) -> bool:
-    return reference in (PurePosixPath(path).name.lower(), number(path))
-
-
 def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
     fields, body = markdown.front_matter(text)
     blocks = markdown.blocks(markup.as_markdown(body, name))
-    blocks = [block for block in blocks if not _IMAGE.fullmatch(block.text)]
+    blocks = _without_images([part for block in blocks for part in _with_badges_in_words(block)])
     if any(block.kind == "heading" and _DECISION.fullmatch(_label(block.text)) for block in blocks):
         return fields, blocks
     return fields, [part for block in blocks for part in _with_label_as_heading(block)]
+
+
+def _with_badges_in_words(block: Block) -> list[Block]:
+    text = status_marks.with_badges_in_words(block.text).strip()
+    if text == block.text or block.text.startswith(("```", "~~~")):
+        return [block]
+    if block.kind != "heading":
+        return [block._replace(text=text)]
+    heading, _, badges = text.partition("\n")
+    return [block._replace(text=heading.strip()), block._replace(kind="paragraph", text=badges)]
+
+
+def _without_images(blocks: list[Block]) -> list[Block]:
+    """One that stands for the status stays, so that the record does not read as having none."""
+    kept: list[Block] = []
+    for block in blocks:
+        if not _IMAGE.fullmatch(block.text):
+            kept.append(block)
+        elif kept and kept[-1].kind == "heading" and _label(kept[-1].text) == "status":
+            kept.append(block._replace(text=markdown.plain(block.text).lstrip("!") or block.text))
+    return kept
 
 
 def _with_label_as_heading(block: Block) -> list[Block]:
@@ -184,7 +196,8 @@ def _status_lines(fields: Json, sections: Sections) -> list[str]:
     """Whatever the front matter, the head of the file and its sections say of its standing."""
 
     def lines(name: str) -> list[str]:
-        return [line for block in sections.get(name, ()) for line in block.text.split("\n")]
+        texts = [f"{block.box} {block.text}".strip() for block in sections.get(name, ())]
+        return [line for text in texts for line in text.split("\n")]
 
     found = [markdown.field(fields, "status")]
     for name, value in fields.items():
@@ -192,16 +205,17 @@ def _status_lines(fields: Json, sections: Sections) -> list[str]:
         if adr_status.RELATION.fullmatch(label):
             values = value if isinstance(value, list) else [value]
             found += [f"{label} {item}" for item in values if isinstance(item, str) and item]
-    for line in _columns_as_fields([*lines(""), *lines("title")]):
+    head = _columns_as_fields([*lines(""), *lines("title")])
+    for at, line in enumerate(head):
         field = _STATUS_FIELD.match(line)
         if field and field[1].lower() == "status":
-            found.append(field[2])
+            found += [field[2], *takewhile(_OPTION.match, head[at + 1 :])]
         elif field:
             found.append(f"{field[1]} {field[2]}")
     found += lines("status")
     links = [*lines("links"), *lines("more information")]
     found += filter(adr_status.RELATION.match, links)
-    return [line for line in found if line.strip()]
+    return adr_status.ticked([line for line in found if line.strip()])
 
 
 def _columns_as_fields(lines: list[str]) -> list[str]:

@@ -1,11 +1,12 @@
 """What an ADR's status lines say: whether it holds, and which others it replaces."""
 
 import re
-from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from pm_memory.base import status_marks
 from pm_memory.base.memory import UNDECIDED, clip
+from pm_memory.features.importers import adr_paths
 
 RELATION = re.compile(
     r"\b(?:(super[sc]eded|replaced|overridden)[ -]by|super[sc]edes|replaces|overrides)\b", re.I
@@ -51,6 +52,14 @@ _STANDINGS = {
 _SAY_NOTHING_NEW = ("amended", "amends", "clarifi", "supersedes", "supercedes", "replaces")
 
 
+def ticked(lines: list[str]) -> list[str]:
+    """The lines without the options whose box is empty. If that is all of them, it is undecided."""
+    kept = list(map(status_marks.without_unticked, lines))
+    if kept != lines and not any(map(_words, kept)):
+        return ["Undecided"]
+    return kept
+
+
 def standing(lines: list[str]) -> Standing:
     """By the last line that opens with a status: some teams keep the earlier ones above it."""
     found = None
@@ -93,6 +102,6 @@ def relations(lines: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
             if passive:
                 related = newer
             for link, file, digits in _REFERENCE.findall(rest):
-                name = PurePosixPath(unquote(link or file)).name.lower()
+                name = adr_paths.reference(unquote(link or file))
                 related.append(name or digits.lstrip("0") or "0")
     return tuple(dict.fromkeys(older)), tuple(dict.fromkeys(newer))

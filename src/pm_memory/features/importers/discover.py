@@ -11,7 +11,7 @@ from pm_memory.base.memory import counted
 from pm_memory.base.project import Project
 from pm_memory.clients import instruction_files
 from pm_memory.errors import PmError, from_os_error
-from pm_memory.features.importers import sources
+from pm_memory.features.importers import adr_paths, sources
 from pm_memory.features.importers.bulk import Report
 from pm_memory.features.importers.entries import Source
 
@@ -22,7 +22,7 @@ _FOREIGN = re.compile(
     re.I,
 )
 _ADR_PATH = re.compile(
-    r"(?:^|/)(?:m?adrs?|[\w-]*decisions?(?:[-_](?:records?|logs?))?)/|(?:^|/)adr[-_]?\d"
+    rf"(?:^|/)(?:{adr_paths.COLLECTION})/|(?:^|/)adr[-_]?\d"
     r"|(?:^|/)architecture/\d",
     re.I,
 )

@@ -16,7 +16,7 @@ from pm_memory.base.redact.spans import cut
 Kind = Literal["heading", "paragraph", "item", "code"]
 
 _COMMENT = re.compile(r"(`[^`\n]*`)|<!--.*?(?:-->|\Z)", re.S)
-_BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s+\[[ xX]\])?[ \t]*")
+_BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s+(\[[ xX]\]))?[ \t]*")
 _KINDS: dict[str, Kind] = {
     "heading_open": "heading",
     "paragraph_open": "paragraph",
@@ -35,6 +35,7 @@ class Block(NamedTuple):
     text: str  # without a heading's marks or an item's bullet
     level: int = 0  # of a heading
     number: str = ""  # of an item in a numbered list
+    box: str = ""  # of an item in a task list: `[ ]` or `[x]`
 
 
 def front_matter(text: str) -> tuple[Json, str]:
@@ -79,7 +80,7 @@ def blocks(text: str) -> list[Block]:
         if kind == "heading":
             block = block._replace(text=tokens[index + 1].content, level=int(token.tag[1]))
         elif kind == "item":
-            block = block._replace(text=_without_bullet(body), number=token.info)
+            block = block._replace(text=_without_bullet(body), number=token.info, box=_box(body))
         if kind != "code":
             block = block._replace(text=_COMMENT.sub(lambda found: found[1] or "", block.text))
         if block.text.strip():
@@ -94,6 +95,13 @@ def _kind(token: Token) -> Kind | None:
     if token.level == 0:
         return _KINDS.get(token.type)
     return None
+
+
+def _box(item: str) -> str:
+    bullet = _BULLET.match(item)
+    if bullet and bullet[1]:
+        return bullet[1]
+    return ""
 
 
 def _without_bullet(item: str) -> str:

@@ -4,7 +4,6 @@ A change in a file reaches its memory. A change that a person made to the memory
 file says something new about it.
 """
 
-import posixpath
 from typing import NamedTuple
 
 from pm_memory.base import git
@@ -18,7 +17,7 @@ from pm_memory.core.memories import endings, save
 from pm_memory.core.memories.adding import new_draft
 from pm_memory.core.memories.draft import Draft
 from pm_memory.errors import PmError
-from pm_memory.features.importers import adr, ledger, pairing
+from pm_memory.features.importers import adr_paths, ledger, pairing
 from pm_memory.features.importers.bulk import Report, key_of, prepared, transaction, with_source
 from pm_memory.features.importers.entries import Entry, Place, Source, place_of
 from pm_memory.features.importers.ledger import Imported
@@ -215,8 +214,8 @@ class _Run:
         twin = self._owner(draft)
         if not twin or (own and twin.id == own.id) or not self._has_other_file(twin, source):
             return draft
-        number = adr.number(source.path)
-        tells_apart = number and number != adr.number(twin.source["path"])
+        number = adr_paths.number(source.path)
+        tells_apart = number and number != adr_paths.number(twin.source["path"])
         suffix = f" (ADR {number})" if tells_apart else f" ({source.path})"
         title = clip(twin.title, max(MAX_TITLE - len(suffix), 40)) + suffix
         return draft._replace(content={**draft.content, "title": title})
@@ -296,8 +295,8 @@ class _Run:
         """The id of the ADR in the same folder that has this file name or number."""
         for place in (*self.decisions, *self.earlier):
             origin, path = place
-            is_near = origin == near[0] and posixpath.dirname(path) == posixpath.dirname(near[1])
-            if is_near and adr.is_named(path, reference):
+            is_near = origin == near[0] and adr_paths.are_filed_together(path, near[1])
+            if is_near and adr_paths.is_named(path, reference):
                 if place in self.decisions:
                     return self.decisions[place][0]
                 return next(reversed(self.earlier[place]))

@@ -9,7 +9,14 @@ from pm_memory.base.memory import parse_choice
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.core.capture import inbox
 from pm_memory.errors import PmError, invalid
-from pm_memory.features.importers import discover, history, past_statements, sources, undo
+from pm_memory.features.importers import (
+    adr_paths,
+    discover,
+    history,
+    past_statements,
+    sources,
+    undo,
+)
 from pm_memory.features.importers.bulk import Report
 from pm_memory.features.importers.entries import Source
 from pm_memory.features.importers.reading import check_readable
@@ -91,8 +98,8 @@ def _load(ws: Workspace, located: Located, format: str) -> Source:
 
 def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) -> list[Source]:
     found = []
-    for file in sorted(filter(Path.is_file, folder.iterdir())):
-        report.path = file.name
+    for file in _files_in(folder):
+        report.path = file.relative_to(folder).as_posix()
         try:
             located = sources.locate(ws.project, file)
             kind = format if format and sources.is_prose(file.name) else sources.format_of(located)
@@ -107,3 +114,13 @@ def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) 
     if not found and not report.problems:
         raise invalid("that folder holds no ADRs, rules or build files. Name a file instead.")
     return found
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Its own files, and the ADRs that each have a folder in it."""
+    files = list(folder.iterdir())
+    for file in folder.glob("*/*"):
+        has_own_folder = adr_paths.filed_as(file.as_posix()).parent.as_posix() == folder.as_posix()
+        if has_own_folder and sources.is_document(file.name):
+            files.append(file)
+    return sorted(filter(Path.is_file, files))
