@@ -124,3 +124,37 @@ def test_a_new_heading_does_not_undo_what_a_person_did_to_a_fragment(ws):
     update.update(ws, quotes.id, "edit", {"summary": "Use double quotes."})
     imported(ws, "AGENTS.md", "## Formatting of JavaScript\n\n- Use tabs.\n- Use single quotes.")
     assert [r.summary for r in stored(ws) if r.status == "current"] == ["Use double quotes."]
+
+
+THINGS = "- feature worklogs\n- plans that may change quickly\n- notes from examples or prototypes"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"## What belongs here\n\n{THINGS}",
+        f"## What does not belong here\n\n{THINGS}",
+        f"This folder is for:\n\n{THINGS}",
+        f"The archive contains:\n\n{THINGS.title()}",
+        "## Deploy\n\nFirst build the image.\n\nThen push it.\n\nFinally restart the pods.",
+        "To deploy, first build it.\n\nNext, push it.\n\nOnce it is there, restart the pods.",
+        "## Deploy\n\n- First build the whole image.\n- Then push it to the registry.",
+        "Zuerst das Image bauen.\n\nDanach alles hochladen.\n\nZuletzt die Pods neu starten.",
+    ],
+)
+def test_an_inventory_or_a_procedure_in_words_stays_whole(text):
+    [(_, summary)] = read(text)
+    assert summary.endswith(text.splitlines()[-1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Things to avoid\n\n- global state in request handlers\n- mocks of the real database",
+        "## Style\n\n- use type hints in all modules\n- keep every function under a page",
+        "Handlers live in one folder.\n\nFinally, never commit a secret.",
+        "First install the packages.\n\nNext.js serves the pages.",
+    ],
+)
+def test_separate_rules_in_like_words_stay_apart(text):
+    assert len(read(text)) == 2

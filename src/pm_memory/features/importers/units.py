@@ -13,12 +13,30 @@ _FEW_WORDS = 4
 _LONG_LEAD_IN = 60  # characters. Repeated before each item, it would make their titles alike.
 _SHORT_LIST = 600  # characters
 _LONG_LIST = 12  # items
+_LONG_PHRASE = 12  # words
 _STEP = re.compile(r"\W*(?:step|phase|schritt|étape|paso|passo|шаг|步骤|ステップ)\s*\d", re.I)
 _IN_ORDER = re.compile(
     r"\b(?:steps?|in (?:this )?order|procedure|workflow|process|checklist|how to)\b|步骤|手順", re.I
 )
 _LIST_OF_RULES = re.compile(
     r"\b(?:rules?|guidelines?|principles?|conventions?|standards?|practices)\b|规则|规范|ルール",
+    re.I,
+)
+# How the first step of a procedure opens in prose, and how a later one does.
+_FIRST = re.compile(
+    r"[\W_]*(?:(?:first(?:ly)?|start by|begin by|zuerst|zunächst|d['’]abord|primero|primeiro|"
+    r"сначала)(?![\w-])|首先|まず)",
+    re.I,
+)
+_LATER = re.compile(
+    r"[\W_]*(?:(?:then|next|second(?:ly)?|third(?:ly)?|after(?:wards?)?|once|finally|last(?:ly)?|"
+    r"dann|danach|anschließend|zuletzt|schließlich|ensuite|puis|enfin|luego|después|finalmente|"
+    r"por último|depois|затем|потом|наконец)(?![\w-]|\.\w)|然后|接着|最后|次に|最後に)",
+    re.I,
+)
+_ANNOUNCES_THINGS = re.compile(
+    r"\b(?:belongs?|includes?|contains?|consists? of|covers|supports|supported|provides|such as)\b"
+    r"|\bwhat (?:goes|lives)\b",
     re.I,
 )
 # `name`: what it is
@@ -151,7 +169,13 @@ def _belongs_to(unit: Unit, block: Block) -> bool:
     is_announced = unit.shape == "prose" and _ends_with_colon(unit.blocks[-1].text)
     is_label = unit.shape == "prose" and len(unit.blocks) == 1 and _is_label(unit.blocks[0].text)
     follows_on = unit.shape != "item" and _FOLLOWS_ON.match(block.text)
-    return bool(is_announced or is_label or follows_on)
+    is_next_step = unit.shape == "prose" and _LATER.match(block.text) and _has_first_step(unit)
+    return bool(is_announced or is_label or follows_on or is_next_step)
+
+
+def _has_first_step(unit: Unit) -> bool:
+    sentences = re.split(r"(?<=[.:,])\s+|\n|[。：]", unit.own_text)
+    return any(map(_FIRST.match, sentences))
 
 
 def _ends_with_colon(text: str) -> bool:
@@ -193,7 +217,7 @@ def _list_units(run: list[Block], lead_in: Unit | None, headings: tuple[str, ...
     about = " ".join([*headings[-1:], introduction])
     if _is_procedure(items, about):
         return _whole("procedure", run, lead_in, headings)
-    if _is_inventory(items):
+    if _is_inventory(items) or _are_phrases_of_one_statement(items, about):
         # A firm rule must not be lost in a long list of things.
         firm = [item for item in items if wording.is_binding(item.text) and len(items) > _LONG_LIST]
         rules = [Unit("item", [item], headings) for item in firm]
@@ -231,6 +255,8 @@ def _is_procedure(items: list[Block], about: str) -> bool:
         return False
     if all(_STEP.match(item.text) for item in items):
         return True
+    if _FIRST.match(items[0].text) and any(_LATER.match(item.text) for item in items[1:]):
+        return True
     is_said_to_be_in_order = bool(_IN_ORDER.search(about))
     if not items[0].number:
         return is_said_to_be_in_order and bool(re.search(r"(?i)\bsteps\b|\border\b", about))
@@ -247,6 +273,25 @@ def _is_inventory(items: list[Block]) -> bool:
         return True
     has_no_rules = len(descriptions) == len(items) and all(text.isascii() for text in descriptions)
     return len(items) > _LONG_LIST and has_no_rules
+
+
+def _are_phrases_of_one_statement(items: list[Block], about: str) -> bool:
+    """Whether the items only name things, and their heading or lead-in says what of them."""
+    texts = [item.text for item in items]
+    if len(texts) < 2 or not about.strip() or not all(map(_is_phrase, texts)):
+        return False
+    if _LIST_OF_RULES.search(about):
+        return False
+    if _ANNOUNCES_THINGS.search(about):
+        return True
+    # Each thing that is banned is a rule by itself.
+    is_a_rule = wording.inverts(about) or wording.is_binding(about)
+    return not is_a_rule and all(text[0].islower() for text in texts)
+
+
+def _is_phrase(text: str) -> bool:
+    is_short = len(text.split()) <= _LONG_PHRASE
+    return is_short and not text.endswith((".", "!", "。")) and not wording.is_instruction(text)
 
 
 def _is_fragment(text: str) -> bool:
