@@ -227,10 +227,15 @@ def get_verified_commands(ws: Workspace, args: Arguments) -> Reply:
 
     groups = listings.commands(ws, args.get("limit", 50))
     lines = [render.entry(record, length=160) for record in groups["results"]]
+    if not lines and groups["unverified"]:
+        lines = ["No verified commands yet. Nobody has been seen to run the unverified ones."]
     lines = lines or ["No verified commands yet. Next: read the project's build files."]
     lines += [
         render.entry(r, brief=True) for name in ("failing", "unverified") for r in groups[name]
     ]
+    more = listings.count_commands(ws) - sum(map(len, groups.values()))
+    if more > 0:
+        lines.append(f"{more} more not shown. Next: search_memory with a folder or a task's name.")
     return Reply({name: as_json(records) for name, records in groups.items()}, "\n".join(lines))
 
 

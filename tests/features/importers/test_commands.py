@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from pm_memory.core.memories import listings
@@ -5,7 +7,7 @@ from pm_memory.core.memories.draft import Draft
 from pm_memory.core.memories.save import save
 from pm_memory.errors import PmError
 from tests.features.importers.samples import JUSTFILE, MAKEFILE, PACKAGE, TOX, imported, stored
-from tests.support import write
+from tests.support import call, write
 
 PYPROJECT = """\
 [tool.tox]
@@ -86,3 +88,19 @@ def test_a_script_name_cannot_add_a_second_command(ws):
 def test_a_broken_build_file_is_refused_with_the_cause(ws, name, text, cause):
     with pytest.raises(PmError, match=cause):
         imported(ws, name, text)
+
+
+def test_the_roots_everyday_commands_are_listed_first_and_the_rest_is_counted(ws):
+    scripts = json.dumps({"scripts": {"ci": "x", "test:e2e": "x", "test": "x"}})
+    for folder in ("", "web/", "wip/scratch/"):
+        imported(ws, f"{folder}package.json", scripts)
+    reply = call(ws, "get_verified_commands", limit=4)
+    listed = [(each["command"], each.get("folder") or "") for each in reply.data["unverified"]]
+    assert listed == [
+        ("npm test", ""),
+        ("npm run test:e2e", ""),
+        ("npm run ci", ""),
+        ("npm test", "web"),
+    ]
+    assert "5 more not shown" in reply.text
+    assert "not shown" not in call(ws, "get_verified_commands").text

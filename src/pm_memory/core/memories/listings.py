@@ -12,6 +12,8 @@ from pm_memory.store.db import LIST, listed
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
 
+_EVERYDAY_TASKS = ("test", "build", "lint", "check", "typecheck", "format", "dev", "start")
+
 
 def everything(
     ws: Workspace, types: list[str] | None = None, *, history: bool = False
@@ -52,7 +54,7 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
     for name, condition in conditions.items():
         clause = (
             f"WHERE {memories.ACTIVE} AND m.type = '{COMMAND.name}' AND {condition} "
-            "ORDER BY m.weight DESC, m.updated_at DESC, m.id LIMIT ?"
+            f"ORDER BY {_order_of(name)}, m.id LIMIT ?"
         )
         found = [record for db in ws.stores() for record in memories.select(db, clause, limit)]
         found = [record for record in found if record.id not in failed_ids]
@@ -60,6 +62,21 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
             found = [*failed_here, *found]
         groups[name] = sorted(annotate(ws, found[:limit]), key=lambda record: record.is_stale)
     return groups
+
+
+def _order_of(group: str) -> str:
+    """Imported commands are all equally new, so those that a newcomer needs come first."""
+    if group != "unverified":
+        return "m.weight DESC, m.updated_at DESC"
+    command, folder = memories.field("command"), f"coalesce({memories.field('folder')}, '')"
+    depth = f"({folder} != '') + length({folder}) - length(replace({folder}, '/', ''))"
+    is_everyday = " OR ".join(f"{command} LIKE '% {task}%'" for task in _EVERYDAY_TASKS)
+    return f"{depth}, ({is_everyday}) DESC, length({command}), {folder}, {command}"
+
+
+def count_commands(ws: Workspace) -> int:
+    query = f"SELECT count(*) FROM memories m WHERE {memories.ACTIVE} AND m.type = ?"
+    return sum(db.value(query, COMMAND.name) for db in ws.stores())
 
 
 def runs(ws: Workspace, record: Record) -> Json:
