@@ -223,6 +223,8 @@ def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
         is_name = values.is_stand_in(word)
     else:
         is_name = values.is_reference(word)
+    if label.kind == "token" and not is_literal and values.is_member_name(word):
+        return False
     if values.is_location(word) or is_name or word.lower() == label.kind:
         return False
     if not value.quoted and (values.is_flag(word) or _is_expression(form, word)):

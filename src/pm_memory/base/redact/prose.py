@@ -161,6 +161,8 @@ def _is_secret(value: Value, kind: str, *, stated: bool) -> bool:
         return False
     if kind in ("password", "credentials"):
         return len(word) >= 6 and not _is_identifier(word)
+    if kind != "secret" and values.is_member_name(word):
+        return False  # a person may choose such a secret, but tokens and keys are generated
     if values.is_hex(word):
         # Near a bare "key" or "token", hex is as likely to be a hash or an id.
         return len(word) >= 20 and (kind in ("api_key", "secret") or (kind == "token" and stated))

@@ -157,6 +157,12 @@ def is_code(value: str) -> bool:
     return bool(_CODE.match(value)) and (not is_random(value) or value.endswith("Key"))
 
 
+def is_member_name(value: str) -> bool:
+    """Words with a language's sigil: `#ensureGitAuth`, `@currentUser`, `Session#refresh`."""
+    found = re.fullmatch(r"(?:this\.|[A-Z][A-Za-z]*)?[#@$]{1,2}([A-Za-z_]+)(?:\(\))?", value)
+    return found is not None and word_share(value) > 0.7 and not is_random(found[1])
+
+
 def is_pattern(value: str) -> bool:
     """A regular expression, escaped bytes or a colour, as lexers assign to a `token`."""
     return bool(_PATTERN.search(value))
