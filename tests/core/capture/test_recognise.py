@@ -87,7 +87,13 @@ def test_checks_are_recognised(line):
         "pytest\necho done",
         "npm test &",
         "! pytest",
-        "(pytest)",
+        "(pytest) || true",
+        "(pytest) ; (echo done)",
+        "(pytest | tail)",
+        "bash -c 'pytest; echo done'",
+        "bash -c 'pytest' | tail",
+        'bash -c "rm -rf build && make"',
+        "pushd web && npm test; popd",
         "echo $(pytest)",
         "echo pytest",
         "pytest --version",
@@ -128,3 +134,17 @@ def test_checks_are_recognised(line):
 )
 def test_masked_destructive_and_other_lines_are_not(line):
     assert recognised(line) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "command"),
+    [
+        ("(cd web && npm run build)", "web", "npm run build"),
+        ("( pytest -q ) 2>&1", "", "pytest -q"),
+        ('bash -c "make test"', "", "make test"),
+        ("/bin/zsh -lc 'cd web && npm test'", "web", "npm test"),
+        ("pushd web && npm run lint && popd", "web", "npm run lint"),
+    ],
+)
+def test_a_subshell_is_looked_through(line, folder, command):
+    assert (shell.read(line).folder, recognised(line)) == (folder, [command])

@@ -13,6 +13,10 @@ _DESTRUCTIVE = re.compile(
     r"nuke|truncate|migrate|rollback|upload|distclean|remove|teardown|seed|kill|flush|clear)"
     r"(?![a-z])"
 )
+_WRAPPED = (
+    r"""(?:\((?!\()(.+)\)|(?:[\w/]*/)?(?:ba|da|z)?sh +(?:-[elu]+ +)*-[elu]*c +"""
+    r"""(?:'([^']+)'|"([^"\\`$]+)"))(?: +2>&1)?"""
+)
 _HARMLESS_OPTIONS = ("--rm", "--release", "--seed")
 _CHANGE_FOLDER = ("cd", "set-location")
 _DIVERTING = (*_CHANGE_FOLDER, *"pushd ! exit set trap nohup setsid exec".split())
@@ -27,7 +31,7 @@ def read(line: str) -> Line | None:
     """None if the line's status could be masked, or if it destroys or ships anything."""
     if len(line) > MAX_LINE or "$(" in line:
         return None
-    chain = _chain(line.strip().replace("\\\n", " "))
+    chain = _chain(_unwrapped(line.strip().replace("\\\n", " ")))
     if not chain:
         return None
     folder = setup = ""
@@ -44,6 +48,18 @@ def read(line: str) -> Line | None:
         else:
             steps.append(_step(setup, words))
     return Line(folder, steps)
+
+
+def _unwrapped(line: str) -> str:
+    """The commands inside `( … )`, `bash -c "…"` or `pushd … && popd`, whose status is theirs."""
+    if line.startswith("pushd ") and line.endswith(" && popd"):
+        return "cd " + line.removeprefix("pushd ").removesuffix(" && popd")
+    if not line.endswith((")", "'", '"', "2>&1")):
+        return line
+    found = re.fullmatch(_WRAPPED, line)
+    if not found:
+        return line
+    return _unwrapped((found[1] or found[2] or found[3]).strip())
 
 
 def _step(setup: str, words: list[str]) -> Step:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 
 from pm_memory.clients.events import ToolCall
 
@@ -11,6 +12,7 @@ _READERS = frozenset(
 # A search through `*.py` shows little of any one file.
 _SEARCHERS = frozenset("grep rg select-string".split())
 _PREFIXES = frozenset("command do else env nice sudo then time".split())
+_SHELLS = ("bash", "dash", "sh", "zsh")
 _MOST_MATCHES = 8  # files of one glob
 _MAX_LINE = 2000
 _TAIL = 4000  # characters of output that are looked through
@@ -30,7 +32,7 @@ def tells_something(call: ToolCall, cwd: str) -> bool:
 
 def files_read(line: str, cwd: str) -> list[str]:
     """The existing files that a line hands to a program such as `cat` or `sed`."""
-    if _READERS.isdisjoint(re.split(r"[\s;&|(/<]+", line[:_MAX_LINE].lower())):
+    if _READERS.isdisjoint(re.split(r"""[\s;&|(/<'"]+""", line[:_MAX_LINE].lower())):
         return []
     folders, found = [cwd], []
     for program, *arguments in _commands(line):
@@ -95,4 +97,14 @@ def _commands(line: str) -> list[list[str]]:
         elif token not in _PREFIXES and not re.match(r"\w+=", token):
             commands[-1].append(os.path.basename(token.strip("'\"")))
     # `2>&1` leaves a `1` of its own.
-    return [words for words in commands if words and not words[0].isdigit()]
+    commands = [words for words in commands if words and not words[0].isdigit()]
+    return [inner for words in commands for inner in _run_by(words)]
+
+
+def _run_by(words: list[str]) -> list[list[str]]:
+    """The commands that `bash -c '…'` is given. Any other command stands for itself."""
+    if words[0] in _SHELLS:
+        for option, script in pairwise(words):
+            if re.fullmatch(r"-[a-z]*c", option):
+                return _commands(script)
+    return [words]
