@@ -6,8 +6,8 @@ from pm_memory.base.project import find_project
 from pm_memory.features.sync import exchange
 from pm_memory.install import advice
 from pm_memory.store.workspace import Workspace
-from tests.install.helpers import init, install
-from tests.support import commit, decide, git, write
+from tests.install.helpers import init, install, uninstall
+from tests.support import commit, decide, git, make_repo, write
 
 
 def offers(folder):
@@ -73,3 +73,29 @@ def test_a_read_only_copilot_beside_a_writing_server_is_pointed_out(fresh):
     init(fresh)
     assert "instead of its own" not in str(install(fresh, "copilot")["notes"])
     assert "instead of its own" in str(install(fresh, "copilot", read_only=True)["notes"])
+
+
+@pytest.mark.parametrize(
+    ("file", "client"),
+    [
+        (".cursor/rules/style.mdc", "cursor"),
+        ("GEMINI.md", "gemini"),
+        (".github/copilot-instructions.md", "vscode"),
+        (".github/copilot-instructions.md", "copilot"),
+    ],
+)
+def test_a_client_is_noticed_by_its_instructions(fresh, file, client):
+    write(fresh, {file: "- Never edit a merged migration.\n"})
+    init(fresh)
+    assert f"`pm install --target {client}`" in offers(fresh)
+
+
+@pytest.mark.parametrize("client", ["hermes", "openclaw", "claude-desktop"])
+def test_a_client_that_serves_one_project_says_which(repo, home, tmp_path, client):
+    other = make_repo(tmp_path / "other")
+    install(repo, client)
+    assert f"in place of {repo}." in " ".join(install(other, client)["notes"])
+    report = uninstall(repo, client)
+    assert not report["changed"]
+    assert f"serves {other}." in " ".join(report["notes"])
+    assert uninstall(other, client)["changed"]

@@ -68,6 +68,7 @@ class Client:
     title: str
     known_as: tuple[str, ...] = ()  # words of the name that it gives a server, besides `name`
     program: str = ""  # its command, by which `pm init` notices it
+    own_files: tuple[str, ...] = ()  # in a project, by which `pm init` notices it too
     next_step = "Restart it to load the server and the hooks."
 
     # The server

@@ -162,7 +162,12 @@ def _client_offers(project: Project) -> list[str]:
     offers = []
     for client in all_clients():
         is_used_here = client.project_file and client.project_config(project.root).is_file()
-        if client.name not in set_up and (is_used_here or is_on_this_machine(client)):
-            command = f"pm install --target {client.name}"
-            offers.append(f"Found {client.title}: `{command}` gives it the same memory.")
+        own_files = [name for name in client.own_files if (project.root / name).exists()]
+        if client.name in set_up:
+            continue
+        offer = f"`pm install --target {client.name}` gives it the same memory."
+        if is_used_here or is_on_this_machine(client):
+            offers.append(f"Found {client.title}: {offer}")
+        elif own_files:
+            offers.append(f"Found {own_files[0]}, which {client.title} reads: {offer}")
     return offers

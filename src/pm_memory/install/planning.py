@@ -54,7 +54,22 @@ def for_install(place: Registration, options: Options) -> Plan:
     receipt = Receipt.of(place.project, place.scope)
     choices = receipt.targets.setdefault(place.client.name, {})
     choices["hooks"] = _hooks_choice(place, options, choices)
-    return _plan(place, options, receipt, choices)
+    other = _other_project_served(place)
+    plan = _plan(place, options, receipt, choices)
+    if other:
+        plan.notes.append(f"{place.client.title} serves one project: this one in place of {other}.")
+    return plan
+
+
+def _other_project_served(place: Registration) -> str | None:
+    """A client with no working folder has one entry, which names the project that it serves."""
+    launch = place.current()
+    if place.client.project_file or not launch or not launch.project:
+        return None
+    served = Path(launch.project)
+    if served in (place.project.root, place.project.main) or not served.is_dir():
+        return None
+    return launch.project
 
 
 def for_repair(place: Registration) -> Plan:
@@ -172,6 +187,11 @@ def _options_to_teach(place: Registration, launch: Launch) -> Launch:
 
 def for_uninstall(place: Registration) -> Plan:
     project, receipt = place.project, Receipt.of(place.project, place.scope)
+    served = _other_project_served(place)
+    if served:
+        plan = plan_removal([], receipt)
+        plan.notes.append(f"{place.client.title} serves {served}. Run this there to remove it.")
+        return plan
     choices = receipt.targets.pop(place.client.name, {})
     edits = _client_edits(place, Launch(), choices) + hook_edits(place, Launch())
     if place.scope == "user":

@@ -67,6 +67,7 @@ class Copilot(Client):
     name = "copilot"
     title = "Copilot CLI"
     program = "copilot"
+    own_files = (".github/copilot-instructions.md", ".github/instructions")
     project_file = ".github/mcp.json"
     prefers_server_of = "claude-code"
     hooks_file = ".github/hooks/pm-copilot.json"

@@ -24,6 +24,7 @@ class Cursor(Client):
     title = "Cursor"
     program = "cursor"
     next_step = "Restart it, and switch pm on in its MCP settings if it is off."
+    own_files = (".cursor/rules", ".cursorrules")
     project_file = ".cursor/mcp.json"
     syntax = "jsonc"
     hooks_file = ".cursor/hooks.json"

@@ -62,6 +62,7 @@ class Gemini(Client):
     name = "gemini"
     title = "Gemini CLI"
     program = "gemini"
+    own_files = ("GEMINI.md",)
     project_file = _SETTINGS
     loads_files = r"gemini\.md"
     syntax = "jsonc"

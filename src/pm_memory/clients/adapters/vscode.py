@@ -34,6 +34,7 @@ class VSCode(Client):
     known_as = ("visual-studio-code",)
     program = "code"
     next_step = "Run `MCP: List Servers` in it to start the server."
+    own_files = (".github/copilot-instructions.md", ".github/instructions")
     project_file = ".vscode/mcp.json"
     loads_files = r"agents\.md|\.github/(copilot-instructions|instructions/.+\.instructions)\.md"
     syntax = "jsonc"
