@@ -9,6 +9,7 @@ from pm_memory.core.capture import inbox
 from pm_memory.core.memories import listings, update
 from pm_memory.features.export import json_lines
 from pm_memory.store import inbox as stored_inbox
+from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
 from tests.support import PM, call, files_holding, pm, pm_json, refused, write
 
@@ -106,6 +107,21 @@ def test_an_unrelated_or_opposite_save_leaves_a_candidate(ws, said, title, summa
     offer(ws, said)
     call(ws, "save_decision", title=title, summary=summary)
     assert texts(ws) == [said]
+
+
+@pytest.mark.parametrize(
+    ("title", "summary", "is_settled"),
+    [
+        ("No direct commits to main", "Every change goes through a pull request.", True),
+        ("Commit directly to main", "A pull request is too slow.", False),
+        ("The main queue never blocks", "It drops a request when it is full.", False),
+    ],
+)
+def test_the_agent_that_was_asked_to_save_a_rule_may_reword_it(repo, title, summary, is_settled):
+    with Workspace.open(repo, source="agent") as agent:
+        offer(agent, "Never commit directly to main, always open a pull request.")
+        call(agent, "save_decision", title=title, summary=summary)
+        assert (texts(agent) == []) == is_settled
 
 
 def test_a_dead_end_with_a_rules_words_leaves_it(ws):

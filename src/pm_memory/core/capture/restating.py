@@ -16,6 +16,7 @@ from pm_memory.base.memory_types import FAILED_ATTEMPT
 from pm_memory.base.words import without_accents, words
 from pm_memory.core.capture.spoken import without_preamble
 from pm_memory.store.inbox import Candidate
+from pm_memory.store.log.ops import timestamp
 
 _NEGATIONS = frozenset(
     without_accents(
@@ -41,6 +42,8 @@ _BETWEEN_CLAUSES = (
     r"|(?<!\bdo)(?<!does)(?<!must)(?<!should)(?<!\bmay)(?<!\bis)(?<!\bare) (?=not )"
 )
 _FEW_WORDS = 3
+_ANSWER_SECONDS = 600
+_MOST_OF_IT = 0.6
 
 
 class _Clause(NamedTuple):
@@ -54,12 +57,30 @@ def restated(candidates: list[Candidate], records: Iterable[Record]) -> set[str]
     stated = {each.id: _clauses(without_preamble(each.text)) for each in candidates}
     found: set[str] = set()
     for record in records:
-        ids = [candidate.id for candidate in candidates if _can_replace(record, candidate)]
-        if ids:
-            fields = [str(record.content.get(name, "")) for name in ("title", "summary", "command")]
-            saved = _clauses("\n".join(fields))
-            found.update(id for id in ids if _says_the_same(saved, stated[id]))
+        text = "\n".join(record.content.get(name, "") for name in ("title", "summary", "command"))
+        for candidate in candidates:
+            if not _can_replace(record, candidate):
+                continue
+            is_enough = _says_most_of if _was_asked_for(record, candidate) else _says_the_same
+            if is_enough(_clauses(text), stated[candidate.id]):
+                found.add(candidate.id)
     return found
+
+
+def _was_asked_for(record: Record, candidate: Candidate) -> bool:
+    """Whether an agent saved it just after the prompt hook asked for this statement."""
+    is_soon_after = record.updated_at <= timestamp(candidate.at + _ANSWER_SECONDS)
+    return candidate.origin == "prompt" and record.source.get("kind") == "agent" and is_soon_after
+
+
+def _says_most_of(saved: list[_Clause], stated: list[_Clause]) -> bool:
+    """An agent words a rule in its own way, so the clauses need not line up."""
+    subject = {term for clause in stated for term in clause.subject}
+    shared = subject & {term for clause in saved for term in clause.terms}
+    forbids = any(clause.is_negative for clause in stated)
+    keeps_the_sense = not forbids or any(clause.is_negative for clause in saved)
+    is_most = len(shared) >= max(2, _MOST_OF_IT * len(subject))
+    return (is_most and keeps_the_sense) or _says_the_same(saved, stated)
 
 
 def _can_replace(record: Record, candidate: Candidate) -> bool:
