@@ -286,6 +286,21 @@ def test_the_agent_is_asked_once_about_a_definition_that_it_changed(ws, repo, id
     assert "update_memory" not in edit(repo, CHANGED.replace("fee", "tax"), "fee", "tax")
 
 
+@pytest.mark.parametrize(
+    ("command", "is_asked"),
+    [
+        ("sed -i 's/total/total - order.fee/' pay.py", True),
+        ("perl -pi -e 's/total/total - order.fee/' *.py", True),
+        ("cat > pay.py <<'END'\nREFUND_WINDOW = 30\nEND", True),
+        ("sed -n 1,9p pay.py > /dev/null", False),
+    ],
+)
+def test_the_agent_is_asked_after_an_edit_through_the_shell(ws, repo, id, command, is_asked):
+    write(repo, {"pay.py": CHANGED})
+    ran = {"tool_input": {"command": command}, "tool_response": {"stdout": ""}}
+    assert ("update_memory" in hook(repo, "post-tool-use", tool_name="Bash", **ran)) == is_asked
+
+
 def test_the_agent_is_not_asked_about_a_change_that_is_not_its_own(ws, repo, id):
     write(repo, {"pay.py": CHANGED})
     assert "update_memory" not in edit(repo, CHANGED.replace("address", "city"), "address", "city")

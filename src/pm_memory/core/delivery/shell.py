@@ -12,6 +12,7 @@ _READERS = frozenset(
 # A search through `*.py` shows little of any one file.
 _SEARCHERS = frozenset("grep rg select-string".split())
 _PREFIXES = frozenset("command do else env nice sudo then time".split())
+_MAY_WRITE = r"\b(?:sed|perl|tee)\b|>"
 _SHELLS = ("bash", "dash", "sh", "zsh")
 _MOST_MATCHES = 8  # files of one glob
 _MAX_LINE = 2000
@@ -45,6 +46,25 @@ def files_read(line: str, cwd: str) -> list[str]:
                     break
                 found += _files_named(argument, folders, expand=program.lower() not in _SEARCHERS)
     return found
+
+
+def files_written(line: str, cwd: str) -> list[str]:
+    """The files that a line plainly changes: in place, through `tee`, or by redirection."""
+    if not re.search(_MAY_WRITE, line[:_MAX_LINE]):
+        return []
+    folders, names = [cwd], []
+    for program, *arguments in _commands(line):
+        if program == "cd" and arguments:
+            folders.insert(0, os.path.join(folders[0], arguments[0]))
+        is_in_place = program in ("sed", "perl") and any(map(_is_in_place_option, arguments))
+        if is_in_place or program == "tee":
+            names += arguments
+    names += re.findall(r"(?<![\d=>-])>>?\s*([\w./-]+)", line[:_MAX_LINE].partition("\n")[0])
+    return [file for name in names for file in _files_named(name, folders, expand=True)]
+
+
+def _is_in_place_option(argument: str) -> bool:
+    return re.match(r"-[a-zA-Z0]{0,3}i|--in-place", argument) is not None
 
 
 def _files_named(argument: str, folders: list[str], *, expand: bool) -> list[str]:

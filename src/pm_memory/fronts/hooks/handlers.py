@@ -5,7 +5,7 @@ A hook is a process of its own, so each handler imports only the part of the cor
 
 from collections.abc import Callable
 
-from pm_memory.clients.events import Answer, Event, Moment
+from pm_memory.clients.events import Answer, Event, Moment, ToolCall
 from pm_memory.store.workspace import Workspace
 
 
@@ -86,11 +86,18 @@ def _after_edit(ws: Workspace, event: Event) -> Answer:
 def _after_command(ws: Workspace, event: Event) -> Answer:
     from pm_memory.core.delivery import shell
 
-    if not shell.tells_something(event.tool, event.cwd):
-        return Answer()
-    from pm_memory.core.delivery import moments
+    answer = Answer()
+    if shell.tells_something(event.tool, event.cwd):
+        from pm_memory.core.delivery import moments
 
-    return moments.on_command(ws, event)
+        answer = moments.on_command(ws, event)
+    written = shell.files_written(event.tool.command, event.cwd)
+    if not written:
+        return answer
+    from pm_memory.core.delivery import confirming
+
+    as_an_edit = event._replace(tool=ToolCall("edit", tuple(written)))
+    return confirming.with_request(ws, as_an_edit, answer)
 
 
 def _before_compaction(ws: Workspace, event: Event) -> Answer:
