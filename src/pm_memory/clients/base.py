@@ -126,6 +126,11 @@ class Client:
 
         return shared_instructions(root)
 
+    def falls_back_on(self, root: Path, path: str) -> bool:
+        """Whether it loads this file for want of those that it prefers."""
+        existing = (name for name in self.reads_first_of if (root / name).is_file())
+        return bool(self.loads_files) and path == next(existing, None)
+
     def other_edits(self, setup: Setup) -> list[Edit]:
         """What it needs in its settings besides the server and the hooks."""
         return []

@@ -88,8 +88,10 @@ def loads_itself(project: Project, caller: str | None, record: Record) -> bool:
     if client.name == CLAUDE and _is_agents(path):
         # Adding or editing a CLAUDE.md changes the answer, with no import in between.
         return _claude_loads_agents(project, path) or (is_listed and "copied" in source)
+    if is_listed or source.get("origin"):
+        return is_listed
     # An older pm may have imported it before it knew this client.
-    return is_listed or (not source.get("origin") and _loads(client, path))
+    return _loads(client, path) or client.falls_back_on(project.root, path)
 
 
 def is_written_for(caller: str | None, path: str) -> bool:

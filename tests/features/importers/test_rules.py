@@ -106,6 +106,17 @@ def test_a_rule_is_withheld_only_from_its_own_client_and_while_its_file_is_there
     assert not loads_itself(ws.project, "cursor-vscode", record)
 
 
+@pytest.mark.parametrize("client", ["codex", "opencode"])
+def test_a_client_that_falls_back_on_claude_md_is_not_told_its_rules(ws, repo, client):
+    imported(ws, "CLAUDE.md", RULE)
+    (record,) = stored(ws)
+    assert loads_itself(ws.project, client, record) == (client == "opencode")
+    write(repo, {".codex/config.toml": 'project_doc_fallback_filenames = ["CLAUDE.md"]\n'})
+    assert loads_itself(ws.project, client, record)
+    write(repo, {"AGENTS.md": "Be brief.\n"})
+    assert not loads_itself(ws.project, client, record)
+
+
 def test_claude_code_loads_agents_md_only_alone_or_imported(ws, repo):
     imported(ws, "AGENTS.md", RULE)
     (record,) = stored(ws)

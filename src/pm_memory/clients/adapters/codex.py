@@ -104,6 +104,19 @@ class Codex(Client):
 
         return shared_instructions(root, self._fallback_names(root))
 
+    def falls_back_on(self, root: Path, path: str) -> bool:
+        """Hooks ask this, and `read_settings` would take them longer to load than all the rest."""
+        if "/" in path or any((root / name).is_file() for name in self.reads_first_of):
+            return False
+        import tomllib
+
+        try:
+            settings = tomllib.loads(self.project_config(root).read_text("utf-8-sig"))
+        except (OSError, ValueError):
+            return False
+        names = [name for name in items(settings, _FALLBACK_NAMES) if isinstance(name, str)]
+        return path == next((name for name in names if (root / name).is_file()), None)
+
     def other_edits(self, setup: Setup) -> list[Edit]:
         """Makes Codex read the file with pm's block, to its end."""
         from pm_memory.clients import toml_settings
