@@ -1,9 +1,10 @@
 """Keeping a keyword index current. The caller holds the transaction."""
 
 import hashlib
+import sys
 from collections.abc import Iterable
 
-from pm_memory.base.words import Word, words
+from pm_memory.base.words import Word, term, words
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.migrations import steps
 
@@ -63,6 +64,14 @@ def forget_deleted(db: Database, live_texts: Iterable[str]) -> None:
     live = {word.text for text in live_texts for word in words(text)}
     dead = [word for word in db.column("SELECT word FROM words") if word not in live]
     db.execute(f"DELETE FROM words WHERE word IN {LIST}", (listed(dead),))
+
+
+def spelling(db: Database, stem: str) -> str:
+    """The shortest indexed word with this term, for a person to read: "celery" for `celeri`."""
+    start = stem[:-1]  # a stemmer may change the last letter
+    query = "SELECT word FROM words WHERE word >= ? AND word < ? ORDER BY length(word), word"
+    similar = db.column(query, start, start + chr(sys.maxunicode)) if len(start) > 2 else []
+    return next((word for word in similar if term(word) == stem), stem)
 
 
 def _terms(found: list[Word]) -> str:

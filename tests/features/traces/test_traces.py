@@ -109,3 +109,9 @@ def test_the_commands_label_export_and_delete(ws, repo, memory):
     assert "recall: 1.00" in pm("trace", "replay").stdout
     assert pm_json("trace", "delete", "--all") == {"deleted": 1}
     assert files_holding("zzcanary", repo / ".memory") == []
+
+
+def test_a_deliverys_terms_are_shown_as_words(ws, repo):
+    decide(ws, "Celery retries queries")
+    Talk(repo).prompt("celery retries the queries")
+    assert sorted(newest(ws)["query"].split()) == ["celery", "queries", "retries"]

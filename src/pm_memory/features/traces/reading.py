@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pm_memory.base.memory import Json, clip, parse_choice
 from pm_memory.core.memories import render
 from pm_memory.errors import PmError, invalid
-from pm_memory.store import traces
+from pm_memory.store import keywords, traces
 from pm_memory.store.deliveries import deliveries
 from pm_memory.store.traces import MAX_LABELS, VERDICTS, Trace, Verdict
 from pm_memory.store.workspace import Workspace
@@ -107,13 +107,16 @@ def _described(ws: Workspace, found: list[Trace]) -> Iterator[Json]:
             "client": trace.client,
             "event": trace.event,
             "tokens": trace.tokens,
-            "query": _subject(trace),
+            "query": _subject(ws, trace),
             "memories": [*shown, *missing],
         }
 
 
-def _subject(trace: Trace) -> str:
+def _subject(ws: Workspace, trace: Trace) -> str:
     """A search's query. Of a conversation only paths and indexed terms were kept."""
     paths = trace.situation.get("paths", [])
     terms = [cue for cue in trace.situation.get("cues", ()) if cue not in paths]
-    return str(trace.situation.get("query") or " ".join([*paths, *terms[:_SUBJECT_WORDS]]))
+    if trace.situation.get("query"):
+        return str(trace.situation["query"])
+    spelled = [keywords.spelling(ws.store, term) for term in terms[:_SUBJECT_WORDS]]
+    return " ".join([*paths, *spelled])
