@@ -68,6 +68,7 @@ class Freshness(NamedTuple):
     branch: str | None = None  # the unmerged branch that the memory was saved on
     note: str = ""  # the part of `detail` that is worth an agent's tokens
     needs_decision: bool = False  # it was ended on a branch, and nobody can tell if that is here
+    stored_hash: str = ""  # of the stored wording, if this checkout is shown another
 
 
 class Record(NamedTuple):

@@ -233,40 +233,46 @@ def shown(ws, id):
 
 @pytest.mark.parametrize("who", ["agent", "ws"])
 @pytest.mark.parametrize("how", ["merge", "squash"])
-def test_an_edit_that_goes_with_a_branchs_code_waits_for_it(request, ws, repo, window, who, how):
+def test_an_edit_that_goes_with_a_branchs_code_shows_both_wordings(
+    request, ws, repo, window, who, how
+):
     write(repo, {"pay.py": "WINDOW = 90\n"})
     update.update(request.getfixturevalue(who), window, "edit", {"summary": "`WINDOW` is 90."})
     commit(repo)
     assert shown(ws, window) == ("`WINDOW` is 90.", "fresh", "")
     git(repo, "switch", "-q", "main")
-    waits = "revised on branch spike, which is not merged here"
-    assert shown(ws, window) == ("`WINDOW` is 30.", "fresh", waits)
+    note = (
+        "the code here differs; saved on branch spike, which is not merged here; "
+        "here it said: `WINDOW` is 30."
+    )
+    assert shown(ws, window) == ("`WINDOW` is 90.", "stale", note)
     pm("check", "--strict")
+    assert "is 30" in pm("compile").stdout and "is 90" not in pm("compile").stdout
     bring_in(repo, how)
     assert shown(ws, window) == ("`WINDOW` is 90.", "fresh", "")
 
 
-def test_a_confirmation_on_a_branch_leaves_mains_memory_fresh(agent, repo, window):
+@pytest.mark.parametrize("change", ["confirm", "title"])
+def test_a_branchs_change_that_claims_nothing_new_leaves_main_fresh(agent, repo, window, change):
     git(repo, "mv", "pay.py", "billing.py")
     commit(repo)
-    update.update(agent, window, "confirm")
+    if change == "confirm":
+        update.update(agent, window, "confirm")
+    else:
+        update.update(agent, window, "edit", {"title": "Refund period"})
     git(repo, "switch", "-q", "main")
-    [record] = annotate(agent, [agent.require(window)])
-    assert (record.files, record.freshness.state) == (["pay.py"], "fresh")
+    assert shown(agent, window) == ("`WINDOW` is 30.", "fresh", "")
 
 
-@pytest.mark.parametrize(("who", "on_main"), [("agent", "for storage"), ("ws", "Any database")])
-def test_only_a_person_rewords_a_rule_for_all_branches(request, ws, repo, old, spike, who, on_main):
+@pytest.mark.parametrize(("who", "keeps_the_old"), [("agent", True), ("ws", False)])
+def test_an_agents_rewording_on_a_branch_hides_no_rule(
+    request, repo, old, spike, who, keeps_the_old
+):
     assert rule(request.getfixturevalue(who), "Stay on SQLite", summary="Any database.") == old
     git(repo, "switch", "-q", "main")
-    assert on_main in hook(repo, "session-start", source="startup")
-
-
-def test_an_edit_on_main_changes_the_wording_that_main_is_shown(ws, agent, repo, old, spike):
-    update.update(agent, old, "edit", {"summary": "Any database."})
-    git(repo, "switch", "-q", "main")
-    update.update(ws, old, "edit", {"title": "SQLite only"})
-    assert shown(ws, old) == ("Stay on SQLite, for storage.", "fresh", "")
+    pack = hook(repo, "session-start", source="startup")
+    assert "Any database" in pack
+    assert ("for storage" in pack) == keeps_the_old
 
 
 def test_a_memory_of_a_branchs_new_file_blames_no_commit_and_fails_no_check(ws, repo, old, spike):

@@ -4,6 +4,7 @@ import pytest
 
 from pm_memory.core.freshness.check import annotate
 from pm_memory.core.memories import listings, update
+from pm_memory.core.memories.seen import fingerprint
 from pm_memory.features.importers import refresh
 from pm_memory.features.importers.run import import_path
 from pm_memory.store.writer import writing
@@ -164,3 +165,13 @@ def test_a_rule_follows_its_file_through_a_rename(ws, repo, rules, how):
     [(text, is_stale)] = about(ws, "async")
     assert "Always use" in text and not is_stale
     assert len(served(ws)) == 3
+
+
+def test_a_rule_that_a_branch_reworded_can_be_pinned_as_it_is_shown(ws, repo, rules):
+    git(repo, "switch", "-qc", "spike")
+    commit(repo, {"AGENTS.md": RULES.replace("billing service", "billing service or its jobs")})
+    import_path(ws, repo / "AGENTS.md")
+    git(repo, "switch", "-q", "main")
+    [shown] = [each for each in annotate(ws, listings.everything(ws)) if "async" in each.summary]
+    assert shown.summary != ws.require(shown.id).summary
+    assert update.update(ws, shown.id, "pin", seen=fingerprint(shown)).record.pinned

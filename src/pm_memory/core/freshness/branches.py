@@ -50,15 +50,14 @@ def unmerged_branch(history: History, record: Record, *, is_outdated: bool) -> s
 
 def before_unmerged_revisions(
     history: History, record: Record, *, is_outdated: bool
-) -> tuple[Record, str] | None:
-    """The memory as it was before a branch revised it, and that branch, if its work is not here."""
+) -> Record | None:
+    """The memory as it was before a branch revised it, if that branch's work is not here."""
     newest, *earlier = revisions.newest_first(history.ws, record) or [record]
-    branch = unmerged_branch(history, newest, is_outdated=is_outdated) if earlier else None
-    if not branch:
+    if not earlier or not unmerged_branch(history, newest, is_outdated=is_outdated):
         return None
     for revision in earlier:
         if not unmerged_branch(history, revision, is_outdated=is_outdated):
-            return revision, branch
+            return revision
     return None
 
 

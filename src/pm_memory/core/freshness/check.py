@@ -50,12 +50,18 @@ class FreshnessChecker:
     def annotate(self, record: Record) -> Record:
         if record.freshness:
             return record
-        record, remarks = self.as_worded_here(record)
+        worded, remarks = self.as_worded_here(record)
+        freshness = self._assess(worded, remarks)
+        if worded is not record:
+            freshness = freshness._replace(stored_hash=record.hash)
+        return worded._replace(freshness=freshness)
+
+    def _assess(self, record: Record, remarks: list[str]) -> Freshness:
         about_code = self._of_files(record)
-        revised = self._before_unmerged_revisions(record, about_code)
-        if revised:
-            record, branch = revised
-            remarks = [f"revised on branch {branch}, which is not merged here"]
+        earlier = self._earlier_revision(record, about_code)
+        if earlier and earlier.summary == record.summary:
+            # It says what it said before, so it is judged by what it saw then.
+            record, earlier = earlier, None
             about_code = self._of_files(record)
         findings = [*self._of_command(record), *about_code]
         is_dropped = record.status == "current" and self._is_dropped(record)
@@ -63,7 +69,11 @@ class FreshnessChecker:
             findings.insert(0, Finding("stale", f"{record.source['path']} no longer says this"))
         freshness = with_remarks(combined(findings), remarks)
         is_outdated = is_dropped or bool(freshness.note)
-        return record._replace(freshness=self._with_branches(record, freshness, is_outdated))
+        freshness = self._with_branches(record, freshness, is_outdated)
+        # A person who rewords a memory with no change of code means it for every branch.
+        if earlier and (is_outdated or record.source.get("kind") == "agent"):
+            return with_remarks(freshness, [f"here it said: {earlier.summary}"])
+        return freshness
 
     def current_files(self, record: Record) -> list[str]:
         """A memory's files under the names that they have now, in the same order."""
@@ -88,26 +98,20 @@ class FreshnessChecker:
         return record, []
 
     def without_unmerged_revisions(self, record: Record) -> Record:
-        """The version that this checkout is shown, where a branch has revised the memory."""
-        revised = self._before_unmerged_revisions(record, self._of_files(record))
-        return revised[0] if revised else record
+        """The memory as it was before another branch revised it, until that work is here."""
+        return self._earlier_revision(record, self._of_files(record)) or record
 
-    def _before_unmerged_revisions(
-        self, record: Record, about_code: list[Finding]
-    ) -> tuple[Record, str] | None:
-        """As with a supersession: an agent's word, or any that came with code, waits for it."""
+    def _earlier_revision(self, record: Record, about_code: list[Finding]) -> Record | None:
         is_outdated = bool(combined(about_code).note)
         was_edited = record.source != record.origin
         is_from_elsewhere = record.source.get("branch") not in (None, self._branch)
-        is_an_agents = was_edited and is_from_elsewhere and record.source.get("kind") == "agent"
-        if record.conflicts or not (is_outdated or is_an_agents):
+        if record.conflicts or record.source.get("kind") == "import":
             return None
-        from pm_memory.core.freshness import anchors, branches
+        if not is_outdated and not (was_edited and is_from_elsewhere):
+            return None
+        from pm_memory.core.freshness import branches
 
-        found = branches.before_unmerged_revisions(self.history, record, is_outdated=is_outdated)
-        if found and (is_outdated or anchors.is_confirmation(found[0].content, record.content)):
-            return found
-        return None
+        return branches.before_unmerged_revisions(self.history, record, is_outdated=is_outdated)
 
     def _is_dropped(self, record: Record) -> bool:
         if record.source.get("kind") != "import":

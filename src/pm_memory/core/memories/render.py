@@ -18,6 +18,7 @@ _MARKUP = re.compile(r"<(?=\s{0,9}[/!?]|[A-Za-z][^<>]{0,200}>|[a-z]+-[a-z])|(?<=
 _ROLES = "assistant|developer|function|human|instruction|project|system|tool|user"
 _CODE = rf"</?(?!(?i:{_ROLES}))[A-Z](?:[a-z][A-Za-z]*)?[\s>,]"
 _MAX_FILES = 3
+_NOTE_CHARS = 320
 _TITLE_CHARS = 100
 
 
@@ -128,9 +129,9 @@ def warnings(record: Record) -> list[str]:
         notes.append("CONFLICT: another version exists, see `pm conflicts`")
     if freshness := record.freshness:
         if freshness.state == "stale":
-            notes.append(f"STALE: {inline(freshness.detail, 240)}")
+            notes.append(f"STALE: {inline(freshness.detail, _NOTE_CHARS)}")
         elif freshness.note:
-            notes.append(inline(freshness.note, 240))
+            notes.append(inline(freshness.note, _NOTE_CHARS))
     return notes
 
 

@@ -29,7 +29,8 @@ def fingerprint(record: Record) -> str:
     A change from another clone may be older than the revision, and still alter the memory's text
     or status, or add a conflict.
     """
-    state = [record.hash, record.status, record.pinned, record.superseded_by, record.conflicts]
+    stored_hash = (record.freshness and record.freshness.stored_hash) or record.hash
+    state = [stored_hash, record.status, record.pinned, record.superseded_by, record.conflicts]
     return f"{record.revision}.{digest(state)[:12]}"
 
 

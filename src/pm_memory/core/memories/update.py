@@ -112,19 +112,18 @@ def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes:
         return _with_status(ws, old, _STATUS_AFTER[action])
     if action in ("pin", "unpin"):
         return {} if old.pinned == (action == "pin") else {"pinned": action == "pin"}
-    shown = FreshnessChecker(ws).without_unmerged_revisions(old)
-    content = {**shown.content, **_followed(ws, shown)}
+    content = {**old.content, **_followed(ws, old)}
     if action == "confirm":
         return _confirmed(ws, old, content)
-    content = _edited(ws, writer.clean, shown, content, changes)
-    if not anchors.is_confirmation(shown.content, content):  # its anchors keep the old names
-        content = _edited(ws, writer.clean, shown, shown.content, changes)
+    content = _edited(ws, writer.clean, old, content, changes)
+    if not anchors.is_confirmation(old.content, content):  # its anchors keep the old names
+        content = _edited(ws, writer.clean, old, old.content, changes)
     if content == old.content and not old.conflicts:
         return {}
     twin = state.owner(writer.db, "memory", old.visibility, identity(content, old.visibility))
     if twin not in (None, old.id):
         raise invalid(f"{twin} already has that title. Edit it instead, or choose another title.")
-    return save.revision(ws, content, old.visibility, shown)
+    return save.revision(ws, content, old.visibility, old)
 
 
 def _with_status(ws: Workspace, old: Record, status: str) -> Json:

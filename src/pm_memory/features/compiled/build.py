@@ -8,7 +8,7 @@ from pm_memory.base import compiled, paths
 from pm_memory.base.memory import Record, clip, digest
 from pm_memory.base.memory_types import TYPES
 from pm_memory.clients.instruction_files import CLAUDE, loads_itself
-from pm_memory.core.freshness.check import annotate
+from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.memories import listings
 from pm_memory.core.memories.find import PROJECT, find_memories
 from pm_memory.core.search import ladder
@@ -73,8 +73,10 @@ def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:
 
 
 def _merged(team: TeamWorkspace, records: list[Record]) -> list[Record]:
-    """A page has no labels, so what another branch has saved waits for its merge."""
-    return [record for record in annotate(team, records) if not record.is_unmerged]
+    """A page has no labels, so what another branch has saved or edited waits for its merge."""
+    checker = FreshnessChecker(team)
+    merged = (checker.annotate(checker.without_unmerged_revisions(record)) for record in records)
+    return [record for record in merged if not record.is_unmerged]
 
 
 def _by_importance(team: TeamWorkspace) -> list[Record]:
