@@ -110,6 +110,7 @@ async function save(consent = {}) {
   for (const { name } of form().querySelectorAll("[data-lines]")) {
     if (name in args) args[name] = lines(args[name]);
   }
+  if ("guard" in args) args.guardSeen = session.initial.guard;
   const sent = values();
   const saved = await call(isEdit ? "edit" : "add", { ...args, ...target, seen, ...consent });
   tell(saved.html);
@@ -160,10 +161,19 @@ const BUTTONS = {
   close,
   discard,
   purge: (button) => attempt(() => purge(button), "Not purged"),
-  supersede: () => attempt(() => openEditor({ supersedes: session.target.id }, changes()), "Not opened"),
+  supersede: () => attempt(supersede, "Not opened"),
   reopen: ({ dataset: { id } }) => attempt(() => reopen(id), "Not opened"),
   insist: ({ dataset: { form: _, ...consent } }) => attempt(() => save(consent)),
 };
+
+// A successor has its predecessor's visibility, so text that was meant to be private would sync.
+function supersede() {
+  const typed = changes();
+  if ("visibility" in typed || "guard" in typed) {
+    throw new Error("a successor cannot take another visibility or guard. Save that change first, or undo it.");
+  }
+  return openEditor({ supersedes: session.target.id }, typed);
+}
 
 // Take the changes to the form of a memory as it is now.
 function reopen(id) {

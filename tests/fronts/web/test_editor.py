@@ -138,6 +138,21 @@ def test_when_visibility_and_guard_are_saved_with_the_text(ws, editing):
     assert "Dramatiq" not in team_log(ws)
 
 
+def test_text_that_was_marked_private_is_not_carried_into_a_team_successor(editing):
+    editing.get_by_label("Visibility").select_option("private")
+    press(editing, "Supersede…")
+    expect(refusal(editing)).to_contain_text("cannot take another visibility")
+    expect(editing.locator("#editor").get_by_label("Visibility")).to_have_value("private")
+
+
+def test_a_guard_that_was_set_meanwhile_is_not_overwritten(ws, queue, editing):
+    editing.get_by_label("Guard").select_option("ask")
+    update.guard(ws, queue, "deny")
+    press(editing, "Save")
+    expect(refusal(editing)).to_contain_text("after you opened it")
+    assert guards.modes(ws.store) == {queue: "deny"}
+
+
 def test_a_memory_is_superseded_and_its_successor_purged(ws, queue, editing, home):
     page = editing
     press(page, "Supersede…")

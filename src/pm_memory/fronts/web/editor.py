@@ -8,6 +8,7 @@ from pm_memory.base.memory_types import TYPES
 from pm_memory.core.capture import inbox
 from pm_memory.core.memories import adding, update
 from pm_memory.core.memories.seen import Outdated, TitleInUse, fingerprint
+from pm_memory.errors import invalid
 from pm_memory.fronts.web import changes, notices
 from pm_memory.fronts.web.calls import ID, SEEN, Call, Explained, piece
 from pm_memory.store import guards
@@ -76,6 +77,7 @@ def edit(ws: Workspace, args: Arguments) -> Json:
     wanted = update.Edit(
         _content(args), args.get("visibility"), args.get("guard"), args.get("restore", False)
     )
+    _require_guard_as_seen(ws, args)
     with _explaining_refusals(ws, args):
         seen = _seen(ws, args)
         saved = update.edit(ws, args["id"], wanted, seen=seen, others_seen=_others_seen(args))
@@ -100,6 +102,15 @@ def _seen(ws: Workspace, args: Arguments) -> str | None:
     if record.hash != args["hash"]:
         raise Outdated(record)
     return fingerprint(record)
+
+
+def _require_guard_as_seen(ws: Workspace, args: Arguments) -> None:
+    """A guard is the person's own, and no part of the memory's revision."""
+    if "guardSeen" not in args:
+        return
+    mode = guards.modes(ws.store).get(ws.require_memory(args["id"]).id, "off")
+    if mode not in (args["guardSeen"], args.get("guard")):
+        raise invalid(f"its guard became `{mode}` after you opened it. Close this, and edit again.")
 
 
 def _others_seen(args: Arguments) -> dict[str, str]:
@@ -151,6 +162,8 @@ CALLS = {
     "add": Call(
         add, (Param("type", required=True), Param("supersedes"), Param("candidate"), *_SAVE)
     ),
-    "edit": Call(edit, (ID, Param("hash"), Param("guard"), Param("restore", "boolean"), *_SAVE)),
+    "edit": Call(
+        edit, (ID, *map(Param, ("hash", "guard", "guardSeen")), Param("restore", "boolean"), *_SAVE)
+    ),
     "purge": Call(purge, (ID, Param("seen", required=True))),
 }
