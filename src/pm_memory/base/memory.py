@@ -236,6 +236,14 @@ def parse_choice(field: str, value: str, allowed: tuple[Choice, ...]) -> Choice:
     raise invalid(f"`{field}` cannot be {safe_repr(value)}. Use one of: {', '.join(allowed)}.")
 
 
+def source_path(source: Json) -> str | None:
+    """The file of this repository that a rule or decision record was imported from."""
+    is_rule = source.get("kind") == "import" and source.get("format") in ("rules", "adr")
+    if not is_rule or source.get("origin"):
+        return None
+    return source.get("path")
+
+
 def normalise(text: str) -> str:
     """`text` without differences of case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

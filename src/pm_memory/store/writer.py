@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pm_memory.base import git
 from pm_memory.base.memory import Json
 from pm_memory.errors import PmError
-from pm_memory.store import mirror, oplog, quotations, recovery, requests, unfinished
+from pm_memory.store import mirror, oplog, recovery, requests
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import PURGE, dumps
@@ -33,6 +33,8 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
             last_request = requests.last_row(db)
             yield writer
             if writer.purged:
+                from pm_memory.store import quotations
+
                 quotations.erase(ws, writer.purged)
             entries = oplog.texts_of(db, (op.id for op in writer.added))
             entries += map(dumps, requests.after(db, last_request))
@@ -45,6 +47,8 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
                 mirror.take_back(db, appended_at)
         raise
     if any(op.kind == PURGE for op in writer.added):
+        from pm_memory.store import unfinished
+
         unfinished.finish(db, ws.project)
         if db is not ws.store:
             unfinished.finish(ws.store, ws.project)

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pm_memory.base.redact import values
 from pm_memory.base.redact.spans import Span
-from pm_memory.base.redact.words import is_common
 
 _USER = r"""["']?[^\s:"']{0,80}:"""
 # Each program, and what comes just before a password on its command line. `-p` is a port or
@@ -82,6 +80,10 @@ def _password_positions(text: str, start: int, program: str) -> Iterator[int]:
 
 
 def _password(text: str, position: int) -> Span | None:
+    # Slow to load, and most texts that get here only have a word such as "auth" or "login".
+    from pm_memory.base.redact import values
+    from pm_memory.base.redact.words import is_common
+
     value = values.read_value(text, position)
     word = value.text
     if len(word) < 3 or values.is_placeholder(word) or values.is_stand_in(word):

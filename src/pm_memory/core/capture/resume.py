@@ -67,7 +67,6 @@ def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> 
 
 
 def _account(ws: Workspace, record: Record) -> list[str]:
-    from pm_memory.core.capture import requests
     from pm_memory.core.memories import handover
 
     if record.is_automatic and record.summary.startswith("Asked: ") and "worktree" in record.source:
@@ -76,6 +75,8 @@ def _account(ws: Workspace, record: Record) -> list[str]:
     session = work_log.session_summarised_as(ws, record.id)
     later = []
     if session:
+        from pm_memory.core.capture import requests
+
         later = requests.of_session(ws, session)[1:]
     said = [record.content.get("outcome", "")]
     if not record.is_automatic:

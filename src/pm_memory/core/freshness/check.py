@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pm_memory.base import git
-from pm_memory.base.memory import Freshness, Json, Record
+from pm_memory.base.memory import Freshness, Json, Record, source_path
 from pm_memory.core.freshness import tree
 from pm_memory.core.freshness.findings import Finding, combined, with_remarks
 from pm_memory.store.workspace import Workspace
@@ -114,7 +114,7 @@ class FreshnessChecker:
         return branches.before_unmerged_revisions(self.history, record, is_outdated=is_outdated)
 
     def _is_dropped(self, record: Record) -> bool:
-        if record.source.get("kind") != "import":
+        if not source_path(record.source):
             return False
         from pm_memory.core.freshness.imported import is_dropped
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from pm_memory.base.git import GitError
-from pm_memory.base.memory import Json, Record
+from pm_memory.base.memory import Json, Record, source_path
 from pm_memory.core.freshness import revisions
 from pm_memory.core.freshness.history import History
 from pm_memory.store import answers
@@ -13,14 +13,7 @@ from pm_memory.store.branches import sources
 from pm_memory.store.branches.sources import Link
 from pm_memory.store.workspace import Workspace
 
-_FORMATS = ("rules", "adr")
 _MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
-
-
-def source_path(source: Json) -> str | None:
-    """The file of this repository that a rule or decision record was imported from."""
-    is_rule = source.get("kind") == "import" and source.get("format") in _FORMATS
-    return source.get("path") if is_rule and not source.get("origin") else None
 
 
 def link_now(ws: Workspace, source: Json, content: Json) -> Link | None:

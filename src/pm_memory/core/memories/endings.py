@@ -3,7 +3,7 @@
 import json
 
 from pm_memory.base.git import GitError
-from pm_memory.base.memory import Json, Record, identity
+from pm_memory.base.memory import Json, Record, identity, source_path
 from pm_memory.core.freshness import imported
 from pm_memory.core.freshness.history import History
 from pm_memory.store import memories, state
@@ -96,7 +96,7 @@ def _limited(
 def _was_made_on(ws: Workspace, old: Record, checkout: Checkout) -> bool:
     """What a branch both made and ended was never another checkout's rule."""
     item = state.load(ws.store, old.id)
-    if not item or not checkout.branch or imported.source_path(old.source):
+    if not item or not checkout.branch or source_path(old.source):
         return False  # an imported rule may have been in the trunk's file long before
     first = payload(item.first)
     if first.get("source", {}).get("branch") != checkout.branch:

@@ -210,7 +210,10 @@ def _footer(groups: list[Group], shown: dict[str, Record], known_to_client: int)
     areas = Counter({area: size for area, size in rest.items() if area not in ("", ".")})
     if sum(size for _, size in areas.most_common(_MOST_AREAS)) < areas.total() / 2:
         # They are spread thinly, so whole top folders say more.
-        areas = Counter(choosing.top_folder(area) for area in areas.elements())
+        folders: Counter[str] = Counter()
+        for area, size in areas.items():
+            folders[choosing.top_folder(area)] += size
+        areas = folders
     largest = [
         f"{render.inline(area, 40)} ({size})" for area, size in areas.most_common(_MOST_AREAS)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pm_memory.base import git
 from pm_memory.base.check import Check
-from pm_memory.base.memory import Record, counted
+from pm_memory.base.memory import Record, counted, source_path
 from pm_memory.core.freshness import imported
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.freshness.history import History
@@ -52,5 +52,5 @@ def _behind(ws: Workspace) -> list[Record]:
     except (PmError, sqlite3.Error):
         return []  # the check of the store reports that
     checker = FreshnessChecker(ws)
-    rules = [record for record in records if imported.source_path(record.source)]
+    rules = [record for record in records if source_path(record.source)]
     return list(filter(checker.is_behind_its_file, rules))
