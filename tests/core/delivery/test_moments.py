@@ -88,6 +88,21 @@ def test_a_resume_gets_only_what_is_new(ws, talk):
     assert new in given and "Queue" not in given
 
 
+def test_a_resume_is_told_once_of_a_memory_that_was_retired_since(ws, talk):
+    id = decide(ws, "Queue")
+    talk.start()
+    call(ws, "update_memory", id=id, action="retire")
+    assert "No longer in force: Queue" in talk.start("resume")
+    assert talk.start("resume") == ""
+
+
+def test_a_resume_is_not_told_of_the_end_of_a_memory_that_it_never_had(ws, talk):
+    decide(ws, "Cache")
+    talk.start()
+    call(ws, "update_memory", id=decide(ws, "Queue"), action="retire")
+    assert talk.start("resume") == ""
+
+
 def test_a_resume_does_not_go_on_with_the_titles_that_did_not_fit(ws, talk):
     fill(ws, [{"type": "fact", "summary": f"Service number {n} has a queue"} for n in range(300)])
     assert "more" in talk.start()

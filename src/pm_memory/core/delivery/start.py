@@ -92,12 +92,22 @@ def _only_new(
         )
         if record.standing or (record.type in types and not record.is_automatic)
     ]
-    return index.of_records(ws, list(filter(loaded.lacks, changed)), budget)
+    new = list(filter(loaded.lacks, changed))
+    return index.of_records(ws, new, budget, ended=_ended(ws, context, new))
+
+
+def _ended(ws: Workspace, context: Context, new: list[Record]) -> list[Record]:
+    """What the context was shown and no longer holds, unless a new memory has the same title."""
+    titles = {record.title for record in new}
+    shown = filter(None, map(ws.find, context.shown))
+    return [record for record in shown if record.status != "current" and record.title not in titles]
 
 
 def _deliver(ws: Workspace, event: Event, built: Pack, why: str) -> Answer:
     with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
         context.last_entries = {str(db.path): memories.last_entry(db) for db in ws.stores()}
+        for id in built.ended:
+            context.shown.pop(id, None)
         shown = []
         for record in built.memories:
             context.mark(record, _form(built, record))

@@ -66,16 +66,21 @@ def most_reserved(budget: int) -> int:
     return budget // 2
 
 
-def of_records(ws: Workspace, records: list[Record], budget: int) -> Pack:
-    """The same, of given memories."""
-    index = _Index(ws, budget - _FOOTER_TOKENS, None)
+def of_records(
+    ws: Workspace, records: list[Record], budget: int, *, ended: Sequence[Record] = ()
+) -> Pack:
+    """The same, of given memories. `ended` are ones that the agent has, and should drop."""
+    lines = [f"No longer in force: {render.headline(record)}" for record in ended]
+    reserved = _fitting(lines, budget // 4)
+    index = _Index(ws, budget - sum(map(cost, reserved)) - _FOOTER_TOKENS, None)
     index.add_standing(record for record in records if record.standing)
     index.add_commands([record for record in records if record.type == COMMAND.name])
     index.add_titles(record for record in records if record.traits.pack_share)
     index.spell_out(budget // 2)
     omitted = len(records) - len(index.records)
     footer = [f"{omitted} more: call search_memory."] if index.is_full else []
-    return index.finish(footer, omitted)
+    pack = index.finish([*footer, *reserved], omitted)
+    return pack._replace(ended=tuple(record.id for record in ended[: len(reserved)]))
 
 
 class _Index:

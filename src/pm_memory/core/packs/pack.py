@@ -17,6 +17,7 @@ class Pack(NamedTuple):
     text: str  # empty when there is nothing to say
     abridged: frozenset[str] = frozenset()  # the ids that are shown by title alone
     docs: tuple["Passage", ...] = ()
+    ended: tuple[str, ...] = ()  # the ids of memories that it says are no longer in force
 
     @property
     def tokens(self) -> int:
