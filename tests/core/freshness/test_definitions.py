@@ -260,6 +260,13 @@ def test_a_new_summary_is_a_confirmation(ws, repo, id):
     assert freshness(ws, id).state == "fresh"
 
 
+def test_confirming_a_stale_memory_says_what_was_overruled(ws, repo, id):
+    stale = decide(ws, "Window", "REFUND_WINDOW is 30.", appliesToFiles="pay.py")
+    commit(repo, {"pay.py": CHANGED.replace("30", "90")})
+    assert "no longer has 30" in update.update(ws, stale, "confirm").notes[0]
+    assert update.update(ws, id, "confirm").notes == ()
+
+
 def test_review_offers_changed_memories_after_the_stale(ws, repo, id):
     stale = decide(ws, "Window", "REFUND_WINDOW is 30.", appliesToFiles="pay.py")
     decide(ws, "Labels", "Use print_label.", appliesToFiles="pay.py")

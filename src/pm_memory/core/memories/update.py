@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pm_memory.base.memory import VISIBILITIES, Json, Record, identity, parse_choice
 from pm_memory.core.freshness import anchors
 from pm_memory.core.freshness.check import FreshnessChecker
-from pm_memory.core.memories import endings, save
+from pm_memory.core.memories import endings, render, save
 from pm_memory.core.memories.draft import Draft, prepare
 from pm_memory.core.memories.save import Saved
 from pm_memory.core.memories.seen import require_unchanged
@@ -99,7 +99,11 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
     if action == "restore" and new.status != "current":
         raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
     was = old.status if action == "restore" else None
-    notes = endings.notes(new) if action == "retire" else []
+    notes = []
+    if action == "retire":
+        notes += endings.notes(new)
+    if action == "confirm":
+        notes += _overruled(ws, old)
     if old.conflicts and not new.conflicts:
         notes.append("this ends its conflict, and the other version is now in its history only")
     return Saved(new, "updated", was, redactions=redactions, notes=tuple(notes))
@@ -166,6 +170,14 @@ def _confirmed(ws: Workspace, old: Record, content: Json) -> Json:
         _require_no_conflict(old)  # new content would choose this version for everyone
         return registers
     return {} if registers["anchors"] == old.anchors else {"anchors": registers["anchors"]}
+
+
+def _overruled(ws: Workspace, old: Record) -> list[str]:
+    """A confirmation clears a warning even where the code plainly disagrees with the text."""
+    freshness = FreshnessChecker(ws).annotate(old).freshness
+    if not freshness or freshness.state != "stale" or "command" in old.content:
+        return []
+    return [f"it was stale ({render.inline(freshness.detail, 200)}): edit it if its text is wrong"]
 
 
 def _require_no_conflict(record: Record) -> None:
