@@ -17,6 +17,7 @@ from pm_memory.core.ranking import filters
 from pm_memory.core.search import ladder
 from pm_memory.core.transcripts import search as transcripts
 from pm_memory.errors import invalid, required
+from pm_memory.features.evidence import sections
 from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner
@@ -134,6 +135,8 @@ def get_memory(ws: Workspace, args: Arguments) -> Reply:
     for reference in args["ids"]:
         if cite.is_uri(reference):
             found[reference] = _document(ws, reference, room)
+        elif sections.is_reference(reference):
+            found[reference] = _section(ws, reference, room)
         else:
             found[reference] = _memory(ws, reference, args.get("history", False))
     opened = [reply for reply in found.values() if reply]
@@ -175,6 +178,13 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
         data["history"] = revisions(ws, record)
         lines += map(_revision, data["history"])
     return Reply(data, "\n".join(lines))
+
+
+def _section(ws: Workspace, reference: str, max_bytes: int) -> Reply | None:
+    section = sections.resolve(ws, reference).section
+    if not section:
+        return None
+    return _document(ws, cite.uri(section.path, section.first, section.last), max_bytes)
 
 
 def _document(ws: Workspace, uri: str, max_bytes: int) -> Reply | None:

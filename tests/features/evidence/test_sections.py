@@ -41,6 +41,12 @@ def test_only_an_exact_or_recovered_section_has_lines(ws, repo, reference, text,
     assert (found.get("lineStart"), found.get("lineEnd")) == (lines or (None, None))
 
 
+def test_a_reference_opens_like_an_id(ws, repo, reference):
+    write(repo, {"docs/guide.md": GUIDE.replace("Welcome.", "Welcome.\n\nRead on.")})
+    [opened] = pm_json("show", reference)["results"]
+    assert opened["text"].strip() == INSTALL.strip()
+
+
 def test_a_section_is_recovered_from_a_renamed_file(ws, repo, reference):
     git(repo, "mv", "docs/guide.md", "docs/manual.md")
     commit(repo)
