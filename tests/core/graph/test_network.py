@@ -110,3 +110,9 @@ def test_another_process_gives_the_same_report(ws, ids):
 
 def test_an_empty_project_has_an_empty_report(ws):
     assert call(ws, "graph_report").data["communities"] == []
+
+
+def test_a_personal_file_is_private_however_it_joins_the_graph(ws, repo):
+    commit(repo, {"settings.local.json": "{}"})
+    [start] = call(ws, "graph_query", start="settings.local.json").data["nodes"]
+    assert start["visibility"] == "private"

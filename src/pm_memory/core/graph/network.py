@@ -94,8 +94,11 @@ def _link(network: Network, source: str, relation: str, target: str, *, explicit
 
 
 def _add_file(network: Network, path: str, visibility: str = "team") -> None:
-    if path not in network:
-        network.add_node(path, node=Node("file", path, "file", visibility))
+    if path in network:
+        return
+    if paths.covers(paths.PERSONAL_FILES, path):
+        visibility = "private"
+    network.add_node(path, node=Node("file", path, "file", visibility))
 
 
 def _link_memory(
