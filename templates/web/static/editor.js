@@ -1,6 +1,6 @@
 // The dialog that adds or edits a memory. What is typed stays until it is saved or discarded.
 
-import { agrees, explanation, tell } from "./notices.js";
+import { agrees, complain, explanation, tell } from "./notices.js";
 import { setCurrent } from "./selection.js";
 import { call, latest, lines } from "./server.js";
 import { amend, go, refresh, route } from "./views.js";
@@ -11,6 +11,12 @@ const dialog = document.getElementById("editor");
 let session = null;
 let opening = false;
 const unsentDrafts = new Map(); // by form; null deletes one
+
+// Drafts belong to a tab. A duplicated tab copies sessionStorage, so the name is kept there only
+// from the end of one page to the start of the next.
+const tab = sessionStorage.tab ?? crypto.randomUUID();
+addEventListener("pageshow", () => sessionStorage.removeItem("tab"));
+addEventListener("pagehide", () => (sessionStorage.tab = tab));
 
 const form = () => dialog.querySelector("form");
 const values = () => Object.fromEntries(new FormData(form()));
@@ -28,13 +34,17 @@ export async function openEditor(target, carried = {}) {
   try {
     const key = JSON.stringify(target);
     await sendDrafts();
-    const [{ html }, { draft }] = await Promise.all([call("editor", target), call("draft", { form: key })]);
+    const [{ html }, { draft, isInAnotherTab }] = await Promise.all([
+      call("editor", target),
+      call("draft", { form: key, tab }),
+    ]);
     if (session) rememberDraft(null); // its changes move to the new form
     dialog.innerHTML = html;
     showFieldsOfType();
     session = { target, key, initial: values(), seen: draft?.seen ?? form().dataset.seen };
     enter({ ...draft?.changes, ...carried });
     dialog.querySelector(".draft").hidden = !draft;
+    dialog.querySelector(".elsewhere").hidden = !isInAnotherTab || hasChanges();
     rememberDraft();
     sessionStorage.openForm = key;
     if (!dialog.open) dialog.showModal();
@@ -46,7 +56,13 @@ export async function openEditor(target, carried = {}) {
 
 // After a reload. The form's memory may be gone by now.
 export async function reopenEditor() {
-  if (sessionStorage.openForm) await openEditor(JSON.parse(sessionStorage.openForm)).catch(close);
+  if (!sessionStorage.openForm) return;
+  try {
+    await openEditor(JSON.parse(sessionStorage.openForm));
+  } catch (error) {
+    close();
+    complain(error, "Your draft was not reopened");
+  }
 }
 
 function close() {
@@ -75,7 +91,12 @@ function showFieldsOfType() {
 
 // Drafts
 
-function rememberDraft(draft = hasChanges() ? { changes: changes(), seen: session.seen } : null) {
+function currentDraft() {
+  const { target, seen } = session;
+  return hasChanges() ? { changes: changes(), seen, memory: target.id ?? target.supersedes } : null;
+}
+
+function rememberDraft(draft = currentDraft()) {
   unsentDrafts.set(session.key, draft);
   sendDrafts().catch(() => {}); // a save would meet the same fault, and report it
 }
@@ -83,15 +104,21 @@ function rememberDraft(draft = hasChanges() ? { changes: changes(), seen: sessio
 const sendDrafts = latest(async () => {
   for (const [form, draft] of unsentDrafts) {
     unsentDrafts.delete(form);
-    await call("draft", { form, draft });
+    await call("draft", { form, tab, draft });
   }
 });
 
 addEventListener("pagehide", () => {
   if (!session || !hasChanges()) return;
-  const draft = { changes: changes(), seen: session.seen };
-  call("draft", { form: session.key, draft }, { keepalive: true }).catch(() => {});
+  call("draft", { form: session.key, tab, draft: currentDraft() }, { keepalive: true }).catch(() => {});
 });
+
+async function takeDraft() {
+  const { target, key } = session;
+  await sendDrafts();
+  await call("draft", { form: key, tab, take: true });
+  await openEditor(target);
+}
 
 function discard() {
   rememberDraft(null);
@@ -160,6 +187,7 @@ function warn(content) {
 const BUTTONS = {
   close,
   discard,
+  take: () => attempt(takeDraft, "Not opened"),
   purge: (button) => attempt(() => purge(button), "Not purged"),
   supersede: () => attempt(supersede, "Not opened"),
   reopen: ({ dataset: { id } }) => attempt(() => reopen(id), "Not opened"),
@@ -200,6 +228,7 @@ dialog.addEventListener("input", ({ target }) => {
     if (isFree) visibility.value = target.selectedOptions[0].dataset.visibility;
   }
   session.wasWarned = false;
+  dialog.querySelector(".elsewhere").hidden = true; // it would replace what is being typed
   rememberDraft();
 });
 

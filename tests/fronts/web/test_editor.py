@@ -9,7 +9,17 @@ from playwright.sync_api import expect
 from pm_memory.core.memories import listings, update
 from pm_memory.store import guards, oplog
 from tests.fronts.server.test_server import talk
-from tests.fronts.web.browsing import button, field, notice, press, refusal, titles
+from tests.fronts.web.browsing import (
+    button,
+    come_back,
+    field,
+    loaded,
+    notice,
+    press,
+    refusal,
+    titles,
+)
+from tests.fronts.web.running import fetch
 from tests.made_up_secrets import samples
 from tests.support import decide, files_holding
 
@@ -93,6 +103,49 @@ def test_a_draft_outlives_cancel_and_reload_with_what_it_was_based_on(ws, queue,
     press(page, "Discard mine")
     press(page, "Edit")
     expect(field(page, "Summary")).to_have_value("Use RQ.")
+
+
+def test_each_tab_keeps_its_own_draft(visit):
+    first = visit()
+    press(first, "New memory")
+    field(first, "Summary").fill("Use Dramatiq.")
+    press(first, "Cancel")
+    with first.expect_popup() as opened:  # it copies sessionStorage, as a duplicated tab does
+        first.evaluate("void open(location.href)")
+    second = loaded(opened.value)
+    press(second, "New memory")
+    expect(field(second, "Summary")).to_have_value("")
+    field(second, "Summary").fill("Use pnpm.")
+    second.reload()
+    expect(field(second, "Summary")).to_have_value("Use pnpm.")
+    press(second, "Discard draft")
+    press(first, "New memory")
+    expect(field(first, "Summary")).to_have_value("Use Dramatiq.")
+
+    first.close()
+    press(second, "New memory")
+    press(second, "Continue it here")
+    expect(field(second, "Summary")).to_have_value("Use Dramatiq.")
+
+
+def test_a_purge_erases_the_drafts_of_that_memory(ws, queue, editing):
+    with editing.expect_response(
+        lambda reply: "Celery, or" in (reply.request.post_data or "")
+    ) as sent:
+        field(editing, "Summary").fill("Use Celery, or RQ.")
+    update.purge(ws, queue)
+    press(editing, "Save")
+    expect(refusal(editing)).to_contain_text("no memory has the id")
+    expect(field(editing, "Summary")).to_have_value("Use Celery, or RQ.")
+    editing.reload()
+    expect(notice(editing)).to_contain_text("Your draft was not reopened")
+
+    request = sent.value.request
+    key = {name: request.post_data_json[name] for name in ("form", "tab")}
+    with editing.expect_response("**/api/counts"):
+        come_back(editing)
+    token = {"Authorization": request.headers["authorization"]}
+    assert json.loads(fetch(request.url, token, json.dumps(key))[2])["draft"] is None
 
 
 def test_a_title_in_use_is_replaced_only_after_both_texts_are_shown(ws, queue, visit):

@@ -141,8 +141,8 @@ def test_a_changed_memory_has_its_definition_beside_it(ws, ask):
 
 def test_only_the_latest_drafts_are_kept(ask):
     for number in range(MAX_DRAFTS + 1):
-        ask("draft", form=str(number), draft={"changes": {}})
-    assert [ask("draft", form=form)["draft"] for form in "01"] == [None, {"changes": {}}]
+        ask("draft", form=str(number), tab="a", draft={"changes": {}})
+    assert [ask("draft", form=form, tab="a")["draft"] for form in "01"] == [None, {"changes": {}}]
 
 
 def test_bad_input_gets_a_coded_error_and_changes_nothing(ws, ask):

@@ -65,6 +65,7 @@ class PageService:
                 self._freshness.forget()
             stale = self._freshness.count_current("stale")  # unlocked, so that searching goes on
             with self._lock:
+                self._drafts.drop_purged(self._ws)
                 stores = self._ws.stores()
                 return {
                     "memories": sum(sum(memories.counts(db).values()) for db in stores),
