@@ -149,6 +149,17 @@ def test_the_inbox_is_worked_off_by_keyboard(ws, visit, candidates):
     }
 
 
+def test_no_stray_key_dismisses_many_candidates(ws, visit, candidates):
+    page = visit("#inbox")
+    page.keyboard.type("*")
+    for stray in ("Enter", "Space", "Escape"):
+        page.keyboard.type("DDdy")
+        expect(page.locator("#question")).to_be_visible()
+        page.keyboard.press(stray)
+        expect(page.locator("#question")).to_be_hidden()
+    assert len(inbox.waiting(ws)) == 6
+
+
 def test_a_candidate_does_not_rewrite_the_memory_that_has_its_title(ws, ask):
     id = decide(ws, "Queue", "Use Celery.")
     candidate = inbox.new_candidate("commit", "Kafka lost order.", "decision", title="Queue")
