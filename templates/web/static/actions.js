@@ -1,6 +1,7 @@
 // What buttons do. Each names its action in the templates, with what the action needs.
 
 import { openEditor } from "./editor.js";
+import { askWhatWasMissing } from "./missing.js";
 import { agrees, complain, hideNotice, tell } from "./notices.js";
 import * as selection from "./selection.js";
 import { call } from "./server.js";
@@ -47,14 +48,16 @@ const ACTIONS = {
   acceptMany: ({ visibility }) => write("accept", { ids: pickedIds(), visibility }),
   dismiss: ({ id }) => write("dismiss", { ids: [id] }),
   dismissMany: () => write("dismiss", { ids: pickedIds() }),
-  async label({ trace, id, verdict }) {
+  missing: ({ trace }) => askWhatWasMissing(trace),
+  async label({ trace, id, verdict }, button) {
+    button.closest("dialog")?.close();
     await call("label", { trace, id, verdict });
     await refresh();
   },
   earlier: ({ revisions }) => amend({ revisions }),
   back: () => amend({ id: "", revisions: "" }),
   keys: () => document.getElementById("keys").showModal(),
-  closeKeys: () => document.getElementById("keys").close(),
+  closeDialog: (_, button) => button.closest("dialog").close(),
   hideNotice: () => hideNotice(),
   async copy(_, button) {
     await navigator.clipboard.writeText(document.getElementById("pack").textContent);

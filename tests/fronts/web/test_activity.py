@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from pm_memory.fronts.hooks.run import respond
 from pm_memory.store import traces
 from pm_memory.store.deliveries import deliveries
-from tests.fronts.web.browsing import button
+from tests.fronts.web.browsing import button, press
 from tests.support import decide
 
 
@@ -34,6 +34,24 @@ def test_a_conversations_deliveries_are_explained_and_labelled(ws, visit):
     button(page, "Irrelevant").click()
     expect(button(page, "Irrelevant")).to_have_attribute("aria-pressed", "true")
     assert traces.verdicts(deliveries(ws)) == {second.id: {id: "irrelevant"}}
+
+
+def test_a_memory_that_did_not_arrive_is_labelled_missing(ws, visit):
+    decide(ws, "Refunds are ledger entries")
+    absent = decide(ws, "Amounts are <b>cents</b>")
+    prompt = "add a refund entry to the ledger"
+    respond(
+        "user-prompt-submit", {"cwd": str(ws.project.root), "prompt": prompt, "session_id": "a"}
+    )
+    [trace] = traces.recent(deliveries(ws))
+
+    page = visit("#activity")
+    press(page, "A memory is missing…")
+    page.keyboard.insert_text("refund amounts")
+    expect(page.locator("#missing li [dir]")).to_have_text(["Amounts are <b>cents</b>"])
+    press(page, "Label missing")
+    expect(page.locator(".trace li", has_text="labelled it missing")).to_contain_text("Amounts")
+    assert traces.verdicts(deliveries(ws)) == {trace.id: {absent: "missing"}}
 
 
 def test_a_preview_leaves_no_trace(ws, ask):

@@ -1,14 +1,16 @@
 """The Activity view: what each conversation was given and what it saved, and labelling that."""
 
 from pm_memory.base.memory import Json
-from pm_memory.core.search.browse import Page
+from pm_memory.core.search import browse
+from pm_memory.core.search.browse import Filters, Page
 from pm_memory.features.traces import conversations, reading
-from pm_memory.fronts.web.calls import ID, PAGE, Call, piece
+from pm_memory.fronts.web.calls import ID, PAGE, QUERY, Call, piece
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param
 
 _CONVERSATIONS = 10  # on a page
 _NEVER_DELIVERED = 50  # that are listed
+_MATCHES = 8  # that are offered as the missing memory
 
 
 def view(ws: Workspace, args: Arguments) -> Json:
@@ -21,7 +23,9 @@ def view(ws: Workspace, args: Arguments) -> Json:
     ids = set()
     if opened:
         ids = {save.id for save in opened.saves}
-        ids.update(shown.id for trace in opened.traces for shown in trace.results)
+        for trace in opened.traces:
+            ids.update(shown.id for shown in trace.results)
+            ids.update(activity.verdicts.get(trace.id, {}))
         if opened not in listed:  # later ones have pushed it off the page
             listed.append(opened)
     return piece(
@@ -35,14 +39,24 @@ def view(ws: Workspace, args: Arguments) -> Json:
     )
 
 
+def missing(ws: Workspace, args: Arguments) -> Json:
+    """The memories that match `q`, less those that the trace has."""
+    if not args.get("q", "").strip():
+        return {"html": ""}
+    listed = {memory["id"] for memory in reading.one(ws, args["trace"])["memories"]}
+    found = browse.matching(ws, args["q"], Filters())
+    records = [record for record in (*found.confident, *found.weak) if record.id not in listed]
+    return piece("missing", trace=args["trace"], records=records[:_MATCHES])
+
+
 def label(ws: Workspace, args: Arguments) -> Json:
     reading.label(ws, args["trace"], args["id"], args["verdict"])
     return {}
 
 
+_TRACE = Param("trace", "integer", required=True)
 CALLS = {
     "activity": Call(view, (Param("session"), PAGE)),
-    "label": Call(
-        label, (Param("trace", "integer", required=True), ID, Param("verdict", required=True))
-    ),
+    "missing": Call(missing, (_TRACE, QUERY)),
+    "label": Call(label, (_TRACE, ID, Param("verdict", required=True))),
 }
