@@ -260,6 +260,18 @@ def test_a_new_summary_is_a_confirmation(ws, repo, id):
     assert freshness(ws, id).state == "fresh"
 
 
+def test_a_change_of_visibility_is_no_confirmation(ws, repo, id):
+    commit(repo, {"pay.py": CHANGED})
+    assert freshness(ws, update.share(ws, id, "private").record.id).state == "changed"
+
+
+def test_a_confirmation_outlasts_a_change_of_visibility(ws, repo, id):
+    private = update.share(ws, id, "private").record.id
+    commit(repo, {"pay.py": CHANGED})
+    update.update(ws, private, "confirm")
+    assert freshness(ws, update.share(ws, private, "team").record.id).state == "fresh"
+
+
 def test_confirming_a_stale_memory_says_what_was_overruled(ws, repo, id):
     stale = decide(ws, "Window", "REFUND_WINDOW is 30.", appliesToFiles="pay.py")
     commit(repo, {"pay.py": CHANGED.replace("30", "90")})

@@ -12,6 +12,7 @@ from pm_memory.base.memory import (
     SEVERITIES,
     VISIBILITIES,
     Json,
+    Record,
     clip,
     parse_choice,
     parse_type,
@@ -41,6 +42,7 @@ class Draft(NamedTuple):
     # rewrites no other memory, and none of these that has changed since.
     seen: dict[str, str] | None = None
     supersedes_everywhere: bool = False  # even where this branch's work has not arrived
+    copy_of: Record | None = None  # the memory whose view of the code this one takes over
 
 
 def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:

@@ -129,6 +129,9 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
         registers = revision(ws, content, visibility, old, draft)
     if old and draft.content.get("exitCode") == 0 and commands.has_new_recipe(ws, old):
         registers["anchors"] = anchors.on_confirming(ws, old, content)
+    if draft.copy_of and visibility != "global":
+        kept = anchors.after_edit(ws, draft.copy_of, content)
+        registers["anchors"] = kept | anchors.of_source(ws, content, None, supersedes=False)
     was = old.status if old and old.status != "current" and draft.revives else None
     if not old or was:
         registers["status"] = "current"

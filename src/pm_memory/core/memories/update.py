@@ -98,7 +98,9 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
     new = ws.require(writer.append("memory", [old.id], old.visibility, action, registers))
     if action == "restore" and new.status != "current":
         raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
-    was = old.status if action == "restore" else None
+    was = None
+    if action == "restore" and old.status != "current":
+        was = old.status
     notes = []
     if action == "retire":
         notes += endings.notes(new)
@@ -220,7 +222,10 @@ def _move(
     if changes:
         content = _edited(ws, writer.clean, old, content, changes)
     content.pop("conversation", None)
-    draft = prepare(ws, Draft(content, visibility, seen=others_seen), writer.clean)
+    draft = Draft(content, visibility, seen=others_seen)
+    if not anchors.is_confirmation(old.content, content):
+        draft = draft._replace(copy_of=old)  # what was out of date stays so
+    draft = prepare(ws, draft, writer.clean)
     with ExitStack() as stack:
         target = writer
         if ws.store_for(visibility) is not writer.db:
