@@ -47,3 +47,10 @@ def test_with_the_model_it_agrees_with_the_search(model, ws, repo):
     assert [stage["stage"] for stage in data["stages"] if stage["ok"]] == [
         *["exists", "indexed", "filter", "keyword", "meaning", "floor", "rank"]
     ]
+
+
+def test_an_unrelated_memory_is_not_said_to_lack_a_vector(model, ws):
+    id = decide(ws, "Invoices are numbered", "There are no gaps.")
+    stages = call(ws, "diagnose", query="walrus", target=id).data["stages"]
+    [meaning] = [stage["detail"] for stage in stages if stage["stage"] == "meaning"]
+    assert meaning == "it is too unlike the query to be a result"

@@ -118,6 +118,8 @@ def _scoring_stages(
         yield Stage("keyword", None, "`semanticOnly` skips it")
     if not question.embedder:
         yield Stage("meaning", None, reason or "`fast` skips it")
+    elif not hit and not ranking.backlog:
+        yield Stage("meaning", False, "it is too unlike the query to be a result")
     elif not hit or hit.cosine is None:
         yield Stage("meaning", False, "it has no vector yet: run `pm index`")
     else:
