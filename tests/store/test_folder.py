@@ -1,5 +1,6 @@
 """Git never sees the store, whatever the branch."""
 
+from pm_memory.store.folder import GITIGNORE
 from pm_memory.store.workspace import Workspace
 from tests.support import commit, decide, git, write
 
@@ -16,6 +17,19 @@ def test_a_branch_from_before_init_shows_only_what_the_team_shares(ws, repo):
     write(repo / ".memory", {"backups/format-5.db": "", "config.toml": "", "notes/a.md": ""})
     assert (repo / ".memory/memory.db-wal").exists()
     assert untracked(repo) == [".memory/config.toml", ".memory/notes/a.md"]
+
+
+def test_a_store_restored_on_an_old_branch_does_not_block_the_way_back(ws, repo):
+    git(repo, "branch", "release")
+    write(repo / ".memory", {".gitignore": GITIGNORE})
+    decide(ws, "Queue")
+    commit(repo)
+    git(repo, "switch", "-q", "release")
+    git(repo, "clean", "-xfd")
+    decide(ws, "Cache")
+    assert untracked(repo) == []
+    git(repo, "switch", "-q", "-")
+    assert (repo / ".memory/.gitignore").read_text() == GITIGNORE
 
 
 def test_opening_a_store_adds_its_patterns_once_and_keeps_the_users_own(ws, repo):

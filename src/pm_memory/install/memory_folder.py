@@ -7,7 +7,7 @@ from pm_memory.base.project import FOLDER, Project
 from pm_memory.base.templating import render
 from pm_memory.clients.config_text import Edit, append_section, is_blank
 from pm_memory.install.instructions import regenerated
-from pm_memory.store.folder import GITIGNORE
+from pm_memory.store.folder import GITIGNORE, SELF_IGNORING
 
 # Ignoring itself, it lets git overwrite it when the branch with the real one is merged.
 _PLACEHOLDER = "# Until pm's own .gitignore reaches this checkout.\n*\n"
@@ -44,7 +44,7 @@ def ignore_edit(project: Project) -> Edit:
     """Never removed: it guards the database, which an uninstall keeps."""
 
     def add(text: str) -> str:
-        if is_blank(text) or text == _PLACEHOLDER:
+        if is_blank(text) or text in (_PLACEHOLDER, SELF_IGNORING):
             return GITIGNORE
         if {"/*", "*"} & set(text.splitlines()):
             return text

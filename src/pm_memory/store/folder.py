@@ -12,6 +12,9 @@ GITIGNORE = """\
 !/config.toml
 !/notes/
 """
+# For a branch from before `pm init`. Git refuses to switch to a branch that would overwrite an
+# untracked file, unless that file is ignored.
+SELF_IGNORING = GITIGNORE.replace("!/.gitignore\n", "")
 
 # What must stay on this machine: the databases, their side files, the backups, and the copy of
 # the log that a project without git keeps here. The patterns start at the repository's root, and
@@ -29,7 +32,8 @@ def prepare(folder: Path) -> None:
     """Make sure that git ignores a database before it is created."""
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError), (folder / ".gitignore").open("xb") as file:
-        file.write(GITIGNORE.encode())
+        branch_lacks_pm = missing_patterns(folder.parent / ".gitignore")
+        file.write((SELF_IGNORING if branch_lacks_pm else GITIGNORE).encode())
 
 
 def exclude_file(project: Project) -> Path | None:
