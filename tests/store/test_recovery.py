@@ -47,6 +47,30 @@ def test_a_backup_from_before_a_purge_does_not_undo_it(ws, repo, tmp_path):
     assert stored(ws) == ["Later"] and files_holding("zanzibar", repo) == []
 
 
+def test_a_store_from_a_copy_of_the_checkout_loses_neither_side(ws, repo, tmp_path):
+    decide(ws, "Before")
+    ws.close()
+    copy = shutil.copytree(repo, tmp_path / "copy")
+    with Workspace.open(copy, source=ws.source) as other:
+        decide(other, "Their")
+    decide(ws, "Local")
+    ws.close()
+    assert ws.project.mirror.stat().st_size == other.project.mirror.stat().st_size
+    shutil.copy(other.store_path, ws.store_path)
+    assert stored(ws) == ["Before", "Local", "Their"]
+
+
+def test_a_purge_reaches_the_copy_of_the_log_from_before_git_init(tmp_path):
+    folder = tmp_path / "plain"
+    (folder / ".memory").mkdir(parents=True)
+    with Workspace.open(folder, source="cli") as before:
+        id = decide(before, "Zanzibar")
+    git(folder, "init", "-q")
+    with Workspace.open(folder, source="cli") as after:
+        update.purge(after, id)
+    assert files_holding("zanzibar", folder) == []
+
+
 def test_a_write_whose_commit_fails_does_not_come_back(ws, repo, monkeypatch):
     def append_then_fail(db, entries):
         append(db, entries)

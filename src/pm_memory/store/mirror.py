@@ -1,11 +1,13 @@
 """A second copy of the log, in a plain file: one line, a JSON list, for each transaction.
 
 A line is written under the store's write lock, just before the commit, and the store records the
-file's size. Any other size means that one of the two is behind, and recovery.py merges them.
+file's size and its last bytes. Any others mean that one of the two is behind, and recovery.py
+merges them.
 """
 
 import json
 import os
+from binascii import crc32
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -17,6 +19,8 @@ from pm_memory.store.log.ops import dumps
 
 # These first bytes hold a random id, so they tell a file that has grown from one written anew.
 _OPENING_BYTES = 40
+# Two copies of a checkout can grow to the same size with different lines.
+_ENDING_BYTES = 4096
 
 
 def path_of(db: Database) -> Path:
@@ -36,12 +40,30 @@ def recorded_size(db: Database) -> int:
 
 
 def in_step(db: Database) -> bool:
-    return size(db) == recorded_size(db)
+    recorded = recorded_size(db)
+    return size(db) == recorded and _ends_as_recorded(db, recorded)
+
+
+def _ends_as_recorded(db: Database, recorded: int) -> bool:
+    ending = db.meta("mirror_ending") or ""
+    if not ending.startswith(f"{recorded}:"):
+        return True  # the last write was by a version that records only the size
+    return ending == _ending(db, recorded)
+
+
+def _ending(db: Database, end: int) -> str:
+    """A checksum of the bytes before `end`, which it also names."""
+    start = max(0, end - _ENDING_BYTES)
+    with path_of(db).open("rb") as file:
+        file.seek(start)
+        return f"{end}:{crc32(file.read(end - start))}"
 
 
 def mark_in_step(db: Database) -> None:
     """Record that the store holds all that the file does."""
-    db.set_meta("mirror", size(db))
+    end = size(db)
+    db.set_meta("mirror", end)
+    db.set_meta("mirror_ending", _ending(db, end))
     with path_of(db).open("rb") as file:
         db.set_meta("mirror_opening", file.read(_OPENING_BYTES))
 
@@ -67,7 +89,7 @@ def known_bytes(db: Database) -> int:
     with path_of(db).open("rb") as file:
         is_same_file = file.read(_OPENING_BYTES) == db.meta("mirror_opening")
         file.seek(recorded - 1)
-        if is_same_file and file.read(1) == b"\n":
+        if is_same_file and file.read(1) == b"\n" and _ends_as_recorded(db, recorded):
             return recorded
     return 0
 

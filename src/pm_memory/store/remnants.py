@@ -18,6 +18,9 @@ def remove(db: Database, project: Project) -> None:
         if not mirror.in_step(db):
             return  # writing it anew would lose what the store lacks. The next opening merges them.
         mirror.rewrite(db)
+    before_git = db.path.with_name("log.jsonl")  # the mirror's place until `git init`
+    if before_git != mirror.path_of(db):
+        before_git.unlink(missing_ok=True)
     sync_lock.remove_tree(backups_dir(db.path))
     traces.erase_after_purge(db.path.with_name(traces.FILE), db)
     vectors.prune(db)
