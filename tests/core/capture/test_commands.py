@@ -2,6 +2,7 @@
 
 import pytest
 
+from pm_memory.core.capture import output as command_output
 from pm_memory.core.memories import listings, save
 from pm_memory.core.memories.draft import Draft
 from pm_memory.store.workspace import Workspace
@@ -60,6 +61,7 @@ def test_a_pass_corrects_a_command_that_was_saved_as_failing(ws, talk):
         (None, ""),
         (1, "Exit code 1\n/bin/bash: line 1: cd: web: No such file or directory"),
         (1, "(eval):cd:1: no such file or directory: web"),
+        (1, "bash: line 1: logs/test.txt: No such file or directory"),
         (2, "sh: 1: cd: can't cd to web"),
         (1, "Set-Location: Cannot find path 'C:\\shop\\web\\web' because it does not exist."),
     ],
@@ -104,6 +106,39 @@ def test_a_run_that_tested_nothing_is_not_verified(ws, talk, output):
 def test_a_run_in_which_some_part_had_tests_is_verified(ws, talk, output):
     talk.run("make test", output=output)
     assert commands(ws) == ["make test"]
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "running 2 tests\ntest result: ok. 0 passed; 0 failed; 2 ignored",
+        "Ran 0 tests in 0.0s\n\nOK\n",
+        "Ran 3 tests in 0.0s\n\nOK (skipped=3)",
+        "Tests run: 3, Failures: 0, Errors: 0, Skipped: 3",
+        "3 examples, 0 failures, 3 pending",
+        "Test Suites: 2 skipped, 0 of 2 total\nTests:       5 skipped, 5 total",
+        "Passed!  - Failed: 0, Passed: 0, Skipped: 4, Total: 4",
+        "ok | 0 passed | 0 failed (0ms)",
+        "> Task :app:testDebugUnitTest NO-SOURCE",
+        "make: 'test' is up to date.",
+    ],
+)
+def test_a_run_that_left_every_test_out_tested_nothing(printed):
+    assert command_output.tested_nothing(printed)
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "OK (3 tests, 5 assertions)\nNo tests executed!",
+        "100% tests passed, 0 tests failed out of 12",
+        "Ran 3 tests in 0.0s\n\nOK (skipped=2)",
+        "12 tests, 0 failures\nThere are no tests to run",
+        "> Task :buildSrc:test NO-SOURCE\n> Task :app:test\nBUILD SUCCESSFUL",
+    ],
+)
+def test_a_zero_beside_tests_that_ran_does_not_hide_them(printed):
+    assert not command_output.tested_nothing(printed)
 
 
 def test_what_was_not_seen_to_pass_is_not_kept(ws, talk):

@@ -29,6 +29,27 @@ FORMATTERS = (
 )
 # Programs whose `run` is itself the work.
 OWN_RUN = {"pre-commit": LINTS, "golangci-lint": LINTS, "cypress": TESTS}
+# Arguments with which one program only lists, prints or watches, or forgives a failure. Each is a
+# pattern, in which `^` stands before the first argument.
+IDLE_ARGUMENTS = {
+    "make": r"-[a-z]*[inqt][a-z]*|--just-print|--recon|--question|--touch",
+    "pytest": r"--fixtures\S*|--markers|--setup-plan|--setup-only|--cache-show",
+    "go": r"-n|-count[ =]0|-run[ =].?\^\$.?",
+    "just": r"-n|-s|--show",
+    "task": r"-n|--summary",
+    "rake": r"-n|-T",
+    "ninja": r"-n|-t",
+    "ctest": r"-N",
+    "tsc": r"-v|-w",
+    "eslint": r"-v",
+    "mocha": r"-w",
+    "tox": r"-l|-a|^list|^config",
+    "nox": r"-l",
+    **dict.fromkeys(("cargo", "swift"), r"^(?:nextest|test) list"),
+    **dict.fromkeys(("vitest", "karma", "webpack"), r"^(?:list|init|watch|serve)"),
+    **dict.fromkeys(("mvn", "mvnw"), r"-fn"),
+    **dict.fromkeys(("gradle", "gradlew"), r"-x\S*|--exclude-task|-m"),
+}
 
 
 class Runner(NamedTuple):

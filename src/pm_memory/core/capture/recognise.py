@@ -23,10 +23,15 @@ _OTHER_WORK = frozenset(
 )
 # With these options, success says nothing about the code.
 _PROVES_NOTHING = re.compile(
-    r"-h|--help|-V|--version|--collect-only|--co|--dry-run|--list(?:Tests)?|--init|--watch\w*|"
-    r"--exit-zero|--ignore-errors|--fail-never|--just-print|--show-?[cC]onfig|--if-present|"
-    r"--no-run|--notest|-u|--update(?:-?[sS]napshots?)?|--snapshot-update|--skip-?[tT]ests?|"
-    r"--detach|['\"]?-D(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:=true)?['\"]?"
+    r"-h|-V|-u|--?help|--?version|--?list[\w-]*|--dry\S*|--co|--collect-?only|--init|--watch\w*|"
+    r"--(?:show|print|generate|auto-gen)-?(?:[cC]onfig|rcfile|settings|files|only)|--if-present|"
+    r"--exit-zero|--ignore-errors|--fail-never|--no-?(?:run|test|[cC]heck)|--detach|"
+    r"--update(?:-?[sS]napshots?)?|--snapshot-update"
+)
+# A switch that turns tests off or forgives them, as an option, a property or a variable.
+_SKIPS_TESTS = (
+    r"(?i)(?:--|-[DP]|[-/]p:)?(?:maven\.)?"
+    r"(?:skip[._-]?tests?|test\.skip(?:\.exec)?|test\.?failure\.?ignore)(?:=(?:true|1|yes|on))?"
 )
 # An argument that picks one test or one file.
 _NARROWING = (
@@ -58,6 +63,8 @@ def recognise(words: list[str]) -> Step | None:
     program, arguments = _name(words[start]), words[start + 1 :]
     if _proves_nothing(program, arguments) or _is_detached(words[:start]):
         return None
+    if any(map(_skips_tests, words)):
+        return None
     work = _work(words[start], arguments)
     if not work.purpose:
         return Step(" ".join(words))
@@ -75,11 +82,16 @@ def _name(word: str) -> str:
 
 
 def _proves_nothing(program: str, arguments: list[str]) -> bool:
-    if program == "make" and any(re.fullmatch(r"-[a-z]*[inqt][a-z]*", a) for a in arguments):
+    own = programs.IDLE_ARGUMENTS.get(program)
+    if own and re.search(rf"(?:^| )(?:{own})(?:$|[ =])", " ".join(arguments)):
         return True
-    if program.startswith("gradle") and {"-x", "--exclude-task", "-m"} & set(arguments):
-        return True
-    return any(map(_PROVES_NOTHING.fullmatch, arguments))
+    return any(_PROVES_NOTHING.fullmatch(word.removesuffix("=true")) for word in arguments)
+
+
+def _skips_tests(word: str) -> bool:
+    if "test" not in word.lower():
+        return False
+    return re.fullmatch(_SKIPS_TESTS, re.sub("['\"]", "", word)) is not None
 
 
 def _is_detached(wrapper: list[str]) -> bool:
