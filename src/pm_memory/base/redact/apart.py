@@ -70,6 +70,7 @@ def secrets_apart(text: str, lower: str) -> Iterator[Span]:
             yield from _in_columns(table)
         if not table or not table.rows:
             yield from _on_next_line(line.text, lines[number + 1 : number + 4])
+        yield from _in_row(line)
 
 
 def _as_markdown(tag: re.Match[str]) -> str:
@@ -180,6 +181,19 @@ def _in_columns(table: Table) -> Iterator[Span]:
                 yield from _alone(label, row[column], plain_words=lists_accounts and is_whole_row)
 
 
+def _in_row(line: Piece) -> Iterator[Span]:
+    """A table may have its labels down the side: `| password | for dev | for production |`."""
+    if not line.text.startswith("|"):
+        return
+    _, heading, *cells = _cells(line, "|")
+    label = labels.subject_of(heading.text[:_MAX_HEADING])
+    if label is None:
+        return
+    for cell in cells:
+        if values.is_unmistakable(cell.text.strip(" `")[: values.HEAD]):
+            yield from _alone(label, cell)
+
+
 def _in_inserts(text: str) -> Iterator[Span]:
     """SQL's `(user, password) VALUES (…), (…)` is a table too."""
     for insert in _INSERT.finditer(text):
@@ -202,11 +216,26 @@ def _in_records(text: str, lower: str) -> Iterator[Span]:
         names = [after[1]] if after else []
         if vocabulary.may_name_secret(fold(before)):
             names += _record_names(before)
+        if _is_marked_below(before, text[value.end : value.end + _REACH]):
+            names.append("password")
         for name in names:
             label = labels.named_by(name)
             if label and labels.fits(text, label, value, plain_words=True):
                 yield Span(value.start, values.whole_end(text, value), label.kind)
                 break
+
+
+def _is_marked_below(before: str, after: str) -> bool:
+    """Whether a later field of the same record marks it as secret."""
+    if not _MARKED_SECRET.search(after):
+        return False
+    own_indent, _ = _indent(before.rpartition("\n")[2])
+    for line in after.split("\n")[1:]:
+        if _indent(line) != (own_indent, False) or "}" in line:
+            break
+        if _MARKED_SECRET.search(line):
+            return True
+    return False
 
 
 def _record_names(before: str) -> Iterator[str]:
@@ -215,9 +244,13 @@ def _record_names(before: str) -> Iterator[str]:
     yield from _NAME_FIELD.findall(own_line)[-1:]
     yield from _OPENER.findall(own_line)[-1:]
     own_indent, starts_item = _indent(own_line)
+    inner_blocks = 0  # such as Terraform's `validation { … }`
     for line in reversed(earlier[-_MAX_LINES_BACK:]):
         if starts_item:
             return
+        if inner_blocks or line.rstrip(", \r") == " " * own_indent + "}":
+            inner_blocks += line.count("}") - line.count("{")
+            continue
         indent, is_item = _indent(line)
         if indent == own_indent:
             yield from _NAME_FIELD.findall(line)[:1]

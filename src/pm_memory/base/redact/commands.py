@@ -29,6 +29,7 @@ _FLAGS = {
     r"ssh-keygen": r" -[NP] ",
     r"htpasswd": r" -[a-zA-Z]{0,3}b[a-zA-Z]{0,3} \S{1,80} \S{1,80} ",
     r"rabbitmqctl": r" (?:add_user|change_password) \S{1,80} ",
+    r"convertto-securestring": r"(?i)^\S+ (?:-String )?",
     r"secret set ": r" (?:-b|--body)[ =]",
     r"identified ": r"^(?:IDENTIFIED (?:WITH \w{1,40} )?BY |identified by (?=\S{0,80}(?:\d|';)))",
     r"create user |create role |alter user |alter role ": r"(?i) password (?=')",

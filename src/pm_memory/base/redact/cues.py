@@ -10,7 +10,7 @@ HEADER = ("authorization", "bearer ", "basic ", "cookie", "curl", "sess", ".sid"
 COMMAND = (
     *"""mysql mariadb curl wget login sshpass -cli mongo cqlsh rabbitmq cypher-shell twine sqlcmd
     bcp mosquitto_ ipmitool ldap password smbclient sqlplus zip 7z unrar openssl ssh-keygen passwd
-    identified auth with-token sudo""".split(),
+    identified auth with-token sudo securestring""".split(),
     *("http -a", "secret set"),
 )
 _WEBHOOK = ("hooks.", "/webhook", "ifttt")
@@ -31,6 +31,8 @@ _ID_OR_TIME = re.compile(r"[0-9a-f.-]+|[0-9T:.Z+-]+")
 def may_hold_address(text: str, lower: str) -> bool:
     """Whether a text could hold a URL with a secret in it, or a database's address."""
     if ":" in text and ("@" in text or text.count(":") >= 4):
+        return True
+    if "@" in text and re.search(r"/[^\s/@]{8,}+@", text):
         return True
     if "=" in text and ("?" in text or "&" in text):
         return True

@@ -17,7 +17,9 @@ _OTHER_LANGUAGES = "|".join(sorted((*vocabulary.PASSWORDS, *vocabulary.KEYS), ke
 _SUFFIX = r"[_.-]?(?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|base|value|data|b64|\d\d?)"
 _ENDING = r"[^\W\d_\u2e80-\uabff]{0,3}"  # of a word's other forms, in scripts that have spaces
 # What a title says after its subject: "Password for staging (rotated in May):".
-_AFTER_SUBJECT = re.compile(r" (?:for|of|on|to|in|at) .*| ?\([^()]*\)\W*$| (?:is|are)\W*$")
+_AFTER_SUBJECT = re.compile(
+    r" (?:for|of|on|to|in|at) .*|(?<=\w) [-–—] .*| ?\([^()]*\)\W*$| (?:is|are)\W*$|(?<==) \($"
+)
 _LINK = re.compile(
     r"""(?P<env>=(?![=>\s]))
       | (?:\??:[ ]?|[ ])(?:str|string|String|&str|SecretStr)[ ]?(?P<typed>=)[ ]?
@@ -30,6 +32,17 @@ _LINK = re.compile(
         |["']\)?[ ](?:or|\|\||\?\?)[ ]|[ ](?:\|\||\?\?)[ ])(?=["'])
       | (?P<space>[ \t]{1,8})""",
     re.VERBOSE,
+)
+# The rest of a name that has its label in the middle, and anything that could tie a value to it.
+_LOOSE_LINK = re.compile(
+    r"""(?P<rest>(?:[_.-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+){0,4}+)(?:\[["']?\w{1,20}["']?\])?
+        ["']?(?:\s{0,8}(?:=>|<-|=|:(?!\w))[^\S\n]{0,8}|(?P<space>[ ]))""",
+    re.VERBOSE,
+)
+# With one of these after its label, a name is of something that goes with the secret.
+_NOT_THE_SECRET = frozenset(
+    "id ids name hash hashed digest sha checksum fingerprint file path dir url uri arn ref version "
+    "prefix pattern regex chars format public address".split()
 )
 _NAME_BEFORE = re.compile(r"[A-Za-z0-9_.-]*")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -63,19 +76,47 @@ class Label(NamedTuple):
 def labelled(text: str, lower: str) -> Iterator[Span]:
     done = 0
     for keyword in _keywords(lower):
-        link = _LINK.match(text, keyword.end())
-        if keyword.start() < done or not link:
+        if keyword.start() < done:
             continue
-        label = _label(text, keyword)
-        if label is None:
-            continue
-        form = _form(text, label, link, keyword.end() - len(label.name))
-        if form is None:
-            continue
-        value = _value(text, label, link, form)
-        if _is_secret(text, label, form, value):
-            done = values.whole_end(text, value)
-            yield Span(value.start, done, _kind(lower, label, form, keyword.start()))
+        span = _linked(text, lower, keyword) or _loosely_linked(text, keyword)
+        if span:
+            done = span.end
+            yield span
+
+
+def _linked(text: str, lower: str, keyword: re.Match[str]) -> Span | None:
+    link = _LINK.match(text, keyword.end())
+    if not link:
+        return None
+    label = _label(text, keyword)
+    if label is None:
+        return None
+    form = _form(text, label, link, keyword.end() - len(label.name))
+    if form is None:
+        return None
+    value = _value(text, label, link, form)
+    if not _is_secret(text, label, form, value):
+        return None
+    kind = _kind(lower, label, form, keyword.start())
+    return Span(value.start, values.whole_end(text, value), kind)
+
+
+def _loosely_linked(text: str, keyword: re.Match[str]) -> Span | None:
+    """As in `DB_PASSWORD_READONLY=x`. The name says less, so the value has to say more."""
+    link = _LOOSE_LINK.match(text, keyword.end())
+    if not link or _NOT_THE_SECRET.intersection(map(str.lower, _PART.findall(link["rest"]))):
+        return None
+    label = _label(text, keyword)
+    if label is None or label.strength == "key":
+        return None
+    is_quoted_password = label.kind == "password" and link[0][0] in "\"'"
+    if link["space"] and not is_quoted_password and not label.name.startswith("-"):
+        return None  # words in a sentence
+    value = values.read_value(text, link.end())
+    is_hex_key = label.name.isupper() and len(value.text) >= 32 and values.is_hex(value.text)
+    if not is_hex_key and not values.is_unmistakable(value.text):
+        return None
+    return Span(value.start, values.whole_end(text, value), label.kind)
 
 
 def _keywords(lower: str) -> Iterator[re.Match[str]]:
@@ -96,7 +137,7 @@ def named_by(name: str) -> Label | None:
 def subject_of(title: str) -> Label | None:
     """The label of a title that announces a secret. "Password policy" announces none."""
     subject = _AFTER_SUBJECT.sub("", title).rstrip(" \t\"'`*_:：=|>-.?\\")
-    label = named_by(subject)
+    label = named_by(re.sub(r"(?i)(?<=password)s$", "", subject))
     if label:
         return label
     # In other languages the subject is as likely to come first.

@@ -144,4 +144,6 @@ def keyword_strings(text: str, lower: str) -> Iterator[Span]:
 
 def _is_literal_secret(word: str) -> bool:
     checks = (values.is_placeholder, values.is_location, values.is_reference, values.is_pattern)
-    return values.is_coined(word) and not any(check(word) for check in checks)
+    if any(check(word) for check in (*checks, values.is_rule, values.is_version)):
+        return False
+    return values.is_coined(word)

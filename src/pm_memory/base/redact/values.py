@@ -66,6 +66,9 @@ _VERSION = re.compile(
          (?:(?:[<>=!~]=|[<>^~=@:-])[\^~]?)?{_NUMBER}(?:[, ]{{1,2}}[<>=!~]{{1,2}}{_NUMBER})*""",
     re.VERBOSE,
 )
+_PACKAGE_SOURCE = re.compile(r"latest|(?:workspace|catalog):[*^~\d.]*|(?:npm|github):\S+[/@]\S+")
+# A whole regular expression, one with a range of lengths, or a type in GraphQL.
+_SHAPE = re.compile(r"\^.*[\]})][*+]?\$|.*(?:[\].)]|\\[a-zA-Z])\{\d+,\d*\}?\$?|(?:String|ID|Int)!")
 _RULE_PART = re.compile(r"[a-z_]+(?:[:=(][\w.:=-]*\)?)?|\d{1,4}")
 _RULE_WORDS = frozenset(
     """required optional nullable sometimes omitempty confirmed string min max len length minlength
@@ -134,11 +137,13 @@ def is_placeholder(value: str) -> bool:
 
 def is_version(value: str) -> bool:
     """A version or a range of them, alone or after a package: `^4.0.1`, `numpy==1.26.4`."""
-    return bool(_VERSION.fullmatch(value))
+    return bool(_VERSION.fullmatch(value) or _PACKAGE_SOURCE.fullmatch(value))
 
 
 def is_rule(value: str) -> bool:
     """What a value must be like, in place of one: `required|min:8`, `required,min=8,max=72`."""
+    if _SHAPE.fullmatch(value):
+        return True
     parts = re.split(r"[|,;]", value.lower())
     known = sum(re.split(r"[:=(]", part)[0] in _RULE_WORDS for part in parts)
     return known > 1 or (known == 1 and all(map(_RULE_PART.fullmatch, parts)))
@@ -242,3 +247,10 @@ def is_password_like(value: str) -> bool:
         return False
     is_name = all(map(is_term, _WITH_DIGITS.findall(value))) and word_share(value) > 0.3
     return has_symbol or not is_name
+
+
+def is_unmistakable(value: str) -> bool:
+    """A secret even on a weak hint: like a password, and with none of the punctuation of code."""
+    if re.search(r"[:/\\()\[\]{}<>]", value) or re.search(r"_.*_|\..*\.", value):
+        return False
+    return is_password_like(value) and not is_pattern(value) and not reads_as_words(value)

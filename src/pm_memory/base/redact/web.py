@@ -14,10 +14,19 @@ _USERINFO = re.compile(r"""://([^\s:/"'`\[]{0,128}+):((?:[^\s"`:]|:(?!//))*+)"""
 _DSN = re.compile(
     r":(?:thin|oci8?):\w{1,40}/(\S{1,128})@|(?<![\w.-])\w{1,40}:(?!oracle:)(\S{1,128}?)@(?:tcp|unix)\("
 )
+# An address with no scheme: Oracle's `user/password@host`, or `user:password@host`.
+_BARE_USERINFO = re.compile(
+    r"""(?<![\w./:@\\-])[A-Za-z][\w-]{0,40}+[/:]([^\s/:@"'`]{8,128}+)@(?=[\w/(])"""
+)
+# After the `@` of something else: a mail address or a file name, a branch, a version or a commit.
+_NOT_A_SERVER = re.compile(
+    r"[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}+(?![:/])(?<!\d)"
+    r"|(?:main|master|latest|next|v\d+|\d+(?:\.\d+){0,2}+(?!\.)|[0-9a-f]{7,40})\b"
+)
 # A line of .pgpass: host, port, database, user and password. An IPv6 address is not one.
 _COLON_FIELDS = re.compile(
-    r"""(?<![\w:.*/-])[\w.*/-]{1,253}+:(?:\d{4,5}|\*):(?![0-9a-f]{1,4}:[0-9a-f]{1,4}:)
-        (?:[A-Za-z_*][\w.@-]{0,63}+:){2}([^\s"'`]{3,}+)""",
+    r"""(?<![\w:.*/-])[\w.*/-]{1,253}+:(?P<port>\d{4,5}|\*):(?![0-9a-f]{1,4}:[0-9a-f]{1,4}:)
+        (?:[A-Za-z_*][\w.@-]{0,63}+:){2}(?P<password>[^\s"'`]{3,}+)""",
     re.VERBOSE,
 )
 _PORT = re.compile(r"\d{1,5}[/?,]")
@@ -52,9 +61,15 @@ _DEFAULTS = frozenset(
 def in_addresses(text: str, lower: str) -> Iterator[Span]:
     if "@" in text:
         yield from _url_passwords(text, lower)
+        for address in _BARE_USERINFO.finditer(text):
+            if values.is_unmistakable(address[1]) and not _NOT_A_SERVER.match(text, address.end()):
+                yield Span(*address.span(1), "password")
     for line in _COLON_FIELDS.finditer(text):
-        if _is_password(line[1]):
-            yield Span(*line.span(1), "password")
+        word = line["password"]
+        # A cache key such as `session:1234:user:cart:items` has the same shape.
+        is_postgres = "pgpass" in lower or re.fullmatch(r"\*|\d?[56]43\d", line["port"])
+        if _is_password(word) and (is_postgres or (len(word) >= 7 and values.is_coined(word))):
+            yield Span(*line.span("password"), "password")
     if "hook" in lower or "ifttt" in lower:
         for hook in _WEBHOOK.finditer(text):
             if values.word_share(hook[1]) < 0.6 and "XXXXXXXX" not in hook[1]:
