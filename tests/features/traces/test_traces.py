@@ -5,11 +5,12 @@ import json
 import pytest
 
 from pm_memory.core.memories import update
+from pm_memory.features.traces import reading
 from pm_memory.features.traces.replay import replay
 from pm_memory.store import traces
 from pm_memory.store.deliveries import deliveries
 from tests.core.delivery.talking import Talk
-from tests.support import call, decide, files_holding, pm, pm_json, refused
+from tests.support import call, commit, decide, files_holding, pm, pm_json, refused
 
 PROMPT = "square thumbnails look wrong"
 
@@ -115,3 +116,31 @@ def test_a_deliverys_terms_are_shown_as_words(ws, repo):
     decide(ws, "Celery retries queries")
     Talk(repo).prompt("celery retries the queries")
     assert sorted(newest(ws)["query"].split()) == ["celery", "queries", "retries"]
+
+
+def test_a_path_is_shown_without_the_terms_made_from_it(ws, repo):
+    commit(repo, {"jobs.py": ""})
+    decide(ws, "Celery runs jobs.py", appliesToFiles=["jobs.py"])
+    Talk(repo).prompt("celery in jobs.py")
+    assert newest(ws)["query"] == "jobs.py celery"
+
+
+def test_a_mistaken_missing_label_gives_way_to_irrelevant(ws, memory):
+    other = decide(ws, "Use pnpm")
+    call(ws, "search_memory", query="thumbnails", fast=True)
+    with refused("INVALID_ARGUMENT"):
+        label(ws, other, "irrelevant")
+    label(ws, other, "missing")
+    label(ws, other, "irrelevant")
+    assert newest(ws)["memories"][-1]["label"] == "irrelevant"
+    assert replay(ws)["results"][0]["missed"] == []
+
+
+def test_a_label_can_be_changed_when_there_is_no_room_for_another(ws, memory, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_LABELS", 1)
+    call(ws, "search_memory", query="thumbnails", fast=True)
+    label(ws, memory, "relevant")
+    label(ws, memory, "irrelevant")
+    call(ws, "search_memory", query="vips", fast=True)
+    with refused("TOO_LARGE"):
+        label(ws, memory, "relevant")

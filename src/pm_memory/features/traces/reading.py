@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pm_memory.base.memory import Json, clip, parse_choice
+from pm_memory.base.words import words
 from pm_memory.core.memories import render
 from pm_memory.errors import PmError, invalid
 from pm_memory.store import keywords, traces
@@ -39,9 +40,12 @@ def label(ws: Workspace, id: int, memory: str, verdict: str) -> Json:
     was_shown = any(result.id == record.id for result in trace.results)
     if was_shown and chosen == "missing":
         raise invalid(f"trace {id} has {record.id}. Label it `relevant` or `irrelevant`.")
-    if not was_shown and chosen != "missing":
+    verdicts = traces.verdicts(db)
+    has_label = record.id in verdicts.get(id, {})
+    takes_back_missing = has_label and chosen == "irrelevant"
+    if not was_shown and chosen != "missing" and not takes_back_missing:
         raise invalid(f"trace {id} does not have {record.id}. It can only be `missing` there.")
-    if sum(map(len, traces.verdicts(db).values())) >= MAX_LABELS:
+    if not has_label and sum(map(len, verdicts.values())) >= MAX_LABELS:
         advice = "Export them, then delete some traces."
         raise PmError("TOO_LARGE", f"there are {MAX_LABELS} labels already. {advice}")
     traces.label(db, trace, record.id, chosen)
@@ -94,10 +98,11 @@ def _described(ws: Workspace, found: list[Trace]) -> Iterator[Json]:
         shown = [
             {**each._asdict(), **memory(each.id, labels.get(each.id))} for each in trace.results
         ]
-        missing = [
+        arrived = {each.id for each in trace.results}
+        absent = [
             {**memory(id, verdict), "form": "absent", "why": "", "signals": {}}
             for id, verdict in labels.items()
-            if verdict == "missing"
+            if id not in arrived
         ]
         yield {
             "id": trace.id,
@@ -108,15 +113,16 @@ def _described(ws: Workspace, found: list[Trace]) -> Iterator[Json]:
             "event": trace.event,
             "tokens": trace.tokens,
             "query": _subject(ws, trace),
-            "memories": [*shown, *missing],
+            "memories": [*shown, *absent],
         }
 
 
 def _subject(ws: Workspace, trace: Trace) -> str:
     """A search's query. Of a conversation only paths and indexed terms were kept."""
     paths = trace.situation.get("paths", [])
-    terms = [cue for cue in trace.situation.get("cues", ()) if cue not in paths]
     if trace.situation.get("query"):
         return str(trace.situation["query"])
+    in_paths = {*paths, *(word.term for path in paths for word in words(path))}
+    terms = [cue for cue in trace.situation.get("cues", ()) if cue not in in_paths]
     spelled = [keywords.spelling(ws.store, term) for term in terms[:_SUBJECT_WORDS]]
     return " ".join([*paths, *spelled])
