@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -10,6 +11,7 @@ from pm_memory.base import front_matter
 from pm_memory.core.memories import render, update
 from pm_memory.features.compiled import outputs
 from pm_memory.features.compiled.outputs import Request
+from pm_memory.fronts.cli import compiled as command
 from tests import claude_harness as claude
 from tests.core.delivery.talking import Talk
 from tests.support import PM, call, commit, decide, files_holding, git, pm, pm_json, refused, write
@@ -253,3 +255,25 @@ def test_a_clone_that_has_not_synced_keeps_the_teams_files(ws, repo, ids, tmp_pa
     assert "pm sync" in pm("compile", "--rules", "--check", cwd=clone, status=1).stdout
     assert "pm sync" in pm("compile", "--rules", cwd=clone, status=1).stderr
     assert git(clone, "status", "--porcelain", ".claude") == ""
+
+
+def test_a_task_that_alone_overruns_the_budget_is_refused(ws):
+    with refused("INVALID_ARGUMENT"):
+        call(ws, "compile_context", task="refund " * 140, maxTokens=200)
+
+
+def test_a_file_is_no_place_for_rules(ws, repo):
+    write(repo, {"rules.md": "Mine."})
+    with refused("INVALID_ARGUMENT"):
+        outputs.plan(ws, Request("rules", repo / "rules.md"))
+
+
+def test_watch_outlasts_a_file_that_cannot_be_written(ws, repo, ids, monkeypatch, capsys):
+    write(repo, {"docs": "A file where the folder should be."})
+    steps = iter([lambda: None, (repo / "docs").unlink, Mock(side_effect=KeyboardInterrupt)])
+    clock = Mock(process_time=time.process_time, sleep=lambda _: next(steps)())
+    monkeypatch.setattr(command, "time", clock)
+    with pytest.raises(KeyboardInterrupt):
+        command._watch(ws, Request("file", repo / "docs/memory.md"), as_json=False)
+    assert "IO_ERROR" in capsys.readouterr().err
+    assert ids["pnpm"] in (repo / "docs/memory.md").read_text()

@@ -9,7 +9,7 @@ from pm_memory.base.memory import Record, clip, digest
 from pm_memory.base.memory_types import TYPES
 from pm_memory.clients.instruction_files import CLAUDE, loads_itself
 from pm_memory.core.freshness.check import FreshnessChecker
-from pm_memory.core.memories import listings
+from pm_memory.core.memories import listings, render
 from pm_memory.core.memories.find import PROJECT, find_memories
 from pm_memory.core.search import ladder
 from pm_memory.errors import PmError, invalid
@@ -49,7 +49,10 @@ def one_page(ws: Workspace, recipe: Recipe) -> Page:
             ids = [record.id for record in records if record.standing]
             ids += [result.record.id for result in found.results]
             records = [eligible[id] for id in dict.fromkeys(ids) if id in eligible]
-        return page.fit(_merged(team, records), recipe, "Project memory")
+        fitted = page.fit(_merged(team, records), recipe, "Project memory")
+    if recipe.task and render.tokens(fitted.text) > recipe.max_tokens:
+        raise invalid("the task alone fills the budget. Shorten it, or raise `maxTokens`.")
+    return fitted
 
 
 def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:

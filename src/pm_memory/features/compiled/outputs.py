@@ -74,6 +74,8 @@ def plan(ws: Workspace, request: Request) -> list[Output]:
         found = _read(request.output)
         return [_output(ws, request.output, build.one_page(ws, _recipe(request, [found])))]
     folder = request.output or contained(ws.project.root, build.FOLDERS[request.layout])
+    if folder.is_file():
+        raise invalid(f"{safe_repr(folder.name)} is a file. Name a folder for {request.layout}.")
     texts = {path: _read(path) for path in folder.glob(build.FILE_PATTERNS[request.layout])}
     ours = {
         path: text

@@ -72,6 +72,8 @@ def compile_context(
         raise invalid("give either --rules or --skills.")
     if check and (watch or force):
         raise invalid("--check writes nothing, so it does not go with --watch or --force.")
+    if output and output.exists() and not output.is_file() and not output.is_dir():
+        raise invalid("`--output` must name a regular file. Leave it out for standard output.")
     words = None if task is None else " ".join(task)
     request = outputs.Request("file", output and output.resolve(), words, max_tokens)
     if rules:
@@ -97,6 +99,7 @@ def compile_context(
 def _watch(ws: "Workspace", request: "Request", as_json: bool) -> None:
     """The code can make a memory stale too, so this compiles again rather than watch the store."""
     from pm_memory.features.compiled import outputs
+    from pm_memory.store.db import coded_errors
 
     warn("Watching. Ctrl+C stops it.")
     last_fault, pause = "", _WATCH_SECONDS
@@ -104,8 +107,9 @@ def _watch(ws: "Workspace", request: "Request", as_json: bool) -> None:
         time.sleep(pause)
         started = time.process_time()
         try:
-            planned = outputs.plan(ws, request)
-            changed = outputs.write(planned, force=False)
+            with coded_errors():
+                planned = outputs.plan(ws, request)
+                changed = outputs.write(planned, force=False)
             if changed:
                 _report_writes(planned, changed, as_json)
             last_fault = ""
