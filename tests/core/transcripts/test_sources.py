@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +92,15 @@ def test_the_opt_in_imports_the_conversation_that_ends_and_no_other(ws, rollout)
     stop(ws, rollout)
     import_transcripts(ws, only_begun=True)
     assert (callers(ws, "uploads"), callers(ws, "thumbnails")) == (["codex"], [])
+
+
+def test_an_import_says_that_a_registered_folder_is_gone(ws, tmp_path):
+    (tmp_path / "archive").mkdir()
+    id = sources.register(ws, "codex", tmp_path / "archive").id
+    (tmp_path / "archive").rmdir()
+    assert call(ws, "import_transcripts").data["problems"] == [f"{id}: its folder is gone"]
+
+
+def test_the_home_of_an_unknown_user_is_no_folder(ws):
+    with refused("NOT_FOUND"):
+        sources.register(ws, "codex", Path("~no-such-user/logs"))

@@ -72,6 +72,7 @@ def import_transcripts(
     run = _Run(ws, Outcome(dry_run))
     if chosen is None:
         chosen = sources.everything(ws)
+    run.outcome.problems += [f"{each.id}: its folder is gone" for each in chosen if each.is_gone]
     files = [file for source in chosen for file in source.transcripts(run.repository)]
     for done, file in enumerate(files, 1):
         if not only_begun or run.has_begun(file):

@@ -3,6 +3,7 @@
 They are a personal setting, which no commit and no tool can write. Tools name them by id.
 """
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,10 @@ class Source(NamedTuple):
         if not self.folder:
             return self.client
         return f"{self.client}-{digest(self.folder)[:6]}"
+
+    @property
+    def is_gone(self) -> bool:
+        return bool(self.folder) and not os.path.isdir(self.folder)
 
     def transcripts(self, repository: Repository) -> list[Transcript]:
         if not self.folder:
@@ -70,9 +75,10 @@ def require(id: str, among: list[Source]) -> Source:
 def register(ws: Workspace, client: str, folder: Path | None = None) -> Source:
     source = Source(parse_choice("client", client, tuple(clients_with_transcripts())))
     if folder:
-        if not folder.expanduser().is_dir():
+        real = os.path.realpath(os.path.expanduser(folder))
+        if not os.path.isdir(real):
             raise PmError("NOT_FOUND", f"there is no folder {safe_repr(folder.name)} there.")
-        source = source._replace(folder=str(folder.expanduser().resolve()))
+        source = source._replace(folder=real)
     _save(ws, [*registered(ws), source])
     return source
 
