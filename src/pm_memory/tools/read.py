@@ -7,6 +7,7 @@ from pm_memory.base import paths
 from pm_memory.base.files import contained
 from pm_memory.base.memory import Json, Record
 from pm_memory.base.safe_text import safe_repr
+from pm_memory.base.words import MAX_QUERY
 from pm_memory.core.delivery.repeats import shorten_shown
 from pm_memory.core.documents import cite, index
 from pm_memory.core.freshness.check import annotate
@@ -81,7 +82,10 @@ def _request(args: Arguments, files: list[str]) -> Json:
     if "maxBytes" in args:
         return {}
     given = {name: args[name] for name in ("task", "limit", "maxTokens", "filter") if name in args}
-    return {"request": Cleaner(bulk=True)({**given, "files": files})}
+    clean = Cleaner(bulk=True)
+    if "task" in given:  # redacted before it is cut: half of a secret would not be recognised
+        given["task"] = clean(given["task"].strip()[: 2 * MAX_QUERY])[:MAX_QUERY]
+    return {"request": clean({**given, "files": files})}
 
 
 def search_options(args: Arguments) -> Json:

@@ -65,3 +65,8 @@ def test_a_deleted_document_is_missing(ws, repo, reference):
 def test_a_malformed_reference_or_an_outside_path_is_refused(ws, reference, target):
     with refused("INVALID_ARGUMENT"):
         call(ws, "section", target=target)
+
+
+def test_a_reference_to_a_name_that_no_file_can_have_is_missing(ws):
+    target = f"pm://section/{'x' * 300}#a@12345678"
+    assert call(ws, "section", target=target).data["state"] == "missing"

@@ -61,3 +61,8 @@ def test_the_command_checks_what_context_wrote(ws, repo, tmp_path):
     assert pm("verify", saved, status=1).stdout.startswith("1 of 2 are current.")
     assert "not valid JSON at line 2" in pm("verify", "-", stdin="{\n,}", status=1).stderr
     assert pm("verify", "nothing.json", status=1).stderr.startswith("NOT_FOUND: ")
+
+
+def test_a_pack_records_only_as_much_of_a_long_task_as_was_used(ws):
+    pack = call(ws, "get_project_context", task="refund " * 5000).data
+    assert len(pack["request"]["task"]) == 2000

@@ -4,6 +4,7 @@ A reference holds the path, the headings, and hashes of the text and of some of 
 an imported rule's link to its source does. So it needs no storage, and works in any clone.
 """
 
+import os
 import re
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -149,7 +150,7 @@ def _holding_its_text(reference: Reference, sections: list[Section]) -> list[Sec
 def _other_paths(ws: Workspace, reference: Reference) -> list[str]:
     """Where its file went, and the documents that a search for its headings finds."""
     found = []
-    if not (ws.project.root / reference.path).exists():
+    if not os.path.exists(ws.project.root / reference.path):
         with suppress(GitError):
             found.append(moves.follow(History(ws), {"path": reference.path}).paths[-1])
     words = unquote(" ".join(reference.headings[-2:])).replace("-", " ")
