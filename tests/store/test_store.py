@@ -74,7 +74,7 @@ def test_the_store_is_private_in_wal_mode_and_ignored_by_git(ws, repo):
     decide(ws, "Queue")
     assert ws.store.value("PRAGMA journal_mode") == "wal"
     assert {path.stat().st_mode & 0o777 for path in repo.glob(".memory/*.db*")} == {0o600}
-    assert git(repo, "status", "--porcelain", "-uall") == "?? .memory/.gitignore"
+    assert git(repo, "status", "--porcelain", "-uall") == ""
 
 
 def test_state_rebuilt_from_the_log_is_the_same(ws):

@@ -1,8 +1,8 @@
 """A second copy of the log, in a plain file: one line, a JSON list, for each transaction.
 
 A line is written under the store's write lock, just before the commit, and the store records the
-file's size and its last bytes. Any others mean that one of the two is behind, and recovery.py
-merges them.
+file's size and a checksum of its last line. If either differs, one of the two is behind, and
+recovery.py merges them.
 """
 
 import json
@@ -52,11 +52,12 @@ def _ends_as_recorded(db: Database, recorded: int) -> bool:
 
 
 def _ending(db: Database, end: int) -> str:
-    """A checksum of the bytes before `end`, which it also names."""
+    """A checksum of the line that stops at `end`, or of a long one's last bytes, and `end`."""
     start = max(0, end - _ENDING_BYTES)
     with path_of(db).open("rb") as file:
         file.seek(start)
-        return f"{end}:{crc32(file.read(end - start))}"
+        last_line = file.read(end - start)[:-1].rpartition(b"\n")[2]
+    return f"{end}:{crc32(last_line)}"
 
 
 def mark_in_step(db: Database) -> None:
