@@ -81,7 +81,8 @@ def _diff(ws: Workspace, args: Arguments) -> Reply:
 def _impact(ws: Workspace, args: Arguments) -> Reply:
     files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
     if args.get("range") or not files:
-        files += commits.touched(ws.project, args.get("range", "").strip() or "HEAD")
+        range = args.get("range", "").strip() or "HEAD"
+        files += commits.touched(ws.project, range, team_only=ws.team_only)
     found = impact.impact(
         ws, list(dict.fromkeys(files)), args.get("limit", 50), args.get("collections")
     )

@@ -116,3 +116,8 @@ def test_a_personal_file_is_private_however_it_joins_the_graph(ws, repo):
     commit(repo, {"settings.local.json": "{}"})
     [start] = call(ws, "graph_query", start="settings.local.json").data["nodes"]
     assert start["visibility"] == "private"
+
+
+def test_an_overlong_start_is_refused(ws):
+    with refused("TOO_LARGE"):
+        call(ws, "graph_query", start="word " * 1000)

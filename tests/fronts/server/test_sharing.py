@@ -103,6 +103,20 @@ def test_the_team_gets_its_own_memories_documents_and_counts(ids, team):
     assert "Refund by card" in team.call("get_project_context", {}, None)[1]
 
 
+def test_the_team_cannot_tell_that_a_personal_file_exists(repo, team):
+    write(repo, {"new.md": "# New\n\nSee [mine](CLAUDE.local.md).\n"})
+    assert team.call("impact", {}, None)[0].data["files"].count("new.md") == 1
+    for tool, arguments in (
+        ("impact", {}),
+        ("graph_report", {}),
+        ("related", {"target": "new.md"}),
+    ):
+        assert "local.md" not in team.call(tool, {**arguments, "format": "json"}, None)[1], tool
+    for tool, name in (("related", "target"), ("graph_query", "start")):
+        with refused("NOT_FOUND"):
+            team.call(tool, {name: "CLAUDE.local.md"}, None)
+
+
 def test_the_team_cannot_resume_the_owner_s_conversation(team):
     said = team.call("get_project_context", {"task": "continue where we left off"}, None)[1]
     assert SECRET not in said

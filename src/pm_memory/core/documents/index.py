@@ -60,10 +60,10 @@ def refresh(
     started = time.monotonic()
     if lazily:
         if not changed_elsewhere and started < known.next_lazy_check:
-            return Tree(db, known.id, root, rules, outside)
+            return Tree(db, known.id, root, rules, outside, ws.team_only)
         _no_caller_waits.wait(1)
     relisted = known.update(ws.project, rules, outside)
-    tree = Tree(db, known.id, root, rules, outside)
+    tree = Tree(db, known.id, root, rules, outside, ws.team_only)
     changed = [
         path
         for path, stamp in known.stamps.items()

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory.base import paths
-from pm_memory.base.files import is_inside
 from pm_memory.base.memory import URI_PREFIX
 from pm_memory.core.documents import cite, index, tables
 from pm_memory.core.documents.index import Tree
@@ -142,7 +141,4 @@ def _is_called(path: str, name: str) -> bool:
 
 
 def _exists(tree: Tree, target: str) -> bool:
-    if target.startswith(URI_PREFIX):
-        return True
-    folder, inside = tree.locate(target)
-    return os.path.exists(folder / inside) and is_inside(folder, folder / inside)
+    return target.startswith(URI_PREFIX) or tree.exists(target)

@@ -13,6 +13,7 @@ import networkx as nx
 from pm_memory.base import paths
 from pm_memory.base.memory import URI_PREFIX, Json, Record
 from pm_memory.core.documents import cite, index, links
+from pm_memory.core.documents.tree import is_personal
 from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.core.graph import naming
 from pm_memory.core.memories import listings
@@ -96,7 +97,7 @@ def _link(network: Network, source: str, relation: str, target: str, *, explicit
 def _add_file(network: Network, path: str, visibility: str = "team") -> None:
     if path in network:
         return
-    if paths.covers(paths.PERSONAL_FILES, path):
+    if is_personal(path):
         visibility = "private"
     network.add_node(path, node=Node("file", path, "file", visibility))
 

@@ -1,6 +1,5 @@
 """Walking the graph from one node, nearest first."""
 
-import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,10 +7,13 @@ from pm_memory.base import paths
 from pm_memory.base.memory import Json, normalise
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.core.documents import cite
+from pm_memory.core.documents.tree import exists_for
 from pm_memory.core.graph import network as graph
 from pm_memory.core.graph.network import ENTITY_PREFIX, Network
 from pm_memory.errors import PmError, invalid
 from pm_memory.store.workspace import Workspace
+
+_MAX_START = 4000  # characters. The URI of the longest path is shorter.
 
 
 class Route(NamedTuple):
@@ -36,6 +38,8 @@ class Edge(NamedTuple):
 
 def query(ws: Workspace, start: str, route: Route, limit: int) -> Json:
     """At most `limit` nodes beside the start, and the edges by which they were reached."""
+    if len(start) > _MAX_START:
+        raise PmError("TOO_LARGE", f"`start` is over {_MAX_START:,} characters. Give one name.")
     network = graph.build(ws, history=True)
     _check_relations(network, route)
     key = _start_key(ws, network, start.strip())
@@ -99,11 +103,12 @@ def _start_key(ws: Workspace, network: Network, start: str) -> str:
         return ENTITY_PREFIX + record.title
     if record and record.uri in network:
         return record.uri
+    as_entity = normalise(ENTITY_PREFIX + start)
     for key in network:
-        if normalise(key) == normalise(ENTITY_PREFIX + start):
+        if normalise(key) == as_entity:
             return str(key)
     path = paths.relative(ws.project, ws.cwd, start)
-    if start and os.path.exists(ws.project.root / path):
+    if start and exists_for(ws, path):
         graph.add_path(network, path)
     if path not in network:
         raise PmError(

@@ -7,6 +7,7 @@ from pm_memory.base.files import contained
 from pm_memory.base.memory import URI_PREFIX, Record
 from pm_memory.base.safe_text import safe_repr
 from pm_memory.core.documents import cite, collections
+from pm_memory.core.documents.tree import exists_for
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.store.workspace import Workspace
 
@@ -25,13 +26,13 @@ def find(ws: Workspace, given: str) -> Record | str | None:
             return path_in_index if os.path.exists(inside) else None
     if cite.is_uri(given):
         path = contained(ws.project.root, cite.parse(given)[0]).relative_to(ws.project.root)
-        if os.path.exists(ws.project.root / path):
+        if exists_for(ws, path.as_posix()):
             return path.as_posix()
         return None
     if "://" in given:
         raise invalid(f"{safe_repr(given)} is no URI of a memory or a document.")
     relative = paths.relative(ws.project, ws.cwd, given)
-    if os.path.exists(ws.project.root / relative):
+    if exists_for(ws, relative):
         return relative
     return ws.find(given)
 
