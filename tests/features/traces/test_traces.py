@@ -144,3 +144,9 @@ def test_a_label_can_be_changed_when_there_is_no_room_for_another(ws, memory, mo
     call(ws, "search_memory", query="vips", fast=True)
     with refused("TOO_LARGE"):
         label(ws, memory, "relevant")
+
+
+def test_checking_a_claim_or_a_reference_leaves_no_trace_of_its_own(ws, memory):
+    call(ws, "ask", question="thumbnails", claims=["Thumbnails are round"])
+    call(ws, "section", target="pm://section/gone.md#setup@12345678")
+    assert [trace["query"] for trace in call(ws, "traces").data["results"]] == ["thumbnails"]

@@ -110,23 +110,22 @@ def ask(ws: Workspace, question: str, claims: list[str]) -> Answer:
     if len(claims) > MAX_CLAIMS or any(len(claim) > MAX_CHARS for claim in claims):
         message = f"`claims` takes {MAX_CLAIMS} claims of {MAX_CHARS} characters. Send fewer."
         raise PmError("TOO_LARGE", message)
-    sources = _sources(ws, question, confident_only=True)
+    sources = _sources(ws, question, is_claim=False)
     alike = _likeness(ws)
     checked = []
     for claim in claims:
         safe = redact(claim, block=False).text
-        found = _sources(ws, safe, confident_only=False) if safe.strip() else []
+        found = _sources(ws, safe, is_claim=True) if safe.strip() else []
         distinct = {source.uri: source for source in [*found, *sources]}
         checked.append(_check(safe, list(distinct.values()), alike))
     return Answer(_answering(question, sources), checked)
 
 
-def _sources(ws: Workspace, query: str, *, confident_only: bool) -> list[Record | Passage]:
-    found = ladder.search(ws, query, limit=_SOURCES, graph=False)
+def _sources(ws: Workspace, query: str, *, is_claim: bool) -> list[Record | Passage]:
+    """A claim is checked against weak matches too, and is no search of the person's own."""
+    found = ladder.search(ws, query, limit=_SOURCES, graph=False, traced=not is_claim)
     ranked: list[tuple[float, Record | Passage]] = [
-        (result.score, result.record)
-        for result in found.results
-        if result.confident or not confident_only
+        (result.score, result.record) for result in found.results if result.confident or is_claim
     ]
     ranked += [(passage.score, passage) for passage in found.docs if passage.confident]
     return [source for _, source in sorted(ranked, key=lambda pair: -pair[0])]

@@ -155,8 +155,10 @@ def _other_paths(ws: Workspace, reference: Reference) -> list[str]:
             found.append(moves.follow(History(ws), {"path": reference.path}).paths[-1])
     words = unquote(" ".join(reference.headings[-2:])).replace("-", " ")
     if words.strip():
-        passages = ladder.search(ws, words, types=["doc"], limit=10, fast=True, graph=False).docs
-        found += [passage.path for passage in passages]
+        search = ladder.search(
+            ws, words, types=["doc"], limit=10, fast=True, graph=False, traced=False
+        )
+        found += [passage.path for passage in search.docs]
     return [path for path in dict.fromkeys(found) if path != reference.path]
 
 
