@@ -159,3 +159,12 @@ def test_a_definition_that_survives_only_in_comments_and_strings_is_gone(ws, rep
     [memory] = call(ws, "get_memory", ids=[id]).data["results"]
     assert memory["freshness"]["state"] == state
     assert "uncommitted" not in memory["freshness"]["detail"]
+
+
+def test_a_shallow_clone_does_not_blame_an_uncommitted_change(ws, repo):
+    commit(repo, {"old.py": "x = 1\n"})
+    id = decide(ws, "Old", appliesToFiles="old.py")
+    git(repo, "rm", "-q", "old.py")
+    commit(repo)
+    git(repo, "fetch", "-q", "--depth=1", repo.as_uri())
+    assert freshness(ws, id) == ("stale", "old.py is gone")

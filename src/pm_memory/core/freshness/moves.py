@@ -34,7 +34,14 @@ def follow(history: History, anchor: Json) -> Trail:
         moved = search.in_working_tree(last)
         if moved:
             return Trail([*trail.paths, moved])
+        if _is_shallow(history) and not history.lookup("ls-tree", "HEAD", "--", last):
+            return Trail(trail.paths)  # it may have gone in a commit that this clone lacks
     return trail
+
+
+def _is_shallow(history: History) -> bool:
+    folder = history.ws.project.common_dir
+    return folder is not None and (folder / "shallow").exists()
 
 
 class _Search:
