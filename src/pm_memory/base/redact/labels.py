@@ -14,7 +14,10 @@ _ENGLISH = (
     "|cred(?:entials?|s)|auth"
 )
 _OTHER_LANGUAGES = "|".join(sorted((*vocabulary.PASSWORDS, *vocabulary.KEYS), key=len)[::-1])
-_SUFFIX = r"[_.-]?(?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|base|value|data|b64|\d\d?)"
+_SUFFIX = (
+    r"[_.-]?(?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|base|value|data|b64"
+    r"|plain(?:text)?|\d\d?)"
+)
 _ENDING = r"[^\W\d_\u2e80-\uabff]{0,3}"  # of a word's other forms, in scripts that have spaces
 # What a title says after its subject: "Password for staging (rotated in May):".
 _AFTER_SUBJECT = re.compile(
@@ -26,7 +29,7 @@ _LINK = re.compile(
       | \\?["']?\]?(?:\*\*|`)?[ \t]{0,40}
         (?:(?P<code>[!=]==?|:=|=>|\?=|=)|(?P<colon>:(?!:)(?:\*\*(?=\ ))?|：))
         (?:[ ]?[|>]-?\r?\n)?[ \t]{0,40}
-      | (?P<xml>["']?>|</t[dh]>\s{0,40}<td>)(?=[^<\n]{1,200}</)
+      | (?P<xml>["']?>|</(?:t[dh]|key)>\s{0,40}<(?:td|string)>)(?=[^<\n]{1,200}</)
       | (?P<field>"?(?:,?[ ]|,?\r?\n[ ]{0,40})"?value"?(?:=|:[ ]?))
       | (?P<call>\(|["'],[ ]?(?:default=)?
         |["']\)?[ ](?:or|\|\||\?\?)[ ]|[ ](?:\|\||\?\?)[ ])(?=["'])
@@ -109,8 +112,9 @@ def _loosely_linked(text: str, keyword: re.Match[str]) -> Span | None:
     label = _label(text, keyword)
     if label is None or label.strength == "key":
         return None
-    is_quoted_password = label.kind == "password" and link[0][0] in "\"'"
-    if link["space"] and not is_quoted_password and not label.name.startswith("-"):
+    is_written_as_code = link[0][0] in "\"'" or re.search("[a-z][A-Z]", label.name)
+    names_a_password = label.kind == "password" and is_written_as_code
+    if link["space"] and not names_a_password and not label.name.startswith("-"):
         return None  # words in a sentence
     value = values.read_value(text, link.end())
     is_hex_key = label.name.isupper() and len(value.text) >= 32 and values.is_hex(value.text)
