@@ -17,6 +17,8 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 # A line or a range of lines after a path: `a.py:10-20` or `a.py#L10`.
 _LINES = re.compile(r"(?<=[^:/\d])(?::\d{1,7}(?:[-:]\d{1,7})?|#L\d{1,7}(?:-L?\d{1,7})?)$")
 _MAX_PATH = 1024
+# Control characters, and the lone surrogates that stand for no byte of a file's name.
+_NOT_IN_A_NAME = r"[\x00-\x1f\ud800-\udc7f\udd00-\udfff]"
 PERSONAL_FILES = "*.local.*"  # such as CLAUDE.local.md, even where git does not ignore it
 _MAX_OPTIONS = 64
 
@@ -106,7 +108,7 @@ def all_within(project: Project, cwd: str, given: Iterable[str]) -> list[str]:
 def relative(project: Project, cwd: Path, given: str) -> str:
     """A caller's path or glob as it is stored. One that leaves the repository is refused."""
     path = spellings.native(_LINES.sub("", given.strip().replace("\\", "/")))
-    if len(path) > _MAX_PATH or re.search(r"[\x00-\x1f]", path):
+    if len(path) > _MAX_PATH or re.search(_NOT_IN_A_NAME, path):
         raise invalid(f"{safe_repr(given)} is not a usable path.")
     if os.path.isabs(path) or re.match(r"~/|[A-Za-z]:/", path):
         inside = within(project, path) if os.path.isabs(path) else None

@@ -179,6 +179,12 @@ def test_a_path_outside_the_repository_is_dropped_with_a_note(ws):
     assert "dropped 1 path outside the repository" in reply.text
 
 
+def test_a_path_that_no_file_can_have_is_dropped_too(ws):
+    files = ["app.py", "half\ud800.py"]
+    reply = call(ws, "save_task_summary", task="Refunds", summary="Done.", filesChanged=files)
+    assert reply.data["memory"]["files"] == ["app.py"]
+
+
 def test_the_summary_is_saved_without_parsing_the_changed_files(ws, talk, repo):
     talk.prompt("Change issue_refund")
     talk.edit("a.py")
