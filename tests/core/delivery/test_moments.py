@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pm_memory.core.freshness.check import FreshnessChecker
 from pm_memory.store.workspace import Workspace
 from tests.core.delivery.talking import Talk, fill
 from tests.support import call, commit, decide, files_holding, make_repo
@@ -77,6 +78,29 @@ def test_subagents_that_start_together_each_get_their_own(talk, repo, pitfall, t
         first, second = pool.map(lambda agent: Talk(repo).delegate(tasks[agent], agent), tasks)
     assert (pitfall in first, tied in first) == (True, False)
     assert (pitfall in second, tied in second) == (False, True)
+
+
+@pytest.mark.parametrize("moment", ["read", "subagent", "refusal"])
+def test_a_hook_that_is_checking_freshness_does_not_silence_a_parallel_one(
+    ws, talk, repo, tied, pitfall, moment, monkeypatch
+):
+    rule = {"title": "Generated", "summary": "Run make.", "severity": "high", "appliesTo": "gen/**"}
+    severe = call(ws, "save_constraint", **rule).data["id"]
+    annotate, given_meanwhile = FreshnessChecker.annotate, []
+
+    def annotate_after_another_hook(checker, record):
+        monkeypatch.setattr(FreshnessChecker, "annotate", annotate)
+        given_meanwhile.append(Talk(repo).fail("python report.py", ERROR))
+        return annotate(checker, record)
+
+    monkeypatch.setattr(FreshnessChecker, "annotate", annotate_after_another_hook)
+    if moment == "read":
+        assert tied in talk.read("api/wire.py")
+    elif moment == "subagent":
+        assert tied in talk.delegate("Review api/wire.py", "first")
+    else:
+        assert severe in talk.edit("gen/api.py")
+    assert pitfall in given_meanwhile[0]
 
 
 def test_a_resume_gets_only_what_is_new(ws, talk):

@@ -65,7 +65,10 @@ def read(ws: Workspace, session: str, agent: str = "") -> Context:
 
 @contextmanager
 def changing(ws: Workspace, session: str, agent: str) -> Iterator[Context]:
-    """One transaction, since the hooks of parallel tool calls run at the same time."""
+    """One transaction, since the hooks of parallel tool calls run at the same time.
+
+    The others wait for it only briefly, so slow work such as a freshness check stays outside.
+    """
     db = deliveries(ws)
     with db.transaction():
         context = read(ws, session, agent)

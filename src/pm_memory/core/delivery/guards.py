@@ -48,9 +48,11 @@ def _guarded(ws: Workspace, event: Event, edited: list[str]) -> Answer | None:
         why = f"its guard ({mode}) covers {covered[rules[0].id]}"
         quotable = [rule for rule in rules if rule.visibility == "team" or not event.team_only]
         answer = _refusal(ws, mode, lead, quotable)
-        with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
-            # Only the person reads the reason for `ask`.
-            _record(ws, event, context, quotable if mode == "deny" else [], answer, why)
+        if mode == "deny" and quotable:  # only the person reads the reason for `ask`
+            with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
+                for rule in quotable:
+                    context.mark(rule, "whole")
+            _trace_refusal(ws, event, quotable, answer, why)
         return answer
     return None
 
@@ -61,15 +63,22 @@ def _unseen_rules(ws: Workspace, event: Event, edited: list[str]) -> Answer | No
     severe = [rule for rule in tied if rule.is_severe and loaded.lacks(rule)]
     if not severe:
         return None
-    # All at once, and only if that can be recorded: either way the retry has to pass.
+    unseen = _claim_unseen(ws, event, severe)
+    if not unseen:
+        return None
+    answer = _refusal(ws, "deny", _DENIED_ONCE, unseen)
+    _trace_refusal(ws, event, unseen, answer, f"an edit of {edited[0]} was denied once")
+    return answer
+
+
+def _claim_unseen(ws: Workspace, event: Event, rules: list[Record]) -> list[Record]:
+    """All at once, and only if that can be recorded: either way the retry has to pass."""
     with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
-        unseen = [rule for rule in severe if not context.has(rule, "whole")]
-        if not unseen:
-            return None
-        answer = _refusal(ws, "deny", _DENIED_ONCE, unseen)
-        _record(ws, event, context, unseen, answer, f"an edit of {edited[0]} was denied once")
-        return answer
-    return None
+        unseen = [rule for rule in rules if not context.has(rule, "whole")]
+        for rule in unseen:
+            context.mark(rule, "whole")
+        return unseen
+    return []
 
 
 def _refusal(ws: Workspace, decision: Decision, lead: str, rules: list[Record]) -> Answer:
@@ -79,16 +88,8 @@ def _refusal(ws: Workspace, decision: Decision, lead: str, rules: list[Record]) 
     return Answer(decision=decision, reason=f"{lead}\n{listing}")
 
 
-def _record(
-    ws: Workspace,
-    event: Event,
-    context: contexts.Context,
-    rules: list[Record],
-    answer: Answer,
-    why: str,
+def _trace_refusal(
+    ws: Workspace, event: Event, rules: list[Record], answer: Answer, why: str
 ) -> None:
-    for rule in rules:
-        context.mark(rule, "whole")
-    if rules:
-        shown = [Shown(rule.id, "whole", why, {}) for rule in rules]
-        trace(ws, event, "delivery", answer.reason, {}, shown)
+    shown = [Shown(rule.id, "whole", why, {}) for rule in rules]
+    trace(ws, event, "delivery", answer.reason, {}, shown)

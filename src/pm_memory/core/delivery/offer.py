@@ -24,11 +24,12 @@ def offer(ws: Workspace, event: Event, matcher: Matcher, observations: list[Obse
     if not sightings and not is_request:
         return Answer()
     # If it cannot be recorded it is not said: the same memory would arrive on every call.
-    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
-        earlier = scorer.faded(context.evidence) if is_request else context.evidence
-        context.evidence = scorer.combined(earlier, sightings)
-        is_first = not context.shown
-        choices = _claim(ws, event, context, sightings, matcher.store_size)
+    with unless_unwritable():
+        with contexts.changing(ws, event.session, event.agent) as context:
+            earlier = scorer.faded(context.evidence) if is_request else context.evidence
+            context.evidence = scorer.combined(earlier, sightings)
+            is_first = not context.shown
+            choices = _claim(ws, event, context, sightings, matcher.store_size)
         answer = _answer(ws, choices, observations, is_first)
         if choices or is_request:  # a request that got nothing can be labelled `missing`
             situation = _situation(observations, earlier, sightings)
@@ -45,11 +46,11 @@ def offer_kept(ws: Workspace, event: Event, evidence: Evidence) -> str:
         context.evidence = scorer.combined(scorer.faded(context.evidence), sightings)
         is_first = not context.shown
         choices = _claim(ws, event, context, sightings, memories.entry_count(ws.stores()))
-        if not choices:
-            return ""
-        text = render.framed(wording.lines(ws, choices), with_warning=is_first)
-        trace(ws, event, "delivery", text, {}, [wording.explained(each, []) for each in choices])
-        return text
+    if not choices:
+        return ""
+    text = render.framed(wording.lines(ws, choices), with_warning=is_first)
+    trace(ws, event, "delivery", text, {}, [wording.explained(each, []) for each in choices])
+    return text
 
 
 def _claim(

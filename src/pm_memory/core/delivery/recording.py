@@ -16,9 +16,11 @@ from pm_memory.store.workspace import Workspace
 def trace(
     ws: Workspace, event: Event, kind: traces.Kind, text: str, situation: Json, shown: list[Shown]
 ) -> None:
+    """Without its trace a delivery still goes out, since it is marked as shown by now."""
     who = (event.session, event.client, event.name)
     entry = Trace(timestamp(), kind, *who, render.tokens(text), situation, shown)
-    traces.add(deliveries(ws), entry)
+    with unless_unwritable():
+        traces.add(deliveries(ws), entry)
 
 
 def unless_unwritable() -> AbstractContextManager[None, bool]:
