@@ -11,8 +11,8 @@ from unittest.mock import patch
 from benchmarks import corpus, servers
 from benchmarks.measure import Setup, mean, table, target
 from benchmarks.servers import MemoryService, Pm, ServerMemory
-from pm_memory.core.memories import find, listings
-from pm_memory.core.ranking import lexical, loader, rank, weights
+from pm_memory.memories import find, listings
+from pm_memory.ranking import lexical, loader, rank, weights
 from pm_memory.store.workspace import Workspace
 
 _DEPTH = 8

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.measure import Setup, table, target
 from benchmarks.servers import empty, git
 from pm_memory import Memory
-from pm_memory.features.evidence.ask import ask
+from pm_memory.evidence.ask import ask
 from pm_memory.store.workspace import Workspace
 
 DATA = Path(__file__).parent / "data" / "claims"

@@ -16,8 +16,8 @@ from pygments.token import Comment, String
 from benchmarks.measure import Setup, table, target
 from benchmarks.servers import empty, git
 from pm_memory import Memory
-from pm_memory.core.freshness.check import annotate
-from pm_memory.core.memories.update import update
+from pm_memory.freshness.check import annotate
+from pm_memory.memories.update import update
 from pm_memory.store.workspace import Workspace
 
 MEMORIES = 800

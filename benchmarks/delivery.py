@@ -20,8 +20,8 @@ from typing import NamedTuple
 from benchmarks.measure import table
 from pm_memory.base import faults
 from pm_memory.base.project import find_project
-from pm_memory.core.memories.render import tokens
-from pm_memory.fronts.hooks.run import respond
+from pm_memory.hooks.run import respond
+from pm_memory.memories.render import tokens
 
 SHOP = Path(__file__).parent / "data/shop/memories.jsonl"
 

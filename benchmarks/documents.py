@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks import servers
 from benchmarks.measure import Setup, seconds, table, target
 from benchmarks.servers import PM, run
-from pm_memory.core.documents import index
-from pm_memory.core.ranking import loader
-from pm_memory.core.search import indexing
+from pm_memory.documents import index
+from pm_memory.ranking import loader
+from pm_memory.search import indexing
 from pm_memory.store.workspace import Workspace
 
 DOCUMENTS = 2000

@@ -6,8 +6,8 @@ from pathlib import Path
 from benchmarks.measure import Setup, table, target
 from benchmarks.servers import empty, git
 from pm_memory import Memory
-from pm_memory.core.freshness.check import annotate
-from pm_memory.core.memories import listings
+from pm_memory.freshness.check import annotate
+from pm_memory.memories import listings
 from pm_memory.store.workspace import Workspace
 
 NOUNS = (

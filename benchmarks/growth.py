@@ -6,8 +6,8 @@ from functools import partial
 from timeit import timeit
 
 from benchmarks.measure import Setup, table
-from pm_memory.base import filler, words
-from pm_memory.base.redact.scrub import redact, warm_up
+from pm_memory.redact.scrub import redact, warm_up
+from pm_memory.text import filler, words
 
 _SHORT, _TIMES, _TRIED, _RETRIED = 4000, 16, 600, 12
 # Pieces that open, close or nearly match what the patterns look for.

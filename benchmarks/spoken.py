@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from pm_memory.core.capture.spoken import lasting_statements
+from pm_memory.capture.spoken import lasting_statements
 
 GROUPS = {
     "Lasting, with a cue word": lambda row: row["kind"] == "explicit",

@@ -12,14 +12,14 @@ from pathlib import Path
 from benchmarks.freshness import NOUNS, VERBS
 from benchmarks.measure import Cost, Setup, compared, cost, table, target
 from benchmarks.servers import CURRENT, PM, Version, empty, git, released, run
-from pm_memory.base.memory import PROJECT_SCOPE, identity
-from pm_memory.core.memories.draft import Draft
-from pm_memory.core.memories.save import save
-from pm_memory.features.sync.address import locate
-from pm_memory.features.sync.exchange import sync
-from pm_memory.features.sync.segments import Segment
+from pm_memory.memories.draft import Draft
+from pm_memory.memories.save import save
+from pm_memory.model import PROJECT_SCOPE, identity
 from pm_memory.store.log import ops
 from pm_memory.store.workspace import Workspace
+from pm_memory.sync.address import locate
+from pm_memory.sync.exchange import sync
+from pm_memory.sync.segments import Segment
 
 NEW = 10
 _SIZES, _NODES, _ROUNDS = (100_000, 1000), 50, 12

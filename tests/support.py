@@ -94,7 +94,7 @@ def refused(code):
 def all_commands(group=None, prefix=""):
     import typer
 
-    from pm_memory.fronts.cli.app import app
+    from pm_memory.cli.app import app
 
     for name, command in (group or typer.main.get_command(app)).commands.items():
         if hasattr(command, "commands"):

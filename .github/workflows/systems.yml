@@ -53,6 +53,6 @@ jobs:
       - if: runner.os == 'Windows'
         run: >-
           python -m pytest -n auto tests/base/test_spellings.py tests/clients/test_adapters.py
-          tests/core/memories tests/core/search tests/install/test_jsonc.py
+          tests/memories tests/search tests/install/test_jsonc.py
       - if: runner.os != 'Windows'
         run: python -m pytest -n auto

@@ -12,14 +12,14 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         # Hooks run on every prompt and edit, and exit 0 whatever happens: they skip typer.
         gc.disable()
-        from pm_memory.fronts.hooks.entry import main as run_hook
+        from pm_memory.hooks.entry import main as run_hook
 
         run_hook(sys.argv[2:])
         os._exit(0)  # all is closed and flushed, and Python's own clean-up takes milliseconds
     else:
         # Imports and bulk work make objects by the million, and hardly any garbage in cycles.
         gc.set_threshold(50_000)
-        from pm_memory.fronts.cli.app import main as run_command
+        from pm_memory.cli.app import main as run_command
 
         run_command()
 

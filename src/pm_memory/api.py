@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from pm_memory.base import paths
-from pm_memory.base.memory import Record
-from pm_memory.core.documents.cite import Passage
-from pm_memory.core.memories import adding
-from pm_memory.core.memories.find import Result
-from pm_memory.core.packs.pack import MAX_TOKENS, MIN_TOKENS
-from pm_memory.core.search import ladder
+from pm_memory.documents.cite import Passage
 from pm_memory.errors import PmError, invalid
+from pm_memory.memories import adding
+from pm_memory.memories.find import Result
+from pm_memory.model import Record
+from pm_memory.packs.pack import MAX_TOKENS, MIN_TOKENS
+from pm_memory.search import ladder
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 

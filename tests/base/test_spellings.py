@@ -3,8 +3,8 @@
 import pytest
 
 from pm_memory.base import spellings
-from pm_memory.core.memories import update
-from pm_memory.fronts.hooks.run import respond
+from pm_memory.hooks.run import respond
+from pm_memory.memories import update
 from tests.support import call, write
 
 

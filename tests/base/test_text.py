@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pm_memory.base.files import decode
-from pm_memory.base.text import storable, without_invisible
 from pm_memory.store import cleaner
+from pm_memory.text.visible import storable, without_invisible
 from tests.support import call, decide, write
 
 

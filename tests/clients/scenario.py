@@ -1,7 +1,7 @@
 """One conversation that needs every hook. Real clients have it, and their payloads replay it."""
 
 from pm_memory.base import config
-from pm_memory.core.memories import listings, update
+from pm_memory.memories import listings, update
 from pm_memory.store import inbox
 from tests.support import call, commit, decide
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from pm_memory.base.project import find_project
-from pm_memory.core.memories import listings
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
+from pm_memory.memories import listings
 from pm_memory.store.workspace import Workspace
 from tests import claude_harness as claude
 from tests.claude_harness import needs_claude, tool

@@ -6,7 +6,7 @@ import pytest
 
 from pm_memory.clients import hook_command
 from pm_memory.clients.transcripts import Reading, Repository
-from pm_memory.fronts.hooks.run import respond
+from pm_memory.hooks.run import respond
 from tests.clients import scenario
 from tests.clients.recording import load_recording
 from tests.install.helpers import init, install

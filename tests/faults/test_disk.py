@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pm_memory.fronts.server.service import Service
+from pm_memory.server.service import Service
 from tests.support import ROOT, make_repo, pm, pm_json, refused, write
 
 _MOUNT = ["mount", "-t", "tmpfs", "-o", "size=4m", "none"]

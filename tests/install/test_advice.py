@@ -3,9 +3,9 @@
 import pytest
 
 from pm_memory.base.project import find_project
-from pm_memory.features.sync import exchange
 from pm_memory.install import advice
 from pm_memory.store.workspace import Workspace
+from pm_memory.sync import exchange
 from tests.install.helpers import init, install, uninstall
 from tests.support import commit, decide, git, make_repo, write
 

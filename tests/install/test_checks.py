@@ -8,11 +8,11 @@ import pytest
 from typer.testing import CliRunner
 
 from pm_memory.base.project import find_project
-from pm_memory.core.ranking import model_files
+from pm_memory.cli.setup import commands
 from pm_memory.errors import PmError
-from pm_memory.fronts.cli.setup import commands
 from pm_memory.install import operations
 from pm_memory.install.checks import check_path, check_setup, repair
+from pm_memory.ranking import model_files
 from tests.install.helpers import SETTINGS, SKILL, init, install, load, program
 from tests.support import PM, write
 

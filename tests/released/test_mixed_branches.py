@@ -1,7 +1,7 @@
 """The release carries today's anchors and branch endings without understanding them."""
 
-from pm_memory.features.sync.exchange import sync
 from pm_memory.store.workspace import Workspace
+from pm_memory.sync.exchange import sync
 from tests.released.test_mixed_team import operations
 from tests.support import commit, decide, git, make_repo, pm
 

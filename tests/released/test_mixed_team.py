@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pm_memory.features.sync.exchange import Options, sync
 from pm_memory.store.workspace import Workspace
+from pm_memory.sync.exchange import Options, sync
 from tests.support import call, decide, files_holding, git, make_repo, pm, pm_json
 
 FIELDS = ("id", "type", "title", "summary", "status", "pinned", "files", "revision", "conflict")

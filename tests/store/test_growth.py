@@ -2,8 +2,8 @@
 
 import pytest
 
-from pm_memory.core.memories.draft import Draft
-from pm_memory.core.memories.save import save
+from pm_memory.memories.draft import Draft
+from pm_memory.memories.save import save
 from pm_memory.store import memories
 
 

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from pm_memory import health
 from pm_memory.base import detached, faults
-from pm_memory.core.memories import listings, update
-from pm_memory.features import health
+from pm_memory.memories import listings, update
 from pm_memory.store import guards, mirror, recovery
 from pm_memory.store.db import coded_errors, require_sqlite_features
 from pm_memory.store.workspace import Workspace, global_store_path

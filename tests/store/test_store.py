@@ -11,8 +11,8 @@ from contextlib import closing
 
 import pytest
 
-from pm_memory.core.memories import listings, update
-from pm_memory.features import health
+from pm_memory import health
+from pm_memory.memories import listings, update
 from pm_memory.store import migrations, state
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import invalid
+from pm_memory.redact.safe_text import safe_repr
 
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "cp1252", "latin-1"),

@@ -9,8 +9,8 @@ from pathlib import Path
 from pm_memory.base import spellings
 from pm_memory.base.files import contained
 from pm_memory.base.project import Project
-from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import invalid
+from pm_memory.redact.safe_text import safe_repr
 
 _WILDCARD = re.compile(r"[*?]|\{[^{}/]*,")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")

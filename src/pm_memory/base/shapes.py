@@ -4,8 +4,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
+from pm_memory.redact.safe_text import safe_repr
 
 T = TypeVar("T")
 

@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
-from pm_memory.base.safe_text import safe_repr
 from pm_memory.clients.base import Client
 from pm_memory.errors import invalid
+from pm_memory.redact.safe_text import safe_repr
 
 NAMES = (
     "claude-code",

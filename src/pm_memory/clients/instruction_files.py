@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.base.files import is_inside
-from pm_memory.base.memory import Record
 from pm_memory.base.project import Project
 from pm_memory.clients.base import Client
 from pm_memory.clients.catalog import all_clients, client_calling_itself, client_named
+from pm_memory.model import Record
 
 CLAUDE = "claude-code"
 AUTO_MEMORY = "memory/"  # how the source path of an auto memory note begins, wherever it lies

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from pm_memory.base import git
+from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.clients.adapters.claude_code import shared_settings_folder
 from pm_memory.clients.agents_file import hidden_by_pm
@@ -106,7 +106,7 @@ def next_steps(project: Project) -> list[str]:
 
 
 def _memory_offers(project: Project) -> list[str]:
-    from pm_memory.features.importers import discover, ledger
+    from pm_memory.importers import discover, ledger
 
     has_synced, imported = False, set()
     if (project.store_dir / "memory.db").exists():
@@ -135,7 +135,7 @@ def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None
     """The `pm sync` that would bring it, from a committed folder or from `origin`."""
     from shlex import quote
 
-    from pm_memory.features.sync import git_ref, segments
+    from pm_memory.sync import git_ref, segments
 
     if project.common_dir is None:
         return None

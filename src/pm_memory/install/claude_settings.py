@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pm_memory.base import git
+from pm_memory import git
 from pm_memory.base.project import Project, linked_worktrees
 from pm_memory.clients import jsonc, settings_files
 from pm_memory.clients.adapters.claude_code import LOCAL_SETTINGS, shared_settings_folder

@@ -7,7 +7,7 @@ and Docker only `.dockerignore`.
 import re
 from pathlib import Path
 
-from pm_memory.base import git
+from pm_memory import git
 from pm_memory.base.check import Check
 from pm_memory.base.project import FOLDER, Project
 from pm_memory.clients.config_files import real_path

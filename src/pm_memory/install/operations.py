@@ -43,7 +43,7 @@ def _create_store(project: Project) -> None:
 def prepare_model(project: Project, *, download: bool, progress: bool) -> Report:
     """Search works by keyword without the model, so failing to fetch it does not fail init."""
     from pm_memory.base import config
-    from pm_memory.core.ranking import model_files
+    from pm_memory.ranking import model_files
 
     model = model_files.configured(config.load(project))
     if model is None:

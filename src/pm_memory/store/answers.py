@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from pm_memory.base import git
-from pm_memory.base.memory import digest
+from pm_memory import git
+from pm_memory.model import digest
 from pm_memory.store.local import local
 from pm_memory.store.local_state import LocalState
 

@@ -3,9 +3,9 @@
 from itertools import permutations
 from typing import Any, TypeVar
 
-from pm_memory.base.memory import Json
-from pm_memory.base.redact.scrub import redact, redact_under
-from pm_memory.base.text import storable
+from pm_memory.model import Json
+from pm_memory.redact.scrub import redact, redact_under
+from pm_memory.text.visible import storable
 
 T = TypeVar("T")
 # The fields in which people write freely, of a memory or a note.

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from pm_memory.base import compiled, git
+from pm_memory import git
 from pm_memory.base.files import is_inside, write_atomic
 from pm_memory.base.project import Project, linked_worktrees
+from pm_memory.text import compiled
 
 _USUAL_PLACES = (f"{compiled.RULES_FOLDER}/*.md", f"{compiled.SKILLS_FOLDER}/pm-area-*/SKILL.md")
 _ENTRY = re.compile(r"(?m)^- \[[a-z_ ]+ (\w+) [\d-]+\] .*\n?")

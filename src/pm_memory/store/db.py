@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, from_os_error, invalid
+from pm_memory.redact.safe_text import safe_repr
 
 # `x IN {LIST}` takes one parameter, `listed(values)`, however many values there are.
 LIST = "(SELECT value FROM json_each(?))"

@@ -3,8 +3,8 @@
 A guard is a private item of its own, so it is as durable as a memory and never syncs.
 """
 
-from pm_memory.base.memory import Json
 from pm_memory.errors import invalid
+from pm_memory.model import Json
 from pm_memory.store.db import Database
 from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from pm_memory.base.memory import Json, normalise
+from pm_memory.model import Json, normalise
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
@@ -149,7 +149,7 @@ def _overlap_enough(candidate_words: set[str], memory_words: set[str]) -> bool:
 
 
 def subject_words(text: str) -> set[str]:
-    from pm_memory.base import filler  # a session's start only counts the candidates
+    from pm_memory.text import filler  # a session's start only counts the candidates
 
     return {
         word.term

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from pm_memory.base.memory import VISIBILITIES
 from pm_memory.errors import PmError, invalid
+from pm_memory.model import VISIBILITIES
 from pm_memory.store import state
 from pm_memory.store.log import ops
 from pm_memory.store.log_writer import Writer

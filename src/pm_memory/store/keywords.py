@@ -4,9 +4,9 @@ import hashlib
 import sys
 from collections.abc import Iterable
 
-from pm_memory.base.words import Word, term, words
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.migrations import steps
+from pm_memory.text.words import Word, term, words
 
 TERMS_VERSION = 2  # raised when `words` gives other terms for the same text
 EMBEDDED_CHARS = 1200  # about what the model reads of one text

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store.db import Database
 from pm_memory.store.log.fold import Item
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pm_memory.base.memory import Json
 from pm_memory.errors import invalid
+from pm_memory.model import Json
 from pm_memory.store import guards, memories, oplog, state
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import LIST, Database, listed

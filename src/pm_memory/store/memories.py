@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
 from pm_memory.base import paths
-from pm_memory.base.memory import Json, Record, Status
-from pm_memory.base.memory_types import COMMAND, TASK_SUMMARY, TYPES
+from pm_memory.memory_types import COMMAND, TASK_SUMMARY, TYPES
+from pm_memory.model import Json, Record, Status
 from pm_memory.store.db import LIST, Database, listed
 
 _SHORT_ID = 6

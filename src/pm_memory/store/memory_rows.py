@@ -1,7 +1,9 @@
 """Writing a folded memory to its tables and to the keyword index."""
 
 from pm_memory.base import paths
-from pm_memory.base.memory import (
+from pm_memory.errors import invalid
+from pm_memory.memory_types import COMMAND, described
+from pm_memory.model import (
     CONTENT_FIELDS,
     PROJECT_SCOPE,
     SEVERITIES,
@@ -10,8 +12,6 @@ from pm_memory.base.memory import (
     Record,
     parse_choice,
 )
-from pm_memory.base.memory_types import COMMAND, described
-from pm_memory.errors import invalid
 from pm_memory.store import keywords, successions
 from pm_memory.store.db import Database
 from pm_memory.store.kind import Kind

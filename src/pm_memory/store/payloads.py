@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from pm_memory.base.memory import MAX_ITEMS, MAX_TEXT_BYTES, MAX_TITLE, STATUSES, Json
 from pm_memory.errors import PmError
+from pm_memory.model import MAX_ITEMS, MAX_TEXT_BYTES, MAX_TITLE, STATUSES, Json
 from pm_memory.store.kinds import KINDS
 from pm_memory.store.log.ops import VERSION, Op, is_name, require_sound
 

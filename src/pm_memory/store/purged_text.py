@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from pm_memory.base.memory import Json
-from pm_memory.base.memory_types import TASK_SUMMARY
+from pm_memory.memory_types import TASK_SUMMARY
+from pm_memory.model import Json
 from pm_memory.store.inbox import subject_words
 
 MARK = "[purged]"

@@ -1,6 +1,6 @@
 """Erasing a purged memory's text from the places where pm has kept what was said about it."""
 
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store import inbox, oplog, state, transcripts
 from pm_memory.store.db import Database
 from pm_memory.store.local import local

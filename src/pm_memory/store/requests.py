@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store import oplog
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import dumps, is_name

@@ -5,7 +5,7 @@ Memories are rivals when they superseded one memory concurrently, or superseded 
 
 import json
 
-from pm_memory.base.memory import Record
+from pm_memory.model import Record
 from pm_memory.store.db import Database
 from pm_memory.store.log.fold import Item
 from pm_memory.store.memories import OWN_STATUS

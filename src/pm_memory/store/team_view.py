@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from pm_memory.base import config, paths
-from pm_memory.base.memory import Record
 from pm_memory.errors import PmError
+from pm_memory.model import Record
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store.db import LIST, Database, connect, is_damage, listed, remove
 
 Kind = Literal["search", "delivery", "pack"]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store import db as databases
 from pm_memory.store import keywords, vectors
 from pm_memory.store.db import Database

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Self
 
 from pm_memory.base import config
-from pm_memory.base.memory import URI_PREFIX, Json, Record
 from pm_memory.base.project import Project, find_project, home
-from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError, invalid
+from pm_memory.model import URI_PREFIX, Json, Record
+from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import folder, memories, mirror, oplog
 from pm_memory.store.db import Database
 from pm_memory.store.local_state import LocalState

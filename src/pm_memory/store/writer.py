@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from pm_memory.base import git
-from pm_memory.base.memory import Json
+from pm_memory import git
 from pm_memory.errors import PmError
+from pm_memory.model import Json
 from pm_memory.store import mirror, oplog, recovery, requests
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database

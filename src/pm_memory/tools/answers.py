@@ -1,11 +1,11 @@
 """The full profile's tools for checked answers and durable citations: `ask` and `section`."""
 
-from pm_memory.base.memory import Record
-from pm_memory.base.text import printable
-from pm_memory.core.documents import cite
-from pm_memory.core.memories import render
-from pm_memory.features.evidence import ask, sections
+from pm_memory.documents import cite
+from pm_memory.evidence import ask, sections
+from pm_memory.memories import render
+from pm_memory.model import Record
 from pm_memory.store.workspace import Workspace
+from pm_memory.text.visible import printable
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
 
 _NO_LINES = {

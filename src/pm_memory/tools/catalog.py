@@ -5,8 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from pm_memory.base.memory import parse_choice
 from pm_memory.base.profiles import PROFILES
+from pm_memory.model import parse_choice
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Param, Reply, Tool, parse_arguments

@@ -1,6 +1,6 @@
 """The full profile's tool for compiled context."""
 
-from pm_memory.features.compiled import build, outputs, page
+from pm_memory.compiled import build, outputs, page
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
 

@@ -1,19 +1,10 @@
 """The full profile's tools for checking what pm says against the log, git and the documents."""
 
 from pm_memory.base import paths
-from pm_memory.base.memory import Json
-from pm_memory.core.documents.cite import printable
-from pm_memory.core.memories import render
-from pm_memory.features.evidence import (
-    changes,
-    commits,
-    diagnose,
-    diff,
-    impact,
-    related,
-    targets,
-    verify,
-)
+from pm_memory.documents.cite import printable
+from pm_memory.evidence import changes, commits, diagnose, diff, impact, related, targets, verify
+from pm_memory.memories import render
+from pm_memory.model import Json
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.read import COLLECTIONS, LIMIT, SEARCH_PARAMS, search_options
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
@@ -121,7 +112,7 @@ def _diagnose(ws: Workspace, args: Arguments) -> Reply:
 
 
 def _status(ws: Workspace, args: Arguments) -> Reply:
-    from pm_memory.features import health
+    from pm_memory import health
 
     data = health.status(ws)
     counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())

@@ -1,8 +1,8 @@
 """The full profile's tools for facts and notes."""
 
-from pm_memory.core.packs.pack import MAX_TOKENS
-from pm_memory.core.ranking import filters
-from pm_memory.features.facts import capture, notes, recall, remember, requests
+from pm_memory.facts import capture, notes, recall, remember, requests
+from pm_memory.packs.pack import MAX_TOKENS
+from pm_memory.ranking import filters
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.read import FILTER, SEMANTIC_ONLY
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool

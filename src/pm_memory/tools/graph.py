@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pm_memory.base.memory import Json, parse_choice
-from pm_memory.base.redact.spans import describe_redactions
-from pm_memory.core.graph import edit, history, naming, shapes
-from pm_memory.core.graph.shapes import STRING, Shape, array, record
-from pm_memory.core.memories import conflicts, render
 from pm_memory.errors import required
+from pm_memory.graph import edit, history, naming, shapes
+from pm_memory.graph.shapes import STRING, Shape, array, record
+from pm_memory.memories import conflicts, render
+from pm_memory.model import Json, parse_choice
+from pm_memory.redact.spans import describe_redactions
 from pm_memory.store.graph import read
 from pm_memory.store.graph.tables import Link
 from pm_memory.store.payloads import check_limits

@@ -1,7 +1,7 @@
 """The full profile's tools for the one graph of memories, documents, files and entities."""
 
-from pm_memory.base.memory import Json, counted, parse_choice
-from pm_memory.core.memories import render
+from pm_memory.memories import render
+from pm_memory.model import Json, counted, parse_choice
 from pm_memory.store.graph.read import DIRECTIONS
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
@@ -24,7 +24,7 @@ def _name(node: Json) -> str:
 
 
 def _graph_report(ws: Workspace, args: Arguments) -> Reply:
-    from pm_memory.core.graph import network, report
+    from pm_memory.graph import network, report
 
     data = report.report(network.build(ws), args.get("limit", 10))
     counts = data["counts"]
@@ -44,7 +44,7 @@ def _graph_report(ws: Workspace, args: Arguments) -> Reply:
 
 
 def _graph_query(ws: Workspace, args: Arguments) -> Reply:
-    from pm_memory.core.graph import query
+    from pm_memory.graph import query
 
     route = query.Route(
         args.get("depth", 1),

@@ -5,13 +5,13 @@ Such an agent may be answering other people, so it is usually kept to the team's
 
 from typing import Any
 
-from pm_memory.base.memory_types import TYPES
-from pm_memory.core.memories import render
-from pm_memory.core.memories.adding import new_draft
-from pm_memory.core.memories.save import save
-from pm_memory.core.ranking.filters import Filter
-from pm_memory.core.search import ladder
 from pm_memory.errors import invalid
+from pm_memory.memories import render
+from pm_memory.memories.adding import new_draft
+from pm_memory.memories.save import save
+from pm_memory.memory_types import TYPES
+from pm_memory.ranking.filters import Filter
+from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool, parse_arguments
 

@@ -5,24 +5,24 @@ from collections.abc import Callable
 
 from pm_memory.base import paths
 from pm_memory.base.files import contained
-from pm_memory.base.memory import Json, Record
-from pm_memory.base.safe_text import safe_repr
-from pm_memory.base.words import MAX_QUERY
-from pm_memory.core.delivery.repeats import shorten_shown
-from pm_memory.core.documents import cite, index
-from pm_memory.core.freshness.check import annotate
-from pm_memory.core.memories import listings, render
-from pm_memory.core.memories.history import revisions
-from pm_memory.core.packs import pack
-from pm_memory.core.ranking import filters
-from pm_memory.core.search import ladder
-from pm_memory.core.transcripts import search as transcripts
+from pm_memory.delivery.repeats import shorten_shown
+from pm_memory.documents import cite, index
 from pm_memory.errors import invalid, required
-from pm_memory.features.evidence import sections
+from pm_memory.evidence import sections
+from pm_memory.freshness.check import annotate
+from pm_memory.memories import listings, render
+from pm_memory.memories.history import revisions
+from pm_memory.model import Json, Record
+from pm_memory.packs import pack
+from pm_memory.ranking import filters
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.search import ladder
 from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner
+from pm_memory.text.words import MAX_QUERY
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
+from pm_memory.transcripts import search as transcripts
 
 LIMIT = Param("limit", "integer", bounds=(1, 50))
 FILTER = Param(
@@ -172,7 +172,7 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
         data["guard"] = guard
         lines.append(f"guard: {guard}")
     if record.type == "entity":
-        from pm_memory.core.graph.naming import memories_naming
+        from pm_memory.graph.naming import memories_naming
 
         data["memories"] = memories_naming(ws, [record.title]).get(record.title, [])
         for memory in data["memories"]:
@@ -218,7 +218,7 @@ def fitted(reply: Callable[[int], Reply], total: int, max_bytes: int | None) -> 
 
 
 def safe_name(reference: str) -> str:
-    from pm_memory.base.redact.scrub import redact
+    from pm_memory.redact.scrub import redact
 
     return render.inline(redact(reference[:2000], block=False).text, 200)
 

@@ -1,7 +1,10 @@
 """The core tools that write."""
 
-from pm_memory.base.memory import SEVERITIES, VISIBILITIES, parse_type
-from pm_memory.base.memory_types import (
+from pm_memory.errors import required
+from pm_memory.memories import render, update
+from pm_memory.memories.adding import add, new_draft
+from pm_memory.memories.save import Saved
+from pm_memory.memory_types import (
     COMMAND,
     CONSTRAINT,
     DECISION,
@@ -11,10 +14,7 @@ from pm_memory.base.memory_types import (
     TODO,
     MemoryType,
 )
-from pm_memory.core.memories import render, update
-from pm_memory.core.memories.adding import add, new_draft
-from pm_memory.core.memories.save import Saved
-from pm_memory.errors import required
+from pm_memory.model import SEVERITIES, VISIBILITIES, parse_type
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
 

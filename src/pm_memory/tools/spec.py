@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from pm_memory.base.memory import MAX_ITEMS
-from pm_memory.base.safe_text import safe_repr
-from pm_memory.base.text import without_invisible
 from pm_memory.errors import PmError, invalid, required
+from pm_memory.model import MAX_ITEMS
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.text.visible import without_invisible
 
 Arguments = dict[str, Any]
 Kind = Literal["string", "integer", "boolean", "strings", "object", "objects"]

@@ -1,9 +1,9 @@
 """The tools for traces: what pm found and delivered, and the user's verdict on it."""
 
-from pm_memory.features.traces import reading
 from pm_memory.store.traces import VERDICTS
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool
+from pm_memory.traces import reading
 
 
 def traces(ws: Workspace, args: Arguments) -> Reply:

@@ -7,8 +7,8 @@ import pytest
 from pm_memory.base import config
 from pm_memory.base.project import find_project
 from pm_memory.clients.catalog import client_named
-from pm_memory.core.memories import listings
 from pm_memory.install.checks import check_setup
+from pm_memory.memories import listings
 from pm_memory.store import inbox
 from tests.clients import scenario
 from tests.clients.real.agents import (

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from pm_memory.base import git
+from pm_memory import git
 from pm_memory.base.project import Project, read_git_file
 from pm_memory.store import answers
 from pm_memory.store.branches import work as branch_work

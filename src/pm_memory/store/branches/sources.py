@@ -4,7 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from pm_memory.base.files import decode, is_inside, unix_lines
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store import answers
 from pm_memory.store.local_state import LocalState
 
@@ -51,7 +51,7 @@ def read(ws: LocalState, path: str) -> str | None:
 
 
 def text_of(data: bytes) -> str:
-    from pm_memory.base.text import without_colour, without_invisible
+    from pm_memory.text.visible import without_colour, without_invisible
 
     return without_invisible(without_colour(unix_lines(decode(data) or "")))
 
@@ -66,7 +66,7 @@ def _summary(ws: LocalState, path: str) -> tuple[set[str], bool] | None:
     question = ["sentences", hashlib.sha1(data).hexdigest()]
     summary = answers.recall(ws, question)
     if summary is None:
-        from pm_memory.base import quotes
+        from pm_memory.text import quotes
 
         text = text_of(data)
         summary = [each.hash for each in quotes.sentences(text)], quotes.says_it_has_ended(text)

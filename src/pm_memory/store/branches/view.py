@@ -4,7 +4,7 @@ The log holds an ordinary supersession or retirement, with `onBranches` beside i
 does not know that field applies it everywhere, and holds the same operations all the same.
 """
 
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store.branches import sources, work
 from pm_memory.store.branches.presence import Presence, presence
 from pm_memory.store.local_state import LocalState

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pm_memory.base import git, paths
+from pm_memory import git
+from pm_memory.base import paths
 from pm_memory.base.files import is_inside
-from pm_memory.base.memory import Json
 from pm_memory.base.project import Project, read_git_file
+from pm_memory.model import Json
 from pm_memory.store import answers
 from pm_memory.store.local_state import LocalState
 
@@ -184,7 +185,7 @@ def _hash(text: str) -> str:
 
 def _sample(path: str, lines: set[str]) -> Sample:
     """The longest lines, as the least likely to occur by chance. Moved ones prove nothing."""
-    from pm_memory.base.redact.scrub import redact
+    from pm_memory.redact.scrub import redact
 
     kept = [line for line in lines if not {f"+{line[1:]}", f"-{line[1:]}"} <= lines]
     kept.sort(key=lambda line: (line[0] == "-", -min(len(line), 80), line))

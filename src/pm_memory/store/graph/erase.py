@@ -1,6 +1,6 @@
 """An entity's purge takes its observations and relations with it, deleted ones included."""
 
-from pm_memory.base.memory import MAX_ITEMS
+from pm_memory.model import MAX_ITEMS
 from pm_memory.store import oplog, state
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.fold import payload

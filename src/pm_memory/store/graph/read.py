@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from pm_memory.base.memory import Json, short_title
-from pm_memory.base.safe_text import safe_repr
 from pm_memory.errors import PmError
+from pm_memory.model import Json, short_title
+from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.db import Database
 from pm_memory.store.graph import tables
 from pm_memory.store.graph.tables import Entity, Link, Relation

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pm_memory.base.memory import PROJECT_SCOPE, Json, Record
 from pm_memory.errors import invalid
+from pm_memory.model import PROJECT_SCOPE, Json, Record
 from pm_memory.store import memory_rows
 from pm_memory.store.db import Database
 from pm_memory.store.kind import Kind

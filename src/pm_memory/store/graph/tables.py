@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from pm_memory.base.memory import Json
+from pm_memory.model import Json
 from pm_memory.store.db import LIST, Database, listed
 
 

@@ -7,7 +7,7 @@ decided alone, so a pin never conflicts with an edit.
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from pm_memory.base.memory import STATUSES, Json, Status, content_hash, normalise
+from pm_memory.model import STATUSES, Json, Status, content_hash, normalise
 from pm_memory.store.log.ops import VERSION, Clock, Op, is_name
 
 # Beside a status: the branches whose work it takes effect with. Without it, it holds everywhere.

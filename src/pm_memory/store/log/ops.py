@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from pm_memory.base.memory import VISIBILITIES, Json
 from pm_memory.errors import PmError, invalid
+from pm_memory.model import VISIBILITIES, Json
 
 VERSION = 1
 PURGE = "purge"

@@ -1,0 +1,121 @@
+"""The inbox: candidates wait here until a person makes memories of them, or dismisses them."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from pm_memory.capture.restating import restated
+from pm_memory.capture.spoken import without_preamble
+from pm_memory.errors import PmError
+from pm_memory.model import Json, digest, normalise
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store import inbox, memories
+from pm_memory.store.inbox import Candidate, Origin
+from pm_memory.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pm_memory.memories.save import Saved
+
+_SHORTEST_ID = 4
+_RECENT_SAVES = 100  # how many are compared with the candidates
+
+
+def is_enabled(ws: Workspace) -> bool:
+    return bool(ws.settings.get("inbox.enabled"))
+
+
+def new_candidate(
+    origin: Origin,
+    text: str,
+    type: str,
+    *,
+    title: str = "",
+    files: Sequence[str] = (),
+    commit: str = "",
+    session: str = "",
+) -> Candidate:
+    """A redacted candidate. The same statement or commit always gets the same id."""
+    from pm_memory.store.cleaner import Cleaner
+
+    clean = Cleaner(bulk=True)
+    text = clean(text)
+    id = "c" + digest(commit or normalise(text))[:7]
+    names = tuple(clean(list(files)))
+    return Candidate(id, origin, text, type, time.time(), clean(title), names, commit, session)
+
+
+def offer(ws: Workspace, candidates: list[Candidate]) -> None:
+    """Put candidates from `new_candidate` in the inbox. They are listed in the order given."""
+    if candidates and is_enabled(ws):
+        now = time.time()
+        inbox.read(ws)  # deletes those that have expired
+        inbox.put(ws, [candidate._replace(at=now) for candidate in candidates])
+
+
+def not_offered_yet(ws: Workspace, candidates: Iterable[Candidate]) -> list[Candidate]:
+    known = inbox.known_ids(ws)
+    return list({c.id: c for c in candidates if c.id not in known}.values())
+
+
+def waiting(ws: Workspace) -> list[Candidate]:
+    """The candidates, newest first, less those that have been saved as memories since."""
+    candidates = inbox.read(ws)
+    if not candidates or not is_enabled(ws):
+        return []
+    saved = set()
+    for db in ws.stores():
+        for record in memories.saved_since(db, candidates[-1].created_at, _RECENT_SAVES):
+            # A memory that was made of one candidate says nothing about the others.
+            if "candidate" not in record.source:
+                earlier = [c for c in candidates if c.created_at <= record.updated_at]
+                saved.update(restated(earlier, [record]))
+    inbox.close(ws, sorted(saved))
+    return [candidate for candidate in candidates if candidate.id not in saved]
+
+
+def require(ws: Workspace, reference: str) -> Candidate:
+    """A candidate by its id, or by the start of it."""
+    start = reference.strip().lower()
+    found = [candidate for candidate in waiting(ws) if candidate.id.startswith(start)]
+    if len(found) != 1 or len(start) < _SHORTEST_ID:
+        raise PmError(
+            "NOT_FOUND", f"no candidate has the id {safe_repr(reference)}. See `pm inbox`."
+        )
+    return found[0]
+
+
+def accept(
+    ws: Workspace,
+    reference: str,
+    edits: Json | None = None,
+    *,
+    type: str | None = None,
+    visibility: str | None = None,
+    seen: dict[str, str] | None = None,
+) -> "Saved":
+    """Save a candidate as a memory. `edits` holds content fields that replace its own."""
+    from pm_memory.memories import adding
+
+    candidate = require(ws, reference)
+    fields: Json = {
+        "title": candidate.title,
+        "summary": candidate.body,
+        "files": list(candidate.files),
+    }
+    fields.update({field: value for field, value in (edits or {}).items() if value is not None})
+    if fields["summary"] == candidate.body and candidate.origin != "commit":
+        fields["summary"] = without_preamble(candidate.body)
+    source = {"candidate": candidate.origin, "fromCommit": candidate.commit}
+    draft = adding.new_draft(
+        ws, type or candidate.type, fields, visibility=visibility, source=source, seen=seen
+    )
+    saved = adding.add(ws, draft)
+    inbox.close(ws, [candidate.id])
+    return saved
+
+
+def dismiss(ws: Workspace, references: Sequence[str]) -> list[str]:
+    """Remove all of these, or none if one is unknown. Returns their ids."""
+    ids = list(dict.fromkeys(require(ws, reference).id for reference in references))
+    inbox.close(ws, ids)
+    return ids

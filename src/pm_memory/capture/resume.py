@@ -1,0 +1,135 @@
+"""What a new conversation is told about the last one, and about the inbox."""
+
+import sqlite3
+from contextlib import suppress
+
+from pm_memory import git
+from pm_memory.capture import work_log
+from pm_memory.clients.events import Event
+from pm_memory.memories import failures, last_conversation, render
+from pm_memory.model import Record, counted
+from pm_memory.packs.pack import cost
+from pm_memory.store import inbox as stored_inbox
+from pm_memory.store.workspace import Workspace
+
+_NAMED = 4  # files or commands in one line
+_LIST_CHARS = 110
+_TITLE_CHARS = 60
+
+
+def opening_lines(ws: Workspace, event: Event, room: int) -> list[str]:
+    """The lines that the start pack keeps `room` tokens for. Stored text in them must be quoted."""
+    if event.team_only or event.cause == "resume":
+        return []
+    work_log.drop_old(ws)
+    lines = []
+    with suppress(sqlite3.Error, OSError):
+        if ws.settings.get("hooks.session_start"):
+            lines += _last_conversation(ws, event, room)
+            lines += _failing_commands(ws)
+            lines += _inbox_line(ws, event)
+    return lines
+
+
+def lines_on_request(ws: Workspace, event: Event) -> list[str]:
+    """For "continue where we left off", unless the start pack has said it already."""
+    if event.team_only or not ws.settings.get("hooks.prompt"):
+        return []
+    with suppress(sqlite3.Error, OSError):
+        done = work_log.tallies(ws, event.session)
+        if "resumed" not in done and "summarised as" not in done:
+            lines = _last_conversation(ws, event)
+            if lines:
+                return [render.framed(lines)]
+    return []
+
+
+def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> list[str]:
+    record = last_conversation.find(ws, event.session)
+    if not record:
+        return []
+    uncommitted = _uncommitted(ws, record)
+    if not set(uncommitted) & set(record.files) and last_conversation.is_merged(ws):
+        return []
+    is_own = record.source.get("session") == event.session
+    name = "Last conversation here"
+    if is_own:
+        name = "This conversation so far"
+    lines = [f"{name} ({record.updated_at[:10]}, {record.id}):"]
+    lines += [f"- {render.quoted(line)}" for line in _account(ws, record)]
+    if uncommitted:
+        lines.append(f"- Uncommitted: {_listed(uncommitted)}")
+    if room is not None and sum(map(cost, lines)) > room:
+        # The rest comes if the person asks to go on with it.
+        return [f"{lines[0]} {render.inline(record.title, _TITLE_CHARS)}"]
+    work_log.note(ws, event.session, "resumed", record.id)
+    return lines
+
+
+def _account(ws: Workspace, record: Record) -> list[str]:
+    from pm_memory.memories import handover
+
+    if record.is_automatic and record.summary.startswith("Asked: ") and "worktree" in record.source:
+        return [handover.shortened(line, 300) for line in record.summary.splitlines()[:3]]
+    # The agent wrote this one, perhaps before the conversation's last requests.
+    session = work_log.session_summarised_as(ws, record.id)
+    later = []
+    if session:
+        from pm_memory.capture import requests
+
+        later = requests.of_session(ws, session)[1:]
+    said = [record.content.get("outcome", "")]
+    if not record.is_automatic:
+        said.insert(0, record.summary)
+    return handover.lines([record.title, *later], handover.read_progress("\n".join(said)))
+
+
+def _uncommitted(ws: Workspace, record: Record) -> list[str]:
+    """Changed files, with those of the conversation first."""
+    if not ws.project.git_dir:
+        return []
+    only = []
+    if git.is_large(ws.project):
+        # With no commit since, the conversation's own files are still uncommitted.
+        if not record.files or record.source.get("commit") == git.head(ws.project).commit:
+            return record.files
+        only = [f":(literal){file}" for file in record.files]
+    status = git.ask(ws.project.root, "status", "--porcelain", "-z", "--no-renames", "--", *only)
+    changed = [entry[3:] for entry in (status or "").split("\0") if entry]
+    # git names a new folder, and not the files in it.
+    folders = tuple(path for path in changed if path.endswith("/"))
+    own = [file for file in record.files if file in changed or file.startswith(folders)]
+    others = [path for path in changed if not any(file.startswith(path) for file in own)]
+    return [*own, *(path for path in others if not path.startswith(".memory/"))]
+
+
+def _failing_commands(ws: Workspace) -> list[str]:
+    commands = [_with_folder(record) for record in failures.failed_here(ws)]
+    if not commands:
+        return []
+    return [f"Failed when last run in this worktree: {_listed(commands)}"]
+
+
+def _with_folder(command: Record) -> str:
+    text = f"`{command.content['command']}`"
+    if command.content.get("folder"):
+        text += f" in {command.content['folder']}/"
+    return text
+
+
+def _inbox_line(ws: Workspace, event: Event) -> list[str]:
+    if event.cause == "compact" or not stored_inbox.exists(ws):
+        return []
+    from pm_memory.capture import inbox
+
+    count = len(inbox.waiting(ws))
+    if not count:
+        return []
+    return [f"pm's inbox holds {counted(count, 'candidate')} for the user to review: `pm inbox`."]
+
+
+def _listed(names: list[str]) -> str:
+    text = render.inline(", ".join(names[:_NAMED]), _LIST_CHARS)
+    if len(names) > _NAMED:
+        text += f" and {len(names) - _NAMED} more"
+    return text

@@ -1,0 +1,175 @@
+"""Commands about memory and the code: check, review, why, and the hooks' entry."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pm_memory.cli.common import (
+    JsonOption,
+    example,
+    interactive,
+    print_json,
+    print_record,
+    say,
+    workspace,
+)
+
+if TYPE_CHECKING:
+    from pm_memory.memories.save import Saved
+    from pm_memory.model import Json, Record
+    from pm_memory.store.workspace import Workspace
+
+commands = typer.Typer()
+
+_DIFF_LINES = 20
+_DIFF_COLOURS = {"+": "green", "-": "red"}
+
+
+def _assessed(ws: "Workspace") -> list["Record"]:
+    from pm_memory.freshness.check import annotate
+    from pm_memory.memories import listings
+
+    return sorted(annotate(ws, listings.everything(ws)), key=lambda record: not record.is_stale)
+
+
+@commands.command(epilog=example("pm check --strict"))
+def check(
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if any is stale.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List the memories that the code has moved away from."""
+    with workspace() as ws:
+        records = _assessed(ws)
+    stale = [record for record in records if record.needs_review]
+    if as_json:
+        print_json({"results": [record.as_json() for record in records]})
+    else:
+        for record in stale:
+            print_record(record, body=False)
+        say(_totals(records, stale))
+    if strict and stale:
+        raise typer.Exit(1)
+
+
+def _totals(records: list["Record"], stale: list["Record"]) -> str:
+    from pm_memory.freshness.review import queue
+
+    waiting = len(queue(records))
+    text = f"{len(stale)} of {len(records)} memories are stale."
+    if waiting > len(stale):
+        text += f" The code or branch of {waiting - len(stale)} more has changed."
+    if waiting:
+        text += " Run `pm review`."
+    return text
+
+
+@commands.command(epilog=example("pm review"))
+def review(as_json: JsonOption = False) -> None:
+    """Go through stale memories, then changed ones: confirm, edit or retire each."""
+    from pm_memory.freshness.review import queue
+
+    with workspace() as ws:
+        waiting = queue(_assessed(ws))
+        if as_json:
+            return print_json({"results": [record.as_json() for record in waiting]})
+        for number, record in enumerate(waiting, 1):
+            print_record(record, f"{number} of {len(waiting)}")
+            if interactive() and not _ask_about(ws, record):
+                return None
+    if not waiting:
+        return say("Nothing is stale.")
+    if interactive():
+        return say("Done.")
+    say("Answer each with `pm edit ID --confirm`, `pm edit ID --summary …` or `pm forget ID`.")
+    if any(map(_is_branch_question, waiting)):
+        say("For a branch's change: `pm edit ID --everywhere` applies it, `--restore` cancels it.")
+    return None
+
+
+def _is_branch_question(record: "Record") -> bool:
+    return record.freshness is not None and record.freshness.needs_decision
+
+
+def _ask_about(ws: "Workspace", record: "Record") -> bool:
+    """Ask about one memory and act on the answer. False means quit."""
+    from pm_memory.errors import PmError
+    from pm_memory.tools.save import reply
+
+    choices = "[c]onfirm, [e]dit, [r]etire, [s]kip, [q]uit"
+    if _is_branch_question(record):
+        choices = f"[a]pply the branch's change everywhere, [k]eep this in force, {choices}"
+    _print_changed_definitions(ws, record)
+    while True:
+        answer = typer.prompt(choices, "s").lower()[:1]
+        if answer in ("s", "q"):
+            return bool(answer == "s")
+        try:
+            saved = _act(ws, record, answer)
+        except PmError as error:
+            say(str(error))
+            continue
+        if saved:
+            say(f"{reply(saved).text}\n")
+            return True
+
+
+def _print_changed_definitions(ws: "Workspace", record: "Record") -> None:
+    from pm_memory.freshness.comparison import changed_definitions
+    from pm_memory.text.visible import printable
+
+    for definition in changed_definitions(ws, record)[:3]:
+        for line in definition.diff[:_DIFF_LINES]:
+            say(typer.style(f"    {printable(line)}", fg=_DIFF_COLOURS.get(line[:1])))
+
+
+def _act(ws: "Workspace", record: "Record", answer: str) -> "Saved | None":
+    """None if the answer is not one of those that were offered."""
+    from pm_memory.memories import update
+
+    if answer == "e":
+        return update.update(ws, record.id, "edit", _edited_fields(record), seen=record.revision)
+    if answer == "c":
+        return update.update(ws, record.id, "confirm")
+    if answer == "r":
+        return update.update(ws, record.id, "retire")
+    if answer == "a" and _is_branch_question(record):
+        return update.end_everywhere(ws, record.id)
+    if answer == "k" and _is_branch_question(record):
+        return update.update(ws, record.id, "restore")
+    return None
+
+
+def _edited_fields(record: "Record") -> "Json":
+    from pm_memory.cli.editor import edit_text
+
+    changes: Json = {"summary": edit_text(record.summary)}
+    typed = typer.prompt("Files, by commas (- for none)", ", ".join(record.files) or "-")
+    files = [file.strip() for file in typed.split(",") if file.strip() not in ("", "-")]
+    if files != record.files:
+        changes["files"] = files
+    return changes
+
+
+@commands.command(epilog=example("pm why src/payments/refunds.py"))
+def why(
+    path: Annotated[str, typer.Argument(help="A file or folder.")], as_json: JsonOption = False
+) -> None:
+    """Show what memory says about a file."""
+    from pm_memory.base import paths
+    from pm_memory.freshness.check import annotate
+    from pm_memory.freshness.tied import notice_moves, tied_to
+
+    with workspace() as ws:
+        notice_moves(ws)
+        if os.path.exists(ws.cwd / path):
+            path = str(ws.cwd / path)
+        file = paths.relative(ws.project, ws.cwd, path)
+        records = annotate(ws, tied_to(ws, [file]))
+    if as_json:
+        return print_json({"results": [record.as_json() for record in records]})
+    for record in records:
+        print_record(record)
+    if not records:
+        say(f"No memory names {file}.")
+    return None

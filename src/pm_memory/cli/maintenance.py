@@ -1,0 +1,123 @@
+"""Commands that look after the store: index, status and doctor."""
+
+import textwrap
+from typing import Annotated, Any
+
+import typer
+
+from pm_memory.cli.common import JsonOption, example, print_json, progress, say, workspace
+
+commands = typer.Typer()
+
+
+@commands.command(epilog=example("pm demo"))
+def demo() -> None:
+    """Watch a save, a redaction and a later recall, in a temporary repository."""
+    from pm_memory.demo import steps
+
+    for kind, text in steps():
+        indented = textwrap.indent(text, "  ")
+        if kind == "heading":
+            say(typer.style(f"\n{text}", bold=True))
+        elif kind == "note":
+            say(text)
+        elif kind == "call":
+            say(typer.style(indented, fg="cyan"))
+        else:
+            say(indented)
+
+
+@commands.command(epilog=example("pm index"))
+def index(
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="First work out every memory again from the log.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Bring every index and vector up to date."""
+    from pm_memory.ranking import loader
+    from pm_memory.search import indexing
+
+    with workspace() as ws, progress() as show:
+        if rebuild:
+            indexing.rebuild(ws)
+        done = indexing.update_all(ws, show)
+        reason = loader.load(ws).reason
+    if as_json:
+        print_json({**done, "mode": "lexical" if reason else "hybrid", "reason": reason})
+        return
+    for note in done["notes"]:
+        say(note)
+    if reason:
+        say(f"Up to date, by keyword only: {reason}.")
+    else:
+        say(f"Up to date. Embedded {done['embedded']}.")
+
+
+@commands.command(epilog=example("pm status"))
+def status(as_json: JsonOption = False) -> None:
+    """Show counts, the model, the last sync and where pm is registered."""
+    from pm_memory import health
+    from pm_memory.install.checks import list_registrations
+
+    with workspace() as ws:
+        data = {**health.status(ws), "store": str(ws.store_path)}
+        data["registrations"] = list_registrations(ws.project)
+    if as_json:
+        print_json(data)
+        return
+    for name, value in _status_rows(data):
+        say(f"{name:<10} {value}")
+
+
+def _status_rows(data: dict[str, Any]) -> list[tuple[str, str]]:
+    rows = [("Store", data["store"])]
+    counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
+    rows.append(("Memories", f"{data['memories']} ({counts})" if counts else "none yet"))
+    if data["documents"]:
+        rows.append(("Documents", str(data["documents"])))
+    if data["conflicts"]:
+        rows.append(("Conflicts", f"{data['conflicts']}: see `pm conflicts`"))
+    search = "by keyword only"
+    if data["model"]["ready"]:
+        search = f"hybrid, {data['model']['name']}"
+    if data["embeddingBacklog"]:
+        search += f", {data['embeddingBacklog']} to embed"
+    rows.append(("Search", search))
+    rows.append(("Last sync", data["lastSync"] or "never"))
+    clients = [f"{entry['target']} ({entry['scope']})" for entry in data["registrations"]]
+    rows.append(("Clients", ", ".join(clients) or "none, so no hooks either: run `pm init`"))
+    unhooked = [entry["target"] for entry in data["registrations"] if entry["hooksMissing"]]
+    if unhooked:
+        effect = "no memory arrives unasked, and no guard applies. Run `pm doctor --fix`"
+        rows.append(("Hooks", f"missing for {', '.join(unhooked)}: {effect}"))
+    return rows
+
+
+@commands.command(epilog=example("pm doctor --fix"))
+def doctor(
+    fix: Annotated[bool, typer.Option("--fix", help="Fix what can be fixed.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the store, the model, the set-up and the server."""
+    from pm_memory import health
+    from pm_memory.install import checks as setup
+
+    with workspace(quiet=True) as ws:
+        fixed = []
+        if fix:
+            fixed = list(health.repair(ws, progress=not as_json))
+            setup.repair(ws.project)
+        checks = [*health.check(ws), *setup.check_setup(ws.project)]
+    healthy = all(check.ok for check in checks)
+    if as_json:
+        print_json({"ok": healthy, "checks": [check._asdict() for check in checks], "fixed": fixed})
+    else:
+        for line in fixed:
+            say(line)
+        for check in checks:
+            mark = typer.style("ok  ", fg="green") if check.ok else typer.style("FAIL", fg="red")
+            say(f"{mark} {check.name}: {check.detail}")
+            if check.fix and not check.ok:
+                say(f"     {check.fix}")
+    raise typer.Exit(0 if healthy else 1)

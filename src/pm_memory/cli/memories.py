@@ -1,0 +1,244 @@
+"""Commands for single memories: add, list, show, edit, forget and log."""
+
+from typing import Annotated
+
+import typer
+
+from pm_memory.cli.common import (
+    FilesOption,
+    IdArgument,
+    JsonOption,
+    TypesOption,
+    call_tool,
+    example,
+    print_json,
+    print_record,
+    print_reply,
+    say,
+    workspace,
+)
+from pm_memory.errors import PmError, invalid
+
+commands = typer.Typer()
+
+Title = Annotated[str | None, typer.Option("--title", help="A short name.")]
+Summary = Annotated[str | None, typer.Option("--summary", help="What to remember.")]
+Reasoning = Annotated[str | None, typer.Option("--reasoning", help="Why.")]
+When = Annotated[
+    str | None, typer.Option("--when", help="The tasks, symptoms or changes in which it matters.")
+]
+Severity = Annotated[str | None, typer.Option(help="Of a constraint: low, medium or high.")]
+Visibility = Annotated[str | None, typer.Option(help="team, private or global.")]
+
+
+@commands.command(
+    epilog=example(
+        'pm add decision "Use Dramatiq for jobs" "Celery lost tasks on restart." -f jobs.py',
+        'pm add command "make test" "Runs the unit tests"',
+    )
+)
+def add(
+    type: Annotated[
+        str, typer.Argument(metavar="TYPE", help="decision, constraint, fact, todo, …")
+    ],
+    text: Annotated[
+        list[str] | None,
+        typer.Argument(help="A summary; or a title and a summary; or a command and its purpose."),
+    ] = None,
+    title: Title = None,
+    summary: Summary = None,
+    reasoning: Reasoning = None,
+    when: When = None,
+    files: FilesOption = None,
+    severity: Severity = None,
+    topic: Annotated[str | None, typer.Option(help="A subject, to help search.")] = None,
+    command: Annotated[str | None, typer.Option(help="A command's line.")] = None,
+    visibility: Visibility = None,
+    supersedes: Annotated[list[str] | None, typer.Option(help="An id that this replaces.")] = None,
+    everywhere: Annotated[
+        bool, typer.Option("--everywhere", help="Supersede on all branches now, merged or not.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Save a memory."""
+    from pm_memory.memories import adding
+    from pm_memory.memory_types import COMMAND
+    from pm_memory.model import parse_type
+    from pm_memory.tools.save import reply
+
+    named = {"title": title, "summary": summary, "command": command, "when": when}
+    named |= _positional(text or [], named, is_command=parse_type(type) == COMMAND.name)
+    details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
+    with workspace() as ws:
+        draft = adding.new_draft(
+            ws, type, {**named, **details}, visibility=visibility, supersedes=supersedes or ()
+        )
+        draft = draft._replace(supersedes_everywhere=everywhere)
+        print_reply(reply(adding.add(ws, draft), "--supersedes ID"), as_json)
+
+
+def _positional(text: list[str], named: dict[str, str | None], is_command: bool) -> dict[str, str]:
+    """Which fields the plain arguments fill. A single one is the summary, or a command's line."""
+    order = ("command", "summary") if is_command else ("title", "summary")
+    free = [field for field in order if named[field] is None]
+    if len(text) > len(free):
+        raise invalid("too many arguments. Put quotes around the title and around the summary.")
+    if not is_command:
+        free = free[len(free) - len(text) :]
+    return dict(zip(free, text, strict=False))
+
+
+@commands.command("list", epilog=example("pm list --type decision"))
+def list_memories(
+    types: TypesOption = None,
+    history: Annotated[
+        bool, typer.Option("--all", help="Include superseded, resolved and retired memories.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List memories, newest first."""
+    from pm_memory.freshness.check import annotate
+    from pm_memory.memories import listings
+    from pm_memory.store import guards
+
+    with workspace() as ws:
+        records = annotate(ws, listings.everything(ws, types, history=history))
+        guarded = guards.modes(ws.store)
+    if as_json:
+        print_json({"results": [record.as_json() for record in records]})
+        return
+    for record in records:
+        notes = [f"guard: {guarded[record.id]}"] if record.id in guarded else []
+        print_record(record, *notes, body=False)
+    if not records:
+        say("No memories. Save one with `pm add`.")
+
+
+@commands.command(epilog=example("pm show k3v9 --history"))
+def show(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, their starts, or URIs.")],
+    history: Annotated[bool, typer.Option("--history", help="Include every revision.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show whole memories."""
+    reply = call_tool("get_memory", ids=ids, history=history)
+    if reply.data["results"] or as_json:
+        print_reply(reply, as_json)
+    missing = reply.data["missing"]
+    if missing:
+        raise PmError("NOT_FOUND", f"no memory has the id {', '.join(missing)}. Try `pm search`.")
+
+
+@commands.command(
+    epilog=example('pm edit k3v9 --summary "Jobs run on Dramatiq."', "pm edit k3v9 --guard ask")
+)
+def edit(
+    id: IdArgument,
+    title: Title = None,
+    summary: Summary = None,
+    reasoning: Reasoning = None,
+    when: When = None,
+    files: FilesOption = None,
+    severity: Severity = None,
+    pin: Annotated[
+        bool | None, typer.Option("--pin/--unpin", help="Give it to every conversation.")
+    ] = None,
+    confirm: Annotated[bool, typer.Option("--confirm", help="It holds for today's code.")] = False,
+    resolve: Annotated[
+        bool, typer.Option("--resolve", help="Close a todo, question or bug.")
+    ] = False,
+    restore: Annotated[bool, typer.Option("--restore", help="Make it current again.")] = False,
+    everywhere: Annotated[
+        bool, typer.Option("--everywhere", help="End it on all branches, as one branch has.")
+    ] = False,
+    guard: Annotated[
+        str | None, typer.Option(help="For your agent's edits of its files: ask, deny or off.")
+    ] = None,
+    visibility: Annotated[
+        str | None, typer.Option(help="Save it anew as team, private or global; retire this one.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Change a memory. With no option, open its summary in your editor."""
+    from pm_memory.cli.editor import edit_in_editor
+    from pm_memory.memories import update
+    from pm_memory.model import VISIBILITIES, parse_choice
+    from pm_memory.store.guards import MODES
+    from pm_memory.tools.save import reply
+
+    given = {"title": title, "summary": summary, "reasoning": reasoning, "severity": severity}
+    changes = {
+        k: v for k, v in {**given, "files": files or None, "when": when}.items() if v is not None
+    }
+    flags = {"restore": restore, "resolve": resolve, "confirm": confirm, "pin": pin}
+    actions = [name for name, on in {**flags, "unpin": pin is False}.items() if on]
+    guard = guard and parse_choice("guard", guard, MODES)
+    visibility = visibility and parse_choice("visibility", visibility, VISIBILITIES)
+    with workspace() as ws:
+        saved = []
+        if not (changes or actions or everywhere or guard or visibility):
+            saved.append(edit_in_editor(ws, ws.require_memory(id)))
+        if changes:
+            saved.append(update.update(ws, id, "edit", changes))
+        saved += [update.update(ws, id, action) for action in actions]
+        if everywhere:
+            saved.append(update.end_everywhere(ws, id))
+        if visibility:
+            saved.append(update.share(ws, id, visibility))
+        if guard:
+            saved.append(update.guard(ws, saved[-1].record.id if saved else id, guard))
+    changed = [each for each in saved if each.outcome != "unchanged"] or saved
+    notes = tuple(note for each in saved for note in each.notes)
+    print_reply(reply(changed[-1]._replace(redactions=saved[0].redactions, notes=notes)), as_json)
+
+
+@commands.command(epilog=example("pm forget k3v9 m2x7", "pm forget k3v9 --purge"))
+def forget(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, or their starts.")],
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Erase them and their history for good.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Retire memories, or erase them."""
+    from pm_memory.memories import update
+    from pm_memory.tools.save import reply
+    from pm_memory.tools.spec import Reply
+
+    replies = []
+    with workspace() as ws:
+        require = ws.require if purge else ws.require_memory
+        # All are looked up first, so that one wrong id changes nothing.
+        for id in dict.fromkeys([require(id).id for id in ids]):
+            if not purge:
+                replies.append(reply(update.update(ws, id, "retire")))
+                continue
+            note = update.after_purge(ws, update.purge(ws, id))
+            data = {"outcome": "purged", "id": id, "note": note}
+            replies.append(Reply(data, f"purged {id}. {note}"))
+    if as_json and len(ids) > 1:
+        print_json({"results": [each.data for each in replies]})
+        return
+    for each in replies:
+        print_reply(each, as_json)
+
+
+@commands.command(epilog=example("pm log --limit 50"))
+def log(
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many entries.")] = 30,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what was saved and what hooks injected, and why."""
+    from pm_memory.memories.activity import recent
+
+    with workspace() as ws:
+        entries = recent(ws, limit)
+    if as_json:
+        print_json({"results": entries})
+        return
+    for entry in entries:
+        when = typer.style(entry["at"][:16].replace("T", " "), dim=True)
+        id, why = typer.style(entry["id"], fg="yellow"), typer.style(f"({entry['why']})", dim=True)
+        say(f"{when} {entry['action']:<9} {id} {entry['title']} {why}")
+    if not entries:
+        say("Nothing yet.")

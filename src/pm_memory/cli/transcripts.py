@@ -1,0 +1,153 @@
+"""Commands for past conversations."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pm_memory.cli.common import (
+    DryRunOption,
+    JsonOption,
+    example,
+    print_json,
+    progress,
+    say,
+    warn,
+    workspace,
+)
+
+commands = typer.Typer()
+transcripts = typer.Typer(
+    help="Make past conversations with agents searchable.",
+    epilog=example("pm transcripts import", 'pm search "flaky upload" --type transcript'),
+    no_args_is_help=True,
+)
+commands.add_typer(transcripts, name="transcripts")
+
+
+@transcripts.command(
+    "import", epilog=example("pm transcripts import --dry-run", "pm transcripts import codex")
+)
+def import_transcripts(
+    source: Annotated[
+        str | None, typer.Argument(help="A client, or a registered source's id. Default: all.")
+    ] = None,
+    auto: Annotated[
+        bool | None,
+        typer.Option("--auto/--no-auto", help="Only set whether each new one is imported."),
+    ] = None,
+    dry_run: DryRunOption = False,
+    background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Take in what was said in this repository since the last import. It stays private."""
+    from pm_memory.errors import invalid
+    from pm_memory.transcripts import ingest, sources
+
+    if auto is not None:
+        if source or dry_run:
+            raise invalid("`--auto` and `--no-auto` change a setting, and take no other option.")
+        _set_automatic(auto, as_json)
+        return
+    with workspace() as ws, progress() as show:
+        chosen = sources.everything(ws)
+        if source:
+            chosen = [sources.require(source, chosen)]
+        outcome = ingest.import_transcripts(
+            ws, chosen, dry_run=dry_run, only_begun=background, progress=show
+        )
+    if as_json:
+        print_json(outcome.as_json())
+        return
+    for problem in outcome.problems:
+        warn(problem)
+    say("\n".join(outcome.describe()))
+    if outcome.messages and not dry_run:
+        say("Search them with `pm search QUERY --type transcript`.")
+
+
+def _set_automatic(wanted: bool, as_json: bool) -> None:
+    from pm_memory.base import config
+
+    with workspace() as ws:
+        config.set_personal(ws.project, "transcripts.auto", wanted)
+    if as_json:
+        print_json({"auto": wanted})
+    elif wanted:
+        say("From now on each conversation in this clone is imported as it ends.")
+    else:
+        say("Conversations are imported only when you ask.")
+
+
+@transcripts.command("status", epilog=example("pm transcripts status --json"))
+def transcripts_status(as_json: JsonOption = False) -> None:
+    """Show what has been imported, and what is waiting."""
+    from pm_memory.transcripts import sources, status
+
+    with workspace() as ws:
+        data = status.status(ws, sources.everything(ws))
+    if as_json:
+        print_json(data)
+        return
+    say("\n".join(status.describe(data)))
+    if data["waiting"]["messages"]:
+        say("Run `pm transcripts import`.")
+
+
+@transcripts.command(
+    "add", epilog=example("pm transcripts add codex", "pm transcripts add claude-code ~/old-logs")
+)
+def add_source(
+    client: Annotated[str, typer.Argument(help="claude-code, codex, copilot or gemini.")],
+    folder: Annotated[
+        Path | None, typer.Argument(help="Default: where that client keeps its conversations.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Register a source, so that an agent's tools may import from it."""
+    from pm_memory.transcripts import sources
+
+    with workspace() as ws:
+        source = sources.register(ws, client, folder)
+    if as_json:
+        print_json({"id": source.id, "client": source.client})
+    else:
+        say(f"Registered {source.id}. Import it with `pm transcripts import {source.id}`.")
+
+
+@transcripts.command("remove", epilog=example("pm transcripts remove codex"))
+def remove_source(
+    id: Annotated[str, typer.Argument(metavar="ID", help="From `pm transcripts status`.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Take a source's registration back. What was imported from it stays."""
+    from pm_memory.transcripts import sources
+
+    with workspace() as ws:
+        source = sources.unregister(ws, id)
+    if as_json:
+        print_json({"removed": source.id})
+    else:
+        say(f"Removed {source.id}. `pm transcripts delete` erases what was imported.")
+
+
+@transcripts.command("delete", epilog=example("pm transcripts delete"))
+def delete_transcripts(
+    session: Annotated[
+        str | None, typer.Option(help="Only this conversation. Later imports leave it out.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Erase pm's copy of the conversations. The clients' own files are not touched."""
+    from pm_memory.errors import PmError
+    from pm_memory.model import counted
+    from pm_memory.store import transcripts
+
+    with workspace() as ws:
+        deleted = transcripts.delete(ws, session)
+    if session is not None and not deleted:
+        raise PmError("NOT_FOUND", "no imported conversation has that id. See `source.session`.")
+    if as_json:
+        print_json({"deleted": deleted})
+    else:
+        say(f"Deleted {counted(deleted, 'passage')}.")

@@ -1,0 +1,218 @@
+"""Commands that move memories in and out: import and export."""
+
+import sys
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pm_memory.cli.common import (
+    DryRunOption,
+    JsonOption,
+    example,
+    interactive,
+    print_json,
+    progress,
+    say,
+    warn,
+    workspace,
+)
+
+if TYPE_CHECKING:
+    from pm_memory.importers.bulk import Report
+
+commands = typer.Typer()
+
+_SHOWN_PER_FILE, _SHOWN_FAULTS = 8, 50
+_SIGNS = {"created": "+", "updated": "~", "retired": "-"}
+
+
+@commands.command(
+    "import",
+    epilog=example(
+        "pm import --discover",
+        "pm import docs/adr",
+        "pm import backup.jsonl --dry-run",
+        "pm import --undo",
+    ),
+)
+def import_file(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            help="An export, plain records, an ADR, a rules or build file, or a folder."
+        ),
+    ] = None,
+    discover: Annotated[
+        bool, typer.Option("--discover", help="Find ADRs, rules, scripts and lessons in history.")
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Import what is found, unasked.")
+    ] = False,
+    transcripts: Annotated[
+        bool,
+        typer.Option("--transcripts", help="With --discover: read your past conversations too."),
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the last import back.")] = False,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--as", help="Read it as records, adr, rules, auto-memory, package, make, just or tox."
+        ),
+    ] = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Import memories from a file, or from what the repository already knows."""
+    from pm_memory.errors import PmError, invalid
+    from pm_memory.importers.run import import_path
+
+    if discover and (file or format):
+        raise invalid("`--discover` looks at the whole repository, and takes no file or `--as`.")
+    if transcripts and not discover:
+        raise invalid("`--transcripts` goes with `--discover`.")
+    if undo:
+        if file or discover or format or dry_run:
+            raise invalid("`--undo` takes the last import back, and takes no other option.")
+        _undo(as_json)
+        return
+    if discover:
+        report = _discover(yes=yes, transcripts=transcripts, dry_run=dry_run, as_json=as_json)
+    elif file is None:
+        raise PmError("FIELD_REQUIRED", "name a file to import, or use `--discover`.")
+    else:
+        with workspace() as ws, progress() as show:
+            report = import_path(ws, file, format=format, dry_run=dry_run, progress=show)
+        _print_report(report, as_json)
+    raise typer.Exit(bool(report.problems))
+
+
+def _discover(*, yes: bool, transcripts: bool, dry_run: bool, as_json: bool) -> "Report":
+    from pm_memory.clients.transcripts import Repository
+    from pm_memory.importers.run import import_discovered
+
+    may_ask = interactive() and not (yes or dry_run or as_json)
+    with workspace() as ws:
+        if may_ask and not transcripts and Repository(ws.project).transcripts():
+            question = "Also look for rules that you stated in past conversations with agents?"
+            transcripts = typer.confirm(question, default=False)
+        report = import_discovered(ws, dry_run=dry_run or not yes, with_transcripts=transcripts)
+        _print_report(report, as_json)
+        has_news = report.counts.total() > report.counts["unchanged"] or report.candidates
+        if yes or dry_run or as_json or not has_news:
+            return report
+        if not may_ask:
+            more = " --transcripts" if transcripts else ""
+            say(f"To import these, run `pm import --discover{more} --yes`.")
+        elif typer.confirm("Import these?", default=True):
+            report = import_discovered(ws, with_transcripts=transcripts)
+            say(_totals(report))
+    return report
+
+
+def _undo(as_json: bool) -> None:
+    from pm_memory.importers.undo import undo_last_import
+
+    with workspace() as ws:
+        undone = undo_last_import(ws)
+    if as_json:
+        print_json(undone._asdict())
+        return
+    counts = {
+        "retired": undone.retired,
+        "put back as they were": undone.reverted,
+        "taken out of the inbox": undone.candidates,
+        "kept, since they have been changed after the import": undone.kept,
+    }
+    parts = [f"{count} {what}" for what, count in counts.items() if count]
+    say(f"Undid the last import: {', '.join(parts) or 'nothing was left of it'}.")
+
+
+def _print_report(report: "Report", as_json: bool) -> None:
+    from pm_memory.model import clip
+
+    data = report.as_json()
+    _print_faults(data["problems"], "error")
+    if as_json:
+        print_json(data)
+        return
+    _print_faults(data["warnings"], "message")
+    changes = (item for item in report.items if item["outcome"] != "unchanged")
+    for path, group in groupby(changes, lambda item: item["path"]):
+        items = list(group)
+        say(typer.style(_printable(path), bold=True))
+        for item in items[:_SHOWN_PER_FILE]:
+            _print_item(item)
+        if len(items) > _SHOWN_PER_FILE:
+            say(f"  … and {len(items) - _SHOWN_PER_FILE} more (--json lists them all)")
+    if report.candidates:
+        say(typer.style("For the inbox", bold=True))
+    for candidate in report.candidates[:_SHOWN_PER_FILE]:
+        say(f"  ? {candidate.type:<16} {clip(candidate.title or candidate.text, 80)}")
+    if len(report.candidates) > _SHOWN_PER_FILE:
+        say(f"  … and {len(report.candidates) - _SHOWN_PER_FILE} more")
+    say(_totals(report))
+
+
+def _print_item(item: dict[str, Any]) -> None:
+    marks = [
+        mark for mark in (item["status"], item["visibility"]) if mark not in ("current", "team")
+    ]
+    type = item["type"].removeprefix("verified_")
+    note = typer.style(f" ({', '.join(marks)})", dim=True) if marks else ""
+    say(f"  {_SIGNS[item['outcome']]} {item['line']:>4}  {type:<11}{item['title']}{note}")
+
+
+def _print_faults(faults: list[dict[str, Any]], field: str) -> None:
+    for fault in faults[:_SHOWN_FAULTS]:
+        line = f", line {fault['line']}" if fault["line"] else ""
+        warn(f"{_printable(fault['path'])}{line}: {fault[field]}")
+    if len(faults) > _SHOWN_FAULTS:
+        warn(f"… and {len(faults) - _SHOWN_FAULTS} more (--json lists them all)")
+
+
+def _printable(path: str) -> str:
+    return "".join(char if char.isprintable() else "?" for char in path)
+
+
+def _totals(report: "Report") -> str:
+    counts = {**report.counts, "refused": len(report.problems)}
+    names = {"operations": "operations restored"}
+    parts = [f"{count} {names.get(name, name)}" for name, count in counts.items() if count]
+    if report.candidates:
+        parts.append(f"{len(report.candidates)} for the inbox")
+    if not parts:
+        return "Nothing to import."
+    if report.dry_run:
+        return f"{', '.join(parts)} (a preview: nothing was saved)."
+    if report.candidates:
+        return f"{', '.join(parts)}. Next: `pm inbox`."
+    return f"{', '.join(parts)}."
+
+
+@commands.command(epilog=example("pm export --output backup.jsonl", "pm export --format markdown"))
+def export(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write to this file.")
+    ] = None,
+    format: Annotated[str, typer.Option(help="jsonl, or markdown for reading.")] = "jsonl",
+    with_global: Annotated[
+        bool, typer.Option("--global", help="Add your global memories.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
+) -> None:
+    """Write out the whole log, private memories and history included."""
+    from pm_memory.export import json_lines, markdown, save
+    from pm_memory.importers.reading import MAX_BYTES
+    from pm_memory.model import parse_choice
+
+    readable = parse_choice("format", format, ("jsonl", "markdown")) == "markdown" and not as_json
+    with workspace() as ws:
+        write_lines = markdown if readable else json_lines
+        lines = write_lines(ws, with_global=with_global)
+        if output and str(output) != "-":
+            if save(ws, lines, output) > MAX_BYTES and not readable:
+                warn("This is over 200 MB. To import it, split it by lines, as `split -C` does.")
+        else:
+            sys.stdout.writelines(lines)

@@ -1,0 +1,163 @@
+"""Choosing the team memories to compile, and laying them out as a file, rules or skills."""
+
+import json
+import os
+import re
+
+from pm_memory.base import paths
+from pm_memory.clients.instruction_files import CLAUDE, loads_itself
+from pm_memory.compiled import page
+from pm_memory.compiled.page import Page, Recipe
+from pm_memory.errors import PmError, invalid
+from pm_memory.freshness.check import FreshnessChecker
+from pm_memory.memories import listings, render
+from pm_memory.memories.find import PROJECT, find_memories
+from pm_memory.memory_types import TYPES
+from pm_memory.model import Record, clip, digest
+from pm_memory.search import ladder
+from pm_memory.store.team_view import TeamWorkspace
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner
+from pm_memory.text import compiled
+
+FOLDERS = {"rules": compiled.RULES_FOLDER, "skills": compiled.SKILLS_FOLDER}
+FILE_PATTERNS = {"rules": "pm-*.md", "skills": "pm-area-*/SKILL.md"}
+MAX_TASK = 1000  # characters
+_MAX_MATCHES, _MAX_AREAS = 100, 40
+_WHOLE_PROJECT = ""  # the area of a memory that names no folder
+
+
+def recipe_for(layout: page.Layout, task: str, max_tokens: int) -> Recipe:
+    if len(task) > MAX_TASK:
+        raise PmError("TOO_LARGE", f"the task is over {MAX_TASK:,} characters. Shorten it.")
+    if not page.MIN_TOKENS <= max_tokens <= page.MAX_TOKENS:
+        raise invalid(f"`maxTokens` must be between {page.MIN_TOKENS} and {page.MAX_TOKENS}.")
+    if task and layout != "file":
+        raise invalid(f"{layout} are compiled for every task. Leave the task out.")
+    task = " ".join(Cleaner(bulk=True)(task).split())
+    return Recipe(layout, task, max_tokens, by_meaning=bool(task))
+
+
+def one_page(ws: Workspace, recipe: Recipe) -> Page:
+    with TeamWorkspace.like(ws) as team:
+        records = _by_importance(team)
+        if recipe.task:
+            question, _ = ladder.ask(ws, recipe.task, fast=not recipe.by_meaning)
+            question.heeds_labels = False  # they are one person's
+            recipe = recipe._replace(by_meaning=question.embedder is not None)
+            found = find_memories(team, question, _MAX_MATCHES, PROJECT, confident_only=True)
+            eligible = {record.id: record for record in records}
+            ids = [record.id for record in records if record.standing]
+            ids += [result.record.id for result in found.results]
+            records = [eligible[id] for id in dict.fromkeys(ids) if id in eligible]
+        fitted = page.fit(_merged(team, records), recipe, "Project memory")
+    if recipe.task and render.tokens(fitted.text) > recipe.max_tokens:
+        raise invalid("the task alone fills the budget. Shorten it, or raise `maxTokens`.")
+    return fitted
+
+
+def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:
+    """Each page by its path in the folder of rules or skills."""
+    with TeamWorkspace.like(ws) as team:
+        # An imported rule is in its own file already, which the same clone has.
+        own = [r for r in _by_importance(team) if not loads_itself(ws.project, CLAUDE, r)]
+        areas = _areas(ws, _merged(team, own))
+    pages = {}
+    for area, records in areas.items():
+        name = _file_name(area, list(areas))
+        title = f"Project memory: {area or 'the whole project'}"
+        if recipe.layout == "rules":
+            path, front_matter = f"pm-{name}.md", _rule_scope(ws, records)
+        else:
+            path, front_matter = f"pm-area-{name}/SKILL.md", _skill_header(name, area, records)
+        fitted = page.fit(records, recipe, title, front_matter)
+        if fitted.included:
+            pages[path] = fitted
+    return pages
+
+
+def _merged(team: TeamWorkspace, records: list[Record]) -> list[Record]:
+    """A page has no labels, so what another branch has saved or edited waits for its merge."""
+    checker = FreshnessChecker(team)
+    merged = (checker.annotate(checker.without_unmerged_revisions(record)) for record in records)
+    return [record for record in merged if not record.is_unmerged]
+
+
+def _by_importance(team: TeamWorkspace) -> list[Record]:
+    """In an order that is the same in every clone."""
+    types = list(TYPES)
+
+    def importance(record: Record) -> tuple[int, bool, int, str, str]:
+        place = types.index(record.type)
+        return -record.standing, not record.traits.is_lasting, place, record.created_at, record.id
+
+    records = [r for r in listings.everything(team) if "project" in r.content["scopes"]]
+    return sorted(filter(_is_worth_passing_on, records), key=importance)
+
+
+def _is_worth_passing_on(record: Record) -> bool:
+    """Of what merely happened, only a command that is known to pass."""
+    return record.traits.nature != "event" or record.content.get("exitCode") == 0
+
+
+def _areas(ws: Workspace, records: list[Record]) -> dict[str, list[Record]]:
+    """By the top two folders of their first file, or by fewer where that makes too many."""
+    areas: dict[str, list[Record]] = {}
+    for depth in (2, 1, 0):
+        areas = {}
+        for record in records:
+            areas.setdefault(_area(ws, record, depth), []).append(record)
+        if len(areas) <= _MAX_AREAS:
+            break
+    return dict(sorted(areas.items()))
+
+
+def _area(ws: Workspace, record: Record, depth: int) -> str:
+    if not record.files or "**" in record.files:
+        return _WHOLE_PROJECT
+    first = record.files[0]
+    folders = paths.fixed_prefix(first).split("/")
+    if not paths.is_glob(first) and not _is_folder(ws, first):
+        folders.pop()
+    return "/".join(folders[:depth]) or "other files"
+
+
+def _is_folder(ws: Workspace, path: str) -> bool:
+    return os.path.isdir(ws.project.root / path)
+
+
+def _file_name(area: str, areas: list[str]) -> str:
+    def slug(text: str) -> str:
+        return re.sub(r"[^a-z0-9]+", "-", text.lower() or "project")[:40].strip("-")
+
+    if slug(area) and sum(slug(other) == slug(area) for other in areas) == 1:
+        return slug(area)
+    return f"{slug(area)}-{digest(area)[:6]}".lstrip("-")
+
+
+def _rule_scope(ws: Workspace, records: list[Record]) -> str:
+    """Front matter that loads a rule file only for its memories' files."""
+    files = [file for record in records for file in record.files or ["**"]]
+    if "**" in files:
+        return ""
+    globs = sorted({_glob(ws, file) for file in files})
+    listed = "".join(f"  - {json.dumps(glob, ensure_ascii=False)}\n" for glob in globs)
+    return f"---\npaths:\n{listed}---\n"
+
+
+def _glob(ws: Workspace, pattern: str) -> str:
+    """pm reads square brackets literally, and a folder as all that is in it."""
+    glob = re.sub(r"([\[\]])", r"\\\1", pattern)
+    if paths.is_glob(pattern) and "/" not in pattern:
+        return f"**/{glob}"
+    if _is_folder(ws, pattern):
+        return f"{glob}/**"
+    return glob
+
+
+def _skill_header(name: str, area: str, records: list[Record]) -> str:
+    when = f"Use when working in {area}" if area else "Use before any change to this project"
+    topics = "; ".join(clip(record.title, 50) for record in records[:4] if not record.is_stale)
+    description = re.sub(r"[<>]", "", f"{when}{compiled.TITLES_FOLLOW}{topics}")
+    quoted = json.dumps(description, ensure_ascii=False)
+    return f"---\nname: pm-area-{name}\ndescription: {quoted}\n---\n"

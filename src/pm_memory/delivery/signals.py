@@ -1,0 +1,182 @@
+"""What a conversation does, as evidence for memories. No text is kept, only terms of the index."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pm_memory.delivery import weights
+from pm_memory.delivery.weights import Signal
+from pm_memory.freshness.tied import ids_tied_to
+from pm_memory.memory_types import COMMAND, LASTING, TYPES
+from pm_memory.ranking import terms
+from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.terms import GENERIC_TERMS, Entry, Term, Vocabulary
+from pm_memory.ranking.weights import BM25_K1
+from pm_memory.store import memories
+from pm_memory.store.db import LIST, listed
+from pm_memory.store.workspace import Workspace
+from pm_memory.text import filler
+from pm_memory.text.words import Word
+
+MAX_TEXT = 6000  # characters that are read of a prompt, an edit or an output
+_MAX_TERMS = 96  # the rarest
+_CANDIDATES = 24
+_MAX_TIED = 60
+
+
+class Cue(NamedTuple):
+    term: str
+    weight: float
+    word: str  # the same for all cues of one written word, which counts once
+
+
+class Observation(NamedTuple):
+    """One thing that the agent was asked, did or saw."""
+
+    signal: Signal
+    cues: list[Cue]  # only terms that some memory has
+    length: float = 0  # of the whole text, in weighted words
+    path: str = ""
+
+
+class Match(NamedTuple):
+    strength: float
+    cues: list[str]  # the terms, or the path, that the memory shares with the observation
+
+
+class Matcher:
+    """Turns texts and paths into observations, and finds the memories that they point to."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self._vocabulary = Vocabulary(ws.stores())
+
+    @property
+    def store_size(self) -> int:
+        return self._vocabulary.size
+
+    def text(self, signal: Signal, text: str, *, before: str = "", path: str = "") -> Observation:
+        """`before` is the text that an edit replaces."""
+        is_code = signal != "prompt"
+        old, new = _words(before, is_code), _words(text, is_code)
+        unchanged = {word.term for word in old} & {word.term for word in new}
+        cues: dict[str, Cue] = {}
+        for word in [*new, *old]:
+            cue = Cue(word.term, _weight(word, unchanged), word.part_of or word.term)
+            if cue.term not in cues or cue.weight > cues[cue.term].weight:
+                cues[cue.term] = cue
+        length = _sum_by_word((cue.word, cue.weight**2) for cue in cues.values())
+        counts = self._vocabulary.counts(cues)
+        known = sorted(counts, key=lambda term: (counts[term], term))[:_MAX_TERMS]
+        return Observation(signal, _without_spellings(cues[term] for term in known), length, path)
+
+    def read(self, path: str) -> list[Observation]:
+        return [Observation("read_file", [], path=path), self.text("read_path", path, path=path)]
+
+    def edited(self, path: str) -> list[Observation]:
+        named = Observation("edited_file", [], path=path)
+        return [*self.read(path), named, self.text("edited_path", path, path=path)]
+
+    def matches(self, observation: Observation) -> dict[str, Match]:
+        """The memories that an observation points to, by id."""
+        if observation.signal in ("read_file", "edited_file"):
+            return self._naming(observation.path)
+        counts = self._vocabulary.counts(cue.term for cue in observation.cues)
+        cues = [cue for cue in observation.cues if cue.term in counts]
+        rarest_first = [Term(cue.term, counts[cue.term], cue.weight) for cue in cues]
+        weighed = [
+            cue._replace(weight=cue.weight * self._vocabulary.rarity(counts[cue.term]))
+            for cue in cues
+        ]
+        found = {}
+        for db in self._vocabulary.indexes:
+            corpus = Corpus(db, "memories m", *_condition(observation.signal))
+            entries = terms.read_entries(db, terms.candidates(corpus, rarest_first, _CANDIDATES))
+            for number, id in memories.ids_by_entry(db, entries).items():
+                found[id] = _shared_words(entries[number], weighed, observation.length)
+        found = {id: match for id, match in found.items() if match.strength > 0}
+        if observation.signal in ("read_path", "edited_path"):
+            return found  # the memories of one folder all share its words, and rightly so
+        return _above_background(found)
+
+    def _naming(self, path: str) -> dict[str, Match]:
+        patterns = ids_tied_to(self._ws, path)
+        ids = memories.active_among(self._ws.store, patterns, LASTING)
+        # A memory about the whole repository is about no file in particular.
+        ids = [id for id in ids if patterns[id] != "**"]
+        crowd = Counter(patterns[id] for id in ids)
+        ids.sort(key=lambda id: crowd[patterns[id]])
+        return {
+            id: Match(crowd[patterns[id]] ** -weights.CROWDING_POWER, [path])
+            for id in ids[:_MAX_TIED]
+        }
+
+
+def _above_background(found: dict[str, Match]) -> dict[str, Match]:
+    strengths = sorted((match.strength for match in found.values()), reverse=True)
+    if len(strengths) < weights.BACKGROUND_PLACE:
+        return found
+    background = weights.BACKGROUND_SHARE * strengths[weights.BACKGROUND_PLACE - 1]
+    return {
+        id: Match(match.strength - background, match.cues)
+        for id, match in found.items()
+        if match.strength > background
+    }
+
+
+def _without_spellings(cues: Iterable[Cue]) -> list[Cue]:
+    """Name each written word by its first cue. Cues are kept, and the word may be a password."""
+    first_terms: dict[str, str] = {}
+    return [cue._replace(word=first_terms.setdefault(cue.word, cue.term)) for cue in cues]
+
+
+def _condition(signal: Signal) -> tuple[str, tuple[str]]:
+    """Which memories a signal can bring. Open work and summaries answer only a request."""
+    types = tuple(TYPES) if signal == "prompt" else (*LASTING, COMMAND.name)
+    where = f"{memories.ACTIVE} AND m.type IN {LIST} AND {memories.NOT_AUTOMATIC}"
+    return where, (listed(types),)
+
+
+def _words(text: str, is_code: bool) -> list[Word]:
+    if len(text) > MAX_TEXT:  # a request or an error is at one end of a long paste
+        text = f"{text[: MAX_TEXT // 2]}\n{text[-MAX_TEXT // 2 :]}"
+    return [word for word in filler.content_words(text, is_code=is_code) if _counts(word)]
+
+
+def _counts(word: Word) -> bool:
+    is_letter = len(word.text) == 1 and word.text.isascii()
+    return not (word.is_extension or is_letter or word.text.removeprefix("v").isdigit())
+
+
+def _weight(word: Word, unchanged: set[str]) -> float:
+    weight = 1.0
+    if word.term in GENERIC_TERMS:
+        weight *= weights.GENERIC_WORD
+    if word.part_of:
+        weight *= weights.PART_OF_NAME
+    if word.term in unchanged:
+        weight *= weights.UNCHANGED_WORD
+    return weight
+
+
+def _shared_words(entry: Entry, cues: list[Cue], text_length: float) -> Match:
+    """BM25, divided by the root of the text's length: chance matches grow about that fast."""
+    present = set(entry.title.split()) | set(entry.body.split())
+    shared = [cue for cue in cues if cue.term in present]
+    gains = []
+    for cue in shared:
+        count = entry.count(cue.term)
+        gains.append((cue.word, cue.weight * count * (BM25_K1 + 1) / (count + BM25_K1)))
+    brevity = (weights.USUAL_LENGTH / max(entry.length, 1)) ** weights.LENGTH_POWER
+    evidence = (_sum_by_word(gains) - weights.CHANCE) * min(brevity, weights.SHORT_MEMORY)
+    strength = evidence / math.sqrt(weights.SHORT_TEXT + text_length)
+    return Match(strength, [cue.term for cue in shared])
+
+
+def _sum_by_word(values: Iterable[tuple[str, float]]) -> float:
+    """The sum of each written word's best value, so that `GitHub` is not three words."""
+    best: dict[str, float] = {}
+    for word, value in values:
+        best[word] = max(best.get(word, 0), value)
+    return sum(best.values())

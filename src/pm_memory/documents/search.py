@@ -1,0 +1,209 @@
+"""Finding passages: the memories' ranking over chunks, then one step along links."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from pm_memory.base import paths
+from pm_memory.documents import index, links
+from pm_memory.documents.cite import Passage
+from pm_memory.documents.collections import PROJECT_COLLECTION
+from pm_memory.documents.index import Tree
+from pm_memory.memories.find import Result
+from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.filters import Filter
+from pm_memory.ranking.rank import Question, rank
+from pm_memory.store.db import LIST, listed
+from pm_memory.text import filler, words
+
+_TABLES = "chunks c CROSS JOIN files f ON f.blob = c.blob"
+_FIELDS = (
+    "(SELECT json_insert(json_set(fields, '$.path', f.path), '$.title', title) "
+    "FROM blobs WHERE id = f.blob)"
+)
+_LAPSED = "(SELECT lapsed FROM blobs WHERE id = f.blob)"
+_TOP_FOLDER = "substr(f.path, 1, instr(f.path, '/'))"
+_SNIPPET_CHARS = 320
+_SEEDS, _LINKED, _LINKED_SHARE = 3, 2, 0.5
+_MARKUP_LINE = re.compile(r"\s*(?:#{1,6}\s.*|(\W)\1{2,}\s*|)")
+
+
+class SectionQuery(NamedTuple):
+    """The chunks of one tree that a search may return."""
+
+    tree: Tree
+    where: str
+    params: tuple[Any, ...]
+
+    @classmethod
+    def of(
+        cls, tree: Tree, filter: Filter | None = None, collections: list[str] | None = None
+    ) -> "SectionQuery":
+        """`collections` are known names, among which `project` is the repository."""
+        sections = cls(tree, "f.tree = ?", (tree.id,))
+        if filter:
+            where, params = filter.on_json(_FIELDS)
+            sections = sections.also(where, *params)
+        if collections:
+            sections = sections._within(collections)
+        return sections
+
+    def _within(self, names: list[str]) -> "SectionQuery":
+        prefixes = {each.name: each.prefix for each in self.tree.collections}
+        if PROJECT_COLLECTION in names:
+            unwanted = [prefix for name, prefix in prefixes.items() if name not in names]
+            return self.also(f"{_TOP_FOLDER} NOT IN {LIST}", listed(unwanted))
+        return self.also(f"{_TOP_FOLDER} IN {LIST}", listed(prefixes[name] for name in names))
+
+    def in_force(self) -> "SectionQuery":
+        """Without the documents that call themselves superseded or the like."""
+        return self.also(f"{_LAPSED} = ''")
+
+    def also(self, where: str, *params: Any) -> "SectionQuery":
+        return SectionQuery(self.tree, f"{self.where} AND {where}", (*self.params, *params))
+
+    @property
+    def corpus(self) -> Corpus:
+        return Corpus(self.tree.db, _TABLES, self.where, self.params)
+
+    def entry(self, entry: int) -> Passage | None:
+        return next(iter(self._select(_TABLES, "c.entry = ?", entry)), None)
+
+    def sections(self, path: str) -> list[Passage]:
+        return self._select("files f CROSS JOIN chunks c ON f.blob = c.blob", "f.path = ?", path)
+
+    def _select(self, tables: str, where: str, value: Any) -> list[Passage]:
+        rows = self.tree.db.execute(
+            f"SELECT f.path, c.heading, c.first, c.last, c.text, {_LAPSED} FROM {tables} "
+            f"WHERE {where} AND {self.where} ORDER BY length(f.path), f.path, c.first",
+            (value, *self.params),
+        ).fetchall()
+        visibility = self.tree.visibility
+        # A file may have changed since the refresh.
+        current = {path for path in {row[0] for row in rows} if index.is_current(self.tree, path)}
+        return [
+            Passage(path, heading, first, last, text, lapsed=lapsed, visibility=visibility(path))
+            for path, heading, first, last, text, lapsed in rows
+            if path in current
+        ]
+
+
+class Found(NamedTuple):
+    passages: list[Passage]
+    backlog: int = 0  # sections with no vector yet
+
+
+def find(sections: SectionQuery, question: Question, limit: int, *, weak: bool = False) -> Found:
+    """The best passages. No document gets more than two places, or half of a longer list."""
+    if not sections.tree.db.value("SELECT entries FROM entry_totals"):
+        return Found([])
+    ranking = rank([sections.corpus], question, limit)
+    found, taken = list[Passage](), Counter[str]()
+    for hit in ranking.hits:
+        if not hit.confident and not weak:
+            continue
+        passage = sections.entry(hit.entry)
+        if passage and taken[passage.path] < max(2, limit // 2):
+            taken[passage.path] += 1
+            passage = passage._replace(score=hit.score, confident=hit.confident)
+            found.append(with_snippet(passage, hit.keyword.terms))
+        if len(found) == limit:
+            break
+    return Found(found, ranking.backlog)
+
+
+def linked(
+    sections: SectionQuery, question: Question, passages: list[Passage], memories: list[Result]
+) -> list[Passage]:
+    """A few more documents: those that the best results link to or name."""
+    seen = {passage.path for passage in passages}
+    terms = [word.term for word in filler.query_words(question.text)]
+    found: list[Passage] = []
+    for score, via, path, anchor in _links_from(sections.tree, passages, memories):
+        if path in seen:
+            continue
+        seen.add(path)
+        candidates = sections.sections(path)
+        if not candidates:
+            continue
+        named = (each for each in candidates if anchor and _slug(each.heading) == _slug(anchor))
+        best = next(named, None) or max(candidates[:50], key=lambda s: shared_terms(s.text, terms))
+        found.append(with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))
+        if len(found) == _LINKED:
+            break
+    return found
+
+
+def _links_from(
+    tree: Tree, passages: list[Passage], memories: list[Result]
+) -> Iterator[tuple[float, str, str, str]]:
+    """Each link's score, where it stands, the path that it leads to, and its anchor."""
+    for result in memories[:_SEEDS]:
+        if not result.confident or result.record.status != "current":
+            continue
+        for path in result.record.files[:20]:
+            yield result.score, result.record.uri, path, ""
+    for passage in (passage for passage in passages[:_SEEDS] if passage.confident):
+        for edge in links.outgoing(tree, passage.path, passage.first, passage.last):
+            if edge.explicit:
+                yield passage.score, passage.uri, edge.target, edge.anchor
+
+
+def citing(
+    sections: SectionQuery, path: str, *, through_folders: bool = True
+) -> list[tuple[Passage, links.Edge]]:
+    """The passages that link to or mention a file, or anything in a folder or glob. Links first.
+
+    With `through_folders`, so does one that names only a folder above it.
+    """
+    edges = links.incoming(sections.tree, path)
+    if not through_folders:
+        edges = [edge for edge in edges if edge.target == path]
+    if paths.is_glob(path) or os.path.isdir(sections.tree.full_path(path)):
+        edges += links.into(sections.tree, path)
+    found: dict[str, tuple[Passage, links.Edge]] = {}
+    by_document = {source: sections.sections(source) for source in {e.source for e in edges}}
+    for edge in sorted(edges, key=lambda edge: not edge.explicit):
+        passage = next((each for each in by_document[edge.source] if edge.line <= each.last), None)
+        if passage:
+            terms = [word.term for word in words.words(edge.target)]
+            found.setdefault(passage.uri, (with_snippet(passage, terms), edge))
+    return list(found.values())
+
+
+def with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
+    """Quote from the start, or from the line that has most of `terms` if that would be cut off."""
+    wanted, lines = list(terms), passage.text.split("\n")
+    prose = [
+        n
+        for n, line in enumerate(lines)
+        if not _MARKUP_LINE.fullmatch(line) and line.strip() != passage.heading
+    ] or [0]
+    start = prose[0]
+    if sum(len(line) + 1 for line in lines[start:]) > _SNIPPET_CHARS:
+        best = max(prose, key=lambda n: shared_terms(lines[n], wanted))
+        if sum(len(line) + 1 for line in lines[start : best + 1]) > _SNIPPET_CHARS:
+            start = best
+    rest = "\n".join(lines[start:])
+    if len(lines[start]) > _SNIPPET_CHARS:  # a paragraph on one line
+        sentences = re.finditer(
+            r"\S.{0,200}?(?:[.!?](?=\s)|。|$)|\S.{0,200}", lines[start][:20_000]
+        )
+        chosen = max(sentences, key=lambda found: shared_terms(found[0], wanted), default=None)
+        if chosen and chosen.end() > _SNIPPET_CHARS:
+            rest = rest[chosen.start() :]
+    if len(rest) > _SNIPPET_CHARS:
+        rest = re.sub(r"\s\S{0,40}\Z", "", rest[: _SNIPPET_CHARS + 1])
+    return passage._replace(snippet=rest.strip())
+
+
+def shared_terms(passage: str, terms: list[str]) -> int:
+    # A stem is nearly always the start of its word, and this is far cheaper than stemming.
+    lowered = passage.lower()
+    return sum(term.removesuffix("i") in lowered for term in terms)
+
+
+def _slug(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())

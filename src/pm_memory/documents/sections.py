@@ -1,0 +1,129 @@
+"""Cutting a document into the sections that are searched and cited."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pm_memory.clients import block
+from pm_memory.clients.config_text import Unusable
+from pm_memory.documents import roles
+from pm_memory.documents.outline import Heading, Link, outline
+from pm_memory.model import Json, clip
+from pm_memory.store.keywords import EMBEDDED_CHARS
+from pm_memory.store.writer import Cleaner
+from pm_memory.text import front_matter
+
+_MAX_HEADING, _MAX_LINKS, _STATUS_LINES = 200, 2000, 30
+_LAPSED = re.compile(
+    r"^[^\w\n]{0,6}(?:status\W{1,40}(super[sc]eded|deprecated|obsolete|rejected|withdrawn)\b"
+    r"|super[sc]eded by \[)",
+    re.I | re.M,
+)
+
+
+class Section(NamedTuple):
+    heading: str
+    parents: tuple[str, ...]  # the headings above it
+    first: int  # its lines, counted from 1, both ends included
+    last: int
+    text: str  # exactly those lines
+    bare: bool  # a heading with nothing under it
+
+
+class Parsed(NamedTuple):
+    title: str
+    fields: Json
+    sections: list[Section]
+    links: list[Link]
+    lapsed: str  # such as "superseded", if the document says so of itself
+    finished: bool  # a plan or a task that says that it is done
+
+
+def parse(path: str, lines: list[str]) -> Parsed:
+    matter = front_matter.find(lines)
+    fields = matter.values()
+    if "\\" in matter.text:  # an escape can spell a secret that the redacted lines did not show
+        fields = Cleaner(bulk=True)(fields)
+    generated = _generated_block(lines)
+    visible = list(lines)
+    for number in (*range(matter.length), *generated):
+        visible[number] = ""
+    headings, links = outline(path, visible)
+    headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
+    named = fields.get("title")
+    title = ""
+    if isinstance(named, str):
+        title = clip(named, _MAX_HEADING)
+    # Front matter is text like any other if it cannot be read, or is all that there is.
+    start = 0
+    if fields and any(map(str.strip, visible)):
+        start = matter.length
+    sections = list(_sections(lines, [Heading(start, 0, 7, title), *headings], generated))
+    title = title or next((heading.text for heading in headings), "")
+    status = _LAPSED.search("\n".join(lines[:_STATUS_LINES]))
+    lapsed = ""
+    if status:
+        lapsed = (status[1] or "superseded").lower()
+    links = list(dict.fromkeys(links))[:_MAX_LINKS]
+    return Parsed(title, fields, sections, links, lapsed, roles.says_it_is_finished(lines))
+
+
+def _generated_block(lines: list[str]) -> range:
+    """The lines of pm's own instructions in a file such as CLAUDE.md."""
+    text = "\n".join(lines)
+    if "pm:begin" not in text:
+        return range(0)
+    try:
+        found = block.find(text)
+    except Unusable:
+        found = None
+    if not found:
+        return range(0)
+    return range(text.count("\n", 0, found.start), text.count("\n", 0, found.end) + 1)
+
+
+def _sections(lines: list[str], headings: list[Heading], left_out: range) -> Iterator[Section]:
+    above: list[Heading] = []
+    ends = [*headings[1:], Heading(len(lines), 0, 0, "")]
+    for heading, following in zip(headings, ends, strict=True):
+        above = [other for other in above if other.level < heading.level]
+        parents, body = tuple(other.text for other in above), heading.line + heading.length
+        above.append(heading)
+        for start, end in _pieces(lines, range(heading.line, following.line), left_out, body):
+            bare = end <= body
+            if not (bare and following.level > heading.level):  # else its subsections carry it
+                text = "\n".join(lines[start:end])
+                yield Section(heading.text, parents, start + 1, end, text, bare)
+
+
+def _pieces(lines: list[str], span: range, left_out: range, body: int) -> Iterator[tuple[int, int]]:
+    """Runs of whole paragraphs that the model can read at once, with no blank line at an end."""
+    start = end = size = 0
+    for first, stop, length in _paragraphs(lines, span, left_out):
+        full = size + length > EMBEDDED_CHARS and end > body
+        if size and (full or end <= left_out.start < first):
+            yield start, end
+            size = 0
+        if not size:
+            start = first
+        end = stop
+        size += length
+    if size:
+        yield start, end
+
+
+def _paragraphs(lines: list[str], span: range, left_out: range) -> Iterator[tuple[int, int, int]]:
+    """The start, end and size of each run of lines. A long list or table is cut between rows."""
+    start = size = 0
+    for number in span:
+        is_blank = not lines[number].strip() or number in left_out
+        length = len(lines[number]) + 1
+        if size and (is_blank or size + length > EMBEDDED_CHARS):
+            yield start, number, size
+            size = 0
+        if not size:
+            start = number
+        if not is_blank:
+            size += length
+    if size:
+        yield start, span.stop, size

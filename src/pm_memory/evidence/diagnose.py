@@ -1,0 +1,170 @@
+"""Why a search did or did not return one memory or document. It runs the search itself."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pm_memory.documents import cite, index
+from pm_memory.documents.search import SectionQuery
+from pm_memory.evidence import targets
+from pm_memory.model import Json, Record, counted
+from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.rank import Question, rank
+from pm_memory.redact.scrub import redact
+from pm_memory.search import ladder
+from pm_memory.store.workspace import Workspace
+from pm_memory.text.filler import query_words
+from pm_memory.text.words import term
+
+_LOOKED_THROUGH = 50
+
+
+class Stage(NamedTuple):
+    stage: str
+    ok: bool | None  # None where it did not run
+    detail: str
+
+
+def diagnose(ws: Workspace, query: str, given: str, **options: Any) -> Json:
+    """`options` are those of `ladder.search`."""
+    target = targets.find(ws, given)
+    method = {name: options.get(name, False) for name in ("fast", "semantic_only")}
+    question, reason = ladder.ask(ws, query, **method)
+    found = ladder.search(ws, query, **options, traced=False)
+    corpus, stages = _first_stages(ws, target, options)
+    position = _position(found, target)
+    if corpus and all(stage.ok for stage in stages):
+        stages += _scoring_stages(ws, corpus, question, reason)
+        stages.append(_rank_stage(ws, query, target, found, options))
+    name = target.uri if isinstance(target, Record) else target and cite.uri(target)
+    outcome = {"returned": position is not None, "rank": position, "mode": found.mode}
+    return {"target": name, **outcome, "stages": [stage._asdict() for stage in stages]}
+
+
+def _first_stages(
+    ws: Workspace, target: Record | str | None, options: Json
+) -> tuple[Corpus | None, list[Stage]]:
+    """A corpus that holds only the target, and the stages that come before any scoring."""
+    if isinstance(target, Record):
+        corpus = Corpus(ws.store_for(target.visibility), "memories m", "m.id = ?", (target.id,))
+        return corpus, list(_memory_stages(ws, target, options))
+    if not target:
+        return None, [Stage("exists", False, "no such memory or file here")]
+    tree = index.refresh(ws)
+    if not tree:
+        return None, [Stage("exists", False, "documents are switched off")]
+    corpus = SectionQuery.of(tree).also("f.path = ?", target).corpus
+    return corpus, list(_document_stages(tree, target, options))
+
+
+def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Stage]:
+    yield Stage("exists", True, f"a {record.visibility} {record.type}")
+    visible = record.status == "current" or options.get("history", False)
+    status: str = record.status
+    if record.superseded_by:
+        status += f" by {record.superseded_by}"
+    if not visible:
+        status += ": only `history` shows it"
+    yield Stage("status", visible, status)
+    types = ladder.parse_types(options.get("types"))
+    condition = ladder.memory_condition([], True, options.get("filter"))
+    yield _filter_stage(not types or record.type in types, condition.holds_for(ws, record))
+
+
+def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Stage]:
+    yield Stage("exists", True, "a file of this working tree")
+    sections = SectionQuery.of(tree).sections(path)
+    if not sections:
+        yield Stage("indexed", False, _why_not_indexed(tree, path))
+        return
+    yield Stage("indexed", True, f"in {counted(len(sections), 'section')}")
+    types = ladder.parse_types(options.get("types"))
+    passes = bool(SectionQuery.of(tree, options.get("filter")).sections(path))
+    yield _filter_stage(not types or "doc" in types, passes)
+
+
+def _why_not_indexed(tree: index.Tree, path: str) -> str:
+    query = "SELECT skipped, blob FROM files WHERE tree = ? AND path = ?"
+    for skipped, blob in tree.db.execute(query, (tree.id, path)).fetchall():
+        if skipped:
+            return f"skipped: {skipped}"
+        return "it has no text" if blob else "not read yet"
+    if not tree.rules.wants(path):
+        return "documents.include does not take it, or documents.exclude drops it"
+    if not tree.rules.admits(path):
+        return "it lies in a vendored or built folder that documents.include does not name"
+    return "git ignores it, marks it as generated or vendored, or has it in another repository"
+
+
+def _filter_stage(of_type: bool, passes: bool) -> Stage:
+    if not of_type:
+        return Stage("filter", False, "`types` rules it out")
+    if not passes:
+        return Stage("filter", False, "`filter` rules it out")
+    return Stage("filter", True, "nothing rules it out")
+
+
+def _scoring_stages(
+    ws: Workspace, only: Corpus, question: Question, reason: str | None
+) -> Iterator[Stage]:
+    # Words are weighed against every store, as they are in the search itself.
+    stores = ws.stores() if only.db in ws.stores() else []
+    others = [Corpus(db, "memories m", "0") for db in stores if db is not only.db]
+    ranking = rank([only, *others], question, 1)
+    hit = ranking.hits[0] if ranking.hits else None
+    if question.keywords:
+        terms = hit.keyword.terms if hit else ()
+        yield _keyword_stage(question, terms, ranking.query.corrected)
+    else:
+        yield Stage("keyword", None, "`semanticOnly` skips it")
+    if not question.embedder:
+        yield Stage("meaning", None, reason or "`fast` skips it")
+    elif not hit and not ranking.backlog:
+        yield Stage("meaning", False, "it is too unlike the query to be a result")
+    elif not hit or hit.cosine is None:
+        yield Stage("meaning", False, "it has no vector yet: run `pm index`")
+    else:
+        yield Stage("meaning", True, f"its cosine with the query is {hit.cosine:.2f}")
+    if hit:
+        strength = "a confident match" if hit.confident else "a weak match"
+        yield Stage("floor", hit.confident, f"it scores {hit.score:.2f}, {strength}")
+
+
+def _keyword_stage(question: Question, terms: tuple[str, ...], corrected: dict[str, str]) -> Stage:
+    """`terms` are those of the query that the target has. `corrected` holds the query's typos."""
+    groups: dict[str, list[str]] = {"has": [], "lacks": [], "read": []}
+    for word in query_words(redact(question.text, block=False).text):
+        searched = word.term
+        if word.text in corrected:
+            searched = term(corrected[word.text])
+            groups["read"].append(f"{word.text} as {corrected[word.text]}")
+        groups["has" if searched in terms else "lacks"].append(word.text)
+    parts = [f"{verb} {', '.join(group[:12])}" for verb, group in groups.items() if group]
+    return Stage("keyword", bool(terms), "; ".join(parts) or "the query has no words")
+
+
+def _rank_stage(
+    ws: Workspace, query: str, target: Record | str | None, found: ladder.Search, options: Json
+) -> Stage:
+    position = _position(found, target)
+    if position:
+        detail = f"returned at {position}"
+        if not isinstance(target, Record) and found.docs[position - 1].via:
+            detail += f", linked from {found.docs[position - 1].via}"
+        return Stage("rank", True, detail)
+    types = options.get("types") if isinstance(target, Record) else ["doc"]
+    wider = ladder.search(
+        ws, query, **{**options, "limit": _LOOKED_THROUGH, "types": types}, traced=False
+    )
+    position = _position(wider, target)
+    if not position:
+        return Stage("rank", False, f"not among the best {_LOOKED_THROUGH}: try its own words")
+    advice = "raise `limit`" if isinstance(target, Record) else 'search with `types: ["doc"]`'
+    return Stage("rank", False, f"it comes at {position}: {advice}")
+
+
+def _position(found: ladder.Search, target: Record | str | None) -> int | None:
+    if isinstance(target, Record):
+        matches = [result.record.id == target.id for result in found.results]
+    else:
+        matches = [passage.path == target for passage in found.docs]
+    return matches.index(True) + 1 if any(matches) else None

@@ -1,0 +1,167 @@
+"""The memories and documents that bear on a change, and a report of them for a pull request."""
+
+import re
+from typing import NamedTuple
+
+from pm_memory.documents import cite, index
+from pm_memory.documents.cite import Passage
+from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
+from pm_memory.documents.search import SectionQuery, citing
+from pm_memory.freshness.check import annotate
+from pm_memory.freshness.tied import ids_tied_to
+from pm_memory.memories import render
+from pm_memory.memory_types import TASK_SUMMARY, TYPES, Nature, of_nature
+from pm_memory.model import SEVERITIES, Json, Record, clip, counted
+from pm_memory.store import memories
+from pm_memory.store.workspace import Workspace
+
+_NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")  # in the report's order
+_NAMED_FILES = 3
+# Outside code spans: what could start a link, an image, a tag or emphasis, or call on someone.
+_ACTIVE = re.compile(r"((?<!`)`[^`]+`(?!`))|([\\`*\[\]<&~|$])|(?<!\w)([@#])(?=\w)")
+
+
+class Impact(NamedTuple):
+    files: list[str]
+    memories: list[tuple[Record, list[str]]]  # each with the files that it bears on
+    docs: list[tuple[Passage, list[str]]]
+    omitted: int
+
+    def as_json(self) -> Json:
+        return {
+            "files": self.files,
+            "memories": [{**record.as_json(), "touches": files} for record, files in self.memories],
+            "docs": [{**passage.as_json(), "touches": files} for passage, files in self.docs],
+            "omitted": self.omitted,
+        }
+
+
+def impact(
+    ws: Workspace, files: list[str], limit: int, collections: list[str] | None = None
+) -> Impact:
+    collections = require_known(ws.settings, collections or [])
+    tied, cited = [], _documents(ws, files, collections)
+    if not collections or PROJECT_COLLECTION in collections:
+        tied = _memories(ws, files)
+    shown = annotate(ws, (record for record, _ in tied[:limit]))
+    pairs = [(record, touched) for record, (_, touched) in zip(shown, tied, strict=False)]
+    omitted = len(tied[limit:]) + len(cited[limit:])
+    return Impact(files, pairs, cited[:limit], omitted)
+
+
+def _memories(ws: Workspace, files: list[str]) -> list[tuple[Record, list[str]]]:
+    touched: dict[str, list[str]] = {}
+    for path in files:
+        for id in ids_tied_to(ws, path):
+            touched.setdefault(id, []).append(path)
+    records = filter(None, (memories.get(ws.store, id) for id in touched))
+    types = _reported_types()
+    current = [record for record in records if record.status == "current" and record.type in types]
+    return [(record, touched[record.id]) for record in sorted(current, key=_importance)]
+
+
+def _reported_types() -> list[str]:
+    """A summary of earlier work names many files, and says nothing about how to change them."""
+    return [name for nature in _NATURES for name in of_nature(nature) if name != TASK_SUMMARY.name]
+
+
+def _importance(record: Record) -> tuple[int, int, str]:
+    severity = record.content.get("severity")
+    weight = SEVERITIES.index(severity) if severity in SEVERITIES else 1
+    return _reported_types().index(record.type), -weight, record.created_at
+
+
+def _documents(
+    ws: Workspace, files: list[str], collections: list[str]
+) -> list[tuple[Passage, list[str]]]:
+    found: dict[str, tuple[Passage, list[str]]] = {}
+    tree = index.refresh(ws)
+    if tree:
+        sections = SectionQuery.of(tree, collections=collections)
+        for path in files:
+            for passage, _ in citing(sections, path):
+                found.setdefault(passage.uri, (passage, []))[1].append(path)
+    return list(found.values())
+
+
+def report(found: Impact) -> str:
+    """Markdown that is safe to publish: what is private stays out, and stored text is inert."""
+    shared = [pair for pair in found.memories if pair[0].visibility == "team"]
+    docs = [pair for pair in found.docs if pair[0].visibility == "team"]
+    count = counted(len(found.files), "path")
+    lines = ["## Project memory", ""]
+    if shared or docs:
+        lines.append(f"What bears on this change ({count}):")
+    else:
+        lines.append(f"No shared memory or document bears on this change ({count}).")
+    for type in _reported_types():
+        items = [_item(record, files) for record, files in shared if record.type == type]
+        if items:
+            lines += ["", f"### {TYPES[type].heading}", "", *items]
+    if docs:
+        lines += ["", "### Documents", "", *(_document(*pair, found.files) for pair in docs)]
+    private = len(found.memories) - len(shared) + len(found.docs) - len(docs)
+    if private:
+        lines += ["", f"<!-- {private} private, left out here: the JSON has them -->"]
+    if found.omitted:
+        lines += ["", f"{found.omitted} more not shown."]
+    return "\n".join(lines)
+
+
+def _item(record: Record, files: list[str]) -> str:
+    title = record.content.get("title") or record.content.get("command", "")
+    parts = [title and f"**{_inert(title)}**", _inert(record.summary)]
+    text = ": ".join(filter(None, parts))
+    if not title:
+        text = _plain_start(text)
+    if record.is_severe:
+        text += " (high severity)"
+    if record.conflicts:
+        text += " **CONFLICT: another version exists, see `pm conflicts`**"
+    if record.freshness and record.is_stale:
+        text += f" **STALE: {_inert(record.freshness.detail)}**"
+    elif record.freshness and record.freshness.note:
+        text += f" ({_inert(record.freshness.note)})"
+    return f"- {text}  \n  {_named(files)} (`{record.id}`, {record.updated_at[:10]})"
+
+
+def _document(passage: Passage, files: list[str], changed: list[str]) -> str:
+    place = f"{_code(passage.path)} lines {passage.first}-{passage.last}"
+    if passage.heading:
+        place += f" ({_inert(passage.heading)})"
+    line = f"- {place} refers to {_named(files)}"
+    if passage.path in changed:
+        line += "; changed too"
+    return line
+
+
+def _named(files: list[str]) -> str:
+    named = ", ".join(map(_code, files[:_NAMED_FILES]))
+    if len(files) > _NAMED_FILES:
+        named += f" and {len(files) - _NAMED_FILES} more"
+    return named
+
+
+def _code(path: str) -> str:
+    return f"`{render.inline(cite.printable(path), 200).replace('`', '')}`"
+
+
+def _inert(text: str) -> str:
+    """Text that Markdown shows as it is, and that notifies nobody."""
+
+    def escape(found: re.Match[str]) -> str:
+        code_span, markup, mention = found.groups()
+        if code_span:
+            return render.quoted(code_span)
+        if mention:
+            return f"{mention}&#8203;"
+        if markup == "<":
+            return "&lt;"
+        return f"\\{markup}"
+
+    return _ACTIVE.sub(escape, clip(cite.printable(render.unquoted(text)), render.SUMMARY_CHARS))
+
+
+def _plain_start(text: str) -> str:
+    """At the start of a list item, these would open a heading, a quotation or another list."""
+    return re.sub(r"^(\d*)([#>+=_.)-])", r"\1\\\2", text)

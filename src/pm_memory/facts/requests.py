@@ -1,0 +1,66 @@
+"""Request ids, which make a retried write land once. Only digests of ids and arguments are kept."""
+
+import json
+from typing import NamedTuple
+
+from pm_memory.errors import PmError, invalid, required
+from pm_memory.model import Json, digest
+from pm_memory.store.db import Database
+from pm_memory.store.log.ops import dumps
+from pm_memory.store.workspace import Workspace
+
+_MAX_ID = 256
+
+
+class Request(NamedTuple):
+    id: str
+    arguments: str
+
+    @classmethod
+    def of(cls, request_id: str | None, *redacted_arguments: object) -> "Request | None":
+        """The arguments are hashed after redaction: a digest of a weak password can be guessed."""
+        if request_id:
+            return cls(_key(request_id), digest(redacted_arguments))
+        return None
+
+    def replay(self, ws: Workspace) -> Json | None:
+        """The first outcome, if there was one. Call it under the write lock."""
+        row = _find(ws, self.id)
+        if not row:
+            return None
+        if row[0] != self.arguments:
+            raise PmError(
+                "REQUEST_ID_CONFLICT",
+                "that `requestId` belongs to a different write. Use a new id for a new write.",
+            )
+        return {**_result(row[1]), "replayed": True}
+
+    def record(self, db: Database, result: Json, item: str | None = None) -> None:
+        """Call it inside the write's own transaction. A purge of `item` erases the result."""
+        db.execute("INSERT INTO requests VALUES (?, ?, ?, ?)", (*self, item, dumps(result)))
+
+
+def status(ws: Workspace, request_id: str) -> Json:
+    row = _find(ws, _key(request_id))
+    if row:
+        return {"status": "committed", "result": _result(row[1])}
+    return {"status": "not_found"}
+
+
+def _key(request_id: str) -> str:
+    if not request_id.strip():
+        raise required("requestId")
+    if len(request_id) > _MAX_ID:
+        raise invalid(f"`requestId` holds at most {_MAX_ID} characters.")
+    return digest(request_id)
+
+
+def _find(ws: Workspace, key: str) -> tuple[str, str | None] | None:
+    query = "SELECT hash, result FROM requests WHERE id = ?"
+    return next((row for db in ws.stores() for row in db.execute(query, (key,)).fetchall()), None)
+
+
+def _result(stored: str | None) -> Json:
+    if stored:
+        return dict(json.loads(stored))
+    return {"outcome": "purged"}

@@ -1,0 +1,257 @@
+"""What a save notes about the code, so that a later reader can tell whether it moved on."""
+
+import re
+from contextlib import suppress
+from typing import Any, cast
+
+from pm_memory import git
+from pm_memory.base import paths
+from pm_memory.freshness import branches, imported, scripts, tree
+from pm_memory.freshness.definitions import index
+from pm_memory.freshness.definitions.languages import is_test, language_of
+from pm_memory.freshness.definitions.model import Anchor
+from pm_memory.freshness.history import History
+from pm_memory.model import Json, Record
+from pm_memory.store import answers
+from pm_memory.store.workspace import Workspace
+from pm_memory.text.filler import STOP_WORDS
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_]{2,79}"
+_CODE_SHAPED = r"[A-Za-z0-9]_[A-Za-z0-9]|^_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}"
+_MARKED = r"`[^`\n]{1,200}`|(?<![\w.])[\w.]{1,200}\("
+_MAX_IDENTIFIERS = 20
+_MAX_SEARCHED_FILES = 30
+_CLAIMS = ("summary", "reasoning", "command")  # whoever rewrites one of these has checked it
+
+
+def take(ws: Workspace, content: Json) -> Json:
+    """Anchors to the code as it is now."""
+    anchors: Json = {}
+    commit = git.head(ws.project).commit
+    if commit:
+        anchors["commit"] = commit
+    if content.get("files"):
+        prose = _prose(content)
+        # The hooks' summary is saved after each turn, and names too many files to parse each time.
+        by_definition = "conversation" not in content
+        anchors["files"] = [_anchor(ws, file, prose, by_definition) for file in content["files"]]
+    if content.get("command"):
+        recipes = scripts.run_by(ws.project.root, content.get("folder", ""), content["command"])
+        anchors["scripts"] = list(recipes)
+        anchors["recipes"] = list(recipes.values())
+    return anchors
+
+
+def of_source(ws: Workspace, content: Json, source: Json | None, *, supersedes: bool) -> Json:
+    """Anchors to where a revision comes from: the file of an import, or an unmerged branch."""
+    if source and source.get("kind") == "import":
+        link = imported.link_now(ws, source, content)
+        return {"link": link.as_json()} if link else {}
+    work = branches.work_of_a_save(ws, content.get("files", []), supersedes=supersedes)
+    return {"work": work} if work else {}
+
+
+def on_confirming(ws: Workspace, old: Record, content: Json) -> Json:
+    """The anchors of a memory that someone vouches for, whatever its files now say."""
+    new = take(ws, content)
+    if "work" in old.anchors:
+        new["work"] = old.anchors["work"]
+    link = imported.link_now(ws, old.source, content)
+    if link:
+        new["link"] = link.as_json()  # to those of its sentences that are left, if any
+    return new
+
+
+def is_confirmation(old: Json, new: Json) -> bool:
+    """Whether an edit restates what the memory claims. A new title or severity does not."""
+    return any(old.get(field) != new.get(field) for field in _CLAIMS)
+
+
+def after_edit(ws: Workspace, old: Record, content: Json) -> Json:
+    """The anchors of an edited memory. What was out of date stays so, unless the edit confirms."""
+    new = take(ws, content)
+    confirms = is_confirmation(old.content, content)
+    earlier = {anchor["path"]: anchor for anchor in old.anchors.get("files", ())}
+    kept_any = False
+    for position, anchor in enumerate(new.get("files", ())):
+        before = earlier.get(anchor["path"])
+        if not before or not existed(before):
+            continue
+        has_changed = anchor.get("hash") != before.get("hash")
+        if not existed(anchor) or (has_changed and not confirms):
+            new["files"][position] = before
+            kept_any = True
+    if not confirms and old.anchors.get("scripts"):
+        new.pop("recipes", None)
+        new |= {name: old.anchors[name] for name in ("scripts", "recipes") if name in old.anchors}
+        kept_any = True
+    if kept_any and "commit" in old.anchors:
+        new["commit"] = old.anchors["commit"]
+    return new
+
+
+def existed(anchor: Json) -> bool:
+    """Whether anything was at the path when the anchor was taken."""
+    return "hash" in anchor or "sample" in anchor
+
+
+def _prose(content: Json) -> str:
+    """The memory's text, without its files' own names, which are no names inside them."""
+    prose = "\n".join(content.get(field, "") for field in ("title", "summary", "reasoning"))
+    for path in content.get("files", ()):
+        name = path.rpartition("/")[2]
+        if "." in name:
+            prose = prose.replace(path, " ").replace(name, " ")
+    return prose
+
+
+def _anchor(ws: Workspace, pattern: str, prose: str, by_definition: bool) -> Json:
+    root = ws.project.root
+    found = tree.contents(root, pattern)
+    anchor: Json = {"path": pattern}
+    if not found.files:
+        return anchor
+    if found.files != [pattern]:
+        anchor["sample"] = found.files[0]
+    files = found.files if found.hash else _files_naming(ws, pattern, _code_words(prose))
+    sources = {file: tree.read(root, file) or b"" for file in files}
+    anchor["definitions"] = _definitions(ws, pattern, sources, prose) if by_definition else []
+    if found.hash:
+        anchor["hash"] = found.hash
+        anchor |= _identifiers(sources, prose, anchor["definitions"])
+    return anchor
+
+
+def _files_naming(ws: Workspace, pattern: str, names: list[str]) -> list[str]:
+    """In a folder that is too large to read, the files that have any of these words."""
+    if not names or not ws.project.git_dir or not ws.allow_slow_work:
+        return []
+    words = [part for name in names[:_MAX_IDENTIFIERS] for part in ("-e", name)]
+    folder = paths.fixed_prefix(pattern) or "."
+    with suppress(git.GitError):
+        found = History(ws).names("grep", "-lzwF", "--untracked", *words, "--", folder)
+        files = [file for file in found if language_of(file) and paths.covers(pattern, file)]
+        return files if len(files) <= _MAX_SEARCHED_FILES else []
+    return []
+
+
+def _definitions(
+    ws: Workspace, pattern: str, sources: dict[str, bytes], prose: str
+) -> list[Anchor]:
+    from pm_memory.freshness.definitions import naming
+
+    if pattern in sources:
+        return naming.anchors_in(pattern, index.parsed(ws, pattern, sources[pattern]) or [], prose)
+    # A folder defines so much that only words which are written as code can be trusted.
+    words = _code_words(prose)
+    anchors = []
+    for file, source in sources.items():
+        is_stub = is_test(file) and not is_test(f"{pattern}/")
+        if is_stub or not any(word.encode() in source for word in words):
+            continue
+        for anchor in naming.anchors_in(file, index.parsed(ws, file, source) or [], prose):
+            if anchor["name"] in words:
+                anchor["file"] = file
+                anchors.append(anchor)
+    return anchors[:_MAX_IDENTIFIERS]
+
+
+def _identifiers(sources: dict[str, bytes], prose: str, definitions: list[Anchor]) -> Json:
+    """The memory's words that stand in these files. Without a parser they are all there is."""
+    defined = {anchor["name"] for anchor in definitions}
+    for file, source in sources.items():
+        if not language_of(file):
+            defined |= tree.defined(source)
+    code_words = _code_words(prose)
+    present = [
+        name
+        for name in _words(prose)
+        if (name in code_words or name in defined)
+        and any(tree.mentions(source, name) for source in sources.values())
+    ]
+    found = {"identifiers": present[:_MAX_IDENTIFIERS]}
+    own = [name for name in found["identifiers"] if name in defined]
+    if own:
+        found["defined"] = own
+    return found
+
+
+def _words(prose: str) -> list[str]:
+    words = dict.fromkeys(re.findall(_NAME, prose))
+    return [word for word in words if word.lower() not in STOP_WORDS]
+
+
+def _code_words(prose: str) -> list[str]:
+    """Words that look like code, or are written as code."""
+    marked = set(re.findall(_NAME, " ".join(re.findall(_MARKED, prose))))
+    return [word for word in _words(prose) if word in marked or re.search(_CODE_SHAPED, word)][:100]
+
+
+def definitions_of(history: History, record: Record, anchor: Json) -> list[Anchor]:
+    """The definitions that one of a memory's files anchors it to.
+
+    The first release noted none, so they are worked out from the file as it was at that save.
+    """
+    if "definitions" in anchor:
+        return _well_formed(anchor["definitions"])
+    if not history.head.commit or not ("sample" in anchor or language_of(anchor["path"])):
+        return []
+    prose = _prose(record.content)
+    commit = record.anchors.get("commit")
+    question = ["definitions", anchor, commit, prose]
+    cached = answers.recall(history.ws, question)
+    if cached is not None:
+        return [_with_words(each, prose) for each in cached]
+    try:
+        sources = sources_at_save(history, anchor, commit)
+    except git.GitError:
+        return []
+    found = _definitions(history.ws, anchor["path"], sources or {}, prose)
+    # A later fetch may bring a missing commit, and a hook leaves large files unparsed.
+    if sources is not None and (found or history.ws.allow_slow_work or _are_small(sources)):
+        answers.keep(history.ws, question, [_with_positions(each, prose) for each in found])
+    return found
+
+
+def _are_small(sources: dict[str, bytes]) -> bool:
+    return all(len(source) <= index.MAX_BYTES_IN_A_HOOK for source in sources.values())
+
+
+def sources_at_save(history: History, anchor: Json, commit: str | None) -> dict[str, bytes] | None:
+    """The anchor's files as they were. None if this clone has neither them nor their commit."""
+    path, blob = anchor["path"], anchor.get("hash", "")
+    if "sample" not in anchor and history.has_blob(blob):
+        return {path: history.blobs([blob])[blob]}
+    if not commit or not history.has_commit(commit):
+        return None
+    folder = paths.fixed_prefix(path) or "."
+    listing = history.names("ls-tree", "-r", "-z", "--name-only", commit, "--", folder)
+    files = [file for file in listing if paths.covers(path, file)]
+    if len(files) > _MAX_SEARCHED_FILES:
+        named = {each.get("file") for each in _well_formed(anchor.get("definitions"))}
+        files = [file for file in files if file in named]
+    return history.files_at(commit, files)
+
+
+def _with_positions(anchor: Anchor, prose: str) -> Json:
+    """The cache keeps none of a memory's words, only where they stand in its text."""
+    words = [anchor["name"], *anchor.get("values", ())]
+    return {**anchor, "name": "", "values": [[prose.find(word), len(word)] for word in words]}
+
+
+def _with_words(cached: Json, prose: str) -> Anchor:
+    name, *values = (prose[start : start + length] for start, length in cached["values"])
+    return cast(Anchor, {**cached, "name": name, "values": values})
+
+
+def _well_formed(given: Any) -> list[Anchor]:
+    """An older clone passes these on unchecked, so they are checked where they are read."""
+
+    def is_sound(anchor: Any) -> bool:
+        if not isinstance(anchor, dict) or not isinstance(anchor.get("values", []), list):
+            return False
+        texts = [anchor.get(field) for field in ("name", "scope", "kind", "hash")]
+        texts += [anchor.get("file", ""), *anchor.get("values", ())]
+        return all(isinstance(text, str) for text in texts) and bool(anchor["name"])
+
+    return list(filter(is_sound, given[:_MAX_IDENTIFIERS])) if isinstance(given, list) else []

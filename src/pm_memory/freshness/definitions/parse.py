@@ -1,0 +1,251 @@
+"""Finding a file's definitions with tree-sitter. Only this module and `shapes` load it."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import NamedTuple
+
+import tree_sitter
+from tree_sitter import Node
+
+from pm_memory.base.files import decode, unix_lines
+from pm_memory.freshness.definitions.languages import Kind, Language, language_of
+from pm_memory.freshness.definitions.model import Definition, short_hash
+from pm_memory.freshness.definitions.shapes import Shape, Shaper
+
+_NAME_FIELDS = ("name", "declarator", "left", "key", "property", "column")
+_NAME_NODES = frozenset(
+    "identifier type_identifier field_identifier property_identifier private_property_identifier "
+    "shorthand_property_identifier_pattern constant name variable_name setter scope_resolution "
+    "qualified_identifier member_expression object_reference bare_key dotted_key quoted_key "
+    "string encapsed_string literal flow_node".split()
+)
+# These hold part of the definition inside them: its decorators, its modifiers or its type.
+_WRAPPERS = frozenset(
+    "decorated_definition template_declaration field_declaration variable_declaration "
+    "constant_declaration property_declaration".split()
+)
+_ATTRIBUTES = ("attribute_item", "decorator")  # they stand before it, as its siblings
+_CLOSURES = frozenset(
+    "arrow_function function_expression lambda lambda_expression lambda_literal func_literal "
+    "closure_expression anonymous_function do_block anonymous_initializer secondary_constructor "
+    "static_initializer getter accessor_list".split()
+)
+_STAND_IN = re.compile(r"(?:^|\.)(?:_?(?:Mock|Stub|Fake|Dummy)|tests?(?:\.|$))|(?:Mock|Stub|Fake)$")
+_WORD = re.compile(r"[^\W\d]\w*")
+
+
+class _Found(NamedTuple):
+    name: str
+    scope: tuple[str, ...]
+    kind: Kind
+    nodes: list[Node]
+
+
+@lru_cache(maxsize=8)
+def definitions(path: str, source: bytes) -> list[Definition] | None:
+    """Everything that the file defines, or None if it cannot be parsed."""
+    language = language_of(path)
+    if not language:
+        return None
+    if b"\0" in source:  # UTF-16. The parser reads other bytes as they are, at a third of the cost
+        source = unix_lines(decode(source) or "").encode()
+    root = tree_sitter.Parser(_grammar(language.grammar)).parse(source).root_node
+    is_data = language.family == "data"
+    try:
+        shaper = Shaper(source, root, is_data=is_data, ignores_case=language.ignores_case)
+        found = _Finder(language).find(root)
+    except RecursionError:
+        return None
+    if root.has_error:  # a grammar may give up, and leave the rest of the file out of its tree
+        rest = _WORD.findall(source[_parsed_up_to(root) :].decode("utf-8", "replace"))
+        found += [_Found(word, (), "mention", [root]) for word in set(rest)]
+    return _described(found, shaper)
+
+
+def _parsed_up_to(node: Node) -> int:
+    while node.child_count:
+        node = node.children[-1]
+    return node.start_byte if node.is_error else node.end_byte
+
+
+@cache
+def _grammar(name: str) -> tree_sitter.Language:
+    module, _, function = name.partition(".")
+    return tree_sitter.Language(getattr(import_module(module), function)())
+
+
+class _Finder:
+    def __init__(self, language: Language) -> None:
+        self._ignores_case = language.ignores_case
+        self._kinds = {
+            type: kind for kind, types in language.nodes.items() for type in types.split()
+        }
+        self._found: list[_Found] = []
+
+    def find(self, root: Node) -> list[_Found]:
+        self._visit(root, (), in_function=False)
+        return self._found
+
+    def _visit(self, node: Node, scope: tuple[str, ...], *, in_function: bool) -> None:
+        kind = self._kinds.get(node.type)
+        if kind == "mention" or node.is_error:
+            self._found += [_Found(name, (), "mention", [node]) for name in _names_in(node)]
+        elif kind:
+            kind = _exact_kind(node, kind)
+            path = [] if in_function and kind == "key" else self._path(node)
+            if in_function and kind == "value":
+                kind = "local"
+            if path:
+                *outer, name = (*scope, *path)
+                is_constructor = kind in ("function", "declaration") and outer[-1:] == [name]
+                if kind != "scope" and not is_constructor:
+                    self._found.append(_Found(name, tuple(outer), kind, _extent(node)))
+                if kind != "local":
+                    scope = (*scope, *path)
+        in_function = in_function or kind == "function" or node.type in _CLOSURES
+        for child in node.named_children:
+            if child.child_count:
+                self._visit(child, scope, in_function=in_function)
+            elif node.type == "enum_body" and child.type == "property_identifier":
+                self._found.append(_Found(_text(child), scope, "value", [child]))
+
+    def _path(self, node: Node) -> list[str]:
+        """The name that a node defines, after any names that qualify it."""
+        name = _name_node(node)
+        if not name:
+            return []
+        text = _text(name).lower() if self._ignores_case else _text(name)
+        if name.type in ("string", "flow_node", "quoted_key", "encapsed_string"):
+            path = [text.strip("'\"")]
+        else:
+            parts = re.split(r"\.|::", re.sub(r"<.*>", "", text))
+            path = [part.strip(" '\"`[]#$") for part in parts]
+            path = [part for part in path if part not in ("prototype", "module", "this")] or path
+        receiver = node.child_by_field_name("receiver")
+        if receiver and node.type == "method_declaration":  # Go's `func (c *Cart) Total()`
+            path = [*_WORD.findall(_text(receiver).partition("[")[0])[-1:], *path]
+        return path if all(path) else []
+
+
+def _name_node(node: Node) -> Node | None:
+    if node.type.endswith("_specifier") and not node.child_by_field_name("body"):
+        return None  # C's `struct order *next` uses the type, and does not define it
+    if node.type == "impl_item":
+        return node.child_by_field_name("type")
+    if node.type == "function_call_expression":
+        return _defined_by_php_call(node)
+    if node.type == "array_element_initializer" and node.named_child_count < 2:
+        return None
+    fields = (node.child_by_field_name(field) for field in _NAME_FIELDS)
+    inner = next(filter(None, fields), None)
+    if not inner:
+        holders = _NAME_NODES | {"variable_declaration", "function_declarator"}
+        inner = next((child for child in node.named_children if child.type in holders), None)
+    if not inner or inner.type in _NAME_NODES:
+        return inner
+    if inner.type.endswith("declarator") or inner.type in ("variable_declaration", "type"):
+        return _name_node(inner)
+    return None
+
+
+def _defined_by_php_call(node: Node) -> Node | None:
+    """The name in `define('NAME', 1)`."""
+    arguments = node.child_by_field_name("arguments")
+    if _text(node.children[0]) != "define" or not arguments or not arguments.named_child_count:
+        return None
+    name = arguments.named_children[0].children[0]
+    return name if name.type.endswith("string") else None
+
+
+def _exact_kind(node: Node, kind: Kind) -> Kind:
+    """A variable may hold a function, and a C declaration may declare one."""
+    if kind != "value":
+        return kind
+    value = node.child_by_field_name("value") or node.child_by_field_name("right")
+    if value and value.type == "call_expression":  # as in `useCallback(() => …)`
+        arguments = value.child_by_field_name("arguments")
+        value = arguments.named_children[0] if arguments and arguments.named_child_count else None
+    if value and value.type in ("arrow_function", "function_expression"):
+        return "function"
+    declarator = node.child_by_field_name("declarator")
+    while declarator:
+        if declarator.type == "function_declarator":
+            return "declaration"
+        declarator = declarator.child_by_field_name("declarator")
+    return kind
+
+
+def _extent(node: Node) -> list[Node]:
+    """The nodes that make up a definition, in order."""
+    while node.parent and node.parent.type in _WRAPPERS:
+        if sum(child.type == node.type for child in node.parent.named_children) > 1:
+            break
+        node = node.parent
+    nodes = [node]
+    before = node.prev_named_sibling
+    while before and (before.type in _ATTRIBUTES or "comment" in before.type):
+        if before.type in _ATTRIBUTES:
+            nodes.insert(0, before)
+        before = before.prev_named_sibling
+    return nodes
+
+
+def _names_in(node: Node) -> Iterator[str]:
+    if node.child_count == 0 and "comment" not in node.type and _WORD.fullmatch(_text(node)):
+        yield _text(node)
+    if "string" not in node.type:
+        for child in node.children:
+            yield from _names_in(child)
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode("utf-8", "replace")
+
+
+def _described(found: list[_Found], shaper: Shaper) -> list[Definition]:
+    """Overloads, and whatever else shares a name and a scope, become one definition."""
+    groups: dict[tuple[str, str, bool], list[_Found]] = {}
+    for each in found:
+        groups.setdefault((each.name, ".".join(each.scope), each.kind == "mention"), []).append(
+            each
+        )
+    shapes = {key: _joined(group, shaper) for key, group in groups.items() if not key[2]}
+    constants = {
+        key[0]: shape.literals for key, shape in shapes.items() if groups[key][0].kind == "value"
+    }
+    described = []
+    for key, group in groups.items():
+        name, scope, _ = key
+        main = next((each for each in group if each.kind != "declaration"), group[0])
+        shape = shapes.get(key, Shape("", [], []))
+        own = [literal for literal in dict.fromkeys(shape.literals) if literal != name]
+        used = [value for word in set(shape.words) - {name} for value in constants.get(word, ())]
+        described.append(
+            Definition(
+                name=name,
+                scope=scope,
+                kind=main.kind,
+                hash=short_hash(shape.text),
+                first_line=main.nodes[0].start_point[0] + 1,
+                last_line=_last_line(main.nodes[-1]),
+                literals=own,
+                used_literals=used,
+                is_stand_in=bool(_STAND_IN.search(scope)),
+            )
+        )
+    return described
+
+
+def _joined(group: list[_Found], shaper: Shaper) -> Shape:
+    parts = [[shaper.shape(node) for node in each.nodes] for each in group]
+    texts = sorted(" ".join(shape.text for shape in shapes) for shapes in parts)
+    literals = [literal for shapes in parts for shape in shapes for literal in shape.literals]
+    words = [word for shapes in parts for shape in shapes for word in shape.words]
+    return Shape("\n".join(texts), literals, words)
+
+
+def _last_line(node: Node) -> int:
+    row, column = node.end_point
+    return row + 1 if column else row

@@ -1,0 +1,252 @@
+"""What has become of a definition that a memory is anchored to."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from pm_memory.freshness import tree
+from pm_memory.freshness.definitions import index, model
+from pm_memory.freshness.definitions.index import Entry
+from pm_memory.freshness.definitions.languages import is_test, language_of, suffixes_of
+from pm_memory.freshness.definitions.model import Anchor
+from pm_memory.freshness.history import UNCOMMITTED, History
+from pm_memory.git import GitError
+from pm_memory.store import answers
+
+# `imported`: the file still has the name, but not its body. `unreadable`: the file cannot be
+# parsed. `unknown`: it has left the file, and git could not be asked where it went.
+Verdict = Literal["same", "changed", "value gone", "gone", "imported", "unreadable", "unknown"]
+_MAX_CANDIDATES = 60
+_BATCH = 10  # versions of a file that are read from git at once
+
+
+class Fate(NamedTuple):
+    anchor: Anchor
+    verdict: Verdict
+    origin: str  # the file that it was in, under that file's present name
+    path: str  # the file that it is in, or was last in
+    entry: Entry | None = None
+    lost_value: str = ""
+
+    @property
+    def hash(self) -> str | None:
+        return self.entry.hash if self.entry else None
+
+    @property
+    def has_moved(self) -> bool:
+        return self.path != self.origin
+
+
+class Tracker:
+    """Follows the definitions of one memory, which was anchored at the commit `since`."""
+
+    def __init__(self, history: History, since: str | None) -> None:
+        self.history = history
+        self.ws = history.ws
+        self.since = since
+
+    def fate(self, anchor: Anchor, path: str) -> Fate:
+        source = tree.read(self.history.root, path)
+        entries = [] if source is None else index.named(self.ws, path, source, anchor["name"])
+        if entries is None:
+            return Fate(anchor, "unreadable", path, path)
+        entry = _own(anchor, entries)
+        if entry:
+            return _compared(anchor, path, path, entry)
+        try:
+            arrival = self._arrival(anchor, path, entries)
+        except GitError:
+            return Fate(anchor, "unknown", path, path)
+        if arrival:
+            return _compared(anchor, path, *arrival)
+        if any(entry.kind in ("mention", "declaration") for entry in entries):
+            return Fate(anchor, "imported", path, path)
+        return Fate(anchor, "gone", path, path)
+
+    def cause(self, fate: Fate) -> str | None:
+        """The commit that left the definition as it is now, with its subject, if git knows."""
+        if not self.history.head.commit:
+            return None
+        question = ["cause", fate.path, fate.anchor, fate.hash]
+        # A hook takes the last answer, although a rebase may have given that commit a new id.
+        known = None if self.ws.allow_slow_work else answers.recall(self.ws, question)
+        if known:
+            return str(known)
+        with suppress(GitError):
+            cause = self.history.remembered(question, lambda: self._find_cause(fate))
+            if cause not in (None, UNCOMMITTED) and cause != answers.recall(self.ws, question):
+                answers.keep(self.ws, question, cause)
+            return cause
+        return None
+
+    def is_committed(self, fate: Fate) -> bool:
+        """Whether git has the definition as it is now. False if git cannot say."""
+        return self.cause(fate) not in (UNCOMMITTED, None)
+
+    def _find_cause(self, fate: Fate) -> str | None:
+        commit = self._last_change(fate)
+        if commit in (None, UNCOMMITTED):
+            return commit
+        return self.history.describe(str(commit))
+
+    def _last_change(self, fate: Fate) -> str | None:
+        """A commit's id, or UNCOMMITTED."""
+        anchor, now = fate.anchor, fate.hash
+        if fate.entry:
+            anchor = anchor.copy()
+            anchor["scope"] = fate.entry.scope
+
+        def hash_in(source: bytes | None) -> str | None:
+            if source is None or anchor["name"].lower().encode() not in source.lower():
+                return None
+            entry = _own(anchor, index.named(self.ws, fate.path, source, anchor["name"]) or [])
+            return entry.hash if entry else None
+
+        committed = self.history.files_at("HEAD", [fate.path]).get(fate.path)
+        if hash_in(committed) != now:
+            return UNCOMMITTED
+        text = self._text_with_next_line(fate)
+        edits = self.history.edits(fate.path, self.since)
+        for start in range(0, len(edits), _BATCH):
+            batch = edits[start : start + _BATCH]
+            blobs = self.history.blobs(blob for edit in batch for blob in edit[1:])
+            for edit in batch:
+                old, new = blobs.get(edit.old_blob), blobs.get(edit.new_blob)
+                if start and text and old and text in old:
+                    continue  # far back, finding the same text saves parsing each version
+                if hash_in(old) != now and hash_in(new) == now:
+                    return edit.commit
+        return None
+
+    def _text_with_next_line(self, fate: Fate) -> bytes:
+        if not fate.entry:
+            return b""
+        lines = (tree.read(self.history.root, fate.path) or b"").split(b"\n")
+        return b"\n".join(lines[fate.entry.first_line - 1 : fate.entry.last_line + 1])
+
+    def _arrival(self, anchor: Anchor, origin: str, here: list[Entry]) -> tuple[str, Entry] | None:
+        """Where a definition that has left its place is now: another file, or another class."""
+        if not self.history.head.commit:
+            same = [entry for entry in here if entry.hash == anchor["hash"]]
+            return (origin, same[0]) if same else None
+        question = ["arrival", origin, anchor, self.since]
+        left_in, places = self.history.remembered(question, lambda: self._committed(anchor, origin))
+        found = self._still_there(anchor, places)
+        if not found and (left_in == UNCOMMITTED or self.ws.allow_slow_work):
+            files = _possible_homes(origin, self.history.uncommitted_files())
+            sources = {file: tree.read(self.history.root, file) or b"" for file in files}
+            together = set(files) if left_in == UNCOMMITTED else set()
+            places = self._newcomers(anchor, origin, sources, "HEAD", together)
+            found = self._still_there(anchor, places)
+        return found
+
+    def _still_there(self, anchor: Anchor, places: list[list[str]]) -> tuple[str, Entry] | None:
+        for path, scope in places:
+            source = tree.read(self.history.root, path) or b""
+            for entry in index.named(self.ws, path, source, anchor["name"]) or ():
+                if entry.scope == scope and _is_whole(anchor, entry):
+                    return path, entry
+        return None
+
+    def _committed(self, anchor: Anchor, origin: str) -> tuple[str | None, list[list[str]]]:
+        """The commit in which it left, and the places in HEAD where it may have arrived."""
+        left_in = self._last_change(Fate(anchor, "gone", origin, origin))
+        together: set[str] = set()
+        before = self.since if self.history.has_commit(self.since) else None
+        if left_in and left_in != UNCOMMITTED:
+            together = set(self._changed_between(f"{left_in}^", left_in))
+            before = before or f"{left_in}^"
+        if not before:
+            return left_in, []
+        changed = _possible_homes(origin, self._changed_between(before, "HEAD"))
+        files = self._naming(anchor["name"], changed)
+        files.sort(key=lambda file: file not in together)
+        sources = self.history.files_at("HEAD", files[:_MAX_CANDIDATES])
+        return left_in, self._newcomers(anchor, origin, sources, before, together)
+
+    def _changed_between(self, old: str, new: str) -> list[str]:
+        options = ("-z", "--name-only", "--no-renames", "--diff-filter=d")
+        return self.history.names("diff", *options, old, new, "--")
+
+    def _naming(self, name: str, files: list[str]) -> list[str]:
+        found = []
+        for start in range(0, len(files), 200):  # a command line has a limit
+            search = ("grep", "-lziwF", "-e", name, "HEAD", "--", *files[start : start + 200])
+            found += [file.removeprefix("HEAD:") for file in self.history.names(*search)]
+        return found
+
+    def _newcomers(
+        self,
+        anchor: Anchor,
+        origin: str,
+        sources: dict[str, bytes],
+        before: str,
+        together: set[str],
+    ) -> list[list[str]]:
+        """The likeliest first, each as a path and a scope.
+
+        A namesake that was already there at `before` is another definition. `together` holds the
+        files that changed in the same step in which the definition left.
+        """
+        name = anchor["name"]
+        candidates = []
+        for path, source in sources.items():
+            if name.lower().encode() in source.lower():
+                for entry in index.named(self.ws, path, source, name) or ():
+                    rank = _likelihood(anchor, entry, path == origin, path in together)
+                    if rank and (is_test(origin) or not entry.is_stand_in):
+                        candidates.append((rank, path, entry.scope))
+        earlier = self.history.files_at(before, [path for _, path, _ in candidates])
+        places = []
+        for _, path, scope in sorted(candidates, reverse=True):
+            old = index.named(self.ws, path, earlier[path], name) if path in earlier else []
+            if not any(entry.scope == scope and _is_whole(anchor, entry) for entry in old or ()):
+                places.append([path, scope])
+        return places
+
+
+def _own(anchor: Anchor, entries: list[Entry]) -> Entry | None:
+    same_scope = (entry for entry in entries if entry.scope == anchor["scope"])
+    return next((entry for entry in same_scope if _is_whole(anchor, entry)), None)
+
+
+def _is_whole(anchor: Anchor, entry: Entry) -> bool:
+    """An import is no definition, and neither is what is left when a function loses its body."""
+    if entry.kind == "declaration":
+        return anchor["kind"] == "declaration"
+    if entry.kind == "local":
+        return anchor["kind"] == "local" or entry.scope == anchor["scope"]
+    return entry.kind != "mention"
+
+
+def _likelihood(anchor: Anchor, entry: Entry, in_same_file: bool, in_same_step: bool) -> int:
+    """How sure it is that a new definition of the same name is the old one. 0 for not at all."""
+    if not _is_whole(anchor, entry):
+        return 0
+    same_scope = entry.scope == anchor["scope"]
+    distinctive = model.is_distinctive(anchor["name"])
+    if entry.hash == anchor["hash"] and (same_scope or distinctive or in_same_step):
+        return 4 + same_scope
+    if same_scope and anchor["scope"] != model.NO_SCOPE:
+        return 3
+    if same_scope and (distinctive or in_same_step):
+        return 2
+    return int(in_same_step and (distinctive or in_same_file))
+
+
+def _possible_homes(origin: str, files: list[str]) -> list[str]:
+    language = language_of(origin)
+    suffixes = tuple(f".{suffix}" for suffix in suffixes_of(language.family if language else ""))
+    alike = [file for file in files if file.lower().endswith(suffixes)]
+    return alike if is_test(origin) else [file for file in alike if not is_test(file)]
+
+
+def _compared(anchor: Anchor, origin: str, path: str, entry: Entry) -> Fate:
+    if anchor["hash"] in ("", entry.hash):
+        return Fate(anchor, "same", origin, path, entry)
+    for value in anchor.get("values", ()):
+        wanted = index.value_hash(value)
+        # With no other of its sort in its place, the value may only have been given a name.
+        rivals = [other for other in entry.values or () if other[0] == wanted[0]]
+        if rivals and wanted not in rivals:
+            return Fate(anchor, "value gone", origin, path, entry, value)
+    return Fate(anchor, "changed", origin, path, entry)

@@ -1,0 +1,103 @@
+"""An imported rule or decision record is a live view of its file."""
+
+import os
+import re
+from contextlib import suppress
+
+from pm_memory.freshness import revisions
+from pm_memory.freshness.history import History
+from pm_memory.git import GitError
+from pm_memory.model import Json, Record, source_path
+from pm_memory.store import answers
+from pm_memory.store.branches import sources
+from pm_memory.store.branches.sources import Link
+from pm_memory.store.workspace import Workspace
+
+_MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
+
+
+def link_now(ws: Workspace, source: Json, content: Json) -> Link | None:
+    """A link to the sentences of its file that the memory repeats."""
+    path = source_path(source)
+    text = sources.read(ws, path) if path else None
+    return None if text is None else _link(text, source, content)
+
+
+def _link(text: str, source: Json, content: Json) -> Link:
+    from pm_memory.text import quotes
+
+    line = source.get("line")
+    summary = content.get("summary", "")
+    sentences = quotes.link(text, summary, line if isinstance(line, int) else 1)
+    watches_status = source["format"] == "adr" and not quotes.says_it_has_ended(text)
+    return Link(source["path"], sentences, watches_status)
+
+
+def link_of(history: History, record: Record) -> Link | None:
+    path = source_path(record.source)
+    if not path:
+        return None
+    if "link" in record.anchors:
+        link = sources.from_json(record.anchors["link"])
+    else:
+        link = _link_of_first_release(history, record, path)
+    return link._replace(path=present_name(history, path)) if link else None
+
+
+def present_name(history: History, path: str) -> str:
+    """A renamed file is still the rule's source. A deleted one leaves its rules in force."""
+    if history.ws.project.git_dir and not os.path.lexists(f"{history.root}/{path}"):
+        from pm_memory.freshness import moves
+
+        with suppress(GitError):
+            return moves.follow(history, {"path": path}).paths[-1]
+    return path
+
+
+def is_dropped(history: History, record: Record) -> bool:
+    """Whether its file is here, and no longer says it."""
+    link = link_of(history, record)
+    return link is not None and sources.still_says(history.ws, link) is False
+
+
+def earlier_wording(history: History, record: Record) -> Record | None:
+    """The revision that this checkout's file says, where another branch has reworded the rule."""
+    for earlier in revisions.newest_first(history.ws, record):
+        is_from_the_file = source_path(earlier.source) == record.source["path"]
+        if is_from_the_file and not is_dropped(history, earlier):
+            return earlier
+    return None
+
+
+def _link_of_first_release(history: History, record: Record, path: str) -> Link | None:
+    """That release stored no link. It is made from the file as git has it, or else as it is."""
+    ws = history.ws
+    question = ["link", path, record.summary, record.source.get("commit")]
+    known = sources.from_json(answers.recall(ws, question))
+    if known:
+        return known
+    text = sources.read(ws, path)
+    if text is None:
+        return None
+    versions = [text]
+    with suppress(GitError):
+        commit = record.source.get("commit", "")
+        if history.has_commit(commit):
+            versions[:0] = map(sources.text_of, history.files_at(commit, [path]).values())
+    for version in versions:
+        if _has_most_of(version, record):
+            link = _link(version, record.source, record.content)
+            answers.keep(ws, question, link.as_json())
+            return link
+    return Link(path, ["no version of the file has this sentence"])
+
+
+def _has_most_of(text: str, record: Record) -> bool:
+    def letters(text: str) -> str:
+        return re.sub(r"\]\([^()\s]*\)|^\s*\d+[.)] |[\W_]", "", text, flags=re.M).casefold()
+
+    own = record.summary.removeprefix(f"{record.content.get('topic')}:")
+    pieces = [letters(piece) for piece in re.split(r"\[REDACTED[^\]]*\]|\n|[.:] ", own)]
+    document = letters(text)
+    found = sum(len(piece) for piece in pieces if piece in document)
+    return found >= _MOST_OF_IT * sum(map(len, pieces))

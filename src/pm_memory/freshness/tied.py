@@ -1,0 +1,103 @@
+"""The memories that are tied to a file, under its present name or an earlier one."""
+
+import sqlite3
+from contextlib import suppress
+from os.path import exists, isfile  # pathlib's raise on a name that is too long
+
+from pm_memory.base import paths
+from pm_memory.freshness import tree
+from pm_memory.memory_types import TYPES
+from pm_memory.model import Record
+from pm_memory.store import answers, memories
+from pm_memory.store.db import LIST, listed
+from pm_memory.store.local import local
+from pm_memory.store.workspace import Workspace
+
+_MAX_FOLLOWED = 200
+
+
+def tied_to(
+    ws: Workspace, files: list[str], types: tuple[str, ...] = tuple(TYPES), limit: int = 200
+) -> list[Record]:
+    """Current memories about any of `files`: pins and severe rules, then the most specific."""
+    closeness: dict[str, int] = {}
+    for path in files:
+        for id, pattern in ids_tied_to(ws, path).items():
+            closeness[id] = max(closeness.get(id, 0), len(paths.fixed_prefix(pattern)))
+    rows = ws.store.execute(
+        "SELECT m.id, m.standing, m.weight, m.updated_at FROM json_each(?) j "
+        f"CROSS JOIN memories m ON m.id = j.value WHERE {memories.ACTIVE} AND m.type IN {LIST}",
+        (listed(closeness), listed(types)),
+    )
+    order = {id: (standing, closeness[id], weight, at) for id, standing, weight, at in rows}
+    best = sorted(order, key=lambda id: order[id], reverse=True)[:limit]
+    return list(filter(None, (memories.get(ws.store, id) for id in best)))
+
+
+def ids_tied_to(ws: Workspace, path: str) -> dict[str, str]:
+    """The ids of memories of any status that name `path`, each with the pattern that does."""
+    found = dict.fromkeys(answers.recall(ws, ["arrived in", path]) or (), path)
+    for name in [*_earlier_names(ws, path), path]:
+        found |= memories.covering(ws.store, name)
+    if not isfile(ws.project.root / path):  # a folder or glob: whatever lies under it
+        for name in [*_moved_into(ws, path), path]:
+            found |= _under(ws, name)
+    return found
+
+
+def _under(ws: Workspace, folder: str) -> dict[str, str]:
+    fixed = paths.fixed_prefix(folder)
+    query = "SELECT id, pattern FROM memory_files WHERE prefix >= ? AND prefix < ?"
+    rows = ws.store.execute(query, (fixed, fixed + "\U0010ffff"))
+    return {id: pattern for id, pattern in rows if paths.covers(folder, pattern)}
+
+
+def _moved_into(ws: Workspace, folder: str) -> list[str]:
+    """The earlier names of the files and folders that now lie under a folder or glob."""
+    fixed = paths.fixed_prefix(folder)
+    with suppress(sqlite3.Error, OSError):
+        query = "SELECT new, old FROM moves WHERE new >= ? AND new < ?"
+        moves = local(ws).execute(query, (fixed, fixed + "\U0010ffff"))
+        moved = [old for new, old in moves if paths.covers(folder, new)]
+        return [old for old in moved if not exists(ws.project.root / old)]
+    return []
+
+
+def _earlier_names(ws: Workspace, path: str) -> list[str]:
+    names = []
+    with suppress(sqlite3.Error, OSError):
+        query = f"SELECT new, old FROM moves WHERE new IN {LIST}"
+        moves = local(ws).execute(query, (listed(paths.prefixes(path)),))
+        names = [old + path[len(new) :] for new, old in moves]
+    data = tree.read(ws.project.root, path)
+    if data:
+        query = "SELECT DISTINCT pattern FROM memory_files WHERE hash = ? LIMIT 20"
+        names += ws.store.column(query, tree.blob_hash(data))
+    return [name for name in names if not exists(ws.project.root / name)]
+
+
+def notice_moves(ws: Workspace) -> None:
+    """Ask git about anchored files that are missing, so that `tied_to` knows their new names.
+
+    Where slow work is allowed, it also follows definitions that left a file which is still there.
+    """
+    query = "SELECT prefix, min(id) FROM memory_files WHERE prefix != '' GROUP BY prefix"
+    root = ws.project.root
+    ids = [id for prefix, id in ws.store.execute(query) if not exists(f"{root}/{prefix}")]
+    if ws.allow_slow_work:
+        query = (
+            "SELECT f.id, f.pattern, f.hash FROM memory_files f JOIN memories m USING (id) "
+            f"WHERE f.hash IS NOT NULL AND f.pattern = f.prefix AND {memories.ACTIVE}"
+        )
+        for id, path, hash in ws.store.execute(query).fetchall():
+            if len(ids) < _MAX_FOLLOWED and tree.blob_hash(tree.read(root, path) or b"") != hash:
+                ids.append(id)
+    if not ids:
+        return
+    from pm_memory.freshness.check import FreshnessChecker
+
+    checker = FreshnessChecker(ws)
+    for id in dict.fromkeys(ids[:_MAX_FOLLOWED]):
+        record = memories.get(ws.store, id)
+        if record:
+            checker.code.places(record)

@@ -1,0 +1,170 @@
+"""Changing the graph. Each function takes checked, redacted values and the caller's writer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pm_memory.errors import PmError, invalid
+from pm_memory.model import Json, digest
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store import state
+from pm_memory.store.graph import rows, tables
+from pm_memory.store.graph.read import no_entity
+from pm_memory.store.graph.tables import Entity, Link
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, Writer, writing
+
+
+@contextmanager
+def editing(ws: Workspace, clean: Cleaner | None = None) -> Iterator[Writer]:
+    with writing(ws, ws.store, clean) as writer, rows.indexing_once(writer.db):
+        yield writer
+
+
+def require(writer: Writer, name: str) -> Entity:
+    entity = tables.entity(writer.db, name)
+    if entity is None:
+        raise no_entity(name)
+    return entity
+
+
+def create_entity(writer: Writer, name: str, type: str) -> Entity | None:
+    """The new entity, or None if the name is taken."""
+    if tables.entity(writer.db, name):
+        return None
+    return Entity(_write(writer, "entity", [], _entity(name, type)), name, type)
+
+
+def add_observations(writer: Writer, entity: Entity, texts: list[str]) -> list[str]:
+    """Returns the texts that were new."""
+    known = {observation.text for observation in tables.observations(writer.db, [entity])}
+    redacted = (writer.clean.under(entity.name, text) for text in texts)
+    new = [text for text in dict.fromkeys(redacted) if text not in known]
+    for text in new:
+        _write(writer, "observation", [], _observation(entity, text))
+    return new
+
+
+def create_relation(writer: Writer, link: Link) -> bool:
+    if tables.matching(writer.db, link):
+        return False
+    _write(writer, "relation", [], _relation(writer, link))
+    return True
+
+
+def delete_entities(writer: Writer, names: list[str]) -> None:
+    # Its parts are deleted one by one, so that a concurrent merge cannot bring them back.
+    entities = tables.named(writer.db, names)
+    _retire(writer, "relation", [relation.id for relation in tables.touching(writer.db, names)])
+    _retire(writer, "observation", [each.id for each in tables.observations(writer.db, entities)])
+    _retire(writer, "entity", [entity.id for entity in entities])
+
+
+def delete_observations(writer: Writer, name: str, texts: list[str]) -> None:
+    found = tables.observations(writer.db, tables.named(writer.db, [name]))
+    _retire(writer, "observation", [each.id for each in found if each.text in texts])
+
+
+def delete_relation(writer: Writer, link: Link) -> None:
+    _retire(writer, "relation", [relation.id for relation in tables.matching(writer.db, link)])
+
+
+def update_entity(writer: Writer, name: str, new_name: str | None, new_type: str | None) -> Entity:
+    old = require(writer, name)
+    new = old._replace(name=new_name or old.name)
+    if new_type is not None:
+        new = new._replace(type=new_type)
+    if new.name != old.name:
+        if tables.entity(writer.db, new.name):
+            raise invalid(
+                f"{safe_repr(new.name)} is taken. To make the two one, use merge_entities."
+            )
+        _link_relations_by_id(writer, [name])
+    if new != old:
+        _write(writer, "entity", [old.id], _entity(new.name, new.type))
+    return new
+
+
+def update_observation(writer: Writer, name: str, old_text: str, new_text: str) -> str:
+    """Returns the new text as it was stored."""
+    entity = require(writer, name)
+    found = tables.observations(writer.db, [entity])
+    ids = [each.id for each in found if each.text == old_text]
+    if not ids:
+        raise PmError(
+            "NOT_FOUND",
+            f"{safe_repr(name)} has no such observation. Copy its text from open_nodes.",
+        )
+    new_text = writer.clean.under(entity.name, new_text)
+    if new_text != old_text:
+        _write(writer, "observation", ids, _observation(entity, new_text))
+    return new_text
+
+
+def update_relation(writer: Writer, old: Link, new: Link) -> None:
+    found = tables.matching(writer.db, old)
+    if not found:
+        raise PmError("NOT_FOUND", "there is no such relation. Copy its fields from open_nodes.")
+    if new != old:
+        _write(writer, "relation", [relation.id for relation in found], _relation(writer, new))
+
+
+def merge_entities(writer: Writer, source_names: list[str], target_name: str) -> Entity:
+    """The target keeps its name and type, and gains the others' observations and relations."""
+    target = require(writer, target_name)
+    names = [name for name in dict.fromkeys(source_names) if name != target_name]
+    sources = [require(writer, name).id for name in names]
+    if not sources:
+        raise invalid("`sourceNames` must name an entity other than the target.")
+    merged = {*names, target_name}
+    between = [
+        relation.id
+        for relation in tables.touching(writer.db, names)
+        if relation.link.source != relation.link.target and merged.issuperset(relation.link[:2])
+    ]
+    _retire(writer, "relation", between)  # they would only point from the entity to itself
+    _link_relations_by_id(writer, names)
+    registers = _entity(target.name, target.type) | {"absorbs": state.known_as(writer.db, sources)}
+    id = writer.append("entity", [target.id, *sources], "team", "merge", registers)
+    return target._replace(id=id)
+
+
+def _link_relations_by_id(writer: Writer, names: list[str]) -> None:
+    """A relation made before its entity knows it by name only, and the name is about to change."""
+    for relation in tables.touching(writer.db, names):
+        if relation.loose:
+            item, registers = state.load(writer.db, relation.id), _relation(writer, relation.link)
+            if item and item.content != registers["content"]:
+                _write(writer, "relation", [relation.id], registers)
+
+
+def _entity(name: str, type: str) -> Json:
+    return {"key": digest(name)[:32], "content": {"name": name, "entityType": type}}
+
+
+def _observation(entity: Entity, text: str) -> Json:
+    return _keyed({"entity": entity.id, "text": text})
+
+
+def _relation(writer: Writer, link: Link) -> Json:
+    content = {"relationType": link.type}
+    for end, name in zip(rows.ENDS, link[:2], strict=True):
+        entity = tables.entity(writer.db, name)
+        if entity:
+            content[end] = entity.id
+        else:
+            content[f"{end}Name"] = name
+    return _keyed(content)
+
+
+def _keyed(content: Json) -> Json:
+    return {"key": digest(content)[:32], "content": content}
+
+
+def _write(writer: Writer, kind: str, ids: list[str], registers: Json) -> str:
+    # An edit never sets a status, so a concurrent edit cannot undo a deletion.
+    return writer.append(kind, ids, "team", "edit" if ids else "create", registers)
+
+
+def _retire(writer: Writer, kind: str, ids: list[str]) -> None:
+    for id in ids:
+        writer.append(kind, [id], "team", "retire", {"status": "retired"})

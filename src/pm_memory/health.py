@@ -1,0 +1,170 @@
+"""The state of a project's memory: figures for `pm status`, and checks for `pm doctor`."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from pm_memory import __version__, git
+from pm_memory.base import config, faults
+from pm_memory.base.check import Check
+from pm_memory.documents import index as documents
+from pm_memory.errors import PmError
+from pm_memory.importers import refresh
+from pm_memory.memories import conflicts
+from pm_memory.model import Json
+from pm_memory.ranking import loader, model_files
+from pm_memory.search import indexing
+from pm_memory.store import db as database
+from pm_memory.store import integrity, memories, mirror, oplog, recovery
+from pm_memory.store.db import coded_errors
+from pm_memory.store.workspace import (
+    Workspace,
+    global_mirror_path,
+    global_store_path,
+    has_global_store,
+)
+
+_FIX = "Run `pm doctor --fix`."
+
+
+def status(ws: Workspace) -> Json:
+    counts: Counter[str] = Counter()
+    for db in ws.stores():
+        counts.update(memories.counts(db))
+    return {
+        "version": __version__,
+        "memories": counts.total(),
+        "counts": dict(counts),
+        **documents.status(ws),
+        "operations": oplog.count(ws.store),
+        "conflicts": conflicts.count(ws.store),
+        **_model_status(ws),
+        "lastSync": ws.store.meta("last_sync"),
+    }
+
+
+def _model_status(ws: Workspace) -> Json:
+    model = model_files.configured(ws.settings)
+    if model is None or not model_files.is_ready(model):
+        about = {"name": model and model.name, "ready": False}
+        return {"mode": "lexical", "model": about, "embeddingBacklog": None}
+    about = {"name": model.name, "ready": True}
+    backlog = indexing.backlog(ws, model.identity)
+    return {"mode": "hybrid", "model": about, "embeddingBacklog": backlog}
+
+
+def check(ws: Workspace) -> Iterator[Check]:
+    yield _store_check("store", ws, "team")
+    if has_global_store():
+        yield _store_check("global store", ws, "global")
+    yield _mirror_check(ws)
+    if ws.project.git_dir or ws.project.lacks_git_folder:
+        yield _git_check(ws)
+    yield _cache_check(ws)
+    yield from refresh.check(ws)
+    problems = ws.settings.problems
+    where = f"Edit {config.team_file(ws.project)} or your personal settings."
+    yield Check("settings", not problems, "; ".join(problems) or "valid", where)
+    yield _model_check(ws)
+    fault = faults.last(ws.project)
+    yield Check("hook runs", not fault, fault or "no faults", f"Remove the cause. {_FIX}")
+
+
+def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
+    """Fix what can be fixed, saying what was done."""
+    stores = [("team", ws.store_path, ws.project.mirror)]
+    if has_global_store():
+        stores.append(("global", global_store_path(), global_mirror_path()))
+    for visibility, path, copy in stores:
+        fault = _store_fault(ws, visibility)
+        if fault is None:
+            db = ws.store_for(visibility)
+            with db.transaction():
+                recovery.rebuild(db)
+        elif fault.code == "STORE_DAMAGED":
+            ws.close()
+            kept = recovery.replace_damaged(path, copy, ws.wait)
+            yield f"Rebuilt {path.name} from the copy of the log. The damaged file is {kept}."
+    for name in _damaged_caches(ws):
+        ws.close()
+        database.remove(ws.project.store_dir / name)
+        yield f"Removed the damaged cache {name}."
+    yield from refresh.repair(ws)
+    faults.clear(ws.project)
+    model = model_files.configured(ws.settings)
+    if model and not model_files.is_ready(model, thorough=True):
+        try:
+            model_files.fetch(model, progress)
+            yield f"Fetched {model.name}."
+        except PmError as error:
+            yield str(error)
+
+
+def _store_check(name: str, ws: Workspace, visibility: str) -> Check:
+    fault = _store_fault(ws, visibility)
+    if fault:
+        return Check(name, False, str(fault), "")
+    count = sum(memories.counts(ws.store_for(visibility)).values())
+    return Check(name, True, f"sound; current memories: {count}", "")
+
+
+def _git_check(ws: Workspace) -> Check:
+    try:
+        ws.project.require_git_folder()
+        git.require_working(ws.project)
+    except git.GitError as error:
+        effect = "Until then pm cannot follow moved code or branches, and imports are private."
+        return Check("git", False, str(error), effect)
+    except PmError as error:
+        advice = "Run `pm export` here, and `pm import` in the repository, to keep what was saved."
+        return Check("git", False, str(error), advice)
+    return Check("git", True, "reads this repository")
+
+
+def _mirror_check(ws: Workspace) -> Check:
+    name = "copy of the log"
+    kept = recovery.unread_lines(ws.store_path)
+    if kept.exists():
+        advice = f"Read them in {kept}, save again what is missing, then delete that file."
+        return Check(name, False, "a restore could not read some of its lines", advice)
+    damaged = mirror.damage(ws.project.mirror)
+    if damaged:
+        return Check(name, False, f"damaged lines: {len(damaged)}", _FIX)
+    return Check(name, True, "sound")
+
+
+def _store_fault(ws: Workspace, visibility: str) -> PmError | None:
+    path = global_store_path() if visibility == "global" else ws.store_path
+    try:
+        with coded_errors():
+            # Opening it fully reads tables that may be the ones that are lost.
+            damage = integrity.store_damage(path, ws.wait)
+            if damage:
+                return PmError("STORE_DAMAGED", f"{damage}. {_FIX}")
+            memories.counts(ws.store_for(visibility))
+    except PmError as error:
+        return error
+    return None
+
+
+def _cache_check(ws: Workspace) -> Check:
+    damaged = _damaged_caches(ws)
+    if damaged:
+        return Check("caches", False, f"damaged: {', '.join(damaged)}", _FIX)
+    return Check("caches", True, "sound")
+
+
+def _damaged_caches(ws: Workspace) -> list[str]:
+    caches = sorted(set(ws.project.store_dir.glob("*.db")) - {ws.store_path})
+    return [path.name for path in caches if integrity.is_damaged(path, ws.wait)]
+
+
+def _model_check(ws: Workspace) -> Check:
+    model = model_files.configured(ws.settings)
+    if model is None:
+        return Check("model", True, "switched off: search is by keyword")
+    if not model.folder.exists() and not model.is_local:
+        return Check("model", True, "not downloaded: search is by keyword until `pm doctor --fix`")
+    if not model_files.is_ready(model, thorough=True):
+        return Check("model", False, f"{model.name} is incomplete or damaged", _FIX)
+    reason = loader.load(ws).reason
+    return Check("model", not reason, reason or f"{model.name} loads")

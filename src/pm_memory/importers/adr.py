@@ -1,0 +1,233 @@
+"""Architecture decision records, in Nygard's form, in MADR's and in their common variants."""
+
+import re
+from itertools import takewhile
+
+from pm_memory.errors import invalid
+from pm_memory.importers import adr_paths, adr_status, markdown, markup
+from pm_memory.importers.entries import Entry, fitted
+from pm_memory.importers.markdown import Block
+from pm_memory.memory_types import DECISION
+from pm_memory.model import MAX_TITLE, Json, clip
+from pm_memory.text import status_marks
+
+Sections = dict[str, list[Block]]  # by lower-case heading. What precedes the first is under "".
+
+_NUMBERED = re.compile(r"^(?:ADR[-_ #]*\d+\s*[-–—:.)]?|\d+\s*[–—:.)]|\d+\s+-|0\d+)\s+", re.I)
+_TEMPLATE_NAME = re.compile(
+    r"(?:(?:[a-z]*-?adr|\d+|x+|n+)[-_ .]*)*template(?:-minimal|-bare)*|readme|index", re.I
+)
+_PLACEHOLDER = re.compile(
+    r"[{\[<].*[}\]>]|(?:(?:NUMBER|N+|X+)\. |ADR-[NX]+: )?(?:short )?title"
+    r"|(?:ADR|architectur\w+ decision record) template",
+    re.I,
+)
+_STATUS_FIELD = re.compile(
+    r"[\s>|*_:-]*(status|super[sc]ed(?:es|ed[ -]by))[\s*_]*(?:[:|]|(?=\[))[\s*_|:]*(.*)", re.I
+)
+_DECISION = re.compile(
+    r"(?:the |our |proposed |final |architectur\w+ )?decisions?"
+    r"(?: (?:outcomes?|made|summary|statement|and .*|& .*|\(.*))?|outcome|chosen \w+"
+    r"|entscheidung|décision|decisión|decisão|решение|决策|决定|決定"
+)
+# Where a record has no such section, the first of these holds its decision.
+_STAND_INS = ("proposal", "proposed solution", "solution", "resolution", "conclusion", "what")
+# These open a section of their own, whatever their level.
+_OTHER_SECTION = re.compile(
+    r"status|context(?: and .*)?|(?:positive |negative )?consequences|confirmation|references"
+    r"|(?:considered |rejected )?(?:options|alternatives)(?: considered)?|more information|links"
+)
+_NOT_REASONS = ("title", "status", "date", "links", "deciders", "reviews", "authors")
+_BOLD_LABEL = re.compile(r"\*\*([\w ]{4,30}):?\*\*:?\s*(.*)", re.S)
+_OPTION = re.compile(rf"[\s*+-]*(?:{status_marks.BOX})")
+_IMAGE = re.compile(r"(?:!\[[^\]]*\]\([^()]*\)\s*)+")
+
+
+def is_adr(text: str, name: str) -> bool:
+    fields, blocks = _parse(text, name)
+    return bool(_decision(fields, _sections(blocks)))
+
+
+def read(text: str, name: str) -> list[Entry]:
+    """The one decision in a file. None for a template, or a page without a decision."""
+    fields, blocks = _parse(text, name)
+    sections, stem = _sections(blocks), adr_paths.filed_as(name).stem
+    top = next((block for block in blocks if block.kind == "heading"), None)
+    title = _title(top, fields, sections, stem)
+    decision = _decision(fields, sections)
+    if not decision or _TEMPLATE_NAME.fullmatch(stem) or _PLACEHOLDER.fullmatch(title):
+        return []
+    status_lines = _status_lines(fields, sections)
+    _require_one_record(blocks, has_status=bool(status_lines))
+    supersedes, superseded_by = adr_status.relations(status_lines)
+    standing = adr_status.standing(status_lines)
+    if superseded_by:
+        standing = adr_status.Standing("superseded")
+    if not standing.is_decided or standing.status == "retired":
+        supersedes = ()  # a proposal replaces nothing until it is accepted
+    content = {
+        "type": DECISION.name,
+        "title": clip(title, MAX_TITLE),
+        "summary": fitted(standing.preface + markdown.joined(sections[decision])),
+        "reasoning": fitted(_reasoning(sections, decision)),
+    }
+    line, end_line = (top or blocks[0]).line, blocks[-1].end_line
+    return [Entry(line, content, standing.status, supersedes, superseded_by, end_line)]
+
+
+def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
+    fields, body = markdown.front_matter(text)
+    blocks = markdown.blocks(markup.as_markdown(body, name))
+    blocks = _without_images([part for block in blocks for part in _with_badges_in_words(block)])
+    if any(block.kind == "heading" and _DECISION.fullmatch(_label(block.text)) for block in blocks):
+        return fields, blocks
+    return fields, [part for block in blocks for part in _with_label_as_heading(block)]
+
+
+def _with_badges_in_words(block: Block) -> list[Block]:
+    text = status_marks.with_badges_in_words(block.text).strip()
+    if text == block.text or block.text.startswith(("```", "~~~")):
+        return [block]
+    if block.kind != "heading":
+        return [block._replace(text=text)]
+    heading, _, badges = text.partition("\n")
+    return [block._replace(text=heading.strip()), block._replace(kind="paragraph", text=badges)]
+
+
+def _without_images(blocks: list[Block]) -> list[Block]:
+    """One that stands for the status stays, so that the record does not read as having none."""
+    kept: list[Block] = []
+    for block in blocks:
+        if not _IMAGE.fullmatch(block.text):
+            kept.append(block)
+        elif kept and kept[-1].kind == "heading" and _label(kept[-1].text) == "status":
+            kept.append(block._replace(text=markdown.plain(block.text).lstrip("!") or block.text))
+    return kept
+
+
+def _with_label_as_heading(block: Block) -> list[Block]:
+    """Some records have `**Decision:** …` where others have a heading."""
+    found = _BOLD_LABEL.fullmatch(block.text) if block.kind in ("paragraph", "item") else None
+    if not found or not _opens_section(_label(found[1])):
+        return [block]
+    parts = [block._replace(kind="heading", text=found[1], level=2)]
+    if found[2]:
+        parts.append(block._replace(kind="paragraph", text=found[2]))
+    return parts
+
+
+def _title(top: Block | None, fields: Json, sections: Sections, stem: str) -> str:
+    if top and _is_title(top):
+        title = top.text
+    else:
+        title = markdown.field(fields, "title") or markdown.joined(sections.get("title", []))
+    return _NUMBERED.sub("", markdown.plain(title or re.sub("[-_]", " ", stem)))
+
+
+def _sections(blocks: list[Block]) -> Sections:
+    """A subheading stays inside its section, unless it is one that every ADR may have."""
+    sections: Sections = {"": []}
+    top = next((block for block in blocks if block.kind == "heading"), None)
+    enclosing: list[tuple[int, str]] = []  # the level and name of each open section
+    name = ""
+    for block in blocks:
+        label = _label(block.text) if block.kind == "heading" else ""
+        if block.kind != "heading":
+            sections[name].append(block)
+        elif label.startswith("status:"):
+            sections[""].append(block._replace(kind="paragraph"))
+        elif block is not top or not _is_title(block):
+            # A heading straight after "Decision" is part of it, whatever its level.
+            is_still_empty = _DECISION.fullmatch(name) and not sections[name]
+            if not is_still_empty or _opens_section(label):
+                enclosing = [entry for entry in enclosing if entry[0] < block.level]
+            if enclosing and enclosing[-1][1] != "status" and not _opens_section(label):
+                name = enclosing[-1][1]
+                sections[name].append(block)
+            else:
+                name = label
+                enclosing.append((block.level, name))
+                sections.setdefault(name, [])
+    return sections
+
+
+def _opens_section(label: str) -> bool:
+    return bool(_DECISION.fullmatch(label) or _OTHER_SECTION.fullmatch(label))
+
+
+def _label(heading: str) -> str:
+    return re.sub(r"^[\W\d]+|\W+$", "", markdown.plain(heading)).lower()
+
+
+def _is_title(first: Block) -> bool:
+    """Whether a file's first heading names the decision, rather than opening a section."""
+    if _label(first.text) in _NOT_REASONS or _opens_section(_label(first.text)):
+        return False
+    return first.level == 1 or first.text.upper().startswith("ADR")
+
+
+def _decision(fields: Json, sections: Sections) -> str | None:
+    filled = [name for name, blocks in sections.items() if blocks]
+    named = [name for name in filled if _DECISION.fullmatch(name)]
+    if not named and _status_lines(fields, sections):
+        named = [name for name in _STAND_INS if name in filled]
+    if not named:
+        return None
+    return named[0]
+
+
+def _require_one_record(blocks: list[Block], *, has_status: bool) -> None:
+    labels = [_label(block.text) for block in blocks if block.kind == "heading"]
+    count = labels.count("decision")
+    # With one status, they are the parts of one record.
+    if count > 1 and (labels.count("status") > 1 or not has_status):
+        raise invalid(f"the file holds {count} decisions. Give each a file of its own.")
+
+
+def _reasoning(sections: Sections, decision: str) -> str:
+    return "\n\n".join(
+        f"{name.capitalize()}:\n{markdown.joined(blocks)}"
+        for name, blocks in sections.items()
+        if blocks and name not in ("", decision, *_NOT_REASONS)
+    )
+
+
+def _status_lines(fields: Json, sections: Sections) -> list[str]:
+    """Whatever the front matter, the head of the file and its sections say of its standing."""
+
+    def lines(name: str) -> list[str]:
+        texts = [f"{block.box} {block.text}".strip() for block in sections.get(name, ())]
+        return [line for text in texts for line in text.split("\n")]
+
+    found = [markdown.field(fields, "status")]
+    for name, value in fields.items():
+        label = name.replace("_", "-")
+        if adr_status.RELATION.fullmatch(label):
+            values = value if isinstance(value, list) else [value]
+            found += [f"{label} {item}" for item in values if isinstance(item, str) and item]
+    head = _columns_as_fields([*lines(""), *lines("title")])
+    for at, line in enumerate(head):
+        field = _STATUS_FIELD.match(line)
+        if field and field[1].lower() == "status":
+            found += [field[2], *takewhile(_OPTION.match, head[at + 1 :])]
+        elif field:
+            found.append(f"{field[1]} {field[2]}")
+    found += lines("status")
+    links = [*lines("links"), *lines("more information")]
+    found += filter(adr_status.RELATION.match, links)
+    return adr_status.ticked([line for line in found if line.strip()])
+
+
+def _columns_as_fields(lines: list[str]) -> list[str]:
+    """A table may have `Status` as a column's heading, or as the first cell of a row."""
+    rows = [[cell.strip(" *_") for cell in line.strip(" |").split("|")] for line in lines]
+    for at, (heading, rule, values) in enumerate(zip(rows, rows[1:], rows[2:], strict=False)):
+        names = [name.lower() for name in heading]
+        is_table = "|" in lines[at + 1] and not "".join(rule).strip("-:")
+        if not is_table or "status" not in names or len(values) != len(names):
+            continue
+        status = values[names.index("status")]
+        beside = heading[1:] if names[0] == "status" else []
+        if adr_status.is_known(status) or not any(map(adr_status.is_known, beside)):
+            return [*lines[:at], f"Status: {status}", *lines[at + 3 :]]
+    return lines

@@ -1,0 +1,200 @@
+"""Finding, in git's history, the commits whose messages explain something that is worth knowing."""
+
+import os
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from pm_memory import git
+from pm_memory.base.project import Project
+from pm_memory.capture.inbox import new_candidate
+from pm_memory.model import clip
+from pm_memory.store.inbox import Candidate
+
+MAX_COMMITS = 20_000
+MOST_OFFERED = 20
+_SHORTLIST = 150  # commits whose files are looked up
+_MOST_PER_FILE = 2
+_MAX_FILES, _SWEEPING = 4, 25  # files that are named; files past which a commit is not one lesson
+_MAX_MESSAGE, _MAX_REASON, _MAX_TITLE = 4000, 520, 140
+_FEWEST_WORDS_OF_A_REVERT, _FEWEST_WORDS_OF_A_FIX = 4, 10
+_REVERT_BONUS = 3.0
+_NEWEST_BONUS = 3.0  # falls to nothing over the history: old lessons are more often outdated
+_LEAST_SCORE = 2
+
+_REVERT = re.compile(
+    r"(?:\[[^\]]*\] ?|[\w./()-]+: )?(?:revert|back ?out|roll ?back|undo)\w*\b(?! to )", re.I
+)
+_FIX = re.compile(
+    r"\b(?:(?:hot|bug)?fix\w*|avoid|prevent|don['’]?t|do not|never|always|stop|work ?around|guard|"
+    r"handle|correct|ensure|pin|disable|keep|must|revert|behebe?\w*|corrig\w+|исправ\w+)\b|修复|修正",
+    re.I,
+)
+# Each kind of phrase counts once, by how surely it marks a lesson.
+_LESSON_WORDS = {
+    r"\bmust(?: not)?\b|\bha(?:s|ve) to\b|\bneeds? to\b|\brequires?\b|\bmuss\b|必须": 1.5,
+    r"\botherwise\b|\bor else\b|\bwithout (?:this|it|that)\b|\bsonst\b|否则": 2,
+    r"\bsilently\b|\bquietly\b|\bsubtle|\bsurprising|\bunexpected|\bcounter-?intuitive": 2,
+    r"\bturns? out\b|\bturned out\b|\bbeware\b|\bgotcha\b|\bpitfall\b|\bcareful\b|\bnote that\b": 2,
+    r"\bnever\b|\balways\b|(?:^|\. )(?:do not|don['’]t)\b": 1,
+    r"\brace\b|\bdeadlock|\bcorrupt|\bleak|\bdata loss\b|\bhang(?:s|ing)?\b|\bcrash|\bpanic": 1.5,
+    r"\bbecause\b|\bsince\b|\bdue to\b|\bcaus(?:es?|ed|ing)\b|\b(?:weil|porque)\b|因为|导致": 1,
+    r"\bdoes(?: not|n['’]t)\b|\bcan(?:not|['’]t)\b|\bis not\b|\bunsupported\b|\bignores\b": 1,
+    r"\bbr(?:eaks?|oke|oken|eaking)\b|\bfail(?:s|ed|ing|ures?)?\b|\bregress|\bwrong|\btwice\b": 1,
+    r"\bassum(?:es?|ed|ption)|\bwork ?around\b|\bquirk|\bonly (?:works|when|if)\b": 1,
+}
+# What was true for a week is no lesson.
+_PASSING = re.compile(
+    r"\btemporar|\bfor now\b|\bno longer (?:needed|necessary)|\bcan now\b|\baccident|\bby mistake|"
+    r"\bre-?(?:land|appl)|\buntil\b|\brevert.{0,12}revert|\bflak[ey]|\btypos?\b|\bnext release|"
+    r"\bgrammar\b|\binvestigate\b|\bbenign\b",
+    re.I,
+)
+# Trailers, the forms of pull requests, and what git and its hosts write by themselves.
+_NOT_PROSE = re.compile(
+    r"\s*(?:(?:[\w-]+-(?:by|id|to|on|url)|cc|refs?|fixes|closes|resolves|see|link|bug|pr)\b:? *"
+    r"(?:\S+[,.]?\s*$|.*<.*@|https?:)|#+ |[-*] \[[ x]\]|[-=_*]{3,}\s*$|\||>|\(cherry picked|"
+    r"https?://\S+\s*$|🤖|generated with)",
+    re.I,
+)
+_NAMES_THE_REVERTED = re.compile(
+    r"(?:this )?reverts? (?:commit )?(?:[0-9a-f]{7,40}|[\w/.-]*#\d+|https?://\S+)"
+    r"(?:\s+\([^()]*\)|\s+from https?://\S+|, reversing\s+changes made to [0-9a-f]+)?[.,]?",
+    re.I | re.M,
+)
+_AFTER_THE_REASON = re.compile(r"^(?:#+ *|\*\*)?(?:test(?:ing| plan|s)|checklist)\W*$", re.I | re.M)
+_NOT_A_SUBJECT = re.compile(
+    r"(?:^|/)(?:\.changeset/|change(?:log|s)\b|[\w.-]*\.(?:lock|snap|sum)$|[\w-]*-lock\.\w+$)", re.I
+)
+_SUPPORTING = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|e2e|fixtures?|testdata|github)[/_.-]", re.I)
+
+
+class _Lesson(NamedTuple):
+    score: float
+    commit: str
+    subject: str
+    reason: str
+    is_revert: bool
+
+
+def candidates(project: Project) -> list[Candidate]:
+    """The best reverts and fixes of the checked-out history, best first."""
+    if not git.head(project).commit:
+        return []
+    shortlist = sorted(_lessons(project), reverse=True)[:_SHORTLIST]
+    files = _changed_files(project, [lesson.commit for lesson in shortlist])
+    chosen: list[Candidate] = []
+    per_file: Counter[str] = Counter()
+    for lesson in shortlist:
+        named = _subject_files(project, lesson, files.get(lesson.commit, []))
+        is_repeat = any(lesson.reason[:80] in candidate.text for candidate in chosen)
+        if named and not is_repeat and per_file[named[0]] < _MOST_PER_FILE:
+            per_file[named[0]] += 1
+            chosen.append(_candidate(lesson, named))
+        if len(chosen) == MOST_OFFERED:
+            break
+    return chosen
+
+
+def _lessons(project: Project) -> list[_Lesson]:
+    options = ("--no-merges", "--no-show-signature", "--encoding=UTF-8", "-z", f"-n{MAX_COMMITS}")
+    entries = git.read(project.root, "log", *options, "--format=%H%n%an%n%s%n%b").split("\0")
+    lessons = []
+    for age, entry in enumerate(filter(None, entries)):
+        commit, author, subject, body = entry.split("\n", 3)
+        lesson = _lesson(commit, subject, body[:_MAX_MESSAGE])
+        if lesson and not author.startswith(("dependabot", "renovate")):
+            bonus = _NEWEST_BONUS * (1 - age / len(entries))
+            lessons.append(lesson._replace(score=lesson.score + bonus))
+    return lessons
+
+
+def _lesson(commit: str, subject: str, body: str) -> _Lesson | None:
+    is_revert = bool(_REVERT.match(subject))
+    if not body.strip() or not (is_revert or _FIX.search(subject)):
+        return None
+    reason = _reason(body)
+    fewest = _FEWEST_WORDS_OF_A_FIX
+    if is_revert:
+        fewest = _FEWEST_WORDS_OF_A_REVERT
+    # Scripts without spaces take about three bytes for each character.
+    if len(reason.split()) < fewest and len(reason.encode()) - len(reason) < 4 * fewest:
+        return None
+    score = _weight(reason)
+    if is_revert:
+        score += _REVERT_BONUS
+    if _PASSING.search(f"{subject} {reason}"):
+        score /= 2
+    if score < _LEAST_SCORE:
+        return None
+    return _Lesson(
+        score, commit, re.sub(r"(?: ?\(#\d+\))+(?=\"?$|\" )", "", subject), reason, is_revert
+    )
+
+
+def _reason(body: str) -> str:
+    """The paragraph of the message that explains most, and those after it that fit."""
+    body = re.sub(r"(?s)<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|<details>.*", "", body)
+    body = _NAMES_THE_REVERTED.sub("", _AFTER_THE_REASON.split(body)[0])
+    paragraphs = []
+    for paragraph in re.split(r"\n\s*\n", body):
+        lines = [line for line in paragraph.splitlines() if not _NOT_PROSE.match(line)]
+        text = " ".join(" ".join(lines).split())
+        # A squashed branch lists its commits' subjects with stars.
+        if text and not (text.startswith("* ") and len(lines) == 1):
+            paragraphs.append(text)
+    if len(" ".join(paragraphs)) <= _MAX_REASON:
+        return " ".join(paragraphs)
+    best = max(paragraphs, key=lambda text: _weight(text[:_MAX_REASON]))
+    reason, *following = paragraphs[paragraphs.index(best) :]
+    for paragraph in following:
+        if len(reason) + len(paragraph) > _MAX_REASON:
+            break
+        reason += f" {paragraph}"
+    return reason
+
+
+def _weight(text: str) -> float:
+    start = text[:_MAX_REASON].lower()
+    return sum(weight for words, weight in _LESSON_WORDS.items() if re.search(words, start))
+
+
+def _changed_files(project: Project, commits: list[str]) -> dict[str, list[str]]:
+    if not commits:
+        return {}
+    arguments = ("diff-tree", "--stdin", "-r", "--root", "--no-renames", "--name-only", "-z")
+    listing = git.read(project.root, *arguments, stdin="\n".join([*commits, ""]).encode())
+    files: dict[str, list[str]] = {commit: [] for commit in commits}
+    current: list[str] = []
+    for name in filter(None, listing.split("\0")):
+        if name in files:
+            current = files[name]
+        else:
+            current.append(name)
+    return files
+
+
+def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> list[str]:
+    """What the lesson is about, with code before tests. Nothing, if that code is gone."""
+    if len(changed) > _SWEEPING:
+        return []
+    subjects = [path for path in changed if not _NOT_A_SUBJECT.search(path)] or changed
+    subjects = [path for path in subjects if not _SUPPORTING.search(path)] or subjects
+    present = [path for path in subjects if os.path.lexists(project.root / path)]
+    if lesson.is_revert and not present:  # it may have taken out all that was tried
+        present = [path for path in subjects if (project.root / path).parent.is_dir()] or subjects
+    return present[:_MAX_FILES]
+
+
+def _candidate(lesson: _Lesson, files: list[str]) -> Candidate:
+    whole = new_candidate(
+        "commit",
+        f"{lesson.subject}\n{lesson.reason}",
+        "failed_attempt" if lesson.is_revert else "bug_note",
+        files=files,
+        commit=lesson.commit,
+    )
+    # Cut to size only now that it is redacted: half of a secret would not be recognised.
+    subject, _, reason = whole.text.partition("\n")
+    title = clip(subject, _MAX_TITLE)
+    return whole._replace(title=title, text=f"{title}\n{clip(reason, _MAX_REASON)}")

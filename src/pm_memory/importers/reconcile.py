@@ -1,0 +1,318 @@
+"""Bringing memories in step with the files that they were imported from.
+
+A change in a file reaches its memory. A change that a person made to the memory stays until the
+file says something new about it.
+"""
+
+from typing import NamedTuple
+
+from pm_memory import git
+from pm_memory.clients import instruction_files
+from pm_memory.errors import PmError
+from pm_memory.freshness import anchors
+from pm_memory.freshness.branches import has_not_arrived
+from pm_memory.freshness.check import FreshnessChecker
+from pm_memory.freshness.imported import present_name
+from pm_memory.importers import adr_paths, ledger, pairing
+from pm_memory.importers.bulk import Report, key_of, prepared, transaction, with_source
+from pm_memory.importers.entries import Entry, Place, Source, place_of
+from pm_memory.importers.ledger import Imported
+from pm_memory.memories import endings, save
+from pm_memory.memories.adding import new_draft
+from pm_memory.memories.draft import Draft
+from pm_memory.model import MAX_TITLE, Json, Record, clip, identity
+from pm_memory.store import memories, state
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, Writer
+
+_IMPORT = {"kind": "import"}
+_ACTION_FOR = {"current": "restore", "retired": "retire", "superseded": "supersede"}
+
+
+class _Prepared(NamedTuple):
+    source: Source
+    entries: list[Entry]
+    drafts: list[Draft]  # one for each entry
+    is_complete: bool  # no entry was refused, so what is absent is really gone
+
+
+def import_sources(ws: Workspace, sources: list[Source], report: Report) -> None:
+    clean = Cleaner(bulk=True)
+    files = [_prepare(ws, source, clean, report) for source in sources]
+    with transaction(ws, ws.store, clean, report) as writer:
+        run = _Run(ws, writer, report)
+        for file in files:
+            run.take(file)
+        run.link_decisions()
+        run.finish_report()
+
+
+def _prepare(ws: Workspace, source: Source, clean: Cleaner, report: Report) -> _Prepared:
+    """The entries that are fit to store, each memory once."""
+    report.path, refused = source.label, len(report.problems)
+    entries: list[Entry] = []
+    drafts: dict[str, Draft] = {}
+    for entry in source.entries:
+        draft = prepared(ws, entry.line, _draft(ws, source, entry), clean, report)
+        if draft and key_of(draft) not in drafts:
+            said = (draft.content, entry.status, entry.supersedes, entry.superseded_by)
+            drafts[key_of(draft)] = with_source(draft, digest=ledger.fingerprint(*said))
+            entries.append(entry)
+    return _Prepared(source, entries, list(drafts.values()), len(report.problems) == refused)
+
+
+def _draft(ws: Workspace, source: Source, entry: Entry) -> Draft:
+    origin = {
+        **_IMPORT,
+        "path": source.path,
+        "line": entry.line,
+        "endLine": entry.end_line,
+        "origin": source.origin,
+        "format": source.format,
+        "supersedes": ledger.SEPARATOR.join(entry.supersedes),
+        "supersededBy": ledger.SEPARATOR.join(entry.superseded_by),
+        "loadedBy": instruction_files.loaded_by(ws.project, *source.place, entry.line),
+    }
+    if entry.status != "current":
+        origin["status"] = entry.status
+    draft = new_draft(
+        ws,
+        entry.content["type"],
+        entry.content,
+        visibility="private" if source.private else "team",
+        source=origin,
+        evidence="declared",
+    )
+    return draft._replace(revives=False)
+
+
+class _Run:
+    def __init__(self, ws: Workspace, writer: Writer, report: Report) -> None:
+        self.ws, self.writer, self.report = ws, writer, report
+        self.earlier: dict[Place, dict[str, Imported]] = {}  # by place, then by id
+        for row in ledger.imported(writer.db):
+            self.earlier.setdefault(row.place, {})[row.id] = row
+        self.decisions: dict[Place, tuple[str, Entry]] = {}
+        self.changed: set[str] = set()
+        self.seen: set[str] = set()
+        self.checker = FreshnessChecker(ws)
+        self.former_places: dict[Place, list[Place]] = {}  # of the files that were renamed
+        for origin, path in self.earlier:
+            name_now = path if origin else present_name(self.checker.history, path)
+            if name_now != path:
+                self.former_places.setdefault((origin, name_now), []).append((origin, path))
+
+    def take(self, file: _Prepared) -> None:
+        source = file.source
+        self.report.path = source.label
+        earlier = list(self.earlier.get(source.place, {}).values())
+        pairs = pairing.pair(self.writer.db, source, file.drafts, earlier)
+        for entry, draft, before in zip(file.entries, file.drafts, pairs.earlier, strict=True):
+            try:
+                record, outcome = self._save(source, entry, draft, before)
+            except PmError as error:
+                self.report.refuse(entry.line, error)
+                continue
+            self._relink(source, record)
+            self.seen.add(record.id)
+            if outcome != "unchanged":
+                self.changed.add(record.id)
+            if source.format == "adr":
+                self.decisions[source.place] = record.id, entry
+            self._report(source, entry.line, record, outcome)
+        # Two files outside the repository can share a name, so absence there proves nothing.
+        if file.is_complete and source.origin != "outside":
+            self._retire_vanished(source, [*pairs.vanished, *self._left_behind(source)])
+
+    def _left_behind(self, source: Source) -> list[Record]:
+        """What came from this file under an earlier name, and is no longer in it."""
+        places = self.former_places.get(source.place, [])
+        records = filter(None, (self._get(id) for place in places for id in self.earlier[place]))
+        return list(filter(self.checker.is_behind_its_file, records))
+
+    def _relink(self, source: Source, record: Record) -> None:
+        """The file gives the same memory as before, though perhaps from other sentences."""
+        if place_of(record) == source.place and self.checker.is_behind_its_file(record):
+            link = anchors.of_source(self.ws, record.content, record.source, supersedes=False)
+            self._append(record, "confirm", {"anchors": record.anchors | link}, _IMPORT)
+
+    def _retire_vanished(self, source: Source, vanished: list[Record]) -> None:
+        if vanished and source.private and git.problem(self.ws.project):
+            # The file may be private only because git cannot say what it ignores.
+            vanished = [record for record in vanished if record.visibility == "private"]
+        places = [source.place, *self.former_places.get(source.place, [])]
+        for record in vanished:
+            if has_not_arrived(self.checker.history, record):
+                continue  # it is not gone from the file: it is not in this checkout's yet
+            is_untouched = place_of(record) in places and not record.pinned
+            if is_untouched and record.status == "current" and record.id not in self.seen:
+                retired = self._set_status(record, "retired")
+                self._report(source, retired.source.get("line", 0), retired, "retired")
+
+    def link_decisions(self) -> None:
+        """Mark what the ADRs say is superseded, whichever of the two says it."""
+        said: dict[Place, tuple[str, Entry | Imported]] = {
+            place: (row.id, row) for place, rows in self.earlier.items() for row in rows.values()
+        }
+        for place, (id, entry) in {**said, **self.decisions}.items():
+            for name in entry.supersedes:
+                self._supersede(self._decision(place, name), id)
+            for name in entry.superseded_by[-1:]:
+                self._supersede(id, self._decision(place, name))
+
+    def _supersede(self, old_id: str | None, new_id: str | None) -> None:
+        old, new = self._get(old_id), self._get(new_id)
+        if not old or not new or old.id == new.id or not self.changed & {old.id, new.id}:
+            return
+        if old.visibility == new.visibility and old.superseded_by != new.id:
+            self._set_status(old, "superseded", by=new.id)
+
+    def finish_report(self) -> None:
+        for item in self.report.items:
+            record = self._get(item.get("id"))
+            if record:
+                item["status"] = record.status
+            if self.report.dry_run and item["outcome"] == "created":
+                item["id"] = None  # it is about to be rolled back
+
+    def _save(
+        self, source: Source, entry: Entry, draft: Draft, before: Imported | None
+    ) -> tuple[Record, str]:
+        """The entry's memory, and what was done to it."""
+        own = self._get(before.id) if before else None
+        if source.format == "adr":
+            draft = self._with_distinct_title(source, draft, own)
+        origin = draft.source or {}
+        old = own or self._owner(draft)
+        if old and before and self._says_nothing_new(old, before, draft):
+            if place_of(old) == source.place and old.source.get("line") != entry.line:
+                moved = {**old.source, "line": entry.line, "endLine": entry.end_line}
+                old = self._set_source(old, moved)
+            record = self._restored_if_back(old, entry)
+            return record, "unchanged" if record.status == old.status else "updated"
+        if old and self._is_held_elsewhere(old, source, draft, is_own=own is not None):
+            return self._widened(old, draft), "unchanged"
+        saved = save.apply(self.ws, self.writer, draft._replace(revises=old.id if old else None))
+        record = saved.record
+        if saved.outcome == "unchanged":
+            record = self._set_source(record, origin)
+        record = self._with_status_of_entry(record, entry, before)
+        return record, "updated" if old else "created"
+
+    def _says_nothing_new(self, old: Record, before: Imported, draft: Draft) -> bool:
+        if before.digest == (draft.source or {})["digest"]:
+            # Unless the file has gone back to an earlier wording.
+            return not self.checker.is_behind_its_file(old)
+        worded_here, _ = self.checker.as_worded_here(old)
+        if worded_here is not old and worded_here.summary == draft.content.get("summary"):
+            return True  # the newer wording is another branch's, and comes with its merge
+        # Only the heading before it is new, which is no reason to undo a person's edit.
+        return place_of(old) is None and pairing.only_gained_context(before, draft)
+
+    def _with_distinct_title(self, source: Source, draft: Draft, own: Record | None) -> Draft:
+        """An ADR often has the title of the one that it replaces. They stay two memories."""
+        twin = self._owner(draft)
+        if not twin or (own and twin.id == own.id) or not self._has_other_file(twin, source):
+            return draft
+        number = adr_paths.number(source.path)
+        tells_apart = number and number != adr_paths.number(twin.source["path"])
+        suffix = f" (ADR {number})" if tells_apart else f" ({source.path})"
+        title = clip(twin.title, max(MAX_TITLE - len(suffix), 40)) + suffix
+        return draft._replace(content={**draft.content, "title": title})
+
+    def _is_held_elsewhere(
+        self, old: Record, source: Source, draft: Draft, *, is_own: bool
+    ) -> bool:
+        """Whether the same rule or command is known already, from another file or from use."""
+        if "command" in draft.content:
+            return not is_own and old.content.get("evidence") != "declared"
+        same = old.summary == draft.content["summary"] and source.format != "adr"
+        return same and old.status == "current" and self._has_other_file(old, source)
+
+    def _has_other_file(self, record: Record, source: Source) -> bool:
+        place = place_of(record)
+        if place is None or place == source.place or "format" not in record.source:
+            return False
+        origin, path = place
+        return bool(origin) or (self.ws.project.root / path).is_file()
+
+    def _widened(self, old: Record, draft: Draft) -> Record:
+        """A rule that two files state holds wherever either does, for the clients of both."""
+        if "command" in draft.content:
+            return old
+        known_clients = old.source.get("loadedBy", "")
+        new_clients = (draft.source or {})["loadedBy"]
+        clients = " ".join(dict.fromkeys(f"{known_clients} {new_clients}".split()))
+        copied = old.source.get("copied") or instruction_files.CLAUDE in new_clients
+        origin = {**old.source, "loadedBy": clients, "copied": copied}
+        files = []  # everywhere, unless both name files
+        if old.files and draft.content.get("files"):
+            files = list(dict.fromkeys([*old.files, *draft.content["files"]]))
+        if files != old.files:
+            wider = Draft({**old.content, "files": files}, old.visibility, source=origin)
+            return save.apply(self.ws, self.writer, wider).record
+        if clients == known_clients and copied == ("copied" in old.source):
+            return old
+        return self._set_source(old, origin)
+
+    def _with_status_of_entry(
+        self, record: Record, entry: Entry, before: Imported | None
+    ) -> Record:
+        """Give a memory the status that its file does, unless a person chose another since."""
+        said_before = "current"
+        if before:
+            said_before = before.status
+        if entry.status == said_before:
+            return self._restored_if_back(record, entry)
+        if record.status == entry.status:
+            return record
+        return self._set_status(record, entry.status)
+
+    def _restored_if_back(self, record: Record, entry: Entry) -> Record:
+        if entry.status == "current" and ledger.was_retired_by_an_import(self.writer.db, record):
+            return self._set_status(record, "current")
+        return record
+
+    def _set_status(self, record: Record, status: str, **more: str) -> Record:
+        registers = {"status": status, **more}
+        if status != "current":
+            registers |= endings.reach_of_import(self.ws, record, self._get(more.get("by")))
+        return self._append(record, _ACTION_FOR[status], registers, _IMPORT)
+
+    def _set_source(self, record: Record, origin: Json) -> Record:
+        """The same content from a new place in its file. A source belongs to a revision."""
+        if record.conflicts:
+            return record  # a new revision would end the conflict unasked
+        registers = {"key": identity(record.content, record.visibility), "content": record.content}
+        origin = {k: v for k, v in origin.items() if k not in ("author", ledger.UNDOES)}
+        return self._append(record, "import", registers, origin)
+
+    def _append(self, record: Record, action: str, registers: Json, origin: Json) -> Record:
+        id = self.writer.append("memory", [record.id], record.visibility, action, registers, origin)
+        return self._get(id) or record
+
+    def _decision(self, near: Place, reference: str) -> str | None:
+        """The id of the ADR in the same folder that has this file name or number."""
+        for place in (*self.decisions, *self.earlier):
+            origin, path = place
+            is_near = origin == near[0] and adr_paths.are_filed_together(path, near[1])
+            if is_near and adr_paths.is_named(path, reference):
+                if place in self.decisions:
+                    return self.decisions[place][0]
+                return next(reversed(self.earlier[place]))
+        return None
+
+    def _owner(self, draft: Draft) -> Record | None:
+        db = self.writer.db
+        return self._get(state.owner(db, "memory", str(draft.visibility), key_of(draft)))
+
+    def _get(self, id: str | None) -> Record | None:
+        if not id:
+            return None
+        return memories.get(self.writer.db, id)
+
+    def _report(self, source: Source, line: int, record: Record, outcome: str) -> None:
+        self.report.counts[outcome] += 1
+        item = {"path": source.label, "line": line, "outcome": outcome, "id": record.id}
+        about = {"type": record.type, "title": record.title, "visibility": record.visibility}
+        self.report.items.append({**item, **about, "status": record.status})

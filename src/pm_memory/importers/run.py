@@ -1,0 +1,119 @@
+"""`pm import`: a file, a folder or all that can be discovered, into one report."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pm_memory import git
+from pm_memory.capture import inbox
+from pm_memory.errors import PmError, invalid
+from pm_memory.importers import adr_paths, discover, history, past_statements, sources, undo
+from pm_memory.importers.bulk import Report
+from pm_memory.importers.entries import Source
+from pm_memory.importers.reading import check_readable
+from pm_memory.importers.reconcile import import_sources
+from pm_memory.importers.records import import_records
+from pm_memory.importers.sources import Located
+from pm_memory.model import parse_choice
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store.workspace import Workspace
+
+
+def import_path(
+    ws: Workspace,
+    path: Path,
+    *,
+    format: str | None = None,
+    dry_run: bool = False,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Report:
+    format = format and parse_choice("as", format, sources.FORMATS)
+    located = sources.locate(ws.project, path)
+    report = Report(dry_run, path=located.path)
+    with _from_root(ws):
+        if located.file.is_dir():
+            import_sources(ws, _in_folder(ws, located.file, format, report), report)
+            return report
+        check_readable(located.file)
+        format = format or sources.format_of(located)
+        if not format:
+            raise invalid(
+                f"{safe_repr(located.path)} has no `Decision` section as an ADR does, and is no "
+                "rules file by its name. To take each of its paragraphs, add `--as rules`."
+            )
+        if format == "records":
+            source = {"kind": "import", "path": located.path, "origin": located.origin}
+            import_records(ws, located.file, source, report, progress)
+        else:
+            import_sources(ws, [_load(ws, located, format)], report)
+    if not (report.counts.total() or report.problems):
+        report.warn(0, sources.NO_DECISION if format == "adr" else "it holds nothing to import")
+    return report
+
+
+def import_discovered(
+    ws: Workspace, *, dry_run: bool = False, with_transcripts: bool = False
+) -> Report:
+    """Import the files that are found, and offer what history teaches in the inbox."""
+    report = Report(dry_run)
+    with _from_root(ws):
+        import_sources(ws, discover.find(ws.project, report), report)
+    if inbox.is_enabled(ws):
+        found = []
+        if with_transcripts:
+            found = past_statements.candidates(ws)
+        try:
+            found += history.candidates(ws.project)
+        except git.GitError as error:
+            report.path = "git history"
+            report.warn(0, f"skipped: {error.message}")
+        report.candidates = inbox.not_offered_yet(ws, found)
+    if report.candidates and not dry_run:
+        inbox.offer(ws, report.candidates)
+        undo.note_candidates(ws.store, report.run, [each.id for each in report.candidates])
+    return report
+
+
+@contextmanager
+def _from_root(ws: Workspace) -> Iterator[None]:
+    """The paths inside a file mean the same wherever the command is run."""
+    cwd, ws.cwd = ws.cwd, ws.project.root
+    try:
+        yield
+    finally:
+        ws.cwd = cwd
+
+
+def _load(ws: Workspace, located: Located, format: str) -> Source:
+    ignored = not located.origin and git.may_be_ignored(ws.project, located.path)
+    return sources.load(ws.project, located, format, ignored=ignored)
+
+
+def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) -> list[Source]:
+    found = []
+    for file in _files_in(folder):
+        report.path = file.relative_to(folder).as_posix()
+        try:
+            located = sources.locate(ws.project, file)
+            kind = format if format and sources.is_prose(file.name) else sources.format_of(located)
+            if kind and kind != "records":
+                found.append(_load(ws, located, kind))
+            if not kind or (kind == "adr" and not found[-1].entries):
+                report.warn(0, f"skipped: {sources.NO_DECISION}")
+            elif kind == "records" and sources.is_document(file.name):
+                report.warn(0, f"skipped: {sources.UNREAD_FORMAT}")
+        except PmError as error:
+            report.refuse(0, error)
+    if not found and not report.problems:
+        raise invalid("that folder holds no ADRs, rules or build files. Name a file instead.")
+    return found
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Its own files, and the ADRs that each have a folder in it."""
+    files = list(folder.iterdir())
+    for file in folder.glob("*/*"):
+        has_own_folder = adr_paths.filed_as(file.as_posix()).parent.as_posix() == folder.as_posix()
+        if has_own_folder and sources.is_document(file.name):
+            files.append(file)
+    return sorted(filter(Path.is_file, files))

@@ -1,0 +1,132 @@
+"""A memory that someone wants saved, and the checks that make it fit to store."""
+
+import unicodedata
+from typing import Any, NamedTuple
+
+from pm_memory.base import paths
+from pm_memory.errors import PmError, invalid, required
+from pm_memory.memory_types import TYPES
+from pm_memory.model import (
+    CONTENT_FIELDS,
+    MAX_TITLE,
+    MAX_WHEN,
+    PROJECT_SCOPE,
+    SEVERITIES,
+    VISIBILITIES,
+    Json,
+    Record,
+    clip,
+    parse_choice,
+    parse_type,
+    short_title,
+)
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.redact.spans import UNCLOSED_NOTICE, UNCLOSED_PRIVATE
+from pm_memory.store import memory_rows
+from pm_memory.store.payloads import check_limits
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner
+
+MAX_SCOPES = 8
+
+
+class Draft(NamedTuple):
+    content: Json  # any of model.CONTENT_FIELDS; None and "" mean "not given"
+    visibility: str | None = None
+    supersedes: tuple[str, ...] = ()
+    source: Json | None = None  # added to what the connection says: task, path, line, …
+    revises: str | None = None  # the memory that this rewrites, even under a new title
+    revives: bool = True  # false leaves a retired or superseded memory as it is
+    notes: tuple[str, ...] = ()  # what was left out of it, for the reply
+    # The fingerprints, by id, of the memories that its author saw. If this is given, the save
+    # rewrites no other memory, and none of these that has changed since.
+    seen: dict[str, str] | None = None
+    supersedes_everywhere: bool = False  # even where this branch's work has not arrived
+    copy_of: Record | None = None  # the memory whose view of the code this one takes over
+
+
+def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
+    """The draft validated, redacted and in its stored form. Needs no lock."""
+    content = {field: value for field, value in draft.content.items() if value not in (None, "")}
+    unknown = [field for field in content if field not in CONTENT_FIELDS]
+    if unknown:
+        raise invalid(f"a memory has no field {safe_repr(unknown[0])}.")
+    if "type" not in content:
+        raise required("type")
+    memory_rows.check_types(content)
+    check_limits({**content, "supersedes": list(draft.supersedes), **(draft.source or {})})
+    if len(content.get("when", "")) > MAX_WHEN:
+        raise PmError("TOO_LARGE", f"`when` is over {MAX_WHEN} characters. Use about 25 words.")
+    content = {field: _tidy(value) for field, value in clean(content).items()}
+    content = {field: value for field, value in content.items() if value != ""}
+    if UNCLOSED_PRIVATE in clean.kinds and content.keys().isdisjoint(("summary", "command")):
+        raise PmError("FIELD_REQUIRED", f"nothing is left of `summary`: {UNCLOSED_NOTICE}.")
+    content["type"] = parse_type(content["type"])
+    content["scopes"] = parse_scopes(content.get("scopes", [PROJECT_SCOPE]))
+    if "severity" in content:
+        content["severity"] = parse_choice("severity", content["severity"], SEVERITIES)
+    _check_and_name(content)
+    _make_paths_relative(ws, content)
+    default = TYPES[content["type"]].visibility
+    visibility = parse_choice("visibility", draft.visibility or default, VISIBILITIES)
+    return draft._replace(content=content, visibility=visibility, source=clean(draft.source))
+
+
+def parse_scopes(scopes: list[str]) -> list[str]:
+    names = sorted({unicodedata.normalize("NFC", scope).strip().lower() for scope in scopes})
+    if not names:
+        raise PmError("MEMORY_SCOPES_REQUIRED", "give 1 to 8 `scopes`, such as `project`.")
+    if len(names) > MAX_SCOPES:
+        raise invalid(f"give at most {MAX_SCOPES} `scopes`.")
+    for name in names:
+        plain = all(char.isalnum() or char in "._:/@-" for char in name)
+        if not (name[:1].isalnum() and plain and len(name) <= 64 and ".." not in name):
+            raise invalid(
+                f"{safe_repr(name)} is no scope. Use up to 64 letters, digits and `._:/@-`, "
+                "starting with a letter or digit."
+            )
+    return names
+
+
+def _tidy(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(dict.fromkeys(filter(None, map(_tidy, value))))
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n").strip()
+    return value
+
+
+def _check_and_name(content: Json) -> None:
+    needed = TYPES[content["type"]].needs
+    if needed not in content:
+        raise required(needed)
+    task = content.pop("task", None)
+    if task:
+        content["title"] = clip(task, MAX_TITLE)
+        if len(task) > MAX_TITLE:
+            content["task"] = task
+    if "title" in content:
+        content["title"] = " ".join(content["title"].split())
+        # The title that an untitled memory is shown with does not make it another memory.
+        if content["title"] == short_title(content.get("command") or content["summary"]):
+            del content["title"]
+
+
+def _make_paths_relative(ws: Workspace, content: Json) -> None:
+    def stored(path: str) -> str:
+        return paths.relative(ws.project, ws.cwd, path)
+
+    for field in content.keys() & {"files", "appliesTo"}:
+        content[field] = paths.separated(ws.project.root, content[field])
+    files = [stored(path) for path in content.get("files", ())]
+    for index, target in enumerate(content.get("appliesTo", ())):
+        route = target.startswith("/") and not paths.within(ws.project, target)
+        if not route and paths.looks_like_path(ws.project.root, target):
+            content["appliesTo"][index] = stored(target)
+            files.append(stored(target))
+    if files or "files" in content:
+        content["files"] = list(dict.fromkeys(files))
+    if "folder" in content:
+        content["folder"] = stored(content["folder"])
+        if content["folder"] == "**":  # the repository's root
+            del content["folder"]

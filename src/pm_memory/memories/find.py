@@ -1,0 +1,129 @@
+"""Finding memories: ranked entries, then small boosts for what kind of memory each is."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pm_memory.base import paths
+from pm_memory.freshness.check import FreshnessChecker
+from pm_memory.model import Json, Record
+from pm_memory.ranking import weights
+from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.rank import Hit, Question, rank
+from pm_memory.store import memories, traces
+from pm_memory.store.deliveries import deliveries
+from pm_memory.store.workspace import Workspace
+
+
+class Condition(NamedTuple):
+    """Which memories may be returned: SQL on `memories m`."""
+
+    where: str
+    params: tuple[Any, ...] = ()
+
+    def also(self, where: str, *params: Any) -> "Condition":
+        return Condition(f"{self.where} AND {where}", (*self.params, *params))
+
+    def holds_for(self, ws: Workspace, record: Record) -> bool:
+        query = f"SELECT 1 FROM memories m WHERE m.id = ? AND {self.where}"
+        return bool(ws.store_for(record.visibility).value(query, record.id, *self.params))
+
+
+CURRENT = Condition(memories.CURRENT)
+ANY = Condition("1")
+PROJECT = Condition(f"{memories.ACTIVE} AND {memories.IS_MEMORY}")  # what packs and hooks draw on
+
+
+class Result(NamedTuple):
+    record: Record
+    score: float
+    hit: Hit
+
+    @property
+    def confident(self) -> bool:
+        return self.hit.confident
+
+    def as_json(self) -> Json:
+        return {**self.record.as_json(), "score": round(self.score, 4), "confident": self.confident}
+
+
+class Found(NamedTuple):
+    results: list[Result]
+    backlog: int = 0
+
+
+def find_memories(
+    ws: Workspace,
+    question: Question,
+    limit: int,
+    condition: Condition = CURRENT,
+    *,
+    files: list[str] | None = None,
+    confident_only: bool = False,
+) -> Found:
+    corpora = [Corpus(db, "memories m", *condition) for db in ws.stores()]
+    ranking = rank(corpora, question, limit)
+    hits = [hit for hit in ranking.hits if hit.confident or not confident_only][: 2 * limit + 4]
+    results = []
+    for corpus in corpora:
+        own = [hit for hit in hits if hit.corpus is corpus]
+        records = memories.by_entries(corpus.db, (hit.entry for hit in own))
+        pairs = ((records[hit.entry], hit) for hit in own if hit.entry in records)
+        results += [Result(r, hit.score * boost(r, files or []), hit) for r, hit in pairs]
+    if question.heeds_labels:
+        results = _heeding_labels(ws, results, {term.text for term in ranking.query.known})
+        results = [result for result in results if result.confident or not confident_only]
+    return Found(_best(ws, results, limit), ranking.backlog)
+
+
+def _heeding_labels(ws: Workspace, results: list[Result], terms: set[str]) -> list[Result]:
+    """What the person called irrelevant to most of these terms becomes a weak match."""
+    unwanted: dict[str, set[str]] = {}
+    with suppress(sqlite3.OperationalError, OSError):
+        if (ws.project.store_dir / traces.FILE).exists():
+            unwanted = traces.unwanted_cues(deliveries(ws), (r.record.id for r in results))
+    heeded = []
+    for result in results:
+        if len(terms & unwanted.get(result.record.id, set())) > len(terms) / 2:
+            weak = result.hit._replace(confident=False)
+            result = Result(result.record, result.score * weights.LABELLED_IRRELEVANT, weak)
+        heeded.append(result)
+    return heeded
+
+
+def _best(ws: Workspace, results: list[Result], limit: int) -> list[Result]:
+    """The top results with their freshness, looking at no more files than it must."""
+    checker, chosen = FreshnessChecker(ws), list[Result]()
+    for result in sorted(results, key=lambda result: -result.score):
+        if len(chosen) >= limit and result.score <= chosen[limit - 1].score:
+            break
+        record = checker.annotate(result.record)
+        chosen.append(
+            Result(record, result.score * (weights.STALE if record.is_stale else 1), result.hit)
+        )
+        chosen.sort(key=lambda result: -result.score)
+    return chosen[:limit]
+
+
+def boost(record: Record, files: list[str]) -> float:
+    recency: float = 0.5 ** (_age(record) / weights.RECENT_HALF_LIFE_DAYS)
+    factor = record.traits.boost * (1 + weights.RECENT * recency)
+    if record.is_automatic:
+        factor *= weights.AUTOMATIC_SUMMARY
+    if record.pinned:
+        factor *= weights.PINNED
+    if record.content.get("evidence") == "observed":
+        factor *= weights.OBSERVED
+    if record.status != "current":
+        factor *= weights.NOT_CURRENT
+    if any(paths.covers(pattern, file) for pattern in record.files for file in files):
+        factor *= weights.NAMED_FILE
+    return factor
+
+
+def _age(record: Record) -> float:
+    """In days. A date in the future, from a wrong clock, earns no more than today's."""
+    year, month, day = map(int, record.updated_at[:10].split("-"))
+    now = time.gmtime()
+    return max((now.tm_year - year) * 365 + (now.tm_mon - month) * 30.4 + now.tm_mday - day, 0)

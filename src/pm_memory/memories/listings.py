@@ -1,0 +1,89 @@
+"""Memories by list rather than by search: all of them, open work, commands, and history."""
+
+import sqlite3
+from contextlib import suppress
+
+from pm_memory.freshness.check import annotate
+from pm_memory.memories import failures, render
+from pm_memory.memory_types import COMMAND, TYPES, of_nature
+from pm_memory.model import MAX_TITLE, Json, Record, parse_type
+from pm_memory.store import memories
+from pm_memory.store.db import LIST, listed
+from pm_memory.store.local import local
+from pm_memory.store.workspace import Workspace
+
+_EVERYDAY_TASKS = ("test", "build", "lint", "check", "typecheck", "format", "dev", "start")
+
+
+def everything(
+    ws: Workspace, types: list[str] | None = None, *, history: bool = False
+) -> list[Record]:
+    """Newest first, without freshness."""
+    where = f"m.type IN {LIST}" if history else f"m.type IN {LIST} AND {memories.CURRENT}"
+    wanted = listed(map(parse_type, types or TYPES))
+    records = [r for db in ws.stores() for r in memories.select(db, f"WHERE {where}", wanted)]
+    return sorted(records, key=lambda record: (record.updated_at, record.id), reverse=True)
+
+
+def with_title(ws: Workspace, title: str) -> Record | None:
+    """The one current memory that an index names so."""
+    title = " ".join(render.unquoted(title[:MAX_TITLE]).split()).strip('"`')
+    title = title.encode(errors="replace").decode()
+    if not title:
+        return None
+    found = [record for db in ws.stores() for record in memories.titled(db, title)]
+    return found[0] if len(found) == 1 else None
+
+
+def open_work(ws: Workspace, limit: int) -> list[Record]:
+    types = reversed(of_nature("work"))  # questions come before todos
+    found = [r for type in types for db in ws.stores() for r in memories.of_type(db, type, limit)]
+    return annotate(ws, found[:limit])
+
+
+def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
+    """Commands that pass (observed before claimed), that last failed, and that nobody has run."""
+    conditions = {
+        "results": "m.weight > 0",
+        "failing": f"m.weight = 0 AND {memories.field('exitCode')} != 0",
+        "unverified": f"m.weight = 0 AND {memories.field('exitCode')} IS NULL",
+    }
+    failed_here = failures.failed_here(ws)
+    failed_ids = {record.id for record in failed_here}
+    groups = {}
+    for name, condition in conditions.items():
+        clause = (
+            f"WHERE {memories.ACTIVE} AND m.type = '{COMMAND.name}' AND {condition} "
+            f"ORDER BY {_order_of(name)}, m.id LIMIT ?"
+        )
+        found = [record for db in ws.stores() for record in memories.select(db, clause, limit)]
+        found = [record for record in found if record.id not in failed_ids]
+        if name == "failing":
+            found = [*failed_here, *found]
+        groups[name] = sorted(annotate(ws, found[:limit]), key=lambda record: record.is_stale)
+    return groups
+
+
+def _order_of(group: str) -> str:
+    """Imported commands are all equally new, so those that a newcomer needs come first."""
+    if group != "unverified":
+        return "m.weight DESC, m.updated_at DESC"
+    command, folder = memories.field("command"), f"coalesce({memories.field('folder')}, '')"
+    depth = f"({folder} != '') + length({folder}) - length(replace({folder}, '/', ''))"
+    is_everyday = " OR ".join(f"{command} LIKE '% {task}%'" for task in _EVERYDAY_TASKS)
+    return f"{depth}, ({is_everyday}) DESC, length({command}), {folder}, {command}"
+
+
+def count_commands(ws: Workspace) -> int:
+    query = f"SELECT count(*) FROM memories m WHERE {memories.ACTIVE} AND m.type = ?"
+    return sum(db.value(query, COMMAND.name) for db in ws.stores())
+
+
+def runs(ws: Workspace, record: Record) -> Json:
+    """How often hooks saw a command pass in this clone, and when and where it last did."""
+    with suppress(sqlite3.Error, OSError):
+        query = 'SELECT count, at, "commit" FROM runs WHERE id = ?'
+        row = local(ws).execute(query, (record.id,)).fetchone()
+        if row:
+            return {"runs": dict(zip(("count", "lastAt", "commit"), row, strict=True))}
+    return {}

@@ -1,0 +1,200 @@
+"""Saving a memory: new, as a revision of the same one, or not at all if nothing differs."""
+
+from typing import Literal, NamedTuple
+
+from pm_memory.errors import invalid
+from pm_memory.freshness import anchors, commands
+from pm_memory.memories import echo, endings, render
+from pm_memory.memories.draft import Draft, prepare
+from pm_memory.memories.seen import TitleInUse, require_unchanged
+from pm_memory.memory_types import TASK_SUMMARY
+from pm_memory.model import Json, Record, content_hash, identity, normalise
+from pm_memory.redact.spans import describe_redactions
+from pm_memory.store import guards, memories, state
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
+
+# What a new revision keeps of the last when the save does not mention it.
+_KEPT = ("title", "summary", "when", "topic", "severity", "appliesTo", "files")
+
+
+class Saved(NamedTuple):
+    record: Record
+    outcome: Literal["created", "updated", "unchanged"]
+    was: str | None = None  # its status before, if the save made it current again
+    superseded: tuple[str, ...] = ()
+    redactions: tuple[str, ...] = ()
+    similar: tuple[Record, ...] = ()
+    extras: tuple[Record, ...] = ()
+    notes: tuple[str, ...] = ()  # side effects that the caller may not expect
+
+    def remarks(self) -> list[str]:
+        """Everything that the caller should be told beside the outcome."""
+        remarks = []
+        if self.superseded:
+            remarks.append(f"superseded {', '.join(self.superseded)}")
+        if self.extras:
+            ids = ", ".join(todo.id for todo in self.extras)
+            remarks.append(f"{self.extras[0].visibility} todos {ids}")
+        if self.redactions:
+            remarks.append(describe_redactions(self.redactions))
+        anchored = self.record.anchors.get("files", ())
+        absent = [anchor["path"] for anchor in anchored if anchor.keys() == {"path"}]
+        if absent and self.outcome != "unchanged" and self.record.type != TASK_SUMMARY.name:
+            remarks.append(f"no such file yet: {render.inline(', '.join(absent), 200)}")
+        return [*remarks, *self.notes]
+
+    def as_json(self) -> Json:
+        return {
+            "outcome": self.outcome,
+            "id": self.record.id,
+            "memory": self.record.as_json(),
+            "was": self.was,
+            "superseded": list(self.superseded),
+            "redactions": list(self.redactions),
+            "notes": list(self.notes),
+            "similar": [{"id": other.id, "title": other.title} for other in self.similar],
+        }
+
+
+def save(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
+    """Save a memory, and any `extras` of the same store, in one transaction."""
+    require_writable(ws)
+    clean = Cleaner()
+    draft, *others = (prepare(ws, each, clean) for each in (draft, *extras))
+    with writing(ws, ws.store_for(str(draft.visibility)), clean) as writer:
+        saved = apply(ws, writer, draft)
+        added = tuple(apply(ws, writer, other).record for other in others)
+    return saved._replace(redactions=tuple(dict.fromkeys(clean.kinds)), extras=added)
+
+
+def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
+    """Save a prepared draft inside the caller's transaction."""
+    replaced = [_supersedable(ws, draft, reference) for reference in draft.supersedes]
+    if not replaced:
+        quoted = echo.quoted_memory(ws, draft.content)
+        if quoted:
+            return Saved(quoted, "unchanged")
+    visibility = str(draft.visibility)
+    id = state.owner(writer.db, "memory", visibility, identity(draft.content, visibility))
+    id = id or endings.retired_elsewhere(writer.db, draft.content, visibility)
+    saved = _write(ws, writer, draft, memories.get(writer.db, id or draft.revises or ""))
+    done = [old for old in replaced if _supersede(ws, writer, draft, old, saved.record)]
+    notes = [
+        f"{old.id} was pinned, and this is not" for old in done if old.pinned > saved.record.pinned
+    ]
+    notes += [
+        f"the guard on {old.id} has ended" for old in done if old.id in guards.modes(writer.db)
+    ]
+    notes += [note for old in done for note in endings.notes(ws.require(old.id))]
+    return saved._replace(superseded=tuple(old.id for old in done), notes=(*saved.notes, *notes))
+
+
+def _supersede(ws: Workspace, writer: Writer, draft: Draft, old: Record, successor: Record) -> bool:
+    already = old.status == "superseded" and old.superseded_by == successor.id and not old.conflicts
+    widens = draft.supersedes_everywhere and bool(old.endings)
+    if old.id == successor.id or (already and not widens):
+        return False
+    mark = {"status": "superseded", "by": successor.id}
+    if not draft.supersedes_everywhere:
+        mark |= endings.reach(ws, old, successor)
+    writer.append("memory", [old.id], old.visibility, "supersede", mark)
+    return True
+
+
+def revision(
+    ws: Workspace,
+    content: Json,
+    visibility: str,
+    old: Record | None = None,
+    draft: Draft | None = None,
+) -> Json:
+    """The registers that give a memory this content. `old` is what it was before, if anything."""
+    content = {field: value for field, value in content.items() if value != []}
+    anchored: Json = {}
+    if visibility != "global":
+        anchored = anchors.after_edit(ws, old, content) if old else anchors.take(ws, content)
+        source, supersedes = (draft.source, draft.supersedes) if draft else (None, ())
+        anchored |= anchors.of_source(ws, content, source, supersedes=bool(supersedes))
+    return {"key": identity(content, visibility), "content": content, "anchors": anchored}
+
+
+def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> Saved:
+    visibility = str(draft.visibility)
+    content = _merged(old, draft.content) if old else draft.content
+    registers: Json = {}
+    if not old or content_hash(content) != old.hash:
+        if old:
+            _require_seen(draft, old, content)
+        registers = revision(ws, content, visibility, old, draft)
+    if old and draft.content.get("exitCode") == 0 and commands.has_new_recipe(ws, old):
+        registers["anchors"] = anchors.on_confirming(ws, old, content)
+    if draft.copy_of and visibility != "global":
+        kept = anchors.after_edit(ws, draft.copy_of, content)
+        registers["anchors"] = kept | anchors.of_source(ws, content, None, supersedes=False)
+    was = old.status if old and old.status != "current" and draft.revives else None
+    if not old or was:
+        registers["status"] = "current"
+    if old and not registers:
+        return Saved(old, "unchanged")
+    ids, action = [], "create"
+    if old:
+        ids = [old.id]
+        action = _action(registers)
+    id = writer.append("memory", ids, visibility, action, registers, draft.source)
+    record = memories.get(writer.db, id)
+    assert record is not None
+    if not old:
+        return Saved(record, "created")
+    saved = Saved(record, "updated")
+    if record.status == "current":  # otherwise it has lost to a rival successor
+        saved = saved._replace(was=was)
+    if "reasoning" in old.content and "reasoning" not in content:
+        saved = saved._replace(notes=("the old reasoning is now in its history only",))
+    return saved
+
+
+def _action(registers: Json) -> str:
+    if "content" in registers:
+        return "edit"
+    return "restore" if "status" in registers else "confirm"
+
+
+def _require_seen(draft: Draft, old: Record, content: Json) -> None:
+    if draft.seen is None:
+        return
+    if old.id not in draft.seen:
+        raise TitleInUse(old, content)
+    require_unchanged(old, draft.seen[old.id])
+
+
+def _merged(old: Record, given: Json) -> Json:
+    content = {**{field: old.content[field] for field in _KEPT if field in old.content}, **given}
+    if normalise(content.get("title", "")) == normalise(old.content.get("title", "")):
+        content |= {key: value for key, value in old.content.items() if key == "title"}
+    if "summary" not in given or echo.repeats(old, "summary", given["summary"]):
+        # It says the same, so its reasons and the rest still hold.
+        content = {**old.content, **content}
+        if old.summary:
+            content["summary"] = old.summary
+    if "command" in old.content:
+        content |= _strongest_evidence(old.content, given)
+    return {field: value for field, value in content.items() if value != []}
+
+
+def _strongest_evidence(old: Json, given: Json) -> Json:
+    """A claim or a declaration does not undo what is already known about a command."""
+    agrees = given.get("exitCode") == old.get("exitCode") and old.get("evidence") == "observed"
+    kept = agrees or "exitCode" not in given
+    return {field: old[field] for field in ("exitCode", "evidence") if kept and field in old}
+
+
+def _supersedable(ws: Workspace, draft: Draft, reference: str) -> Record:
+    old = ws.require_memory(reference)
+    require_unchanged(old, (draft.seen or {}).get(old.id))
+    if old.visibility != draft.visibility:
+        raise invalid(
+            f"{old.id} is {old.visibility}, and a {draft.visibility} memory cannot supersede it. "
+            "Save with the same visibility, or retire it."
+        )
+    return old

@@ -1,0 +1,68 @@
+"""Memories that resemble a text. They are only ever offered, and never block a save."""
+
+from pm_memory.memories.find import CURRENT, Condition, Found, find_memories
+from pm_memory.memory_types import TASK_SUMMARY, of_nature
+from pm_memory.model import MAX_TEXT_BYTES, Json, Record, clip
+from pm_memory.ranking import loader, weights
+from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.lexical import Query
+from pm_memory.ranking.rank import Question
+from pm_memory.redact.scrub import redact
+from pm_memory.store import memories
+from pm_memory.store.workspace import Workspace
+
+_MAX = 3
+_GIST_CHARS = 64
+_RARE = 200  # matches. What shares so much of a text's weight shares some of its rarest words.
+_EVENTS = of_nature("event")  # a similar one contradicts nothing
+
+
+def resembling(ws: Workspace, question: Question, limit: int, among: Condition = CURRENT) -> Found:
+    """The memories that are close to a text in meaning, or that have a word of it."""
+    found = find_memories(ws, question, limit, among)
+    return found._replace(results=[r for r in found.results if r.confident or r.hit.keyword.terms])
+
+
+class LookAlikes:
+    """The stricter and faster form, for a save's reply.
+
+    It is made before the save, so that the model works while the store does.
+
+    The model reads only a gist: the whole text would take several times as long as the save.
+    """
+
+    def __init__(self, ws: Workspace, content: Json) -> None:
+        self._ws = ws
+        self._embedder = (
+            None if content["type"] in _EVENTS else loader.load(ws, wait=False).embedder
+        )
+        if self._embedder:
+            self._gist = self._embedder.begin(_gist(content))
+
+    def of(self, record: Record) -> tuple[Record, ...]:
+        if record.type in _EVENTS:
+            return ()
+        db = self._ws.store_for(record.visibility)
+        where = f"{memories.CURRENT} AND {memories.IS_MEMORY} AND m.type != '{TASK_SUMMARY.name}'"
+        corpus = Corpus(db, "memories m", f"{where} AND m.id != ?", (record.id,))
+        query = Query(f"{record.content.get('title', '')} {record.summary[:400]}", [db], None)
+        matches = query.matches(db, query.candidates(corpus, 2 * _MAX, _RARE))
+        likeness = {n: query.coverage(match) / weights.SHARED_WORDS for n, match in matches.items()}
+        if self._embedder:
+            from pm_memory.ranking.semantic import VectorIndex
+
+            space = VectorIndex.of(db, self._embedder)
+            space.load()
+            for entry, cosine in space.nearest(corpus, self._gist.result().vector, _MAX).items():
+                likeness[entry] = max(likeness.get(entry, 0), cosine / weights.GIST_COSINE)
+        alike = sorted((n for n in likeness if likeness[n] >= 1), key=lambda n: -likeness[n])
+        records = memories.by_entries(db, alike[:_MAX])
+        return tuple(records[entry] for entry in alike if entry in records)
+
+
+def _gist(content: Json) -> str:
+    """The title, and the start of the summary if the title says little."""
+    title, summary = (content.get(field) or "" for field in ("title", "summary"))
+    text = title if len(title) > _GIST_CHARS // 2 else f"{title}. {summary}".lstrip(". ")
+    redacted = redact(text[:MAX_TEXT_BYTES], block=False).text
+    return clip(redacted, _GIST_CHARS).encode(errors="replace").decode()

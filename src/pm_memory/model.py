@@ -1,0 +1,268 @@
+"""A memory, its vocabulary, and what makes two memories the same."""
+
+import hashlib
+import json
+import unicodedata
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
+
+from pm_memory.base import paths
+from pm_memory.errors import invalid
+from pm_memory.memory_types import COMMAND, CONSTRAINT, TYPES, MemoryType, Visibility, described
+from pm_memory.redact.safe_text import safe_repr
+
+Json = dict[str, Any]
+Choice = TypeVar("Choice", bound=str)
+
+Status = Literal["current", "resolved", "superseded", "retired"]  # when concurrent, the later wins
+Severity = Literal["low", "medium", "high"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+PROJECT_SCOPE = "project"
+# In the summary of an imported proposal, this follows its status: "On hold, not yet accepted: …".
+UNDECIDED = ", not yet accepted: "
+URI_PREFIX = "pm://memory/"
+
+MAX_TITLE = 300
+MAX_WHEN = 600  # characters: about four times the 25 words that are asked for
+MAX_TEXT_BYTES = 16 * 1024
+MAX_ITEMS = 200
+
+# A memory's content: every field that a revision replaces and that `hash` covers.
+CONTENT_FIELDS: dict[str, type] = {
+    "type": str,
+    "title": str,
+    "summary": str,
+    "reasoning": str,
+    "when": str,  # the tasks, symptoms or changes in which it matters: searched, never shown
+    "topic": str,
+    "severity": str,
+    "appliesTo": list,
+    "files": list,
+    "scopes": list,
+    "command": str,
+    "folder": str,
+    "exitCode": int,
+    "evidence": str,  # of a command: observed by a hook, claimed by a caller, or only declared
+    "task": str,  # a summary's task, where it is too long for the title
+    "conversation": str,  # marks the summary that hooks keep for one conversation
+    "commandsRun": list,
+    "outcome": str,
+}
+_SHORT_NAMES = {entry.short_name: name for name, entry in TYPES.items() if entry.short_name}
+
+
+FreshnessState = Literal["unanchored", "fresh", "changed", "stale"]
+
+
+class Freshness(NamedTuple):
+    state: FreshnessState
+    detail: str = ""
+    branch: str | None = None  # the unmerged branch that the memory was saved on
+    note: str = ""  # the part of `detail` that is worth an agent's tokens
+    needs_decision: bool = False  # it was ended on a branch, and nobody can tell if that is here
+    stored_hash: str = ""  # of the stored wording, if this checkout is shown another
+
+
+class Record(NamedTuple):
+    """One memory as it stands now."""
+
+    id: str
+    content: Json
+    status: Status
+    pinned: bool
+    visibility: Visibility
+    revision: str
+    created_at: str
+    updated_at: str
+    source: Json
+    anchors: Json
+    superseded_by: str | None = None
+    # What contests it: the ids of concurrent revisions, or of rival successors.
+    conflicts: tuple[str, ...] = ()
+    freshness: Freshness | None = None  # set per caller, never stored
+    # Supersessions and retirements that hold only with a branch's work: see store/branches.
+    endings: tuple[Json, ...] = ()
+
+    @property
+    def type(self) -> str:
+        return str(self.content["type"])
+
+    @property
+    def traits(self) -> MemoryType:
+        return described(self.type)
+
+    @property
+    def title(self) -> str:
+        content = self.content
+        return content.get("title") or short_title(content.get("command") or self.summary)
+
+    @property
+    def summary(self) -> str:
+        return str(self.content.get("summary", ""))
+
+    @property
+    def files(self) -> list[str]:
+        return list(self.content.get("files", ()))
+
+    @property
+    def origin(self) -> Json:
+        """Who first wrote it, and where. `source` says the same of its latest text."""
+        origin: Json = self.source.get("created", self.source)
+        return origin
+
+    @property
+    def area(self) -> str:
+        """The top folders of its first file: "." for the root, and "" if it names no file."""
+        return paths.area(self.files[0]) if self.files else ""
+
+    @property
+    def line(self) -> int:
+        """Where in its source it stood, if it was imported. Otherwise 0."""
+        line = self.source.get("line")
+        return line if isinstance(line, int) and 0 < line < 2**31 else 0
+
+    @property
+    def hash(self) -> str:
+        return content_hash(self.content)
+
+    @property
+    def uri(self) -> str:
+        return URI_PREFIX + self.id
+
+    @property
+    def is_severe(self) -> bool:
+        return self.content.get("severity") == "high"
+
+    @property
+    def standing(self) -> int:
+        """Its claim to a place in every pack: 2 if pinned, 1 if a severe constraint, else 0."""
+        if self.pinned:
+            return 2
+        return int(self.is_severe and self.type == CONSTRAINT.name)
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether it is the summary that hooks keep for a conversation."""
+        return "conversation" in self.content
+
+    @property
+    def needs_review(self) -> bool:
+        """Stale by a fault of its own.
+
+        An automatic summary tells what happened, which later changes do not make wrong. A memory
+        from an unmerged branch may be right about that branch's code.
+        """
+        return self.is_stale and not self.is_automatic and not self.is_unmerged
+
+    @property
+    def is_unmerged(self) -> bool:
+        return self.freshness is not None and self.freshness.branch is not None
+
+    @property
+    def is_stale(self) -> bool:
+        return self.freshness is not None and self.freshness.state == "stale"
+
+    def as_json(self) -> Json:
+        data: Json = {
+            "id": self.id,
+            "uri": self.uri,
+            "type": self.type,
+            "title": self.title,
+            "summary": self.summary,
+            "files": self.files,
+            **self.content,
+            "status": self.status,
+            "pinned": self.pinned,
+            "visibility": self.visibility,
+            "hash": self.hash,
+            "revision": self.revision,
+            "createdAt": self.created_at,
+            "updatedAt": self.updated_at,
+            "source": self.source,
+        }
+        if self.freshness:
+            data["freshness"] = _freshness_json(self.freshness)
+        if self.superseded_by:
+            data["supersededBy"] = self.superseded_by
+        if self.conflicts:
+            data["conflict"] = True
+        return data
+
+
+def _freshness_json(freshness: Freshness) -> Json:
+    return {"state": freshness.state, "detail": freshness.detail}
+
+
+def clip(text: str, length: int) -> str:
+    """`text` on one line, cut at a word if it is longer than `length`."""
+    line = " ".join(text.split())
+    if len(line) <= length:
+        return line
+    cut = line[: length - 1]
+    if " " in cut[length // 2 :]:
+        cut = cut.rpartition(" ")[0]
+    return cut + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    if number == 1:
+        return f"1 {noun}"
+    if noun.endswith("y"):
+        return f"{number} {noun[:-1]}ies"
+    return f"{number} {noun}s"
+
+
+def short_title(text: str) -> str:
+    return clip(text, 80)
+
+
+def parse_type(name: str, allowed: tuple[str, ...] = tuple(TYPES)) -> str:
+    spelled = "_".join(name.lower().replace("-", " ").split())
+    return parse_choice("type", _SHORT_NAMES.get(spelled, spelled), allowed)
+
+
+def parse_choice(field: str, value: str, allowed: tuple[Choice, ...]) -> Choice:
+    for choice in allowed:
+        if choice == value.strip().lower():
+            return choice
+    raise invalid(f"`{field}` cannot be {safe_repr(value)}. Use one of: {', '.join(allowed)}.")
+
+
+def source_path(source: Json) -> str | None:
+    """The file of this repository that a rule or decision record was imported from."""
+    is_rule = source.get("kind") == "import" and source.get("format") in ("rules", "adr")
+    if not is_rule or source.get("origin"):
+        return None
+    return source.get("path")
+
+
+def normalise(text: str) -> str:
+    """`text` without differences of case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def content_hash(content: Json) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, str):
+            return " ".join(unicodedata.normalize("NFC", value).split())
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return value
+
+    return digest({field: plain(value) for field, value in content.items()})
+
+
+def identity(content: Json, visibility: str) -> str:
+    """The key that two saves share exactly when they are the same memory."""
+    if content["type"] == COMMAND.name:
+        name = [" ".join(content["command"].split()), content.get("folder", "")]
+    elif "conversation" in content:
+        name = ["conversation", content["conversation"]]
+    else:
+        name = [normalise(content.get("task") or content.get("title") or content["summary"])]
+    return digest([content["type"], name, visibility, sorted(content["scopes"])])[:32]

@@ -1,0 +1,196 @@
+"""Search by meaning: a scan of every entry's vector, then a closer look at a few by token."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from pm_memory.ranking import weights as ranking_weights
+from pm_memory.ranking.backlog import BATCH, embed_entries
+from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.embedder import Embedder, Embedding, Floats, unit
+from pm_memory.store import vectors
+from pm_memory.store.db import LIST, Database, listed
+
+_FEW = 10
+# A search embeds a small backlog whole. Of a large one it takes only the latest saves.
+_SMALL_BACKLOG, _LATEST = 300, 4
+_PATIENCE = 0.5  # seconds that a search allows another process for a text that it has claimed
+
+
+class Probe(NamedTuple):
+    """A query as the vector stages use it."""
+
+    plain: Floats  # the model's own vector
+    vector: Floats  # the weighted mean of `tokens`
+    tokens: Floats
+    weights: Floats
+
+
+class Likeness(NamedTuple):
+    cosine: float  # with the plain vector: it means the same in any store, so the floor uses it
+    focused: float
+    late: float
+
+
+def probe(embedding: Embedding, weights: list[float], centre: Floats) -> Probe:
+    """Stress the query's rare words, and take away what every entry shares."""
+    shares = np.array(weights, np.float32) / np.float32(sum(weights))
+    tokens = unit(embedding.tokens - np.float32(ranking_weights.CENTRING) * centre)
+    return Probe(embedding.vector, unit(shares @ tokens), tokens, shares)
+
+
+class VectorIndex:
+    """One index's vectors in memory. Token vectors stay on disk."""
+
+    def __init__(self, index: Database, embedder: Embedder) -> None:
+        self.index = index
+        self.embedder = embedder
+        self.db = vectors.beside(index)
+        self.waiting: dict[str, list[int]] = {}  # entries with no vector yet, by digest
+        self._count = 0  # of the rows in use
+        self._last_entry = 0
+        self._last_vector = 0
+        self._rows: dict[int, int] = {}  # of each entry
+        self._sum = np.zeros(embedder.size, np.float32)
+        self._matrix = np.empty((0, embedder.size), np.float32)
+        self._ids = np.empty((0, 2), np.int64)  # of each row: its entry, and its stored vector
+
+    @classmethod
+    def of(cls, index: Database, embedder: Embedder) -> "VectorIndex":
+        held: VectorIndex | None = index.cache.get("vector index")
+        if not held or held.embedder is not embedder or held.db is not vectors.beside(index):
+            held = index.cache["vector index"] = cls(index, embedder)
+        return held
+
+    def catch_up(self) -> None:
+        """Take in what any process has saved or embedded since the last search."""
+        self.load()
+        count = self._worth_embedding_now()
+        if count:
+            newest = islice(reversed(self.waiting.values()), count)
+            self.fill([entries[0] for entries in newest])
+
+    def _worth_embedding_now(self) -> int:
+        backlog = len(self.waiting)
+        if self.index.cache.get("long_lived"):
+            # Documents, in a server that embeds them in the background: no call waits for many.
+            return backlog if backlog <= 2 * BATCH else 0
+        return backlog if backlog <= _SMALL_BACKLOG else _LATEST
+
+    def fill(self, entries: Sequence[int]) -> None:
+        with suppress(sqlite3.OperationalError):  # a full disk leaves them to keyword search
+            embed_entries(self.index, self.embedder, entries, patience=_PATIENCE)
+        self._load_new_vectors()
+        if self.waiting:
+            self._forget_deleted(entries)
+
+    def _forget_deleted(self, entries: Sequence[int]) -> None:
+        alive = self.index.column(f"SELECT n FROM entries WHERE n IN {LIST}", listed(entries))
+        deleted = set(entries) - set(alive)
+        if not deleted:
+            return
+        for digest, waiting in list(self.waiting.items()):
+            waiting[:] = [entry for entry in waiting if entry not in deleted]
+            if not waiting:
+                del self.waiting[digest]
+
+    def load(self) -> None:
+        """Take in the vectors that exist, and embed nothing."""
+        self._load_new_vectors()
+        query = "SELECT n, digest FROM entries WHERE n > ? ORDER BY n LIMIT 2000"
+        while rows := self.index.execute(query, (self._last_entry,)).fetchall():
+            self._last_entry = rows[-1][0]
+            for entry, digest in rows:
+                self.waiting.setdefault(digest, []).append(entry)
+            self._adopt(f"digest IN {LIST}", listed(digest for _, digest in rows))
+
+    def _load_new_vectors(self) -> None:
+        seen = self._last_vector
+        self._last_vector = self.db.value("SELECT max(n) FROM vectors") or 0
+        if self.waiting and self._last_vector > seen:
+            self._adopt("n > ?", seen)
+
+    def _adopt(self, condition: str, parameter: int | str) -> None:
+        """Give the entries that wait for one of these stored vectors a row each."""
+        query = f"SELECT digest, n, vector FROM vectors WHERE model = ? AND {condition}"
+        ids, packed = [], []
+        for digest, n, vector in self.db.execute(query, (self.embedder.identity, parameter)):
+            for entry in self.waiting.pop(digest, ()):
+                ids.append((entry, n))
+                packed.append(vector)
+        if not ids:
+            return
+        start, end = self._count, self._count + len(ids)
+        if end > len(self._ids):
+            live = self.index.value("SELECT entries FROM entry_totals")
+            room = max(end, live) * 9 // 8 + 256
+            self._matrix = _grown(self._matrix, start, room)
+            self._ids = _grown(self._ids, start, room)
+        self._ids[start:end] = ids
+        self._matrix[start:end] = self.embedder.unpack_vectors(b"".join(packed))
+        self._rows.update((entry, row) for row, (entry, _) in enumerate(ids, start))
+        self._sum += self._matrix[start:end].sum(axis=0)
+        self._count = end
+
+    @property
+    def centre(self) -> Floats:
+        """What all entries have in common. A few entries say little, so it shrinks towards zero."""
+        return self._sum / np.float32(self._count + _FEW)
+
+    def nearest(self, corpus: Corpus, query: Floats, limit: int) -> dict[int, float]:
+        """The closest allowed entries, with their cosines."""
+        cosines = self._matrix[: self._count] @ query
+        entries = self._ids[: self._count, 0]
+        rows = _largest(cosines, 2 * limit)
+        allowed = set(corpus.allowed(entries[rows].tolist()))
+        if len(allowed) < limit and len(rows) < self._count:
+            # The condition is narrow, so rank within what it allows.
+            rows = np.flatnonzero(np.isin(entries, corpus.everything()))
+            rows = rows[_largest(cosines[rows], limit)]
+            allowed = set(entries[rows].tolist())
+        found = zip(entries[rows].tolist(), cosines[rows].tolist(), strict=True)
+        return dict(islice((pair for pair in found if pair[0] in allowed), limit))
+
+    def compare(self, entries: Iterable[int], probe: Probe) -> dict[int, Likeness]:
+        """A closer look at those of `entries` that have vectors."""
+        rows = [self._rows[entry] for entry in entries if entry in self._rows]
+        cosines = (self._matrix[rows] @ np.stack([probe.plain, probe.vector], axis=1)).tolist()
+        ids = self._ids[rows].tolist()
+        late = self._late_interaction([stored for _, stored in ids], probe.tokens, probe.weights)
+        return {
+            entry: Likeness(plain, focused, late.get(stored, focused))
+            for (entry, stored), (plain, focused) in zip(ids, cosines, strict=True)
+        }
+
+    def _late_interaction(
+        self, stored: list[int], query: Floats, weights: Floats
+    ) -> dict[int, float]:
+        """For each query token its best match in the entry, averaged by the tokens' weights."""
+        rows = self.db.execute(
+            f"SELECT * FROM tokens WHERE n IN {LIST}", (listed(stored),)
+        ).fetchall()
+        if not rows:
+            return {}
+        similarities = self.embedder.token_similarities(query, b"".join(row[1] for row in rows))
+        starts = np.cumsum([0, *(len(row[1]) * 2 // self.embedder.size for row in rows[:-1])])
+        scores = np.maximum.reduceat(similarities, starts) @ weights
+        return {row[0]: score for row, score in zip(rows, scores.tolist(), strict=True)}
+
+
+def _largest(values: Floats, count: int) -> np.ndarray:
+    """The places of the `count` largest values, largest first."""
+    if len(values) > count:
+        rows = np.argpartition(values, -count)[-count:]
+    else:
+        rows = np.arange(len(values))
+    return rows[np.argsort(-values[rows], kind="stable")]
+
+
+def _grown(array: np.ndarray, used: int, rows: int) -> np.ndarray:
+    larger = np.empty((rows, array.shape[1]), array.dtype)
+    larger[:used] = array[:used]
+    return larger

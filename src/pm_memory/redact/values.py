@@ -1,0 +1,256 @@
+"""Reading the value after a label, and judging what it looks like."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pm_memory.redact.words import is_term
+
+# Judging only the head of a value keeps the work for each label constant.
+HEAD = 160
+
+_QUOTED = re.compile(
+    r"""\\"((?:[^"\\\n]|\\[^"\n]){0,4096}+)\\"
+      | (?:[bru@$]|)(?:"{3}([^"\n]{1,4096}+)"{3}
+      | "((?:[^"\\\n]|\\.){0,4096}+)" | '((?:[^'\\\n]|\\.){0,4096}+)')
+      | `([^`\n]{0,4096}+)` | “([^“”\n]{0,256}+)” | ‘([^‘’\n]{0,256}+)’ | 「([^「」\n]{0,256}+)」
+      | \*\*([^*\s]{1,256}+)\*\*""",
+    re.VERBOSE,
+)
+# A bare value may hold any symbol, so it ends only where the next field clearly begins.
+_BARE = re.compile(
+    r"""(?:[^\s"'`\\&;,<\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7af\uff00-\uffef]++
+        | ["'](?=[A-Za-z0-9]{2}) | \\(?![nr"]) | <(?!/)
+        | [&;,](?![\s&"']|[A-Za-z_][\w.-]{0,30}=|[A-Z][a-z]{2,12}\ [A-Za-z]{2,12}=))*+""",
+    re.VERBOSE,
+)
+_PLACEHOLDER = re.compile(
+    r"""(?:\\?\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:$|[/.:@\[-])
+        | \\?\$[({] | %\w+%$ | %\(?\w*\)?[srv]$ | <[^<>]*>$ | <[A-Za-z_%<-]*$
+        | \{[\w.\[\]'"!:()]*\}$
+        | \[[A-Za-z _:-]*\]$ | [:@][a-z_]+$ | __\w+__$ | ![A-Za-z]+$ | ENC[\[(] | \#\{
+        | (?:op|vault|ssm|env|file|arn|secretsmanager|ref\+\w+): | [\W_]*$
+        | (?i:(?:your|insert|enter|replace)[-_ ][a-z_ -]*$
+          | (?:my|some|the|an?)[-_ ](?:[a-z]+[-_ ])?(?:key|token|password)$
+          | (?:[a-z]+[-_ ])*(?:here|placeholder|example|redacted|dummy|fake|sample)$
+          | (?:change[-_]?me|replace[-_]?me|todo|tbd|foo|bar|n/a|x+)$))""",
+    re.VERBOSE,
+)
+_GAP_INSIDE = re.compile(r"\$\{|\{\{|\*\*\*|\.\.\.|…|•••|-[xX]{4,}$|_[xX]{4,}$|<[a-z][a-z_-]{2,}>")
+_LITERAL = frozenset("true false none null nil undefined yes no on off required optional".split())
+_GENERIC = frozenset("password passwd pass pwd pw passphrase token key apikey api-key".split())
+_LOCATION = re.compile(
+    r"[a-z][a-z0-9+]*://|(?:~|\.{1,2}|)/[a-z._][a-z0-9._-]*(?:/|$)|~/|[A-Z]:\\"
+    r"|[a-z_.][a-z0-9_.-]*(?:/[a-z0-9_.*-]+)+/?$|[a-z0-9_./-]*\.[a-z]{2,4}(?::\d+)?$"
+    r"|[\w./-]*\.(?:md|py|[jt]sx?|go|r[bs]|java|kt|cs|txt|json|ya?ml|toml|env|pem|key|p12|p8|kdbx)$"
+)
+_CODE = re.compile(
+    r"[(\[{*&!]*(?:[A-Za-z_$][\w$]*(?:\??\.|::|->))*(?:[A-Za-z_]+\d{0,3}[A-Za-z_]*!?[(\[<]"
+    r"(?:$|[\"'(\[]|[\w.*=,:+\[\] -]*(?:[)\]>\"'(]|$)[\w.:()\[\]]*$))"
+    r"|[(\[{*&]*(?:[a-z_][A-Za-z_]*\d*|[A-Z][A-Za-z_]*)(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?$"
+    r"|[(\[{][\w.,()\[\]]*$"
+)
+_ABOUT_SECRETS = re.compile(r"pass|pwd|pw\b|secret|token|key|cred|auth", re.IGNORECASE)
+_PATTERN = re.compile(r"\(\?[:=!P]|a-z|0-9|\[\^|^(?:\\x\w\w){2}|^#[0-9a-fA-F]{6}$")
+_NAME = re.compile(r"[A-Za-z_. -]+|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
+_UNSPEAKABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{6}|q[^ul]|.{21}")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_NOT_A_LETTER = re.compile(r"[\d!@#$%^&*+~]")
+_FLAG = re.compile(r"-[A-Za-z]{1,4}\d*$|-[A-Za-z][a-z_.]*\d*(?:$|=)|--[a-z0-9-]*(?:$|=)")
+_HEX = re.compile(r"[0-9a-fA-F-]{16,}")
+_NUMBER = r"v?\d{1,4}(?:\.(?:\d{1,4}|[x*])){0,3}(?:[-.+]?(?:a|b|rc|alpha|beta|dev|post|pre)\.?\d*)?"
+_VERSION = re.compile(
+    rf"""(?=.*\d\.\d+\.[\dx*]|.*[<>=~]=|.*[\^~<>]\d+\.|v\d+\.)
+         (?:@?[A-Za-z][\w./\[\]-]*?(?=[<>=!~@:]|-v?\d+\.))?
+         (?:(?:[<>=!~]=|[<>^~=@:-])[\^~]?)?{_NUMBER}(?:[, ]{{1,2}}[<>=!~]{{1,2}}{_NUMBER})*""",
+    re.VERBOSE,
+)
+_PACKAGE_SOURCE = re.compile(r"latest|(?:workspace|catalog):[*^~\d.]*|(?:npm|github):\S+[/@]\S+")
+# A whole regular expression, one with a range of lengths, or a type in GraphQL.
+_SHAPE = re.compile(r"\^.*[\]})][*+]?\$|.*(?:[\].)]|\\[a-zA-Z])\{\d+,\d*\}?\$?|(?:String|ID|Int)!")
+_RULE_PART = re.compile(r"[a-z_]+(?:[:=(][\w.:=-]*\)?)?|\d{1,4}")
+_RULE_WORDS = frozenset(
+    """required optional nullable sometimes omitempty confirmed string min max len length minlength
+    maxlength min_length max_length between size digits gte lte""".split()
+)
+_WORD_IN_TEXT = re.compile(r"""(?:(?<![^\s(:=,])|(?<=[^\0-~]))(?![(:=,])[!-~“‘「]""")
+_WITH_DIGITS = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+)?\d+[a-z]*")
+_SHORT_WORD = re.compile(r"(?:To|Of|In|On|By|Id|Is|At|As|Or|No|Up|Db)(?![a-z])")
+_ACCOUNT_THEN_PASSWORD = re.compile(r"[a-z_]+[:=](?!//)")
+_MAIL_ADDRESS = re.compile(r"[\w.+-]*@[\w-]+\.[a-z.]{2,}")
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    text: str
+    quoted: bool
+
+
+def read_value(text: str, position: int) -> Value:
+    """The quoted string or bare word at `position`. A long bare word is read as far as `HEAD`."""
+    quoted = _QUOTED.match(text, position)
+    if quoted:
+        start, end = quoted.span(quoted.lastindex or 0)
+        return Value(start, end, text[start : min(end, start + HEAD)], True)
+    if text[position : position + 1] in ("'", '"') and text[position + 1 : position + 2].isalnum():
+        position += 1  # A quote that was never closed, as in cut output.
+    word = _trim(text[position : _bare_end(text, position, position + HEAD)])
+    return Value(position, position + len(word), word, False)
+
+
+def words_between(text: str, start: int, end: int) -> Iterator[Value]:
+    """Each value that starts in this part of a sentence."""
+    position = start
+    for word in _WORD_IN_TEXT.finditer(text, start, end):
+        if word.start() >= position:
+            value = read_value(text, word.start())
+            yield value
+            if not _ACCOUNT_THEN_PASSWORD.match(value.text):
+                position = value.end
+
+
+def whole_end(text: str, value: Value) -> int:
+    """Where a value that was judged secret really ends."""
+    if value.quoted or _bare_end(text, value.start, value.start + HEAD) < value.start + HEAD:
+        return value.end
+    return _bare_end(text, value.start, len(text))
+
+
+def _bare_end(text: str, start: int, limit: int) -> int:
+    word = _BARE.match(text, start, limit)
+    return word.end() if word else start
+
+
+def _trim(word: str) -> str:
+    """Drop the punctuation that belongs to the sentence or the code around a value."""
+    if word.endswith("..."):
+        return word
+    closers = "".join(close for opener, close in ("()", "[]", "{}") if opener not in word)
+    return word.rstrip(".,;:?" + closers)
+
+
+def is_placeholder(value: str) -> bool:
+    return value.lower() in _LITERAL or bool(_PLACEHOLDER.match(value) or _GAP_INSIDE.search(value))
+
+
+def is_version(value: str) -> bool:
+    """A version or a range of them, alone or after a package: `^4.0.1`, `numpy==1.26.4`."""
+    return bool(_VERSION.fullmatch(value) or _PACKAGE_SOURCE.fullmatch(value))
+
+
+def is_rule(value: str) -> bool:
+    """What a value must be like, in place of one: `required|min:8`, `required,min=8,max=72`."""
+    if _SHAPE.fullmatch(value):
+        return True
+    parts = re.split(r"[|,;]", value.lower())
+    known = sum(re.split(r"[:=(]", part)[0] in _RULE_WORDS for part in parts)
+    return known > 1 or (known == 1 and all(map(_RULE_PART.fullmatch, parts)))
+
+
+def is_location(value: str) -> bool:
+    return bool(_LOCATION.match(value)) and not is_random(value)
+
+
+def is_flag(value: str) -> bool:
+    return bool(_FLAG.match(value))
+
+
+def is_code(value: str) -> bool:
+    """A call, a subscript or an attribute: something that fetches the secret."""
+    return bool(_CODE.match(value)) and (not is_random(value) or value.endswith("Key"))
+
+
+def is_member_name(value: str) -> bool:
+    """Words with a language's sigil: `#ensureGitAuth`, `@currentUser`, `Session#refresh`."""
+    found = re.fullmatch(r"(?:this\.|[A-Z][A-Za-z]*)?[#@$]{1,2}([A-Za-z_]+)(?:\(\))?", value)
+    return found is not None and word_share(value) > 0.7 and not is_random(found[1])
+
+
+def is_pattern(value: str) -> bool:
+    """A regular expression, escaped bytes or a colour, as lexers assign to a `token`."""
+    return bool(_PATTERN.search(value))
+
+
+def is_reference(value: str) -> bool:
+    """The name of a secret, such as `db_password` or `STRIPE_KEY`, in place of its value."""
+    if not _NAME.fullmatch(value) or is_random(value):
+        return False
+    if value.isupper() and "_" in value:
+        return True
+    if value.isalpha() and value.islower() and len(value) > 8:
+        # `supersecret` is a password; `password` and `credentials` are not.
+        return value in ("passphrase", "credential", "credentials", "passwords")
+    return bool(_ABOUT_SECRETS.search(value))
+
+
+def is_stand_in(value: str) -> bool:
+    """The narrower test for where no variable can stand: `-pSecret` is a password, `-pPASS` not."""
+    if value.lower() in _GENERIC:
+        return True
+    return is_reference(value) and (value.isupper() or "_" in value or " " in value)
+
+
+def word_share(value: str) -> float:
+    """How much of a string is made of pronounceable words, as identifiers and paths are."""
+    size = sum(map(str.isalnum, value))
+    spoken = sum(len(word) for word in _WORD.findall(value) if not _UNSPEAKABLE.search(word))
+    return spoken / size if size else 1.0
+
+
+def is_random(value: str) -> bool:
+    """Mixed case in an order that no person would choose."""
+    if len(value) < 12 or value.islower() or value.isupper() or " " in value:
+        return False
+    if sum(map(str.isupper, value)) * 6 < len(value):
+        return False
+    # Now and then chance spells words, but it still changes case far more often than names do.
+    return word_share(value) < 0.55 or len(_PIECE.findall(value)) * 2.6 > len(value)
+
+
+def is_hex(value: str) -> bool:
+    return bool(_HEX.fullmatch(value))
+
+
+def is_coined(value: str) -> bool:
+    """Made up rather than said: letters with digits or symbols, like `hunter2` or `p@ss!word`."""
+    if len(value) < 5 or not any(map(str.isalpha, value)) or is_term(value):
+        return False
+    return bool(_NOT_A_LETTER.search(value.rstrip("!"))) or is_random(value)
+
+
+def reads_as_words(value: str) -> bool:
+    """A long name such as `20260114093012_AddS3KeyToUsers`, where the digits only look random."""
+    pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)
+    words = [piece for piece in pieces if len(piece) >= 3 and not _UNSPEAKABLE.search(piece)]
+    capitalised = sum(word.istitle() for word in words)
+    if capitalised >= 2 and re.search(r"20\d{6}", value):  # chance seldom spells a date
+        return True
+    if capitalised < 4:
+        return False
+    in_words = sum(map(len, [*words, *_SHORT_WORD.findall(value)]))
+    return in_words >= 0.75 * sum(map(len, pieces))
+
+
+def is_password_like(value: str) -> bool:
+    """Odd enough to be taken for a password among other words: `Tr0ub4dor`, not `OAuth2Client`."""
+    if len(value) < 8 or not value.isascii() or " " in value or not re.search(r"\d", value):
+        return False
+    has_symbol = bool(re.search(r"[!@#$%^&*]", value))
+    if not is_coined(value) or not (has_symbol or value not in (value.lower(), value.upper())):
+        return False
+    other_things = (is_placeholder, is_location, is_code, is_flag, is_version, is_rule, is_hex)
+    if any(check(value) for check in other_things):
+        return False
+    if _MAIL_ADDRESS.fullmatch(value) or _ACCOUNT_THEN_PASSWORD.match(value):
+        return False
+    is_name = all(map(is_term, _WITH_DIGITS.findall(value))) and word_share(value) > 0.3
+    return has_symbol or not is_name
+
+
+def is_unmistakable(value: str) -> bool:
+    """A secret even on a weak hint: like a password, and with none of the punctuation of code."""
+    if re.search(r"[:/\\()\[\]{}<>]", value) or re.search(r"_.*_|\..*\.", value):
+        return False
+    return is_password_like(value) and not is_pattern(value) and not reads_as_words(value)

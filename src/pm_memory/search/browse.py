@@ -1,0 +1,133 @@
+"""Browsing memories: the newest that pass some filters, or the best for what is being typed."""
+
+import math
+import re
+from typing import NamedTuple
+
+from pm_memory.freshness.check import annotate
+from pm_memory.freshness.states import STATES, FreshnessCache
+from pm_memory.memories.find import Condition, find_memories
+from pm_memory.model import STATUSES, Record, parse_choice, parse_type
+from pm_memory.ranking import loader
+from pm_memory.ranking.rank import Question
+from pm_memory.search import ladder
+from pm_memory.store import memories
+from pm_memory.store.db import LIST, listed
+from pm_memory.store.workspace import Workspace
+from pm_memory.text import words
+from pm_memory.text.filler import STOP_WORDS
+
+PAGE_SIZE = 50
+_LAST_WORD = re.compile(r"(?<![\w'’])[^\W\d_]{2,}$")
+
+
+class Filters(NamedTuple):
+    """One that is empty lets all memories pass, except that `status` is then `current`."""
+
+    type: str = ""
+    status: str = ""  # a status, or `any`
+    freshness: str = ""
+    author: str = ""
+
+
+class Page(NamedTuple):
+    """One page of a list."""
+
+    total: int
+    number: int
+    size: int
+
+    @classmethod
+    def nearest(cls, total: int, number: int, size: int) -> "Page":
+        page = cls(total, number, size)
+        return page._replace(number=min(max(number, 1), page.last))
+
+    @property
+    def last(self) -> int:
+        return max(math.ceil(self.total / self.size), 1)
+
+    @property
+    def part(self) -> slice:
+        return slice((self.number - 1) * self.size, self.number * self.size)
+
+
+class Matches(NamedTuple):
+    confident: list[Record]
+    weak: list[Record]
+    completed: str | None  # the query with its last word finished, if that was needed
+    note: str | None  # why the search is less than it could be
+
+
+def newest(
+    ws: Workspace, filters: Filters, number: int, size: int = PAGE_SIZE
+) -> tuple[Page, list[Record]]:
+    """Pinned memories first. Only the page's own records are read and checked."""
+    among = _condition(ws, filters)
+    query = f"SELECT m.standing = 2, m.updated_at, m.id FROM memories m WHERE {among.where}"
+    rows = [row for db in ws.stores() for row in db.execute(query, among.params)]
+    page = Page.nearest(len(rows), number, size)
+    records = [ws.find(id) for _, _, id in sorted(rows, reverse=True)[page.part]]
+    return page, annotate(ws, [record for record in records if record])
+
+
+def matching(ws: Workspace, query: str, filters: Filters) -> Matches:
+    """Never waits for the model: until it has loaded, words alone are matched."""
+    among = _condition(ws, filters)
+    embedder, reason = loader.load(ws, wait=False)
+    query = query[: words.MAX_QUERY]
+    named = ws.find(query)
+    if named and among.holds_for(ws, named):
+        return Matches(annotate(ws, [named]), [], None, None)
+    completed = _with_last_word_finished(ws, query)
+    question = Question(completed or query, embedder, heeds_labels=True)
+    found = find_memories(ws, question, PAGE_SIZE, among)
+    note = ladder.unembedded(found.backlog, "memories")
+    if reason:
+        note = f"Keywords only: {reason}"
+    confident = [result.record for result in found.results if result.confident]
+    weak = [result.record for result in found.results if not result.confident]
+    return Matches(confident, weak, completed, note)
+
+
+def authors(ws: Workspace) -> list[str]:
+    query = f"SELECT DISTINCT {memories.AUTHOR} FROM memories m WHERE {memories.IS_MEMORY}"
+    return sorted({name for db in ws.stores() for name in db.column(query) if name}, key=str.lower)
+
+
+def _condition(ws: Workspace, filters: Filters) -> Condition:
+    among = Condition(memories.IS_MEMORY)
+    if filters.type:
+        among = among.also("m.type = ?", parse_type(filters.type))
+    if filters.author:
+        among = among.also(f"{memories.AUTHOR} = ?", filters.author)
+    status = parse_choice("status", filters.status or "current", (*STATUSES, "any"))
+    if status == "current":
+        among = among.also(memories.CURRENT)
+    elif status != "any":
+        among = among.also(f"{memories.STATUS} = ?", status)
+    if filters.freshness:
+        ids = FreshnessCache.of(ws).ids(parse_choice("freshness", filters.freshness, STATES))
+        # The `+` has SQLite read the list once, and not once for each candidate of a search.
+        among = among.also(f"+m.id IN {LIST}", listed(ids))
+    return among
+
+
+def _with_last_word_finished(ws: Workspace, query: str) -> str | None:
+    """The index matches whole words, so a half-typed one becomes the commonest that it starts."""
+    last = _LAST_WORD.search(query)
+    if not last or last[0].casefold() in STOP_WORDS:
+        return None
+    start, stores = last[0].casefold(), ws.stores()
+
+    def uses(word: str) -> int:
+        counted = "SELECT entries FROM terms WHERE term = ?"
+        return sum(db.value(counted, words.term(word)) or 0 for db in stores)
+
+    if uses(start):
+        return None
+    longer = "SELECT word FROM words WHERE word > ? AND word < ? LIMIT 200"
+    candidates = {word for db in stores for word in db.column(longer, start, start + "\U0010ffff")}
+    best: str | None = max(sorted(candidates - STOP_WORDS), key=uses, default=None)
+    if best is None or not uses(best):
+        return None
+    return query[: last.start()] + best

@@ -1,0 +1,118 @@
+"""Bringing every index and vector up to date, for `pm index` and for a server."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from pm_memory.documents import index as documents
+from pm_memory.documents import tables
+from pm_memory.documents.index import Progress
+from pm_memory.model import Json
+from pm_memory.ranking import loader
+from pm_memory.store import state, transcripts, vectors
+from pm_memory.store.db import Database
+from pm_memory.store.workspace import Workspace
+
+# Vectors outlive their sections, so that switching back to a branch embeds nothing.
+_SPARE_VECTORS = 5000
+_MAX_THREADS = 8
+_LITTLE = 100  # entries: about a second of embedding
+
+
+class _Backlog(NamedTuple):
+    db: Database
+    entries: list[int]
+    last_entry: int  # the newest that was looked at
+
+
+def indexes(ws: Workspace) -> list[Database]:
+    """Every database of this workspace that has a keyword index."""
+    found = ws.stores()
+    if ws.settings.get("documents.enabled"):
+        found.append(tables.database(ws))
+    said = transcripts.existing(ws)
+    if said:
+        found.append(said)
+    return found
+
+
+def backlog(ws: Workspace, identity: str) -> int:
+    return sum(len(vectors.missing(db, identity)) for db in indexes(ws))
+
+
+def update_all(ws: Workspace, progress: Progress | None = None, threads: int | None = None) -> Json:
+    """Keywords first, so that documents can be found while their vectors fill in.
+
+    By default it uses every core, as for a person who waits.
+    """
+    tree = documents.refresh(ws, progress)
+    threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
+    embedded = _embed(ws, _backlogs(ws), threads, progress)
+    if tree is None:
+        return {"embedded": embedded, "notes": []}
+    if embedded:
+        _drop_spare_vectors(tree.db)
+    return {"embedded": embedded, "notes": documents.remarks(tree)}
+
+
+def update_if_little(ws: Workspace, progress: Progress) -> bool:
+    """For a long-lived workspace, after each call. False if there is too much to do beside it."""
+    tree = documents.refresh(ws, progress, lazily=True)
+    if tree and tree.waiting:
+        return False
+    backlogs = _backlogs(ws)
+    if sum(len(each.entries) for each in backlogs) > _LITTLE:
+        return False
+    if _embed(ws, backlogs, 1, progress) and tree:
+        _drop_spare_vectors(tree.db)
+    return True
+
+
+def _backlogs(ws: Workspace) -> list[_Backlog]:
+    """What has no vector, leaving out entries that this connection has dealt with before."""
+    embedder = loader.load(ws).embedder
+    if embedder is None:
+        return []
+    backlogs = []
+    for db in indexes(ws):
+        after = vectors.beside(db).cache.get(f"embedded by {embedder.identity}", 0)
+        last_entry = vectors.last_entry(db)
+        backlogs.append(_Backlog(db, vectors.missing(db, embedder.identity, after), last_entry))
+    return backlogs
+
+
+def _embed(ws: Workspace, backlogs: list[_Backlog], threads: int, progress: Progress | None) -> int:
+    """Returns how many entries that was."""
+    embedder = loader.load(ws).embedder
+    if embedder is None:
+        return 0
+    from pm_memory.ranking.backlog import embed_entries
+
+    total = sum(len(each.entries) for each in backlogs)
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress("Embedding", done, total)
+
+    with ThreadPoolExecutor(threads) as pool:
+        spread = pool.map if threads > 1 else map
+        for db, entries, last_entry in backlogs:
+            embed_entries(db, embedder, entries, advance, spread)
+            vectors.beside(db).cache[f"embedded by {embedder.identity}"] = last_entry
+    return total
+
+
+def _drop_spare_vectors(db: Database) -> None:
+    if vectors.count_unused(db) > _SPARE_VECTORS:
+        vectors.prune(db)
+
+
+def rebuild(ws: Workspace) -> None:
+    for db in ws.stores():
+        with db.transaction():
+            state.rebuild(db)
+        vectors.prune(db)
+    tables.clear(tables.database(ws))

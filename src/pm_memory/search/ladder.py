@@ -1,0 +1,238 @@
+"""The one entry to every search, and to the pack for a task."""
+
+import sqlite3
+from typing import Literal, NamedTuple
+
+from pm_memory.documents import index, offer
+from pm_memory.documents import search as documents
+from pm_memory.documents.cite import Passage
+from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
+from pm_memory.errors import invalid, required
+from pm_memory.memories import last_conversation
+from pm_memory.memories.find import ANY, CURRENT, PROJECT, Condition, Result, find_memories
+from pm_memory.memory_types import TYPES
+from pm_memory.model import Json, parse_type
+from pm_memory.packs import for_task, pack
+from pm_memory.packs import index as pack_index
+from pm_memory.packs.loaded import Loaded
+from pm_memory.ranking import loader
+from pm_memory.ranking.filters import Filter
+from pm_memory.ranking.rank import Question
+from pm_memory.search import tracing
+from pm_memory.store import vectors
+from pm_memory.store.db import LIST, listed
+from pm_memory.store.transcripts import existing
+from pm_memory.store.workspace import Workspace
+from pm_memory.text.resuming import asks_to_resume
+from pm_memory.transcripts import search as transcripts
+
+MEMORY_TYPES = (*TYPES, "entity")
+SEARCH_TYPES = (*MEMORY_TYPES, "doc", "transcript")
+MAX_RESULTS = 50
+_ALIASES = {"docs": "doc", "document": "doc", "documents": "doc", "transcripts": "transcript"}
+_NO_TRANSCRIPTS = "no conversations are imported: `pm transcripts import` does that"
+_DOCS_BESIDE_MEMORIES = 3
+_NO_ROOM = "check free space and permissions"
+_UNREADABLE = f"the document index is out of use: {_NO_ROOM}, or run `pm doctor --fix`"
+
+
+Mode = Literal["lexical", "hybrid", "semantic"]
+
+
+class Search(NamedTuple):
+    mode: Mode
+    reason: str | None  # why it is less than what was asked for
+    results: list[Result]
+    docs: list[Passage]
+    lacks_model: bool = False  # it was wanted, and could not be used
+
+    @property
+    def confident(self) -> bool:
+        return any(r.confident for r in self.results) or any(d.confident for d in self.docs)
+
+    def as_json(self) -> Json:
+        data: Json = {"mode": self.mode}
+        if self.reason:
+            data["reason"] = self.reason
+        data["results"] = [result.as_json() for result in self.results]
+        data["docs"] = [passage.as_json() for passage in self.docs]
+        return data
+
+
+def search(
+    ws: Workspace,
+    query: str,
+    *,
+    types: list[str] | None = None,
+    limit: int = 8,
+    fast: bool = False,
+    history: bool = False,
+    filter: Filter | None = None,
+    graph: bool = True,
+    semantic_only: bool = False,
+    collections: list[str] | None = None,
+    progress: index.Progress | None = None,
+    traced: bool = True,
+) -> Search:
+    """Memories and documents, or only the `types` that are named. Transcripts must be named.
+
+    A `traced` search is a person's own: it heeds their labels, and leaves a trace.
+    """
+    wanted = parse_types(types)
+    collections = require_known(ws.settings, collections or [])
+    if collections and PROJECT_COLLECTION not in collections:
+        wanted = ["doc"]  # memories and transcripts belong to the project
+    if not 1 <= limit <= MAX_RESULTS:
+        raise invalid(f"`limit` must be between 1 and {MAX_RESULTS}.")
+    if "transcript" in wanted and filter:
+        raise invalid("`filter` does not apply to transcripts. Search them without it.")
+    question, reason = ask(ws, query, fast=fast, semantic_only=semantic_only)
+    question.heeds_labels = traced
+    results: list[Result] = []
+    docs: list[Passage] = []
+    reasons = [reason]
+    with index.answering():
+        if not wanted or set(wanted) & set(MEMORY_TYPES):
+            condition = memory_condition(wanted, history, filter)
+            found = find_memories(ws, question, limit, condition)
+            results = found.results
+            if asks_to_resume(query):
+                results = _last_conversation_first(ws, results, condition)
+            reasons.append(unembedded(found.backlog, "memories"))
+        try:
+            tree = index.refresh(ws, progress) if not wanted or "doc" in wanted else None
+            if tree:
+                sections = documents.SectionQuery.of(tree, filter, collections)
+                room = limit if wanted else min(limit, _DOCS_BESIDE_MEMORIES)
+                docs, backlog = documents.find(sections, question, room, weak=bool(wanted))
+                if graph:
+                    docs = _expanded(docs, documents.linked(sections, question, docs, results))
+                reasons.append(_unread(tree.waiting) or unembedded(backlog, "document sections"))
+        except (sqlite3.Error, OSError):  # a cache that is broken must not cost the memories
+            reasons.append(_UNREADABLE)
+    if "transcript" in wanted:
+        said = transcripts.find(ws, question, limit)
+        results = sorted([*results, *said.results], key=lambda result: -result.score)
+        reasons.append(unembedded(said.backlog, "passages") if existing(ws) else _NO_TRANSCRIPTS)
+    if traced:
+        options = {"types": wanted, "limit": limit, "fast": fast, "history": history}
+        tracing.of_search(ws, query, options, results[:limit])
+    shortfall = "; ".join(reason for reason in reasons if reason) or None
+    return Search(mode(question), shortfall, results[:limit], docs[:limit], reason is not None)
+
+
+def _last_conversation_first(
+    ws: Workspace, results: list[Result], condition: Condition
+) -> list[Result]:
+    """In place of other summaries: "where we left off" shares no word with the one it means."""
+    last = last_conversation.find(ws)
+    if not last:
+        return results
+    found = find_memories(ws, Question(last.title), 1, condition.also("m.id = ?", last.id))
+    others = [result for result in results if result.record.type != last.type]
+    return [*found.results, *others] if found.results else results
+
+
+def context(
+    ws: Workspace,
+    task: str,
+    files: list[str],
+    *,
+    limit: int | None = None,
+    max_tokens: int | None = None,
+    filter: Filter | None = None,
+    graph: bool = True,
+    traced: bool = True,
+    dry_run: bool = False,
+) -> pack.Pack:
+    """The pack for a task, with passages of documents in what its memories leave of the budget.
+
+    With neither a task nor files, it is the index that a conversation starts with.
+    A `dry_run` gives the same pack, and leaves no trace.
+    """
+    budget = max_tokens or ws.settings.get("pack.max_tokens")
+    among = _filtered(PROJECT, filter)
+    loaded = Loaded(ws, lambda record: not filter or among.holds_for(ws, record))
+    if not task and not files:
+        return pack_index.build(ws, loaded, budget, limit=limit, with_summaries=True)
+    question = Question(task, _model(ws).embedder, heeds_labels=traced) if task else None
+    with index.answering():
+        built = for_task.build(
+            ws, loaded, question, files, among=among, max_tokens=budget, limit=limit
+        )
+        try:
+            tree = index.refresh(ws)
+            sections = tree and documents.SectionQuery.of(tree, filter)
+            passages = offer.for_pack(sections, question, files, graph=graph) if sections else []
+        except (sqlite3.Error, OSError):
+            passages = []
+    built = for_task.with_documents(ws, built, passages, budget)
+    if traced and not dry_run:
+        tracing.of_context(ws, task, files, built)
+    return built
+
+
+def ask(
+    ws: Workspace, query: str, *, fast: bool = False, semantic_only: bool = False
+) -> tuple[Question, str | None]:
+    """The question, and why there is no model if one was wanted."""
+    if not query.strip():
+        raise required("query")
+    if fast and semantic_only:
+        raise invalid("`fast` uses no model and `semanticOnly` nothing else. Choose one.")
+    if fast:
+        return Question(query), None
+    embedder, reason = _model(ws)
+    return Question(query, embedder, keywords=not (semantic_only and embedder)), reason
+
+
+def _model(ws: Workspace) -> loader.Loaded:
+    loaded, stores = loader.load(ws), ws.stores()
+    if not loaded.embedder:
+        return loaded
+    try:
+        for db in stores:
+            vectors.beside(db)
+    except (sqlite3.OperationalError, OSError):
+        return loader.Loaded(None, f"embeddings cannot be stored: {_NO_ROOM}")
+    return loaded
+
+
+def mode(question: Question) -> Mode:
+    if not question.embedder:
+        return "lexical"
+    return "hybrid" if question.keywords else "semantic"
+
+
+def parse_types(types: list[str] | None) -> list[str]:
+    names = (_ALIASES.get(name.strip().lower(), name) for name in types or ())
+    return [parse_type(name, SEARCH_TYPES) for name in names]
+
+
+def memory_condition(types: list[str], history: bool, filter: Filter | None) -> Condition:
+    condition = ANY if history else CURRENT
+    if types:
+        condition = condition.also(f"m.type IN {LIST}", listed(types))
+    return _filtered(condition, filter)
+
+
+def _filtered(condition: Condition, filter: Filter | None) -> Condition:
+    if not filter:
+        return condition
+    where, params = filter.on_memories()
+    return condition.also(where, *params)
+
+
+def unembedded(count: int, what: str) -> str | None:
+    if not count:
+        return None
+    return f"{count} {what} have no vector yet and match by keyword only (`pm index`)"
+
+
+def _unread(count: int) -> str | None:
+    return f"{count} documents are still being indexed" if count else None
+
+
+def _expanded(docs: list[Passage], linked: list[Passage]) -> list[Passage]:
+    """What a confident result links to comes before weak matches."""
+    return sorted([*docs, *linked], key=lambda passage: not passage.confident)

@@ -1,0 +1,106 @@
+"""The MCP server: a thin front over the Service."""
+
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import anyio
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from pm_memory import __version__
+from pm_memory.base import heap
+from pm_memory.server.answers import Call, Outcome, answer
+from pm_memory.server.service import Service
+from pm_memory.server.supervisor import supervising
+from pm_memory.tools.spec import Tool
+
+_INSTRUCTIONS = (
+    "Project memory: decisions, rules and commands from earlier conversations. "
+    "Call get_project_context when you start a task, and search_memory before you choose or ask. "
+    "Save what the next conversation could not learn from the code. The code outranks memory."
+)
+
+
+def describe(tool: Tool) -> types.Tool:
+    hints: dict[str, Any] = {}
+    # Codex cancels a write unless it is told that the tool stays on this machine.
+    annotations = types.ToolAnnotations(open_world_hint=False)
+    if tool.read_only:
+        annotations.read_only_hint = True
+    else:
+        annotations.destructive_hint = tool.destructive
+    hints["annotations"] = annotations
+    if tool.output_schema:
+        hints["output_schema"] = dict(tool.output_schema)
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=tool.input_schema(), **hints
+    )
+
+
+def build(service: Service) -> Server[Any]:
+    """A server that does its work in this process."""
+
+    async def on_a_thread(call: Call) -> Outcome:
+        return await anyio.to_thread.run_sync(answer, service, call)
+
+    def warm_up_soon() -> None:
+        # A moment later, so that loading the model does not hold up the list of tools.
+        threading.Timer(0.05, service.warm_up).start()
+
+    heap.share_among_threads()
+    return _server(service.tools, on_a_thread, warm_up_soon)
+
+
+def _server(
+    tools: list[Tool], run: Callable[[Call], Awaitable[Outcome]], warm_up: Callable[[], None]
+) -> Server[Any]:
+    listing = types.ListToolsResult(tools=[describe(tool) for tool in tools])
+
+    async def list_tools(ctx: ServerRequestContext[Any], params: Any) -> types.ListToolsResult:
+        warm_up()
+        return listing
+
+    async def call_tool(
+        ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = ctx.session.client_params
+        caller = client.client_info.name[:100] if client else None
+        return _result(await run(Call(params.name, params.arguments or {}, caller)))
+
+    has_ladder = any(tool.ladder_step for tool in tools)
+    return Server(
+        "pm",
+        version=__version__,
+        instructions=_INSTRUCTIONS if has_ladder else None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _result(outcome: Outcome) -> types.CallToolResult:
+    fields: dict[str, Any] = {}
+    if outcome.is_error:
+        fields["is_error"] = True
+    if outcome.structured is not None:
+        fields["structured_content"] = outcome.structured
+    content = types.TextContent(type="text", text=outcome.text)
+    return types.CallToolResult(content=[content], **fields)
+
+
+def serve_stdio(service: Service) -> None:
+    """Here `service` only lists the tools. A worker process answers, with a Service like it."""
+
+    async def run() -> None:
+        async with stdio_server() as (read, write), supervising(service) as supervisor:
+            server = _server(service.tools, supervisor.answer, supervisor.warm_up)
+            await server.run(read, write, server.create_initialization_options())
+
+    service.session = os.environ.get("CLAUDE_CODE_SESSION_ID") or f"pm-{os.urandom(6).hex()}"
+    # Ctrl+C is how Claude Code stops a server. Every write is already on disk.
+    with suppress(KeyboardInterrupt):
+        anyio.run(run)

@@ -1,0 +1,156 @@
+"""Answering tool calls for a connection, whatever carries them."""
+
+import json
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from pm_memory.errors import PmError, invalid
+from pm_memory.model import parse_choice
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.server.pool import Pool
+from pm_memory.store.db import coded_errors
+from pm_memory.store.team_view import TeamWorkspace
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import require_writable
+from pm_memory.text.visible import without_invisible
+from pm_memory.tools.catalog import FOR_THE_TEAM, FORMAT, PROJECT_PATH, tools_for
+from pm_memory.tools.spec import Reply, Tool, parse_arguments
+
+_MAX_PROJECTS = 8
+_UNFINISHED = "Tell the user: running `pm init` once finishes pm's set-up (hooks and the model)."
+
+
+class Service:
+    def __init__(
+        self,
+        start: Path,
+        profile: str = "core",
+        *,
+        read_only: bool = False,
+        remote: bool = False,
+        team_only: bool = False,
+    ) -> None:
+        """With `remote`, callers are on a network: they cannot choose or see host paths."""
+        self.start, self.profile, self.read_only = start, profile, read_only
+        self.remote, self.team_only = remote, team_only
+        self.session: str | None = None
+        self._known = {tool.name: tool for tool in tools_for(profile)}
+        self.tools = [
+            self._as_offered(tool)
+            for tool in tools_for(profile, read_only=read_only)
+            if tool.name in FOR_THE_TEAM or not team_only
+        ]
+        self._pools: dict[str, Pool] = {}  # by `projectPath`
+        self._lock = threading.Lock()
+        self.has_greeted = remote
+        self._closed = False
+
+    def warm_up(self) -> None:
+        """Start loading the model. A fault is left for the first call to report."""
+        with self._lock, suppress(PmError, OSError):
+            if not self._closed:
+                self._pool("").background.wake()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._pools:
+                self._pools.popitem()[1].close()
+
+    def knows(self, name: str) -> bool:
+        return name in self._known
+
+    def call(
+        self,
+        name: str,
+        given: Mapping[str, Any],
+        caller: str | None,
+        *,
+        default_format: str = "markdown",
+    ) -> tuple[Reply, str]:
+        """The reply, and its text in the format that was asked for."""
+        tool = self._known.get(name)
+        if not tool:
+            raise invalid(f"there is no tool {safe_repr(name)} in this profile.")
+        if self.team_only and name not in FOR_THE_TEAM:
+            raise PmError("NOT_SHARED", f"{name} is personal, and this server is the team's.")
+        args = parse_arguments(tool, given)
+        path = args.pop(PROJECT_PATH.name, "")
+        if path and self.remote:
+            raise invalid("`projectPath` cannot be used over HTTP.")
+        format = parse_choice("format", args.pop("format", default_format), FORMAT.choices)
+        with self.workspace(path, to_write=not tool.read_only) as ws:
+            ws.caller, ws.session = caller, self.session
+            if not tool.read_only:
+                require_writable(ws)
+            reply = tool.run(ws, args)
+            if format == "json" or reply.text is None:
+                return reply, reply.as_json()
+            if reply.structured:
+                return reply._replace(content=_visible(reply.data)), without_invisible(reply.text)
+            return reply, without_invisible(reply.text) + self._greeting(ws)
+
+    @contextmanager
+    def workspace(self, path: str = "", *, to_write: bool = False) -> Iterator[Workspace]:
+        with coded_errors():
+            with self._lock:
+                pool = self._pool(path)
+            with pool.lend(to_write=to_write) as ws:
+                yield ws
+            with self._lock:
+                if self._pools.get(path) is pool:
+                    pool.background.wake()
+
+    def load_model_for(self, name: str) -> None:
+        """A save does not wait for the model, and without it names fewer similar memories."""
+        from pm_memory.ranking import loader
+
+        if name in self._known and not self._known[name].read_only:
+            with suppress(PmError), self.workspace() as ws:
+                loader.load(ws)
+
+    def wait_for_indexing(self) -> None:
+        with self._lock:
+            pools = list(self._pools.values())
+        for pool in pools:
+            pool.background.wait_until_done()
+
+    def public(self, text: str) -> str:
+        """`text` as this connection may see it."""
+        return text
+
+    def _as_offered(self, tool: Tool) -> Tool:
+        if not self.remote:
+            return tool
+        return tool._replace(params=tuple(p for p in tool.params if p is not PROJECT_PATH))
+
+    def _greeting(self, ws: Workspace) -> str:
+        from pm_memory.install.presence import is_set_up
+
+        if self.has_greeted:
+            return ""
+        self.has_greeted = True
+        if is_set_up(ws.project):
+            return ""
+        return f"\n{_UNFINISHED}"
+
+    def _pool(self, path: str) -> Pool:
+        # Opening a database again would re-create a repository that has been moved.
+        if path in self._pools and not self._pools[path].project.root.is_dir():
+            self._pools.pop(path).close()
+        if path not in self._pools:
+            kind = TeamWorkspace if self.team_only else Workspace
+            ws = kind.open(self.start / Path(path).expanduser(), source="agent")
+            ws.read_only, ws.long_lived = self.read_only, True
+            if len(self._pools) >= _MAX_PROJECTS:
+                oldest = next(name for name in self._pools if name)
+                self._pools.pop(oldest).close()
+            self._pools[path] = Pool(ws)
+        return self._pools[path]
+
+
+def _visible(data: Any) -> Any:
+    return json.loads(Reply(data).as_json())

@@ -1,0 +1,90 @@
+"""The process that does a stdio server's work. `supervisor.py` starts it, and says why.
+
+It reads one JSON message a line: a numbered call, or the word to finish. It answers each call with
+its number and its outcome, in whatever order they end.
+"""
+
+import gc
+import json
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from pm_memory.base import children, heap
+from pm_memory.server.answers import Call, answer
+from pm_memory.server.pool import MAX_CALLS
+from pm_memory.server.service import Service
+
+FINISH = "finish"
+
+
+class Options(NamedTuple):
+    """What a worker needs to make the same Service as its server has."""
+
+    start: str
+    profile: str
+    read_only: bool
+    team_only: bool
+    session: str | None
+    is_successor: bool  # an earlier worker has answered this connection
+
+
+class _Worker:
+    def __init__(self, options: Options) -> None:
+        self._service = Service(
+            Path(options.start),
+            options.profile,
+            read_only=options.read_only,
+            team_only=options.team_only,
+        )
+        self._service.session = options.session
+        self._service.has_greeted = options.is_successor
+        self._is_successor = options.is_successor
+        self._replies = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)  # so that nothing that a library prints gets among the replies
+        self._sending = threading.Lock()
+
+    def run(self) -> None:
+        self._service.warm_up()
+        with ThreadPoolExecutor(2 * MAX_CALLS, "pm-call") as calls:
+            for line in sys.stdin.buffer:
+                if not line.endswith(b"\n"):
+                    break  # the server was killed while it wrote
+                message = json.loads(line)
+                if message == FINISH:
+                    calls.submit(self._finish)
+                else:
+                    number, call = message
+                    calls.submit(self._answer, number, Call(*call))
+            self._exit()
+
+    def _answer(self, number: int, call: Call) -> None:
+        if self._is_successor:  # so that the pause changes no reply
+            self._service.load_model_for(call.tool)
+        line = json.dumps([number, answer(self._service, call)]).encode() + b"\n"
+        with self._sending:
+            self._replies.write(line)
+            self._replies.flush()
+
+    def _finish(self) -> None:
+        self._service.wait_for_indexing()
+        self._exit()
+
+    def _exit(self) -> None:
+        """A write that is under way is lost whole, and nobody is left to be told of it."""
+        try:
+            self._service.close()
+        finally:
+            os._exit(0)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C ends the server, and that ends this
+    gc.set_threshold(50_000)
+    children.prepare()
+    heap.share_among_threads()
+    _Worker(Options(*json.loads(sys.argv[1]))).run()

@@ -1,0 +1,110 @@
+"""One sync, from the address that was asked for to the report."""
+
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from pm_memory import git
+from pm_memory.base import config, sync_lock
+from pm_memory.errors import invalid
+from pm_memory.memories import conflicts
+from pm_memory.store import oplog, remnants, unfinished
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import require_writable
+from pm_memory.sync import approval
+from pm_memory.sync.address import locate
+from pm_memory.sync.holdings import Holdings
+from pm_memory.sync.remote import Raced, Remote, failed
+from pm_memory.sync.report import Report
+from pm_memory.sync.segments import Segment
+from pm_memory.sync.transfer import Progress, Transfer
+
+_ATTEMPTS = 12
+
+
+class Options(NamedTuple):
+    dry_run: bool = False
+    repair: bool = False  # read every segment again, and remove the damaged ones
+    wait: float = 120  # seconds, for another sync in this clone
+    announce: Callable[[str], None] | None = None  # told what a first sync is about to send
+    progress: Progress | None = None
+    compact: bool = False  # merge the remote's small segments
+    automatic: bool = False  # nobody asked for it, so it goes only where a person has synced
+    branch: str | None = None  # a new value for the setting `sync.branch`
+
+
+def sync(ws: Workspace, address: str | None = None, options: Options | None = None) -> Report:
+    """Sync with a remote: by default the one last used, else git's `origin`."""
+    options = options or Options()
+    require_writable(ws)
+    ws.project.require_git_folder()
+    if options.dry_run and options.repair:
+        raise invalid("a repair cannot be a dry run. A plain dry run names the damaged segments.")
+    if options.dry_run and options.compact:
+        raise invalid("compaction cannot be a dry run. Leave out one of the two.")
+    remote, setting = locate(ws, address, options.branch)
+    with sync_lock.lock(ws.project, options.wait):
+        if options.automatic:
+            approval.require(ws, remote)
+        report = Report(remote.label, remote.kind, options.dry_run)
+        report.first = Holdings(ws.store, remote.identity).first
+        try:
+            _exchange(ws, remote, options, report)
+        finally:
+            unfinished.finish_sync(ws.store, ws.project)
+            if ws.store.meta(oplog.PURGE_UNFINISHED):
+                remnants.remove(ws.store, ws.project)
+        if not options.dry_run and not options.automatic:
+            approval.record(ws.project, remote)
+            _remember(ws, "sync.remote", setting)
+            _remember(ws, "sync.branch", options.branch)
+    if report.first and setting.startswith("./"):
+        _warn_if_ignored(ws, setting, report)
+    report.conflicts = conflicts.count(ws.store)
+    return report
+
+
+def _exchange(ws: Workspace, remote: Remote, options: Options, report: Report) -> None:
+    transfer = Transfer(ws, remote, report, options.progress)
+    sources = [Transfer(ws, source, report, options.progress) for source in remote.sources]
+    try:
+        if options.dry_run:
+            _retrying(remote, lambda: transfer.preview(sources))
+            return
+        for source in sources:
+            _retrying(source.remote, source.receive_only)
+        if report.first:
+            transfer.announce = options.announce
+        _retrying(remote, lambda: transfer.run(repair=options.repair))
+        if options.compact:
+            _retrying(remote, transfer.compact)
+    finally:
+        if any(each.met_purged_text for each in (transfer, *sources)):
+            remnants.remove_fetched(ws.store, ws.project)
+
+
+def _retrying(remote: Remote, attempt: Callable[[], None]) -> None:
+    for number in range(1, _ATTEMPTS + 1):
+        try:
+            attempt()
+            return
+        except Raced as race:
+            if number == _ATTEMPTS:
+                raise failed(remote.label, str(race), "Nothing was lost. Try again.") from None
+            time.sleep(random.uniform(0, min(0.05 * 2**number, 1.5)))
+
+
+def _remember(ws: Workspace, name: str, value: str | None) -> None:
+    if value is not None and value != ws.settings.get(name):
+        config.set_personal(ws.project, name, value)
+
+
+def _warn_if_ignored(ws: Workspace, folder: str, report: Report) -> None:
+    with suppress(git.GitError):  # it is only advice, and the sync is done
+        if git.test(ws.project.root, "check-ignore", f"{folder}/{Segment.of([]).name}"):
+            report.warn(
+                f"Git ignores segments in {folder}, so no commit will carry them. "
+                "To share through git, choose another folder, such as ./team-memory."
+            )

@@ -1,0 +1,256 @@
+"""Moving operations between the store and one remote.
+
+Every step can be repeated, and nothing is recorded before it is true. So a sync that is killed,
+or that loses a race, is put right by doing it again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pm_memory.errors import PmError
+from pm_memory.model import counted
+from pm_memory.store import oplog, state
+from pm_memory.store.graph import erase
+from pm_memory.store.ingest import ingest
+from pm_memory.store.log import ops
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, writing
+from pm_memory.sync import segments
+from pm_memory.sync.holdings import Holdings
+from pm_memory.sync.remote import Raced, Remote
+from pm_memory.sync.report import Compacted, Report, announcement, by_item
+from pm_memory.sync.segments import Segment
+
+Progress = Callable[[str, int, int], None]  # takes a label, how much is done, and the total
+
+_READ_AT_ONCE = 64
+_LINES_AT_ONCE = 1500  # in one transaction: few enough that other writers never wait long
+
+
+class Transfer:
+    def __init__(
+        self, ws: Workspace, remote: Remote, report: Report, progress: Progress | None
+    ) -> None:
+        self.remote = remote
+        self.announce: Callable[[str], None] | None = None
+        self.met_purged_text = False  # if so, what was fetched must not be kept
+        self._ws = ws
+        self._db = ws.store
+        self._report = report
+        self._progress = progress
+        self._holdings = Holdings(self._db, remote.identity)
+        self._clean = Cleaner(bulk=True)
+        self._damaged: dict[str, str] = {}  # by segment, what is wrong
+
+    def run(self, *, repair: bool = False) -> None:
+        """Take in the segments that are new, then add some with what the remote lacks."""
+        self._receive(again=repair)
+        self._send(drop_damaged=repair)
+        self._report.damaged = self._damaged
+
+    def receive_only(self) -> None:
+        self._receive(again=False)
+        label = self.remote.label
+        if self._damaged:
+            self._report.warn(f"{label} has {counted(len(self._damaged), 'damaged segment')}.")
+        if self._holdings.with_purged_text():
+            self.met_purged_text = True
+            self._report.warn(
+                f"{label} still holds purged text, and this clone only reads from there. "
+                "It goes when someone who has the purge syncs with it."
+            )
+
+    def preview(self, sources: list["Transfer"]) -> None:
+        """Fill in the report, and change nothing."""
+        there, vanished = self._unread_operations()
+        whole_there = {op.id for op in there if op.payload is not None}
+        ids_there = {op.id for op in there}
+        purged = {target for op in there if op.kind == ops.PURGE for target in op.targets}
+        outgoing = []
+        for op in self._holdings.outgoing(ignoring=vanished).ops:
+            is_there = op.id in whole_there or (op.id in ids_there and op.payload is None)
+            if not is_there and purged.isdisjoint(op.targets):
+                outgoing.append(op)
+        for source in sources:
+            ids_there.update(op.id for op in source._unread_operations()[0])
+        self._report.sent = len(outgoing)
+        self._report.received = len(ids_there) - oplog.count_known(self._db, ids_there)
+        self._report.outgoing = by_item(self._db, outgoing)
+        self._report.damaged = self._damaged
+
+    def compact(self) -> None:
+        """Replace the remote's small segments by full ones with the same lines.
+
+        Only segments that were read here are removed, and only after their lines are there again,
+        so another clone may write meanwhile. To other clones it is new segments with nothing new.
+        """
+        self.run()
+        before = len(self._holdings.known())
+        candidates = self._read(self._holdings.shorter_than(segments.FULL_LINES // 2))
+        small = [segment for segment in candidates if segments.is_small(segment)]
+        merged = segments.merge(small)
+        if len(merged) < len(small):
+            replaced = {segment.name for segment in small} - {segment.name for segment in merged}
+            self.remote.publish(merged, replaced, erase=False)
+            self._take_in(merged)
+            self._holdings.forget(replaced)
+            self.run()  # a purge that came meanwhile must reach the copies too
+        self._report.compacted = Compacted(before, len(self._holdings.known()))
+
+    def _receive(self, *, again: bool) -> None:
+        names = self.remote.names()
+        known = self._holdings.known()
+        self._damaged = {}
+        if again:
+            self._holdings.forget(known)
+            self._take_in(self._read(names))
+        else:
+            self._holdings.forget(known - names)
+            self._take_in(self._read(self._unread(names, known)))
+
+    def _unread(self, names: set[str], known: set[str]) -> set[str]:
+        return (names - known) | (self._holdings.unsound() & names)
+
+    def _unread_operations(self) -> tuple[list[ops.Op], set[str]]:
+        """What the new segments hold, and the names of the known ones that are gone."""
+        names = self.remote.names()
+        known = self._holdings.known()
+        self._damaged = {}
+        found = []
+        for segment in self._read(self._unread(names, known)):
+            for line, data in enumerate(segment.operations(), 1):
+                try:
+                    found.append(ops.parse(data))
+                except PmError as error:
+                    self._damaged.setdefault(segment.name, f"line {line}: {error.message}")
+        return found, known - names
+
+    def _read(self, names: Iterable[str]) -> Iterator[Segment]:
+        """The segments that match their names. The others are noted as damaged."""
+        wanted = sorted(filter(segments.NAME.fullmatch, names))
+        some_vanished = False
+        for start in range(0, len(wanted), _READ_AT_ONCE):
+            fetched = self.remote.read(wanted[start : start + _READ_AT_ONCE])
+            for done, (name, data) in enumerate(fetched, start + 1):
+                if data is None:
+                    some_vanished = True
+                elif isinstance(data, PmError):
+                    self._damaged[name] = data.message
+                else:
+                    yield from self._unpacked(name, data)
+                if self._progress:
+                    self._progress("Reading segments", done, len(wanted))
+        if some_vanished:  # it was replaced, and the listing may have missed the replacement
+            raise Raced("segments keep vanishing")
+
+    def _unpacked(self, name: str, data: bytes) -> Iterator[Segment]:
+        segment = segments.unpack(name, data)
+        if isinstance(segment, PmError):
+            self._damaged[name] = segment.message
+        else:
+            yield segment
+
+    def _take_in(self, incoming: Iterable[Segment]) -> None:
+        with self._db.large_cache():
+            self._take_in_batches(incoming)
+            state.catch_up(self._db)
+
+    def _take_in_batches(self, incoming: Iterable[Segment]) -> None:
+        batch: list[Segment] = []
+        lines = 0
+        for segment in incoming:
+            batch.append(segment)
+            lines += len(segment.lines)
+            if lines >= _LINES_AT_ONCE:
+                state.postpone_refresh(self._db)  # more is likely to follow
+                self._store(batch)
+                batch, lines = [], 0
+        if batch:
+            self._store(batch)
+
+    def _store(self, batch: list[Segment]) -> None:
+        with writing(self._ws, self._db, self._clean) as writer:
+            rewrites = oplog.rewrites(self._db)
+            for segment in batch:
+                operations = segment.operations()
+                refused = dict(ingest(writer, operations, ("team",), refresh=False).refused)
+                held = [op for line, op in enumerate(operations) if line not in refused]
+                self._holdings.record(segment.name, held, sound=not refused)
+                if refused:
+                    self._damaged[segment.name] = _refusals(refused)
+            arrived = list(writer.added)
+            # `catch_up` looks at new operations only, and erased text cannot wait for it.
+            if not oplog.is_behind(self._db) or oplog.rewrites(self._db) != rewrites:
+                state.refresh(self._db, (target for op in arrived for target in op.targets))
+            if erase.needs_sweep(self._db, arrived):
+                erase.sweep(writer)
+        self._warn_of(writer.differing, "has other text there, as after an export was edited")
+        if any(op.kind == ops.PURGE for op in arrived):
+            self.met_purged_text = True
+        self._report.received += len(arrived)
+        self._report.redacted += sum(op.altered for op in arrived)
+
+    def _warn_of(self, ids: list[str], why: str) -> None:
+        if ids:
+            named = ", ".join(sorted(set(ids))[:10])
+            self._report.warn(f"A revision of {named} {why}. Edit the memory to fix its text.")
+
+    def _send(self, *, drop_damaged: bool) -> None:
+        self._warn_of(self._holdings.withheld(), "was redacted on arrival, and is not passed on")
+        tainted = self._holdings.with_purged_text()
+        if tainted:
+            self.met_purged_text = True
+        cleaned = {old.name: self._without_purged_text(old) for old in self._read(tainted)}
+        # One that has to go and cannot be read is sent again from the log.
+        dropped = {name for name in tainted if name not in cleaned}
+        if drop_damaged:
+            dropped.update(self._damaged)
+        self._holdings.forget(dropped)
+        outgoing = self._holdings.outgoing()
+        if self.announce and outgoing.ops:
+            self.announce(announcement(self.remote.label, outgoing.ops))
+            self.announce = None
+        added = list(segments.pack(outgoing.ops))
+        added += [new for name, new in cleaned.items() if name not in dropped]
+        added_names = {segment.name for segment in added}
+        removed = {*tainted, *dropped} - added_names
+        self.remote.publish(added, removed)
+
+        for name in removed | added_names:
+            self._damaged.pop(name, None)
+        self._take_in(added)
+        with self._db.transaction():
+            self._holdings.forget(removed)
+            self._holdings.mark_sent(outgoing)
+            self._db.set_meta("last_sync", ops.timestamp())
+        self._report.removed = sorted(dropped.union(self._report.removed))
+        self._report.sent += len(outgoing.ops)
+        if tainted:
+            self._report.note = (
+                f"Purged text is gone from the segments on {self.remote.label}, and leaves each "
+                f"teammate's store at their next sync. {self.remote.leftovers} may still hold it: "
+                "if it was a secret, change the secret."
+            )
+
+    def _without_purged_text(self, segment: Segment) -> Segment:
+        """Made from the remote's own lines: the log may hold some of them only in altered form."""
+        lines = []
+        for line, op in zip(segment.lines, segment.operations(), strict=True):
+            if self._is_erased(op):
+                lines.append(ops.dumps({**op, "payload": None}))
+            else:
+                lines.append(line)
+        return Segment.of(lines)
+
+    def _is_erased(self, op: Any) -> bool:
+        if not isinstance(op, dict) or not ops.is_name(op.get("id")):
+            return False
+        return oplog.is_erased(self._db, op["id"])
+
+
+def _refusals(refused: dict[int, PmError]) -> str:
+    position, error = next(iter(refused.items()))
+    text = f"line {position + 1} was refused: {error.message}"
+    if len(refused) > 1:
+        text += f" {counted(len(refused) - 1, 'later line')} too."
+    return text

@@ -1,0 +1,103 @@
+"""The YAML or TOML front matter of a document, a rule file or a note."""
+
+import datetime
+import math
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+from pm_memory.model import Json
+
+_YAML_FENCE, _TOML_FENCE = "---", "+++"
+_CLOSING_FENCES = {_YAML_FENCE: ("---", "..."), _TOML_FENCE: ("+++",)}
+_MAX_LINES, _MAX_VALUES = 300, 2000
+_ANY_FIELD = re.compile(r"""^\s*["']?[\w -]+["']?\s*[:=]""", re.M)
+_LOOSE_FIELD = re.compile(r"\s*([\w-]+)\s*:(.*)")
+_FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# The fast loader has no limit on nesting, and a longer text could overflow its stack.
+_MAX_FAST_CHARS = 1000
+
+
+class FrontMatter(NamedTuple):
+    length: int = 0  # in lines from the top of the file, with both fences; 0 if there is none
+    text: str = ""  # what stands between the fences
+    is_yaml: bool = True
+
+    def values(self) -> Json:
+        """The fields as JSON, with numbers and booleans as such. Empty if they are invalid."""
+        try:
+            fields = _as_json(self._load(), iter(range(_MAX_VALUES)))
+        except Exception:  # besides their own errors, the loaders raise those of any value's type
+            return {}
+        return fields if isinstance(fields, dict) else {}
+
+    def as_typed(self) -> Json:
+        """The fields by lower-case name, each value as the text that its author typed."""
+        fields = self._load_as_text() if self.is_yaml else self.values()
+        return {str(name).lower(): value for name, value in fields.items()}
+
+    def _load(self) -> Any:
+        if not self.is_yaml:
+            return tomllib.loads(self.text)
+        if len(self.text) < _MAX_FAST_CHARS:
+            return yaml.load(self.text, _FAST_LOADER)
+        return yaml.load(self.text, yaml.SafeLoader)
+
+    def _load_as_text(self) -> Json:
+        try:
+            fields = yaml.load(self.text, yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError):
+            return _loose_fields(self.text)
+        return fields if isinstance(fields, dict) else {}
+
+
+def find(lines: list[str]) -> FrontMatter:
+    head = lines[:_MAX_LINES]
+    start = next((number for number, line in enumerate(head) if line.strip()), None)
+    if start is None or head[start].strip() not in _CLOSING_FENCES:
+        return FrontMatter()
+    fence = head[start].strip()
+    for end in range(start + 1, len(head)):
+        if head[end].rstrip() in _CLOSING_FENCES[fence]:
+            text = "\n".join(head[start + 1 : end])
+            if not _ANY_FIELD.search(text):
+                break  # prose between two horizontal rules
+            return FrontMatter(end + 1, text, is_yaml=fence == _YAML_FENCE)
+    return FrontMatter()
+
+
+def _loose_fields(text: str) -> Json:
+    """Cursor writes `globs: *.ts`, and people put colons in descriptions. YAML allows neither."""
+    fields: Json = {}
+    name = ""
+    for line in text.split("\n"):
+        field = _LOOSE_FIELD.match(line)
+        if name and line.strip().startswith("- "):
+            if not isinstance(fields[name], list):
+                fields[name] = []
+            fields[name].append(_unquoted(line.strip().removeprefix("- ")))
+        elif field:
+            name = field[1]
+            fields[name] = _unquoted(field[2])
+    return fields
+
+
+def _unquoted(value: str) -> str:
+    return value.strip().strip("\"'")
+
+
+def _as_json(value: Any, budget: Iterator[int]) -> Any:
+    if next(budget, None) is None:  # YAML's aliases can repeat a value without end
+        raise ValueError("too many values")
+    if isinstance(value, dict):
+        return {str(name): _as_json(item, budget) for name, item in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [_as_json(item, budget) for item in value]
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    return value

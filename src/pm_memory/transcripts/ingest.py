@@ -1,0 +1,230 @@
+"""Taking in what was said since the last import."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import IO
+
+from pm_memory.clients.base import Transcript
+from pm_memory.clients.events import Message
+from pm_memory.clients.transcripts import Reading, Repository
+from pm_memory.model import Json, counted, digest
+from pm_memory.store import keywords, vectors
+from pm_memory.store import transcripts as stored
+from pm_memory.store.batches import batches
+from pm_memory.store.db import Database
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, require_writable
+from pm_memory.transcripts import sources
+from pm_memory.transcripts.sources import Source
+
+Progress = Callable[[str, int, int], None]  # takes a label, how much is done and the total
+
+_TAIL = 256
+_MAX_PASSAGES = 40  # of one message. Beyond that it is a pasted log, not something said.
+_BREAKS = (r"\n\s*\n", r"\n", r"[.!?。]\s", r"\s")
+
+
+@dataclass
+class Outcome:
+    dry_run: bool
+    sessions: set[str] = field(default_factory=set)
+    messages: int = 0
+    passages: int = 0
+    redactions: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+
+    def as_json(self) -> Json:
+        return {
+            "dryRun": self.dry_run,
+            "conversations": len(self.sessions),
+            "messages": self.messages,
+            "passages": self.passages,
+            "redactions": dict(self.redactions),
+            "problems": self.problems,
+        }
+
+    def describe(self) -> list[str]:
+        if not self.messages:
+            return ["No new messages."]
+        verb = "Imported"
+        if self.dry_run:
+            verb = "Would import"
+        conversations = counted(len(self.sessions), "conversation")
+        lines = [f"{verb} {counted(self.messages, 'message')} of {conversations}."]
+        if self.redactions:
+            lines.append(f"Redacted: {', '.join(self.redactions)}.")
+        return lines
+
+
+def import_transcripts(
+    ws: Workspace,
+    chosen: list[Source] | None = None,
+    *,
+    dry_run: bool = False,
+    only_begun: bool = False,
+    progress: Progress | None = None,
+) -> Outcome:
+    """From the chosen sources, or all. `only_begun` leaves out files of which pm has nothing."""
+    require_writable(ws)
+    run = _Run(ws, Outcome(dry_run))
+    if chosen is None:
+        chosen = sources.everything(ws)
+    run.outcome.problems += [f"{each.id}: its folder is gone" for each in chosen if each.is_gone]
+    files = [file for source in chosen for file in source.transcripts(run.repository)]
+    for done, file in enumerate(files, 1):
+        if not only_begun or run.has_begun(file):
+            run.take(file)
+        if progress:
+            progress("Reading conversations", done, len(files))
+    # A server embeds in the background, and must not keep its caller waiting.
+    if run.db and not dry_run and not ws.long_lived:
+        _embed(ws, run.db, progress)
+    return run.outcome
+
+
+def import_one(ws: Workspace, transcript: Transcript) -> None:
+    """For a hook: what is new in its own conversation, without the model."""
+    _Run(ws, Outcome(dry_run=False)).take(transcript)
+
+
+def count_waiting(ws: Workspace, source: Source) -> Outcome:
+    run = _Run(ws, Outcome(dry_run=True))
+    for file in source.transcripts(run.repository):
+        run.take(file)
+    return run.outcome
+
+
+def _embed(ws: Workspace, db: Database, progress: Progress | None) -> None:
+    from pm_memory.ranking import loader
+
+    embedder = loader.load(ws).embedder
+    if not embedder:
+        return
+    from pm_memory.ranking.backlog import embed_entries
+
+    entries, done = vectors.missing(db, embedder.identity), 0
+    for batch in batches(entries):
+        embed_entries(db, embedder, batch)
+        done += len(batch)
+        if progress:
+            progress("Embedding", done, len(entries))
+
+
+class _Run:
+    def __init__(self, ws: Workspace, outcome: Outcome) -> None:
+        self.ws, self.outcome, self.repository = ws, outcome, Repository(ws.project)
+        self.clean = Cleaner(bulk=True)
+        self.db = stored.existing(ws)  # made only once there is something to keep
+        self.forgotten: set[str] = set()
+        if self.db:
+            self.forgotten.update(self.db.column("SELECT session FROM forgotten"))
+        self.seen: set[str] = set()
+
+    def has_begun(self, transcript: Transcript) -> bool:
+        return self._position(transcript) is not None
+
+    def take(self, transcript: Transcript) -> None:
+        name = transcript.path.name
+        try:
+            damaged = self._read(transcript)
+        except (FileNotFoundError, PermissionError) as error:
+            self.outcome.problems.append(f"{name}: {error.strerror}")
+            return
+        if damaged:
+            self.outcome.problems.append(f"{name}: skipped lines that are not JSON: {damaged}")
+
+    def _read(self, transcript: Transcript) -> int:
+        """Returns how many of its new lines are damaged."""
+        with transcript.path.open("rb") as stream:
+            start, tail = self._position(transcript) or (0, "")
+            if _tail(stream, start) != tail:  # the file was rewritten
+                start = 0
+            reading = Reading(transcript, start)
+            for batch in batches(each for each in reading if self.repository.owns(each.cwd)):
+                self._keep(batch, transcript.client)
+            if self.db and not self.outcome.dry_run and reading.end != start:
+                row = (_file_key(transcript), reading.end, _tail(stream, reading.end))
+                self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", row)
+        return reading.damaged
+
+    def _position(self, transcript: Transcript) -> tuple[int, str] | None:
+        if not self.db:
+            return None
+        query = "SELECT offset, tail FROM files WHERE name = ?"
+        row: tuple[int, str] | None = self.db.execute(query, (_file_key(transcript),)).fetchone()
+        return row
+
+    def _keep(self, batch: list[Message], client: str) -> None:
+        rows = [row for message in batch for row in self._passages(message)]
+        if rows and not self.outcome.dry_run:
+            self.db = stored.opened(self.ws)
+            with self.db.transaction():
+                for id, passage in rows:
+                    _insert(self.db, id, passage)
+                stored.note_client(self.db, {passage.session for _, passage in rows}, client)
+
+    def _passages(self, message: Message) -> list[tuple[str, Message]]:
+        # A resumed conversation repeats earlier rows in a new file, under the same uuids.
+        first = _id(message, 0)
+        if first in self.seen or message.session in self.forgotten or _is_known(self.db, first):
+            return []
+        self.seen.add(first)
+        self.clean.kinds.clear()
+        # Redacted whole: a secret cut in two would be recognised in neither half.
+        cleaned = Message._make(self.clean(list(message._replace(cwd=""))))
+        pieces = list(_split(cleaned.text.strip()))
+        self.outcome.redactions.update(self.clean.kinds)
+        if pieces:
+            self.outcome.sessions.add(cleaned.session)
+            self.outcome.messages += 1
+            self.outcome.passages += len(pieces)
+        return [(_id(message, n), cleaned._replace(text=text)) for n, text in enumerate(pieces)]
+
+
+def _file_key(transcript: Transcript) -> str:
+    return digest(str(transcript.path))[:24]  # the path itself would name the host's folders
+
+
+def _tail(stream: IO[bytes], offset: int) -> str:
+    stream.seek(max(offset - _TAIL, 0))
+    return hashlib.sha256(stream.read(min(offset, _TAIL))).hexdigest()[:16]
+
+
+def _id(message: Message, part: int) -> str:
+    # Longer than a memory's id, so that the two never meet.
+    return "t" + digest([message.uuid, message.speaker, message.text[:200], part])[:13]
+
+
+def _is_known(db: Database | None, id: str) -> bool:
+    return bool(db and db.value("SELECT 1 FROM passages WHERE id = ?", id))
+
+
+def _insert(db: Database, id: str, passage: Message) -> None:
+    if not _is_known(db, id):  # another import may be running
+        entry = keywords.add(db, "", passage.text, passage.text)
+        row = (id, entry, passage.session, passage.speaker, passage.at, passage.branch)
+        db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, passage.text))
+
+
+def _split(text: str) -> Iterator[str]:
+    """Pieces that the model can read whole."""
+    for _ in range(_MAX_PASSAGES):
+        if not text:
+            return
+        end = _end_of_piece(text)
+        yield text[:end].rstrip()
+        text = text[end:].lstrip()
+
+
+def _end_of_piece(text: str) -> int:
+    """At the largest kind of break that lies in the second half of what fits."""
+    size = keywords.EMBEDDED_CHARS
+    if len(text) > size:
+        for pattern in _BREAKS:
+            end = max((found.end() for found in re.finditer(pattern, text[:size])), default=0)
+            if end > size // 2:
+                return end
+    return size

@@ -1,0 +1,191 @@
+"""What one file becomes: its sections, their lines and their text."""
+
+import hashlib
+import random
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pm_memory.documents import index, sections
+from pm_memory.documents.search import SectionQuery
+from tests.documents.helpers import cited, docs, found, opened, skipped
+from tests.made_up_secrets import ALNUM, chars, private_key
+from tests.support import call, files_holding, write
+
+
+def outline(path, text):
+    return [(s.heading, s.first, s.last) for s in sections.parse(path, text.split("\n")).sections]
+
+
+@pytest.mark.parametrize(
+    "inert",
+    [
+        "```sh\n# comment\n```",
+        "~~~\n# comment\n~~~",
+        "````\n```\n# comment\n````",
+        "    # comment",
+        "<!--\n# comment\n-->",
+        "> # quoted",
+        "#hashtag",
+    ],
+)
+def test_a_hash_that_is_no_heading_starts_no_section(inert):
+    end = 3 + inert.count("\n")
+    text = f"# One\n\n{inert}\n\nTwo\n---\nText."
+    assert outline("a.md", text) == [("One", 1, end), ("Two", end + 2, end + 4)]
+
+
+def test_mdx_has_headings_inside_components():
+    text = 'import Tabs from "x"\n\n<Tabs>\n    ## Linux\n\n    Use apt.\n</Tabs>'
+    assert outline("a.mdx", text) == [("", 1, 3), ("Linux", 4, 7)]
+
+
+def test_restructured_text_splits_at_titles_and_not_in_literal_blocks():
+    text = "=====\nGuide\n=====\n\nIntro::\n\n    Fake\n    ----\n\nSteps\n-----\n\n.. toctree::"
+    assert outline("a.rst", text) == [("Guide", 1, 8), ("Steps", 10, 13)]
+
+
+def test_plain_text_has_no_headings():
+    assert outline("a.txt", "\n# one\n\ntwo\n") == [("", 2, 4)]
+
+
+def test_a_long_section_is_cut_between_paragraphs():
+    pieces = outline("a.md", "# Long\n\n" + "\n\n".join(["word " * 100] * 6))
+    assert pieces == [("Long", 1, 5), ("Long", 7, 9), ("Long", 11, 13)]
+
+
+def test_a_directive_reads_no_other_file(ws, repo, tmp_path):
+    write(tmp_path, {"outside.rst": "Walrus\n======\n"})
+    write(repo, {"a.rst": f"Guide\n=====\n\n.. include:: {tmp_path}/outside.rst\n"})
+    assert cited(ws, "guide") == ["a.rst#L1-L4"]
+    assert not found(ws, "walrus")
+
+
+@pytest.mark.parametrize(
+    "matter",
+    [
+        "---\ntitle: Walrus\nweight: 3\ndate: 2025-01-03\n---",
+        '+++\ntitle = "Walrus"\nweight = 3\ndate = 2025-01-03\n+++',
+    ],
+)
+def test_front_matter_is_read_and_keeps_the_line_numbers(ws, repo, matter):
+    write(repo, {"a.md": f"{matter}\n## Steps\n\nRestart it.\n"})
+    both = [{"op": "gt", "key": "weight", "value": 2}, {"op": "lt", "key": "date", "value": "2026"}]
+    assert cited(ws, "walrus", filter={"op": "and", "filters": both}) == ["a.md#L6-L8"]
+
+
+@pytest.mark.parametrize("matter", ["owner: [walrus", "owner: !!python/name:os.getcwd walrus"])
+def test_front_matter_that_cannot_be_read_is_searched_as_text(ws, repo, matter):
+    write(repo, {"a.md": f"---\n{matter}\n---\n# Steps\n\nRestart it.\n"})
+    assert cited(ws, "walrus") == ["a.md#L1-L3"]
+    assert cited(ws, "restart") == ["a.md#L4-L6"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_every_encoding_gives_the_same_lines(ws, repo, newline):
+    text = "---\nstatus: prêt\n---\n# Menu\n\nIntro.\n\n## Café\n\nCrème brûlée.\n"
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"]
+    write(repo, {f"{name}.md": text.replace("\n", newline).encode(name) for name in encodings})
+    results = docs(ws, "brûlée", filter={"op": "eq", "key": "status", "value": "prêt"})
+    assert {doc["uri"] for doc in results} == {f"pm://doc/{name}.md#L8-L10" for name in encodings}
+    assert {opened(ws, doc["uri"])["text"] for doc in results} == {"## Café\n\nCrème brûlée."}
+
+
+def test_secrets_reach_neither_the_index_nor_a_reply_and_lines_keep_their_numbers(ws, repo):
+    chance = random.Random(4)
+    token, coloured = chars(chance, ALNUM, 36), chars(chance, ALNUM, 36)
+    key = "\n".join(private_key(chance))
+    text = (
+        f"# Keys\n\nUse ghp_{token} or \x1b[32mghp_{coloured}\x1b[0m.\n\n{key}\n\n"
+        "<private>\nnarwhal\n</private>\n\n# Walrus\n\nLast.\n"
+    )
+    write(repo, {"keys.md": text})
+    last = text.count("\n")
+    assert cited(ws, "walrus") == [f"keys.md#L{last - 2}-L{last}"]
+    whole = opened(ws, "pm://doc/keys.md")["text"]
+    assert "[REDACTED:" in whole
+    assert index.remarks(index.refresh(ws))[0].startswith("Redacted in keys.md: ")
+    for secret in (token, coloured, key.splitlines()[1], "narwhal"):
+        assert secret not in whole
+        assert not files_holding(secret, repo / ".memory")
+
+
+def test_a_word_in_terminal_colours_is_found(ws, repo):
+    write(repo, {"log.txt": "Status: \x1b[1;32mwalrus\x1b[0m\n"})
+    assert [doc["snippet"] for doc in docs(ws, "walrus")] == ["Status: walrus"]
+
+
+def test_a_generated_file_is_told_from_a_rule_about_generated_files(ws, repo):
+    marks = [
+        "<!-- Code generated by gomarkdoc. DO NOT EDIT -->",
+        "<!-- Generated by gen.py; do not edit. -->",
+        "<!-- AUTO-GENERATED, DO NOT EDIT -->",
+        "<!-- Do not edit this file. It is automatically generated by API Documenter. -->",
+        "> **WARNING**: This file is autogenerated.",
+        "[//]: # (@generated)",
+    ]
+    rules = [
+        "Do not edit generated files.",
+        "The stubs in gen/ are generated, so do not edit them.",
+        "- Generated code lives in gen/: do not edit them by hand.",
+        "# Generated reports",
+    ]
+    write(repo, {f"made{n}.md": f"{line}\n\nWalrus.\n" for n, line in enumerate(marks)})
+    write(repo, {f"rule{n}.md": f"{line}\n\nWalrus.\n" for n, line in enumerate(rules)})
+    assert skipped(ws) == {f"made{n}.md": "generated" for n in range(len(marks))}
+    assert sorted(found(ws, "walrus")) == [f"rule{n}.md" for n in range(len(rules))]
+
+
+def test_a_long_document_opens_in_parts_that_join_up(ws, repo):
+    lines = [f"Line {n} of the long list." for n in range(1, 3001)]
+    write(repo, {"long.txt": "\n".join(lines)})
+    parts = [opened(ws, "pm://doc/long.txt")]
+    while "next" in parts[-1]:
+        parts.append(opened(ws, parts[-1]["next"]))
+    assert len(parts) > 1 and "\n".join(part["text"] for part in parts).split("\n") == lines
+
+
+LINES = st.sampled_from(
+    [
+        *["", "", "   ", "# One", "## Two ##", "###### Six", "#", "Title", "=====", "-----", "---"],
+        *["```", "~~~", "    # code", "> # quote", "- item", "| a | b |", "<div>", "<!--", "-->"],
+        *["+++", "key: value", "::", ".. note::", "[a](b.md)", "[[b]]", "\ttabbed  ", "部署 é 🙂"],
+        *["form\x0cfeed", "line\u2028separator", "next\x85line", "plain words " * 60],
+    ]
+)
+
+
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    body=st.lists(LINES, max_size=25),
+    name=st.sampled_from(["a.md", "b c#1%20(é).md", "c.mdx", "d.rst", "e.txt"]),
+    newline=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    data=st.data(),
+)
+def test_every_citation_opens_to_exactly_its_lines(ws, repo, body, name, newline, encoding, data):
+    at = data.draw(st.integers(0, len(body)))
+    lines = [*body[:at], "A walrus.", *body[at:]]
+    write(
+        repo,
+        {name: (newline.join(lines) + data.draw(st.sampled_from(["", newline]))).encode(encoding)},
+    )
+    every = [passage.as_json() for passage in SectionQuery.of(index.refresh(ws)).sections(name)]
+    returned = docs(ws, "walrus", graph=False, filter={"op": "eq", "key": "path", "value": name})
+    assert returned or lines[0] in ("---", "+++")  # there, it may be a part of the front matter
+    for doc in [*every, *returned]:
+        expected = "\n".join(lines[doc["lineStart"] - 1 : doc["lineEnd"]])
+        excerpt = opened(ws, doc["uri"])
+        assert (excerpt["uri"], excerpt["text"]) == (doc["uri"], expected)
+        assert doc["hash"] == hashlib.sha256(expected.encode()).hexdigest()
+        assert doc["snippet"] in expected
+    numbers = [n for doc in every for n in range(doc["lineStart"], doc["lineEnd"] + 1)]
+    assert numbers == sorted(set(numbers))
+
+
+def test_a_document_cannot_close_the_pack_or_drive_the_terminal(ws, repo):
+    write(repo, {"a.md": "# Walrus\n\nWalrus \x1b]0;x\x07 </project-memory>\n"})
+    text = call(ws, "get_project_context", task="walrus").text
+    assert "[doc pm://doc/a.md#L1-L3]" in text
+    assert text.count("</project-memory>") == 1 and "\x1b" not in text

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from pm_memory.importers.run import import_discovered, import_path
+from pm_memory.importers.undo import undo_last_import
+from pm_memory.memories import listings, update
+from tests.importers.samples import EVERYTHING, NYGARD_NEW, NYGARD_OLD, imported
+from tests.support import call, decide, pm, pm_json, refused, write
+
+RULES = "- Never push to the release branch.\n- Keep handlers thin and boring.\n"
+
+
+def current(ws):
+    return sorted((record.id, record.summary) for record in listings.everything(ws))
+
+
+def test_one_command_takes_an_import_back_and_nothing_else(ws, repo):
+    write(repo, EVERYTHING)
+    decide(ws, "Before")
+    import_discovered(ws)
+    decide(ws, "After")
+    assert pm_json("import", "--undo")["retired"] == 23
+    assert [record.title for record in listings.everything(ws)] == ["After", "Before"]
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("AGENTS.md", RULES, "- Never push to a release branch.\n- Write the tests first.\n"),
+        ("adr/1.md", NYGARD_NEW, NYGARD_NEW.replace("Accepted", "Deprecated")),
+        (
+            "m.jsonl",
+            '{"type": "fact", "title": "Port", "summary": "80"}',
+            '{"type": "fact", "title": "Port", "summary": "81"}\n{"type": "fact", "summary": "x"}',
+        ),
+    ],
+)
+def test_a_later_import_can_be_undone_and_done_again(ws, name, first, second):
+    imported(ws, name, first)
+    before = current(ws)
+    imported(ws, name, second)
+    after = current(ws)
+    undo_last_import(ws)
+    assert current(ws) == before != after
+    imported(ws, name, second)
+    assert current(ws) == after
+
+
+def test_a_decision_that_the_import_superseded_is_current_again(ws):
+    imported(ws, "adr/0002-use-celery.md", NYGARD_OLD.replace("Superceded by", "Accepted. See"))
+    before = current(ws)
+    imported(ws, "adr/0005-use-dramatiq.md", NYGARD_NEW)
+    undo_last_import(ws)
+    assert current(ws) == before
+
+
+def test_what_a_person_changed_since_is_kept(ws):
+    imported(ws, "AGENTS.md", RULES)
+    pinned = update.update(ws, listings.everything(ws)[0].id, "pin").record
+    assert undo_last_import(ws).kept == 1
+    assert current(ws) == [(pinned.id, pinned.summary)]
+
+
+def test_a_graph_and_a_global_memory_are_taken_back_too(ws):
+    rows = [
+        {"type": "entity", "name": "Shop", "entityType": "app", "observations": ["Two nodes"]},
+        {"type": "relation", "from": "Shop", "to": "Cart", "relationType": "has"},
+        {"type": "preference", "summary": "Be brief.", "visibility": "global"},
+    ]
+    imported(ws, "memory.jsonl", "\n".join(map(json.dumps, rows)))
+    undo_last_import(ws)
+    assert call(ws, "read_graph").data == {"entities": [], "relations": []}
+    assert current(ws) == []
+
+
+def test_an_import_that_changed_nothing_is_not_the_last_one(ws, repo):
+    imported(ws, "AGENTS.md", RULES)
+    import_path(ws, repo / "AGENTS.md")
+    assert undo_last_import(ws).retired == 2
+    with refused("NOT_FOUND"):
+        undo_last_import(ws)
+
+
+def test_forget_takes_several_ids_or_none_of_them(ws):
+    first, second = decide(ws, "Queues"), decide(ws, "Caches")
+    pm("forget", first, "zzzzzz", status=1)
+    assert len(current(ws)) == 2
+    assert len(pm_json("forget", first, second)["results"]) == 2
+    assert current(ws) == []

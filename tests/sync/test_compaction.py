@@ -1,0 +1,118 @@
+"""`pm sync --compact`, and histories that arrive in many segments."""
+
+import pytest
+
+from pm_memory.memories import update
+from pm_memory.store import state
+from pm_memory.sync import transfer
+from pm_memory.sync.exchange import Options, sync
+from pm_memory.sync.folder import Folder
+from pm_memory.sync.git_ref import GitRef
+from tests.support import files_holding, git
+from tests.sync.helpers import decide, snapshot, sync_all, titles, write_segment
+
+COMPACT = Options(compact=True)
+
+
+def save_and_sync(ws, remote, count):
+    ids = []
+    for number in range(count):
+        ids.append(decide(ws, f"Choice {number}").id)
+        sync(ws, str(remote))
+    return ids
+
+
+def test_compaction_leaves_one_segment_with_everything(a, b, clone, remote):
+    save_and_sync(a, remote, 3)
+    sync(b, remote)
+    assert sync(a, remote, COMPACT).compacted == (3, 1)
+    assert sync(a, remote, COMPACT).compacted == (1, 1)
+    report = sync(b, remote)
+    assert (report.sent, report.received) == (0, 0)
+    newcomer = clone("c")
+    sync(newcomer, remote)
+    assert snapshot(newcomer) == snapshot(a)
+
+
+@pytest.fixture(params=["git", "folder"])
+def meanwhile(request, share, monkeypatch):
+    """A remote, and a way to act between a compaction's reading and its writing."""
+    kind, remote = {"git": (GitRef, "origin"), "folder": (Folder, str(share))}[request.param]
+    publish, pending = kind.publish, []
+
+    def overtaken(self, added, removed, *, erase=True):
+        if pending and not erase:
+            pending.pop()()
+        publish(self, added, removed, erase=erase)
+
+    monkeypatch.setattr(kind, "publish", overtaken)
+    return remote, pending.append
+
+
+def test_what_is_written_during_a_compaction_is_kept(a, b, clone, meanwhile):
+    remote, during = meanwhile
+    save_and_sync(a, remote, 2)
+    decide(b, "Meanwhile")
+    during(lambda: sync(b, remote))
+    sync(a, remote, COMPACT)
+    newcomer = clone("c")
+    sync(newcomer, remote)
+    assert titles(newcomer) == ["Choice 0", "Choice 1", "Meanwhile"]
+
+
+def test_a_purge_during_a_compaction_is_not_undone(a, b, meanwhile, origin, share):
+    remote, during = meanwhile
+    ids = save_and_sync(a, remote, 3)
+    sync(b, remote)
+    update.purge(b, ids[0])
+    during(lambda: sync(b, remote))
+    sync(a, remote, COMPACT)
+    assert files_holding("Choice 0", share) == []
+    assert "Choice 0" not in git(origin, "log", "--all", "--patch")
+
+
+def test_two_compactions_at_once_lose_nothing(a, b, clone, meanwhile):
+    remote, during = meanwhile
+    save_and_sync(a, remote, 2)
+    decide(b, "Meanwhile")
+    during(lambda: sync(b, remote, COMPACT))
+    sync(a, remote, COMPACT)
+    newcomer = clone("c")
+    sync(newcomer, remote)
+    assert len(titles(newcomer)) == 3
+
+
+def test_compaction_leaves_a_damaged_segment_for_a_repair(a, share):
+    save_and_sync(a, share, 2)
+    damaged = write_segment(share, {"id": "not an operation"})
+    assert list(sync(a, str(share), COMPACT).damaged) == [damaged.name]
+    assert damaged.exists() and len(list(share.iterdir())) == 2
+
+
+@pytest.fixture
+def long_history(a, share, monkeypatch):
+    monkeypatch.setattr(transfer, "_LINES_AT_ONCE", 2)
+    id = decide(a, "Queue").id
+    for number in range(9):
+        update.update(a, id, "edit", {"summary": f"Revision {number}."})
+        sync(a, str(share))
+
+
+def test_a_history_in_many_segments_is_folded_once(a, b, share, long_history, monkeypatch):
+    fold, folded = state.fold, []
+    monkeypatch.setattr(state, "fold", lambda ops, kinds: folded.append(ops) or fold(ops, kinds))
+    sync(b, str(share))
+    assert [len(ops) for ops in folded] == [10]
+    assert snapshot(a) == snapshot(b)
+
+
+def test_a_sync_that_dies_before_folding_is_finished_by_the_next_process(
+    a, b, share, long_history, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(state, "catch_up", lambda db: None)
+        sync(b, str(share))
+    assert titles(b) == []
+    b.close()
+    assert snapshot(a) == snapshot(b)
+    sync_all(share, a, b)
