@@ -74,8 +74,8 @@ def redact_under(title: str, text: str) -> Redacted:
 
 def warm_up() -> None:
     """Load every detector now, so that no save has to wait for one."""
-    from pm_memory.redact import (
-        apart,  # noqa: F401
+    from pm_memory.redact import (  # noqa: F401
+        apart,
         blocks,
         commands,
         entropy,

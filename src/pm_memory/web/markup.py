@@ -8,8 +8,7 @@ from urllib.parse import urlencode
 
 import jinja2
 
-from pm_memory import memory_types
-from pm_memory import model
+from pm_memory import memory_types, model
 from pm_memory.base import templating
 from pm_memory.freshness.states import STATES
 from pm_memory.memories.seen import fingerprint
@@ -38,7 +37,7 @@ def _environment() -> jinja2.Environment:
     environment.globals = {
         **environment.globals,
         "link": link,
-        "model": memory,
+        "model": model,
         "memory_types": memory_types,
         "STATES": STATES,
     }
