@@ -12,7 +12,7 @@ from pm_memory.errors import invalid
 from pm_memory.memories import render
 from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.text.visible import printable
+from pm_memory.text.visible import printable as printable
 
 PREFIX = "pm://doc/"
 _LINES = re.compile(r"L([0-9]{1,9})(?:-L?([0-9]{1,9}))?")

@@ -14,7 +14,7 @@ from pm_memory.base.file_lock import file_lock, is_locked
 from pm_memory.documents import collections, source, survey, tables
 from pm_memory.documents.listing import KnownFiles
 from pm_memory.documents.rules import Rules
-from pm_memory.documents.tree import Tree
+from pm_memory.documents.tree import Tree as Tree
 from pm_memory.model import Json
 from pm_memory.store.workspace import Workspace
 
