@@ -57,7 +57,7 @@ def test_a_pass_corrects_a_command_that_was_saved_as_failing(ws, talk):
 @pytest.mark.parametrize(
     ("exit_code", "output"),
     [
-        (127, ""),
+        *((code, "") for code in (124, 126, 127, 130, 137, 143)),
         (None, ""),
         (1, "Exit code 1\n/bin/bash: line 1: cd: web: No such file or directory"),
         (1, "(eval):cd:1: no such file or directory: web"),
@@ -211,3 +211,12 @@ def test_a_retired_command_stays_retired(ws, talk):
     talk.run("make test", 1)
     talk.run("make test")
     assert listings.everything(ws) == []
+
+
+@pytest.mark.parametrize(
+    "line", ["rtk pytest -q", "rtk proxy pytest -q", "cd web && rtk pytest -q"]
+)
+def test_a_command_that_another_hook_wrapped_is_kept_as_the_agent_typed_it(ws, repo, talk, line):
+    (repo / "web").mkdir()
+    talk.run(line)
+    assert commands(ws) == ["pytest -q"]

@@ -1,10 +1,10 @@
 import pytest
 
-from pm_memory.capture import shell
+from pm_memory.capture import recognise
 
 
 def recognised(line):
-    read = shell.read(line)
+    read = recognise.read(line)
     return [step.command for step in read.steps if step.purpose] if read else []
 
 
@@ -142,7 +142,6 @@ def test_checks_are_recognised(line):
         "dotnet test --list-tests",
         "turbo run test --dry=json",
         "eslint --print-config app.js",
-        "pytest 'unclosed",
         "",
     ],
 )
@@ -161,4 +160,4 @@ def test_masked_destructive_and_other_lines_are_not(line):
     ],
 )
 def test_a_subshell_is_looked_through(line, folder, command):
-    assert (shell.read(line).folder, recognised(line)) == (folder, [command])
+    assert (recognise.read(line).folder, recognised(line)) == (folder, [command])

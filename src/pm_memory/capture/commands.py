@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pm_memory import git
 from pm_memory.base import paths, spellings
-from pm_memory.capture import output, shell, work_log
+from pm_memory.capture import output, recognise, work_log
 from pm_memory.capture.recognise import Step
 from pm_memory.capture.saving import save_from_hook
 from pm_memory.clients.events import Event
@@ -28,7 +28,7 @@ _OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)
 
 def observe(ws: Workspace, event: Event) -> None:
     exit_code = event.tool.exit_code
-    line = shell.read(event.tool.command)
+    line = recognise.read(event.tool.command)
     if exit_code is None or exit_code in _NO_VERDICT or not line:
         return
     folder = _folder(ws, event, line.folder)

@@ -1,21 +1,68 @@
-"""Recognising a build, test, lint or type-check command."""
+"""Recognising the build, test, lint and type-check commands that a line's status speaks for."""
 
 import re
 from typing import NamedTuple
 
-from pm_memory.capture import programs
-from pm_memory.capture.programs import CHECKERS, FORMATTERS, RUNNERS, Runner
+from pm_memory.text import runners, shell
+from pm_memory.text.runners import ASSIGNMENT, RUNNERS, operands, program_name
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+TESTS, LINTS, TYPES, BUILDS = "Runs tests", "Lints", "Checks types", "Builds"
+CHECKS, FORMATTING = "Runs checks", "Checks formatting"
+
+# Programs that do one kind of work, whatever their arguments.
+_CHECKERS = {
+    TESTS: "pytest unittest tox nox jest vitest mocha ava rspec phpunit pest ctest bats gotestsum "
+    "ginkgo karma invoke-pester",
+    LINTS: "flake8 pylint eslint oxlint stylelint rubocop shellcheck hadolint swiftlint ktlint "
+    "staticcheck actionlint markdownlint yamllint phpcs",
+    TYPES: "mypy pyright basedpyright tsc vue-tsc svelte-check phpstan psalm",
+    BUILDS: "build webpack ninja xcodebuild sphinx-build msbuild",
+}
+CHECKERS = {name: purpose for purpose, names in _CHECKERS.items() for name in names.split()}
+# These change files, unless an option tells them only to check.
+FORMATTERS = (
+    "black",
+    "isort",
+    "prettier",
+    "ruff format",
+    "cargo fmt",
+    "deno fmt",
+    "dotnet format",
+    "hatch fmt",
+    "mix format",
+)
+# Programs whose `run` is itself the work.
+OWN_RUN = {"pre-commit": LINTS, "golangci-lint": LINTS, "cypress": TESTS}
+# Arguments with which one program only lists, prints or watches, or forgives a failure. Each is a
+# pattern, in which `^` stands before the first argument.
+IDLE_ARGUMENTS = {
+    "make": r"-[a-z]*[inqt][a-z]*|--just-print|--recon|--question|--touch",
+    "pytest": r"--fixtures\S*|--markers|--setup-plan|--setup-only|--cache-show",
+    "go": r"-n|-count[ =]0|-run[ =].?\^\$.?",
+    "just": r"-n|-s|--show",
+    "task": r"-n|--summary",
+    "rake": r"-n|-T",
+    "ninja": r"-n|-t",
+    "ctest": r"-N",
+    "tsc": r"-v|-w",
+    "eslint": r"-v",
+    "mocha": r"-w",
+    "tox": r"-l|-a|^list|^config",
+    "nox": r"-l",
+    **dict.fromkeys(("cargo", "swift"), r"^(?:nextest|test) list"),
+    **dict.fromkeys(("vitest", "karma", "webpack"), r"^(?:list|init|watch|serve)"),
+    **dict.fromkeys(("mvn", "mvnw"), r"-fn"),
+    **dict.fromkeys(("gradle", "gradlew"), r"-x\S*|--exclude-task|-m"),
+}
 # The words that a task's name may start with, by what the task then does.
 _VERBS = {
-    programs.TYPES: r"type-?checks?|check-types|tsc|mypy",
-    programs.TESTS: r"tests?|nextest|spec|e2e|coverage|pytest",
-    programs.LINTS: r"lint|clippy|vet|analyze",
-    programs.BUILDS: r"build|compile|assemble|package",
-    programs.CHECKS: r"checks?|verify|validate|ci",
+    TYPES: r"type-?checks?|check-types|tsc|mypy",
+    TESTS: r"tests?|nextest|spec|e2e|coverage|pytest",
+    LINTS: r"lint|clippy|vet|analyze",
+    BUILDS: r"build|compile|assemble|package",
+    CHECKS: r"checks?|verify|validate|ci",
 }
-_WHOLE_NAMES = {"all": programs.BUILDS, "types": programs.TYPES}
+_WHOLE_NAMES = {"all": BUILDS, "types": TYPES}
 # Beside these, a verb is only what the task acts on, as in `test-db-setup`.
 _OTHER_WORK = frozenset(
     "watch clean dev serve server install start stop up down setup init create generate gen update "
@@ -39,6 +86,14 @@ _NARROWING = (
     r"|[^-].*(?:::.*|\.(?:py|[cm]?[jt]sx?|go|rb|rs|php|exs|java)(?::\d+)?)['\"]?"
 )
 _TAKE_TEST_NAMES = ("cargo", "unittest", "manage.py")
+MAX_LINE = 400
+_DESTRUCTIVE = re.compile(
+    r"(?<![a-z])(?:rm|sudo|deploy|publish|release|push|drop|reset|destroy|delete|purge|prune|wipe|"
+    r"nuke|truncate|migrate|rollback|upload|distclean|remove|teardown|seed|kill|flush|clear)"
+    r"(?![a-z])"
+)
+_HARMLESS_OPTIONS = ("--rm", "--release", "--seed")
+_DIVERTING = (*shell.CHANGE_FOLDER, *"! exit set trap nohup setsid exec watch xargs".split())
 
 
 class Step(NamedTuple):
@@ -53,36 +108,94 @@ class _Work(NamedTuple):
     length: int = 0  # how many of the program's arguments it takes to say so
 
 
-def narrows(word: str) -> bool:
+class Line(NamedTuple):
+    folder: str  # where it changed to first, if anywhere
+    steps: list[Step]  # each one succeeded if the line did
+
+
+def read(line: str) -> Line | None:
+    """None if the line's status could be masked, or if it destroys or ships anything."""
+    if len(line) > MAX_LINE:
+        return None
+    chain = _unwrapped(shell.parse(line.strip()))
+    folder = setup = ""
+    steps: list[Step] = []
+    for command in chain:
+        words = command.typed
+        if not words or command.inner or any("<" in sign for sign, _ in command.redirections):
+            return None
+        changes_folder = len(words) == 2 and words[0].lower() in shell.CHANGE_FOLDER
+        sets_powershell_variable = words[0].lower().startswith("$env:")
+        # `;` hides the status of what comes before it. PowerShell's users write it all the same.
+        is_excused = command.then == ";" and (changes_folder or sets_powershell_variable)
+        if command.then != ("" if command is chain[-1] else "&&") and not is_excused:
+            return None
+        if changes_folder and not (folder or setup or steps):
+            folder = command.words[1].replace("\\", "/")
+        elif words[0] in ("source", ".", "export"):
+            setup += " ".join(words) + " && "
+        elif sets_powershell_variable:
+            setup += " ".join(words) + "; "
+        elif words[0].lower() in _DIVERTING or any(map(_is_destructive, words)):
+            return None
+        elif words != ["popd"]:
+            step = _recognise(_without_output_filter(words))
+            if step.command:
+                step = step._replace(command=setup + step.command, family=setup + step.family)
+            steps.append(step)
+    return Line(folder, steps) if steps else None
+
+
+def _unwrapped(chain: list[shell.Command]) -> list[shell.Command]:
+    """The commands inside `( … )` or `bash -c "…"`, whose status is that of the whole line."""
+    if len(chain) != 1 or not chain[0].inner or chain[0].then:
+        return chain
+    words = chain[0].words
+    if words and (program_name(words[0]) not in shell.SHELLS or "$" in words[-1]):
+        return chain
+    return _unwrapped(chain[0].inner)
+
+
+def _without_output_filter(words: list[str]) -> list[str]:
+    """The command as the agent typed it, which works for a teammate too."""
+    for at, word in enumerate(words):
+        if program_name(word) in runners.OUTPUT_FILTERS:
+            for place in runners.wrapped_places(program_name(word), words[at + 1 :])[:1]:
+                return words[:at] + words[at + 1 + place :]
+        if not ASSIGNMENT.match(word):
+            break
+    return words
+
+
+def _is_destructive(word: str) -> bool:
+    if word.partition("=")[0] in _HARMLESS_OPTIONS or not _DESTRUCTIVE.search(word):
+        return False
+    return not _narrows(word)  # `test_delete.py` is harmless
+
+
+def _narrows(word: str) -> bool:
     return re.fullmatch(_NARROWING, word) is not None
 
 
-def recognise(words: list[str]) -> Step | None:
-    """None if the command's success would say nothing, as with `--help`."""
+def _recognise(words: list[str]) -> Step:
+    """An empty step if the command's success would say nothing, as with `--help`."""
     start = _real_program_at(words)
-    program, arguments = _name(words[start]), words[start + 1 :]
+    program, arguments = program_name(words[start]), words[start + 1 :]
     if _proves_nothing(program, arguments) or _is_detached(words[:start]):
-        return None
+        return Step("")
     if any(map(_skips_tests, words)):
-        return None
+        return Step("")
     work = _work(words[start], arguments)
     if not work.purpose:
         return Step(" ".join(words))
     rest = arguments[work.length :]
     names_a_test = program in _TAKE_TEST_NAMES and any(word[0] != "-" for word in rest[:1])
     family = " ".join(words[: start + 1 + work.length])
-    return Step(" ".join(words), family, work.purpose, names_a_test or any(map(narrows, rest)))
-
-
-def _name(word: str) -> str:
-    """A program's name, without its folder, its version or a Windows extension."""
-    name = re.split(r"[/\\]", word.strip("'\"").lower())[-1]
-    name = re.sub(r"\.(?:exe|bat|cmd)$|(?<=.)@.*", "", name)
-    return re.sub(r"^python[\d.]*$", "python", name)
+    return Step(" ".join(words), family, work.purpose, names_a_test or any(map(_narrows, rest)))
 
 
 def _proves_nothing(program: str, arguments: list[str]) -> bool:
-    own = programs.IDLE_ARGUMENTS.get(program)
+    own = IDLE_ARGUMENTS.get(program)
     if own and re.search(rf"(?:^| )(?:{own})(?:$|[ =])", " ".join(arguments)):
         return True
     return any(_PROVES_NOTHING.fullmatch(word.removesuffix("=true")) for word in arguments)
@@ -103,10 +216,10 @@ def _is_detached(wrapper: list[str]) -> bool:
 def _real_program_at(words: list[str]) -> int:
     """The place of the program that does the work, past variables and wrappers like `uv run`."""
     at = 0
-    while at < len(words) - 1 and _ASSIGNMENT.match(words[at]):
+    while at < len(words) - 1 and ASSIGNMENT.match(words[at]):
         at += 1
     while True:
-        inner = _wrapped_at(_name(words[at]), words[at + 1 :])
+        inner = _wrapped_at(program_name(words[at]), words[at + 1 :])
         if inner is None:
             return at
         at += 1 + inner
@@ -114,16 +227,8 @@ def _real_program_at(words: list[str]) -> int:
 
 def _wrapped_at(program: str, arguments: list[str]) -> int | None:
     """The place among its arguments of the program that `program` starts, if it starts one."""
-    runner = RUNNERS.get(program)
-    if not runner or runner.runs in ("task", "tasks"):
-        return None
-    operands, has_subcommand = _operands(runner, arguments)
-    if runner.needs_subcommand and not has_subcommand:
-        return None
-    for at in operands:
-        word, name = arguments[at], _name(arguments[at])
-        if "@" in word and "--" in arguments[at:] and program == "mise":
-            continue  # a tool's version: `mise exec node@22 -- npm test`
+    for at in runners.wrapped_places(program, arguments):
+        runner, word, name = RUNNERS[program], arguments[at], program_name(arguments[at])
         is_known = name in CHECKERS or name in RUNNERS or name in FORMATTERS
         is_task = runner.runs == "either" and name in ("build", "coverage")
         if (is_known and not is_task) or _is_script(word):
@@ -134,30 +239,13 @@ def _wrapped_at(program: str, arguments: list[str]) -> int | None:
     return None
 
 
-def _operands(runner: Runner, arguments: list[str]) -> tuple[list[int], bool]:
-    """The places of the words that name what to run, and whether a subcommand came first."""
-    with_value = runner.options.split()
-    places = []
-    for at, word in enumerate(arguments):
-        is_value = at > 0 and arguments[at - 1] in with_value
-        if at > 0 and arguments[at - 1] == "-j":  # its number is optional
-            is_value = word.isdigit()
-        if not (is_value or word.startswith(("-", "+")) or _ASSIGNMENT.match(word)):
-            places.append(at)
-    has_subcommand = False
-    for phrase in runner.phrases():
-        if len(places) > len(phrase) and phrase[0] in ("_", arguments[places[0]]):
-            places, has_subcommand = places[len(phrase) :], True
-    return places, has_subcommand
-
-
 def _is_script(word: str) -> bool:
     """Whether it is one of the project's own scripts."""
     return bool(re.search(r"^[^/@].*[/\\]|\.(?:sh|ps1)$", word))
 
 
 def _work(word: str, arguments: list[str]) -> _Work:
-    program = _name(word)
+    program = program_name(word)
     if program in FORMATTERS:
         return _formatting(arguments, 0)
     if arguments and f"{program} {arguments[0]}" in FORMATTERS:
@@ -175,20 +263,20 @@ def _work(word: str, arguments: list[str]) -> _Work:
 
 def _formatting(arguments: list[str], length: int) -> _Work:
     if any(word.startswith(("--check", "--verify-no-changes")) for word in arguments):
-        return _Work(programs.FORMATTING, length)
+        return _Work(FORMATTING, length)
     return _Work(None)
 
 
 def _tasks(program: str, arguments: list[str]) -> _Work:
     """What a runner does with the tasks that it is given."""
     runner = RUNNERS[program]
-    places, has_subcommand = _operands(runner, arguments)
+    places, has_subcommand = operands(runner, arguments)
     if program == "node":
-        return _Work(programs.TESTS if "--test" in arguments else None)
+        return _Work(TESTS if "--test" in arguments else None)
     if arguments[:1] == ["--build"] or (program == "make" and not places):
-        return _Work(programs.BUILDS)
-    if arguments[:1] == ["run"] and program in programs.OWN_RUN:
-        return _Work(programs.OWN_RUN[program], 1)
+        return _Work(BUILDS)
+    if arguments[:1] == ["run"] and program in OWN_RUN:
+        return _Work(OWN_RUN[program], 1)
     names = {at: arguments[at] for at in places}
     if program == "nx":
         names = _nx_targets(arguments) or names
@@ -201,7 +289,7 @@ def _tasks(program: str, arguments: list[str]) -> _Work:
     purposes = [_task_purpose(name) for name in names.values()]
     if not all(purposes):
         return _Work(None)
-    purpose = programs.LINTS if program in ("ruff", "biome") else purposes[-1]
+    purpose = LINTS if program in ("ruff", "biome") else purposes[-1]
     return _Work(purpose, max(names) + 1)
 
 

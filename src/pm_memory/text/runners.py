@@ -1,55 +1,9 @@
-"""The programs that pm knows in a command line. Another one is one more entry here."""
+"""Programs that are told what to run, and where among their arguments that stands."""
 
+import re
 from typing import Literal, NamedTuple
 
-TESTS, LINTS, TYPES, BUILDS = "Runs tests", "Lints", "Checks types", "Builds"
-CHECKS, FORMATTING = "Runs checks", "Checks formatting"
-
-# Programs that do one kind of work, whatever their arguments.
-_CHECKERS = {
-    TESTS: "pytest unittest tox nox jest vitest mocha ava rspec phpunit pest ctest bats gotestsum "
-    "ginkgo karma invoke-pester",
-    LINTS: "flake8 pylint eslint oxlint stylelint rubocop shellcheck hadolint swiftlint ktlint "
-    "staticcheck actionlint markdownlint yamllint phpcs",
-    TYPES: "mypy pyright basedpyright tsc vue-tsc svelte-check phpstan psalm",
-    BUILDS: "build webpack ninja xcodebuild sphinx-build msbuild",
-}
-CHECKERS = {name: purpose for purpose, names in _CHECKERS.items() for name in names.split()}
-# These change files, unless an option tells them only to check.
-FORMATTERS = (
-    "black",
-    "isort",
-    "prettier",
-    "ruff format",
-    "cargo fmt",
-    "deno fmt",
-    "dotnet format",
-    "hatch fmt",
-    "mix format",
-)
-# Programs whose `run` is itself the work.
-OWN_RUN = {"pre-commit": LINTS, "golangci-lint": LINTS, "cypress": TESTS}
-# Arguments with which one program only lists, prints or watches, or forgives a failure. Each is a
-# pattern, in which `^` stands before the first argument.
-IDLE_ARGUMENTS = {
-    "make": r"-[a-z]*[inqt][a-z]*|--just-print|--recon|--question|--touch",
-    "pytest": r"--fixtures\S*|--markers|--setup-plan|--setup-only|--cache-show",
-    "go": r"-n|-count[ =]0|-run[ =].?\^\$.?",
-    "just": r"-n|-s|--show",
-    "task": r"-n|--summary",
-    "rake": r"-n|-T",
-    "ninja": r"-n|-t",
-    "ctest": r"-N",
-    "tsc": r"-v|-w",
-    "eslint": r"-v",
-    "mocha": r"-w",
-    "tox": r"-l|-a|^list|^config",
-    "nox": r"-l",
-    **dict.fromkeys(("cargo", "swift"), r"^(?:nextest|test) list"),
-    **dict.fromkeys(("vitest", "karma", "webpack"), r"^(?:list|init|watch|serve)"),
-    **dict.fromkeys(("mvn", "mvnw"), r"-fn"),
-    **dict.fromkeys(("gradle", "gradlew"), r"-x\S*|--exclude-task|-m"),
-}
+ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
 class Runner(NamedTuple):
@@ -79,8 +33,20 @@ _MAVEN = "-pl --projects -P -f --file -s --settings -T -rf"
 _GRADLE = "-p --project-dir --tests --console --max-workers"
 _PROGRAM, _TASK = Runner("program"), Runner("task")
 
+# Another tool's hook puts one of these before the agent's command, to shorten its output.
+OUTPUT_FILTERS = ("rtk", "snip", "tokf")
+
 RUNNERS = {
-    **dict.fromkeys(("time", "nice", "cross-env", "xvfb-run", "bash", "sh", "corepack"), _PROGRAM),
+    **dict.fromkeys(
+        "bash sh cross-env xvfb-run corepack command builtin exec nohup setsid stdbuf caffeinate "
+        "ionice winpty".split(),
+        _PROGRAM,
+    ),
+    **dict.fromkeys(("sudo", "doas"), Runner("program", options="-u -g -C -D -p --user --group")),
+    **dict.fromkeys(("nice", "watch"), Runner("program", options="-n")),
+    **dict.fromkeys(OUTPUT_FILTERS, Runner("program", "proxy,run,err,summary,test")),
+    "time": Runner("program", options="-f -o"),
+    "xargs": Runner("program", options="-n -I -P -L -d -s -a -E"),
     "env": Runner("program", options="-u -C"),
     "timeout": Runner("program", "_", "-k -s"),
     "dotenv": Runner("program", "run", "-e -f -c"),
@@ -133,3 +99,43 @@ RUNNERS = {
         _TASK,
     ),
 }
+
+
+def program_name(word: str) -> str:
+    """A program's name, without its folder, its version or a Windows extension."""
+    name = re.split(r"[/\\]", word.strip("'\"").lower())[-1]
+    name = re.sub(r"\.(?:exe|bat|cmd)$|(?<=.)@.*", "", name)
+    return re.sub(r"^python[\d.]*$", "python", name)
+
+
+def wrapped_places(program: str, arguments: list[str]) -> list[int]:
+    """The places among its arguments of the program that `program` starts, and of the rest."""
+    runner = RUNNERS.get(program)
+    if not runner or runner.runs in ("task", "tasks"):
+        return []
+    if program == "command" and arguments[:1] in (["-v"], ["-V"]):
+        return []  # it only looks the program up
+    places, has_subcommand = operands(runner, arguments)
+    if runner.needs_subcommand and not has_subcommand:
+        return []
+    if program == "mise" and "--" in arguments:  # after versions: `mise exec node@22 -- npm test`
+        end = arguments.index("--")
+        return [at for at in places if at > end or "@" not in arguments[at]]
+    return places
+
+
+def operands(runner: Runner, arguments: list[str]) -> tuple[list[int], bool]:
+    """The places of the words that name what to run, and whether a subcommand came first."""
+    with_value = runner.options.split()
+    places = []
+    for at, word in enumerate(arguments):
+        is_value = at > 0 and arguments[at - 1] in with_value
+        if at > 0 and arguments[at - 1] == "-j":  # its number is optional
+            is_value = word.isdigit()
+        if not (is_value or word.startswith(("-", "+")) or ASSIGNMENT.match(word)):
+            places.append(at)
+    has_subcommand = False
+    for phrase in runner.phrases():
+        if len(places) > len(phrase) and phrase[0] in ("_", arguments[places[0]]):
+            places, has_subcommand = places[len(phrase) :], True
+    return places, has_subcommand

@@ -1,0 +1,294 @@
+"""Reading a shell line without running it: its commands, and the files that they read and write.
+
+Hooks read every line, so this imports little and takes linear time. `shlex` would not do: it knows
+no here-documents or substitutions, and refuses a line with an open quote.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pm_memory.text import runners
+from pm_memory.text.runners import ASSIGNMENT, program_name
+
+SHELLS = ("bash", "dash", "ksh", "sh", "zsh")
+CHANGE_FOLDER = ("cd", "pushd", "set-location")
+READERS = frozenset(
+    "awk bat cat gc get-content grep head less more nl rg sed select-string tac tail type".split()
+)
+# A search through `*.py` shows little of any one file.
+_SEARCHERS = ("grep", "rg", "select-string")
+_KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
+_MAX_DEPTH = 20  # of commands inside commands, and of wrappers around one
+_MAX_VALUE = 1000  # characters of a variable or a folder
+_MOST_MATCHES = 8  # files of one glob
+
+_BETWEEN_WORDS = re.compile(
+    r"(?P<blank>[^\S\n]+|\\\r?\n|#[^\n]*|\(\([^()]*\)\))"
+    r"|(?P<redirection>\d?(?:<<<|<<-?|[<>]&|>>|>\||[<>](?!\())|&>>?)"
+    r"|(?P<operator>&&|\|\||\|&|[;&|()\n])"
+)
+_EXPANSION = r"""\\.?|`[^`]*`?|\$\(\([^()]*\)\)|\$\(|\$\w+|\$\{\w+\}|\$|\""""
+_BARE_PART = re.compile(rf"""(?s)\$?'[^']*'?|[<>]\(|{_EXPANSION}|[^\s;&|()<>'"`\\$]+""")
+_QUOTED_PART = re.compile(rf"""(?s){_EXPANSION}|[^"`\\$]+""")
+
+
+class Command(NamedTuple):
+    words: list[str]  # as the program gets them: without quotes, and without redirections
+    typed: list[str]  # the same words as they stand in the line
+    redirections: list[tuple[str, str]]  # such as (">", "out.txt")
+    inner: list["Command"]  # those in its `( … )` or `$( … )`, or in the script that it is given
+    folder: str  # where the line has changed to by then, if anywhere
+    then: str = ""  # the operator that follows it, such as `&&`
+
+    @property
+    def layers(self) -> list[list[str]]:
+        """Its words from each program on: `sudo npm i`, then `npm i`. Variables are left out."""
+        layers: list[list[str]] = []
+        words = self.words
+        while len(layers) < _MAX_DEPTH:
+            start = next((at for at, word in enumerate(words) if not _is_prefix(word)), None)
+            if start is None:
+                break
+            program, arguments = program_name(words[start]), words[start + 1 :]
+            layers.append([program, *arguments])
+            places = runners.wrapped_places(program, arguments)
+            if not places:
+                break
+            words = arguments[places[0] :]
+        return layers
+
+
+def parse(line: str) -> list[Command]:
+    """The commands at the top of a line, in order. A broken line is read as far as it goes."""
+    return _Reader(line.replace("\0", ""), {}, "", 0).commands()
+
+
+def commands(line: str) -> list[Command]:
+    """Every command of a line, however deep it lies."""
+    return list(_flattened(parse(line)))
+
+
+def programs_run(line: str) -> list[list[str]]:
+    """Each program that a line runs, by its plain name, with its arguments. Wrappers count too."""
+    return [layer for command in commands(line) for layer in command.layers]
+
+
+def files_read(line: str, cwd: str) -> list[str]:
+    """The existing files that a line hands to a program such as `cat` or `sed`."""
+    found: list[str] = []
+    for command in commands(line):
+        for program, *arguments in command.layers[-1:]:
+            if program in READERS:
+                names = arguments + [name for sign, name in command.redirections if sign == "<"]
+                paths = _paths(command, names, cwd, expand=program not in _SEARCHERS)
+                found += filter(os.path.isfile, paths)
+    return found
+
+
+def files_written(line: str, cwd: str) -> list[str]:
+    """The files that a line plainly changes, makes or removes. They need not exist."""
+    found = []
+    for command in commands(line):
+        names = [name for sign, name in command.redirections if sign.endswith((">", "|"))]
+        found += _paths(command, names, cwd)
+        for program, *arguments in command.layers[-1:]:
+            if program == "git" and arguments[:1] in (["mv"], ["rm"]):
+                program, *arguments = arguments
+            operands = _paths(command, [word for word in arguments if word[:1] != "-"], cwd)
+            found += _written_by(program, arguments, operands)
+    return [path for path in dict.fromkeys(found) if not path.startswith("/dev/")]
+
+
+def _written_by(program: str, arguments: list[str], paths: list[str]) -> list[str]:
+    if program in ("tee", "touch", "rm"):
+        return paths
+    if program in ("sed", "perl") and any(map(_is_in_place_option, arguments)):
+        return list(filter(os.path.isfile, paths))  # the others are its script
+    if program not in ("cp", "mv") or len(paths) < 2:
+        return []
+    *sources, target = paths
+    written = [target]
+    if os.path.isdir(target):
+        written = [os.path.join(target, os.path.basename(source)) for source in sources]
+    if program == "mv":
+        written += sources
+    return written
+
+
+def _is_in_place_option(argument: str) -> bool:
+    return re.match(r"-[a-zA-Z0]{0,3}i|--in-place", argument) is not None
+
+
+def _paths(command: Command, names: list[str], cwd: str, *, expand: bool = True) -> list[str]:
+    folder = os.path.join(cwd, command.folder)
+    if not os.path.isdir(folder) and cwd.endswith(os.path.normpath(command.folder)):
+        folder = cwd  # the client reports the folder from after the line
+    paths = []
+    for name in names:
+        matches = [name]
+        if expand and "*" in os.path.basename(name) and "*" not in os.path.dirname(name):
+            import glob
+
+            matches = sorted(glob.glob(name, root_dir=folder))[:_MOST_MATCHES]
+        paths += [os.path.normpath(os.path.join(folder, match)) for match in matches if match]
+    return paths
+
+
+def _flattened(found: list[Command]) -> Iterator[Command]:
+    for command in found:
+        yield command
+        yield from _flattened(command.inner)
+
+
+def _is_prefix(word: str) -> bool:
+    return word in _KEYWORDS or ASSIGNMENT.match(word) is not None
+
+
+class _Reader:
+    def __init__(self, text: str, variables: dict[str, str], folder: str, depth: int) -> None:
+        self.text, self.variables, self.folder, self.depth = text, variables, folder, depth
+        self.at = 0
+        self.folder_stack: list[str] = []  # of `pushd`
+        self.documents: list[tuple[str, Command]] = []  # here-documents, by their closing word
+
+    def commands(self) -> list[Command]:
+        """Those up to the end of the text, or to the `)` that closes a group."""
+        found: list[Command] = []
+        while self.at < len(self.text):
+            command, operator = self._command()
+            if command.words or command.inner or command.redirections:
+                found.append(command._replace(then=operator.strip(")")))
+                self._follow(command)
+            elif found and operator == "&":
+                found[-1] = found[-1]._replace(then=operator)
+            if operator == "\n":
+                self._pass_documents()
+            elif operator == ")" and self.depth:
+                break
+        return found
+
+    def _command(self) -> tuple[Command, str]:
+        """The next command, and the operator that ends it."""
+        command, redirection = Command([], [], [], [], self.folder), ""
+        while self.at < len(self.text):
+            token = _BETWEEN_WORDS.match(self.text, self.at)
+            if token:
+                self.at = token.end()
+                if token[0] == "(":
+                    command.inner.extend(self._group())
+                elif token.lastgroup == "operator":
+                    return command, token[0]
+                elif token.lastgroup == "redirection":
+                    redirection = token[0]
+                continue
+            start, word = self.at, self._word(command)
+            if redirection:
+                command.redirections.append((redirection, word))
+                if redirection in ("<<", "<<-"):
+                    self.documents.append((word, command))
+            else:
+                # The value of a variable outside quotes is split into words.
+                typed = self.text[start : self.at]
+                words = word.split() if re.fullmatch(r"\$\{?\w+\}?", typed) else [word]
+                command.words.extend(words)
+                command.typed.extend(typed for _ in words)
+            redirection = ""
+        return command, ""
+
+    def _word(self, command: Command) -> str:
+        parts, is_quoted = [], False
+        while found := (_QUOTED_PART if is_quoted else _BARE_PART).match(self.text, self.at):
+            start, self.at = found.span()
+            part = found[0]
+            if part == '"':
+                is_quoted, part = not is_quoted, ""
+            elif part in ("$(", "<(", ">("):
+                command.inner.extend(self._group())
+                part = self.text[start : self.at]
+            elif part[0] == "`":
+                command.inner.extend(self._script(part.strip("`")))
+            elif part[0] == "\\":
+                part = _unescaped(part, is_quoted=is_quoted)
+            elif not is_quoted and part.startswith(("'", "$'")):
+                part = part.removeprefix("$").strip("'")
+            elif part[0] == "$":
+                part = self.variables.get(part.strip("${}"), part)
+            parts.append(part)
+        return "".join(parts)
+
+    def _group(self) -> list[Command]:
+        if self.depth >= _MAX_DEPTH:
+            return []
+        folder = self.folder
+        self.depth += 1
+        found = self.commands()
+        self.depth -= 1
+        self.folder = folder
+        return found
+
+    def _script(self, text: str) -> list[Command]:
+        if self.depth >= _MAX_DEPTH:
+            return []
+        # Each script is read once more for each one around it, so few may nest.
+        return _Reader(text, self.variables, self.folder, self.depth + _MAX_DEPTH // 4).commands()
+
+    def _follow(self, command: Command) -> None:
+        """Take in what a command sets for later ones, and read the script that it runs."""
+        layers = command.layers
+        if not layers or layers[0][0] == "export":
+            for word in filter(ASSIGNMENT.match, command.words):
+                name, _, value = word.partition("=")
+                self.variables[name] = value[:_MAX_VALUE]
+            return
+        program, *arguments = layers[0]
+        if program in CHANGE_FOLDER and arguments:
+            if program == "pushd":
+                self.folder_stack.append(self.folder)
+            self.folder = os.path.join(self.folder, arguments[-1].replace("\\", "/"))[:_MAX_VALUE]
+        elif program == "popd" and self.folder_stack:
+            self.folder = self.folder_stack.pop()
+        for layer in layers:
+            script = _script_of(layer, command)
+            if script:
+                command.inner.extend(self._script(script))
+                break
+
+    def _pass_documents(self) -> None:
+        """A here-document is data, unless a shell is given it."""
+        for closing, command in self.documents:
+            lines = []
+            while self.at < len(self.text):
+                end = self.text.find("\n", self.at) + 1 or len(self.text)
+                line, self.at = self.text[self.at : end], end
+                if line.strip() == closing:
+                    break
+                lines.append(line)
+            if any(layer[0] in SHELLS for layer in command.layers[-1:]):
+                command.inner.extend(self._script("".join(lines)))
+        self.documents = []
+
+
+def _script_of(words: list[str], command: Command) -> str:
+    """What `bash -c`, `eval` or `find -exec` is told to run."""
+    program, *arguments = words
+    if program == "eval":
+        return " ".join(arguments)
+    for at, option in enumerate(arguments[:-1], 1):
+        if program in SHELLS and re.fullmatch(r"-[a-z]*c[a-z]*", option):
+            return arguments[at]
+        if program == "find" and option in ("-exec", "-execdir"):
+            return " ".join(command.typed[at - len(arguments) :])
+    given = [word for sign, word in command.redirections if sign == "<<<"]
+    return "\n".join(given) if program in SHELLS else ""
+
+
+def _unescaped(part: str, *, is_quoted: bool) -> str:
+    """Before a letter a backslash stays, as in the Windows path `src\\app`."""
+    escaped = part[1:]
+    if escaped == "\n":
+        return ""
+    if escaped.isalnum() or escaped in "._" or (is_quoted and escaped not in '"$`\\'):
+        return part
+    return escaped
