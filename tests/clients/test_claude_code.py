@@ -11,7 +11,7 @@ from pm_memory.memories import listings
 from pm_memory.store.workspace import Workspace
 from tests import claude_harness as claude
 from tests.claude_harness import needs_claude, tool
-from tests.support import call, commit, decide, git, make_repo, write
+from tests.support import call, commit, decide, git, make_repo, pm_json, write
 
 pytestmark = needs_claude
 FREE_HAND = ["--allowedTools", "Bash,Read,Write,Edit,Agent"]
@@ -155,3 +155,33 @@ def test_a_rule_holds_in_a_worktree_that_is_edited_from_the_main_checkout(projec
     create = tool("Write", file_path=str(root / "trees/one/gen/api.ts"), content="1")
     [refusal] = claude.run(root, [create, "done"], home=home, args=FREE_HAND).tool_results
     assert refusal["is_error"] and "THE-RULE" in json.dumps(refusal)
+
+
+def saves_in_a_worktree(old):
+    work = (
+        "echo 'x = 5' > sub/pay.py && echo 'y = 1' > sub/new.py && git add -A && git commit -qm 5"
+    )
+    save = {"title": "Five tries", "summary": "x is 5.", "appliesToFiles": ["sub/new.py"]}
+    return [tool("Bash", command=work), tool("mcp__pm__save_decision", supersedes=[old], **save)]
+
+
+@pytest.mark.parametrize("way", ["entered", "subagent", "started there"])
+def test_a_save_in_a_worktree_belongs_to_its_branch(project, home, way):
+    root = project.project.root
+    saves = saves_in_a_worktree(decide(project, "One try"))
+    task = {"description": "Retry", "prompt": "Retry more", "run_in_background": False}
+    after = [tool("mcp__pm__save_decision", title="Back on main", summary="It is."), "done"]
+    leave = tool("ExitWorktree", action="keep")
+    turns, args = {
+        "entered": ([tool("EnterWorktree", name="w1"), *saves, leave], []),
+        "subagent": ([tool("Agent", isolation="worktree", **task), *saves, "done"], []),
+        "started there": ([*saves, leave], ["--worktree", "w1"]),
+    }[way]
+    claude.trust(home, root)
+    allowed = ["--allowedTools", "Bash,Agent,EnterWorktree,ExitWorktree"]
+    claude.run(root, [*turns, *after], home=home, args=[*args, *allowed])
+    found = {memory["title"]: memory for memory in pm_json("list", cwd=root)["results"]}
+    assert "One try" in found
+    assert found["Five tries"]["source"]["branch"].startswith("worktree-")
+    assert found["Five tries"]["files"] == ["sub/new.py"]
+    assert found["Back on main"]["source"]["branch"] == "main"

@@ -22,7 +22,7 @@ from tests.install.helpers import (
     snapshot,
     uninstall,
 )
-from tests.support import write
+from tests.support import pm, write
 
 OWN_GROUPED = '{"hooks": {"SessionStart": [{"hooks": [{"command": "mine"}]}]}}\n'
 HOOK_FILES = {
@@ -80,7 +80,7 @@ def test_hooks_of_the_first_release_are_updated_in_place(fresh, update):
     old = {"type": "command", "command": "/opt/bin/pm hook stop", "timeout": 30}
     write(fresh, {SETTINGS: json.dumps({"hooks": {"Stop": [{"hooks": [old]}]}})})
     update(fresh)
-    new = old | {"command": "/opt/bin/pm hook stop; exit 0"}
+    new = old | {"command": "(/opt/bin/pm hook stop; exit 0)"}
     assert load(fresh / SETTINGS)["hooks"]["Stop"] == [{"hooks": [new]}]
 
 
@@ -202,3 +202,17 @@ def test_sharing_everything_lasts_for_that_project_only(repo, fresh):
     init(fresh)
     install(fresh, "openclaw")
     assert not place(fresh, "openclaw").current().share_all
+
+
+@pytest.mark.parametrize("target", ["cursor", "claude-code"])
+def test_a_payload_that_cursor_appends_as_a_here_document_reaches_pm(fresh, target):
+    pm("install", "--target", target)
+    pm("add", "constraint", "Never edit a merged migration", "--severity", "high")
+    if target == "cursor":
+        [hook] = load(".cursor/hooks.json")["hooks"]["sessionStart"]
+    else:
+        [hook] = load(SETTINGS)["hooks"]["SessionStart"][0]["hooks"]
+    payload = {"conversation_id": "one", "cursor_version": "1", "workspace_roots": [str(fresh)]}
+    line = f"{hook['command']} <<'END'\n{json.dumps(payload)}\nEND"
+    done = subprocess.run(["sh", "-c", line], input="", capture_output=True, text=True)
+    assert "merged migration" in json.loads(done.stdout)["additional_context"]

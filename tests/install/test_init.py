@@ -74,7 +74,7 @@ def test_init_writes_the_store_the_server_the_instructions_and_the_hooks(fresh):
     assert {e: groups[0].get("matcher") for e, groups in settings["hooks"].items()} == MATCHERS
     failure = settings["hooks"]["PostToolUseFailure"][0]["hooks"]
     assert failure == [
-        {"type": "command", "command": "pm hook post-tool-use-failure; exit 0", "timeout": 10}
+        {"type": "command", "command": "(pm hook post-tool-use-failure; exit 0)", "timeout": 10}
     ]
 
 

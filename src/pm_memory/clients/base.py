@@ -32,6 +32,7 @@ class Hook(NamedTuple):
     moment: Moment
     tools: tuple[str, ...] = ()  # those that it is registered for; none for other events
     takes_context: bool = True  # whether the agent reads what pm answers
+    own_tools: str = ""  # a regular expression for pm's own tools, if it is for those too
 
 
 class Setup(NamedTuple):
@@ -191,7 +192,9 @@ class Client:
         return event
 
     def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
-        fields = {}
+        fields: dict[str, Any] = {}
+        if answer.arguments and answer.decision != "deny":
+            fields["updatedInput"] = answer.arguments
         if answer.decision:
             fields["permissionDecision"] = str(answer.decision)
             fields["permissionDecisionReason"] = answer.reason

@@ -1,13 +1,13 @@
 """What a hook is told and what it answers, in the same form for every client."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Moment = Literal[
     "start", "subagent_start", "prompt", "before_tool", "after_tool", "before_compaction", "stop"
 ]
 StartCause = Literal["startup", "resume", "clear", "compact"]
-# `delegate` hands a task to a subagent.
-ToolKind = Literal["read", "edit", "shell", "delegate", "other"]
+# `delegate` hands a task to a subagent, and `memory` is one of pm's own tools.
+ToolKind = Literal["read", "edit", "shell", "delegate", "memory", "other"]
 Decision = Literal["deny", "ask"]
 Speaker = Literal["person", "assistant"]
 
@@ -21,6 +21,8 @@ class ToolCall(NamedTuple):
     command: str = ""
     output: str = ""  # what the command printed
     exit_code: int | None = None  # None unless the payload proves how the command ended
+    name: str = ""  # of one of pm's own tools, such as `save_decision`
+    arguments: dict[str, Any] | None = None  # of such a tool
 
 
 class Event(NamedTuple):
@@ -49,6 +51,7 @@ class Answer(NamedTuple):
     notice: str = ""  # for the person
     decision: Decision | None = None  # about the tool call that is about to run
     reason: str = ""  # for the decision
+    arguments: dict[str, Any] | None = None  # to replace those of one of pm's own tools
 
     def adding(self, *lines: str) -> "Answer":
         return self._replace(context="\n".join(filter(None, [self.context, *lines])))

@@ -4,6 +4,7 @@ The client comes before the event so that a teammate's older pm, which knows onl
 sees an unknown event and does nothing, instead of misreading the payload.
 """
 
+import os
 import re
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,7 @@ DEFAULT_CLIENT = "claude-code"
 # program. This ending means the same to sh and to every version of PowerShell.
 _ALWAYS_SUCCEED = "; exit 0"
 _PROGRAM = r"""(?:.*[/\\]|["'])?pm(?:\.exe)?["']?|.+ -P -m pm_memory"""
-_LINE = rf"(?P<program>{_PROGRAM}) hook (?P<args>[a-z][a-z -]*?)(?:{_ALWAYS_SUCCEED})?"
+_LINE = rf"\(?(?P<program>{_PROGRAM}) hook (?P<args>[a-z][a-z -]*?)(?:{_ALWAYS_SUCCEED}\)?)?"
 
 
 class HookCommand(NamedTuple):
@@ -45,8 +46,18 @@ class HookCommand(NamedTuple):
         return args
 
     def line(self, program: str = "pm") -> str:
-        """For a shell. `program` is already quoted."""
-        return " ".join([program, *self.args]) + _ALWAYS_SUCCEED
+        """For a shell. `program` is already quoted.
+
+        On macOS and Linux, Cursor's CLI appends the payload to the line as a here-document, which
+        must reach pm and not `exit`. It runs Claude Code's hooks as well as its own.
+        """
+        call = " ".join([program, *self.args])
+        if self.client == "cursor":
+            return call  # it carries on when a hook's program is missing
+        is_personal = self.client == DEFAULT_CLIENT and self.source != "plugin"
+        if is_personal and os.name != "nt":  # PowerShell would reject the brackets
+            return f"({call}{_ALWAYS_SUCCEED})"
+        return call + _ALWAYS_SUCCEED
 
 
 def parse(args: list[str]) -> HookCommand:
@@ -88,7 +99,7 @@ def recognise(line: object) -> HookCommand | None:
 
 def program_of(line: str) -> str:
     """How a line that `recognise` accepts names pm."""
-    return line.rpartition(" hook ")[0]
+    return line.removeprefix("(").rpartition(" hook ")[0]
 
 
 def kebab(event_name: str) -> str:

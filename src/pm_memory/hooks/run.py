@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.base import faults
-from pm_memory.base.project import Project, find_project
+from pm_memory.base.project import Project, find_project, linked_worktrees
 from pm_memory.clients import callers, hook_command
 from pm_memory.clients.base import Client
 from pm_memory.clients.catalog import NAMES, client_named
@@ -44,6 +44,9 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         return {}
     answer = Answer()
     own = _project_at(event.cwd or ".") or _project_at(command.project or launch_folder)
+    if event.tool.kind == "memory":
+        answer = answer._replace(arguments=_pointed_at(own, launch_folder, event.tool))
+        return client.write_answer(event, answer)
     for project, part in _by_project(event, own).items():
         if own and project.store_dir != own.store_dir:
             _follow_context(project, own, event)
@@ -69,6 +72,17 @@ def _with_native_paths(event: Event) -> Event:
 
     tool = event.tool._replace(paths=tuple(map(native, event.tool.paths)))
     return event._replace(cwd=native(event.cwd), tool=tool)
+
+
+def _pointed_at(own: Project | None, launch_folder: str, call: ToolCall) -> dict[str, Any] | None:
+    """The call's arguments with the agent's worktree, since the server stays where it started."""
+    launched, arguments = _project_at(launch_folder), call.arguments or {}
+    if not own or not launched or arguments.get("projectPath") or arguments.get("project_path"):
+        return None
+    if own.main != launched.main or not linked_worktrees(own):
+        return None
+    folder = launch_folder if own.root == launched.root else str(own.root)
+    return {**arguments, "projectPath": folder}
 
 
 def _by_project(event: Event, own: Project | None) -> dict[Project, Event]:

@@ -134,22 +134,27 @@ def _program(place: Registration, present: list[_Found]) -> str:
     return for_any_shell(place.program)
 
 
-def hook_listing(client: Client, event: str, line: str) -> dict[str, Any]:
+def hook_listings(client: Client, event: str, line: str) -> list[dict[str, Any]]:
     """What goes in the list of an event's hooks."""
-    listing: dict[str, Any] = {}
-    if client.hooks[event].tools:
-        listing["matcher"] = "|".join(client.hooks[event].tools)
-    if client.hook_layout == "flat":
-        return listing | client.hook_entry(line)
-    return listing | {"hooks": [client.hook_entry(line)]}
+    hook, entry = client.hooks[event], client.hook_entry(line)
+    if client.hook_layout != "flat":
+        entry = {"hooks": [entry]}
+    # A pattern among the names would turn them all into one, and `Write` would match `TodoWrite`.
+    matchers = filter(None, ["|".join(hook.tools), hook.own_tools])
+    return [{"matcher": matcher, **entry} for matcher in matchers] or [entry]
 
 
 def _with_hook(text: str, syntax: Syntax, client: Client, event: str, line: str) -> str:
-    listing = hook_listing(client, event, line)
+    listings = hook_listings(client, event, line)
     present = [hook for hook in _find_hooks(text, syntax) if hook.event == event]
-    if len(present) == 1 and present[0].matcher == listing.get("matcher"):
-        return jsonc.put(text, (*present[0].keys, "command"), line)  # a changed timeout stays
-    return jsonc.append(_without_hooks(text, syntax, event), ("hooks", event), listing)
+    if [hook.matcher for hook in present] == [listing.get("matcher") for listing in listings]:
+        for hook in present:  # a changed timeout stays
+            text = jsonc.put(text, (*hook.keys, "command"), line)
+        return text
+    text = _without_hooks(text, syntax, event)
+    for listing in listings:
+        text = jsonc.append(text, ("hooks", event), listing)
+    return text
 
 
 def _without_hooks(text: str, syntax: Syntax, event: str | None = None) -> str:

@@ -14,7 +14,7 @@ from pm_memory.clients.launch import Launch
 from pm_memory.clients.payloads import field
 from pm_memory.clients.settings_files import read_settings
 from pm_memory.install.claude_settings import MARKETPLACE
-from pm_memory.install.hooks import hook_listing
+from pm_memory.install.hooks import hook_listings
 from pm_memory.install.instructions import regenerated, render_skill, skill_names
 
 _ABOUT = "Project memory: decisions, rules and verified commands that come back when they matter"
@@ -60,7 +60,7 @@ def _hooks() -> dict[str, Any]:
     hooks = {}
     for event in CLAUDE_CODE.hooks:
         line = HookCommand(kebab(event), source="plugin").line()
-        hooks[event] = [hook_listing(CLAUDE_CODE, event, line)]
+        hooks[event] = hook_listings(CLAUDE_CODE, event, line)
     check = CLAUDE_CODE.hook_entry(f'sh "${{CLAUDE_PLUGIN_ROOT}}/{_CHECK_SCRIPT}"; exit 0')
     hooks["SessionStart"].append({"matcher": "startup", "hooks": [check]})
     return hooks

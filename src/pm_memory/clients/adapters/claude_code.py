@@ -25,6 +25,7 @@ LOCAL_SETTINGS = ".claude/settings.local.json"
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELL_TOOLS = ("Bash", "PowerShell")
 _DELEGATING_TOOLS = ("Agent", "Task")
+_OWN_TOOLS = "mcp__(plugin_pm_)?pm__.*"  # from the project's server or the plugin's
 
 _SPEAKERS: dict[str, Speaker] = {"user": "person", "assistant": "assistant"}
 # A row with one of these fields holds nobody's own words. A subagent's "user" is the assistant.
@@ -67,7 +68,7 @@ class ClaudeCode(Client):
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "UserPromptSubmit": Hook("prompt"),
-        "PreToolUse": Hook("before_tool", (*_EDIT_TOOLS, *_DELEGATING_TOOLS)),
+        "PreToolUse": Hook("before_tool", (*_EDIT_TOOLS, *_DELEGATING_TOOLS), own_tools=_OWN_TOOLS),
         "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
         "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS),
         "PreCompact": Hook("before_compaction", takes_context=False),
@@ -118,6 +119,8 @@ class ClaudeCode(Client):
             return ToolCall("delegate", task=text(given, "prompt"))
         if name == "PostToolUseFailure":
             return ToolCall("other")
+        if name == "PreToolUse" and re.fullmatch(_OWN_TOOLS, tool) and isinstance(given, dict):
+            return ToolCall("memory", name=tool.rpartition("__")[2], arguments=given)
         path = first_text(given, "file_path", "notebook_path")
         if tool not in _EDIT_TOOLS:
             return file_read(path)
