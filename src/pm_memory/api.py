@@ -12,7 +12,7 @@ from pm_memory.documents.cite import Passage
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories import adding
 from pm_memory.memories.find import Result
-from pm_memory.model import Record
+from pm_memory.model import Caller, Record
 from pm_memory.packs.pack import MAX_TOKENS, MIN_TOKENS
 from pm_memory.search import ladder
 from pm_memory.store.db import coded_errors
@@ -64,9 +64,7 @@ class Memory:
     def open(cls, path: str | Path | None = None, *, read_only: bool = False) -> Self:
         """The memory of the project that `path` is in. `pm init` must have been run there."""
         with coded_errors():
-            workspace = Workspace.open(path, source="api")
-        workspace.read_only = read_only
-        return cls(workspace)
+            return cls(Workspace.open(path, Caller("api", read_only=read_only)))
 
     def save(
         self,

@@ -82,7 +82,7 @@ def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
                 recovery.rebuild(db)
         elif fault.code == "STORE_DAMAGED":
             ws.close()
-            kept = recovery.replace_damaged(path, copy, ws.wait)
+            kept = recovery.replace_damaged(path, copy, ws.caller.wait)
             yield f"Rebuilt {path.name} from the copy of the log. The damaged file is {kept}."
     for name in _damaged_caches(ws):
         ws.close()
@@ -137,7 +137,7 @@ def _store_fault(ws: Workspace, visibility: str) -> PmError | None:
     try:
         with coded_errors():
             # Opening it fully reads tables that may be the ones that are lost.
-            damage = integrity.store_damage(path, ws.wait)
+            damage = integrity.store_damage(path, ws.caller.wait)
             if damage:
                 return PmError("STORE_DAMAGED", f"{damage}. {_FIX}")
             memories.counts(ws.store_for(visibility))
@@ -155,7 +155,7 @@ def _cache_check(ws: Workspace) -> Check:
 
 def _damaged_caches(ws: Workspace) -> list[str]:
     caches = sorted(set(ws.project.store_dir.glob("*.db")) - {ws.store_path})
-    return [path.name for path in caches if integrity.is_damaged(path, ws.wait)]
+    return [path.name for path in caches if integrity.is_damaged(path, ws.caller.wait)]
 
 
 def _model_check(ws: Workspace) -> Check:

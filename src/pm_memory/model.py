@@ -52,6 +52,27 @@ CONTENT_FIELDS: dict[str, type] = {
 _SHORT_NAMES = {entry.short_name: name for name, entry in TYPES.items() if entry.short_name}
 
 
+CallerKind = Literal["agent", "cli", "hook", "ui", "api"]
+
+
+class Caller(NamedTuple):
+    """Who is using a workspace, and what they may do."""
+
+    kind: CallerKind
+    client: str | None = None  # the coding agent's name, from the connection
+    session: str | None = None
+    read_only: bool = False
+    team_only: bool = False  # nothing personal exists for it: see store/team_view.py
+    long_lived: bool = False  # a server, which indexes in the background
+    allow_slow_work: bool = True  # false in hooks, which leave long repairs to other processes
+    wait: float = 15.0  # seconds to wait for a lock
+
+    @property
+    def is_a_person(self) -> bool:
+        """False for an agent, which may not weaken a guard or end a memory beyond its branch."""
+        return self.kind != "agent"
+
+
 FreshnessState = Literal["unanchored", "fresh", "changed", "stale"]
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from pm_memory.clients.events import Event, ToolCall
 from pm_memory.hooks.handlers import handle
+from pm_memory.model import Caller
 from pm_memory.store.workspace import Workspace
 from tests.support import write
 
@@ -17,8 +18,7 @@ class Talk:
     def send(self, moment, **fields):
         client = "claude-code" if self.transcript else "opencode"
         fields = {"cwd": str(self.folder), "transcript": str(self.transcript or ""), **fields}
-        with Workspace.open(self.folder, source="hook") as ws:
-            ws.caller, ws.session = client, self.session
+        with Workspace.open(self.folder, Caller("hook", client, self.session)) as ws:
             return handle(ws, Event(moment, client, moment, self.session, **fields)).context
 
     def typed(self, text, **more):

@@ -87,7 +87,7 @@ def test_a_request_to_continue_does_not_repeat_the_start(yesterday, new_talk):
 
 def test_the_agents_own_summary_is_resumed_with_the_later_requests(ws, talk, new_talk):
     talk.prompt("Add refunds")
-    ws.session = "one"
+    ws = ws.lent_to(ws.caller._replace(session="one"))
     call(ws, "save_task_summary", task="Refunds", summary="They work. Still to do: the docs.")
     talk.turn("Restyle the footer", "footer.css")
     told = new_talk("two").start()

@@ -155,7 +155,7 @@ def test_pm_neither_indexes_nor_imports_its_output(ws, repo, ids, file):
 
 def test_claude_code_is_not_told_again_what_its_rule_files_say(ws, ids):
     compile_to(ws, Request("rules"))
-    ws.caller = "claude-code"
+    ws = ws.lent_to(ws.caller._replace(client="claude-code"))
     assert "pnpm" not in call(ws, "get_project_context", task="use pnpm").text
     edit(ws, ids["pnpm"])
     assert "pnpm" in call(ws, "get_project_context", task="use pnpm").text

@@ -160,7 +160,7 @@ def test_a_teammates_prose_is_a_task(talk, pitfall):
 
 
 def test_the_context_tool_gives_by_title_what_hooks_have_shown(ws, talk, repo, tied):
-    ws.session = "one"
+    ws = ws.lent_to(ws.caller._replace(session="one"))
     talk.read("api/wire.py")
     reply = call(ws, "get_project_context", files="api/wire.py")
     assert tied in reply.text and "Other teams" not in reply.text
@@ -168,7 +168,7 @@ def test_the_context_tool_gives_by_title_what_hooks_have_shown(ws, talk, repo, t
 
 
 def test_after_a_clear_the_context_tool_gives_everything_again(ws, talk, repo, tied):
-    ws.session = "one"
+    ws = ws.lent_to(ws.caller._replace(session="one"))
     talk.start()
     Talk(repo, "two").start("clear")
     assert "Other teams" in call(ws, "get_project_context", files="api/wire.py").text

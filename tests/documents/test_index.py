@@ -40,7 +40,7 @@ def reader(request, ws, repo):
     if request.param == "server":
         write(repo, {f"filler/{n}.txt": "" for n in range(160)})
         index.refresh(ws)
-        ws.long_lived = True
+        ws = ws.lent_to(ws.caller._replace(long_lived=True))
     return ws
 
 
@@ -192,7 +192,7 @@ def test_a_server_answers_before_it_has_read_everything_and_never_with_old_text(
     write(repo, dict.fromkeys(names, PAGE))
     index.refresh(ws)
     write(repo, dict.fromkeys(names, "# Page\n\nA beluga.\n"))
-    ws.long_lived = True
+    ws = ws.lent_to(ws.caller._replace(long_lived=True))
     monkeypatch.setattr(index, "_SECONDS_FOR_MANY", 0)
     reply = call(ws, "search_memory", query="walrus", fast=True).data
     assert reply["docs"] == [] and reply["reason"] == "159 documents are still being indexed"
@@ -222,7 +222,7 @@ def test_a_damaged_index_does_not_cost_the_memories(repo):
 
 def test_a_server_does_not_wait_for_a_process_that_is_reading_many_documents(ws, repo):
     write(repo, {"guide.md": "# Guide\n"})
-    ws.long_lived = True
+    ws = ws.lent_to(ws.caller._replace(long_lived=True))
     with file_lock(ws.project.private_dir / "reading.lock", 0):
         assert index.refresh(ws).waiting == 1
     assert index.refresh(ws).waiting == 0

@@ -111,7 +111,7 @@ def test_a_bad_note_writes_nothing(ws, repo):
     ]:
         with refused(code):
             capture(ws, **change)
-    ws.read_only = True
+    ws = ws.lent_to(ws.caller._replace(read_only=True))
     with refused("WRITES_DISABLED"):
         capture(ws)
     assert names(repo) == []

@@ -146,7 +146,7 @@ def test_an_agent_cannot_lift_a_guard_and_sharing_keeps_it(ws, hook, repo):
     id = decide(ws, "Frozen", appliesToFiles="app.py", visibility="private")
     update.guard(ws, id, "deny")
     id = update.share(ws, id, "team").record.id
-    ws.source = "agent"
+    ws = ws.lent_to(ws.caller._replace(kind="agent"))
     for tool, arguments in (
         ("update_memory", {"id": id, "action": "retire"}),
         ("update_memory", {"id": id, "action": "edit", "files": ["other.py"]}),

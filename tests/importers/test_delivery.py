@@ -17,9 +17,9 @@ SCOPED = f"---\npaths: [app.py]\n---\n{RULE}\n"
 def test_a_pack_leaves_out_what_its_client_loads(ws, repo, file, arguments):
     commit(repo, {file: SCOPED})
     import_discovered(ws)
-    ws.caller = "cursor-vscode"
+    ws = ws.lent_to(ws.caller._replace(client="cursor-vscode"))
     assert RULE in call(ws, "get_project_context", **arguments).text
-    ws.caller = "claude-code"
+    ws = ws.lent_to(ws.caller._replace(client="claude-code"))
     reply = call(ws, "get_project_context", **arguments)
     assert RULE not in reply.text and reply.data["omitted"] == 0
     assert RULE in call(ws, "search_memory", query="refund", types="constraint").text
@@ -52,7 +52,7 @@ def test_a_long_rules_file_does_not_crowd_out_other_memories(ws, repo):
     own = call(ws, "save_preference", title="Tabs", summary="Indent with tabs.").data["id"]
     write(repo, {"CLAUDE.md": "".join(f"- Prefer helper {n} to its rival\n" for n in range(40))})
     import_discovered(ws)
-    ws.caller = "claude-code"
+    ws = ws.lent_to(ws.caller._replace(client="claude-code"))
     data = call(ws, "get_project_context").data
     assert ([memory["id"] for memory in data["memories"]], data["omitted"]) == ([own], 0)
 

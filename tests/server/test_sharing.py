@@ -13,7 +13,6 @@ from pm_memory.errors import PmError
 from pm_memory.memories import update
 from pm_memory.search import ladder
 from pm_memory.server.remote import RemoteService
-from pm_memory.store.team_view import TeamWorkspace
 from pm_memory.store.writer import writing
 from pm_memory.tools.catalog import FOR_THE_TEAM, tools_for
 from tests.support import call, commit, decide, refused, write
@@ -146,14 +145,18 @@ def test_a_table_or_database_that_nobody_has_cleared_for_the_team_is_empty(ws):
     for db in (ws.store, ws.disposable("diary", schema, 1)):
         db.execute(schema.replace("TABLE", "TABLE IF NOT EXISTS"))
         db.execute("INSERT INTO diary VALUES ('mine')")
-    with TeamWorkspace.like(ws) as view:
+    with ws.reopened(team_only=True) as view:
         for db in (view.store, view.disposable("diary", schema, 1)):
             assert db.column("SELECT text FROM diary") == []
 
 
 def test_the_writer_refuses_a_private_operation_whatever_asks_for_it(ws):
     guard = {"key": "k", "content": {"memory": "k", "mode": "ask"}}
-    with TeamWorkspace.like(ws) as view, refused("NOT_SHARED"), writing(view, view.store) as writer:
+    with (
+        ws.reopened(team_only=True) as view,
+        refused("NOT_SHARED"),
+        writing(view, view.store) as writer,
+    ):
         writer.append("guard", [], "private", "guard", guard)
     ws.close()
     assert ws.store.value("SELECT count(*) FROM ops") == 0

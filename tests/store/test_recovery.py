@@ -51,7 +51,7 @@ def test_a_store_from_a_copy_of_the_checkout_loses_neither_side(ws, repo, tmp_pa
     decide(ws, "Before")
     ws.close()
     copy = shutil.copytree(repo, tmp_path / "copy")
-    with Workspace.open(copy, source=ws.source) as other:
+    with Workspace.open(copy, ws.caller) as other:
         decide(other, "Their")
     decide(ws, "Local")
     ws.close()
@@ -130,7 +130,7 @@ def cleaned_long_log(ws, repo):
 def test_a_hook_restores_guards_and_severe_rules_at_once(ws, cleaned_long_log, monkeypatch):
     started = []
     monkeypatch.setattr(detached, "start_pm", lambda *args: started.append(args))
-    ws.allow_slow_work = False
+    ws = ws.lent_to(ws.caller._replace(allow_slow_work=False))
     for _ in range(2):
         ws.close()
         assert stored(ws) == ["Cents", "Frozen", "Thawed"]
@@ -151,7 +151,7 @@ def test_after_git_clean_a_guard_denies_and_the_rest_comes_back_unasked(ws, repo
     deadline = time.monotonic() + 120
     while faults.last(ws.project) and time.monotonic() < deadline:
         time.sleep(0.05)
-    ws.allow_slow_work = False
+    ws = ws.lent_to(ws.caller._replace(allow_slow_work=False))
     assert len(stored(ws)) == 23 and mirror.in_step(ws.store)
 
 

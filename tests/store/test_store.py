@@ -107,7 +107,7 @@ def test_a_write_that_fails_midway_leaves_nothing_even_in_the_mirror(ws, repo):
 def test_a_locked_store_is_a_coded_error_and_can_still_be_read(ws):
     decide(ws, "Queue")
     ws.close()
-    ws.wait = 0.05
+    ws = ws.lent_to(ws.caller._replace(wait=0.05))
     with closing(sqlite3.connect(ws.store_path, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         with refused("STORE_BUSY"):

@@ -15,7 +15,7 @@ def test_a_conversations_deliveries_are_explained_and_labelled(ws, visit):
     payload = {"cwd": str(ws.project.root), "prompt": "add a refund entry to the ledger"}
     for session in ("first", "second"):
         respond("user-prompt-submit", {**payload, "session_id": session})
-    ws.session = "first"
+    ws = ws.lent_to(ws.caller._replace(session="first"))
     decide(ws, "Refunds name their order")
     second, first = traces.recent(deliveries(ws))
 

@@ -15,7 +15,6 @@ from pm_memory.memories.find import PROJECT, find_memories
 from pm_memory.memory_types import TYPES
 from pm_memory.model import Record, clip, digest
 from pm_memory.search import ladder
-from pm_memory.store.team_view import TeamWorkspace
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner
 from pm_memory.text import compiled
@@ -39,7 +38,7 @@ def recipe_for(layout: page.Layout, task: str, max_tokens: int) -> Recipe:
 
 
 def one_page(ws: Workspace, recipe: Recipe) -> Page:
-    with TeamWorkspace.like(ws) as team:
+    with ws.reopened(team_only=True) as team:
         records = _by_importance(team)
         if recipe.task:
             question, _ = ladder.ask(ws, recipe.task, fast=not recipe.by_meaning)
@@ -58,7 +57,7 @@ def one_page(ws: Workspace, recipe: Recipe) -> Page:
 
 def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:
     """Each page by its path in the folder of rules or skills."""
-    with TeamWorkspace.like(ws) as team:
+    with ws.reopened(team_only=True) as team:
         # An imported rule is in its own file already, which the same clone has.
         own = [r for r in _by_importance(team) if not loads_itself(ws.project, CLAUDE, r)]
         areas = _areas(ws, _merged(team, own))
@@ -76,14 +75,14 @@ def pages_by_area(ws: Workspace, recipe: Recipe) -> dict[str, Page]:
     return pages
 
 
-def _merged(team: TeamWorkspace, records: list[Record]) -> list[Record]:
+def _merged(team: Workspace, records: list[Record]) -> list[Record]:
     """A page has no labels, so what another branch has saved or edited waits for its merge."""
     checker = FreshnessChecker(team)
     merged = (checker.annotate(checker.without_unmerged_revisions(record)) for record in records)
     return [record for record in merged if not record.is_unmerged]
 
 
-def _by_importance(team: TeamWorkspace) -> list[Record]:
+def _by_importance(team: Workspace) -> list[Record]:
     """In an order that is the same in every clone."""
     types = list(TYPES)
 

@@ -133,7 +133,7 @@ def of_server(ws: Workspace) -> Context | None:
 
     A server outlives `/clear` with the old conversation's id, so a later clear ends the trust.
     """
-    context = read(ws, ws.session or "")
+    context = read(ws, ws.caller.session or "")
     query = "SELECT 1 FROM contexts WHERE cause = 'clear' AND began > ?"
     if not context.shown or deliveries(ws).value(query, context.began):
         return None

@@ -3,6 +3,8 @@
 A hook's context arrives only after the tool has run, so what must come first is a refusal.
 """
 
+from contextlib import nullcontext
+
 from pm_memory.base import paths
 from pm_memory.clients.events import Answer, Decision, Event
 from pm_memory.delivery import context as contexts
@@ -36,17 +38,19 @@ def before_edit(ws: Workspace, event: Event) -> Answer | None:
 
 
 def _guarded(ws: Workspace, event: Event, edited: list[str]) -> Answer | None:
-    modes = guards.modes(ws.store)
-    if not modes:
-        return None
-    covered = {id: path for path in edited for id in modes.keys() & ids_tied_to(ws, path)}
-    covering = [rule for rule in map(ws.require, covered) if rule.status == "current"]
+    # A guard is private, and holds also for a caller that sees only the team's memories.
+    with ws.reopened(team_only=False) if ws.caller.team_only else nullcontext(ws) as own:
+        modes = guards.modes(own.store)
+        if not modes:
+            return None
+        covered = {id: path for path in edited for id in modes.keys() & ids_tied_to(own, path)}
+        covering = [rule for rule in map(own.require, covered) if rule.status == "current"]
     for mode, lead in _GUARDED.items():
         rules = [rule for rule in covering if modes[rule.id] == mode][:_MOST_RULES]
         if not rules:
             continue
         why = f"its guard ({mode}) covers {covered[rules[0].id]}"
-        quotable = [rule for rule in rules if rule.visibility == "team" or not event.team_only]
+        quotable = [rule for rule in rules if ws.find(rule.id)]
         answer = _refusal(ws, mode, lead, quotable)
         if mode == "deny" and quotable:  # only the person reads the reason for `ask`
             with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
@@ -58,7 +62,7 @@ def _guarded(ws: Workspace, event: Event, edited: list[str]) -> Answer | None:
 
 
 def _unseen_rules(ws: Workspace, event: Event, edited: list[str]) -> Answer | None:
-    loaded = Loaded(ws, team_only=event.team_only)
+    loaded = Loaded(ws)
     tied = tied_to(ws, edited, (CONSTRAINT.name,), _MOST_RULES)
     severe = [rule for rule in tied if rule.is_severe and loaded.lacks(rule)]
     if not severe:

@@ -57,7 +57,7 @@ def _claim(
     ws: Workspace, event: Event, context: Context, sightings: dict[str, Sighting], store_size: int
 ) -> list[Choice]:
     """The choices that this context lacks, now marked as shown."""
-    loaded = Loaded(ws, team_only=event.team_only)
+    loaded = Loaded(ws)
     if event.tool.kind == "read":
         naming = [id for id, sighting in sightings.items() if sighting.names_file]
         for record in loaded.with_their_files(naming):

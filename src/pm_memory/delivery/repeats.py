@@ -13,7 +13,7 @@ def shorten_shown(ws: Workspace, built: Pack) -> str:
     They are never left out: the caller may be a subagent, which shares the server and saw none.
     """
     context = None
-    if ws.session and built.memories:
+    if ws.caller.session and built.memories:
         with unless_unwritable():
             context = contexts.of_server(ws)
     text = built.text

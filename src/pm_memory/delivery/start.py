@@ -76,7 +76,7 @@ def _context(ws: Workspace, event: Event, *, is_new: bool) -> Context:
 
 
 def _unseen(ws: Workspace, event: Event, context: Context) -> Loaded:
-    return Loaded(ws, lambda record: not context.has(record, "title"), team_only=event.team_only)
+    return Loaded(ws, lambda record: not context.has(record, "title"))
 
 
 def _only_new(

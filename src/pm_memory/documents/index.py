@@ -60,10 +60,10 @@ def refresh(
     started = time.monotonic()
     if lazily:
         if not changed_elsewhere and started < known.next_lazy_check:
-            return Tree(db, known.id, root, rules, outside, ws.team_only)
+            return Tree(db, known.id, root, rules, outside, ws.caller.team_only)
         _no_caller_waits.wait(1)
     relisted = known.update(ws.project, rules, outside)
-    tree = Tree(db, known.id, root, rules, outside, ws.team_only)
+    tree = Tree(db, known.id, root, rules, outside, ws.caller.team_only)
     changed = [
         path
         for path, stamp in known.stamps.items()
@@ -73,11 +73,11 @@ def refresh(
     known.next_lazy_check = started + rest
     if not changed and not relisted:
         return tree
-    if ws.long_lived and is_locked(_reading_lock(ws)):
+    if ws.caller.long_lived and is_locked(_reading_lock(ws)):
         return tree._replace(waiting=len(changed))  # helping would mean waiting for its writes
     deadline = _deadline(ws, len(changed))
     with ExitStack() as held:
-        if not ws.long_lived and len(changed) > _FEW:
+        if not ws.caller.long_lived and len(changed) > _FEW:
             held.enter_context(file_lock(_reading_lock(ws), _SECONDS_FOR_MANY))
         return tree._replace(waiting=_read_all(tree, changed, deadline, progress, lazily))
 
@@ -88,7 +88,7 @@ def _reading_lock(ws: Workspace) -> Path:
 
 
 def _deadline(ws: Workspace, changed: int) -> float:
-    if not ws.long_lived:
+    if not ws.caller.long_lived:
         return math.inf
     if changed <= _FEW:
         return time.monotonic() + _SECONDS_FOR_FEW

@@ -29,7 +29,7 @@ class KnownFiles:
     @classmethod
     def of(cls, db: Database, ws: Workspace, collections: tuple[Collection, ...]) -> "KnownFiles":
         key = os.fsencode(ws.project.root)
-        if ws.team_only:
+        if ws.caller.team_only:
             key += _FOR_THE_TEAM
         elif collections:
             key += _WITH_COLLECTIONS

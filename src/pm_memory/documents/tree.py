@@ -19,7 +19,7 @@ def is_personal(path: str) -> bool:
 
 def exists_for(ws: Workspace, path: str) -> bool:
     """Whether the repository has this path, as far as the caller may know."""
-    if ws.team_only and is_personal(path):
+    if ws.caller.team_only and is_personal(path):
         return False
     return os.path.exists(ws.project.root / path)
 

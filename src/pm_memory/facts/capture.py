@@ -73,7 +73,7 @@ def _prepared(note: Note, clean: Cleaner) -> Note:
 
 
 def _provenance(ws: Workspace) -> Json:
-    who = {"author": git.author(ws.project.root), "via": ws.caller or ws.source}
+    who = {"author": git.author(ws.project.root), "via": ws.caller.client or ws.caller.kind}
     return {"capturedAt": timestamp(), **who, **git.head(ws.project)._asdict()}
 
 

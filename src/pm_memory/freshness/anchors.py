@@ -124,7 +124,7 @@ def _anchor(ws: Workspace, pattern: str, prose: str, by_definition: bool) -> Jso
 
 def _files_naming(ws: Workspace, pattern: str, names: list[str]) -> list[str]:
     """In a folder that is too large to read, the files that have any of these words."""
-    if not names or not ws.project.git_dir or not ws.allow_slow_work:
+    if not names or not ws.project.git_dir or not ws.caller.allow_slow_work:
         return []
     words = [part for name in names[:_MAX_IDENTIFIERS] for part in ("-e", name)]
     folder = paths.fixed_prefix(pattern) or "."
@@ -208,7 +208,7 @@ def definitions_of(history: History, record: Record, anchor: Json) -> list[Ancho
         return []
     found = _definitions(history.ws, anchor["path"], sources or {}, prose)
     # A later fetch may bring a missing commit, and a hook leaves large files unparsed.
-    if sources is not None and (found or history.ws.allow_slow_work or _are_small(sources)):
+    if sources is not None and (found or history.ws.caller.allow_slow_work or _are_small(sources)):
         answers.keep(history.ws, question, [_with_positions(each, prose) for each in found])
     return found
 

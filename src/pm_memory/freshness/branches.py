@@ -13,7 +13,7 @@ from pm_memory.store.workspace import Workspace
 
 def work_of_a_save(ws: Workspace, files: list[str], *, supersedes: bool) -> Json | None:
     """Kept with a memory, so that its label goes once the branch is merged, in any clone."""
-    checkout = work.Checkout.of(ws) if ws.allow_slow_work else None
+    checkout = work.Checkout.of(ws) if ws.caller.allow_slow_work else None
     if not checkout:
         return None
     with suppress(GitError):

@@ -26,8 +26,7 @@ def just_changed(ws: Workspace, event: Event) -> list[Record]:
     for path in paths.all_within(ws.project, event.cwd, event.tool.paths):
         for record in _candidates(ws, path):
             in_conversation = ["asked in", event.session, record.id]
-            is_hidden = event.team_only and record.visibility != "team"
-            if is_hidden or len(found) == _MAX_ASKED or answers.recall(ws, in_conversation):
+            if len(found) == _MAX_ASKED or answers.recall(ws, in_conversation):
                 continue
             fates = [fate for place in checker.code.places(record) for fate in place.fates]
             changed = [

@@ -22,7 +22,7 @@ class FreshnessCache:
     """Follows the store by itself, and the working tree after `forget`. Any thread may use it."""
 
     def __init__(self, ws: Workspace) -> None:
-        self._ws = Workspace(ws.project, ws.source)  # connections of its own
+        self._ws = ws.reopened(team_only=ws.caller.team_only)
         self._lock = threading.Lock()
         self._checked: dict[str, _Checked] = {}
         self._store_versions: list[tuple[int, ...]] = []
@@ -30,10 +30,7 @@ class FreshnessCache:
     @classmethod
     def of(cls, ws: Workspace) -> "FreshnessCache":
         """The workspace's own. Whoever closes the workspace closes this too."""
-        if "freshness_cache" not in ws.cache:
-            ws.cache["freshness_cache"] = cls(ws)
-        cache: FreshnessCache = ws.cache["freshness_cache"]
-        return cache
+        return ws.cached(cls)
 
     def ids(self, state: str) -> list[str]:
         """The memories of any status that are in this state."""

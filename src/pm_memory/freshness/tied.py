@@ -84,7 +84,7 @@ def notice_moves(ws: Workspace) -> None:
     query = "SELECT prefix, min(id) FROM memory_files WHERE prefix != '' GROUP BY prefix"
     root = ws.project.root
     ids = [id for prefix, id in ws.store.execute(query) if not exists(f"{root}/{prefix}")]
-    if ws.allow_slow_work:
+    if ws.caller.allow_slow_work:
         query = (
             "SELECT f.id, f.pattern, f.hash FROM memory_files f JOIN memories m USING (id) "
             f"WHERE f.hash IS NOT NULL AND f.pattern = f.prefix AND {memories.ACTIVE}"

@@ -13,6 +13,7 @@ from pm_memory.clients.catalog import NAMES, client_named
 from pm_memory.clients.events import Answer, Event, ToolCall
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.errors import PmError, describe_fault, trace_if_debugging
+from pm_memory.model import Caller
 
 _GIT_SECONDS = 3  # for all of a hook's git commands together
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
@@ -141,8 +142,7 @@ def _follow_context(project: Project, own: Project, event: Event) -> None:
     with suppress(PmError, sqlite3.Error, OSError):
         project.require_contained()
         own.require_contained()
-        with Workspace(project, "hook") as ws, Workspace(own, "hook") as leader:
-            ws.wait = leader.wait = _LOCK_WAIT
+        with Workspace(project, _caller(event)) as ws, Workspace(own, _caller(event)) as leader:
             context.follow(ws, context.read(leader, event.session, event.agent))
 
 
@@ -194,6 +194,17 @@ def _answer(project: Project, client: Client, event: Event) -> Answer:
     return answer
 
 
+def _caller(event: Event) -> Caller:
+    return Caller(
+        "hook",
+        event.client,
+        event.session,
+        team_only=event.team_only,
+        allow_slow_work=False,
+        wait=_LOCK_WAIT,
+    )
+
+
 def _handle(project: Project, event: Event) -> Answer:
     import sqlite3
 
@@ -203,9 +214,7 @@ def _handle(project: Project, event: Event) -> Answer:
     from pm_memory.store.workspace import Workspace
 
     project.require_contained()
-    with coded_errors(), git.time_limit(_GIT_SECONDS), Workspace(project, "hook") as ws:
-        ws.caller, ws.session = event.client, event.session
-        ws.wait, ws.allow_slow_work = _LOCK_WAIT, False
+    with coded_errors(), git.time_limit(_GIT_SECONDS), Workspace(project, _caller(event)) as ws:
         try:
             answer = handle(ws, event)
         except sqlite3.DatabaseError:

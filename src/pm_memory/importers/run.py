@@ -1,7 +1,6 @@
 """`pm import`: a file, a folder or all that can be discovered, into one report."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from pm_memory import git
@@ -30,22 +29,22 @@ def import_path(
     format = format and parse_choice("as", format, sources.FORMATS)
     located = sources.locate(ws.project, path)
     report = Report(dry_run, path=located.path)
-    with _from_root(ws):
-        if located.file.is_dir():
-            import_sources(ws, _in_folder(ws, located.file, format, report), report)
-            return report
-        check_readable(located.file)
-        format = format or sources.format_of(located)
-        if not format:
-            raise invalid(
-                f"{safe_repr(located.path)} has no `Decision` section as an ADR does, and is no "
-                "rules file by its name. To take each of its paragraphs, add `--as rules`."
-            )
-        if format == "records":
-            source = {"kind": "import", "path": located.path, "origin": located.origin}
-            import_records(ws, located.file, source, report, progress)
-        else:
-            import_sources(ws, [_load(ws, located, format)], report)
+    ws = _from_root(ws)
+    if located.file.is_dir():
+        import_sources(ws, _in_folder(ws, located.file, format, report), report)
+        return report
+    check_readable(located.file)
+    format = format or sources.format_of(located)
+    if not format:
+        raise invalid(
+            f"{safe_repr(located.path)} has no `Decision` section as an ADR does, and is no "
+            "rules file by its name. To take each of its paragraphs, add `--as rules`."
+        )
+    if format == "records":
+        source = {"kind": "import", "path": located.path, "origin": located.origin}
+        import_records(ws, located.file, source, report, progress)
+    else:
+        import_sources(ws, [_load(ws, located, format)], report)
     if not (report.counts.total() or report.problems):
         report.warn(0, sources.NO_DECISION if format == "adr" else "it holds nothing to import")
     return report
@@ -56,8 +55,8 @@ def import_discovered(
 ) -> Report:
     """Import the files that are found, and offer what history teaches in the inbox."""
     report = Report(dry_run)
-    with _from_root(ws):
-        import_sources(ws, discover.find(ws.project, report), report)
+    ws = _from_root(ws)
+    import_sources(ws, discover.find(ws.project, report), report)
     if inbox.is_enabled(ws):
         found = []
         if with_transcripts:
@@ -74,14 +73,9 @@ def import_discovered(
     return report
 
 
-@contextmanager
-def _from_root(ws: Workspace) -> Iterator[None]:
+def _from_root(ws: Workspace) -> Workspace:
     """The paths inside a file mean the same wherever the command is run."""
-    cwd, ws.cwd = ws.cwd, ws.project.root
-    try:
-        yield
-    finally:
-        ws.cwd = cwd
+    return ws.lent_to(ws.caller, ws.project.root)
 
 
 def _load(ws: Workspace, located: Located, format: str) -> Source:

@@ -14,6 +14,7 @@ from pm_memory.clients.config_files import real_path
 from pm_memory.clients.config_text import BOM, Edit, append_section, cut_section
 from pm_memory.errors import PmError
 from pm_memory.install.plan import label
+from pm_memory.model import Caller
 from pm_memory.store.db import coded_errors
 from pm_memory.store.folder import PRIVATE_COMMENT, PRIVATE_PATTERNS, exclude_file, missing_patterns
 from pm_memory.store.workspace import Workspace
@@ -68,7 +69,7 @@ def _has_log(project: Project) -> bool:
     if not (project.store_dir / "memory.db").exists():
         return False
     try:
-        with coded_errors(), Workspace(project, "cli") as workspace:
+        with coded_errors(), Workspace(project, Caller("cli")) as workspace:
             return workspace.store.value("SELECT 1 FROM ops LIMIT 1") is not None
     except PmError:
         return True

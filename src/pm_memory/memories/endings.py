@@ -23,7 +23,7 @@ def reach(ws: Workspace, old: Record, successor: Record | None = None) -> Json:
     An agent's word holds only with its branch. A person's holds everywhere, unless the successor
     or `old` is about code that the branch has changed.
     """
-    if not ws.acts_for_a_person:
+    if not ws.caller.is_a_person:
         return _limited(ws, old, successor, only_with_code=False)
     return _limited(ws, old, successor, only_with_code=True) if successor else {}
 

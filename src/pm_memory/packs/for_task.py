@@ -96,7 +96,7 @@ def with_documents(ws: Workspace, built: Pack, passages: list["Passage"], max_to
     for passage in passages:
         opened = (built.text or render.framed([])).removesuffix(render.CLOSE)
         text = f"{opened}{passage.entry()}\n{render.CLOSE}"
-        if render.tokens(text) <= max_tokens and not is_written_for(ws.caller, passage.path):
+        if render.tokens(text) <= max_tokens and not is_written_for(ws.caller.client, passage.path):
             built = built._replace(text=text, docs=(*built.docs, passage))
     return built
 

@@ -1,4 +1,4 @@
-"""Leaving out what the caller has already, or may not have."""
+"""Leaving out what the caller has already."""
 
 from collections.abc import Callable, Iterable
 
@@ -19,25 +19,23 @@ class Loaded:
         self,
         ws: Workspace,
         keep: Callable[[Record], bool] = lambda record: True,
-        *,
-        team_only: bool = False,
     ) -> None:
-        self._ws, self._keep, self._team_only = ws, keep, team_only
+        self._ws, self._keep = ws, keep
         self._by_source: dict[str, bool] = {}
-        self._compiled = compiled.loaded_by(ws.caller, ws.project.root)
+        self._compiled = compiled.loaded_by(ws.caller.client, ws.project.root)
         self.ids: set[str] = set()  # of those met so far that the client has
 
     def has(self, record: Record) -> bool:
         if self._is_compiled_as_it_is(record, self._compiled.always):
             self.ids.add(record.id)
             return True
-        if not self._ws.caller or "loadedBy" not in record.source:
+        if not self._ws.caller.client or "loadedBy" not in record.source:
             return False
         from pm_memory.clients.instruction_files import loads_itself
 
         key = repr([record.source.get(name) for name in ("origin", "path", "loadedBy", "copied")])
         if key not in self._by_source:
-            self._by_source[key] = loads_itself(self._ws.project, self._ws.caller, record)
+            self._by_source[key] = loads_itself(self._ws.project, self._ws.caller.client, record)
         if self._by_source[key]:
             self.ids.add(record.id)
         return self._by_source[key]
@@ -58,8 +56,6 @@ class Loaded:
         return is_same and not annotate(self._ws, [record])[0].is_stale
 
     def lacks(self, record: Record) -> bool:
-        if self._team_only and record.visibility != "team":
-            return False
         return not self.has(record) and self._keep(record)
 
     def others(self, fetch: Callable[[int], list[Record]], count: int) -> list[Record]:

@@ -37,7 +37,7 @@ def of_context(ws: Workspace, task: str, files: list[str], built: Pack) -> None:
 def _keep(
     ws: Workspace, event: str, query: str, options: Json, tokens: int, shown: list[Shown]
 ) -> None:
-    if ws.read_only:
+    if ws.caller.read_only:
         return
     # Redacted before it is cut: half of a secret would no longer be recognised.
     safe = redact(query[: 2 * MAX_QUERY], block=False).text[:MAX_QUERY]
@@ -45,7 +45,7 @@ def _keep(
     with suppress(sqlite3.OperationalError, OSError):  # a search works on a full disk
         terms = Vocabulary(ws.stores()).counts(word.term for word in filler.query_words(safe))
         situation = {**options, "query": safe, "paths": paths, "cues": [*terms, *paths]}
-        who = (ws.session or "", ws.caller or ws.source, event)
+        who = (ws.caller.session or "", ws.caller.client or ws.caller.kind, event)
         traces.add(deliveries(ws), Trace(timestamp(), "search", *who, tokens, situation, shown))
 
 

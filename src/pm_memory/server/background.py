@@ -19,8 +19,7 @@ _RETRY_SECONDS = 60  # after a child has failed, as on a full disk
 
 class Background:
     def __init__(self, ws: Workspace) -> None:
-        self._ws = Workspace(ws.project, ws.source, ws.cwd)  # the thread's own connections
-        self._ws.long_lived = True
+        self._ws = ws.reopened(team_only=False)  # the thread's own connections
         self._woken = threading.Event()
         self._stopping = threading.Event()
         self._done = threading.Event()  # set while it has nothing to do

@@ -47,9 +47,7 @@ class Pool:
             if self._idle:
                 return self._idle.pop()
         first = self._first
-        ws = type(first)(first.project, first.source, first.cwd)
-        ws.read_only, ws.long_lived = first.read_only, first.long_lived
-        return ws
+        return Workspace(first.project, first.caller, first.cwd)
 
     def _give_back(self, ws: Workspace) -> None:
         with self._lock:

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import parse_choice
+from pm_memory.model import Caller, parse_choice
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server.pool import Pool
 from pm_memory.store.db import coded_errors
-from pm_memory.store.team_view import TeamWorkspace
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
 from pm_memory.text.visible import without_invisible
@@ -82,8 +81,8 @@ class Service:
         if path and self.remote:
             raise invalid("`projectPath` cannot be used over HTTP.")
         format = parse_choice("format", args.pop("format", default_format), FORMAT.choices)
-        with self.workspace(path, to_write=not tool.read_only) as ws:
-            ws.caller, ws.session = caller, self.session
+        with self.workspace(path, to_write=not tool.read_only) as pooled:
+            ws = pooled.lent_to(pooled.caller._replace(client=caller, session=self.session))
             if not tool.read_only:
                 require_writable(ws)
             reply = tool.run(ws, args)
@@ -142,9 +141,10 @@ class Service:
         if path in self._pools and not self._pools[path].project.root.is_dir():
             self._pools.pop(path).close()
         if path not in self._pools:
-            kind = TeamWorkspace if self.team_only else Workspace
-            ws = kind.open(self.start / Path(path).expanduser(), source="agent")
-            ws.read_only, ws.long_lived = self.read_only, True
+            caller = Caller(
+                "agent", read_only=self.read_only, team_only=self.team_only, long_lived=True
+            )
+            ws = Workspace.open(self.start / Path(path).expanduser(), caller)
             if len(self._pools) >= _MAX_PROJECTS:
                 oldest = next(name for name in self._pools if name)
                 self._pools.pop(oldest).close()

@@ -56,9 +56,12 @@ def _stored(ws: LocalState, question: list[Any]) -> str | None:
 @contextmanager
 def asking_git(ws: LocalState) -> Iterator[None]:
     """Where slow work is not allowed, all blocks of this kind share one short deadline."""
-    if ws.allow_slow_work:
+    if ws.caller.allow_slow_work:
         yield
         return
-    deadline = ws.cache.setdefault("git deadline", time.monotonic() + _HOOK_SECONDS)
-    with git.time_limit(deadline - time.monotonic()):
+    with git.time_limit(ws.cached(_deadline) - time.monotonic()):
         yield
+
+
+def _deadline(_: LocalState) -> float:
+    return time.monotonic() + _HOOK_SECONDS

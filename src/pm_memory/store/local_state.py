@@ -3,21 +3,23 @@
 The store's view of a checkout is worked out from these, so they cannot depend on the store.
 """
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Final, Self, TypeVar
 
 from pm_memory.base.project import Project
+from pm_memory.model import Caller
 from pm_memory.store import folder
 from pm_memory.store.db import Database, DisposableDatabase, open_disposable
 
+T = TypeVar("T")
+
 
 class LocalState:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.wait = 15.0  # seconds to wait for a lock
-        self.allow_slow_work = True  # false in hooks, which leave long repairs to other processes
-        self.long_lived = False  # true in a server, which indexes in the background
-        self.cache: dict[str, Any] = {}
+    def __init__(self, project: Project, caller: Caller) -> None:
+        self.project: Final = project
+        self.caller = caller
+        self._cache: dict[Callable[..., Any], Any] = {}
         self._databases: dict[Path, Database] = {}
         self._disposable_paths: dict[str, Path] = {}  # joining them anew for every use is slow
         self._discarded: list[str] = []
@@ -32,6 +34,13 @@ class LocalState:
         while self._databases:
             self._databases.popitem()[1].close()
 
+    def cached(self, make: Callable[[Self], T]) -> T:
+        """What `make` gave the first time that this workspace was asked for it."""
+        if make not in self._cache:
+            self._cache[make] = make(self)
+        value: T = self._cache[make]
+        return value
+
     def disposable(self, name: str, schema: str, version: int) -> Database:
         """A database beside the store, for what can be worked out again."""
         if name not in self._disposable_paths:
@@ -41,8 +50,8 @@ class LocalState:
             if not path.exists():
                 folder.exclude_from_git(self.project)
                 folder.prepare(path.parent)
-            self._databases[path] = open_disposable(path, schema, version, self.wait)
-            self._databases[path].cache["long_lived"] = self.long_lived
+            self._databases[path] = open_disposable(path, schema, version, self.caller.wait)
+            self._databases[path].cache["long_lived"] = self.caller.long_lived
         return self._databases[path]
 
     def discarded_databases(self) -> list[str]:

@@ -238,7 +238,7 @@ def summaries_at(db: Database, commit: str, since: str, limit: int) -> list[Reco
 def _summaries(
     db: Database, column: str, value: str | None, since: str, limit: int
 ) -> list[Record]:
-    # `IS TRUE` leaves SQLite only the index by time. INDEXED BY would fail in a TeamWorkspace.
+    # `IS TRUE` leaves SQLite only the index by time. INDEXED BY would fail in the team's view.
     clause = (
         f"WHERE ({ACTIVE}) IS TRUE AND m.type = '{TASK_SUMMARY.name}' "
         "AND m.updated_at >= ? "

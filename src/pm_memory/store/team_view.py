@@ -1,4 +1,4 @@
-"""A workspace in which nothing exists but what the team may see.
+"""What a caller with `team_only` sees: nothing exists but what is the team's.
 
 It does not rely on each query to leave private rows out. Every table of the store is hidden behind
 a temporary view of the same name, which SQLite finds first, and a table that is not named here
@@ -9,14 +9,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
 
 from pm_memory.base import config, paths
 from pm_memory.errors import PmError
-from pm_memory.model import Record
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import Op
-from pm_memory.store.workspace import Workspace
 
 
 def _is_team(column: str) -> str:
@@ -40,91 +37,59 @@ _TEAM_ROWS = {
 }
 # The graph is all the team's. The keyword index is reached only through `memories`.
 _WHOLE_TABLES = ("meta", "op_targets", "graph_", "entries", "entry_", "terms")
-_SHARED_DATABASES = ("documents",)
+SHARED_DATABASES = ("documents",)
 _PERSONAL_SETTINGS_IN_USE = ("model.",)
 
 
-class TeamWorkspace(Workspace):
-    team_only = True
+def without_personal(settings: config.Settings) -> config.Settings:
+    """Without the owner's collections, remotes and transcript sources."""
+    values = dict(settings.values)
+    for name, setting in config.SETTINGS.items():
+        if not setting.team and not name.startswith(_PERSONAL_SETTINGS_IN_USE):
+            values[name] = setting.default
+    values["documents.exclude"] = [*values["documents.exclude"], paths.PERSONAL_FILES]
+    return config.Settings(values, [])
 
-    @classmethod
-    def like(cls, ws: Workspace) -> Self:
-        view = cls(ws.project, ws.source, ws.cwd)
-        view.long_lived = ws.long_lived
-        return view
 
-    @property
-    def settings(self) -> config.Settings:
-        """Without the owner's collections, remotes and transcript sources."""
-        values = dict(super().settings.values)
-        for name, setting in config.SETTINGS.items():
-            if not setting.team and not name.startswith(_PERSONAL_SETTINGS_IN_USE):
-                values[name] = setting.default
-        values["documents.exclude"] = [*values["documents.exclude"], paths.PERSONAL_FILES]
-        return config.Settings(values, [])
+def require_team(visibility: str) -> None:
+    if visibility != "team":
+        raise PmError(
+            "NOT_SHARED", "this server has team memory only. Save with `visibility` team."
+        )
 
-    def store_for(self, visibility: str) -> Database:
-        self._require_team(visibility)
-        return self.store
 
-    def stores(self) -> list[Database]:
-        return [self.store]
+def empty_database(path: Path, schema: str) -> Database:
+    """A stand-in, in memory, for the owner's database at `path`."""
+    db = sqlite3.connect(
+        ":memory:", isolation_level=None, check_same_thread=False, factory=Database
+    )
+    db.path, db.cache = path, {}
+    db.script(schema + "\n")
+    return db
 
-    def _require_team(self, visibility: str) -> None:
-        if visibility != "team":
-            raise PmError(
-                "NOT_SHARED", "this server has team memory only. Save with `visibility` team."
-            )
 
-    def find(self, reference: str) -> Record | None:
-        record = super().find(reference)  # during a write, this sees the whole store
-        if record and record.visibility == "team":
-            return record
-        return None
-
-    def disposable(self, name: str, schema: str, version: int) -> Database:
-        if name in _SHARED_DATABASES:
-            return super().disposable(name, schema, version)
-        path = self.project.store_dir / f"{name}.db"
-        if path not in self._databases:
-            db = sqlite3.connect(
-                ":memory:", isolation_level=None, check_same_thread=False, factory=Database
-            )
-            db.path, db.cache = path, {}
-            db.script(schema + "\n")
-            self._databases[path] = db
-        return self._databases[path]
-
-    @contextmanager
-    def writable(self, db: Database, added: list[Op]) -> Iterator[None]:
-        """A view cannot be written to, so the writer gets the tables themselves."""
-        if db.in_transaction:
+@contextmanager
+def writable(db: Database, added: list[Op]) -> Iterator[None]:
+    """A view cannot be written to, so the writer gets the tables themselves."""
+    if db.in_transaction:
+        yield
+        return
+    for name in db.column("SELECT name FROM sqlite_temp_schema WHERE type = 'view'"):
+        db.execute(f"DROP VIEW temp.{name}")
+    try:
+        with db.transaction():
             yield
-            return
-        for name in db.column("SELECT name FROM sqlite_temp_schema WHERE type = 'view'"):
-            db.execute(f"DROP VIEW temp.{name}")
+            for op in added:
+                require_team(op.visibility)
+    finally:
         try:
-            with db.transaction():
-                yield
-                for op in added:
-                    self._require_team(op.visibility)
-        finally:
-            self._hide_or_close(db)
-
-    def _open(self, path: Path, copy: Path) -> Database:
-        db = super()._open(path, copy)
-        self._hide_or_close(db)
-        return db
-
-    def _hide_or_close(self, db: Database) -> None:
-        try:
-            _hide_private_rows(db)
+            hide_private_rows(db)
         except BaseException:
-            self.close()
+            db.inode = 0  # it counts as replaced, so its workspace opens another connection
             raise
 
 
-def _hide_private_rows(db: Database) -> None:
+def hide_private_rows(db: Database) -> None:
     tables = db.execute(
         "SELECT name, sql FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     ).fetchall()

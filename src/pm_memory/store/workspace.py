@@ -6,16 +6,15 @@ Every front end opens one and passes it to the core. It serves one thread at a t
 import os
 import sqlite3
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from pm_memory.base import config
 from pm_memory.base.project import Project, find_project, home
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import URI_PREFIX, Json, Record
+from pm_memory.model import URI_PREFIX, Caller, CallerKind, Json, Record
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store import folder, memories, mirror, oplog
+from pm_memory.store import folder, memories, mirror, oplog, team_view
 from pm_memory.store.db import Database
 from pm_memory.store.local_state import LocalState
 from pm_memory.store.log.ops import Op
@@ -25,38 +24,51 @@ _MIN_PREFIX = 4
 
 
 class Workspace(LocalState):
-    team_only = False  # see team_view.py
-
-    def __init__(self, project: Project, source: str, cwd: Path | None = None) -> None:
-        super().__init__(project)
+    def __init__(self, project: Project, caller: Caller, cwd: Path | None = None) -> None:
+        super().__init__(project, caller)
         self.cwd = cwd or project.root
-        self.source = source  # recorded with each change: agent, cli, hook, ui or api
-        self.caller: str | None = None  # the client's name, from the connection
-        self.session: str | None = None
-        self.read_only = False
         self.store_path = project.store_dir / "memory.db"
-        self._settings: tuple[list[int], config.Settings] | None = None
+        # A hook shows memories alone, and needs its settings and its notes of the conversation.
+        self._hides_personal_files = caller.team_only and caller.kind != "hook"
 
     @classmethod
-    def open(cls, path: str | Path | None = None, *, source: str) -> Self:
+    def open(
+        cls,
+        path: str | Path | None = None,
+        caller: Caller | None = None,
+        *,
+        source: CallerKind = "cli",
+    ) -> Self:
         project = find_project(path)
         project.require_initialised()
-        return cls(project, source, Path(os.path.realpath(os.path.expanduser(path or "."))))
+        cwd = Path(os.path.realpath(os.path.expanduser(path or ".")))
+        return cls(project, caller or Caller(source), cwd)
 
-    @property
-    def acts_for_a_person(self) -> bool:
-        """False for an agent, which may not weaken a guard or end a memory beyond its branch."""
-        return self.source != "agent"
+    def lent_to(self, caller: Caller, cwd: Path | None = None) -> Self:
+        """A workspace for another caller or folder, on this one's connections and caches."""
+        assert caller.team_only == self.caller.team_only  # a connection shows one of the two
+        lent = type(self)(self.project, caller, cwd or self.cwd)
+        lent._databases, lent._cache = self._databases, self._cache
+        return lent
+
+    def reopened(self, *, team_only: bool) -> Self:
+        """The same caller's workspace, with connections of its own. Close it after use."""
+        return type(self)(self.project, self.caller._replace(team_only=team_only), self.cwd)
 
     @property
     def settings(self) -> config.Settings:
-        """The settings as their files stand now."""
-        if "layers" not in self.cache:
-            self.cache["layers"] = config.layers(self.project)
-        stamps = [_modified(path) for path in self.cache["layers"]]
-        if self._settings is None or self._settings[0] != stamps:
-            self._settings = stamps, config.load(self.project)
-        return self._settings[1]
+        settings = self.cached(_SettingsFiles).current()
+        if self._hides_personal_files:
+            return team_view.without_personal(settings)
+        return settings
+
+    def disposable(self, name: str, schema: str, version: int) -> Database:
+        if not self._hides_personal_files or name in team_view.SHARED_DATABASES:
+            return super().disposable(name, schema, version)
+        path = self.project.store_dir / f"{name}.db"
+        if path not in self._databases:
+            self._databases[path] = team_view.empty_database(path, schema)
+        return self._databases[path]
 
     @property
     def store(self) -> Database:
@@ -67,23 +79,33 @@ class Workspace(LocalState):
         return self._open(self.store_path, self.project.mirror)
 
     def store_for(self, visibility: str) -> Database:
+        if self.caller.team_only:
+            team_view.require_team(visibility)
         if visibility != "global":
             return self.store
-        path, copy = self._global_files
+        path, copy = self.cached(_global_files)
         return self._held(path) or self._open(path, copy)
 
     def stores(self) -> list[Database]:
         """The project's store, then this person's global one if there is one."""
-        if any(map(os.path.exists, self._global_files)):
+        if not self.caller.team_only and any(map(os.path.exists, self.cached(_global_files))):
             return [self.store, self.store_for("global")]
         return [self.store]
 
     def writable(self, db: Database, added: list[Op]) -> AbstractContextManager[None]:
-        """The transaction in which `added` is written. A TeamWorkspace has more to do."""
+        """The transaction in which `added` is written."""
+        if self.caller.team_only:
+            return team_view.writable(db, added)
         return db.transaction()
 
     def find(self, reference: str) -> Record | None:
         """A memory by id, alias, URI or the start of an id."""
+        record = self._find(reference)  # during a write, the team's view is the whole store
+        if record and self.caller.team_only and record.visibility != "team":
+            return None
+        return record
+
+    def _find(self, reference: str) -> Record | None:
         id = reference.strip().lower().removeprefix(URI_PREFIX).encode(errors="replace").decode()
         for db in self.stores():
             record = memories.get(db, id)
@@ -111,10 +133,6 @@ class Workspace(LocalState):
             raise invalid(f"{record.id} is an entity. Change it with the graph tools.")
         return record
 
-    @cached_property
-    def _global_files(self) -> tuple[Path, Path]:
-        return global_store_path(), global_mirror_path()
-
     def _ending_here(self, record: Record) -> Json | None:
         from pm_memory.store.branches import view  # most stores never need it
 
@@ -123,10 +141,12 @@ class Workspace(LocalState):
     def _open(self, path: Path, copy: Path) -> Database:
         if not path.exists():
             folder.prepare(path.parent)
-        db = open_store(path, copy, self.wait)
+        db = open_store(path, copy, self.caller.wait)
         memories.view_from(db, self._ending_here)
         try:
             self._recover(db)
+            if self.caller.team_only:
+                team_view.hide_private_rows(db)
         except BaseException:
             db.close()
             raise
@@ -138,13 +158,31 @@ class Workspace(LocalState):
         if not mirror.in_step(db) or db.meta("rebuild"):
             from pm_memory.store.recovery import recover
 
-            recover(db, self.project, allow_slow_work=self.allow_slow_work)
-        if self.allow_slow_work and not db.frozen and oplog.has_unfinished_work(db):
+            recover(db, self.project, allow_slow_work=self.caller.allow_slow_work)
+        if self.caller.allow_slow_work and not db.frozen and oplog.has_unfinished_work(db):
             from pm_memory.store.unfinished import finish
 
             # On a full disk or behind a long lock, it is left for the next opening.
             with suppress(sqlite3.OperationalError, OSError, PmError):
                 finish(db, self.project)
+
+
+class _SettingsFiles:
+    def __init__(self, ws: Workspace) -> None:
+        self._project = ws.project
+        self._layers = config.layers(ws.project)
+        self._loaded: tuple[list[int], config.Settings] | None = None
+
+    def current(self) -> config.Settings:
+        """The settings as their files stand now."""
+        stamps = [_modified(path) for path in self._layers]
+        if self._loaded is None or self._loaded[0] != stamps:
+            self._loaded = stamps, config.load(self._project)
+        return self._loaded[1]
+
+
+def _global_files(_: Workspace) -> tuple[Path, Path]:
+    return global_store_path(), global_mirror_path()
 
 
 def global_store_path() -> Path:

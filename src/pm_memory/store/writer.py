@@ -20,16 +20,20 @@ __all__ = ["Cleaner", "Writer", "require_writable", "writing"]
 def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterator[Writer]:
     """One durable transaction on a store, on behalf of the workspace's caller."""
     require_writable(ws)
-    source: Json = {"kind": ws.source, "caller": ws.caller, "session": ws.session}
+    source: Json = {
+        "kind": ws.caller.kind,
+        "caller": ws.caller.client,
+        "session": ws.caller.session,
+    }
     if db is ws.store:  # a global memory belongs to no branch
         ws.project.require_git_folder()
         source |= git.head(ws.project)._asdict()
     author = git.author(ws.project.root)
-    writer = Writer(db, clean or Cleaner(), author, source, may_weaken_guards=ws.acts_for_a_person)
+    writer = Writer(db, clean or Cleaner(), author, source, may_weaken_guards=ws.caller.is_a_person)
     appended_at = None
     try:
         with ws.writable(db, writer.added):
-            recovery.reconcile(db, allow_slow_work=ws.allow_slow_work)
+            recovery.reconcile(db, allow_slow_work=ws.caller.allow_slow_work)
             last_request = requests.last_row(db)
             yield writer
             if writer.purged:
@@ -55,5 +59,5 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
 
 
 def require_writable(ws: Workspace) -> None:
-    if ws.read_only:
+    if ws.caller.read_only:
         raise PmError("WRITES_DISABLED", "this server is read-only. Restart it with writes on.")

@@ -73,7 +73,7 @@ def _impact(ws: Workspace, args: Arguments) -> Reply:
     files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
     if args.get("range") or not files:
         range = args.get("range", "").strip() or "HEAD"
-        files += commits.touched(ws.project, range, team_only=ws.team_only)
+        files += commits.touched(ws.project, range, team_only=ws.caller.team_only)
     found = impact.impact(
         ws, list(dict.fromkeys(files)), args.get("limit", 50), args.get("collections")
     )

@@ -10,18 +10,15 @@ from pm_memory.memories import render
 from pm_memory.memories.adding import new_draft
 from pm_memory.memories.save import save
 from pm_memory.memory_types import TYPES
-from pm_memory.ranking.filters import Filter
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
 from pm_memory.tools.spec import Arguments, Param, Reply, Tool, parse_arguments
 
 _LASTING_TYPES = tuple(name for name, entry in TYPES.items() if entry.is_lasting)
-_TEAM = Filter("eq", "visibility", "team")
 
 
 def _recall(ws: Workspace, args: Arguments) -> Reply:
-    only = _TEAM if args["teamOnly"] else None
-    found = ladder.search(ws, args["query"], types=list(TYPES), filter=only)
+    found = ladder.search(ws, args["query"], types=list(TYPES))
     lines = [render.entry(result.record) for result in found.results if result.confident]
     return Reply({"memories": render.framed(lines) if lines else "None is about that."})
 
@@ -67,10 +64,10 @@ def schemas(*, read_only: bool) -> list[dict[str, Any]]:
     ]
 
 
-def call(ws: Workspace, name: str, given: Arguments, *, team_only: bool) -> dict[str, Any]:
-    tools = {tool.name: tool for tool in _offered(ws.read_only)}
+def call(ws: Workspace, name: str, given: Arguments) -> dict[str, Any]:
+    tools = {tool.name: tool for tool in _offered(ws.caller.read_only)}
     if name not in tools:
         raise invalid(f"that tool is not offered here. Use: {', '.join(tools)}.")
-    arguments = parse_arguments(tools[name], given) | {"teamOnly": team_only}
+    arguments = parse_arguments(tools[name], given)
     reply: dict[str, Any] = tools[name].run(ws, arguments).data
     return reply

@@ -80,7 +80,7 @@ def import_transcripts(
         if progress:
             progress("Reading conversations", done, len(files))
     # A server embeds in the background, and must not keep its caller waiting.
-    if run.db and not dry_run and not ws.long_lived:
+    if run.db and not dry_run and not ws.caller.long_lived:
         _embed(ws, run.db, progress)
     return run.outcome
 

@@ -7,7 +7,7 @@ from pm_memory.capture import inbox
 from pm_memory.errors import PmError
 from pm_memory.freshness.states import FreshnessCache
 from pm_memory.memories import conflicts
-from pm_memory.model import Json
+from pm_memory.model import Caller, Json
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server.background import Background
 from pm_memory.store import memories
@@ -29,8 +29,8 @@ _CALLS = {
 
 class PageService:
     def __init__(self, project: Project) -> None:
-        self._ws = Workspace(project, "ui")  # at the root: the page shows no working folder
-        self._ws.long_lived = True
+        # At the root: the page shows no working folder.
+        self._ws = Workspace(project, Caller("ui", long_lived=True))
         with coded_errors():
             self._ws.stores()  # a damaged store is reported before any address is
         self._lock = threading.Lock()

@@ -70,7 +70,7 @@ def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Entry] | N
 
 def parsed(ws: Workspace, path: str, source: bytes) -> list[Definition] | None:
     """All that a file defines, from its parser. None for another language or too large a file."""
-    limit = model.MAX_SOURCE_BYTES if ws.allow_slow_work else MAX_BYTES_IN_A_HOOK
+    limit = model.MAX_SOURCE_BYTES if ws.caller.allow_slow_work else MAX_BYTES_IN_A_HOOK
     if not language_of(path) or len(source) > limit:
         return None
     from pm_memory.freshness.definitions import parse

@@ -68,7 +68,7 @@ class Tracker:
             return None
         question = ["cause", fate.path, fate.anchor, fate.hash]
         # A hook takes the last answer, although a rebase may have given that commit a new id.
-        known = None if self.ws.allow_slow_work else answers.recall(self.ws, question)
+        known = None if self.ws.caller.allow_slow_work else answers.recall(self.ws, question)
         if known:
             return str(known)
         with suppress(GitError):
@@ -131,7 +131,7 @@ class Tracker:
         question = ["arrival", origin, anchor, self.since]
         left_in, places = self.history.remembered(question, lambda: self._committed(anchor, origin))
         found = self._still_there(anchor, places)
-        if not found and (left_in == UNCOMMITTED or self.ws.allow_slow_work):
+        if not found and (left_in == UNCOMMITTED or self.ws.caller.allow_slow_work):
             files = _possible_homes(origin, self.history.uncommitted_files())
             sources = {file: tree.read(self.history.root, file) or b"" for file in files}
             together = set(files) if left_in == UNCOMMITTED else set()

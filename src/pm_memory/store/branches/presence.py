@@ -46,6 +46,11 @@ def presence(ws: LocalState, work: Work, commit: str | None = None) -> Presence:
         return "unasked"
 
 
+def _recent_commits(_: LocalState) -> dict[str, set[str]]:
+    """The latest ancestors of the commit that was last asked about."""
+    return {}
+
+
 class _Search:
     def __init__(self, ws: LocalState, head: str, work: Work, tips: list[str]) -> None:
         self.ws = ws
@@ -56,10 +61,12 @@ class _Search:
 
     def has(self, commit: str) -> bool:
         """Whether it is an ancestor. One list of recent commits answers for most memories."""
-        if self.ws.cache.get("recent commits", ("",))[0] != self.head:
-            recent = git.read(self.root, "rev-list", f"-{_RECENT_COMMITS}", self.head, "--")
-            self.ws.cache["recent commits"] = self.head, set(recent.split())
-        recent = self.ws.cache["recent commits"][1]
+        known = self.ws.cached(_recent_commits)
+        if self.head not in known:
+            listing = git.read(self.root, "rev-list", f"-{_RECENT_COMMITS}", self.head, "--")
+            known.clear()
+            known[self.head] = set(listing.split())
+        recent = known[self.head]
         if commit in recent or len(recent) < _RECENT_COMMITS:
             return commit in recent
         return self._exists(commit) and git.test(

@@ -35,7 +35,7 @@ def still_says(ws: LocalState, link: Link) -> bool | None:
     stamp = _stamp(ws, link.path)
     if not stamp:
         return None
-    known = ws.cache.setdefault("source files", {})
+    known = ws.cached(_summaries)
     if known.get(link.path, (None,))[0] != stamp:
         known[link.path] = stamp, _summary(ws, link.path)
     summary = known[link.path][1]
@@ -43,6 +43,11 @@ def still_says(ws: LocalState, link: Link) -> bool | None:
         return None
     sentences, has_ended = summary
     return sentences.issuperset(link.sentences) and not (has_ended and link.watches_status)
+
+
+def _summaries(_: LocalState) -> dict[str, tuple[tuple[int, ...], tuple[set[str], bool] | None]]:
+    """Each file's stamp and summary, by its path."""
+    return {}
 
 
 def read(ws: LocalState, path: str) -> str | None:
