@@ -44,7 +44,7 @@ def _unshare() -> list[str]:
     return ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
 
 
-def _why_unavailable() -> str:
+def why_unavailable() -> str:
     if not os.path.isfile(CLAUDE):
         return "the Claude Code client is not installed (.ci/run installs it; or set CLAUDE_BIN)"
     if not all(shutil.which(name, path=_SYSTEM_PATH) for name in ("unshare", "ip")):
@@ -55,11 +55,10 @@ def _why_unavailable() -> str:
     return ""
 
 
-if __name__ != "__main__":  # the run inside the namespace has no use for pytest or the probe
+if __name__ != "__main__":  # the run inside the namespace has no use for pytest
     import pytest
 
-    _UNAVAILABLE = _why_unavailable()
-    needs_claude = pytest.mark.skipif(bool(_UNAVAILABLE), reason=_UNAVAILABLE)
+    needs_claude = pytest.mark.usefixtures("claude_code")
 
 
 def tool(name: str, /, **arguments) -> dict:

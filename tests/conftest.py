@@ -7,10 +7,29 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.claude_harness import why_unavailable
 from tests.support import TOOLS, make_repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+_SLOW_FIXTURES = {"browser", "claude_code", "model", "release", "s3"}
+
+
+def pytest_configure():
+    """Keep scratch folders in memory if there is room: waiting for the disk doubles the time."""
+    if not os.access("/dev/shm", os.W_OK):
+        return
+    memory = os.statvfs("/dev/shm")
+    if memory.f_bavail * memory.f_frsize > 4e9 and not memory.f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames) or item.get_closest_marker("real_clients"):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
@@ -60,3 +79,10 @@ def model(monkeypatch):
     default = Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
     fetch(default)
     return default
+
+
+@pytest.fixture(scope="session")
+def claude_code():
+    reason = why_unavailable()
+    if reason:
+        pytest.skip(reason)

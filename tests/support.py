@@ -1,10 +1,17 @@
 """Helpers that many tests share."""
 
+import atexit
+import io
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import chdir
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).parents[1]
 # Programs and models that `.ci/run` installs.
@@ -32,27 +39,80 @@ def commit(folder, files=None, message="Change files"):
     return git(folder, "rev-parse", "HEAD")
 
 
+@cache
+def _template():
+    """A repository with one commit, made once: copying it is quicker than running git."""
+    folder = Path(tempfile.mkdtemp(prefix="pm-template-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    git(folder, "init", "-q", "--initial-branch=main")
+    for sample in folder.glob(".git/hooks/*.sample"):
+        sample.unlink()
+    write(folder, {"app.py": "print('hello')\n"})
+    git(folder, "add", "-A")
+    author = ("-c", "user.name=tester", "-c", "user.email=tester@example.test")
+    git(folder, *author, "commit", "-q", "-m", "Start")
+    return folder
+
+
 def make_repo(path, *, memory=True):
-    path.mkdir(parents=True)
-    git(path, "init", "-q")
-    commit(path, {"app.py": "print('hello')\n"}, "Start")
+    shutil.copytree(_template(), path)
     if memory:
         (path / ".memory").mkdir()
     return path.resolve()
 
 
-def pm(*args, cwd=None, stdin="", status=0, env=None):
-    """Run the installed command as a user does. `status=None` accepts any exit status."""
-    done = subprocess.run(
-        [PM, *map(str, args)],
-        cwd=cwd,
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        env={**os.environ, **(env or {})},
-    )
+def pm(*args, cwd=None, stdin="", status=0, env=None, process=False):
+    """Run a command as a user does. `status=None` accepts any exit status.
+
+    It runs in this process, unless `process` asks for the installed program.
+    """
+    run = _run_program if process else _run_here
+    done = run([PM, *map(str, args)], cwd or os.getcwd(), stdin, env or {})
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def _run_program(argv, cwd, stdin, env):
+    options = {"capture_output": True, "encoding": "utf-8", "env": {**os.environ, **env}}
+    return subprocess.run(argv, cwd=cwd, input=stdin, **options)
+
+
+def _run_here(argv, cwd, stdin, env):
+    from pm_memory.cli.app import main as run_command
+    from pm_memory.hooks.entry import main as run_hook
+
+    given = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    status = 0
+    with (
+        chdir(cwd),
+        mock.patch.dict(os.environ, {name: str(value) for name, value in env.items()}),
+        mock.patch.multiple(sys, argv=argv, stdin=given, stdout=out, stderr=err),
+    ):
+        try:
+            if argv[1:2] == ["hook"] and "--help" not in argv:
+                run_hook(argv[2:])
+            else:
+                run_command()
+        except SystemExit as ending:
+            status = ending.code or 0
+    printed = (stream.buffer.getvalue().decode() for stream in (out, err))
+    return subprocess.CompletedProcess(argv, status, *printed)
+
+
+def hook(event, *options, cwd=None, session="one", **payload):
+    """Send Claude Code's payload to `pm hook EVENT`. Returns the reply, or {} if there is none."""
+    cwd = cwd or os.getcwd()
+    payload = {"session_id": session, "cwd": str(cwd), **payload}
+    reply = pm("hook", event, *options, cwd=cwd, stdin=json.dumps(payload), env={"PM_DEBUG": 1})
+    assert not reply.stderr  # a hook hides its faults, except from PM_DEBUG
+    return json.loads(reply.stdout or "{}")
+
+
+def told(reply):
+    """What the agent reads of a hook's reply."""
+    given = reply.get("hookSpecificOutput", {})
+    return given.get("additionalContext", "") + given.get("permissionDecisionReason", "")
 
 
 def pm_json(*args, **options):

@@ -25,9 +25,10 @@ from tests.support import ROOT, commit, decide, git, pm, refused, write
 DEFAULT_MODEL = model_files.Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
 
 
+@pytest.mark.slow
 def test_the_demo_without_a_network_says_so_calmly(monkeypatch):
     monkeypatch.delenv("PM_EMBEDDINGS")
-    done = pm("demo", env={"HF_HUB_OFFLINE": "1"})
+    done = pm("demo", env={"HF_HUB_OFFLINE": "1"}, process=True)
     assert "offline" in done.stdout and "Dramatiq" in done.stdout.partition("2. ")[2]
     assert "missing" not in done.stdout + done.stderr and "doctor" not in done.stdout
 
@@ -43,6 +44,7 @@ def test_a_download_with_another_checksum_is_not_kept(monkeypatch):
     assert not DEFAULT_MODEL.folder.exists()
 
 
+@pytest.mark.slow
 def test_the_download_goes_through_a_socks_proxy_and_a_failure_names_it(repo, monkeypatch):
     greetings = []
 
@@ -66,9 +68,10 @@ def test_the_download_goes_through_a_socks_proxy_and_a_failure_names_it(repo, mo
     assert greetings[0] == b"\x05" and b"the proxy in ALL_PROXY" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_projects_own_packages_on_pythonpath_do_not_replace_pms(repo):
     write(repo, {f"{name}/__init__.py": "raise ImportError" for name in ("mcp", "typer", "json")})
-    assert pm("serve", env={"PYTHONPATH": "."}).stderr == ""
+    assert pm("serve", env={"PYTHONPATH": "."}, process=True).stderr == ""
 
 
 def test_status_says_when_git_clean_took_the_hooks(ws, repo):

@@ -82,6 +82,7 @@ def test_a_file_reads_the_same_in_each_encoding(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
+@pytest.mark.slow
 def test_settings_in_utf_8_do_not_load_the_decoder(repo):
     write(repo, {".memory/config.toml": '\ufeffdocuments.exclude = ["café"]\n'})
     script = (

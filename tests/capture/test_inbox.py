@@ -189,6 +189,7 @@ def test_the_inbox_can_be_turned_off(ws, repo):
     assert files_holding("zebrafish", repo) == []
 
 
+@pytest.mark.slow
 def test_on_a_terminal_it_asks_about_each(ws):
     offer(ws, RULE, "Never log card numbers.", "Keep answers short.", "Tabs are for Go only.")
     keyboard, terminal = pty.openpty()

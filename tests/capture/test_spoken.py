@@ -127,6 +127,7 @@ def test_other_long_conversations_get_none(ws, talk, what):
         ("Always keep the login token in api/auth.py", "detect_secrets"),
     ],
 )
+@pytest.mark.slow
 def test_a_prompt_loads_no_more_of_redaction_than_it_needs(repo, prompt, unloaded):
     code = f"""
 import sys

@@ -4,6 +4,7 @@ import pkgutil
 import subprocess
 from importlib import import_module
 
+import pytest
 import typer
 
 from pm_memory import __version__, cli
@@ -65,6 +66,7 @@ def test_an_export_restores_everything_in_another_repository(ws, tmp_path):
     assert "## Decision" in pm("export", "--format", "markdown").stdout
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_no_error(ws):
     for n in range(30):
         decide(ws, f"Title {n}", "Text. " * 2000)
@@ -72,8 +74,9 @@ def test_a_closed_pipe_is_no_error(ws):
     assert (done.stdout, done.stderr) == ("{", "")
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_save_a_redaction_and_a_recall():
-    shown = pm("demo").stdout
+    shown = pm("demo", process=True).stdout
     assert "created decision" in shown and "[REDACTED:github_token]" in shown and "STALE" in shown
 
 
@@ -87,7 +90,7 @@ def test_every_command_of_every_module_is_in_the_menu():
 
 
 def test_help_lists_everyday_commands_first_and_imports_none():
-    done = pm("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = pm("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}, process=True)
     assert done.stdout.index("Everyday:\n  init") < done.stdout.index("  doctor")
     assert "cli.menu" in done.stderr and "cli.common" in done.stderr
     assert "pydantic" not in done.stderr and "pm_memory.memories" not in done.stderr

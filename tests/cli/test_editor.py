@@ -5,6 +5,8 @@ import pytest
 from pm_memory.cli import editor
 from tests.support import PM, decide, refused
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def edit(ws, monkeypatch, tmp_path):

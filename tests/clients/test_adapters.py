@@ -149,7 +149,9 @@ def test_on_windows_a_hook_needs_no_quotes(path, written):
 def test_a_hook_imports_no_adapter_but_its_own(ws, repo):
     decide(ws, "Queue")
     payload = json.dumps({"session_id": "one", "cwd": str(repo)})
-    done = pm("hook", "codex", "session-start", stdin=payload, env={"PYTHONVERBOSE": "1"})
+    done = pm(
+        "hook", "codex", "session-start", stdin=payload, env={"PYTHONVERBOSE": "1"}, process=True
+    )
     loaded = {
         line.split("'")[1] for line in done.stderr.splitlines() if line.startswith("import '")
     }

@@ -170,6 +170,7 @@ def test_the_tool_checks_inline_and_writes_no_file(ws, repo, ids):
     assert not list(repo.rglob("*.md"))
 
 
+@pytest.mark.slow
 def test_check_exits_1_until_watch_has_caught_up(ws, repo, ids):
     assert pm("compile", "-o", "m.md", "--check", status=1).stdout.startswith("stale: m.md")
     with subprocess.Popen([PM, "compile", "-o", "m.md", "--watch"], stdout=subprocess.PIPE) as run:

@@ -4,6 +4,7 @@ import json
 import os
 
 import anyio
+import pytest
 from mcp import Client, StdioServerParameters
 
 from pm_memory.tools.catalog import tools_for
@@ -15,6 +16,7 @@ ADDED = WRITES | {"recall", "request_status", "verify_context", "changes", "diff
 ADDED |= {"related", "diagnose", "status"}
 
 
+@pytest.mark.slow
 def test_every_added_tool_answers_over_stdio(repo):
     write(repo, {"guide.md": "# Postgres\n\nPostgres is set up in `app.py`.\n"})
     used = set()

@@ -10,6 +10,8 @@ import pytest
 from tests.facts.helpers import add, operations, recalled, superseding
 from tests.support import ROOT, call
 
+pytestmark = pytest.mark.slow
+
 
 def worker(repo, *fatal):
     command = [sys.executable, "-m", "tests.facts.worker", str(repo), *fatal]

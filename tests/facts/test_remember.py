@@ -122,6 +122,7 @@ def test_recall_never_crosses_scopes(ws):
         assert set(recalled(ws, "postgres", *asked, maxFacts=50)) == expected
 
 
+@pytest.mark.slow
 def test_a_scope_of_one_is_found_beside_a_scope_of_five_thousand(ws, request):
     lone = "The reporting replica is kept far away, and happens to run Postgres"
     add(ws, lone, "small")

@@ -11,6 +11,8 @@ import pytest
 from pm_memory.server.service import Service
 from tests.support import ROOT, make_repo, pm, pm_json, refused, write
 
+pytestmark = pytest.mark.slow
+
 _MOUNT = ["mount", "-t", "tmpfs", "-o", "size=4m", "none"]
 
 

@@ -5,9 +5,13 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from benchmarks import soak
 from pm_memory.store import migrations
 from tests.support import decide, pm_json
+
+pytestmark = pytest.mark.slow
 
 _UPGRADE = """
 import sys

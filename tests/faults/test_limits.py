@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import PM, pm_json
 
+pytestmark = pytest.mark.slow
+
 _CAP = 600_000_000  # bytes of data: NumPy's and SQLite's own needs, and little more
 _HUGE = "word " * 4_000_000
 

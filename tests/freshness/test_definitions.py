@@ -325,6 +325,7 @@ def test_the_agent_is_not_asked_about_a_change_that_is_not_its_own(ws, repo, id)
     assert "update_memory" not in edit(repo, CHANGED.replace("address", "city"), "address", "city")
 
 
+@pytest.mark.slow
 def test_a_hook_loads_no_parser_for_a_file_that_it_has_seen(ws, repo, id):
     commit(repo, {"pay.py": CHANGED})
     assert freshness(ws, id).state == "changed"

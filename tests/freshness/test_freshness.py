@@ -109,6 +109,7 @@ def test_each_worktree_gets_its_own_answer_and_unmerged_branches_are_named(ws, r
     assert freshness(ws, theirs) == ("unanchored", "")
 
 
+@pytest.mark.slow
 def test_review_asks_only_in_a_terminal_and_confirms_edits_or_retires(ws, repo, id):
     ids = [id, *(decide(ws, title, appliesToFiles="mail/jobs.py") for title in "BC")]
     (repo / "mail/jobs.py").unlink()
@@ -125,6 +126,7 @@ def test_review_asks_only_in_a_terminal_and_confirms_edits_or_retires(ws, repo, 
     assert ws.require(ids[0]).status == "retired" and freshness(ws, ids[2])[0] == "unanchored"
 
 
+@pytest.mark.slow
 def test_on_a_generated_history_outdated_memories_are_stale_and_valid_ones_are_not(tmp_path):
     found = benchmark.generated(tmp_path, files=104, seed=9)
     assert found["outdated and stale"] >= 0.95 * found["outdated"] > 0

@@ -15,10 +15,13 @@ from tests.made_up_secrets import ALNUM, chars
 from tests.support import PM, TOOLS, make_repo, pm
 
 SERVER = TOOLS / "npm/node_modules/@modelcontextprotocol/server-memory/dist/index.js"
-pytestmark = pytest.mark.skipif(
-    not (SERVER.is_file() and shutil.which("node")),
-    reason="node or server-memory is not installed: `.ci/run` installs the server",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (SERVER.is_file() and shutil.which("node")),
+        reason="node or server-memory is not installed: `.ci/run` installs the server",
+    ),
+]
 
 NAMES = (
     "api",

@@ -43,5 +43,7 @@ def test_a_failure_is_not():
 
 def test_looking_around_loads_no_more_of_pm(repo):
     stdin = json.dumps(shell("git status", cwd=str(repo)))
-    done = pm("hook", "post-tool-use", stdin=stdin, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = pm(
+        "hook", "post-tool-use", stdin=stdin, env={"PYTHONPROFILEIMPORTTIME": "1"}, process=True
+    )
     assert "hooks.entry" in done.stderr and "pm_memory.base" not in done.stderr

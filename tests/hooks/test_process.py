@@ -10,6 +10,8 @@ from pm_memory.clients.catalog import client_named
 from pm_memory.clients.hook_command import kebab
 from tests.support import call, decide, make_repo, pm
 
+pytestmark = pytest.mark.slow
+
 EVENTS = [kebab(name) for name in client_named("claude-code").hooks]
 HEAVY = ("mcp", "typer", "fastembed", "detect_secrets", "git", "numpy", "rapidfuzz", "jinja2")
 
@@ -30,7 +32,7 @@ def payload(repo, event):
 
 
 def run(repo, event, **options):
-    done = pm("hook", event, stdin=payload(repo, event), **options)
+    done = pm("hook", event, stdin=payload(repo, event), process=True, **options)
     assert done.stderr == "" and len(done.stdout) < 10_000
     return done.stdout
 
@@ -84,6 +86,12 @@ def test_output_stays_under_the_clients_cap(ws, repo):
 @pytest.mark.parametrize("event", ["session-start", "user-prompt-submit", "pre-tool-use"])
 def test_a_reading_hook_loads_no_heavy_library(ws, repo, event):
     decide(ws, "Refund ledger entries", appliesToFiles="app.py")
-    done = pm("hook", event, stdin=payload(repo, event), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = pm(
+        "hook",
+        event,
+        stdin=payload(repo, event),
+        env={"PYTHONPROFILEIMPORTTIME": "1"},
+        process=True,
+    )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Refund" in done.stdout and "sqlite3" in loaded and loaded.isdisjoint(HEAVY)

@@ -146,6 +146,7 @@ def test_an_export_replaces_neither_the_store_nor_a_pipe(ws, repo):
             export.save(ws, ["text"], target)
 
 
+@pytest.mark.slow
 def test_an_import_that_was_killed_is_finished_by_running_it_again(ws, repo):
     rows = [{"type": "fact", "title": f"Queue {n}", "summary": "It drains."} for n in range(900)]
     (repo / "m.jsonl").write_text(lines(rows))

@@ -132,6 +132,7 @@ def test_other_markdown_needs_to_be_named_as_rules(ws):
     assert imported(ws, "STYLE.md", RULE, format="rules").counts == {"created": 1}
 
 
+@pytest.mark.slow
 def test_hooks_can_ask_without_loading_the_importers():
     code = "import sys, pm_memory.clients.instruction_files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

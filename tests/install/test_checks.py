@@ -28,6 +28,7 @@ def pm_json(*args):
     return json.loads(pm(*args, "--json").stdout)
 
 
+@pytest.mark.slow
 def test_init_ends_with_a_real_call(fresh, monkeypatch):
     monkeypatch.chdir(fresh.parent)
     report = pm_json("init", "--no-model", fresh)

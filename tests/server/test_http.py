@@ -52,6 +52,7 @@ def token(tmp_path):
     return value
 
 
+@pytest.mark.slow
 def test_a_token_opens_reading_and_never_writing(ws, token, tmp_path):
     save(ws, Draft(NOTE))
     lists = ("--allow-host", "pm.example.test", "--allow-origin", "https://pm.example.test")
@@ -71,6 +72,7 @@ def test_a_token_opens_reading_and_never_writing(ws, token, tmp_path):
             assert greet(url, **right, Origin=origin) == 403
 
 
+@pytest.mark.slow
 def test_callers_can_write_when_allowed_but_never_choose_or_see_host_paths(ws, repo, home):
     places = f"Logs:\n{repo}/logs, file://{repo}/a.html and\t{home}/notes"
     entity = {"name": "Logs", "entityType": "place", "observations": [places]}

@@ -49,6 +49,7 @@ def test_twelve_core_tools_fit_their_byte_budget(repo):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.slow
 def test_over_stdio_a_save_names_its_connection_and_comes_back(repo, mode):
     async def run():
         env = {**os.environ, "CLAUDE_CODE_SESSION_ID": "real"}

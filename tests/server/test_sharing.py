@@ -181,6 +181,7 @@ def test_a_slow_read_holds_up_no_other_call(repo, ids, team, monkeypatch):
     assert "Refund by card" in slow.result()[1]
 
 
+@pytest.mark.slow
 def test_plain_http_has_the_tools_behind_the_same_checks(repo, ids, tmp_path):
     token = secrets.token_hex(16)
     write(tmp_path, {"token": token})

@@ -7,11 +7,14 @@ import time
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from benchmarks.stdio import Session
 from pm_memory.documents import index
 from pm_memory.search import indexing
 from tests.support import decide, write
+
+pytestmark = pytest.mark.slow
 
 _IMPATIENT = (
     "from pm_memory.server import supervisor; supervisor.IDLE_SECONDS = {}; "

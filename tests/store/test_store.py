@@ -50,6 +50,7 @@ def next_format(tmp_path, monkeypatch):
     return add
 
 
+@pytest.mark.slow
 def test_eight_writers_on_a_new_store_lose_nothing(repo):
     writers = [writer(name, 100) for name in range(8)]
     outputs = [process.communicate() for process in writers]
@@ -60,6 +61,7 @@ def test_eight_writers_on_a_new_store_lose_nothing(repo):
     assert stored().keys() == acknowledged  # and so did the copy of the log
 
 
+@pytest.mark.slow
 def test_every_acknowledged_save_outlives_kill_9(repo):
     acknowledged = set()
     for round, count in enumerate(random.Random(1).sample(range(1, 40), 4)):
@@ -95,6 +97,7 @@ def test_state_rebuilt_from_the_log_is_the_same(ws):
     assert stored() == before and ws.store.execute("SELECT * FROM terms").fetchall() == terms
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_midway_leaves_nothing_even_in_the_mirror(ws, repo):
     decide(ws, "Kept")
     content = {"type": "fact", "summary": "halfwritten", "scopes": ["project"]}
@@ -132,7 +135,7 @@ def test_a_failed_upgrade_is_reported_at_every_start_and_changes_nothing(ws, nex
     for _ in range(2):
         with refused("STORE_DAMAGED"):
             decide(ws, "Cache")
-    assert [memory["title"] for memory in pm_json("list")["results"]] == ["Queue"]
+    assert [memory["title"] for memory in pm_json("list", process=True)["results"]] == ["Queue"]
 
 
 def test_a_newer_store_is_refused_untouched(ws):

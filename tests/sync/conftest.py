@@ -73,7 +73,7 @@ def stored_on(remote, origin, request):
     return read
 
 
-@pytest.fixture(params=["git", "folder", "s3"])
+@pytest.fixture(params=["git", "folder", pytest.param("s3", marks=pytest.mark.slow)])
 def remote(request):
     if request.param == "git":
         return "origin"

@@ -13,6 +13,8 @@ from tests.support import TOOLS, files_holding, git, write
 from tests.sync.conftest import free_ports
 from tests.sync.helpers import decide, snapshot, titles
 
+pytestmark = pytest.mark.slow
+
 SYNCTHING = TOOLS / "syncthing/bin/syncthing"
 # It listens on loopback alone, and every way in which it could reach another host is off.
 _CONFIG = """<configuration version="{version}">

@@ -36,6 +36,7 @@ def start(ws, *command):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.slow
 def test_three_clones_at_once_lose_nothing_though_one_is_killed(clone, remote):
     team = a, b, c = [clone(letter) for letter in "abc"]
     expected = [decide(ws, f"Choice {i}.{n}").title for i, ws in enumerate(team) for n in range(8)]

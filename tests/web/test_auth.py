@@ -7,6 +7,8 @@ import webbrowser
 from queue import Queue
 from urllib.parse import urlsplit
 
+import pytest
+
 from pm_memory.base import templating
 from pm_memory.memories import adding, listings
 from pm_memory.web.app import serve_page
@@ -16,6 +18,7 @@ from tests.web.running import fetch, listening, page_in_thread
 NOTE = json.dumps({"type": "fact", "summary": "Sent over HTTP."})
 
 
+@pytest.mark.slow
 def test_a_wrong_token_host_or_origin_is_refused(ws):
     decide(ws, "Kept from strangers")
     with listening("ui") as url:
