@@ -13,7 +13,7 @@ from contextlib import suppress
 from pm_memory.capture import spoken
 from pm_memory.clients.events import Event
 from pm_memory.model import clip
-from pm_memory.redact.private_text import without_private
+from pm_memory.redact.private import without_private
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.resuming import asks_to_resume, only_says_to_go_on

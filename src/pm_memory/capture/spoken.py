@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pm_memory.capture import cues
 from pm_memory.model import clip
-from pm_memory.redact.private_text import without_private
+from pm_memory.redact.private import without_private
 
 MAX_STATEMENTS = 3  # of one prompt
 MAX_STATEMENT_CHARS = 400

@@ -8,7 +8,7 @@ from pm_memory.delivery.mentions import mentioned
 from pm_memory.delivery.offer import offer
 from pm_memory.delivery.recording import unless_unwritable
 from pm_memory.delivery.signals import Matcher, Observation
-from pm_memory.redact.private_text import without_private
+from pm_memory.redact.private import without_private
 from pm_memory.store.workspace import Workspace
 
 _MAX_PATHS = 8  # of one prompt or tool call

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pm_memory.redact import labels, values, vocabulary
+from pm_memory.redact import cues, labels, values
 from pm_memory.redact.labels import Label
 from pm_memory.redact.spans import Span, fold
 
@@ -60,7 +60,7 @@ def secrets_apart(text: str, lower: str) -> Iterator[Span]:
     lines = [Piece(line.start(), line[0]) for line in _LINE.finditer(text)]
     table_end = 0
     for number, line in enumerate(lines):
-        if len(line.text) > _MAX_LINE or not vocabulary.may_name_secret(fold(line.text)):
+        if len(line.text) > _MAX_LINE or not cues.may_name_secret(fold(line.text)):
             continue
         table = None
         if number >= table_end:
@@ -214,7 +214,7 @@ def _in_records(text: str, lower: str) -> Iterator[Span]:
         value = values.read_value(text, field.end())
         after = _NAME_AFTER.match(text, value.end)
         names = [after[1]] if after else []
-        if vocabulary.may_name_secret(fold(before)):
+        if cues.may_name_secret(fold(before)):
             names += _record_names(before)
         if _is_marked_below(before, text[value.end : value.end + _REACH]):
             names.append("password")

@@ -83,7 +83,7 @@ def _password_positions(text: str, start: int, program: str) -> Iterator[int]:
 def _password(text: str, position: int) -> Span | None:
     # Slow to load, and most texts that get here only have a word such as "auth" or "login".
     from pm_memory.redact import values
-    from pm_memory.redact.words import is_common
+    from pm_memory.redact.values import is_common
 
     value = values.read_value(text, position)
     word = value.text

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pm_memory.redact import values, vocabulary
+from pm_memory.redact import cues, values
 from pm_memory.redact.spans import Span
-from pm_memory.redact.values import Value
-from pm_memory.redact.words import is_common, is_term
+from pm_memory.redact.values import Value, is_common, is_term
 
 _SUBJECT = re.compile(
     r"""(?:pass(?:word|wd|phrase|code|wort|)|pwd?|pin|secret|token|key|cred(?:entials?|s)
@@ -39,13 +38,13 @@ _ELSEWHERE = re.compile(
 
 def in_sentences(text: str, lower: str) -> Iterator[Span]:
     yield from _by_grammar(text, lower)
-    if vocabulary.has_foreign_word(lower):
+    if cues.has_foreign_word(lower):
         yield from _in_other_languages(text, lower)
 
 
 def _in_other_languages(text: str, lower: str) -> Iterator[Span]:
     """With no grammar to go by, whatever looks like a password counts to the sentence's end."""
-    for subject in re.finditer("|".join(vocabulary.PASSWORDS), lower):
+    for subject in re.finditer("|".join(cues.PASSWORDS), lower):
         sentence = _SENTENCE.match(lower, subject.end())
         assert sentence  # the pattern matches the empty string
         for value in values.words_between(text, subject.end(), sentence.end()):

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pm_memory.errors import PmError
-from pm_memory.redact import cues, spans, vocabulary
+from pm_memory.redact import cues, spans
+from pm_memory.redact.private import private_spans
 from pm_memory.redact.spans import Span, cut, fold, mask_markers, mentions, merge
 
 _REFUSALS = {
@@ -63,7 +64,7 @@ def redact_under(title: str, text: str) -> Redacted:
 
     Both have been through `redact` already.
     """
-    if not vocabulary.may_name_secret(fold(title)):
+    if not cues.may_name_secret(fold(title)):
         return Redacted(text, ())
     from pm_memory.redact import apart
 
@@ -78,14 +79,12 @@ def warm_up() -> None:
         apart,
         blocks,
         commands,
-        entropy,
-        plugins,
         prose,
-        vendors,
+        tokens,
         web,
     )
 
-    plugins.load_all()
+    tokens.load_all()
 
 
 def _refuse(kinds: dict[str, None]) -> None:
@@ -100,8 +99,6 @@ def _find(text: str) -> list[Span]:
     lower = fold(text)
     # Private text goes first: a key inside it is no reason to refuse the rest.
     if "<private" in lower:
-        from pm_memory.redact.private import private_spans
-
         private = list(private_spans(text))
         if private:
             return private
@@ -127,11 +124,10 @@ def _secrets(text: str, lower: str) -> Iterator[Span]:
         yield from blocks.private_keys(text)
     words = cues.possible_tokens(text)
     if words:
-        from pm_memory.redact import plugins, vendors
+        from pm_memory.redact import tokens
 
         for start, end in words:
-            yield from vendors.vendor_tokens(text, start, end)
-            yield from plugins.plugin_tokens(text, start, end)
+            yield from tokens.issued_tokens(text, start, end)
     if cues.may_hold_address(text, lower) or mentions(lower, cues.HEADER):
         from pm_memory.redact import web
 
@@ -141,16 +137,14 @@ def _secrets(text: str, lower: str) -> Iterator[Span]:
         from pm_memory.redact import commands
 
         yield from commands.in_commands(text, lower)
-    if vocabulary.may_name_secret(lower):
-        from pm_memory.redact import apart, labels, plugins, prose
+    if cues.may_name_secret(lower):
+        from pm_memory.redact import apart, labels, prose, tokens
 
         yield from labels.labelled(text, lower)
         yield from prose.in_sentences(text, lower)
-        yield from plugins.keyword_strings(text, lower)
+        yield from tokens.keyword_strings(text, lower)
         yield from apart.secrets_apart(text, lower)
     if words:
-        from pm_memory.redact import entropy
-
-        visible = entropy.hide_public_blocks(text)
+        visible = tokens.hide_public_blocks(text)
         for start, end in words:
-            yield from entropy.random_strings(visible, start, end)
+            yield from tokens.random_strings(visible, start, end)

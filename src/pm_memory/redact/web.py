@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pm_memory.redact import values
 from pm_memory.redact.spans import Span
-from pm_memory.redact.words import is_common
+from pm_memory.redact.values import is_common
 
 # Stopping at the next `://` keeps a text full of addresses linear.
 _USERINFO = re.compile(r"""://([^\s:/"'`\[]{0,128}+):((?:[^\s"`:]|:(?!//))*+)""")

@@ -1,0 +1,295 @@
+"""Tokens that give themselves away: by their issuer's shape, or by being long and random.
+
+detect-secrets' plugins are driven directly. Its `scan_line` obeys allowlist pragmas and can call
+vendors to verify a key, so it is never used. The library takes a few tenths of a second to import,
+so it loads at the first cue that needs it.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from pm_memory.redact import values
+from pm_memory.redact.spans import Span
+
+
+class Plugin(NamedTuple):
+    kind: str
+    path: str
+    # Present in every secret that the plugin can match, and in next to no ordinary text.
+    cue: str
+    # Set where its shape also fits ids and names: a match must start a word, and match this.
+    must_match: str = ""
+    # The issuer's tokens that the plugin misses: other kinds, other lengths and cut ones.
+    also: str = ""
+
+
+_MIXED = r"(?=.*[a-z])(?=.*[A-Z].*[A-Z].*[A-Z])"
+_PLUGINS = (
+    Plugin(
+        "aws_key", "aws.AWSKeyDetector", r"A(?:3T.|BIA|CCA|KIA|SIA)[0-9A-Z]{16}", r"AKIA|.{20}$"
+    ),
+    Plugin(
+        "github_token",
+        "github_token.GitHubTokenDetector",
+        r"gh[pousr]_\w{36}",
+        also=r"github_pat_\w{20,}|gh[pousr]_\w{16,35}\b",
+    ),
+    Plugin(
+        "gitlab_token",
+        "gitlab_token.GitLabTokenDetector",
+        r"(?:gl[a-z]{1,4}t-|gloas-|GR1348)[\w-]{20}",
+        also=r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{16,}(?:\.[\w-]{2,})*",
+    ),
+    Plugin("openai_key", "openai.OpenAIDetector", r"T3BlbkFJ", also=r"sk-[\w-]{20,}"),
+    Plugin("pypi_token", "pypi_token.PypiTokenDetector", r"pypi-AgE", also=r"pypi-Ag[\w-]{30,}"),
+    Plugin("sendgrid_key", "sendgrid.SendGridDetector", r"SG\.[\w-]{22}\."),
+    Plugin(
+        "slack_token",
+        "slack.SlackDetector",
+        r"xox[abposr]-",
+        also=r"x(?:ox[a-z](?:\.xox[a-z])?|app)-[\w-]{10,}",
+    ),
+    Plugin("square_token", "square_oauth.SquareOAuthDetector", r"sq0csp-"),
+    Plugin(
+        "stripe_key",
+        "stripe.StripeDetector",
+        r"k_live_[0-9a-zA-Z]{24}",
+        also=r"[sr]k_(?:test_|prod_|live_(?![0-9a-zA-Z]{24}))\w{10,}",
+    ),
+    Plugin("azure_key", "azure_storage_key.AzureStorageKeyDetector", r"AccountKey=.{88}"),
+    Plugin("mailchimp_key", "mailchimp.MailchimpDetector", r"[0-9a-z]{32}-us\d"),
+    Plugin("twilio_key", "twilio.TwilioKeyDetector", r"SK[a-z0-9]{32}", r"SK"),
+    Plugin("telegram_token", "telegram_token.TelegramBotTokenDetector", r"\d{8}:[\w-]{35}", _MIXED),
+    Plugin(
+        "discord_token",
+        "discord.DiscordBotTokenDetector",
+        r"[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27}",
+        _MIXED,
+    ),
+    Plugin(
+        "artifactory_token",
+        "artifactory.ArtifactoryDetector",
+        r"(?:^|[=:])(?:AKC|AP[\dA-F])[a-zA-Z0-9]{8,}$",
+        _MIXED,
+    ),
+)
+# Issuers that the library does not know. Lengths are lower bounds: issuers lengthen their tokens,
+# and a cut token is still a leak.
+_SHAPES = (
+    ("anthropic_key", r"sk-ant-[\w-]{12,}"),
+    ("openrouter_key", r"sk-or-v1-\w{20,}"),
+    ("google_key", r"AIza[\w-]{30,}"),
+    ("google_token", r"ya29\.[\w.-]{20,}"),
+    ("google_token", r"1//0[\w-]{30,}"),
+    ("google_secret", r"GOCSPX-[\w-]{20,}"),
+    ("huggingface_token", r"hf_[A-Za-z0-9]{30,}"),
+    ("npm_token", r"npm_[A-Za-z0-9]{30,}"),
+    ("stripe_webhook_secret", r"whsec_[\w+/=]{16,}"),
+    ("vault_token", r"hv[sbr]\.[\w-]{20,}"),
+    ("digitalocean_token", r"do[opr]_v1_\w{32,}"),
+    ("shopify_token", r"shp(?:at|ca|pa|ss)_\w{24,}"),
+    ("databricks_token", r"dapi[0-9a-f]{32,}(?:-\d)?"),
+    ("docker_token", r"dckr_[po]at_[\w-]{20,}"),
+    ("doppler_token", r"dp\.(?:pt|st|sa|ct)\.(?:\w{1,35}\.)?\w{30,}"),
+    ("grafana_token", r"gl(?:sa|c)_[\w+/=]{30,}"),
+    ("groq_key", r"gsk_\w{30,}"),
+    ("xai_key", r"xai-[A-Za-z0-9]{30,}"),
+    ("perplexity_key", r"pplx-\w{30,}"),
+    ("replicate_token", r"r8_\w{30,}"),
+    ("langsmith_key", r"lsv2_(?:pt|sk)_\w{30,}"),
+    ("pinecone_key", r"pcsk_\w{30,}"),
+    ("linear_key", r"lin_(?:api|oauth)_\w{30,}"),
+    ("notion_token", r"(?:ntn|secret)_[A-Za-z0-9]{40,}"),
+    ("atlassian_token", r"AT[AC]TT3[\w=-]{30,}"),
+    ("sentry_token", r"sntry[su]_[\w+/=]{30,}"),
+    ("supabase_key", r"sb(?:p|_secret)_[\w-]{24,}"),
+    ("planetscale_token", r"pscale_(?:tkn|pw|oauth)_[\w-]{24,}"),
+    ("netlify_token", r"nf[pcou]_[A-Za-z0-9]{30,}"),
+    ("fly_token", r"f(?:o1|m[12][ar]?)_[\w+/=-]{40,}"),
+    ("tailscale_key", r"tskey-[\w-]{20,}"),
+    ("terraform_token", r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}"),
+    ("pulumi_token", r"pul-[0-9a-f]{40,}"),
+    ("postman_key", r"PMAK-[\w-]{40,}"),
+    ("figma_token", r"figd_[\w-]{30,}"),
+    ("newrelic_key", r"NR(?:AK|II|AA)-[\w-]{24,}"),
+    ("mailgun_key", r"key-[0-9a-f]{32}(?<!cache-key-.{32})\b"),
+    ("brevo_key", r"xkeysib-[\w-]{40,}"),
+    ("rubygems_key", r"rubygems_[0-9a-f]{40,}"),
+    ("sonar_token", r"sq[upa]_[0-9a-f]{40,}"),
+    ("airtable_token", r"pat[A-Za-z0-9]{14}\.[0-9a-f]{40,}"),
+    ("onepassword_token", r"ops_eyJ[\w+/=-]{30,}"),
+    ("azure_secret", r"[\w~.]{3}\dQ~[\w~.-]{30,}"),
+    ("private_key", r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
+    ("jwt", r"eyJ[\w-]{12,}(?:=*\.[\w-]+)*=*"),
+    *((plugin.kind, plugin.also) for plugin in _PLUGINS if plugin.also),
+)
+_KEYWORD = "keyword.KeywordDetector"
+_ENTROPY = "high_entropy_strings.Base64HighEntropyString"
+
+_ANY_CUE = re.compile("|".join(plugin.cue for plugin in _PLUGINS))
+_CUES = [(plugin, re.compile(plugin.cue)) for plugin in _PLUGINS]
+_TOKEN_TAIL = re.compile(r"[\w-]*+", re.ASCII)
+_STRONG_STRING = re.compile(r"""(["'])(?=[^\s"']{0,80}\d)([^\s"']{8,80}+)\1""")
+_KEYWORD_CUE = re.compile(
+    r"passw|pwd|secret|contrase|(?:db|base|key)_?pass"
+    r"|(?:api|auth|service|account|db|base|priv|private|client)_?key"
+)
+_NOT_THE_VALUE = re.compile(r"(?:name|id|hash|arn|file|path|url|field|pattern|type)\W*$")
+# Some of the plugins' patterns are quadratic, so they see a long word in overlapping pieces.
+_PIECE, _STEP = 400, 240
+_PLAIN_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})?\d{0,4}|[xX]+|(?:[A-Z]?[a-z]{3,12})+")
+
+# Shorter random strings are mostly ids: Stripe objects, nanoids, Firebase users.
+_RUN = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
+_KNOWN_START = re.compile(
+    r"sha\d{1,3}-|AAAA[A-Z]|Qm\w{44}$|pk_(?:test|live)_|[a-z]{2,8}_(?:test_|live_)?[A-Za-z0-9]{20,31}$"
+    r"|/?(?:[a-z][a-z_-]+/){2}|/[a-z]{3,}/|[a-z]{4,}/|//"
+)
+_KNOWN_LABEL = re.compile(
+    r"(?:sha-?\d{1,3}|md5|h1|hash|digest|checksum|integrity|fingerprint|etag|cursor|nonce|(?<![a-z])id"
+    r"|[a-z]I[dD]|base64|public[ _-]?key|pubkey)(?: is)?[\"'`]?[ ]?[=:,]?[ ]?[\"'`]?$|\w\.$|~$",
+    re.IGNORECASE,
+)
+_EXTENSION = re.compile(r"\.[a-z]{2,5}\b")
+_PUBLIC_BLOCK = re.compile(
+    r"-----BEGIN [A-Z ]{0,12}(?:CERTIFICATE|PUBLIC KEY|SIGNATURE)[A-Z ]{0,9}-----[\w+/=\s\\]*+"
+)
+_BITS = 4.2  # of entropy in each character
+
+
+@cache
+def _load(path: str) -> Any:
+    module, name = path.split(".")
+    return getattr(import_module(f"detect_secrets.plugins.{module}"), name)()
+
+
+def load_all() -> None:
+    for path in (*(plugin.path for plugin in _PLUGINS), _KEYWORD, _ENTROPY):
+        _load(path)
+    _any_shape()
+
+
+@cache
+def _any_shape() -> re.Pattern[str]:
+    # A token starts a word, or follows an escape such as `\n` or `%20`. The empty group goes last
+    # so that the engine can reject a shape on its first letter.
+    shapes = "|".join(f"(?:{shape})()" for _, shape in _SHAPES)
+    start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+    return re.compile(f"{start}(?:{shapes})", re.ASCII)
+
+
+def issued_tokens(text: str, start: int, end: int) -> Iterator[Span]:
+    """The tokens in one word whose shape names their issuer."""
+    for token in _any_shape().finditer(text, start, end):
+        if not _is_spelled_out(token[0]):
+            yield Span(*token.span(), _SHAPES[(token.lastindex or 1) - 1][0])
+    yield from _plugin_tokens(text, start, end)
+
+
+def _is_spelled_out(token: str) -> bool:
+    """Words with a token's prefix: `sk-learn-compatible-estimator`, `sk-ant-your-key-here`."""
+    parts = re.split(r"[-_.]", token[:200])
+    return all(map(_is_plain, parts)) and not values.is_random(token[:200])
+
+
+def _is_plain(part: str) -> bool:
+    if len(part) > 19:
+        return not part.strip("xX")
+    return bool(_PLAIN_PART.fullmatch(part))
+
+
+def _plugin_tokens(text: str, start: int, end: int) -> Iterator[Span]:
+    """The tokens in one word, each extended past the fixed length at which its plugin stops."""
+    done = 0
+    for offset in range(start, end, _STEP):
+        piece = text[offset : min(end, offset + _PIECE)]
+        if offset + len(piece) <= done or not _ANY_CUE.search(piece):
+            continue
+        for plugin, found in _matches(piece):
+            first, last = offset + found.start(), offset + found.end()
+            if plugin.kind == "azure_key":
+                first += len("AccountKey=")
+            if last > done and (not plugin.must_match or _stands_alone(text, first, last, plugin)):
+                done = _token_end(text, last, len(text))
+                yield Span(first, done, plugin.kind)
+
+
+def _matches(piece: str) -> Iterator[tuple[Plugin, re.Match[str]]]:
+    # `analyze_string` gives no offsets, and only the first group: `ghp` for a GitHub token.
+    found = [
+        (plugin, match)
+        for plugin, cue in _CUES
+        if cue.search(piece)
+        for pattern in _load(plugin.path).denylist
+        for match in pattern.finditer(piece)
+    ]
+    return iter(sorted(found, key=lambda pair: pair[1].start()))
+
+
+def _token_end(text: str, position: int, limit: int) -> int:
+    tail = _TOKEN_TAIL.match(text, position, limit)
+    return tail.end() if tail else position
+
+
+def _stands_alone(text: str, start: int, end: int, plugin: Plugin) -> bool:
+    before = text[max(0, start - 3) : start]
+    if re.search(r"[A-Z0-9]$", before) and not re.fullmatch(r"%..", before):
+        return False
+    token = text[start : _token_end(text, end, end + 8)]
+    if plugin.must_match == _MIXED and values.word_share(token) > 0.6:
+        return False
+    return bool(re.match(plugin.must_match, token))
+
+
+def keyword_strings(text: str, lower: str) -> Iterator[Span]:
+    """Quoted secrets in the code forms that the keyword plugin knows, such as `"x" == password`."""
+    if '"' not in text and "'" not in text:
+        return
+    for string in _STRONG_STRING.finditer(text):
+        start, end = string.span(2)
+        first, last = max(0, start - 40), end + 30
+        word = string[2]
+        if word.islower() or not _KEYWORD_CUE.search(lower, first, last):
+            continue
+        if _NOT_THE_VALUE.search(lower[first:start]) or not _is_literal_secret(word):
+            continue
+        if word in _load(_KEYWORD).analyze_string(text[first:last]):
+            yield Span(start, end, "secret")
+
+
+def _is_literal_secret(word: str) -> bool:
+    checks = (values.is_placeholder, values.is_location, values.is_reference, values.is_pattern)
+    if any(check(word) for check in (*checks, values.is_rule, values.is_version)):
+        return False
+    return values.is_coined(word)
+
+
+def hide_public_blocks(text: str) -> str:
+    """Certificates and public keys are random and harmless."""
+    if "-----BEGIN" not in text:
+        return text
+    return _PUBLIC_BLOCK.sub(lambda block: " " * len(block[0]), text)
+
+
+def random_strings(text: str, start: int, end: int) -> Iterator[Span]:
+    for run in _RUN.finditer(text, start, end):
+        head = run[0][:200]
+        if head.islower() or _KNOWN_START.match(head) or not values.is_random(head):
+            continue
+        if _is_explained(text, run) or _is_alphabet(head) or values.reads_as_words(head):
+            continue
+        if _load(_ENTROPY).calculate_shannon_entropy(head) >= _BITS:
+            yield Span(*run.span(), "high_entropy")
+
+
+def _is_explained(text: str, run: re.Match[str]) -> bool:
+    """Whether what stands around it makes it a hash, an id, or part of a path or URL."""
+    before = text[max(0, run.start() - 20) : run.start()]
+    return bool(_KNOWN_LABEL.search(before) or _EXTENSION.match(text, run.end()))
+
+
+def _is_alphabet(run: str) -> bool:
+    return "abcdefghijklmnop" in run and "ABCDEFGHIJKLMNOP" in run
