@@ -226,3 +226,56 @@ def test_hashes_survive_whatever_their_bytes(rng):
             f"integrity sha512-{chars(rng, BASE64, 86)}=="
         )
         assert redact(text).text == text
+
+
+def hex_values(rng):
+    uuid = "-".join(chars(rng, HEX, length) for length in (8, 4, 4, 4, 12))
+    return [uuid, uuid.upper(), *(chars(rng, HEX, length) for length in (32, 40, 48, 64))]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "use this key for the weather api {}",
+        "heroku key is {}",
+        "master.key contains {}",
+        "wandb login {}",
+        "Here's the token I got from support yesterday, {}, try it",
+        "The keys were rotated and the new one is `{}`.",
+        "Send {} as the key when you call the geocoder",
+        "my datadog key ({}) stopped working",
+        "the key for the staging user is {}",
+    ],
+)
+def test_long_hex_in_a_sentence_about_a_key_is_redacted(rng, template):
+    for value in hex_values(rng):
+        assert value not in redact(template.format(value)).text
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "The token refresh broke in {}.",
+        "This reverts commit {}, which rotated the key",
+        "The cache key is {}",
+        "The key's fingerprint is {}",
+        "Token errors show up under request id {}",
+        "Keys are rotated monthly. The last run was {}.",
+        "The key is in /var/run/{}/key.pem",
+    ],
+)
+def test_a_hash_or_an_id_near_the_word_key_stays(rng, template):
+    for value in hex_values(rng):
+        assert redact(template.format(value)).kinds == (), value
+
+
+def test_secrets_made_of_words_or_kept_in_a_path_are_redacted(rng):
+    groups = " ".join(chars(rng, "bcdfghjkmnpqrstvwxz", 4) for _ in range(4))
+    words = " ".join(rng.sample("lunar cactus velvet orbit timber quartz walnut ember".split(), 8))
+    key = chars(rng, HEX, 32)
+    for text, secret in {
+        f"gmail app password: {groups}": groups,
+        f'MNEMONIC="{words}"': words,
+        f"https://rpc.example.test/v3/{key}": key,
+    }.items():
+        assert not pieces_left(secret, redact(text).text)

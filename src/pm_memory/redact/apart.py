@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pm_memory.redact import cues, labels, values
+from pm_memory.redact import cues, labels, prose, values
 from pm_memory.redact.labels import Label
 from pm_memory.redact.spans import Span, fold
 
@@ -88,6 +88,10 @@ def under_title(title: str, body: str) -> Iterator[Span]:
         if len(body) <= _MAX_LINE:
             yield from _alone(label, Piece(0, body), plain_words=True)
         yield from _alone(label, Piece(0, body.partition("\n")[0]))
+        lead = f"{fold(title).strip('.!? ')}: "  # the title and the body read as one sentence
+        for start, end, kind in prose.hex_about_a_key(lead + fold(body[:_REACH])):
+            if start >= len(lead):
+                yield Span(start - len(lead), end - len(lead), kind)
     elif len(body) <= _MAX_HEADING and len(body.split()) <= _FEW_WORDS:
         label = labels.mentioned_in(title)
     if label is None or label.strength == "key":

@@ -14,7 +14,7 @@ COMMAND = (
     identified auth with-token sudo securestring""".split(),
     *("http -a", "secret set"),
 )
-_WEBHOOK = ("hooks.", "/webhook", "ifttt")
+_KEY_IN_PATH = ("hooks.", "/webhook", "ifttt", "/v1/", "/v2/", "/v3/")
 
 _TOKEN_CHARACTERS = b"+/=.:~-_"
 # Turns each byte that a token can hold into `x`, and any other into a space.
@@ -50,7 +50,7 @@ KEYS = (
 # One of these is part of every English word that `labels` and `prose` look for.
 _ENGLISH_CUES = (
     *"key token pass secret auth cred pw psk pin pepper salt sig login sensitive noecho".split(),
-    *("log in", "logged in"),
+    *("log in", "logged in", "mnemonic"),
 )
 # These have a cue in them, and are never part of a label.
 _EVERYDAY_WORDS = "passed passes passing author ping pinned signed signal design keyword".split()
@@ -66,7 +66,7 @@ def may_hold_address(text: str, lower: str) -> bool:
         return True
     if "=" in text and ("?" in text or "&" in text):
         return True
-    return mentions(lower, _WEBHOOK)
+    return mentions(lower, _KEY_IN_PATH)
 
 
 def possible_tokens(text: str) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ from pm_memory.redact.values import Value, is_common, is_term
 
 _ENGLISH = (
     "pass(?:word|wd|phrase|code|)|pwd?|psk|pin|pepper|secret|salt|sig(?:nature|)|token|key"
-    "|cred(?:entials?|s)|auth"
+    "|cred(?:entials?|s)|auth|mnemonic"
 )
 _OTHER_LANGUAGES = "|".join(sorted((*cues.PASSWORDS, *cues.KEYS), key=len)[::-1])
 _SUFFIX = (
@@ -50,6 +50,7 @@ _NAME_BEFORE = re.compile(r"[A-Za-z0-9_.-]*")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LINE_END = re.compile(r"[ \t]{0,40}(?:$|[\r\n#]|\\n)")
 _WORDS = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){3,11}(?=$|[\r\n.])")
+_GROUPS = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b(?! [a-z])")  # as app passwords are shown
 _CONNECTION = re.compile(r"jdbc:|\b(?:server|data source|host|dbname|endpoint)=")
 
 _PASSWORDS = frozenset(("password", "passwd", "passphrase", "passcode", *cues.PASSWORDS))
@@ -60,11 +61,6 @@ _SECRET_KEYS = frozenset(
     "api access secret private priv auth signing encryption master license licence account client "
     "service app application admin subscription shared hmac jwt session webhook deploy".split()
 )
-_PLAIN_KEYS = frozenset(
-    "public pub publishable cache idempotency primary foreign sort partition object row routing "
-    "dedup lock issue project host site gpg".split()
-)
-_PLAIN_TOKENS = frozenset("page next continuation cancel cancellation eos bos pad unk sync".split())
 
 
 class Label(NamedTuple):
@@ -195,19 +191,19 @@ def _label(text: str, keyword: re.Match[str]) -> Label | None:
         if before and word != "pin":
             return Label(name, "password", "password")
         return Label(name, "password", "token")
-    if word in ("secret", "密钥"):
+    if word in ("secret", "mnemonic", "密钥"):
         return Label(name, "secret", "secret")
     if word in cues.KEYS:
         return Label(name, "secret", "token")
     if word == "token":
-        if before in _PLAIN_TOKENS:
+        if before in values.PLAIN_TOKENS:
             return None
         return Label(name, "token", "token")
     if word == "key" and before in ("session", "app"):
         return Label(name, "api_key", "token")
     if word == "key" and before in _SECRET_KEYS:
         return Label(name, "api_key", "secret")
-    if glued or before in _PLAIN_KEYS:
+    if glued or before in values.PLAIN_KEYS:
         return None
     if word.startswith("cred") or (word == "auth" and name.isupper()):
         return Label(name, "credentials", "token")
@@ -241,8 +237,9 @@ def _value(text: str, label: Label, link: re.Match[str], form: str) -> Value:
     if form == "xml":
         end = text.index("<", link.end())
         return Value(link.end(), end, text[link.end() : end], True)
-    if form == "colon" and label.name.lower().endswith("phrase"):
-        words = _WORDS.match(text, link.end())
+    if form == "colon" and label.strength in ("password", "secret"):
+        is_phrase = label.name.lower().endswith(("phrase", "mnemonic"))
+        words = (_WORDS if is_phrase else _GROUPS).match(text, link.end())
         if words:
             return Value(*words.span(), words[0], False)
     if form == "env" and link[0] == ":":

@@ -7,7 +7,8 @@ from pm_memory.redact.spans import PRIVATE, UNCLOSED_PRIVATE, Span, cut
 
 # A backtick that touches a word on its outer side is a stray one, and quotes nothing.
 # Hooks import this for every prompt, so the pattern is compiled on first use.
-_CODE_OR_TAG = r"""(?imx)^[ ]{0,8}(?P<fence>`{3,8}+)[^`\n]{0,80}+\n(?:[^`]++|`{1,2}+(?!`))*+(?P=fence)
+_CODE_OR_TAG = r"""(?imx)
+        ^[ ]{0,8}(?P<fence>`{3,8}+)[^`\n]{0,80}+\n(?:[^`]++|`{1,2}+(?!`))*+(?P=fence)
       | (?<![A-Za-z0-9`])(?P<ticks>`{1,3}+)[^`\n]{1,2000}+(?P=ticks)(?![A-Za-z0-9`])
       | <(?P<closing>/)?(?P<name>private)(?:[ \t]{1,8}\w{1,20}=[^<>\n]{1,80})?[ \t]{0,8}>"""
 _NAME_IN_CODE = "Private"  # a React component, an MSBuild tag or a type argument

@@ -35,11 +35,51 @@ _ELSEWHERE = re.compile(
     r"|kept|sent|saved|moved|passed|encrypted|signed|policy|manager|class|user|username|host)\b"
 )
 
+# Long hex or a UUID as a word of its own, and not a part of a path, an address or a longer name.
+_HEX_WORD = re.compile(
+    r"(?<![\w/.@#=-])(?<!\w:)(?:[0-9a-f]{32,}+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"(?![\w/-]|\.\w)"
+)
+_SENTENCE_REACH = 160  # characters on each side of a value
+_SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
+_KEY_WORD = re.compile(
+    r"(?:(?<![a-z])(?P<before>[a-z]+)[ _-])?(?<![a-z])"
+    r"(?:(?:api)?key|token|secret|credential|password|login(?=\W+$))s?(?![a-z])"
+)
+# What stands just before hex that is a hash, an id or a commit: "trace id is", "fixed in".
+_NAMES_SOMETHING_ELSE = re.compile(
+    r"(?:\b(?:commits?|revision|sha\d*|md5|hash(?:es)?|digest|checksum|fingerprint|[gu]?u?ids?)"
+    r"|_id)\W+(?:(?:is|was|to)\W+)?$"
+    r"|\b(?:request|session|trace|job|order|tenant|user|in|since|at|from|by|of|see|after|for) \W*$"
+)
+
 
 def in_sentences(text: str, lower: str) -> Iterator[Span]:
     yield from _by_grammar(text, lower)
+    yield from hex_about_a_key(lower)
     if cues.has_foreign_word(lower):
         yield from _in_other_languages(text, lower)
+
+
+def hex_about_a_key(lower: str) -> Iterator[Span]:
+    """Long hex or a UUID in a sentence about a key, unless the sentence calls it something else."""
+    for value in _HEX_WORD.finditer(lower):
+        start, end = value.span()
+        before = _SENTENCE_BREAK.split(lower[max(0, start - _SENTENCE_REACH) : start])[-1]
+        after = _SENTENCE_BREAK.split(lower[end : end + _SENTENCE_REACH])[0]
+        is_a_filler = len(set(value[0])) < 8  # such as a UUID of zeros
+        if is_a_filler or _NAMES_SOMETHING_ELSE.search(before[-40:]):
+            continue
+        # After a commit's hash comes its subject, which may well be about a key.
+        is_like_a_commit = len(value[0]) == 40 and not after.startswith((" as ", " is "))
+        if _mentions_a_key(before) or (not is_like_a_commit and _mentions_a_key(after)):
+            yield Span(start, end, "api_key")
+
+
+def _mentions_a_key(words: str) -> bool:
+    if '":' in words:
+        return False  # JSON, where each value has a name of its own
+    return any(key["before"] not in values.NOT_SECRET_KEYS for key in _KEY_WORD.finditer(words))
 
 
 def _in_other_languages(text: str, lower: str) -> Iterator[Span]:

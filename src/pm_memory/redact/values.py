@@ -37,6 +37,13 @@ _PLACEHOLDER = re.compile(
 _GAP_INSIDE = re.compile(r"\$\{|\{\{|\*\*\*|\.\.\.|…|•••|-[xX]{4,}$|_[xX]{4,}$|<[a-z][a-z_-]{2,}>")
 _LITERAL = frozenset("true false none null nil undefined yes no on off required optional".split())
 _GENERIC = frozenset("password passwd pass pwd pw passphrase token key apikey api-key".split())
+# The word before a key or a token that is no secret.
+PLAIN_KEYS = frozenset(
+    "public pub publishable cache idempotency primary foreign sort partition object row routing "
+    "dedup lock issue project host site gpg".split()
+)
+PLAIN_TOKENS = frozenset("page next continuation cancel cancellation eos bos pad unk sync".split())
+NOT_SECRET_KEYS = PLAIN_KEYS | PLAIN_TOKENS
 _LOCATION = re.compile(
     r"[a-z][a-z0-9+]*://|(?:~|\.{1,2}|)/[a-z._][a-z0-9._-]*(?:/|$)|~/|[A-Z]:\\"
     r"|[a-z_.][a-z0-9_.-]*(?:/[a-z0-9_.*-]+)+/?$|[a-z0-9_./-]*\.[a-z]{2,4}(?::\d+)?$"

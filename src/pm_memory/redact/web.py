@@ -36,6 +36,8 @@ _WEBHOOK = re.compile(
     r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks"
     r"|\.office\.com/webhook(?:b2)?|hooks\.zapier\.com/hooks/catch|ifttt\.com/use)/([\w/@-]{20,})"
 )
+# Some APIs take their key right after their version, where others have the name of a resource.
+_AFTER_VERSION = re.compile(r"://[\w.-]{1,80}+/v[123]/([0-9a-f]{32,}+)(?![\w.-])")
 _PARAMETER = re.compile(
     r"[?&](?:amp;)?(?:[\w-]{0,20}(?:signature|credential|token|secret|api_?key)|sig|key|code|hmac"
     r"""|auth|jwt|session(?:_?id)?)=([^\s&#"'`<>)]{12,}+)"""
@@ -74,6 +76,8 @@ def in_addresses(text: str, lower: str) -> Iterator[Span]:
         for hook in _WEBHOOK.finditer(text):
             if values.word_share(hook[1]) < 0.6 and "XXXXXXXX" not in hook[1]:
                 yield Span(*hook.span(1), "webhook_url")
+    for key in _AFTER_VERSION.finditer(lower):
+        yield Span(*key.span(1), "url_secret")
     if "=" in text:
         for parameter in _PARAMETER.finditer(lower):
             start, end = parameter.span(1)
