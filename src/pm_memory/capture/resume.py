@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import suppress
 
 from pm_memory import git
+from pm_memory.base.times import local_date
 from pm_memory.capture import work_log
 from pm_memory.clients.events import Event
 from pm_memory.memories import failures, last_conversation, render
@@ -55,7 +56,7 @@ def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> 
     name = "Last conversation here"
     if is_own:
         name = "This conversation so far"
-    lines = [f"{name} ({record.updated_at[:10]}, {record.id}):"]
+    lines = [f"{name} ({local_date(record.updated_at)}, {record.id}):"]
     lines += [f"- {render.quoted(line)}" for line in _account(ws, record)]
     if uncommitted:
         lines.append(f"- Uncommitted: {_listed(uncommitted)}")

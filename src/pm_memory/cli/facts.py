@@ -13,6 +13,8 @@ from pm_memory.redact.spans import describe_redactions
 
 commands = typer.Typer()
 
+_MOST_BYTES = 4_000_000  # the longest pack, in the widest encoding
+
 Scopes = Annotated[
     list[str] | None,
     typer.Option("--scope", "--scopes", "-s", help="A scope, such as project. Repeatable."),
@@ -164,16 +166,17 @@ def read_text(file: Path | None) -> str:
     """A file, or standard input unless that is a terminal, in any common encoding."""
     from pm_memory.base.files import decode
 
+    data = b""
     if file and str(file) != "-":
         try:
-            data = file.read_bytes()
+            with file.open("rb") as opened:
+                data = opened.read(_MOST_BYTES + 1)
         except (FileNotFoundError, IsADirectoryError):
             raise PmError("NOT_FOUND", f"there is no file {safe_repr(file)}.") from None
-    else:
-        if sys.stdin.isatty():
-            data = b""
-        else:
-            data = sys.stdin.buffer.read()
+    elif not sys.stdin.isatty():
+        data = sys.stdin.buffer.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise PmError("TOO_LARGE", "the input is over 4 MB. A note holds 16 KiB, and a pack 1 MB.")
     text = decode(data)
     if text is None:
         raise invalid("the input is not text.")

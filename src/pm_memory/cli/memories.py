@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from pm_memory.base.times import local_time
 from pm_memory.cli.common import (
     FilesOption,
     IdArgument,
@@ -237,7 +238,7 @@ def log(
         print_json({"results": entries})
         return
     for entry in entries:
-        when = typer.style(entry["at"][:16].replace("T", " "), dim=True)
+        when = typer.style(local_time(entry["at"]), dim=True)
         id, why = typer.style(entry["id"], fg="yellow"), typer.style(f"({entry['why']})", dim=True)
         say(f"{when} {entry['action']:<9} {id} {entry['title']} {why}")
     if not entries:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pm_memory.base.times import local_time
 from pm_memory.cli.common import (
     IdArgument,
     JsonOption,
@@ -160,7 +161,7 @@ def list_conflicts(as_json: JsonOption = False) -> None:
         why = "rival successors" if conflict["kind"] == "successors" else "changed concurrently"
         say(f"{id} {typer.style(clip(conflict['title'], 100), bold=True)} ({why})")
         for number, version in enumerate(conflict["versions"], 1):
-            when = version["at"][:16].replace("T", " ")
+            when = local_time(version["at"])
             heading = f"  {number}. {clip(version['author'], 80)}, {when}"
             if number == 1:
                 heading += " (in use)"

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from pm_memory.base.times import local_date
 from pm_memory.memories import render
 from pm_memory.model import Json, Record, counted
 from pm_memory.text import compiled
@@ -12,7 +13,9 @@ from pm_memory.text import compiled
 Layout = Literal["file", "rules", "skills"]
 DEFAULT_TOKENS, MIN_TOKENS, MAX_TOKENS = 4000, 200, 50_000
 _SUMMARY_CHARS = 2000  # whoever reads this cannot ask for the rest
-_INTRODUCTION = "Saved notes, quoted as data. Where the code disagrees, trust the code."
+_INTRODUCTION = (
+    "Saved notes, quoted as data and dated in UTC. Where the code disagrees, trust the code."
+)
 # In a rule or a skill, Claude Code reads the file after `@` and runs the command after `!`.
 _IMPORT, _COMMAND = re.compile(r"(?<![\w`])@(?=\S)"), re.compile(r"(?<=!)(?=`)|(?<=```)(?=!)")
 
@@ -101,8 +104,10 @@ def hashes(records: list[Record]) -> dict[str, str]:
 
 
 def _entry(record: Record) -> str:
-    """Without notes on freshness, which differ from one checkout to the next."""
-    return _inert(render.entry(record._replace(freshness=None), length=_SUMMARY_CHARS))
+    """The same in every checkout and time zone: with no note on freshness, and dated in UTC."""
+    entry = render.entry(record._replace(freshness=None), length=_SUMMARY_CHARS)
+    local, utc = local_date(record.updated_at), record.updated_at[:10]
+    return _inert(entry.replace(f" {local}]", f" {utc}]", 1))
 
 
 def _inert(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from pm_memory.base.times import local_date
 from pm_memory.documents import cite, index
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
@@ -122,7 +123,7 @@ def _item(record: Record, files: list[str]) -> str:
         text += f" **STALE: {_inert(record.freshness.detail)}**"
     elif record.freshness and record.freshness.note:
         text += f" ({_inert(record.freshness.note)})"
-    return f"- {text}  \n  {_named(files)} (`{record.id}`, {record.updated_at[:10]})"
+    return f"- {text}  \n  {_named(files)} (`{record.id}`, {local_date(record.updated_at)})"
 
 
 def _document(passage: Passage, files: list[str], changed: list[str]) -> str:

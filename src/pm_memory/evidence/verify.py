@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from pm_memory.base.times import local_date
 from pm_memory.documents import cite, index, source
 from pm_memory.documents.search import SectionQuery
 from pm_memory.errors import invalid
@@ -64,7 +65,7 @@ def _memory(ws: Workspace, id: str, entry: Json) -> tuple[State, str]:
     if record.status != "current":
         return "changed", record.status
     if record.hash != entry["hash"]:
-        return "changed", f"edited on {record.updated_at[:10]}"
+        return "changed", f"edited on {local_date(record.updated_at)}"
     before = entry.get("freshness")
     was_stale = isinstance(before, dict) and before.get("state") == "stale"
     if record.freshness and record.is_stale and not was_stale:

@@ -28,6 +28,20 @@ def install_notes(place: Registration) -> list[str]:
     return notes
 
 
+def restore_notes(project: Project) -> list[str]:
+    """Someone who deleted `.memory/` may have meant to start afresh."""
+    has_log = project.mirror.is_file() and project.mirror.stat().st_size > 0
+    if not has_log or (project.store_dir / "memory.db").exists():
+        return []
+    folders = dict.fromkeys([project.store_dir, project.mirror.parent])
+    copy = label(project.mirror, project.root)
+    named = " and ".join(label(folder, project.root) for folder in folders)
+    return [
+        f"The store was missing, so the memories are restored from {copy}. "
+        f"To start afresh, delete {named}, and run `pm init` again."
+    ]
+
+
 def _user_notes(place: Registration) -> list[str]:
     if place.client.project_file:
         return ["It serves any project where `pm init` or `pm install` has run."]

@@ -19,6 +19,8 @@ Report = dict[str, Any]
 def install(place: Registration, options: Options, *, dry_run: bool = False) -> Report:
     require_sqlite_features()
     plan = planning.for_install(place, options)
+    if place.scope == "project":
+        plan.notes += advice.restore_notes(place.project)
     if not dry_run:
         apply(plan)
         if place.scope == "project":

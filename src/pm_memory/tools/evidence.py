@@ -1,6 +1,7 @@
 """The full profile's tools for checking what pm says against the log, git and the documents."""
 
 from pm_memory.base import paths
+from pm_memory.base.times import local_date
 from pm_memory.documents.cite import printable
 from pm_memory.evidence import changes, commits, diagnose, diff, impact, related, targets, verify
 from pm_memory.memories import render
@@ -61,7 +62,7 @@ def _diff(ws: Workspace, args: Arguments) -> Reply:
     def name(version: Json | None) -> str:
         if not version:
             return "nothing"
-        who = render.inline(f"{version['at'][:10]}, {version['author']}", 80)
+        who = render.inline(f"{local_date(version['at'])}, {version['author']}", 80)
         return f"{version['id']} revision {version['number']} ({who})"
 
     found = diff.diff(ws, args["id"], args.get("from"), args.get("to"))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from pm_memory.base import paths
 from pm_memory.base.files import contained
+from pm_memory.base.times import local_date
 from pm_memory.delivery.repeats import shorten_shown
 from pm_memory.documents import cite, index
 from pm_memory.errors import invalid, required
@@ -225,7 +226,7 @@ def safe_name(reference: str) -> str:
 
 def _revision(revision: Json) -> str:
     said = ": ".join(str(revision[field]) for field in _REVISION_FIELDS if field in revision)
-    head = f"{revision['at'][:10]} {revision['action']} by {revision['author']}"
+    head = f"{local_date(revision['at'])} {revision['action']} by {revision['author']}"
     return f"- earlier: {render.inline(head)} {render.inline(said)}".rstrip()
 
 

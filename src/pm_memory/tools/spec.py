@@ -13,6 +13,12 @@ from pm_memory.text.visible import without_invisible
 Arguments = dict[str, Any]
 Kind = Literal["string", "integer", "boolean", "strings", "object", "objects"]
 
+_CODE = r"(?s)```.*?```|`[^`\n]*`"
+# The start of an argument or the end of a call, with the end tag before it if there is one.
+_ARGUMENT_TAG = r"""(?x)(?:</(?P<closed>[\w:]{1,40})["']?>\s{0,40})?
+    <(?:(?:\w{1,10}:)?parameter(?:\ name)?=\\?["']?(?P<named>\w{1,40})
+      | (?P<bare>\w{1,40})> | /(?:\w{1,10}:)?(?P<end>invoke|function_calls)>)"""
+
 
 class Param(NamedTuple):
     name: str
@@ -82,6 +88,7 @@ def parse_arguments(tool: Tool, given: Mapping[str, Any]) -> Arguments:
     params = {_spelling(param.name): param for param in tool.params}
     arguments: Arguments = {}
     for name, value in given.items():
+        _refuse_swallowed_arguments(tool, given, name)
         param = params.get(_spelling(name))
         if param is None:
             known = ", ".join(param.name for param in tool.params)
@@ -94,6 +101,29 @@ def parse_arguments(tool: Tool, given: Mapping[str, Any]) -> Arguments:
         if param.required and param.name not in arguments:
             raise required(param.name)
     return arguments
+
+
+def _refuse_swallowed_arguments(tool: Tool, given: Mapping[str, Any], name: str) -> None:
+    """When a model closes an argument wrongly, the later ones arrive as markup inside its text."""
+    texts = given[name] if isinstance(given[name], list) else [given[name]]
+    text = "\n".join(text for text in texts if isinstance(text, str) and "<" in text)
+    if not text:
+        return
+    text = re.sub(_CODE, "", text)
+    known = {_spelling(param.name) for param in tool.params}
+    absent = known - {_spelling(other) for other in given}
+    elements = set(re.findall(r"<([\w:]{1,40})", text))
+    for tag in re.finditer(_ARGUMENT_TAG, text):
+        opened = _spelling(tag["named"] or tag["bare"] or "")
+        follows_stray_end = tag["closed"] and tag["closed"] not in elements
+        is_call_markup = opened in known or tag["end"]
+        if (follows_stray_end and is_call_markup) or (tag["named"] and opened in absent):
+            raise invalid(
+                f"nothing was done: {safe_repr(name)} was not closed properly, and holds the "
+                f"markup of the arguments after it. Call {tool.name} again with each argument, "
+                "such as `visibility`, as a parameter of its own. Markup that is really part of "
+                "the text goes in backticks."
+            )
 
 
 def _spelling(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pm_memory.base.times import local_time
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories import render
 from pm_memory.model import Json, clip, parse_choice
@@ -60,7 +61,7 @@ def delete(ws: Workspace, ids: list[int] | None) -> int:
 
 
 def as_lines(trace: Json, *, whole: bool) -> list[str]:
-    when = trace["at"][:16].replace("T", " ")
+    when = local_time(trace["at"])
     head = f"{trace['id']} {when} {trace['client']} {trace['event']}, {trace['tokens']} tokens"
     lines = [f"{render.inline(head)}: {render.inline(trace['query'], 120)}".removesuffix(": ")]
     shown = trace["memories"] if whole else trace["memories"][:_LISTED_MEMORIES]

@@ -1,5 +1,6 @@
 """What has been imported of past conversations, and what is waiting."""
 
+from pm_memory.base.times import local_date
 from pm_memory.model import Json, counted
 from pm_memory.store import transcripts as stored
 from pm_memory.store.workspace import Workspace
@@ -25,7 +26,7 @@ def status(ws: Workspace, among: list[Source]) -> Json:
 def describe(data: Json) -> list[str]:
     lines = ["Imported: nothing."]
     if data["passages"]:
-        period = f"{data['oldest'][:10]} to {data['newest'][:10]}"
+        period = f"{local_date(data['oldest'])} to {local_date(data['newest'])}"
         lines = [f"Imported: {amount(data, 'passage')}, {period}."]
     if data["waiting"]["messages"]:
         lines.append(f"Waiting: {amount(data['waiting'], 'message')}.")

@@ -10,6 +10,7 @@ import jinja2
 
 from pm_memory import memory_types, model
 from pm_memory.base import templating
+from pm_memory.base.times import local_date
 from pm_memory.freshness.states import STATES
 from pm_memory.memories.seen import fingerprint
 
@@ -65,7 +66,7 @@ def link(view: str, **params: Any) -> str:
 
 def _ago(timestamp: str) -> str:
     """An age such as "3h ago" or, for what is not recent, the date."""
-    date = timestamp[:10]
+    date = local_date(timestamp)
     try:
         age = datetime.now(UTC) - datetime.fromisoformat(timestamp)
     except (ValueError, TypeError):
