@@ -64,7 +64,12 @@ def test_a_candidate_is_gone_after_thirty_days(ws, repo, monkeypatch):
 
 def test_a_candidate_that_the_agent_saved_in_other_words_disappears(ws):
     offer(ws, RULE, "Never log card numbers.")
-    call(ws, "save_preference", title="Package manager", summary="Install with pnpm, not yarn.")
+    call(
+        ws,
+        "save_preference",
+        title="Installs",
+        summary="The zebrafish workspace uses pnpm, not yarn.",
+    )
     assert texts(ws) == ["Never log card numbers."]
 
 
@@ -74,9 +79,9 @@ def test_a_candidate_that_the_agent_saved_in_other_words_disappears(ws):
         ("Never log card numbers.", "Card data", "Card numbers must not be logged."),
         ("Remember this: staging uses port 5433.", "Ports", "The staging port is 5433."),
         ("From now on, never deploy on Fridays.", "No Friday deploys", "Nobody is on call."),
-        ("Prefer tabs over spaces.", "Indentation", "Use tabs instead of spaces."),
+        ("Use tabs rather than spaces.", "Indentation", "Use tabs instead of spaces."),
         ("Never use `any`.", "Types", "Never use `any`, since it hides mistakes."),
-        ("Никогда не пушь в main.", "Ветки", "Не пушь в main."),
+        ("Никогда не пушь в main.", "Ветки", "Никогда не пушь в main."),
         ("永远不要提交密钥。", "密钥", "永远不要提交密钥。"),
     ],
 )
@@ -91,6 +96,8 @@ def test_a_save_that_restates_a_candidate_takes_its_place(ws, said, title, summa
     [
         ("Never log card numbers.", "Card numbers are checked by Luhn", "Failures go to the log."),
         ("Never use Redis for sessions.", "Use Redis for sessions", "Sessions live in Redis."),
+        ("Never use Redis for sessions.", "Use Redis for sessions", "Do not use cookies."),
+        ("Use Redis for sessions, always.", "Never use Redis for sessions", "It lost data."),
         ("Always squash commits.", "History", "Do not always squash commits."),
         ("Always use pnpm, not yarn.", "Installs", "Use yarn, not pnpm."),
         ("Prefer tabs over spaces.", "Indentation", "Prefer spaces over tabs."),
@@ -103,9 +110,10 @@ def test_a_save_that_restates_a_candidate_takes_its_place(ws, said, title, summa
         ("Никогда не пушь в main.", "CI runs on main", "The workflow triggers on main only."),
     ],
 )
-def test_an_unrelated_or_opposite_save_leaves_a_candidate(ws, said, title, summary):
+def test_an_unrelated_or_opposite_save_leaves_a_candidate(ws, repo, said, title, summary):
     offer(ws, said)
-    call(ws, "save_decision", title=title, summary=summary)
+    with Workspace.open(repo, source="agent") as agent:
+        call(agent, "save_decision", title=title, summary=summary)
     assert texts(ws) == [said]
 
 

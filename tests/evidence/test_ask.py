@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import claims as benchmark
-from pm_memory.evidence.claims import comparing, reading
+from pm_memory.text.claims import clauses, compare
 from tests.support import call, commit, decide, git, pm_json, refused, write
 
 WINDOW = "Customers can request a refund within 30 days. The finance team approves each refund."
@@ -16,9 +16,9 @@ def verdict(ws, claim):
 
 
 def compared(evidence, claim):
-    [part] = reading.clauses(claim)
-    clauses = reading.clauses(evidence)
-    return {comparing.compare(part, each, [], lambda *_: False).verdict for each in clauses}
+    [part] = clauses(claim)
+    found = clauses(evidence)
+    return {compare(part, each, [], lambda *_: False).verdict for each in found}
 
 
 def test_it_cites_sentences_of_memories_and_documents(ws, repo):
@@ -69,9 +69,9 @@ def test_a_changed_number_name_negation_or_role_is_not_supported(evidence, claim
 @settings(max_examples=100)
 @given(st.text(max_size=80), st.text(max_size=80))
 def test_any_text_can_be_compared(evidence, claim):
-    for part in reading.clauses(claim):
-        for clause in reading.clauses(evidence):
-            assert 0 <= comparing.compare(part, clause, [], lambda *_: False).share <= 1
+    for part in clauses(claim):
+        for clause in clauses(evidence):
+            assert 0 <= compare(part, clause, [], lambda *_: False).share <= 1
 
 
 def test_stale_evidence_supports_nothing(ws, repo):

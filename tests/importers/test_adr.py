@@ -1,10 +1,9 @@
 import pytest
 
-from pm_memory.importers import adr
 from pm_memory.importers.run import import_discovered, import_path
 from pm_memory.memories import update
 from pm_memory.model import UNDECIDED
-from pm_memory.text import quotes
+from pm_memory.text import adr
 from tests.importers.samples import (
     MADR,
     MADR_TEMPLATE,
@@ -59,8 +58,8 @@ def test_supersession_is_found_whichever_says_it_and_whichever_comes_first(ws, o
 )
 def test_statuses_are_read_as_teams_write_them(header, status, successor):
     (entry,) = adr.read(f"# ADR-003: Use gRPC\n\n{header}\n\n## Decision\n\nUse it.\n", "3.md")
-    assert (entry.status, entry.superseded_by) == (status, successor)
-    assert entry.content["title"] == "Use gRPC"
+    assert (entry.status.state, entry.superseded_by) == (status, successor)
+    assert entry.title == "Use gRPC"
 
 
 def test_a_proposal_says_so_and_replaces_nothing_until_it_is_accepted(ws):
@@ -114,7 +113,7 @@ def test_two_adrs_with_one_title_stay_two_memories(ws):
 )
 def test_the_title_is_found_wherever_a_team_puts_it(head):
     (entry,) = adr.read(f"{head}\n\n## Decision\n\nUse it.\n", "3.md")
-    assert (entry.content["title"], entry.status) == ("Use gRPC", "retired")
+    assert (entry.title, entry.status.state) == ("Use gRPC", "retired")
 
 
 def test_several_decisions_in_one_file_are_refused_rather_than_mixed(ws):
@@ -142,14 +141,14 @@ def record(status="Accepted", decision="Use it."):
 )
 def test_only_an_accepted_decision_reads_as_one(said, status, preface):
     (entry,) = adr.read(record(said), "3.md")
-    assert (entry.status, entry.content["summary"]) == (status, f"{preface}Use it.")
+    assert (entry.status.state, entry.status.preface + entry.text) == (status, f"{preface}Use it.")
 
 
 def test_a_decision_includes_its_subsections_but_not_its_consequences():
     parts = "![map](net.png)\n\nTwo parts.\n\n### Subnets\n\nPrivate.\n\n### Consequences\n\nWork."
     (entry,) = adr.read(record(decision=parts), "3.md")
-    assert entry.content["summary"] == "Two parts.\n\nSubnets:\n\nPrivate."
-    assert entry.content["reasoning"] == "Consequences:\nWork."
+    assert entry.status.preface + entry.text == "Two parts.\n\nSubnets:\n\nPrivate."
+    assert entry.reasoning == "Consequences:\nWork."
 
 
 @pytest.mark.parametrize(
@@ -171,8 +170,8 @@ def test_a_decision_includes_its_subsections_but_not_its_consequences():
 )
 def test_other_markup_and_layouts_give_the_same_decision(name, text):
     (entry,) = adr.read(text, name)
-    assert (entry.content["title"], entry.content["summary"]) == ("Use gRPC", "Use `it`.")
-    assert (entry.status, len(entry.superseded_by)) == ("superseded", 1)
+    assert (entry.title, entry.status.preface + entry.text) == ("Use gRPC", "Use `it`.")
+    assert (entry.status.state, len(entry.superseded_by)) == ("superseded", 1)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +184,7 @@ def test_other_markup_and_layouts_give_the_same_decision(name, text):
 )
 def test_a_status_is_read_from_a_table_either_way_round(table):
     [entry] = adr.read(f"# Use gRPC\n\n{table}\n\n## Decision\n\nUse it.\n", "0001-grpc.md")
-    assert entry.status == "retired"
+    assert entry.status.state == "retired"
 
 
 def record_with(header, title="Use gRPC"):
@@ -216,8 +215,8 @@ ACCEPTED, REJECTED = ("current", "Use it."), ("retired", "Rejected: Use it.")
 def test_a_status_may_be_ticked_or_shown_as_a_badge(header, expected):
     text = record_with(header)
     (entry,) = adr.read(text, "3.md")
-    assert (entry.status, entry.content["summary"]) == expected
-    assert quotes.says_it_has_ended(text) == (expected == REJECTED)
+    assert (entry.status.state, entry.status.preface + entry.text) == expected
+    assert bool(adr.ended_as(text, "3.md")) == (expected == REJECTED)
 
 
 @pytest.mark.parametrize(
@@ -230,12 +229,12 @@ def test_a_status_may_be_ticked_or_shown_as_a_badge(header, expected):
 )
 def test_empty_boxes_or_an_undecided_badge_are_not_accepted(header):
     (entry,) = adr.read(record_with(header), "3.md")
-    assert UNDECIDED in entry.content["summary"]
+    assert UNDECIDED in entry.status.preface + entry.text
 
 
 def test_a_badge_beside_the_title_is_no_part_of_it():
     (entry,) = adr.read(record_with("", f"Use gRPC ![s]({BADGE}/status-rejected-red)"), "3.md")
-    assert (entry.content["title"], entry.status) == ("Use gRPC", "retired")
+    assert (entry.title, entry.status.state) == ("Use gRPC", "retired")
 
 
 @pytest.mark.parametrize("is_discovered", [True, False])

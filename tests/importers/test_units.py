@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pm_memory.importers import markdown, rules
+from pm_memory.importers import rules
 from pm_memory.importers.bulk import Report
 from pm_memory.importers.entries import Entry, Source
 from pm_memory.importers.reconcile import import_sources
 from pm_memory.memories import update
+from pm_memory.text import markdown
 from tests.importers.samples import imported, stored
 
 STEPS = "1. Bump the version\n2. Tag it\n3. Push the tag"

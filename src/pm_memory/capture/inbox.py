@@ -4,19 +4,22 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from pm_memory.capture.restating import restated
 from pm_memory.capture.spoken import without_preamble
 from pm_memory.errors import PmError
-from pm_memory.model import Json, digest, normalise
+from pm_memory.memory_types import FAILED_ATTEMPT
+from pm_memory.model import Json, Record, digest, normalise
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import inbox, memories
 from pm_memory.store.inbox import Candidate, Origin
+from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import claims
 
 if TYPE_CHECKING:
     from pm_memory.memories.save import Saved
 
 _SHORTEST_ID = 4
+_ANSWER_SECONDS = 600
 _RECENT_SAVES = 100  # how many are compared with the candidates
 
 
@@ -62,15 +65,29 @@ def waiting(ws: Workspace) -> list[Candidate]:
     candidates = inbox.read(ws)
     if not candidates or not is_enabled(ws):
         return []
-    saved = set()
+    saved: set[str] = set()
     for db in ws.stores():
         for record in memories.saved_since(db, candidates[-1].created_at, _RECENT_SAVES):
             # A memory that was made of one candidate says nothing about the others.
             if "candidate" not in record.source:
                 earlier = [c for c in candidates if c.created_at <= record.updated_at]
-                saved.update(restated(earlier, [record]))
+                saved.update(c.id for c in earlier if is_restated(c, record))
     inbox.close(ws, sorted(saved))
     return [candidate for candidate in candidates if candidate.id not in saved]
+
+
+def is_restated(candidate: Candidate, record: Record) -> bool:
+    """Whether a memory says what a candidate says. In doubt it does not, so the candidate stays."""
+    # A summary, a question or a dead end may have a rule's words without making it a rule.
+    is_a_dead_end = record.type == FAILED_ATTEMPT.name != candidate.type
+    if record.status != "current" or not record.traits.is_lasting or is_a_dead_end:
+        return False
+    # The prompt hook has just asked the agent to save this, and an agent uses its own words.
+    is_soon_after = record.updated_at <= timestamp(candidate.at + _ANSWER_SECONDS)
+    was_asked_for = candidate.origin == "prompt" and record.source.get("kind") == "agent"
+    text = "\n".join([record.content.get("title", ""), record.summary[:2000]])
+    statement = without_preamble(candidate.body)
+    return claims.says(text, statement, loosely=was_asked_for and is_soon_after)
 
 
 def require(ws: Workspace, reference: str) -> Candidate:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pm_memory.capture import cues
 from pm_memory.model import clip
 from pm_memory.redact.private import without_private
+from pm_memory.text import prose
 
 MAX_STATEMENTS = 3  # of one prompt
 MAX_STATEMENT_CHARS = 400
@@ -43,7 +44,7 @@ def redacted_statements(prompt: str) -> list[str]:
 
 
 def _statements_in(text: str) -> list[str]:
-    parts = _sentences(text)
+    parts = prose.sentences(text)
     found = [at for at, sentence in enumerate(parts) if _is_lasting(sentence)]
     statements: list[str] = []
     for at in found:
@@ -72,12 +73,6 @@ def own_words(prompt: str) -> str:
     if len(lines) == 1:  # Claude Code has taught people to start a note for memory with `#`
         lines = [lines[0].removeprefix("#")]
     return "\n".join(line.strip() for line in lines if line.strip() and not _is_pasted(line))
-
-
-def _sentences(text: str) -> list[str]:
-    # Not after a list's number, nor after "e.g." and "i.e.".
-    parts = re.split(r"(?m)\n|(?<=[.!?])(?<!^\d\.)(?<!\.[ge]\.)\s+|(?<=[。！？])", text)
-    return [part.strip() for part in parts if part.strip()]
 
 
 def ends(text: str) -> str:

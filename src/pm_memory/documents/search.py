@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 from pm_memory.base import paths
@@ -16,7 +17,7 @@ from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store.db import LIST, listed
-from pm_memory.text import filler, words
+from pm_memory.text import filler, prose, words
 
 _TABLES = "chunks c CROSS JOIN files f ON f.blob = c.blob"
 _FIELDS = (
@@ -176,24 +177,24 @@ def citing(
 def with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
     """Quote from the start, or from the line that has most of `terms` if that would be cut off."""
     wanted, lines = list(terms), passage.text.split("\n")
-    prose = [
+    numbers = [
         n
         for n, line in enumerate(lines)
         if not _MARKUP_LINE.fullmatch(line) and line.strip() != passage.heading
     ] or [0]
-    start = prose[0]
+    start = numbers[0]
     if sum(len(line) + 1 for line in lines[start:]) > _SNIPPET_CHARS:
-        best = max(prose, key=lambda n: shared_terms(lines[n], wanted))
+        best = max(numbers, key=lambda n: shared_terms(lines[n], wanted))
         if sum(len(line) + 1 for line in lines[start : best + 1]) > _SNIPPET_CHARS:
             start = best
     rest = "\n".join(lines[start:])
     if len(lines[start]) > _SNIPPET_CHARS:  # a paragraph on one line
-        sentences = re.finditer(
-            r"\S.{0,200}?(?:[.!?](?=\s)|。|$)|\S.{0,200}", lines[start][:20_000]
-        )
-        chosen = max(sentences, key=lambda found: shared_terms(found[0], wanted), default=None)
-        if chosen and chosen.end() > _SNIPPET_CHARS:
-            rest = rest[chosen.start() :]
+        pieces = [
+            part for each in prose.sentences(lines[start][:20_000]) for part in wrap(each, 200)
+        ]
+        chosen = max(pieces, key=lambda piece: shared_terms(piece, wanted), default="")
+        if rest.find(chosen) + len(chosen) > _SNIPPET_CHARS:
+            rest = rest[max(rest.find(chosen), 0) :]
     if len(rest) > _SNIPPET_CHARS:
         rest = re.sub(r"\s\S{0,40}\Z", "", rest[: _SNIPPET_CHARS + 1])
     return passage._replace(snippet=rest.strip())

@@ -7,17 +7,18 @@ from typing import NamedTuple
 from pm_memory.clients import block
 from pm_memory.clients.config_text import Unusable
 from pm_memory.documents import roles
-from pm_memory.documents.outline import Heading, Link, outline
 from pm_memory.model import Json, clip
 from pm_memory.store.keywords import EMBEDDED_CHARS
 from pm_memory.store.writer import Cleaner
-from pm_memory.text import front_matter
+from pm_memory.text import adr, front_matter, markup
+from pm_memory.text.markdown import Heading, Link
 
 _MAX_HEADING, _MAX_LINKS, _STATUS_LINES = 200, 2000, 30
-_LAPSED = re.compile(
-    r"^[^\w\n]{0,6}(?:status\W{1,40}(super[sc]eded|deprecated|obsolete|rejected|withdrawn)\b"
-    r"|super[sc]eded by \[)",
-    re.I | re.M,
+_URI = re.compile(r"pm://(?:memory/[a-z0-9]+|doc/[^\s<>()`\"']*[^\s<>()`\"'.,;:])")
+# A path in running text: it has a folder, or it is in backticks and has a suffix.
+_MENTION = re.compile(
+    r"(?<![\w./:@<-])(?<!\]\()((?:[\w.-]{1,80}/){1,12}[\w.-]{0,80}\.[a-z]\w{0,4})(?![\w/])"
+    r"|`([\w.-]{1,80}(?:\.[a-z]\w{0,4}|/[\w./-]{0,200}))`"
 )
 
 
@@ -48,7 +49,7 @@ def parse(path: str, lines: list[str]) -> Parsed:
     visible = list(lines)
     for number in (*range(matter.length), *generated):
         visible[number] = ""
-    headings, links = outline(path, visible)
+    headings, links = markup.outline(path, visible)
     headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
     named = fields.get("title")
     title = ""
@@ -60,12 +61,18 @@ def parse(path: str, lines: list[str]) -> Parsed:
         start = matter.length
     sections = list(_sections(lines, [Heading(start, 0, 7, title), *headings], generated))
     title = title or next((heading.text for heading in headings), "")
-    status = _LAPSED.search("\n".join(lines[:_STATUS_LINES]))
-    lapsed = ""
-    if status:
-        lapsed = (status[1] or "superseded").lower()
-    links = list(dict.fromkeys(links))[:_MAX_LINKS]
+    lapsed = adr.ended_as("\n".join(lines[:_STATUS_LINES]), path)
+    links = list(dict.fromkeys([*links, *_named_in(visible)]))[:_MAX_LINKS]
     return Parsed(title, fields, sections, links, lapsed, roles.says_it_is_finished(lines))
+
+
+def _named_in(lines: list[str]) -> Iterator[Link]:
+    """The URIs and paths in the text, which count as links in every format."""
+    for number, line in enumerate(lines):
+        if "/" in line or "`" in line:
+            yield from (Link(number, "uri", uri) for uri in _URI.findall(line))
+            named = (a or b for a, b in _MENTION.findall(line))
+            yield from (Link(number, "mention", name) for name in named if name.strip("./"))
 
 
 def _generated_block(lines: list[str]) -> range:

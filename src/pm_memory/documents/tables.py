@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pm_memory.documents.sections import Parsed
 
 # Raise it when parsing or redaction changes: every index then starts over, and keeps its vectors.
-_VERSION = 7
+_VERSION = 8
 _SCHEMA = """
 CREATE TABLE trees (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -9,9 +9,6 @@ from typing import NamedTuple
 
 from pm_memory.documents.cite import Passage
 from pm_memory.errors import PmError, required
-from pm_memory.evidence.claims import comparing, reading
-from pm_memory.evidence.claims.comparing import AreAlike, Comparison, Verdict
-from pm_memory.evidence.claims.reading import Clause, Token
 from pm_memory.memories import render
 from pm_memory.memory_types import FAILED_ATTEMPT
 from pm_memory.model import Json, Record, clip
@@ -19,7 +16,17 @@ from pm_memory.ranking import loader
 from pm_memory.redact.scrub import redact
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
-from pm_memory.text import filler
+from pm_memory.text import filler, markdown, prose
+from pm_memory.text.claims import (
+    AreAlike,
+    Clause,
+    Comparison,
+    Token,
+    Verdict,
+    clauses,
+    compare,
+    outer_phrases,
+)
 from pm_memory.text.words import words
 
 MAX_CLAIMS = 20
@@ -141,8 +148,13 @@ def _sentences(source: Record | Passage) -> Iterator[Sentence]:
         fields = ("summary", "reasoning", "command", "outcome", "title")
         texts = [source.content.get(field, "") for field in fields]
     for text in dict.fromkeys(texts):
-        for sentence in reading.sentences(text)[:200]:
+        for sentence in _split(text)[:200]:
             yield Sentence(sentence, source, heading)
+
+
+def _split(text: str) -> list[str]:
+    found = (each for block in markdown.paragraphs(text) for each in prose.sentences(block.text))
+    return [sentence for sentence in found if any(map(str.isalnum, sentence))]
 
 
 def _answering(question: str, sources: list[Record | Passage]) -> list[Sentence]:
@@ -166,7 +178,7 @@ def _answering(question: str, sources: list[Record | Passage]) -> list[Sentence]
 
 def _check(claim: str, sources: list[Record | Passage], alike: AreAlike) -> Checked:
     """A claim of several clauses is supported only if one source supports each of them."""
-    parts = [part for sentence in reading.sentences(claim) for part in reading.clauses(sentence)]
+    parts = [part for sentence in _split(claim) for part in clauses(sentence)]
     if sum(len(part.tokens) for part in parts) < 2:
         return Checked(claim, "not_found", [])
     support: list[Sentence] = []
@@ -196,8 +208,8 @@ def _readings(source: Record | Passage) -> Iterator[tuple[Sentence, Clause, list
     for sentence in _sentences(source):
         if not sentence.asserts:
             continue
-        title = [token for each in reading.clauses(sentence.heading) for token in each.tokens]
-        for clause in reading.clauses(sentence.text):
+        title = [token for each in clauses(sentence.heading) for token in each.tokens]
+        for clause in clauses(sentence.text):
             yield sentence, clause, [*title, *_referred_to(clause, previous)]
             previous = clause
 
@@ -205,7 +217,7 @@ def _readings(source: Record | Passage) -> Iterator[tuple[Sentence, Clause, list
 def _referred_to(clause: Clause, previous: Clause | None) -> list[Token]:
     if not previous:
         return []
-    first, last = reading.outer_phrases(previous)
+    first, last = outer_phrases(previous)
     if clause.is_relative:
         return last
     return [*first, *last] if clause.refers_back else []
@@ -216,7 +228,7 @@ def _best(
 ) -> tuple[Comparison, Sentence | None]:
     best: tuple[Comparison, Sentence | None] = Comparison("not_found"), None
     for sentence, clause, context in readings:
-        comparison = comparing.compare(part, clause, context, alike)
+        comparison = compare(part, clause, context, alike)
         if _rank(comparison) > _rank(best[0]):
             best = comparison, sentence
     return best

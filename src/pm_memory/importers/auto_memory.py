@@ -2,22 +2,23 @@
 
 import re
 
-from pm_memory.importers import markdown, rules
+from pm_memory.importers import rules
 from pm_memory.importers.entries import Entry, fitted
 from pm_memory.model import MAX_TITLE, Json, clip
+from pm_memory.text import front_matter, markdown
 
 _TYPES = {"user": "preference", "feedback": "preference", "project": "fact", "reference": "fact"}
 _INDEX_LINE = re.compile(r"\[[^\[\]]*\]\([^():]*\.md\)", re.I)
 
 
 def is_fact_file(text: str) -> bool:
-    fields = markdown.front_matter(text)[0]
+    fields = front_matter.split(text)[0]
     return "name" in fields and _kind(fields) in _TYPES
 
 
 def read(text: str) -> list[Entry]:
-    fields, body = markdown.front_matter(text)
-    name, description = (markdown.field(fields, key) for key in ("name", "description"))
+    fields, body = front_matter.split(text)
+    name, description = (front_matter.field(fields, key) for key in ("name", "description"))
     if not (name or description):
         # The index, or free notes. A line that links to a fact file only repeats that file.
         lines = ["" if _is_index_line(line) else line for line in text.split("\n")]
@@ -45,4 +46,4 @@ def _kind(fields: Json) -> str:
     metadata = {}
     if isinstance(nested, dict):
         metadata = {str(name).lower(): value for name, value in nested.items()}
-    return (markdown.field(metadata, "type") or markdown.field(fields, "type")).lower()
+    return (front_matter.field(metadata, "type") or front_matter.field(fields, "type")).lower()

@@ -10,10 +10,11 @@ from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.clients import instruction_files
 from pm_memory.errors import PmError, from_os_error
-from pm_memory.importers import adr_paths, sources
+from pm_memory.importers import sources
 from pm_memory.importers.bulk import Report
 from pm_memory.importers.entries import Source
 from pm_memory.model import counted
+from pm_memory.text import adr
 
 # Other people's code, and samples that only look like the project's own files.
 _FOREIGN = re.compile(
@@ -22,7 +23,7 @@ _FOREIGN = re.compile(
     re.I,
 )
 _ADR_PATH = re.compile(
-    rf"(?:^|/)(?:{adr_paths.COLLECTION})/|(?:^|/)adr[-_]?\d"
+    rf"(?:^|/)(?:{adr.COLLECTION})/|(?:^|/)adr[-_]?\d"
     r"|(?:^|/)architecture/\d",
     re.I,
 )

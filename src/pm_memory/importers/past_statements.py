@@ -4,8 +4,7 @@ from collections import Counter
 from contextlib import suppress
 
 from pm_memory.capture import spoken
-from pm_memory.capture.inbox import new_candidate
-from pm_memory.capture.restating import restated
+from pm_memory.capture.inbox import is_restated, new_candidate
 from pm_memory.clients.events import Message
 from pm_memory.clients.transcripts import Reading, Repository
 from pm_memory.memory_types import PREFERENCE
@@ -37,8 +36,7 @@ def candidates(ws: Workspace) -> list[Candidate]:
     best = [newest[key] for key in sorted(newest, key=rank, reverse=True)[: 2 * MOST_OFFERED]]
     found = [new_candidate("transcript", text, PREFERENCE.name) for text, _ in best]
     saved = memories.saved_since(ws.store, "", _COMPARED_MEMORIES)
-    known = restated(found, saved)
-    return [candidate for candidate in found if candidate.id not in known][:MOST_OFFERED]
+    return [each for each in found if not any(is_restated(each, r) for r in saved)][:MOST_OFFERED]
 
 
 def _messages_with_a_cue(ws: Workspace) -> list[Message]:

@@ -13,7 +13,7 @@ from pm_memory.freshness import anchors
 from pm_memory.freshness.branches import has_not_arrived
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.freshness.imported import present_name
-from pm_memory.importers import adr_paths, ledger, pairing
+from pm_memory.importers import ledger, pairing
 from pm_memory.importers.bulk import Report, key_of, prepared, transaction, with_source
 from pm_memory.importers.entries import Entry, Place, Source, place_of
 from pm_memory.importers.ledger import Imported
@@ -24,6 +24,7 @@ from pm_memory.model import MAX_TITLE, Json, Record, clip, identity
 from pm_memory.store import memories, state
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer
+from pm_memory.text import adr
 
 _IMPORT = {"kind": "import"}
 _ACTION_FOR = {"current": "restore", "retired": "retire", "superseded": "supersede"}
@@ -214,8 +215,8 @@ class _Run:
         twin = self._owner(draft)
         if not twin or (own and twin.id == own.id) or not self._has_other_file(twin, source):
             return draft
-        number = adr_paths.number(source.path)
-        tells_apart = number and number != adr_paths.number(twin.source["path"])
+        number = adr.number(source.path)
+        tells_apart = number and number != adr.number(twin.source["path"])
         suffix = f" (ADR {number})" if tells_apart else f" ({source.path})"
         title = clip(twin.title, max(MAX_TITLE - len(suffix), 40)) + suffix
         return draft._replace(content={**draft.content, "title": title})
@@ -295,8 +296,8 @@ class _Run:
         """The id of the ADR in the same folder that has this file name or number."""
         for place in (*self.decisions, *self.earlier):
             origin, path = place
-            is_near = origin == near[0] and adr_paths.are_filed_together(path, near[1])
-            if is_near and adr_paths.is_named(path, reference):
+            is_near = origin == near[0] and adr.are_filed_together(path, near[1])
+            if is_near and adr.is_named(path, reference):
                 if place in self.decisions:
                     return self.decisions[place][0]
                 return next(reversed(self.earlier[place]))

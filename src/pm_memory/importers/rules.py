@@ -6,18 +6,20 @@ import re
 from pm_memory.clients import block as own_block
 from pm_memory.clients.config_text import Unusable
 from pm_memory.errors import invalid
-from pm_memory.importers import markdown, units, wording
+from pm_memory.importers import units, wording
 from pm_memory.importers.entries import Entry, fitted
 from pm_memory.importers.units import Unit
 from pm_memory.memory_types import CONSTRAINT, FACT, PREFERENCE
 from pm_memory.model import Json
+from pm_memory.text import front_matter, markdown
+from pm_memory.text.prose import forbids
 
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 
 
 def read(text: str, folder: str = "") -> list[Entry]:
     """`folder` is the part of the repository that the file speaks for."""
-    fields, body = markdown.front_matter(text)
+    fields, body = front_matter.split(text)
     files = _globs(fields, folder)
     entries = []
     for unit in units.split(markdown.blocks(_without_own_block(body))):
@@ -37,7 +39,7 @@ def _type(unit: Unit) -> str:
     prose = " ".join(block.text for block in unit.blocks if block.kind in kinds)
     if wording.is_binding(f"{unit.context} {prose}"):
         return CONSTRAINT.name
-    is_advice = wording.is_instruction(prose) or wording.inverts(unit.context)
+    is_advice = wording.is_instruction(prose) or forbids(unit.context)
     if is_advice or unit.shape in ("item", "procedure"):
         return PREFERENCE.name
     return FACT.name
@@ -49,13 +51,17 @@ def _without_own_block(text: str) -> str:
     except Unusable as error:
         raise invalid(f"the file {error}") from None
     if found:
-        return markdown.blanked(text, found.start, found.end)
+        return (
+            text[: found.start]
+            + "\n" * text.count("\n", found.start, found.end)
+            + text[found.end :]
+        )
     return text
 
 
 def _globs(fields: Json, folder: str) -> list[str]:
     given = fields.get("paths") or fields.get("globs") or fields.get("applyto") or []
-    if markdown.field(fields, "alwaysapply").lower() == "true":
+    if front_matter.field(fields, "alwaysapply").lower() == "true":
         given = []
     if isinstance(given, str):
         if given.startswith("[") and given.endswith("]"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from pm_memory import git
 from pm_memory.capture import inbox
 from pm_memory.errors import PmError, invalid
-from pm_memory.importers import adr_paths, discover, history, past_statements, sources, undo
+from pm_memory.importers import discover, history, past_statements, sources, undo
 from pm_memory.importers.bulk import Report
 from pm_memory.importers.entries import Source
 from pm_memory.importers.reading import check_readable
@@ -16,6 +16,7 @@ from pm_memory.importers.sources import Located
 from pm_memory.model import parse_choice
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import adr
 
 
 def import_path(
@@ -107,7 +108,7 @@ def _files_in(folder: Path) -> list[Path]:
     """Its own files, and the ADRs that each have a folder in it."""
     files = list(folder.iterdir())
     for file in folder.glob("*/*"):
-        has_own_folder = adr_paths.filed_as(file.as_posix()).parent.as_posix() == folder.as_posix()
+        has_own_folder = adr.filed_as(file.as_posix()).parent.as_posix() == folder.as_posix()
         if has_own_folder and sources.is_document(file.name):
             files.append(file)
     return sorted(filter(Path.is_file, files))

@@ -12,10 +12,15 @@ from pm_memory.base.project import Project
 from pm_memory.clients import instruction_files
 from pm_memory.clients.instruction_files import AUTO_MEMORY, auto_memory_folder
 from pm_memory.errors import invalid
-from pm_memory.importers import adr, auto_memory, commands, markup, rules
-from pm_memory.importers.entries import Entry, Source
+from pm_memory.importers import auto_memory, commands, rules
+from pm_memory.importers.entries import Entry, Source, fitted
 from pm_memory.importers.reading import read_text
+from pm_memory.memory_types import DECISION
+from pm_memory.model import MAX_TITLE, clip
+from pm_memory.redact.private import private_spans
 from pm_memory.redact.safe_text import safe_repr
+from pm_memory.redact.spans import cut
+from pm_memory.text import adr, markup
 from pm_memory.text.compiled import is_compiled
 
 FORMATS = ("records", "adr", "rules", "auto-memory", "package", "make", "just", "tox")
@@ -118,11 +123,14 @@ def load(project: Project, located: Located, format: str, *, ignored: bool = Fal
     """What git ignores was never the team's, so it is imported as private."""
     file, path, origin = located
     text = read_text(file)
+    if format not in BUILD_FORMATS:
+        # A private span can cover several blocks, and no block alone would show that it is private.
+        text = cut(text, list(private_spans(text)), keep_lines=True)
     folder = "" if origin else posixpath.dirname(path)
     if is_compiled(text):
         entries = []
     elif format == "adr":
-        entries = adr.read(text, path)
+        entries = list(map(_decision, adr.read(text, path)))
     elif format == "rules":
         scope = ""
         if instruction_files.readers(path):
@@ -139,6 +147,17 @@ def load(project: Project, located: Located, format: str, *, ignored: bool = Fal
         or ".local." in file.name.lower()
     )
     return Source(path, origin, format, entries, ignored or personal)
+
+
+def _decision(found: adr.Decision) -> Entry:
+    content = {
+        "type": DECISION.name,
+        "title": clip(found.title, MAX_TITLE),
+        "summary": fitted(found.status.preface + found.text),
+        "reasoning": fitted(found.reasoning),
+    }
+    relations = found.supersedes, found.superseded_by
+    return Entry(found.line, content, found.status.state, *relations, found.end_line)
 
 
 def _commands(project: Project, located: Located, format: str, text: str) -> list[Entry]:

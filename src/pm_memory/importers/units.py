@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pm_memory.importers import markdown, wording
-from pm_memory.importers.markdown import Block
+from pm_memory.importers import wording
+from pm_memory.text import markdown, prose
+from pm_memory.text.markdown import Block
 
 Shape = Literal["prose", "item", "procedure", "inventory"]
 
@@ -115,7 +116,7 @@ def _needed(above: list[Block], blocks: list[Block]) -> tuple[str, ...]:
     for heading in above:
         text = markdown.plain(heading.text).rstrip(":：")
         names_the_file = heading is blocks[0] and heading.level == 1 and _is_only_title(blocks)
-        if text and (wording.inverts(text) or (heading is above[-1] and not names_the_file)):
+        if text and (prose.forbids(text) or (heading is above[-1] and not names_the_file)):
             needed.append(text)
     return tuple(needed)
 
@@ -174,7 +175,7 @@ def _belongs_to(unit: Unit, block: Block) -> bool:
 
 
 def _has_first_step(unit: Unit) -> bool:
-    sentences = re.split(r"(?<=[.:,])\s+|\n|[。：]", unit.own_text)
+    sentences = prose.sentences(re.sub("[:,：]", "\n", unit.own_text))
     return any(map(_FIRST.match, sentences))
 
 
@@ -232,13 +233,11 @@ def _item_units(run: list[Block], lead_in: Unit | None, headings: tuple[str, ...
     units = []
     last_sentence = ""
     if lead_in:
-        *earlier, last_sentence = re.split(
-            r"(?<=[.!?。])\s+", markdown.plain(lead_in.blocks[-1].text)
-        )
+        *earlier, last_sentence = prose.sentences(markdown.plain(lead_in.blocks[-1].text))
         if earlier or len(lead_in.blocks) > 1:
             units.append(lead_in)  # it says more than the items repeat
         is_only_a_link_word = earlier and len(last_sentence.split()) <= 2  # "In particular:"
-        if is_only_a_link_word and not wording.inverts(last_sentence):
+        if is_only_a_link_word and not prose.forbids(last_sentence):
             last_sentence = ""
         elif not _ends_with_colon(last_sentence):
             last_sentence += ":"
@@ -285,7 +284,7 @@ def _are_phrases_of_one_statement(items: list[Block], about: str) -> bool:
     if _ANNOUNCES_THINGS.search(about):
         return True
     # Each thing that is banned is a rule by itself.
-    is_a_rule = wording.inverts(about) or wording.is_binding(about)
+    is_a_rule = prose.forbids(about) or wording.is_binding(about)
     return not is_a_rule and all(text[0].islower() for text in texts)
 
 
@@ -295,7 +294,7 @@ def _is_phrase(text: str) -> bool:
 
 
 def _is_fragment(text: str) -> bool:
-    words = wording.without_code(text).split()
+    words = prose.without_code(text).split()
     return len(words) < _FEW_WORDS and len(" ".join(words).encode()) < 30
 
 
@@ -312,12 +311,11 @@ def _without_persona(run: list[Block]) -> list[Block]:
     is_persona = wording.is_persona(opening) or (has_label and wording.is_persona(rest))
     if first.kind != "paragraph" or not is_persona:
         return run
-    for end in re.finditer(r"[.!。]\s+|。|\n", first.text):
-        rest = first.text[end.end() :]
-        sentence = re.split(r"(?<=[.!。])\s|\n", rest)[0]
+    for sentence in prose.sentences(first.text)[1:]:
         if wording.is_instruction(sentence) and not wording.is_persona(sentence):
-            line = first.line + first.text.count("\n", 0, end.end())
-            return [first._replace(text=rest, line=line), *run[1:]]
+            start = first.text.index(sentence)
+            line = first.line + first.text.count("\n", 0, start)
+            return [first._replace(text=first.text[start:], line=line), *run[1:]]
     return run[1:]
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from pm_memory.text.prose import without_code
+
 
 def _any_of(spaced: str, unspaced: str) -> re.Pattern[str]:
     """Whole words of languages that use spaces, and anywhere in those that do not."""
@@ -33,14 +35,6 @@ _ORDER = re.compile(
     r"split|favou?r|treat|store|commit|import|apply|set|leave|remove|wrap|verify) [^\W_]",
     re.IGNORECASE,
 )
-# Under a heading such as "Don't", the item "Commit to main" says the opposite of its own words.
-_INVERTING = _any_of(
-    "never|not|no-nos?|don['’]?ts?|avoid\\w*|forbidden|prohibited|banned|disallowed|deprecated|"
-    "anti-?patterns?|mistakes|bad|wrong|pitfalls|nicht|nie|niemals|verbot\\w*|vermeiden|jamais|"
-    "ne pas|interdi\\w+|éviter|nunca|no hacer|prohibi\\w+|evitar|não|proibi\\w+|vietat\\w+|"
-    "нельзя|никогда|не делать|запре[щт]\\w+",
-    "禁止|严禁|嚴禁|不要|不得|避免|いけない|しないこと|禁忌|금지|하지 말|❌|🚫|⛔",
-)
 _PERSONA = re.compile(
     r"[\W_]*(?:you(?: are|['’]re) (?:an?|the|my|our|claude|expert)\b|(?:you )?act as\b|"
     r"as an? (?:\w+ ){0,3}(?:expert|assistant|engineer|developer)\b|your role is\b|"
@@ -48,11 +42,6 @@ _PERSONA = re.compile(
     r"你是一|あなたは.{0,60}(?:です|として)|당신은.{0,60}입니다)",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)|`[^`\n]*`|https?://\S+")
-
-
-def without_code(text: str) -> str:
-    return _CODE.sub("…", text)
 
 
 def is_binding(text: str) -> bool:
@@ -65,10 +54,6 @@ def is_instruction(text: str) -> bool:
     after_label = prose.partition(":")[2]
     gives_order = _ORDER.match(prose.replace("…", "x")) or _ORDER.match(after_label)
     return bool(_BINDING.search(prose) or _ADVICE.search(prose) or gives_order)
-
-
-def inverts(heading: str) -> bool:
-    return _INVERTING.search(without_code(heading)) is not None
 
 
 def is_persona(sentence: str) -> bool:

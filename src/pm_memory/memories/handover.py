@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from pm_memory.model import clip
+from pm_memory.text import prose
 
 # Sizes in bytes, which follow tokens in any script. Together they come to about 190 tokens.
 _ASKED, _DONE, _LEFT = 240, 170, 250
@@ -145,8 +146,8 @@ def _lines(message: str) -> list[_Line]:
 
 def _sentences(line: _Line) -> list[str]:
     """Less the offers with which agents close."""
-    sentences = re.split(r"(?<=[.!?])\s+|(?<=[。！？])", line.text)
-    return [text for text in sentences if text and (line.is_item or not re.match(_OFFER, text))]
+    sentences = prose.sentences(line.text)
+    return [text for text in sentences if line.is_item or not re.match(_OFFER, text)]
 
 
 def _joined(parts: list[str]) -> str:

@@ -69,6 +69,23 @@ def find(lines: list[str]) -> FrontMatter:
     return FrontMatter()
 
 
+def split(text: str) -> tuple[Json, str]:
+    """The fields, by lower-case name, and the text with blank lines in their place."""
+    lines = text.split("\n")
+    found = find(lines)
+    fields = found.as_typed()
+    if not fields:
+        return {}, text
+    return fields, "\n" * found.length + "\n".join(lines[found.length :])
+
+
+def field(fields: Json, name: str) -> str:
+    value = fields.get(name)
+    if not isinstance(value, str):
+        return ""
+    return value.strip()
+
+
 def _loose_fields(text: str) -> Json:
     """Cursor writes `globs: *.ts`, and people put colons in descriptions. YAML allows neither."""
     fields: Json = {}

@@ -8,17 +8,20 @@ from pm_memory.model import Json
 from pm_memory.store import answers
 from pm_memory.store.local_state import LocalState
 
+VERSION = 2
 _MAX_BYTES = 5_000_000
 
 
 class Link(NamedTuple):
     path: str
-    sentences: list[str]  # their hashes: see base/quotes.py
+    sentences: list[str]  # their hashes: see text/quotes.py
     watches_status: bool = False  # for a decision record that was in force
+    version: int = VERSION  # of the reading that made the hashes
 
     def as_json(self) -> Json:
         """As the log holds it."""
-        return {"path": self.path, "sentences": self.sentences, "status": self.watches_status}
+        held = {"path": self.path, "sentences": self.sentences, "status": self.watches_status}
+        return {**held, "version": self.version}
 
 
 def from_json(data: Any) -> Link | None:
@@ -27,7 +30,8 @@ def from_json(data: Any) -> Link | None:
         return None
     if not all(isinstance(text, str) for text in (data.get("path"), *data["sentences"])):
         return None
-    return Link(data["path"], data["sentences"], data.get("status") is True)
+    version = VERSION if "version" in data else 1
+    return Link(data["path"], data["sentences"], data.get("status") is True, version)
 
 
 def still_says(ws: LocalState, link: Link) -> bool | None:
@@ -68,13 +72,14 @@ def _summary(ws: LocalState, path: str) -> tuple[set[str], bool] | None:
     data = _bytes(ws, path)
     if data is None:
         return None
-    question = ["sentences", hashlib.sha1(data).hexdigest()]
+    question = ["sentences", VERSION, path, hashlib.sha1(data).hexdigest()]
     summary = answers.recall(ws, question)
     if summary is None:
-        from pm_memory.text import quotes
+        from pm_memory.text import adr, quotes
 
         text = text_of(data)
-        summary = [each.hash for each in quotes.sentences(text)], quotes.says_it_has_ended(text)
+        hashes = [each.hash for each in quotes.sentences(text, path)]
+        summary = hashes, bool(adr.ended_as(text, path))
         answers.keep(ws, question, summary)
     return set(summary[0]), summary[1]
 

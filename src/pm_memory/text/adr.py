@@ -2,17 +2,26 @@
 
 import re
 from itertools import takewhile
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from pm_memory.errors import invalid
-from pm_memory.importers import adr_paths, adr_status, markdown, markup
-from pm_memory.importers.entries import Entry, fitted
-from pm_memory.importers.markdown import Block
-from pm_memory.memory_types import DECISION
-from pm_memory.model import MAX_TITLE, Json, clip
-from pm_memory.text import status_marks
+from pm_memory.model import Json
+from pm_memory.text import front_matter, markdown, markup, statuses
+from pm_memory.text.markdown import Block
+from pm_memory.text.statuses import Status
 
 Sections = dict[str, list[Block]]  # by lower-case heading. What precedes the first is under "".
 
+COLLECTION = r"m?adrs?|[\w-]*decisions?(?:[-_](?:records?|logs?))?"  # a folder of ADRs
+_MAIN_FILES = ("readme", "index", "adr", "decision")
+_REFERENCE = re.compile(
+    r"\[[^\[\]]*\]\(<?([^()#>]+)[^()]*\)|([\w.-]+\.(?:md|rst|adoc))\b"
+    r"|(?:ADR[-_ #]*|^\W*|, *|and )(\d+)\b(?!-\d)",
+    re.I,
+)
+_IN_PART = re.compile(r"\b(?:partly|partially|in part)\b", re.I)
 _NUMBERED = re.compile(r"^(?:ADR[-_ #]*\d+\s*[-–—:.)]?|\d+\s*[–—:.)]|\d+\s+-|0\d+)\s+", re.I)
 _TEMPLATE_NAME = re.compile(
     r"(?:(?:[a-z]*-?adr|\d+|x+|n+)[-_ .]*)*template(?:-minimal|-bare)*|readme|index", re.I
@@ -23,7 +32,7 @@ _PLACEHOLDER = re.compile(
     re.I,
 )
 _STATUS_FIELD = re.compile(
-    r"[\s>|*_:-]*(status|super[sc]ed(?:es|ed[ -]by))[\s*_]*(?:[:|]|(?=\[))[\s*_|:]*(.*)", re.I
+    r"[\s>|*_:-]*(status|state|super[sc]ed(?:es|ed[ -]by))[\s*_]*(?:[:|]|(?=\[))[\s*_|:]*(.*)", re.I
 )
 _DECISION = re.compile(
     r"(?:the |our |proposed |final |architectur\w+ )?decisions?"
@@ -39,8 +48,20 @@ _OTHER_SECTION = re.compile(
 )
 _NOT_REASONS = ("title", "status", "date", "links", "deciders", "reviews", "authors")
 _BOLD_LABEL = re.compile(r"\*\*([\w ]{4,30}):?\*\*:?\s*(.*)", re.S)
-_OPTION = re.compile(rf"[\s*+-]*(?:{status_marks.BOX})")
+_OPTION = re.compile(rf"[\s*+-]*(?:{statuses.BOX})")
 _IMAGE = re.compile(r"(?:!\[[^\]]*\]\([^()]*\)\s*)+")
+
+
+class Decision(NamedTuple):
+    title: str
+    text: str
+    reasoning: str
+    status: Status
+    # Other records, each by its file name or number.
+    supersedes: tuple[str, ...]
+    superseded_by: tuple[str, ...]
+    line: int
+    end_line: int
 
 
 def is_adr(text: str, name: str) -> bool:
@@ -48,10 +69,19 @@ def is_adr(text: str, name: str) -> bool:
     return bool(_decision(fields, _sections(blocks)))
 
 
-def read(text: str, name: str) -> list[Entry]:
+def ended_as(text: str, name: str) -> str:
+    """The word, such as "superseded", by which a document says that it is out of force. Or none."""
+    if not re.search("(?i)stat[eu]|super[sc]ed|replaced|overridden", text):
+        return ""
+    fields, blocks = _parse(text, name)
+    status = _status(_status_lines(fields, _sections(blocks)))
+    return "" if status.state == "current" else status.word
+
+
+def read(text: str, name: str) -> list[Decision]:
     """The one decision in a file. None for a template, or a page without a decision."""
     fields, blocks = _parse(text, name)
-    sections, stem = _sections(blocks), adr_paths.filed_as(name).stem
+    sections, stem = _sections(blocks), filed_as(name).stem
     top = next((block for block in blocks if block.kind == "heading"), None)
     title = _title(top, fields, sections, stem)
     decision = _decision(fields, sections)
@@ -59,24 +89,24 @@ def read(text: str, name: str) -> list[Entry]:
         return []
     status_lines = _status_lines(fields, sections)
     _require_one_record(blocks, has_status=bool(status_lines))
-    supersedes, superseded_by = adr_status.relations(status_lines)
-    standing = adr_status.standing(status_lines)
-    if superseded_by:
-        standing = adr_status.Standing("superseded")
-    if not standing.is_decided or standing.status == "retired":
+    supersedes, superseded_by = _relations(status_lines)
+    status = _status(status_lines)
+    if not status.is_decided or status.state == "retired":
         supersedes = ()  # a proposal replaces nothing until it is accepted
-    content = {
-        "type": DECISION.name,
-        "title": clip(title, MAX_TITLE),
-        "summary": fitted(standing.preface + markdown.joined(sections[decision])),
-        "reasoning": fitted(_reasoning(sections, decision)),
-    }
-    line, end_line = (top or blocks[0]).line, blocks[-1].end_line
-    return [Entry(line, content, standing.status, supersedes, superseded_by, end_line)]
+    text, reasoning = markdown.joined(sections[decision]), _reasoning(sections, decision)
+    lines = (top or blocks[0]).line, blocks[-1].end_line
+    return [Decision(title, text, reasoning, status, supersedes, superseded_by, *lines)]
+
+
+def _status(lines: list[str]) -> Status:
+    _, superseded_by = _relations(lines)
+    if superseded_by:
+        return Status("superseded", word="superseded")
+    return statuses.read(lines)
 
 
 def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
-    fields, body = markdown.front_matter(text)
+    fields, body = front_matter.split(text)
     blocks = markdown.blocks(markup.as_markdown(body, name))
     blocks = _without_images([part for block in blocks for part in _with_badges_in_words(block)])
     if any(block.kind == "heading" and _DECISION.fullmatch(_label(block.text)) for block in blocks):
@@ -85,7 +115,7 @@ def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
 
 
 def _with_badges_in_words(block: Block) -> list[Block]:
-    text = status_marks.with_badges_in_words(block.text).strip()
+    text = statuses.with_badges_in_words(block.text).strip()
     if text == block.text or block.text.startswith(("```", "~~~")):
         return [block]
     if block.kind != "heading":
@@ -120,7 +150,7 @@ def _title(top: Block | None, fields: Json, sections: Sections, stem: str) -> st
     if top and _is_title(top):
         title = top.text
     else:
-        title = markdown.field(fields, "title") or markdown.joined(sections.get("title", []))
+        title = front_matter.field(fields, "title") or markdown.joined(sections.get("title", []))
     return _NUMBERED.sub("", markdown.plain(title or re.sub("[-_]", " ", stem)))
 
 
@@ -199,23 +229,23 @@ def _status_lines(fields: Json, sections: Sections) -> list[str]:
         texts = [f"{block.box} {block.text}".strip() for block in sections.get(name, ())]
         return [line for text in texts for line in text.split("\n")]
 
-    found = [markdown.field(fields, "status")]
+    found = [front_matter.field(fields, "status")]
     for name, value in fields.items():
         label = name.replace("_", "-")
-        if adr_status.RELATION.fullmatch(label):
+        if statuses.RELATION.fullmatch(label):
             values = value if isinstance(value, list) else [value]
             found += [f"{label} {item}" for item in values if isinstance(item, str) and item]
     head = _columns_as_fields([*lines(""), *lines("title")])
     for at, line in enumerate(head):
         field = _STATUS_FIELD.match(line)
-        if field and field[1].lower() == "status":
+        if field and field[1].lower() in ("status", "state"):
             found += [field[2], *takewhile(_OPTION.match, head[at + 1 :])]
         elif field:
             found.append(f"{field[1]} {field[2]}")
     found += lines("status")
     links = [*lines("links"), *lines("more information")]
-    found += filter(adr_status.RELATION.match, links)
-    return adr_status.ticked([line for line in found if line.strip()])
+    found += filter(statuses.RELATION.match, links)
+    return statuses.ticked([line for line in found if line.strip()])
 
 
 def _columns_as_fields(lines: list[str]) -> list[str]:
@@ -228,6 +258,65 @@ def _columns_as_fields(lines: list[str]) -> list[str]:
             continue
         status = values[names.index("status")]
         beside = heading[1:] if names[0] == "status" else []
-        if adr_status.is_known(status) or not any(map(adr_status.is_known, beside)):
+        if statuses.is_known(status) or not any(map(statuses.is_known, beside)):
             return [*lines[:at], f"Status: {status}", *lines[at + 3 :]]
     return lines
+
+
+def _relations(lines: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The file names or numbers of the ADRs that it replaces, and of those that replace it."""
+    older: list[str] = []
+    newer: list[str] = []
+    for line in lines:
+        if _IN_PART.search(line):
+            continue
+        _, *parts = statuses.RELATION.split(line)
+        for passive, rest in zip(parts[::2], parts[1::2], strict=True):
+            related = older
+            if passive:
+                related = newer
+            for link, file, digits in _REFERENCE.findall(rest):
+                name = _reference(unquote(link or file))
+                related.append(name or digits.lstrip("0") or "0")
+    return tuple(dict.fromkeys(older)), tuple(dict.fromkeys(newer))
+
+
+def filed_as(path: str) -> PurePosixPath:
+    """`adr/0013-queues.md` for `adr/0013-queues/README.md`. Any other path stays as it is."""
+    file = PurePosixPath(path)
+    folder = file.parent
+    is_numbered = re.match(r"(?:adr[-_ ]?)?\d", folder.name, re.I)
+    is_in_collection = re.fullmatch(COLLECTION, folder.parent.name, re.I)
+    if _is_main_file(file) and (is_numbered or is_in_collection):
+        return folder.with_name(folder.name + file.suffix)
+    return file
+
+
+def _is_main_file(file: PurePosixPath) -> bool:
+    """Whether it is named as the one document of its folder would be."""
+    return file.stem.lower() in (*_MAIN_FILES, file.parent.name.lower())
+
+
+def number(path: str) -> str | None:
+    found = re.match(r"(?:adr[-_ ]?)?(\d+)(?!-\d\d-\d\d|\d)", filed_as(path).name, re.I)
+    if not found:
+        return None
+    return found[1].lstrip("0") or "0"
+
+
+def _reference(link: str) -> str:
+    """The name by which a link refers to an ADR."""
+    file = PurePosixPath(link.lower())
+    if _is_main_file(file) and file.parent.name not in ("", ".."):
+        return file.parent.name
+    return file.name
+
+
+def is_named(path: str, name: str) -> bool:
+    """By its number, or by what `_reference` gives."""
+    file = filed_as(path.lower())
+    return name in (file.name, file.stem, number(path))
+
+
+def are_filed_together(one: str, other: str) -> bool:
+    return filed_as(one).parent == filed_as(other).parent

@@ -1,7 +1,5 @@
 """The English that checking a claim needs: what may be reworded, and what never may."""
 
-import re
-
 # Rewritten before a text is read, so that one thing has one spelling.
 PHRASES = (
     (r"\bcan(?:not|['’]?t)\b", "can not"),
@@ -55,20 +53,6 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# They negate the rest of their clause. A few of other languages keep a plain negation from passing.
-NEGATORS = _words(
-    "not no never nor neither none nothing nobody avoid avoids avoided unable "
-    "nicht nie niemals kein keine keinen pas jamais aucun nunca não non mai niet nooit geen "
-    "не нет никогда нельзя"
-)
-# They negate only the phrase that follows.
-EXCLUDERS = _words("without instead except unlike ohne sans sin sem без")
-# They negate the whole clause, as in "floats are forbidden".
-PROHIBITIONS = _words(
-    "forbidden forbid forbids prohibited banned ban bans disallowed rejected abandoned dropped "
-    "deprecated false"
-)
-UNSPACED_NEGATORS = re.compile("不|没|未|無|无|非|禁止|ない|ません|않|없")
 # A clause with one of these does not say that the thing is so.
 HEDGES = _words(
     "tried considered considering proposed previously formerly originally might maybe perhaps "

@@ -1,0 +1,387 @@
+"""Whether one text says what another says.
+
+A sentence is read as clauses of words. Every word of a claim must then be accounted for in the
+evidence, with the same negation and in the same role.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+from itertools import combinations, pairwise
+from operator import eq
+from typing import Literal, NamedTuple
+
+from pm_memory.text import english, prose
+from pm_memory.text.english import DIRECTIONS, LIGHT_VERBS
+from pm_memory.text.words import runs, term
+
+_TOKEN = r"[-+]?\d+(?:[.:]\d+)*(?!\w)|--?\w[\w-]*|\w+(?:[./@]\w+|-\w*\d\w*)*[+#]*|[,<>≤≥]=?"
+_CLAUSE_END = rf"(?i);|: |\s[—–-]\s|[()]|,? \b(?:{english.CONJUNCTIONS})\b|, and\b"
+Verdict = Literal["supported", "contradicted", "not_found"]
+AreAlike = Callable[[str, str], bool]  # whether two verbs mean nearly the same
+_SAME_SUBJECT = 0.5  # the share of a claim's words that evidence needs in order to contradict it
+_MOST_OF_IT = 0.8
+_GRAMMAR = english.FILLER | prose.NEGATORS | prose.EXCLUDERS | prose.PROHIBITIONS | {"¬"}
+_BEFORE_A_VERB = english.AUXILIARIES | set("we must should can may not never will".split())
+
+
+class Token(NamedTuple):
+    position: int
+    text: str
+    key: str  # the same for a word's forms and its synonyms
+    is_exact: bool  # a name or a number, for which nothing else may stand
+    is_negated: bool
+    after: str  # the preposition whose phrase it is in
+    may_be_verb: bool
+    part: int  # how many times "and" stands before it in its clause
+
+    @property
+    def is_number(self) -> bool:
+        return self.key.lstrip("-+")[:1].isdigit()
+
+
+class Clause(NamedTuple):
+    tokens: list[Token]
+    negations: int
+    is_passive: bool
+    hedges: frozenset[str]
+    is_strong: bool  # it says "must" or "always"
+    is_weak: bool  # it says "may" or "sometimes"
+    is_relative: bool  # it is about the words just before it
+    refers_back: bool  # it leaves its subject or object to the clause before
+
+
+class Comparison(NamedTuple):
+    verdict: Verdict
+    share: float = 0.0  # of the claim's words that the evidence has, with its context
+    matched: int = 0  # how many it has by itself
+
+
+def says(text: str, statement: str, *, loosely: bool = False) -> bool:
+    """Whether `text` bears out each clause of `statement`, and contradicts none.
+
+    `loosely` asks only for most of the statement's words, each negated as it is there.
+    """
+    stated, own = _clauses_of(statement), _clauses_of(text)
+    verdicts = [{compare(claim, clause, [], eq).verdict for clause in own} for claim in stated]
+    if any("contradicted" in each for each in verdicts):
+        return False
+    wanted = {(token.key, token.is_negated) for claim in stated for token in claim.tokens}
+    if len(wanted) < 2:  # one word turns up by chance
+        start = statement.rstrip(".!。").casefold()
+        return any(each.casefold().startswith(start) for each in prose.sentences(text))
+    shared = wanted & {(token.key, token.is_negated) for clause in own for token in clause.tokens}
+    if loosely and len(shared) >= max(2, _MOST_OF_IT * len(wanted)):
+        return True
+    return all("supported" in each for each in verdicts)
+
+
+@lru_cache(maxsize=256)  # one statement is compared with many texts
+def _clauses_of(text: str) -> list[Clause]:
+    return [clause for sentence in prose.sentences(text) for clause in clauses(sentence)]
+
+
+def clauses(sentence: str) -> list[Clause]:
+    sentence = _with_digits(sentence)
+    for pattern, replacement in english.PHRASES:
+        sentence = re.sub(pattern, replacement, sentence, flags=re.IGNORECASE)
+    found = []
+    start = 0
+    for end in [*re.finditer(_CLAUSE_END, sentence), None]:
+        text = sentence[start : end.start() if end else None]
+        is_relative = sentence[:start].endswith(("which", "(", ": "))
+        clause = _clause(text, is_first=start == 0, is_relative=is_relative)
+        if clause.tokens:
+            found.append(clause)
+        start = end.end() if end else 0
+    return found
+
+
+def outer_phrases(clause: Clause) -> tuple[list[Token], list[Token]]:
+    """Its first and its last words that stand side by side: what a pronoun after it may mean."""
+    phrases: list[list[Token]] = []
+    for token in clause.tokens:
+        if phrases and phrases[-1][-1].position == token.position - 1:
+            phrases[-1].append(token)
+        else:
+            phrases.append([token])
+    return phrases[0], phrases[-1]
+
+
+def _key_of(word: str) -> str:
+    stem = term(word)
+    return _synonyms().get(stem, stem)
+
+
+def _are_opposed(one: str, other: str) -> bool:
+    """Whether two keys exclude each other, as `before` and `after` or `safe` and `unsafe` do."""
+    if one == other:
+        return False
+    shorter, longer = sorted((one, other), key=len)
+    if longer in (prefix + shorter for prefix in ("un", "in", "im", "non", "dis", "de", "a")):
+        return True
+    return any(one in group and other in group for group in _contrasts())
+
+
+def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
+    words = _words(text)
+    plain = [word.lower() for word in words]
+    is_prohibited = not prose.PROHIBITIONS.isdisjoint(plain[1:])
+    negations = int(is_prohibited)
+    tokens: list[Token] = []
+    negated_from: int | None = None  # the position in `tokens` at which a negation began
+    is_short_negation = False
+    after = ""
+    for position, (word, lower) in enumerate(zip(words, plain, strict=True)):
+        before = plain[position - 1] if position else ""
+        has_content = negated_from is not None and len(tokens) > negated_from
+        if lower in prose.NEGATORS or lower in prose.EXCLUDERS or lower == "¬":
+            negations += 1
+            negated_from = len(tokens)
+            is_short_negation = lower in prose.EXCLUDERS or before == ","
+        elif has_content and _ends_negation(plain[position:], is_short=is_short_negation):
+            negated_from = None
+        if lower in (",", "and"):
+            after = ""
+        elif lower not in _GRAMMAR or word in ("US", "IT"):
+            is_name = _is_name(word, starts_sentence=is_first and position == 0)
+            is_exact = is_name or lower.lstrip("-+")[:1].isdigit()
+            token = Token(
+                position=position,
+                text=lower,
+                key=lower if is_exact and not lower.isalpha() else _key_of(lower),
+                is_exact=is_exact,
+                is_negated=is_prohibited or negated_from is not None,
+                after=after,
+                part=plain[:position].count("and"),
+                may_be_verb=bool(re.search(r"\w{3}(?:ed|ing)$", lower)) or before in _BEFORE_A_VERB,
+            )
+            tokens.append(token)
+        if lower in english.PREPOSITIONS or lower in english.DIRECTIONS:
+            after = lower
+    is_passive = any(
+        word in english.AUXILIARIES
+        and re.search(r"(?:ed|en|t|un|ld)\b", " ".join(plain[n + 1 : n + 3]))
+        for n, word in enumerate(plain)
+    )
+    refers_back = not english.PRONOUNS.isdisjoint(plain)
+    refers_back = refers_back or (not is_first and bool(plain) and plain[0] in english.AUXILIARIES)
+    return Clause(
+        tokens=tokens,
+        negations=negations,
+        is_passive=is_passive,
+        hedges=english.HEDGES.intersection(plain),
+        is_strong=not english.STRONG.isdisjoint(plain),
+        is_weak=not english.WEAK.isdisjoint(plain),
+        is_relative=is_relative,
+        refers_back=refers_back,
+    )
+
+
+def _ends_negation(rest: list[str], *, is_short: bool) -> bool:
+    """A comma ends it, unless it is inside a list as in "never a, b or c"."""
+    if is_short:
+        return rest[0] == "," or rest[0] in english.PREPOSITIONS
+    return rest[0] == "," and "or" not in rest
+
+
+def _words(text: str) -> list[str]:
+    """In scripts without spaces each character is a word, and `¬` stands for a negation."""
+    words: list[str] = []
+    for index, run in enumerate(runs(text)):
+        if index % 2:
+            words[:0] = ["¬" for _ in re.findall(prose.UNSPACED_NEGATORS, run)]
+            words += re.sub(prose.UNSPACED_NEGATORS, "", run)
+        else:
+            words += re.findall(_TOKEN, re.sub(r"(?<=[^\W\d])-(?=[^\W\d]+\b)", " ", run))
+    return words
+
+
+def _is_name(word: str, *, starts_sentence: bool) -> bool:
+    if re.search(r"[\d_./@+#<>-]|.[A-Z]", word):
+        return True
+    return word[0].isupper() and not starts_sentence
+
+
+def _with_digits(text: str) -> str:
+    def digits(found: re.Match[str]) -> str:
+        words = re.split("[- ]", found[0].lower())
+        return str(sum(english.NUMBERS[word] for word in words))
+
+    return _number_words().sub(digits, text)
+
+
+@cache
+def _number_words() -> re.Pattern[str]:
+    tens = "|".join(word for word, value in english.NUMBERS.items() if value >= 20)
+    ones = "|".join(word for word, value in english.NUMBERS.items() if 0 < value < 10)
+    return re.compile(rf"\b(?:(?:{tens})[- ](?:{ones})|{'|'.join(english.NUMBERS)})\b", re.I)
+
+
+@cache
+def _synonyms() -> dict[str, str]:
+    lines = [[term(word) for word in line.split()] for line in english.SYNONYMS.splitlines()]
+    return {stem: stems[0] for stems in lines for stem in stems}
+
+
+@cache
+def _contrasts() -> list[frozenset[str]]:
+    return [frozenset(map(_key_of, line.split())) for line in english.CONTRASTS.splitlines()]
+
+
+def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAlike) -> Comparison:
+    """`context` holds words that the evidence may leave unsaid, such as those of its title."""
+    pairs = _pairs(claim, evidence)
+    if not pairs:
+        return Comparison("not_found")
+    spare = [token for token in evidence.tokens if all(token.key != own.key for own, _ in pairs)]
+    unmatched = [token for token in claim.tokens if all(token is not own for own, _ in pairs)]
+    understood = {token.key for token in context if not token.is_negated}
+    missing = [
+        token
+        for token in unmatched
+        if token.key not in understood
+        or any(_displaces(token, other) or _has_its_place(token, other, pairs) for other in spare)
+    ]
+    share = 1 - len(missing) / len(claim.tokens)
+    if len(missing) == 1 and len(pairs) >= 2 and _is_reworded(missing[0], spare, pairs, alike):
+        missing = []
+    is_limited = evidence.is_weak or any(token.text == "only" for token in spare)
+    overstates = claim.is_strong and is_limited and not evidence.is_strong
+    if evidence.hedges - claim.hedges or (overstates and not evidence.negations):
+        return Comparison("not_found", share, len(pairs))
+    if missing:
+        differs = all(any(_displaces(token, other) for other in spare) for token in missing)
+        is_contradicted = (
+            differs and share >= _SAME_SUBJECT and _same_negation(claim, evidence, pairs)
+        )
+        return Comparison("contradicted" if is_contradicted else "not_found", share, len(pairs))
+    if not _same_negation(claim, evidence, pairs) or _roles_differ(claim, evidence, pairs):
+        return Comparison("contradicted", share, len(pairs))
+    if _mixes_statements(claim, evidence, pairs):
+        return Comparison("not_found", share, len(pairs))
+    return Comparison("supported", share, len(pairs))
+
+
+def _mixes_statements(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    """ "It is read at night and written by day" does not say that it is written at night.
+
+    A claim about a later part may take only the start of the first part, which is their subject.
+    """
+    used = {other for _, other in pairs}
+    last = max(token.part for token in used)
+    if min(token.part for token in used) == last:
+        return False
+    if claim.tokens[-1].part:  # it has an "and" of its own, so its parts must be the evidence's
+        return len({(own.part, other.part) for own, other in pairs}) > len({t.part for t in used})
+    own_words = [token for token in evidence.tokens if token.part == last]
+    first_part = [token in used for token in evidence.tokens if token.part == 0]
+    skips_ahead = any(later and not earlier for earlier, later in pairwise(first_part))
+    return own_words[0] not in used or skips_ahead
+
+
+def _pairs(claim: Clause, evidence: Clause) -> list[tuple[Token, Token]]:
+    """Each word of the claim with the same word of the evidence."""
+    pairs: list[tuple[Token, Token]] = []
+    for position, token in enumerate(claim.tokens):
+        # One word cannot stand for two of its synonyms at once.
+        taken = [other for own, other in pairs if own.text.rstrip("s") != token.text.rstrip("s")]
+        places = [
+            place
+            for place, other in enumerate(evidence.tokens)
+            if _is_same(token, other) and other not in taken
+        ]
+        if token.is_number:
+            places = [n for n in places if _counts_the_same(claim, position, evidence, n)]
+        places.sort(key=lambda n: evidence.tokens[n].is_negated != token.is_negated)
+        if places:
+            pairs.append((token, evidence.tokens[places[0]]))
+    return pairs
+
+
+def _is_same(one: Token, other: Token) -> bool:
+    if one.is_exact and other.is_exact:
+        is_plural = one.text.isalpha() and one.text.rstrip("s") == other.text.rstrip("s")
+        return one.text == other.text or is_plural
+    return one.key == other.key
+
+
+def _counts_the_same(claim: Clause, position: int, evidence: Clause, place: int) -> bool:
+    """In "3 retries and 5 workers", the 3 does not count workers."""
+    if sum(token.is_number for token in evidence.tokens) < 2:
+        return True
+    mine, theirs = claim.tokens[position + 1 : position + 2], evidence.tokens[place + 1 : place + 2]
+    if mine and theirs:
+        return mine[0].key == theirs[0].key
+    return (
+        position > 0
+        and place > 0
+        and claim.tokens[position - 1].key == evidence.tokens[place - 1].key
+    )
+
+
+def _displaces(token: Token, other: Token) -> bool:
+    """Whether the claim has `token` where the evidence has something that excludes it."""
+    if token.is_number or other.is_number:
+        return token.is_number and other.is_number
+    return (token.is_exact and other.is_exact) or _are_opposed(token.key, other.key)
+
+
+def _has_its_place(token: Token, other: Token, pairs: list[tuple[Token, Token]]) -> bool:
+    """Whether both stand right beside the same word, as in "device signs" and "device checks"."""
+    if other.text in DIRECTIONS or other.text == "within":
+        return False
+    return any(
+        token.position - own.position == other.position - theirs.position in (-1, 1)
+        for own, theirs in pairs
+    )
+
+
+def _is_reworded(
+    token: Token, spare: list[Token], pairs: list[tuple[Token, Token]], alike: AreAlike
+) -> bool:
+    if token.is_exact or any(_displaces(token, other) for other in spare):
+        return False
+    has_own_verb = any(other.may_be_verb or _has_its_place(token, other, pairs) for other in spare)
+    if token.key in map(_key_of, LIGHT_VERBS) and not has_own_verb:
+        return True
+    return token.may_be_verb and any(
+        alike(token.text, other.text) for other in spare if not other.is_exact
+    )
+
+
+def _same_negation(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    denied_there = any(theirs.is_negated for _, theirs in pairs)
+    if not claim.negations or not denied_there:
+        return not claim.negations and not denied_there
+    denied_in_both = any(own.is_negated and theirs.is_negated for own, theirs in pairs)
+    return denied_in_both and claim.negations <= evidence.negations
+
+
+def _roles_differ(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    """The same words can say the opposite: from A to B, or A calls B."""
+    # Without a "from" beside it, "to" is mostly part of a verb.
+    has_origin = any(token.after == "from" for token in evidence.tokens)
+    for direction in DIRECTIONS if has_origin else DIRECTIONS - {"to"}:
+        mine = {token.key for token in claim.tokens if token.after == direction}
+        theirs = {other.key for _, other in pairs if other.after == direction}
+        if mine and theirs and mine.isdisjoint(theirs):
+            return True
+    order = [other.position for _, other in pairs]
+    if claim.is_passive != evidence.is_passive:
+        return _agent_is_object(claim, pairs)
+    return any(
+        order[first] > order[middle] > order[last] and pairs[first][0].after == pairs[last][1].after
+        for first, middle, last in combinations(range(len(pairs)), 3)
+    )
+
+
+def _agent_is_object(claim: Clause, pairs: list[tuple[Token, Token]]) -> bool:
+    """Whoever follows "by" in the passive must come first in the active."""
+    pairs = [pair for pair in pairs if pair[0].text != "only"] or pairs
+    if not claim.is_passive:
+        agents = [other.after == "by" for _, other in pairs]
+        return any(agents) and not agents[0] and not pairs[0][0].after
+    in_active_order = sorted(pairs, key=lambda pair: pair[1].position)
+    agents = [own.after == "by" for own, _ in in_active_order]
+    return any(agents) and not agents[0] and not in_active_order[0][1].after

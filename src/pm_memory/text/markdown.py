@@ -1,0 +1,193 @@
+"""Reading Markdown, through markdown-it: its blocks with their lines, its headings and links."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from urllib.parse import unquote
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+Kind = Literal["heading", "paragraph", "item", "code"]
+
+ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//|#|$")  # a link's target that is no file
+_WIKI = re.compile(r"\[\[([^\[\]|\n]{1,200})(?:\|[^\[\]\n]{0,200})?\]\]")
+_TAG = re.compile(r"\s*</?[A-Za-z][^<>]*>\s*")
+_COMMENT = re.compile(r"(`[^`\n]*`)|<!--.*?(?:-->|\Z)", re.S)
+_BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s+(\[[ xX]\]))?[ \t]*")
+_KINDS: dict[str, Kind] = {
+    "heading_open": "heading",
+    "paragraph_open": "paragraph",
+    "blockquote_open": "paragraph",
+    "html_block": "paragraph",
+    "fence": "code",
+    "code_block": "code",
+    "table_open": "code",
+}
+
+
+class Block(NamedTuple):
+    kind: Kind
+    line: int
+    end_line: int
+    text: str  # without a heading's marks or an item's bullet
+    level: int = 0  # of a heading
+    number: str = ""  # of an item in a numbered list
+    box: str = ""  # of an item in a task list: `[ ]` or `[x]`
+
+
+class Heading(NamedTuple):
+    line: int  # counted from 0, as are all lines here
+    length: int  # in lines: an underline and an overline count
+    level: int
+    text: str
+
+
+class Link(NamedTuple):
+    line: int
+    kind: str  # link, wiki (by a document's name), uri (pm://) or mention (a path in the text)
+    target: str
+
+
+class Outline(NamedTuple):
+    headings: list[Heading]
+    links: list[Link]
+
+
+@cache
+def _parser(*disabled: str) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table").disable(disabled)
+
+
+def blocks(text: str) -> list[Block]:
+    """The blocks at the top level. A list gives one for each item, with all that is inside it."""
+    text = text.replace("\xa0", " ")
+    lines = [line.rstrip() for line in text.split("\n")]
+    tokens = _parser("inline").parse(text)
+    found = []
+    for index, token in enumerate(tokens):
+        kind = _kind(token)
+        if not kind or not token.map:
+            continue
+        start, end = token.map
+        body = "\n".join(lines[start:end]).rstrip()
+        block = Block(kind, start + 1, start + 1 + body.count("\n"), body)
+        if kind == "heading":
+            block = block._replace(text=tokens[index + 1].content, level=int(token.tag[1]))
+        elif kind == "item":
+            block = block._replace(text=_without_bullet(body), number=token.info, box=_box(body))
+        if kind != "code":
+            block = block._replace(text=_COMMENT.sub(lambda found: found[1] or "", block.text))
+        if block.text.strip():
+            found.append(block._replace(text=block.text.strip()))
+    return found
+
+
+def paragraphs(text: str) -> Iterator[Block]:
+    """Each heading, paragraph, table row and line of code, however deep it lies."""
+    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda found: "\n" * found[0].count("\n"), text)
+    lines = text.split("\n")
+    # What is indented, or stands in a tag such as `<details>`, is most often prose.
+    tokens = _parser("inline", "html_block", "code").parse(text)
+    for at, token in enumerate(tokens):
+        start, end = token.map or (0, 0)
+        if token.type in ("fence", "tr_open"):
+            rows = token.content.split("\n") if token.type == "fence" else lines[start:end]
+            yield from (Block("code", start + 1, end, row.lstrip("> \t")) for row in rows)
+        elif token.type == "heading_open":
+            yield Block("heading", start + 1, end, tokens[at + 1].content, int(token.tag[1]))
+        elif token.type == "paragraph_open":
+            is_item = token.level > lines[start].count(">")
+            words = re.sub(r"^\[[ xX]\]\s+", "", " ".join(tokens[at + 1].content.split()))
+            yield Block("item" if is_item else "paragraph", start + 1, end, words)
+
+
+def _kind(token: "Token") -> Kind | None:
+    """None for whatever does not open a top-level block."""
+    if token.type == "list_item_open" and token.level == 1:
+        return "item"
+    if token.level == 0:
+        return _KINDS.get(token.type)
+    return None
+
+
+def _box(item: str) -> str:
+    bullet = _BULLET.match(item)
+    if bullet and bullet[1]:
+        return bullet[1]
+    return ""
+
+
+def _without_bullet(item: str) -> str:
+    first, _, rest = item.partition("\n")
+    return f"{_BULLET.sub('', first, count=1)}\n{textwrap.dedent(rest)}"
+
+
+def plain(text: str) -> str:
+    """A heading or label without its emphasis and links."""
+    text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", text)
+    return " ".join(re.sub(r"\*\*|(?<!\w)__|__(?!\w)", "", text).split())
+
+
+def joined(parts: list[Block], gap: str = "\n\n") -> str:
+    """Blocks as one text again, with `gap` before each that is not an item."""
+    text = ""
+    for block in parts:
+        if block.kind == "item":
+            bullet = "-"
+            if block.number:
+                bullet = f"{block.number}."
+            text += f"\n{bullet} " + block.text.replace("\n", "\n  ")
+        elif block.kind == "heading":
+            text += f"{gap}{block.text.rstrip(':')}:"
+        else:
+            text += gap + block.text
+    return text.strip()
+
+
+def outline(lines: list[str], *, is_mdx: bool = False) -> Outline:
+    parser = _parser("inline", "table")  # few paragraphs hold a link, so only those are parsed
+    if is_mdx:
+        # MDX has neither HTML blocks nor indented code: a component may wrap or indent a heading.
+        parser = _parser("inline", "table", "html_block", "code")
+        lines = ["" if _TAG.fullmatch(line) else line for line in lines]
+    found, references = Outline([], []), dict[str, Any]()
+    tokens = parser.parse("\n".join(lines), references)
+    for opening, token in pairwise(tokens):
+        if token.type != "inline" or not opening.map:
+            continue
+        start, end = opening.map
+        if opening.type == "heading_open" and not opening.level:
+            text = _without_markup(token.content, references)
+            found.headings.append(Heading(start, end - start, int(opening.tag[1]), text))
+        if "[" in token.content:
+            found.links.extend(_links(token.content, start, references))
+    return found
+
+
+def _without_markup(text: str, references: dict[str, Any]) -> str:
+    if not re.search(r"[\[*<\\&]", text):
+        return text
+    shown = ""
+    for part in _parser().parseInline(text, references)[0].children or ():
+        if part.type in ("text", "code_inline"):
+            shown += part.content
+        elif part.type == "softbreak":
+            shown += " "
+    return shown
+
+
+def _links(text: str, line: int, references: dict[str, Any]) -> Iterator[Link]:
+    for token in _parser().parseInline(text[:20_000], references)[0].children or ():
+        if token.type in ("softbreak", "hardbreak"):
+            line += 1
+        elif token.type == "text":
+            yield from (Link(line, "wiki", name.strip()) for name in _WIKI.findall(token.content))
+        elif token.type == "link_open" and not ELSEWHERE.match(str(token.attrs["href"])):
+            yield Link(line, "link", unquote(str(token.attrs["href"])))

@@ -1,0 +1,50 @@
+"""Where a sentence ends, and the words that negate one. Hooks import this, so it loads nothing."""
+
+import re
+
+STOP = r"(?<=[.!?])[*_]{0,2}\s+|(?<=[。！？])"
+# Not after a list's number, nor after "e.g." and "i.e.".
+_BETWEEN_SENTENCES = rf"(?m)\n|(?<!^\d\.)(?<!\.[ge]\.)(?:{STOP})"
+
+# These negate the rest of their clause.
+NEGATORS = frozenset(
+    """not no never nor neither none nothing nobody dont avoid avoids avoided avoiding unable
+    nicht nie niemals kein keine keinen vermeide vermeiden pas jamais aucun évite éviter nunca
+    jamás evita evitar evite não non mai niet nooit geen nigdy asla не нет никогда нельзя ніколи
+    नहीं मत لا không đừng jangan tidak""".split()
+)
+# These negate only the phrase that follows.
+EXCLUDERS = frozenset("without instead except unlike ohne sans sin sem без".split())
+# These negate the whole clause, as in "floats are forbidden".
+PROHIBITIONS = frozenset(
+    """forbidden forbid forbids prohibited banned ban bans disallowed rejected abandoned dropped
+    deprecated obsolete false verbot verbote verboten interdit interdits interdictions prohibido
+    prohibiciones proibido proibições vietato запрещено запреты""".split()
+)
+# In scripts without spaces.
+UNSPACED_PROHIBITIONS = "禁止|严禁|嚴禁|不要|不得|避免|いけない|しない|禁忌|금지|하지 ?[말마]|ห้าม"
+UNSPACED_NEGATORS = f"{UNSPACED_PROHIBITIONS}|不|没|未|無|无|非|勿|ない|ません|않|없|ไม่"
+# These negate nothing in a sentence, but as a heading they stand over what must not be done.
+_WARNINGS = frozenset(
+    """donts no-no no-nos antipattern antipatterns anti-pattern anti-patterns mistakes bad wrong
+    pitfalls""".split()
+)
+_FORBIDDING = NEGATORS | PROHIBITIONS | _WARNINGS
+
+
+def sentences(text: str) -> list[str]:
+    """A line break ends a sentence too, so join the lines of a wrapped paragraph first."""
+    return list(filter(None, map(str.strip, re.split(_BETWEEN_SENTENCES, text))))
+
+
+def without_code(text: str) -> str:
+    return re.sub(r"(?s)(```|~~~).*?(?:\1|\Z)|`[^`\n]*`|https?://\S+", "…", text)
+
+
+def forbids(heading: str) -> bool:
+    """Under such a heading or lead-in, "Push to main" says the opposite of its own words."""
+    text = re.sub("['’]", "", without_code(heading).lower())
+    # As a part of another word, such as "non-blocking", a negation says nothing of a list.
+    if not _FORBIDDING.isdisjoint(re.findall(r"\w+(?:-\w+)*", text)):
+        return True
+    return not text.isascii() and bool(re.search(f"{UNSPACED_PROHIBITIONS}|❌|🚫|⛔", text))
