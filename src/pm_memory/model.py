@@ -105,6 +105,17 @@ class Record(NamedTuple):
     # Supersessions and retirements that hold only with a branch's work: see store/branches.
     endings: tuple[Json, ...] = ()
 
+    def as_stored(self) -> str:
+        """As the store's tables hold it: its fields by name."""
+        return json.dumps(self._asdict(), ensure_ascii=False, separators=(",", ":"))
+
+    @classmethod
+    def from_stored(cls, text: str) -> "Record":
+        fields = json.loads(text)
+        for name in ("conflicts", "endings"):
+            fields[name] = tuple(fields.get(name, ()))
+        return cls(**fields)
+
     @property
     def type(self) -> str:
         return str(self.content["type"])

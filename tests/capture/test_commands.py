@@ -7,7 +7,7 @@ from pm_memory.memories import listings, save
 from pm_memory.memories.draft import Draft
 from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
-from tests.support import call, files_holding, git, pm
+from tests.support import call, commit, files_holding, git, pm
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 
@@ -157,13 +157,14 @@ def test_neither_a_secret_nor_any_output_is_kept(ws, talk, repo):
 @pytest.mark.parametrize(
     ("line", "visibility"),
     [
-        ("bazel test //app/...:all @rules//lib:test", "team"),
+        ("bazel test //app/...:all", "team"),
         ("eslint 'src/**/*.ts'", "team"),
         ("/opt/python/bin/pytest", "private"),
         ("pytest --basetemp=~/scratch", "private"),
     ],
 )
 def test_a_command_that_names_this_machines_paths_is_private(ws, talk, line, visibility):
+    commit(ws.project.root, {"app/BUILD": "x", "src/ui/main.ts": "x"})
     talk.run(line)
     assert [record.visibility for record in listings.everything(ws)] == [visibility]
 

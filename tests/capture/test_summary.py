@@ -5,7 +5,7 @@ import pytest
 from pm_memory.memories import listings, update
 from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
-from tests.support import call, files_holding, make_repo, pm, write
+from tests.support import call, commit, files_holding, make_repo, pm, write
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 
@@ -151,6 +151,7 @@ def test_a_purge_erases_the_request_that_a_memory_came_from(ws, talk, repo, visi
 def test_a_command_that_a_teammate_purged_leaves_the_summary(ws, talk, repo, tmp_path):
 
     theirs, remote = make_repo(tmp_path / "theirs"), tmp_path / "remote"
+    commit(repo, {"settings.txt": "DB zebrafish"})
     talk.run("DB=zebrafish pytest")
     [command] = listings.everything(ws)
     talk.turn("Fix the footer", "a.py")
@@ -160,7 +161,7 @@ def test_a_command_that_a_teammate_purged_leaves_the_summary(ws, talk, repo, tmp
     pm("sync", cwd=theirs)
     pm("sync")
     assert len(summaries(ws)) == 1
-    assert files_holding("zebrafish", repo) == []
+    assert files_holding("zebrafish", repo / ".memory", repo / ".git/pm") == []
 
 
 def test_each_capture_can_be_switched_off(ws, talk, repo):

@@ -12,7 +12,7 @@ import pytest
 from pm_memory import health
 from pm_memory.base import detached, faults
 from pm_memory.memories import listings, update
-from pm_memory.store import guards, mirror, recovery
+from pm_memory.store import guards, mirror
 from pm_memory.store.db import coded_errors, require_sqlite_features
 from pm_memory.store.workspace import Workspace, global_store_path
 from tests.support import call, decide, files_holding, git, pm, pm_json, refused, titles
@@ -216,7 +216,7 @@ def test_lines_that_are_no_operations_do_not_stop_a_restore(ws, repo):
     decide(ws, "Queue")
     odd = [1, None, {"request": 5}, {"kind": "guard", "targets": 3}, {"payload": {"pinned": True}}]
     with ws.project.mirror.open("a") as file:
-        print(json.dumps([*odd, "x" * recovery._QUICK_BYTES]), file=file)
+        print(json.dumps([*odd, "x" * mirror.QUICK_BYTES]), file=file)
     git(repo, "clean", "-xfd")
     assert stored(ws) == ["Queue"]
     with closing(sqlite3.connect(ws.store_path)) as db:

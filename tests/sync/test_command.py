@@ -22,10 +22,10 @@ def test_a_dry_run_lists_and_the_first_sync_announces(a, b, origin):
     decide(b, "Theirs")
     sync(b)
     id = decide(a, "Queue").id
-    update.update(a, id, "retire")
+    update.update(a, id, "pin")
     root, refs = a.project.root, git(origin, "for-each-ref")
     listing = pm("sync", "--dry-run", cwd=root).stdout
-    assert f"{id} decision        Queue (retired, 2 operations)" in listing
+    assert f"{id} decision        Queue (2 operations)" in listing
     assert "Would send 2 operations to origin and receive 1." in listing
     assert git(origin, "for-each-ref") == refs and len(log_of(a)) == 2
     assert "First sync with origin. Sending 2 operations (1 memory)" in pm("sync", cwd=root).stdout

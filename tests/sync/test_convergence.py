@@ -16,7 +16,7 @@ from pm_memory.store.graph.read import read_graph
 from pm_memory.store.log import ops
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync.exchange import sync
-from tests.sync.helpers import call, decide, deliver, log_of, snapshot
+from tests.sync.helpers import call, decide, deliver, exchange, log_of, snapshot
 
 YEAR = 365 * 86400 * 10**9
 SKEWS = (0, 0, 7 * YEAR, -9 * YEAR, 10**9)
@@ -197,6 +197,9 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
     for ws in members * 3:  # a purge that meets a new observation takes one more round
         assert not sync(ws, str(share)).damaged
 
+    in_force = [[m.id for m in snapshot(ws)["memories"] if m.status == "current"] for ws in members]
+    assert all(ids == in_force[0] for ids in in_force)
+    exchange(*members)  # with what was forgotten before it was sent
     final = snapshot(members[0])
     assert all(snapshot(ws) == final for ws in members)
     log = log_of(members[0])

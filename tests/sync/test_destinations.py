@@ -9,7 +9,7 @@ import pytest
 
 from pm_memory.base import sync_lock
 from pm_memory.memories import update
-from pm_memory.store import unfinished
+from pm_memory.store import purge as erasing
 from pm_memory.sync.exchange import Options, sync
 from tests.support import commit, files_holding, git, refused, write
 from tests.sync.helpers import decide, sync_all, titles
@@ -117,7 +117,7 @@ def test_a_purge_that_is_killed_after_its_commit_still_clears_what_was_fetched(a
     id = decide(b, "Zanzibar").id
     sync_all("origin", b, a)
     with monkeypatch.context() as patch:
-        patch.setattr(unfinished, "finish", lambda db, project: None)
+        patch.setattr(erasing, "finish", lambda db, project: None)
         update.purge(a, id)
     assert sync_lock.fetched_dir(a.project).exists()
     a.close()

@@ -22,8 +22,6 @@ from pm_memory.store.workspace import Workspace
 _VARIATIONS = 3  # of one command in one folder
 # A timeout, a signal or a program that this machine lacks says nothing about the command.
 _NO_VERDICT = (124, 126, 127, 130, 137, 143)
-# An absolute path or an address. `//app:test` is a build label, and `/p:Name=1` an MSBuild option.
-_OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)|://"""
 
 
 def observe(ws: Workspace, event: Event) -> None:
@@ -88,13 +86,16 @@ def _known(ws: Workspace, command: str, folder: str) -> Record | None:
     spellings = [{"command": command, "folder": folder}]
     if folder:  # as earlier versions stored a command that an agent saved
         spellings.append({"command": f"cd {folder} && {command}"})
+    found = []
     for spelling in spellings:
         content = {"type": COMMAND.name, "scopes": [PROJECT_SCOPE], **spelling}
         for visibility in ("team", "private"):
             id = state.owner(ws.store, "memory", visibility, identity(content, visibility))
-            if id:
-                return memories.get(ws.store, id)
-    return None
+            record = memories.get(ws.store, id or "")
+            if record:
+                found.append(record)
+    # One that was shared or made private has left a retired copy.
+    return min(found, key=lambda record: record.status != "current", default=None)
 
 
 def _passed(
@@ -127,15 +128,17 @@ def _was_seen_to_pass(ws: Workspace, known: Record) -> bool:
 
 def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Record | None:
     fields: Json = {"command": step.command, "folder": folder}
+    source: Json = {"why": "seen to pass"}
     if known:
         visibility = known.visibility
     else:
+        from pm_memory.capture import sharing  # only a command's first pass needs it
+
         fields["summary"] = step.purpose
-        # A path outside the repository is this machine's, and of no use to the team.
-        visibility = "team"
-        if re.search(_OUTSIDE, step.command):
-            visibility = "private"
-    source = {"why": "seen to pass"}
+        visibility = "private"
+        if sharing.repository_shows(ws, step.command, folder):
+            visibility = "team"
+            source[sharing.SHOWN] = True
     return save_from_hook(
         ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
     )

@@ -173,6 +173,15 @@ def _is_destructive(word: str) -> bool:
     return not _narrows(word)  # `test_delete.py` is harmless
 
 
+def is_own_word(word: str) -> bool:
+    """Whether it is the name of a program or a task that pm knows, and so tells nothing."""
+    phrases = [phrase for runner in RUNNERS.values() for phrase in runner.phrases()]
+    names = {*CHECKERS, *RUNNERS, *_WHOLE_NAMES, *" ".join(FORMATTERS).split()}.union(*phrases)
+    if re.sub(r"^python[\d.]*$", "python", word) in names:
+        return True
+    return any(re.fullmatch(verbs, word) for verbs in _VERBS.values())
+
+
 def _narrows(word: str) -> bool:
     return re.fullmatch(_NARROWING, word) is not None
 

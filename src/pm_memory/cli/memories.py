@@ -179,15 +179,14 @@ def edit(
         saved = []
         if not (changes or actions or everywhere or guard or visibility):
             saved.append(edit_in_editor(ws, ws.require_memory(id)))
-        if changes:
-            saved.append(update.update(ws, id, "edit", changes))
+        if changes or visibility:  # together, so that new text goes to the new copy alone
+            saved.append(update.edit(ws, id, update.Edit(changes, visibility)))
+            id = saved[-1].record.id
         saved += [update.update(ws, id, action) for action in actions]
         if everywhere:
             saved.append(update.end_everywhere(ws, id))
-        if visibility:
-            saved.append(update.share(ws, id, visibility))
         if guard:
-            saved.append(update.guard(ws, saved[-1].record.id if saved else id, guard))
+            saved.append(update.guard(ws, id, guard))
     changed = [each for each in saved if each.outcome != "unchanged"] or saved
     notes = tuple(note for each in saved for note in each.notes)
     print_reply(reply(changed[-1]._replace(redactions=saved[0].redactions, notes=notes)), as_json)

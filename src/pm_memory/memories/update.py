@@ -12,7 +12,7 @@ from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import require_unchanged
 from pm_memory.model import VISIBILITIES, Json, Record, identity, parse_choice
-from pm_memory.store import guards, memories, state
+from pm_memory.store import guards, memories, oplog, state
 from pm_memory.store.graph import erase
 from pm_memory.store.log.ops import PURGE
 from pm_memory.store.workspace import Workspace
@@ -103,12 +103,22 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
         was = old.status
     notes = []
     if action == "retire":
-        notes += endings.notes(new)
+        notes += [*endings.notes(new), *predecessor_notes(ws, old)]
     if action == "confirm":
         notes += _overruled(ws, old)
     if old.conflicts and not new.conflicts:
         notes.append("this ends its conflict, and the other version is now in its history only")
     return Saved(new, "updated", was, redactions=redactions, notes=tuple(notes))
+
+
+def predecessor_notes(ws: Workspace, ended: Record) -> list[str]:
+    """For when a successor goes. What it replaced may be right, or may be outdated as well."""
+    return [
+        f'{old.id} ("{render.inline(old.title, 80)}"), which it replaced, stays superseded: '
+        f"if that is right after all, run `pm edit {old.id} --restore`"
+        for old in memories.superseded_by(ws.store_for(ended.visibility), ended.id)
+        if ended.status == "current"
+    ]
 
 
 def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes: Json) -> Json:
@@ -241,10 +251,12 @@ def _move(
         if mode and record.files and visibility != "global":
             _set_guard(target, record, mode)
     _apply(ws, writer, old, "retire", {})
-    syncs = " and still syncs" if old.visibility == "team" else ""
+    left = predecessor_notes(ws, old)
+    was_sent = oplog.any_was_sent(writer.db, oplog.about(writer.db, [old.id]))
+    syncs = " and still syncs" if was_sent else ""
     note = f"retired {old.id}, which keeps its text{syncs} until `pm forget {old.id} --purge`"
     redactions = tuple(dict.fromkeys(writer.clean.kinds))
-    return saved._replace(record=record, redactions=redactions, notes=(note,))
+    return saved._replace(record=record, redactions=redactions, notes=(note, *left))
 
 
 def replacement(ws: Workspace, record: Record) -> Record | None:
@@ -285,13 +297,14 @@ def purge(ws: Workspace, reference: str, *, seen: str | None = None) -> Record:
 
 def after_purge(ws: Workspace, record: Record) -> str:
     """Where the text of a purged memory may still be."""
+    left = "".join(f" {note}." for note in predecessor_notes(ws, record))
     has_remote = ws.store.meta("last_sync") or ws.settings.get("sync.remote")
     if record.visibility != "team" or not has_remote:
-        return "Exports made earlier still hold the text."
+        return f"Exports made earlier still hold the text.{left}"
     return (
         "Run `pm sync`, with each remote that you have used, to erase it from the other stores. "
         "The remote's history, its backups and earlier exports may still hold the text: "
-        "if it was a secret, change the secret."
+        f"if it was a secret, change the secret.{left}"
     )
 
 

@@ -85,7 +85,7 @@ def _in_memory(key: str) -> tuple[str, str]:
         field, steps = (_RECORD_FIELDS[head], rest)
     else:
         field, steps = ("content", key)
-    return "m.data", memories.place_of(field) + _steps(steps)
+    return "m.data", f"$.{field}{_steps(steps)}"
 
 
 def parse(given: Any) -> Filter | None:

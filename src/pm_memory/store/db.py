@@ -251,8 +251,14 @@ def use_wal(db: Database, wait: float) -> None:
             time.sleep(0.01)
 
 
-def open_disposable(path: Path, schema: str, version: int, wait: float) -> Database:
-    """A database that can be worked out again: damaged or of another version, it starts over."""
+def open_disposable(
+    path: Path, schema: str, version: int, wait: float, kept: tuple[str, ...] = ()
+) -> Database:
+    """A database that can be worked out again: damaged or of another version, it starts over.
+
+    The tables in `kept` hold a person's work. Their rows are carried over into a later version,
+    whose new columns need defaults, and the file of a later version is used as it is.
+    """
     db = connect(path, wait, DisposableDatabase)
     try:
         found = db.value("PRAGMA user_version")
@@ -262,19 +268,37 @@ def open_disposable(path: Path, schema: str, version: int, wait: float) -> Datab
             db.close()
             raise
         found = None
-    if found not in (0, version):
+    if found is None or (found not in (0, version) and not kept):
         db.close()
         remove(path)
         db = connect(path, wait, DisposableDatabase)
         found = 0
     db.execute("PRAGMA synchronous = NORMAL")
     db.execute("PRAGMA secure_delete = ON")
-    if found == 0:
+    if found < version:
         use_wal(db, wait)
         with db.transaction():
-            if db.value("PRAGMA user_version") == 0:
-                db.script(f"{schema}\nPRAGMA user_version = {version};")
+            if db.value("PRAGMA user_version") < version:
+                _replace_tables(db, f"{schema}\nPRAGMA user_version = {version};", kept)
     return db
+
+
+def _replace_tables(db: Database, schema: str, kept: tuple[str, ...]) -> None:
+    tables = db.column(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    )
+    carried = [table for table in tables if table in kept]
+    for table in tables:
+        if table in carried:
+            db.execute(f"CREATE TEMP TABLE old_{table} AS SELECT * FROM {table}")
+        db.execute(f'DROP TABLE "{table}"')
+    db.script(schema)
+    for table in carried:
+        columns = "SELECT name FROM pragma_table_info(?)"
+        common = db.column(f"{columns} INTERSECT {columns}", table, f"old_{table}")
+        names = ", ".join(f'"{name}"' for name in common)
+        db.execute(f"INSERT INTO {table} ({names}) SELECT {names} FROM old_{table}")
+        db.execute(f"DROP TABLE old_{table}")
 
 
 def remove(path: Path) -> None:

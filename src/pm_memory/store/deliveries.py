@@ -1,6 +1,6 @@
 """`deliveries.db`: what each conversation has been shown, and traces of what pm found and why.
 
-Labels are a person's own work, so a change to these tables needs a migration, not a new version.
+Labels are a person's own work, so they and the traces are carried over into a new version.
 """
 
 from pm_memory.store.db import Database
@@ -28,4 +28,4 @@ CREATE TABLE labels (
 
 
 def deliveries(ws: Workspace) -> Database:
-    return ws.disposable(FILE.removesuffix(".db"), _SCHEMA, 1)
+    return ws.disposable(FILE.removesuffix(".db"), _SCHEMA, 1, kept=("traces", "labels"))

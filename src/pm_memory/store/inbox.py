@@ -1,12 +1,11 @@
 """`inbox.db`: statements that may be worth a memory. They are outside the log, so never synced."""
 
 import json
-import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from pm_memory.model import Json, normalise
+from pm_memory.model import Json
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
@@ -15,8 +14,6 @@ Origin = Literal["prompt", "transcript", "commit"]
 
 KEPT_DAYS = 30
 MOST_PER_ORIGIN = 50
-# The share of the shorter text's words that the other must have, for a purge to erase a candidate.
-_SHARED_WORDS = 0.4
 _SCHEMA = """
 CREATE TABLE candidates (id TEXT PRIMARY KEY, origin TEXT, at REAL NOT NULL, data TEXT NOT NULL);
 -- What has left the inbox, by id alone, so that the next import does not offer it again.
@@ -64,7 +61,7 @@ def exists(ws: Workspace) -> bool:
 
 
 def _opened(ws: Workspace) -> Database:
-    return ws.disposable("inbox", _SCHEMA, 1)
+    return ws.disposable("inbox", _SCHEMA, 1, kept=("candidates", "closed"))
 
 
 def read(ws: Workspace) -> list[Candidate]:
@@ -119,40 +116,8 @@ def withdraw(ws: Workspace, ids: list[str]) -> int:
     )
 
 
-def erase_related(ws: Workspace, contents: list[Json]) -> None:
-    """Erase, from every byte of the file, the candidates that may say what these memories said."""
+def erase(ws: Workspace, is_purged: Callable[[str], bool]) -> None:
+    """Erase, from every byte of the file, the candidates whose text a purge covers."""
     if exists(ws):
-        close(ws, _related(read(ws), contents))
+        close(ws, [candidate.id for candidate in read(ws) if is_purged(candidate.text)])
         _opened(ws).compact()
-
-
-def _related(candidates: list[Candidate], contents: Iterable[Json]) -> list[str]:
-    """The ids of those that share words with a memory. A purge had better erase one too many."""
-    own_words = {candidate.id: subject_words(candidate.text) for candidate in candidates}
-    found = set()
-    for content in contents:
-        fields = [str(content.get(field, "")) for field in ("title", "summary", "command")]
-        said = " ".join(fields)
-        memory_words = subject_words(said)
-        for candidate in candidates:
-            is_quoted = normalise(candidate.text) in normalise(said)
-            if is_quoted or _overlap_enough(own_words[candidate.id], memory_words):
-                found.add(candidate.id)
-    return sorted(found)
-
-
-def _overlap_enough(candidate_words: set[str], memory_words: set[str]) -> bool:
-    shared = len(candidate_words & memory_words)
-    # A few words in common are chance, and the longer the statement, the more of them are.
-    least = min(math.ceil(len(candidate_words) / 2), 2) + len(candidate_words) // 10
-    return shared >= max(least, 1, _SHARED_WORDS * min(len(candidate_words), len(memory_words)))
-
-
-def subject_words(text: str) -> set[str]:
-    from pm_memory.text import filler  # a session's start only counts the candidates
-
-    return {
-        word.term
-        for word in filler.content_words(text)
-        if word.text not in filler.GENERIC_WORDS | {"remember"}
-    }

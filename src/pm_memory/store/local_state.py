@@ -41,8 +41,10 @@ class LocalState:
         value: T = self._cache[make]
         return value
 
-    def disposable(self, name: str, schema: str, version: int) -> Database:
-        """A database beside the store, for what can be worked out again."""
+    def disposable(
+        self, name: str, schema: str, version: int, kept: tuple[str, ...] = ()
+    ) -> Database:
+        """A database beside the store, for what can be worked out again, and the tables `kept`."""
         if name not in self._disposable_paths:
             self._disposable_paths[name] = self.project.store_dir / f"{name}.db"
         path = self._disposable_paths[name]
@@ -50,7 +52,7 @@ class LocalState:
             if not path.exists():
                 folder.exclude_from_git(self.project)
                 folder.prepare(path.parent)
-            self._databases[path] = open_disposable(path, schema, version, self.caller.wait)
+            self._databases[path] = open_disposable(path, schema, version, self.caller.wait, kept)
             self._databases[path].cache["long_lived"] = self.caller.long_lived
         return self._databases[path]
 

@@ -9,7 +9,9 @@ from pm_memory.model import Json
 from pm_memory.store import guards, memories, oplog, state
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.kinds import KINDS
 from pm_memory.store.log import ops
+from pm_memory.store.log.fold import fold
 from pm_memory.store.log.ops import Clock, Op
 from pm_memory.store.payloads import check_payload
 
@@ -56,8 +58,20 @@ class Writer:
             targets = tuple(dict.fromkeys([*ids, *state.known_as(self.db, ids)]))
         else:
             targets = (ops.new_item_id(),)
+        return self._append(kind, targets, visibility, action, registers, source or {}, after)
+
+    def _append(
+        self,
+        kind: str,
+        targets: tuple[str, ...],
+        visibility: str,
+        action: str,
+        registers: Json,
+        source: Json,
+        after: Sequence[str],
+    ) -> str:
         parents, clock = self._parents_and_clock(targets)
-        origin = {**self._source, **(source or {})}
+        origin = {**self._source, **source}
         payload = {"action": action, "at": ops.timestamp(), **registers}
         payload["source"] = {name: value for name, value in origin.items() if value}
         op = Op(
@@ -78,6 +92,13 @@ class Writer:
         self._add(op, oplog.look_up(self.db, op))
         state.refresh(self.db, targets)
         return state.main_id(self.db, targets[0])
+
+    def set_apart(self, history: list[Op]) -> None:
+        """Give a memory a key of its own, so that it is no longer one with others of its title."""
+        item = fold(history, KINDS)
+        assert item is not None
+        registers = {"key": ops.new_op_id(), "content": item.content}
+        self._append(item.kind, item.ids, item.first.visibility, "rekey", registers, {}, item.heads)
 
     def receive(self, op: Op) -> bool:
         """Add an operation made elsewhere, unless it is known. Raises PmError if it is unsound.

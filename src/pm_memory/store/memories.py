@@ -1,6 +1,7 @@
 """Reading memories."""
 
 import json
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple, cast
@@ -9,8 +10,10 @@ from pm_memory.base import paths
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY, TYPES
 from pm_memory.model import Json, Record, Status
 from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.log.ops import timestamp
 
 _SHORT_ID = 6
+SUMMARY_SECONDS = 30 * 86400  # for which an automatic summary is kept
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
 IS_MEMORY = f"m.type IN ({', '.join(map(repr, TYPES))})"
 # A memory that was ended on a branch is current in the checkouts that lack that work. `IN` comes
@@ -21,24 +24,23 @@ CURRENT = (
     "AND (m.status = 'current' OR is_in_force_here(m.data))"
 )
 ACTIVE = f"{CURRENT} AND m.in_project = 1"
-# `m.data` is a Record as a JSON array. Only this module knows where each field lies in it.
-_PLACES = {name: f"$[{index}]" for index, name in enumerate(Record._fields)}
-CONTENT = f"json_extract(m.data, '{_PLACES['content']}')"
+# `m.data` is a Record, as a JSON object.
+CONTENT = "json_extract(m.data, '$.content')"
 # As the memory's own operations give it, before a contest between successors is decided.
-OWN_STATUS = f"json_extract(data, '{_PLACES['status']}')"
+OWN_STATUS = "json_extract(data, '$.status')"
 STATUS = (
     f"CASE WHEN m.status != '{ENDED_ON_A_BRANCH}' THEN m.status "
     "WHEN is_in_force_here(m.data) THEN 'current' "
-    f"ELSE json_extract(m.data, '{_PLACES['status']}') END"
+    f"ELSE json_extract(m.data, '$.status') END"
 )
 NOT_AUTOMATIC = f"(m.type != '{TASK_SUMMARY.name}' OR m.weight > 0)"
-_SOURCE = _PLACES["source"]
-_SOURCE_KIND = f"coalesce(json_extract(m.data, '{_SOURCE}.kind'), '')"
-_SOURCE_BRANCH = f"json_extract(m.data, '{_SOURCE}.branch')"
+_SOURCE_KIND = "coalesce(json_extract(m.data, '$.source.kind'), '')"
+NOT_CAPTURED = f"{_SOURCE_KIND} != 'hook'"
+_SOURCE_BRANCH = "json_extract(m.data, '$.source.branch')"
 # Who first wrote a memory, as `Record.origin` has it.
 AUTHOR = (
-    f"coalesce(json_extract(m.data, '{_SOURCE}.created.author'), "
-    f"json_extract(m.data, '{_SOURCE}.author'))"
+    "coalesce(json_extract(m.data, '$.source.created.author'), "
+    "json_extract(m.data, '$.source.author'))"
 )
 
 
@@ -53,12 +55,7 @@ class Group(NamedTuple):
 
 def field(name: str) -> str:
     """SQL for one field of the content of `memories m`."""
-    return f"json_extract(m.data, '{_PLACES['content']}.{name}')"
-
-
-def place_of(record_field: str) -> str:
-    """The JSON path of one of a Record's fields in `m.data`."""
-    return _PLACES[record_field]
+    return f"json_extract(m.data, '$.content.{name}')"
 
 
 def select(db: Database, clause: str, *params: Any) -> list[Record]:
@@ -71,7 +68,7 @@ def view_from(db: Database, ending_here: Callable[[Record], Json | None]) -> Non
     db.cache["ending here"] = ending_here
 
     def is_in_force_here(data: str) -> bool:
-        return ending_here(Record(*json.loads(data))) is None
+        return ending_here(Record.from_stored(data)) is None
 
     db.create_function("is_in_force_here", 1, is_in_force_here)
 
@@ -85,8 +82,7 @@ def _in_this_checkout(db: Database, record: Record) -> Record:
 
 
 def _record(db: Database, data: str, status: str, rivals: str | None) -> Record:
-    record = Record(*json.loads(data))
-    record = record._replace(endings=tuple(record.endings))
+    record = Record.from_stored(data)
     if status == ENDED_ON_A_BRANCH:
         record = _in_this_checkout(db, record)
         status = record.status
@@ -142,6 +138,12 @@ def titled(db: Database, title: str) -> list[Record]:
         if whole == title.lower() or (title.endswith("…") and whole.startswith(start)):
             matching.append(record)
     return matching
+
+
+def superseded_by(db: Database, id: str) -> list[Record]:
+    ended = f"m.status IN ('superseded', '{ENDED_ON_A_BRANCH}')"
+    found = select(db, f"WHERE {ended} AND json_extract(m.data, '$.superseded_by') = ?", id)
+    return [record for record in found if record.status == "superseded"]
 
 
 def starting_with(db: Database, prefix: str) -> list[Record]:
@@ -225,6 +227,18 @@ def commands_starting_with(db: Database, words: str, folder: str) -> int:
     )
 
 
+def expired_summaries(db: Database) -> list[str]:
+    """The ids of the old automatic summaries that nobody has pinned or edited."""
+    return db.column(
+        f"SELECT id FROM memories m WHERE m.type = '{TASK_SUMMARY.name}' AND m.updated_at < ? "
+        f"AND NOT {NOT_AUTOMATIC} AND NOT m.standing AND NOT EXISTS ("
+        "SELECT 1 FROM op_targets JOIN ops USING (seq) WHERE target = m.id "
+        "AND json_extract(payload, '$.content') IS NOT NULL "
+        "AND json_extract(payload, '$.source.kind') IS NOT 'hook')",
+        timestamp(time.time() - SUMMARY_SECONDS),
+    )
+
+
 def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> list[Record]:
     """The task summaries that were saved on a branch since a time, newest first."""
     return _summaries(db, _SOURCE_BRANCH, branch, since, limit)
@@ -232,7 +246,7 @@ def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> li
 
 def summaries_at(db: Database, commit: str, since: str, limit: int) -> list[Record]:
     """The same for those that were saved while a commit was checked out, on any branch."""
-    return _summaries(db, f"json_extract(m.data, '{_SOURCE}.commit')", commit, since, limit)
+    return _summaries(db, "json_extract(m.data, '$.source.commit')", commit, since, limit)
 
 
 def _summaries(

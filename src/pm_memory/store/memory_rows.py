@@ -16,7 +16,6 @@ from pm_memory.store import keywords, successions
 from pm_memory.store.db import Database
 from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item, payload
-from pm_memory.store.log.ops import dumps
 from pm_memory.store.memories import ENDED_ON_A_BRANCH
 
 _PROSE = ("summary", "reasoning", "command", "outcome", "when")
@@ -95,7 +94,7 @@ def put_record(db: Database, record: Record) -> None:
             *row,
             _weight(record.content),
             record.updated_at,
-            dumps(record),
+            record.as_stored(),
             record.area,
             record.line,
         ),

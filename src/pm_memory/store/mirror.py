@@ -17,6 +17,7 @@ from pm_memory.store import oplog, requests
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import dumps
 
+QUICK_BYTES = 200_000  # what a hook can restore, or write anew, within its second
 # These first bytes hold a random id, so they tell a file that has grown from one written anew.
 _OPENING_BYTES = 40
 # Two copies of a checkout can grow to the same size with different lines.

@@ -1,4 +1,4 @@
-"""The log's table: a set of operations that only grows, apart from erased payloads."""
+"""The log's table: a set of operations that only grows, apart from purges and expiry."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import PURGE, Op, dumps, from_json
 
-# The `meta` flag that stays set from a purge until its text has left every file: see remnants.py.
+# The `meta` flag that stays set from a purge until its text has left every file: see purge.py.
 PURGE_UNFINISHED = "traces"
 
 
@@ -88,6 +88,18 @@ def payloads_holding(db: Database, *texts: str) -> Iterator[tuple[str, Any]]:
     )
     for id, payload in db.execute(query, texts):
         yield id, json.loads(payload)
+
+
+def any_was_sent(db: Database, ops: Iterable[Op]) -> bool:
+    """Whether a remote is known to hold any of these."""
+    query = f"SELECT 1 FROM ops JOIN sync_holdings USING (seq) WHERE id IN {LIST}"
+    return bool(db.value(query, listed(op.id for op in ops)))
+
+
+def delete(db: Database, ids: Iterable[str]) -> None:
+    """Remove private items without a trace. No other store has them, so no tombstone is needed."""
+    query = f"DELETE FROM op_targets WHERE target IN {LIST} RETURNING seq"
+    db.execute(f"DELETE FROM ops WHERE seq IN {LIST}", (listed(db.column(query, listed(ids))),))
 
 
 def is_erased(db: Database, op_id: str) -> bool:

@@ -25,7 +25,6 @@ from pm_memory.store.ingest import ingest
 from pm_memory.store.log_writer import Writer
 from pm_memory.store.migrations import backups_dir, open_store
 
-_QUICK_BYTES = 200_000  # what a hook can restore within its second
 _FIRST_MEMORIES = 50  # pinned and severe ones, which come back ahead of the rest
 _RESTART_SECONDS = 600  # a restore in the background that is not done by then is started again
 _RESTORING = (
@@ -36,7 +35,7 @@ _RESTORING = (
 
 def recover(db: Database, project: Project, *, allow_slow_work: bool) -> None:
     """Run when a store opens out of step with its mirror, or after an upgrade."""
-    can_rebuild = allow_slow_work or mirror.size(db) <= _QUICK_BYTES
+    can_rebuild = allow_slow_work or mirror.size(db) <= mirror.QUICK_BYTES
     if db.frozen or (mirror.in_step(db) and not can_rebuild):
         return
     try:
@@ -83,7 +82,7 @@ def reconcile(db: Database, *, allow_slow_work: bool = True) -> None:
 
 
 def _is_long(db: Database) -> bool:
-    return mirror.size(db) - mirror.known_bytes(db) > _QUICK_BYTES
+    return mirror.size(db) - mirror.known_bytes(db) > mirror.QUICK_BYTES
 
 
 def _begin_long_restore(db: Database) -> bool:

@@ -81,7 +81,7 @@ def _heirs(db: Database, id: str | None) -> list[str]:
     seen: list[str] = []
     query = "SELECT m.data FROM memories m JOIN aliases a ON a.id = m.id WHERE a.alias = ?"
     while data := db.value(query, id):
-        record = Record(*json.loads(data))
+        record = Record.from_stored(data)
         if record.status == "current":
             return [record.id]
         if record.id in seen:

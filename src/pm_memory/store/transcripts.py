@@ -116,7 +116,7 @@ def erase(ws: Workspace, purged: PurgedText) -> None:
         changes = [
             (id, entry, purged.erased_from(text, set()), text)
             for id, entry, text, terms in db.execute(query).fetchall()
-            if purged.may_be_in(text, set(terms.split()))
+            if purged.may_be_in(text, terms.split())
         ]
         if all(erased == text for _, _, erased, text in changes):
             return

@@ -5,6 +5,7 @@ Every front end opens one and passes it to the core. It serves one thread at a t
 
 import os
 import sqlite3
+import time
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Self
@@ -21,6 +22,7 @@ from pm_memory.store.log.ops import Op
 from pm_memory.store.migrations import open_store
 
 _MIN_PREFIX = 4
+PURGES_APPLIED = "global purges applied"  # in `meta`: how many bytes of their file
 
 
 class Workspace(LocalState):
@@ -62,9 +64,11 @@ class Workspace(LocalState):
             return team_view.without_personal(settings)
         return settings
 
-    def disposable(self, name: str, schema: str, version: int) -> Database:
+    def disposable(
+        self, name: str, schema: str, version: int, kept: tuple[str, ...] = ()
+    ) -> Database:
         if not self._hides_personal_files or name in team_view.SHARED_DATABASES:
-            return super().disposable(name, schema, version)
+            return super().disposable(name, schema, version, kept)
         path = self.project.store_dir / f"{name}.db"
         if path not in self._databases:
             self._databases[path] = team_view.empty_database(path, schema)
@@ -143,28 +147,48 @@ class Workspace(LocalState):
             folder.prepare(path.parent)
         db = open_store(path, copy, self.caller.wait)
         memories.view_from(db, self._ending_here)
+        self._databases[path] = db
         try:
             self._recover(db)
+            # On a full disk or behind a long lock, it is left for the next opening.
+            with suppress(sqlite3.OperationalError, OSError, PmError):
+                self._erase_what_is_due(db)
             if self.caller.team_only:
                 team_view.hide_private_rows(db)
         except BaseException:
-            db.close()
+            self._databases.pop(path).close()
             raise
-        self._databases[path] = db
         return db
 
+    # Most openings find nothing to do, so the code for these two loads only when they do.
     def _recover(self, db: Database) -> None:
-        """Most openings find nothing to do, so the code for it loads only when they do."""
         if not mirror.in_step(db) or db.meta("rebuild"):
             from pm_memory.store.recovery import recover
 
             recover(db, self.project, allow_slow_work=self.caller.allow_slow_work)
-        if self.caller.allow_slow_work and not db.frozen and oplog.has_unfinished_work(db):
-            from pm_memory.store.unfinished import finish
 
-            # On a full disk or behind a long lock, it is left for the next opening.
-            with suppress(sqlite3.OperationalError, OSError, PmError):
-                finish(db, self.project)
+    def _erase_what_is_due(self, db: Database) -> None:
+        if db.frozen:
+            return
+        is_behind = db.path == self.store_path and not self.caller.team_only
+        is_behind = is_behind and _size(global_purges_path()) != (db.meta(PURGES_APPLIED) or 0)
+        has_time = self.caller.allow_slow_work or mirror.size(db) <= mirror.QUICK_BYTES
+        # Each expiry writes the copy of the log anew, so a large store does it once a day.
+        today = int(time.time() // 86400)
+        expired = []
+        if has_time and (db.meta("expired on") != today or mirror.size(db) <= mirror.QUICK_BYTES):
+            expired = memories.expired_summaries(db)
+        if not (is_behind or expired or (has_time and oplog.has_unfinished_work(db))):
+            return
+        from pm_memory.store import purge
+
+        if is_behind:
+            purge.catch_up_with_global_purges(self)
+        if expired:
+            purge.expire(db, expired)
+            db.set_meta("expired on", today)
+        if has_time:
+            purge.finish(db, self.project)
 
 
 class _SettingsFiles:
@@ -193,10 +217,19 @@ def global_mirror_path() -> Path:
     return global_store_path().with_name("log.jsonl")
 
 
+def global_purges_path() -> Path:
+    """A fingerprint of each memory that was purged from the global store: see purged_text.py."""
+    return global_store_path().with_name("purged.jsonl")
+
+
 def has_global_store() -> bool:
     """Whether it exists, or can be restored."""
     path = global_store_path()
     return path.exists() or path.with_name("log.jsonl").exists()
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def _modified(path: Path) -> int:

@@ -37,9 +37,9 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
             last_request = requests.last_row(db)
             yield writer
             if writer.purged:
-                from pm_memory.store import quotations
+                from pm_memory.store import purge  # a hook's save needs none of it
 
-                quotations.erase(ws, writer.purged)
+                purge.erase_quotations(ws, db, writer.purged)
             entries = oplog.texts_of(db, (op.id for op in writer.added))
             entries += map(dumps, requests.after(db, last_request))
             if entries:
@@ -51,11 +51,11 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
                 mirror.take_back(db, appended_at)
         raise
     if any(op.kind == PURGE for op in writer.added):
-        from pm_memory.store import unfinished
+        from pm_memory.store import purge
 
-        unfinished.finish(db, ws.project)
+        purge.finish(db, ws.project)
         if db is not ws.store:
-            unfinished.finish(ws.store, ws.project)
+            purge.finish(ws.store, ws.project)
 
 
 def require_writable(ws: Workspace) -> None:

@@ -25,7 +25,9 @@ def run() -> None:
     except Exception as error:
         faults.note(project, f"{FAILED}INTERNAL_ERROR: {describe_fault(error)}. Run `pm sync`.")
     else:
-        if report.damaged:
+        if report.leak:
+            faults.note(project, report.leak)
+        elif report.damaged:
             faults.note(project, f"{FAILED}The remote has damaged segments. Run `pm sync`.")
         else:
             clear_fault(ws)

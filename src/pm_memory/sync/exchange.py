@@ -10,7 +10,7 @@ from pm_memory import git
 from pm_memory.base import config, sync_lock
 from pm_memory.errors import invalid
 from pm_memory.memories import conflicts
-from pm_memory.store import oplog, remnants, unfinished
+from pm_memory.store import purge
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
 from pm_memory.sync import approval
@@ -53,13 +53,14 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
         try:
             _exchange(ws, remote, options, report)
         finally:
-            unfinished.finish_sync(ws.store, ws.project)
-            if ws.store.meta(oplog.PURGE_UNFINISHED):
-                remnants.remove(ws.store, ws.project)
+            purge.finish_sync(ws.store, ws.project)
+            purge.remove_remnants(ws.store, ws.project)
         if not options.dry_run and not options.automatic:
             approval.record(ws.project, remote)
             _remember(ws, "sync.remote", setting)
             _remember(ws, "sync.branch", options.branch)
+    if report.leak:
+        report.warn(report.leak)
     if report.first and setting.startswith("./"):
         _warn_if_ignored(ws, setting, report)
     report.conflicts = conflicts.count(ws.store)
@@ -82,7 +83,7 @@ def _exchange(ws: Workspace, remote: Remote, options: Options, report: Report) -
             _retrying(remote, transfer.compact)
     finally:
         if any(each.met_purged_text for each in (transfer, *sources)):
-            remnants.remove_fetched(ws.store, ws.project)
+            purge.remove_fetched(ws.store, ws.project)
 
 
 def _retrying(remote: Remote, attempt: Callable[[], None]) -> None:

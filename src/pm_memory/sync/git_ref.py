@@ -131,9 +131,9 @@ class GitRef:
 
     def _commit(self, added: Sequence[Segment], removed: Collection[str], afresh: bool) -> bytes:
         """The next commit, as input for `git fast-import`."""
-        name = re.sub(r"[<>\n]", "", self._config.get("user.name", "pm"))
-        email = re.sub(r"[<>\n]", "", self._config.get("user.email", "pm@localhost"))
-        head = f"commit {_NEXT}\ncommitter {name} <{email}> {max(int(time.time()), 0)} +0000\n"
+        # It has no e-mail address, even where that is the person's name.
+        name = re.sub(r"[<>\n]|@.*", "", self._config.get("user.name", "pm"))
+        head = f"commit {_NEXT}\ncommitter {name} <> {max(int(time.time()), 0)} +0000\n"
         head += f"data <<END\n{_MESSAGE}\nEND\n"
         if self._tip and afresh:
             head += f'M 040000 {self._tree} ""\n'  # the same files, and no parent

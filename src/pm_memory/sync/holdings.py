@@ -1,11 +1,13 @@
 """What one remote is known to hold. It is kept in the store, and so lost and restored with it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from pm_memory.model import Json, digest
 from pm_memory.store import oplog
 from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.kinds import KINDS
+from pm_memory.store.log.fold import connected, payload, retired_versions
 from pm_memory.store.log.ops import Op
 
 _NEVER = -1  # in place of `rewrites`, until a sync has finished
@@ -13,15 +15,25 @@ _NEVER = -1  # in place of `rewrites`, until a sync has finished
 
 class Outgoing(NamedTuple):
     ops: list[Op]
-    # How far the log had come when they were chosen.
-    last_seq: int
+    last_seq: int  # up to which the log needs no further look, once they are sent
     rewrites: int
+    withdrawn: list[list[Op]]  # what stays here, memory by memory
 
 
 def is_only_remote(db: Database, identity: str) -> bool:
     """Whether this store has finished a sync with this remote, and with no other."""
     query = "SELECT identity FROM sync_remotes WHERE rewrites != ?"
     return db.column(query, _NEVER) == [digest(identity)]
+
+
+def _withdrawn(db: Database, unsent: list[Op]) -> Iterator[list[Op]]:
+    """The operations of memories that were forgotten or made private before any remote had them."""
+    retirements = (op for op in unsent if payload(op).get("status") == "retired")
+    ids = [id for op in retirements if op.kind == "memory" for id in op.targets]
+    for history in connected(oplog.about(db, ids)):
+        for ops in retired_versions(history, KINDS):
+            if not oplog.any_was_sent(db, ops):
+                yield ops
 
 
 class Holdings:
@@ -102,7 +114,14 @@ class Holdings:
                 "AND (h.whole OR ops.payload IS NULL)) ORDER BY seq"
             )
             unsent = list(oplog.select(db, clause, sent, self._n, listed(ignoring)))
-        return Outgoing(unsent, last_seq, rewrites)
+            withdrawn = list(_withdrawn(db, unsent))
+            staying = {op.id for ops in withdrawn for op in ops}
+            if staying:  # they are looked at again, since they may be restored
+                query = f"SELECT min(seq) - 1 FROM ops WHERE id IN {LIST}"
+                last_seq = db.value(query, listed(staying))
+        return Outgoing(
+            [op for op in unsent if op.id not in staying], last_seq, rewrites, withdrawn
+        )
 
     def withheld(self) -> list[str]:
         """The items of new operations that the remote lacks, and that redaction has changed."""

@@ -34,6 +34,7 @@ class Report:
     compacted: Compacted | None = None
     note: str | None = None  # what a purge cannot reach
     warning: str | None = None
+    leak: str | None = None  # the part of the warning that is given only once
 
     def warn(self, text: str) -> None:
         if self.warning is None:

@@ -1,5 +1,7 @@
 """A prefix in an S3-compatible bucket as a remote, set up as for any other AWS tool."""
 
+import hashlib
+from base64 import b64encode
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -30,7 +32,7 @@ class Bucket:
         self.sources: Sequence[Remote] = ()
         self._bucket = bucket
         self._prefix = f"{prefix}/".lstrip("/")
-        # Many compatible servers refuse the checksums that boto3 adds. The name is one already.
+        # Many compatible servers refuse the checksums that boto3 adds.
         config = Config(
             connect_timeout=10,
             request_checksum_calculation="when_required",
@@ -81,7 +83,10 @@ class Bucket:
 
     def _put(self, segment: Segment) -> None:
         key = self._prefix + segment.name
-        reply = self._client.put_object(Bucket=self._bucket, Key=key, Body=segment.data)
+        data = segment.data
+        # A bucket with Object Lock needs a checksum, and this is the one that every server knows.
+        md5 = b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        reply = self._client.put_object(Bucket=self._bucket, Key=key, Body=data, ContentMD5=md5)
         if "ETag" not in reply:
             raise self._not_s3()
 

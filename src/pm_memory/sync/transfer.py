@@ -7,6 +7,7 @@ or that loses a race, is put right by doing it again.
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from pm_memory.capture import sharing
 from pm_memory.errors import PmError
 from pm_memory.model import counted
 from pm_memory.store import oplog, state
@@ -45,8 +46,10 @@ class Transfer:
     def run(self, *, repair: bool = False) -> None:
         """Take in the segments that are new, then add some with what the remote lacks."""
         self._receive(again=repair)
+        sharing.make_unchecked_private(self._ws)
         self._send(drop_damaged=repair)
         self._report.damaged = self._damaged
+        self._report.leak = self._report.leak or sharing.warn_once_of_sent(self._ws)
 
     def receive_only(self) -> None:
         self._receive(again=False)
@@ -66,10 +69,11 @@ class Transfer:
         whole_there = {op.id for op in there if op.payload is not None}
         ids_there = {op.id for op in there}
         purged = {target for op in there if op.kind == ops.PURGE for target in op.targets}
+        staying = purged | {record.id for record in sharing.unchecked_and_unsent(self._ws)}
         outgoing = []
         for op in self._holdings.outgoing(ignoring=vanished).ops:
             is_there = op.id in whole_there or (op.id in ids_there and op.payload is None)
-            if not is_there and purged.isdisjoint(op.targets):
+            if not is_there and staying.isdisjoint(op.targets):
                 outgoing.append(op)
         for source in sources:
             ids_there.update(op.id for op in source._unread_operations()[0])
@@ -207,6 +211,8 @@ class Transfer:
             dropped.update(self._damaged)
         self._holdings.forget(dropped)
         outgoing = self._holdings.outgoing()
+        for history in outgoing.withdrawn:
+            self._set_apart_from_twins(history)
         if self.announce and outgoing.ops:
             self.announce(announcement(self.remote.label, outgoing.ops))
             self.announce = None
@@ -231,6 +237,16 @@ class Transfer:
                 f"teammate's store at their next sync. {self.remote.leftovers} may still hold it: "
                 "if it was a secret, change the secret."
             )
+
+    def _set_apart_from_twins(self, withdrawn: list[ops.Op]) -> None:
+        """What never left this clone must not hide a teammate's memory of the same title."""
+        ids = {target for op in withdrawn for target in op.targets}
+        if ids.issuperset(state.known_as(self._db, ids)):
+            return
+        history = oplog.about(self._db, ids)
+        if len(history) == len(withdrawn):
+            with writing(self._ws, self._db) as writer:
+                writer.set_apart(history)
 
     def _without_purged_text(self, segment: Segment) -> Segment:
         """Made from the remote's own lines: the log may hold some of them only in altered form."""

@@ -76,6 +76,10 @@ def query_words(query: str) -> list[Word]:
     return list(distinct.values())
 
 
+def common_english() -> frozenset[str]:
+    return _listed("en") | STOP_WORDS | GENERIC_WORDS
+
+
 def _latin_filler(spellings: list[str]) -> frozenset[str]:
     if len(spellings) < 2:
         return frozenset()

@@ -1,6 +1,5 @@
 """Writing folded entities, observations and relations to their tables, and entities to search."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +9,7 @@ from pm_memory.store import memory_rows
 from pm_memory.store.db import Database
 from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item, payload
-from pm_memory.store.log.ops import dumps, is_name
+from pm_memory.store.log.ops import is_name
 
 ENDS = ("from", "to")
 _DEFERRED = "graph.deferred"
@@ -51,7 +50,8 @@ def _put_entity(db: Database, item: Item) -> None:
     )
     row = (item.id, item.content["name"], item.content["entityType"], live, _position(item))
     db.execute(
-        "INSERT OR REPLACE INTO graph_entities VALUES (?, ?, ?, ?, ?, ?)", (*row, dumps(record))
+        "INSERT OR REPLACE INTO graph_entities VALUES (?, ?, ?, ?, ?, ?)",
+        (*row, record.as_stored()),
     )
     _mark_changed(db, item.id)
 
@@ -112,7 +112,7 @@ def _index_changed_entities(db: Database) -> None:
         "(SELECT id FROM aliases WHERE alias IN graph_changed)"
     ).fetchall()
     for name, type, record in changed:
-        memory_rows.put_record(db, _searchable(db, name, type, Record(*json.loads(record))))
+        memory_rows.put_record(db, _searchable(db, name, type, Record.from_stored(record)))
     db.execute("DELETE FROM graph_changed")
 
 

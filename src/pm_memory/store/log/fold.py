@@ -4,7 +4,7 @@ A payload sets any of four registers: content, status, pinned and anchors. Each 
 decided alone, so a pin never conflicts with an edit.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from pm_memory.model import STATUSES, Json, Status, content_hash, normalise
@@ -91,7 +91,7 @@ def fold(ops: list[Op], kinds: Collection[str]) -> Item | None:
         content=payload(winner)["content"],
         status=status,
         pinned=bool(pins and payload(pins[0])["pinned"]),
-        anchors=_anchors(history.heads("anchors"), winner),
+        anchors=_anchors(history, edits),
         successors=(),
         versions=_distinct(edits),
         heads=tuple(sorted(op.id for op in ops if op.id not in parents)),
@@ -119,9 +119,31 @@ def _about_survivors(marks: list[Op], ids: set[str], ops: list[Op]) -> list[Op]:
     return [op for op in marks if not survivors.isdisjoint(op.targets)]
 
 
-def _anchors(heads: list[Op], winner: Op) -> Json:
-    """The newest anchors, unless they came with a text that lost to a concurrent one."""
-    fitting = [op for op in heads if op is winner or "content" not in payload(op)]
+def retired_versions(ops: list[Op], kinds: Collection[str]) -> Iterator[list[Op]]:
+    """Each retirement of one memory that has not been taken back, with all that came before it.
+
+    Restoring a memory takes it back. Saving other text under its title does not.
+    """
+    history, item = _History(ops, kinds), fold(ops, kinds)
+    if item is None:
+        return
+    is_gone = item.status == "retired" and not item.endings
+    if is_gone:
+        yield ops
+    for op in history.known:
+        if payload(op).get("status") == "retired" and not _on_branches(op):
+            before = history.ancestors([op])
+            if is_gone or item.versions[0].id not in before:
+                yield [op, *(history.by_id[id] for id in before)]
+
+
+def _anchors(history: "_History", edits: list[Op]) -> Json:
+    """The newest anchors of the winning text. A confirmation is of the text that its author saw."""
+    heads = fitting = history.heads("anchors")
+    if len(heads) > 1:
+        winning = _meaning(payload(edits[0])["content"])
+        same = {op.id for op in edits if _meaning(payload(op)["content"]) == winning}
+        fitting = [op for op in heads if op is edits[0] or same & history.ancestors([op])]
     candidates = fitting or heads
     if not candidates:
         return {}

@@ -1,0 +1,235 @@
+"""Making text leave every file: a purged memory's, and an automatic summary's after 30 days.
+
+The store records what is left to do, so a purge that is cut short is finished by the next process.
+"""
+
+import json
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pm_memory import git
+from pm_memory.base import sync_lock
+from pm_memory.base.files import is_inside, write_atomic
+from pm_memory.base.project import Project, linked_worktrees
+from pm_memory.memory_types import COMMAND
+from pm_memory.model import Json
+from pm_memory.store import (
+    inbox,
+    keywords,
+    memories,
+    mirror,
+    oplog,
+    state,
+    traces,
+    transcripts,
+    vectors,
+)
+from pm_memory.store.db import Database, remove
+from pm_memory.store.local import local
+from pm_memory.store.log.fold import payload
+from pm_memory.store.log.ops import Op, dumps
+from pm_memory.store.migrations import backups_dir
+from pm_memory.store.purged_text import PurgedText, rare_strings
+from pm_memory.store.workspace import PURGES_APPLIED, Workspace, global_purges_path
+from pm_memory.text import compiled
+
+_PROSE = ("title", "summary", "outcome")
+_USUAL_PLACES = (f"{compiled.RULES_FOLDER}/*.md", f"{compiled.SKILLS_FOLDER}/pm-area-*/SKILL.md")
+_ENTRY = re.compile(r"(?m)^- \[[a-z_ ]+ (\w+) [\d-]+\] .*\n?")
+_TITLES_IN_A_SKILL = re.compile(rf'(?m)^(description: ".*?){re.escape(compiled.TITLES_FOLLOW)}.*$')
+
+
+def erase_quotations(ws: Workspace, db: Database, contents: list[Json]) -> None:
+    """Runs inside the transaction of a purge in `db`, while what was purged is still known."""
+    _erase_from_compiled_files(ws.project, set(db.column("SELECT id FROM purged")))
+    purged = PurgedText(contents, rare_strings(contents, lambda strings: _in_use(ws, strings)))
+    if db is not ws.store:
+        catch_up_with_global_purges(ws)
+        with global_purges_path().open("a", encoding="ascii") as file:
+            file.write(f"\n{json.dumps(purged.fingerprint())}")
+        ws.store.set_meta(PURGES_APPLIED, global_purges_path().stat().st_size)
+    _erase_from_automatic_text(ws, purged)
+
+
+def catch_up_with_global_purges(ws: Workspace) -> None:
+    """Apply here what was purged from the global store while another project was in use."""
+    lines = b""
+    with suppress(FileNotFoundError):
+        lines = global_purges_path().read_bytes()
+    applied = ws.store.meta(PURGES_APPLIED) or 0
+    fingerprints = []
+    for line in lines[applied if applied <= len(lines) else 0 :].splitlines():
+        with suppress(ValueError):  # an empty line, or one of a purge that was killed
+            fingerprints.append(json.loads(line))
+    if fingerprints:
+        _erase_from_automatic_text(ws, PurgedText.from_fingerprints(fingerprints))
+    ws.store.set_meta(PURGES_APPLIED, len(lines))
+
+
+def _in_use(ws: Workspace, strings: set[str]) -> set[str]:
+    """Those that the repository's files or a saved memory have too, and that so are not rare."""
+    saved = f"SELECT {memories.CONTENT} FROM memories m WHERE {memories.NOT_CAPTURED}"
+    texts = [text for db in ws.stores() for text in db.column(saved)]
+    patterns = "\n".join(strings).encode()
+    if strings:
+        with suppress(git.GitError):  # it also fails if it finds none
+            texts.append(git.read(ws.project.root, "ls-files"))
+            texts.append(git.read(ws.project.root, "grep", "-IohiF", "-f", "-", stdin=patterns))
+    text = "\n".join(texts).lower()
+    return {string for string in strings if string in text}
+
+
+def _erase_from_automatic_text(ws: Workspace, purged: PurgedText) -> None:
+    with ws.store.transaction():
+        _erase_from_summaries(ws.store, purged)
+        _delete(ws.store, _captured_commands(ws.store, purged))
+        ws.store.set_meta(oplog.PURGE_UNFINISHED, 1)
+    inbox.erase(ws, purged.is_on_the_subject)
+    transcripts.erase(ws, purged)
+    # A request may hold the same thing in other words, so none of them is kept.
+    notes = local(ws)
+    if notes.execute("UPDATE requests SET text = '' WHERE text IS NOT ''").rowcount:
+        notes.compact()
+
+
+def _captured_commands(db: Database, purged: PurgedText) -> list[str]:
+    """Those that hold purged text, and that no other store has."""
+    found = []
+    for record in memories.select(db, f"WHERE m.type = '{COMMAND.name}'"):
+        if record.origin.get("kind") == "hook" and purged.is_in(record.content["command"]):
+            history = oplog.about(db, [record.id])
+            if not oplog.any_was_sent(db, history):
+                found.append(record.id)
+    return found
+
+
+def _erase_from_summaries(db: Database, purged: PurgedText) -> None:
+    """Rewrite each revision in place. That is safe: an automatic summary is in no other store."""
+    changed: list[str] = []
+    for revisions in _automatic_summaries(db):
+        # Where a conversation stated the memory, its other sentences on that subject go too.
+        texts = {payload(op)["content"].get(field, "") for op in revisions for field in _PROSE}
+        subject = purged.subject_of(texts)
+        for op in revisions:
+            cleaned = _without(payload(op), purged, subject)
+            if cleaned != op.payload:
+                update = "UPDATE ops SET payload = ?, altered = 1 WHERE id = ?"
+                db.execute(update, (dumps(cleaned), op.id))
+                changed += op.targets
+    state.refresh(db, changed)
+
+
+def _automatic_summaries(db: Database) -> list[list[Op]]:
+    """For each conversation, the revisions of its summary."""
+    by_conversation: dict[str, list[Op]] = {}
+    where = "WHERE kind = 'memory' AND visibility = 'private' AND instr(payload, ?)"
+    for op in oplog.select(db, where, "conversation"):
+        content = payload(op).get("content", {})
+        if "conversation" in content:
+            by_conversation.setdefault(content["conversation"], []).append(op)
+    return list(by_conversation.values())
+
+
+def _without(revision: Json, purged: PurgedText, subject: set[int]) -> Json:
+    content = dict(revision["content"])
+    for field in content.keys() & _PROSE:
+        content[field] = purged.erased_from(content[field], subject)
+    for field in content.keys() & {"commandsRun", "files"}:
+        content[field] = [text for text in content[field] if not purged.is_in(text)]
+    cleaned = {**revision, "content": {name: v for name, v in content.items() if v != []}}
+    if purged.is_in(dumps(revision.get("anchors", {}))):  # they note files and words of the text
+        cleaned["anchors"] = {}
+    return cleaned
+
+
+def expire(db: Database, summaries: list[str]) -> None:
+    """Delete old automatic summaries, text and all."""
+    with db.transaction():
+        if not mirror.in_step(db):
+            return
+        _delete(db, summaries)
+        _forget_deleted_text(db)
+    oldest = time.time() - memories.SUMMARY_SECONDS
+    for backup in backups_dir(db.path).glob("format-*.db"):
+        if backup.stat().st_mtime < oldest:
+            remove(backup)
+    vectors.prune(db)
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _delete(db: Database, ids: list[str]) -> None:
+    aliases = state.known_as(db, ids)
+    oplog.delete(db, aliases)
+    state.refresh(db, aliases)
+
+
+def _forget_deleted_text(db: Database) -> None:
+    keywords.forget_deleted(db, db.column(f"SELECT {memories.CONTENT} FROM memories m"))
+    mirror.rewrite(db)
+
+
+def finish(db: Database, project: Project) -> None:
+    """Do what a purge or a sync has left to do, also after its process was killed."""
+    with sync_lock.if_free(project) as is_free:
+        if is_free:  # otherwise the sync that is under way does this when it ends
+            finish_sync(db, project)
+    remove_remnants(db, project)
+
+
+def finish_sync(db: Database, project: Project) -> None:
+    """Needs the sync lock."""
+    state.catch_up(db)
+    if oplog.erased_since_fetch(db):
+        remove_fetched(db, project)
+
+
+def remove_fetched(db: Database, project: Project) -> None:
+    """Delete what sync has fetched through git, which is only a cache. Needs the sync lock."""
+    rewrites = oplog.rewrites(db)
+    sync_lock.remove_tree(sync_lock.fetched_dir(project))
+    db.set_meta("sync_cleaned", rewrites)
+
+
+def remove_remnants(db: Database, project: Project) -> None:
+    """Take erased text out of the store's own files, and those that `pm compile` wrote."""
+    if not db.meta(oplog.PURGE_UNFINISHED):
+        return
+    _erase_from_compiled_files(project, set(db.column("SELECT id FROM purged")))
+    with db.transaction():
+        if not mirror.in_step(db):
+            return  # writing it anew would lose what the store lacks. The next opening merges them.
+        _forget_deleted_text(db)
+    before_git = db.path.with_name("log.jsonl")  # the mirror's place until `git init`
+    if before_git != mirror.path_of(db):
+        before_git.unlink(missing_ok=True)
+    sync_lock.remove_tree(backups_dir(db.path))
+    traces.erase_after_purge(db.path.with_name(traces.FILE), db)
+    vectors.prune(db)
+    vectors.beside(db).compact()
+    db.compact()
+    db.set_meta(oplog.PURGE_UNFINISHED, None)
+
+
+def _erase_from_compiled_files(project: Project, purged: set[str]) -> None:
+    """The mark keeps the id, so `pm compile --check` says that the file is stale."""
+    roots = {project.root, project.main, *linked_worktrees(project)}
+    for path in (path for root in roots if root.is_dir() for path in _compiled_files(root)):
+        text = path.read_bytes().decode("utf-8", "surrogateescape")
+        if not compiled.is_compiled(text) or purged.isdisjoint(_ENTRY.findall(text)):
+            continue
+        erased = _ENTRY.sub(lambda entry: "" if entry[1] in purged else entry[0], text)
+        erased = _TITLES_IN_A_SKILL.sub(r'\1"', erased)
+        if compiled.is_untouched(text):
+            erased = compiled.signed(erased)
+        write_atomic(path, erased.encode("utf-8", "surrogateescape"))
+
+
+def _compiled_files(root: Path) -> list[Path]:
+    """Wherever git sees one, and in the usual places, which it may ignore."""
+    found = {path for pattern in _USUAL_PLACES for path in root.glob(pattern)}
+    names = git.ask(root, "grep", "-lzIF", "--untracked", "-e", compiled.MARK) or ""
+    found |= {root / name for name in names.split("\0") if name}
+    inside = (path for path in found if is_inside(root, path))
+    return sorted(path for path in inside if path.is_file() and not path.is_symlink())

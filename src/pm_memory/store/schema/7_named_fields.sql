@@ -1,0 +1,17 @@
+-- A record was a JSON array in the order of its fields. It is an object now.
+CREATE TEMP TABLE field_names AS SELECT key AS place, value AS name FROM json_each('[
+    "id", "content", "status", "pinned", "visibility", "revision", "created_at", "updated_at",
+    "source", "anchors", "superseded_by", "conflicts", "freshness", "endings"
+]');
+UPDATE memories SET data = (
+    SELECT json_group_object(name, json(iif(type IN ('true', 'false'), type, json_quote(value))))
+    FROM json_each(data) JOIN field_names ON place = key
+);
+UPDATE graph_entities SET record = (
+    SELECT json_group_object(name, json(iif(f.type IN ('true', 'false'), f.type, json_quote(value))))
+    FROM json_each(record) f JOIN field_names ON place = key
+);
+DROP TABLE field_names;
+
+-- Concurrent confirmations are folded differently, so the next opening folds the log again.
+INSERT OR REPLACE INTO meta SELECT 'rebuild', 1 WHERE EXISTS (SELECT 1 FROM ops);
