@@ -6,8 +6,8 @@ import time
 import psutil
 import pytest
 
-from pm_memory import git as pm_git
 from pm_memory import health
+from pm_memory.git import runner
 from pm_memory.importers.run import import_discovered, import_path
 from pm_memory.store import memories
 from tests.support import commit, git, refused, write
@@ -16,16 +16,16 @@ DISTRUST = "GIT_TEST_ASSUME_DIFFERENT_OWNER"
 
 
 def test_a_failure_is_not_a_no(repo, monkeypatch):
-    assert not pm_git.test(repo, "check-ignore", "-q", "app.py")
+    assert runner.lookup(repo, "check-ignore", "-q", "app.py") is None
     monkeypatch.setenv(DISTRUST, "1")
     with refused("GIT_DISTRUSTED"):
-        pm_git.test(repo, "check-ignore", "-q", "app.py")
+        runner.lookup(repo, "check-ignore", "-q", "app.py")
 
 
 def test_a_missing_git_is_named(repo, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with refused("GIT_MISSING"):
-        pm_git.read(repo, "status")
+        runner.read(repo, "status")
 
 
 def test_doctor_names_a_distrusted_owner(ws, monkeypatch):
@@ -48,14 +48,14 @@ def test_rules_are_private_when_git_cannot_say_what_it_ignores(ws, repo, monkeyp
 
 def test_the_hosts_git_variables_are_neither_used_nor_removed(repo, monkeypatch, tmp_path):
     monkeypatch.setenv("GIT_INDEX_FILE", str(tmp_path / "index"))
-    assert pm_git.read(repo, "ls-files") == "app.py"
+    assert runner.lookup(repo, "ls-files") == "app.py"
     assert "GIT_INDEX_FILE" in os.environ
 
 
 def test_a_command_past_its_deadline_is_stopped_with_its_children(repo):
     git(repo, "config", "alias.hang", "!sleep 600 & echo $! > child; wait")
-    with refused("GIT_TIMEOUT"), pm_git.time_limit(1.5):
-        pm_git.read(repo, "hang")
+    with refused("GIT_TIMEOUT"), runner.time_limit(1.5):
+        runner.read(repo, "hang")
     child = int((repo / "child").read_text())
     for _ in range(200):
         try:
@@ -73,7 +73,7 @@ def test_a_partial_clone_fetches_nothing(repo, tmp_path, monkeypatch, knows_no_l
     git(repo, "config", "uploadpack.allowFilter", "true")
     git(tmp_path, "clone", "-q", "--filter=blob:none", repo.as_uri(), "partial")
     if not knows_no_lazy_fetch:
-        monkeypatch.delitem(pm_git._OFFLINE, "GIT_NO_LAZY_FETCH")
+        monkeypatch.delitem(runner.OFFLINE, "GIT_NO_LAZY_FETCH")
     with refused("GIT_FAILED"):
-        pm_git.read(tmp_path / "partial", "show", "HEAD~:app.py")
+        runner.read(tmp_path / "partial", "show", "HEAD~:app.py")
     assert git(tmp_path / "partial", "show", "HEAD~:app.py") == "print('hello')"

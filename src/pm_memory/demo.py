@@ -6,6 +6,7 @@ import secrets
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -42,7 +43,8 @@ def steps() -> Iterator[Step]:
         if not has_model:
             env["PM_EMBEDDINGS"] = "0"
         (repo / "jobs.py").write_text("def send_receipt(order_id):\n    ...\n", "utf-8")
-        git.ask(repo, "init", "-q")
+        with suppress(git.GitError):  # the demo works without git
+            git.init(repo)
         operations.init(find_project(repo), Options(), dry_run=False)
         yield Step(
             "heading",

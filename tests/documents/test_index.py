@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from pm_memory import git as pm_git
 from pm_memory.base.file_lock import file_lock
 from pm_memory.documents import index, sections, survey
+from pm_memory.git import runner
 from pm_memory.store.workspace import Workspace
 from tests.documents.helpers import cited, configure, docs, found, opened, skipped
 from tests.support import call, commit, git, pm, pm_json, write
@@ -175,7 +175,7 @@ def test_a_search_of_an_untouched_tree_starts_no_git_and_walks_nothing(reader, r
     settle(reader)
     work = [
         count_calls(monkeypatch, *target)
-        for target in [(pm_git, "run"), (survey, "_scan"), (sections, "parse")]
+        for target in [(runner, "run"), (survey, "_scan"), (sections, "parse")]
     ]
     for _ in range(3):
         assert found(reader, "walrus") == ["docs/a.md"]

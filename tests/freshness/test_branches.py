@@ -245,7 +245,7 @@ def test_an_edit_that_goes_with_a_branchs_code_shows_both_wordings(
         "the code here differs; saved on branch spike, which is not merged here; "
         "here it said: `WINDOW` is 30."
     )
-    assert shown(ws, window) == ("`WINDOW` is 90.", "stale", note)
+    assert shown(ws, window) == ("`WINDOW` is 90.", "unanchored", note)
     pm("check", "--strict")
     assert "is 30" in pm("compile").stdout and "is 90" not in pm("compile").stdout
     bring_in(repo, how)

@@ -10,6 +10,7 @@ from benchmarks import freshness as benchmark
 from pm_memory.store.workspace import Workspace
 from tests.support import PM, call, commit, decide, git, pm, pm_json, titles, write
 
+LACKS = "this checkout lacks the version that the memory saw"
 CODE = "def send_receipt(order):\n    deliver(order)\n\n\ndef other():\n    return 1\n"
 
 
@@ -169,4 +170,4 @@ def test_a_shallow_clone_does_not_blame_an_uncommitted_change(ws, repo):
     git(repo, "rm", "-q", "old.py")
     commit(repo)
     git(repo, "fetch", "-q", "--depth=1", repo.as_uri())
-    assert freshness(ws, id) == ("stale", "old.py is gone")
+    assert freshness(ws, id) == ("unanchored", f"old.py cannot be checked here: {LACKS}")

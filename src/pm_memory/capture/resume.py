@@ -94,9 +94,10 @@ def _uncommitted(ws: Workspace, record: Record) -> list[str]:
         # With no commit since, the conversation's own files are still uncommitted.
         if not record.files or record.source.get("commit") == git.head(ws.project).commit:
             return record.files
-        only = [f":(literal){file}" for file in record.files]
-    status = git.ask(ws.project.root, "status", "--porcelain", "-z", "--no-renames", "--", *only)
-    changed = [entry[3:] for entry in (status or "").split("\0") if entry]
+        only = record.files
+    changed = []
+    with suppress(git.GitError):
+        changed = git.Repo(ws.project).uncommitted(only, each_file=False)
     # git names a new folder, and not the files in it.
     folders = tuple(path for path in changed if path.endswith("/"))
     own = [file for file in record.files if file in changed or file.startswith(folders)]

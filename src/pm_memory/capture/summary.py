@@ -50,8 +50,10 @@ def _notice_shell_edits(ws: Workspace, event: Event) -> None:
     turn_began = done["prompted"].last_at
     if done[sign].last_at < turn_began:
         return
-    changed = git.ask(ws.project.root, "ls-files", "-z", "-m", "-o", "--exclude-standard") or ""
-    for path in filter(None, changed.split("\0")[:_MAX_CHANGED]):
+    changed = []
+    with suppress(git.GitError):
+        changed = git.Repo(ws.project).uncommitted()
+    for path in changed[:_MAX_CHANGED]:
         with suppress(OSError):
             is_recent = os.stat(ws.project.root / path).st_mtime > turn_began
             if is_recent and not re.match(r"\.memory/|(.*/)?__pycache__/", path):

@@ -53,6 +53,7 @@ def check(
 
 
 def _totals(records: list["Record"], stale: list["Record"]) -> str:
+    from pm_memory.freshness.findings import CANNOT_BE_CHECKED
     from pm_memory.freshness.review import queue
 
     waiting = len(queue(records))
@@ -61,6 +62,10 @@ def _totals(records: list["Record"], stale: list["Record"]) -> str:
         text += f" The code or branch of {waiting - len(stale)} more has changed."
     if waiting:
         text += " Run `pm review`."
+    details = (record.freshness.detail for record in records if record.freshness)
+    unchecked = sum(CANNOT_BE_CHECKED in detail for detail in details)
+    if unchecked:
+        text += f" {unchecked} {CANNOT_BE_CHECKED}: `pm show ID` says why."
     return text
 
 
@@ -115,7 +120,7 @@ def _ask_about(ws: "Workspace", record: "Record") -> bool:
 
 
 def _print_changed_definitions(ws: "Workspace", record: "Record") -> None:
-    from pm_memory.freshness.comparison import changed_definitions
+    from pm_memory.freshness.review import changed_definitions
     from pm_memory.text.visible import printable
 
     for definition in changed_definitions(ws, record)[:3]:

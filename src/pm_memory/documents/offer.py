@@ -1,6 +1,7 @@
 """The passages that a pack offers for a task. Nobody asked for them, so few are enough."""
 
 from pm_memory import git
+from pm_memory.base.project import Project
 from pm_memory.documents import search
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.search import SectionQuery
@@ -69,13 +70,14 @@ def _plans_under_way(tree: Tree) -> list[str]:
     plans = tree.db.column("SELECT path FROM files WHERE tree = ? AND role = 'plan'", tree.id)
     if not plans:
         return []
-    since = f"--since={_PLAN_LIFETIME}"
-    committed = git.ask(tree.root, "log", since, "--format=", "--name-only", "-z", "--relative")
-    uncommitted = git.ask(tree.root, "diff", "--name-only", "-z", "--relative", "HEAD")
-    tracked = git.ask(tree.root, "ls-files", "-z")
-    if committed is None or uncommitted is None or tracked is None:
+    repo = git.Repo(Project(tree.root, tree.root))
+    try:
+        finished = set(repo.tracked()) - {
+            *repo.touched_lately(_PLAN_LIFETIME),
+            *repo.changed("HEAD"),
+        }
+    except git.GitError:
         return plans
-    finished = set(tracked.split("\0")) - {*committed.split("\0"), *uncommitted.split("\0")}
     under_way = [path for path in plans if path not in finished]
     tree.db.cache["plans under way"] = (tree.id, generation), under_way
     return under_way

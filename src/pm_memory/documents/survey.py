@@ -3,9 +3,11 @@
 import os
 import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.base.project import Project
 from pm_memory.documents.rules import NOTES, Rules, is_note
@@ -16,11 +18,6 @@ if TYPE_CHECKING:
 UNKNOWN, ABSENT = "", "-"
 _CONTROLS = (".gitignore", ".gitattributes")
 _MAX_FOLDERS = 50_000
-_MARKED_FOREIGN = [
-    f":(exclude,attr:linguist-{kind}{value})"
-    for kind in ("generated", "vendored")
-    for value in ("", "=true")
-]
 # The ignore files above a folder, the nearest first, each with the folder that it is in.
 Ignores = list[tuple[str, "GitIgnoreSpec"]]
 
@@ -175,12 +172,6 @@ def _git_controls(project: Project) -> list[str]:
 
 
 def _known_to_git(project: Project) -> list[str] | None:
-    from pm_memory import git
-
-    if not project.git_dir:
-        return None
-    arguments = ("-z", "--cached", "--others", "--exclude-standard", "--", ".", *_MARKED_FOREIGN)
-    listed = git.ask(project.root, "ls-files", *arguments)
-    if listed is None:
-        return None
-    return listed.split("\0")[:-1]
+    with suppress(git.GitError):
+        return git.Repo(project).visible(only_ours=True) if project.git_dir else None
+    return None

@@ -10,7 +10,7 @@ from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.documents import cite, index
 from pm_memory.errors import invalid
-from pm_memory.evidence import commits
+from pm_memory.git import commits
 from pm_memory.model import Json, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories, oplog
@@ -77,15 +77,14 @@ def parse_since(project: Project, given: str) -> Since:
         with suppress(ValueError, OverflowError):
             time = datetime.fromisoformat(text)
             return Since(time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))
-    commit = commits.resolve(project, text)
+    commit = git.Repo(project).resolve(text)
     if not commit:
         raise invalid(
             f"`since` cannot be {safe_repr(given)}. Give a commit, a date such as 2026-01-31, "
             "or an age such as 12h or 7d."
         )
-    line = git.read(project.root, "rev-list", "--timestamp", "--parents", "-1", commit)
-    seconds, _, *parents = line.split()
-    return Since(datetime.fromtimestamp(int(seconds), UTC), commit, tuple(parents))
+    found = commits.get(project, commit)
+    return Since(datetime.fromtimestamp(found.time, UTC), commit, tuple(found.parents))
 
 
 def of_memories(ws: Workspace, since: Since) -> list[Change]:
@@ -113,10 +112,12 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
     indexed = tree.db.column("SELECT path FROM files WHERE tree = ? AND skipped IS NULL", tree.id)
     if not since.commit:  # an edit that is still uncommitted may be older than the time
         indexed = [path for path in indexed if _modified(tree, path) >= since.time.timestamp()]
-    base = since.commit or _last_commit_before(ws.project, since)
+    repo, base = git.Repo(ws.project), since.commit
+    if not base and repo.head.commit:
+        base = repo.commit_before(since.time.timestamp())
     changed: dict[str, commits.FileChange]
     if base:
-        changed = commits.differences(ws.project, base)
+        changed = commits.differences(ws.project, base) | dict.fromkeys(repo.untracked(), "added")
     elif ws.project.git_dir:  # all of its history is later than that
         changed = dict.fromkeys(indexed, "added")
     else:  # without history, an addition cannot be told from an edit
@@ -133,13 +134,6 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
         for path, change in sorted(changed.items())
         if is_document(path, change)
     ]
-
-
-def _last_commit_before(project: Project, since: Since) -> str | None:
-    if not git.head(project).commit or since.time.year < 1971:
-        return None
-    before = f"--min-age={int(since.time.timestamp())}"
-    return git.read(project.root, "rev-list", "-1", "--first-parent", before, "HEAD", "--")
 
 
 def _modified(tree: index.Tree, path: str) -> float:

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from pm_memory import git
 from pm_memory.base import paths
-from pm_memory.freshness import branches, imported, scripts, tree
+from pm_memory.freshness import branches, commands, imported, tree
 from pm_memory.freshness.definitions import index
 from pm_memory.freshness.definitions.languages import is_test, language_of
 from pm_memory.freshness.definitions.model import Anchor
@@ -32,13 +32,14 @@ def take(ws: Workspace, content: Json) -> Json:
         anchors["commit"] = commit
     if content.get("files"):
         prose = _prose(content)
-        # The hooks' summary is saved after each turn, and names too many files to parse each time.
-        by_definition = "conversation" not in content
-        anchors["files"] = [_anchor(ws, file, prose, by_definition) for file in content["files"]]
+        # The hooks' summary is private, and is saved too often to parse its many files.
+        in_detail = "conversation" not in content
+        anchors["files"] = [_anchor(ws, file, prose, in_detail) for file in content["files"]]
     if content.get("command"):
-        recipes = scripts.run_by(ws.project.root, content.get("folder", ""), content["command"])
-        anchors["scripts"] = list(recipes)
-        anchors["recipes"] = list(recipes.values())
+        recipes = commands.run_by(ws.project.root, content.get("folder", ""), content["command"])
+        ignored = _ignored(ws, [script.partition("#")[0] for script in recipes])
+        anchors["scripts"] = [each for each in recipes if each.partition("#")[0] not in ignored]
+        anchors["recipes"] = [recipes[script] for script in anchors["scripts"]]
     return anchors
 
 
@@ -77,8 +78,10 @@ def after_edit(ws: Workspace, old: Record, content: Json) -> Json:
         before = earlier.get(anchor["path"])
         if not before or not existed(before):
             continue
-        has_changed = anchor.get("hash") != before.get("hash")
+        has_changed = version(anchor) != version(before)
         if not existed(anchor) or (has_changed and not confirms):
+            if "hash" in before and _ignored(ws, [before.get("sample", before["path"])]):
+                continue  # an earlier release noted that hash, which must not be written again
             new["files"][position] = before
             kept_any = True
     if not confirms and old.anchors.get("scripts"):
@@ -92,7 +95,20 @@ def after_edit(ws: Workspace, old: Record, content: Json) -> Json:
 
 def existed(anchor: Json) -> bool:
     """Whether anything was at the path when the anchor was taken."""
-    return "hash" in anchor or "sample" in anchor
+    return "hash" in anchor or "sample" in anchor or "modified" in anchor
+
+
+def version(anchor: Json) -> Any:
+    """What tells the state of its files from another."""
+    return anchor.get("hash") or anchor.get("modified")
+
+
+def _ignored(ws: Workspace, files: list[str]) -> set[str]:
+    """All of them, if git cannot say."""
+    try:
+        return git.Repo(ws.project).ignored(files) if files and ws.project.git_dir else set()
+    except git.GitError:
+        return set(files)
 
 
 def _prose(content: Json) -> str:
@@ -105,17 +121,25 @@ def _prose(content: Json) -> str:
     return prose
 
 
-def _anchor(ws: Workspace, pattern: str, prose: str, by_definition: bool) -> Json:
+def _anchor(ws: Workspace, pattern: str, prose: str, in_detail: bool) -> Json:
     root = ws.project.root
     found = tree.contents(root, pattern)
     anchor: Json = {"path": pattern}
     if not found.files:
         return anchor
+    # A hash would let anyone who reads the log test guesses at a password in the file.
+    ignored = _ignored(ws, found.files) if in_detail else set()
+    if ignored.issuperset(found.files):
+        anchor["modified"] = tree.modified(root, found.files)
+        sources = {file: tree.read(root, file) or b"" for file in found.files if found.hash}
+        return anchor | {"definitions": []} | _identifiers(sources, prose, [])
+    if ignored:
+        found = tree.contents(root, pattern, ignored)
     if found.files != [pattern]:
         anchor["sample"] = found.files[0]
     files = found.files if found.hash else _files_naming(ws, pattern, _code_words(prose))
     sources = {file: tree.read(root, file) or b"" for file in files}
-    anchor["definitions"] = _definitions(ws, pattern, sources, prose) if by_definition else []
+    anchor["definitions"] = _definitions(ws, pattern, sources, prose) if in_detail else []
     if found.hash:
         anchor["hash"] = found.hash
         anchor |= _identifiers(sources, prose, anchor["definitions"])
@@ -126,10 +150,9 @@ def _files_naming(ws: Workspace, pattern: str, names: list[str]) -> list[str]:
     """In a folder that is too large to read, the files that have any of these words."""
     if not names or not ws.project.git_dir or not ws.caller.allow_slow_work:
         return []
-    words = [part for name in names[:_MAX_IDENTIFIERS] for part in ("-e", name)]
     folder = paths.fixed_prefix(pattern) or "."
     with suppress(git.GitError):
-        found = History(ws).names("grep", "-lzwF", "--untracked", *words, "--", folder)
+        found = git.Repo(ws.project).holding(names[:_MAX_IDENTIFIERS], folder, words=True)
         files = [file for file in found if language_of(file) and paths.covers(pattern, file)]
         return files if len(files) <= _MAX_SEARCHED_FILES else []
     return []
@@ -225,8 +248,7 @@ def sources_at_save(history: History, anchor: Json, commit: str | None) -> dict[
     if not commit or not history.has_commit(commit):
         return None
     folder = paths.fixed_prefix(path) or "."
-    listing = history.names("ls-tree", "-r", "-z", "--name-only", commit, "--", folder)
-    files = [file for file in listing if paths.covers(path, file)]
+    files = [file for file in history.tree(commit, [folder]) if paths.covers(path, file)]
     if len(files) > _MAX_SEARCHED_FILES:
         named = {each.get("file") for each in _well_formed(anchor.get("definitions"))}
         files = [file for file in files if file in named]

@@ -2,13 +2,22 @@
 
 from contextlib import suppress
 
-from pm_memory.freshness import imported, revisions
-from pm_memory.freshness.history import History
-from pm_memory.git import GitError
+from pm_memory.freshness import imported
+from pm_memory.freshness.history import History, revisions
+from pm_memory.git import GitError, refs
 from pm_memory.model import Json, Record
 from pm_memory.store.branches import sources, view, work
-from pm_memory.store.branches.presence import presence
+from pm_memory.store.branches.presence import Presence, presence
 from pm_memory.store.workspace import Workspace
+
+# What follows the name of a branch whose work is not here.
+_WORDS: dict[Presence, str] = {
+    "reverted": "whose work was reverted",
+    "unknown": "which may not be merged here",
+    "unasked": "which may not be merged here",
+    "absent": "whose work was not found here",
+    "elsewhere": "which is not merged here",
+}
 
 
 def work_of_a_save(ws: Workspace, files: list[str], *, supersedes: bool) -> Json | None:
@@ -22,8 +31,8 @@ def work_of_a_save(ws: Workspace, files: list[str], *, supersedes: bool) -> Json
     return None
 
 
-def unmerged_branch(history: History, record: Record, *, is_outdated: bool) -> str | None:
-    """The branch that a memory was saved on, if this checkout lacks that work."""
+def unmerged(history: History, record: Record, *, is_outdated: bool) -> Presence | None:
+    """Why this checkout lacks the work of the branch that a memory was saved on, if it does."""
     ws, branch = history.ws, record.source.get("branch")
     if not branch or branch == history.head.branch:
         return None
@@ -36,37 +45,45 @@ def unmerged_branch(history: History, record: Record, *, is_outdated: bool) -> s
         described, noted = work.from_json(record.source), None
     if not described:
         return None
-    if branch in work.trunk_names(ws.project):
+    if branch in refs.trunk_names(ws.project):
         # The trunk's memories are everyone's. That it is ahead only explains a difference.
-        is_ahead = is_outdated and presence(ws, described._replace(is_committed=True)) != "here"
-        return str(branch) if is_ahead else None
+        if not is_outdated:
+            return None
+        found = presence(ws, described._replace(is_committed=True))
+        return None if found in ("here", "unasked") else "elsewhere"
     found = presence(ws, described)
     if found in ("elsewhere", "absent"):
-        return str(branch)
+        return "elsewhere"
     # Beside the memory that it replaces, it needs its label even when nothing can be told.
     is_rival = isinstance(noted, dict) and noted.get("supersedes") is True
-    return str(branch) if is_rival and found != "here" else None
+    return found if found == "reverted" or (is_rival and found != "here") else None
+
+
+def saved_on(record: Record, found: Presence) -> str:
+    return f"saved on branch {record.source['branch']}, {_WORDS[found]}"
 
 
 def before_unmerged_revisions(
     history: History, record: Record, *, is_outdated: bool
 ) -> Record | None:
     """The memory as it was before a branch revised it, if that branch's work is not here."""
-    newest, *earlier = revisions.newest_first(history.ws, record) or [record]
-    if not earlier or not unmerged_branch(history, newest, is_outdated=is_outdated):
+    newest, *earlier = revisions(history.ws, record) or [record]
+    if not earlier or not unmerged(history, newest, is_outdated=is_outdated):
         return None
     for revision in earlier:
-        if not unmerged_branch(history, revision, is_outdated=is_outdated):
+        if not unmerged(history, revision, is_outdated=is_outdated):
             return revision
     return None
 
 
 def has_not_arrived(history: History, record: Record) -> bool:
     """Whether a rule was imported from work that is still on its way to this checkout."""
+    if not imported.was_ever_said_here(history, record):
+        return True
     branch, described = record.source.get("branch"), work.from_json(record.source)
     if not branch or not described or branch == history.head.branch:
         return False
-    if branch in work.trunk_names(history.ws.project):
+    if branch in refs.trunk_names(history.ws.project):
         return presence(history.ws, described._replace(is_committed=True)) != "here"
     return presence(history.ws, described) in ("elsewhere", "unasked")
 
@@ -77,8 +94,5 @@ def pending_ending(ws: Workspace, record: Record) -> tuple[str, bool]:
     action = f"superseded by {ending['by']}" if ending.get("by") else "retired"
     place = f"branch {ending['branch']}" if ending.get("branch") else "another commit"
     found = {view.presence_of(ws, each) for each in record.endings}
-    if "unknown" in found or "unasked" in found:
-        return f"{action} on {place}, which may not be merged here", "unknown" in found
-    if "absent" in found:
-        return f"{action} on {place}, whose work was not found here", True
-    return f"{action} on {place}, which is not merged here", False
+    words = next(_WORDS[each] for each in _WORDS if each in found or each == "elsewhere")
+    return f"{action} on {place}, {words}", not found.isdisjoint(("reverted", "unknown", "absent"))

@@ -149,11 +149,12 @@ class FreshnessChecker:
         from pm_memory.freshness import branches
 
         remarks = []
-        branch = branches.unmerged_branch(self.history, record, is_outdated=is_outdated)
-        if branch:
-            remarks.append(f"saved on branch {branch}, which is not merged here")
+        found = branches.unmerged(self.history, record, is_outdated=is_outdated)
+        branch = saved_on if found else None
+        if found:
+            remarks.append(branches.saved_on(record, found))
         is_about_code = "command" not in record.content and record.source.get("kind") != "import"
-        if branch and is_outdated and is_about_code:
+        if found and found != "reverted" and is_outdated and is_about_code:
             # No commit here is to blame, and nothing was deleted: that code has not arrived.
             freshness = freshness._replace(detail=_OTHER_CODE, note=_OTHER_CODE)
         needs_decision = False

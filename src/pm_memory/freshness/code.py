@@ -3,14 +3,15 @@
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.freshness import anchors, moves, tree
 from pm_memory.freshness.definitions.languages import language_of
-from pm_memory.freshness.definitions.tracking import Fate, Tracker
-from pm_memory.freshness.findings import Finding
-from pm_memory.freshness.history import UNCOMMITTED, History, where
+from pm_memory.freshness.definitions.tracking import DIFFERENT, Fate, Tracker
+from pm_memory.freshness.findings import Finding, unchecked
+from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, where
 from pm_memory.git import GitError
 from pm_memory.model import Json, Record
 from pm_memory.store import answers
@@ -26,6 +27,8 @@ class Place(NamedTuple):
     anchor: Json
     names: list[str]  # each that it has had, the current one last
     contents: tree.Contents
+    tracker: Tracker
+    left_out: str = ""  # why this checkout is not expected to have it
     deleted_in: str | None = None
     git_failed: bool = False
     fates: tuple[Fate, ...] = ()  # of its definitions, once it has been edited
@@ -40,7 +43,11 @@ class Place(NamedTuple):
             return False
         if not anchors.existed(self.anchor):
             return True
-        return "hash" in self.anchor and self.anchor["hash"] != self.contents.hash
+        return anchors.version(self.anchor) not in (None, self.contents.hash)
+
+    @property
+    def since(self) -> SinceSave:
+        return self.tracker.since
 
 
 class CodeChecker:
@@ -56,50 +63,37 @@ class CodeChecker:
         return [now.get(file, file) for file in record.files]
 
     def places(self, record: Record) -> list[Place]:
-        tracker = self.tracker(record)
         places = []
         for anchor in record.anchors.get("files", ()):
-            place = self._locate(anchor)
-            if place.contents.hash != anchor.get("hash"):
+            since = SinceSave(self.history, record, partial(_version_of, anchor["path"]))
+            place = self._locate(anchor, Tracker(since))
+            if place.contents.hash != anchor.get("hash") and not place.left_out:
                 definitions = anchors.definitions_of(self.history, record, anchor)
-                fates = [
-                    tracker.fate(each, _file_of(each.get("file"), place)) for each in definitions
-                ]
+                fate = place.tracker.fate
+                fates = [fate(each, _file_of(each.get("file"), place)) for each in definitions]
                 place = place._replace(fates=tuple(fates))
                 self._note_arrivals(record, place)
             places.append(place)
         return places
-
-    def tracker(self, record: Record) -> Tracker:
-        return Tracker(self.history, record.anchors.get("commit"))
 
     def findings(self, record: Record) -> list[Finding]:
         places = self.places(record)
         has_definitions = any(place.fates or place.anchor.get("definitions") for place in places)
         findings = [Finding("fresh")]
         for place in places:
+            if place.left_out:
+                findings.append(unchecked(place.path, place.left_out))
+                continue
             findings += _whereabouts(place)
             # A deleted file says it all, unless some of its definitions were saved from it.
             if place.contents.files or any(fate.has_moved for fate in place.fates):
-                findings += self._definitions(record, place.fates)
+                findings += _definitions(place)
             if place.is_edited and not place.fates:
                 findings += _edit(place, has_definitions=has_definitions)
             # While its definitions are the same, nothing else in the file is about this memory.
             is_intact = place.fates and all(fate.verdict == "same" for fate in place.fates)
             if place.is_edited and not is_intact:
                 findings += self._lost_identifiers(place, places)
-        return findings
-
-    def _definitions(self, record: Record, fates: tuple[Fate, ...]) -> list[Finding]:
-        tracker = self.tracker(record)
-        findings = []
-        causes_left = _MAX_CAUSES
-        for fate in sorted(fates, key=lambda fate: fate.verdict not in ("gone", "value gone")):
-            cause = None
-            if causes_left and fate.verdict in ("changed", "value gone", "gone", "imported"):
-                cause = tracker.cause(fate)
-                causes_left -= 1
-            findings.append(_finding(fate, cause))
         return findings
 
     def _lost_identifiers(self, place: Place, places: list[Place]) -> list[Finding]:
@@ -120,6 +114,9 @@ class CodeChecker:
         ]
         findings = []
         for name in lost[:2]:
+            if not place.since.had(name, place.names, partial(tree.mentions, identifier=name)):
+                findings.append(unchecked(place.path))
+                continue
             cause = None
             with suppress(GitError):
                 folders = [paths.fixed_prefix(path) or "." for path in place.names]
@@ -127,13 +124,20 @@ class CodeChecker:
             findings.append(Finding("stale", f"`{name}` is gone from {place.path}{_since(cause)}"))
         return findings
 
-    def _locate(self, anchor: Json) -> Place:
+    def _locate(self, anchor: Json, tracker: Tracker) -> Place:
         pattern = anchor["path"]
-        unmoved = Place(anchor, [pattern], self._read(pattern))
-        if unmoved.contents.files or not anchors.existed(anchor):
+        unmoved = Place(anchor, [pattern], self._contents(anchor, pattern), tracker)
+        if not anchors.existed(anchor) or unmoved.contents.hash == anchor.get("hash"):
+            return unmoved
+        if "modified" in anchor:
+            return self._ignored_place(unmoved)
+        # A folder may be only partly checked out.
+        if not unmoved.contents.files or "sample" in anchor:
+            unmoved = unmoved._replace(left_out=self.history.why_left_out(pattern))
+        if unmoved.contents.files or unmoved.left_out:
             return unmoved
         try:
-            trail = moves.follow(self.history, anchor)
+            trail = moves.follow(self.history, anchor, tracker.since)
         except GitError:
             return unmoved._replace(git_failed=True)
         names = trail.paths
@@ -143,7 +147,27 @@ class CodeChecker:
             with suppress(sqlite3.Error, OSError):
                 move = (paths.fixed_prefix(names[-1]), paths.fixed_prefix(pattern))
                 local(self.ws).execute("INSERT OR IGNORE INTO moves VALUES (?, ?)", move)
-        return Place(anchor, names, self._read(names[-1]), trail.deleted_in)
+        contents = self._contents(anchor, names[-1])
+        left_out = "" if contents.files else self.history.why_left_out(names[-1])
+        return Place(anchor, names, contents, tracker, left_out, trail.deleted_in)
+
+    def _contents(self, anchor: Json, pattern: str) -> tree.Contents:
+        """A folder's hash leaves out what git ignores. Git is asked only if it differs."""
+        contents = self._read(pattern)
+        if "sample" in anchor and contents.hash not in ("", anchor.get("hash")):
+            with suppress(GitError):
+                ignored = self.history.ignored_among(contents.files)
+                return tree.contents(self.root, pattern, ignored) if ignored else contents
+        return contents
+
+    def _ignored_place(self, place: Place) -> Place:
+        """Each checkout has its own such file, so only the one that saved the memory can judge."""
+        if tree.modified(self.root, place.contents.files) == place.anchor["modified"]:
+            return place._replace(anchor={**place.anchor, "hash": place.contents.hash})
+        with suppress(GitError):
+            if place.contents.files and place.since.was_saved_here():
+                return place
+        return place._replace(left_out=IGNORED)
 
     def _note_arrivals(self, record: Record, place: Place) -> None:
         """Tie the memory to each file that one of its definitions has moved to: see tied.py."""
@@ -151,6 +175,11 @@ class CodeChecker:
             known = answers.recall(self.ws, ["arrived in", path]) or []
             if record.id not in known:
                 answers.keep(self.ws, ["arrived in", path], [*known, record.id])
+
+
+def _version_of(path: str, noted: Json) -> Any:
+    found = (anchor for anchor in noted.get("files", ()) if anchor["path"] == path)
+    return next((anchors.version(anchor) or anchor.get("sample") for anchor in found), None)
 
 
 def _pattern_names(pattern: str, sample: str, sample_now: str) -> list[str]:
@@ -188,9 +217,28 @@ def _whereabouts(place: Place) -> list[Finding]:
         return [Finding("changed", f"{path} is missing, {_GIT_SILENT}")]
     if any(fate.has_moved for fate in place.fates):
         return []  # the file was split up, and each definition speaks for itself
+    if not place.since.had("file", [place.anchor.get("sample") or path, *place.names]):
+        return [unchecked(path)]
     if place.deleted_in:
         return [Finding("stale", f"{path} was deleted in {place.deleted_in}")]
     return [Finding("stale", f"{path} is gone")]
+
+
+def _definitions(place: Place) -> list[Finding]:
+    findings = []
+    causes_left = _MAX_CAUSES
+    for fate in sorted(place.fates, key=lambda fate: fate.verdict not in ("gone", "value gone")):
+        cause = None
+        if fate.verdict in DIFFERENT:
+            names = [fate.anchor.get("file", place.anchor["path"]), fate.origin]
+            if not place.tracker.has_evidence(fate, list(dict.fromkeys(names))):
+                findings.append(unchecked(place.path))
+                continue
+            if causes_left:
+                cause = place.tracker.cause(fate)
+                causes_left -= 1
+        findings.append(_finding(fate, cause))
+    return findings
 
 
 def _edit(place: Place, *, has_definitions: bool) -> list[Finding]:
@@ -201,7 +249,16 @@ def _edit(place: Place, *, has_definitions: bool) -> list[Finding]:
     )
     if has_definitions and not is_about_its_code:
         return []
+    # A hook does not ask git about what it will not mention.
+    may_ask = is_about_its_code or place.since.history.ws.caller.allow_slow_work
+    if may_ask and "hash" in place.anchor and not _was_edited_here(place):
+        return [unchecked(place.path)._replace(is_news=is_about_its_code)]
     return [Finding("changed", f"{place.path} edited since", is_news=is_about_its_code)]
+
+
+def _was_edited_here(place: Place) -> bool:
+    now = place.contents.hash
+    return place.since.had(now, place.names, lambda data: tree.blob_hash(data) != now)
 
 
 def _finding(fate: Fate, cause: str | None) -> Finding:

@@ -13,7 +13,7 @@ from pm_memory.store import answers, memories
 from pm_memory.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from pm_memory.freshness.definitions.tracking import Fate
+    from pm_memory.freshness.definitions.tracking import Fate, Tracker
 
 _MAX_CONSIDERED = 50
 _MAX_ASKED = 3
@@ -28,9 +28,11 @@ def just_changed(ws: Workspace, event: Event) -> list[Record]:
             in_conversation = ["asked in", event.session, record.id]
             if len(found) == _MAX_ASKED or answers.recall(ws, in_conversation):
                 continue
-            fates = [fate for place in checker.code.places(record) for fate in place.fates]
             changed = [
-                fate for fate in fates if _is_by_this_edit(checker, record, fate, path, event)
+                fate
+                for place in checker.code.places(record)
+                for fate in place.fates
+                if _is_by_this_edit(place.tracker, fate, path, event)
             ]
             this_change = ["asked of", record.id, record.revision, [fate.hash for fate in changed]]
             if changed and not answers.recall(ws, this_change):
@@ -54,17 +56,15 @@ def _may_name_definitions(record: Record) -> bool:
     return any(anchor.get("definitions", "hash" in anchor) for anchor in anchors)
 
 
-def _is_by_this_edit(
-    checker: FreshnessChecker, record: Record, fate: "Fate", path: str, event: Event
-) -> bool:
+def _is_by_this_edit(tracker: "Tracker", fate: "Fate", path: str, event: Event) -> bool:
     if fate.verdict not in ("changed", "value gone", "gone") or path not in (
         fate.origin,
         fate.path,
     ):
         return False
-    if not _reaches(event.tool, fate, tree.read(checker.root, fate.path) or b""):
+    if not _reaches(event.tool, fate, tree.read(tracker.history.root, fate.path) or b""):
         return False
-    return not checker.code.tracker(record).is_committed(fate)
+    return not tracker.is_committed(fate)
 
 
 def _reaches(edit: ToolCall, fate: "Fate", source: bytes) -> bool:

@@ -6,12 +6,19 @@ from pm_memory.model import Freshness, FreshnessState
 
 _WORST_LAST: tuple[FreshnessState, ...] = ("fresh", "unanchored", "changed", "stale")
 _MAX_REASONS = 3
+CANNOT_BE_CHECKED = "cannot be checked here"
 
 
 class Finding(NamedTuple):
     state: FreshnessState
     text: str = ""
     is_news: bool = True  # whether it is worth an agent's tokens
+
+
+def unchecked(path: str, reason: str = "") -> Finding:
+    """Without a reason, the checkout is behind or elsewhere, which an agent should know."""
+    why = reason or "this checkout lacks the version that the memory saw"
+    return Finding("unanchored", f"{path} {CANNOT_BE_CHECKED}: {why}", is_news=not reason)
 
 
 def combined(findings: list[Finding]) -> Freshness:

@@ -1,125 +1,207 @@
-"""Reading a repository's history. Every method raises `GitError` when git gives no answer."""
+"""What a checkout's history says about a memory. A method raises `GitError` if git fails."""
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
 
 from pm_memory import git
-from pm_memory.model import clip
-from pm_memory.store import answers
+from pm_memory.base import paths
+from pm_memory.model import Json, Record, clip
+from pm_memory.store import answers, oplog, state
+from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
 
 T = TypeVar("T")
 UNCOMMITTED = "an uncommitted change"
-_MAX_EDITS = 100
+IGNORED = "git ignores it"
 _MAX_SUBJECT = 72
+_MAX_FILES = 30  # of one version of a folder
 
 
-class Edit(NamedTuple):
-    """One commit's change to one file. A blob is empty where the file did not exist."""
-
-    commit: str
-    old_blob: str
-    new_blob: str
-
-
-class History:
+class History(git.Repo):
     def __init__(self, ws: Workspace) -> None:
+        super().__init__(ws.project)
         self.ws = ws
-        self.root = ws.project.root
-        self.head = git.head(ws.project)
-        self._outputs: dict[tuple[str, ...], str | None] = {}
+
+    def deadline(self) -> AbstractContextManager[None]:
+        return answers.asking_git(self.ws)
 
     def remembered(self, question: list[Any], work: Callable[[], T]) -> T:
         """An answer that holds for as long as the same commit is checked out."""
-        return answers.remembered(self.ws, [self.head.commit, *question], work)
+        return answers.remembered(self.ws, [self.head.commit, self.cut_off, *question], work)
 
-    def lookup(self, *args: str) -> str | None:
-        """A command's output, or None if it exits with 1 to say that it found nothing."""
-        if args not in self._outputs:
-            with answers.asking_git(self.ws):
-                self._outputs[args] = git.lookup(self.root, "--literal-pathspecs", *args)
-        return self._outputs[args]
+    def includes(self, commit: str) -> bool:
+        """Whether the checked-out commit is that one, or comes after it."""
+        head = self.head.commit
+        if not head or commit == head:
+            return commit == head
+        return self.remembered(["includes", commit], lambda: self.is_ancestor(commit, head))
 
-    def names(self, *args: str) -> list[str]:
-        """The fields of a command that was given `-z`."""
-        return list(filter(None, (self.lookup(*args) or "").split("\0")))
+    def ignored_among(self, files: list[str]) -> list[str]:
+        if not self.project.git_dir:
+            return []
+        return self.remembered(["ignored", files], lambda: sorted(self.ignored(files)))
 
-    def has_commit(self, commit: str | None) -> bool:
-        if not commit or not re.fullmatch("[0-9a-f]{7,64}", commit):
-            return False
-        return self.lookup("rev-parse", "-q", "--verify", f"{commit}^{{commit}}") is not None
-
-    def has_blob(self, blob: str) -> bool:
-        return (
-            bool(re.fullmatch("[0-9a-f]{40}", blob)) and self.lookup("cat-file", "-e", blob) == ""
-        )
-
-    def uncommitted_files(self) -> list[str]:
-        changes = self.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        return [change[3:] for change in changes]
-
-    def files_at(self, commit: str, paths: list[str]) -> dict[str, bytes]:
-        """Those of the files that the commit has."""
-        ids = {}
-        for line in self.names("ls-tree", "-z", commit, "--", *paths) if paths else ():
-            about, _, path = line.partition("\t")
-            _, type, id = about.split()
-            if type == "blob":
-                ids[path] = id
-        blobs = self.blobs(ids.values())
-        return {path: blobs[id] for path, id in ids.items()}
-
-    def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        """Their contents with LF line endings, as `tree.read` gives a file's."""
-        wanted = list(dict.fromkeys(filter(None, ids)))
-        if not wanted:
-            return {}
-        with answers.asking_git(self.ws):
-            request = "".join(f"{id}\n" for id in wanted).encode()
-            output = git.read_bytes(self.root, "cat-file", "--batch", stdin=request)
-        found, position = {}, 0
-        for id in wanted:
-            start = output.index(b"\n", position) + 1
-            size = output[position:start].split()[-1]
-            if not size.isdigit():
-                raise git.GitError("GIT_FAILED", "this clone lacks an earlier version of a file.")
-            found[id] = output[start : start + int(size)].replace(b"\r\n", b"\n")
-            position = start + int(size) + 1
-        return found
-
-    def edits(self, path: str, since: str | None) -> list[Edit]:
-        """The commits that changed a file, under any of its names, newest first."""
-        commits = f"{since}..HEAD" if self.has_commit(since) else "HEAD"
-        options = ("--follow", "--raw", "--no-abbrev", "--no-show-signature", "--format=%H")
-        log = self.lookup("log", f"-{_MAX_EDITS}", *options, commits, "--", path) or ""
-        found = re.findall(r"^(\w+)\n+:\d+ \d+ (\w+) (\w+) ", log, re.M)
-        return [Edit(commit, _blob_id(old), _blob_id(new)) for commit, old, new in found]
+    def why_left_out(self, pattern: str) -> str:
+        """Why a file or folder is not expected in this checkout. Empty if it is."""
+        path = paths.fixed_prefix(pattern) or "."
+        with suppress(git.GitError):
+            if self.is_outside_sparse_checkout(path):
+                return "it is outside the sparse checkout"
+            if self.is_in_absent_submodule(path):
+                return "its submodule is not checked out"
+            if not (self.root / path).exists() and self.ignored_among([path]):
+                return IGNORED
+        return ""
 
     def describe(self, commit: str) -> str:
         """As in `commit 25cb809 (Round refunds down)`."""
-        from pm_memory.redact.scrub import redact
+        from pm_memory.redact.scrub import redact  # slow to load, and most hooks need none
 
-        line = self.lookup("log", "-1", "--no-show-signature", "--format=%h %s", commit, "--") or ""
-        short, _, subject = line.partition(" ")
+        short, subject = self.summary(commit)
         printable = "".join(filter(str.isprintable, subject))
         return f"commit {short} ({clip(redact(printable, block=False).text, _MAX_SUBJECT)})"
 
-    def removal(self, identifier: str, paths: list[str]) -> str | None:
+    def removal(self, identifier: str, under: list[str]) -> str | None:
         """What took a word out of these files."""
 
         def find() -> str | None:
-            at_head = self.lookup("grep", "-qwF", "-e", identifier, "HEAD", "--", *paths) == ""
-            if at_head and self.lookup("status", "--porcelain", "--", *paths):
+            at_head = self.committed_with_word(identifier, under, any_case=False)
+            if at_head and self.uncommitted(under):
                 return UNCOMMITTED
-            word = f"-S(^|[^A-Za-z0-9_]){identifier}([^A-Za-z0-9_]|$)"
-            options = ("-1", "-M", "--no-show-signature", "--format=%h", "--pickaxe-regex")
-            commit = self.lookup("log", *options, word, "--", *paths)
+            commit = self.last_change_of_word(identifier, under)
             return f"commit {commit}" if commit else None
 
         if not self.head.commit or not re.fullmatch(r"\w+", identifier):
             return None
-        return self.remembered(["removal", identifier, paths], find)
+        return self.remembered(["removal", identifier, under], find)
+
+
+class SinceSave:
+    """What this checkout has held since a memory saw something in the code.
+
+    A memory is out of date only where the checkout had what it saw. A teammate's checkout may be
+    behind, shallow or on another branch, and then a difference proves nothing.
+    """
+
+    def __init__(self, history: History, record: Record, seen: Callable[[Json], Any]) -> None:
+        """`seen` picks what is in question from a memory's anchors."""
+        self.history = history
+        self._record = record
+        self._seen = seen
+        self._saved_at_commit: str | None = record.anchors.get("commit")
+        self._noted = seen(record.anchors)
+        self.key = [record.id, self._saved_at_commit, self._noted]
+
+    @cached_property
+    def _save(self) -> Op | None:
+        """The operation that noted it. Later edits carry it along without looking."""
+        found = None
+        for op in reversed(_anchoring(self.history.ws, self._record)):
+            if self._seen((op.payload or {})["anchors"]) == self._noted:
+                found = op
+            elif found:
+                break
+        return found
+
+    @cached_property
+    def time(self) -> float:
+        stamp = self._record.updated_at
+        if self._save and self._save.payload:
+            stamp = self._save.payload["at"]
+        with suppress(ValueError):
+            return datetime.fromisoformat(stamp).timestamp()
+        return 0
+
+    @cached_property
+    def commit(self) -> str | None:
+        """That of the save. If this clone lacks it, what the branch here stood at just before."""
+        if self.history.has_commit(self._saved_at_commit):
+            return self._saved_at_commit
+        return self.history.commit_before(self.time - 1) if self.history.head.commit else None
+
+    def has_its_commit(self) -> bool:
+        return not self._saved_at_commit or self.history.includes(self._saved_at_commit)
+
+    def was_saved_here(self) -> bool:
+        """In this clone and on this branch, which has only gone forward since."""
+        ws, save = self.history.ws, self._save
+        if not save or save.node != ws.store_for(self._record.visibility).meta("node"):
+            return False
+        branch = (save.payload or {}).get("source", {}).get("branch")
+        return branch == self.history.head.branch and self.has_its_commit()
+
+    def had(
+        self, question: Any, names: list[str], holds: Callable[[bytes], bool] | None = None
+    ) -> bool:
+        """Whether one of these files or globs had a version that `holds`, or any version at all.
+
+        `question` names what `holds` looks for. False if git cannot say.
+        """
+
+        def search() -> bool:
+            for ids in self._versions(names):
+                if holds is None:
+                    found = any(ids)
+                else:
+                    # A partial clone can tell the very version that it saw, and no other.
+                    found = self._noted in ids or self._any(ids, holds)
+                if found:
+                    return True
+            return False
+
+        history = self.history
+        with suppress(git.GitError):
+            if self.was_saved_here():
+                return True
+            asked = ["had", self.key, question, names, history.ws.caller.allow_slow_work]
+            return bool(history.head.commit) and history.remembered(asked, search)
+        return False
+
+    def _any(self, ids: list[str], holds: Callable[[bytes], bool]) -> bool:
+        versions = self.history.blobs(ids)
+        return any(holds(versions.get(id, b"")) for id in dict.fromkeys(ids))
+
+    def _versions(self, names: list[str]) -> Iterator[list[str]]:
+        """Their blobs, the likeliest and cheapest first. An empty id stands for no file."""
+        history = self.history
+        commits = ["HEAD"]
+        if self.commit and history.includes(self.commit):
+            commits.insert(0, self.commit)
+        for commit in commits:
+            for name in names:
+                tree = history.tree(commit, [paths.fixed_prefix(name) or "."])
+                yield [id for path, id in tree.items() if paths.covers(name, path)][:_MAX_FILES]
+        for name in names:
+            edits = history.edits(paths.fixed_prefix(name) or ".", self.commit)
+            yield [blob for edit in edits for blob in (edit.old_blob, edit.new_blob)]
+
+
+def revisions(ws: Workspace, record: Record) -> list[Record]:
+    """The memory after each save, edit and confirmation, with its source, newest first."""
+    found: list[Record] = []
+    for op in _anchoring(ws, record):
+        data = op.payload or {}
+        source = {**data.get("source", {}), "author": op.author}
+        if "content" in data:
+            before = record._replace(content=data["content"], updated_at=data["at"])
+        elif found:
+            before = found[-1]
+        else:
+            continue
+        found.append(before._replace(anchors=data["anchors"], source=source))
+    return found[::-1]
+
+
+def _anchoring(ws: Workspace, record: Record) -> list[Op]:
+    """The operations that set a memory's anchors, in order."""
+    db = ws.store_for(record.visibility)
+    ops = sorted(oplog.about(db, state.known_as(db, [record.id])), key=lambda op: op.order)
+    ours = (op for op in ops if op.kind == "memory" and op.version == 1)
+    return [op for op in ours if "anchors" in (op.payload or {})]
 
 
 def where(cause: str | None) -> str:
@@ -127,7 +209,3 @@ def where(cause: str | None) -> str:
     if cause == UNCOMMITTED:
         return " (not committed)"
     return f" in {cause}" if cause else ""
-
-
-def _blob_id(id: str) -> str:
-    return id if id.strip("0") else ""

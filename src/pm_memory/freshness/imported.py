@@ -4,8 +4,7 @@ import os
 import re
 from contextlib import suppress
 
-from pm_memory.freshness import revisions
-from pm_memory.freshness.history import History
+from pm_memory.freshness.history import History, SinceSave, revisions
 from pm_memory.git import GitError
 from pm_memory.model import Json, Record, source_path
 from pm_memory.store import answers
@@ -60,9 +59,25 @@ def is_dropped(history: History, record: Record) -> bool:
     return link is not None and sources.still_says(history.ws, link) is False
 
 
+def was_ever_said_here(history: History, record: Record) -> bool:
+    """Whether this checkout's file has held the rule. A teammate's may not have reached it yet."""
+    link = link_of(history, record)
+    if not link:
+        return True
+
+    def holds(data: bytes) -> bool:
+        from pm_memory.text import quotes
+
+        said = {each.hash for each in quotes.sentences(sources.text_of(data))}
+        return said.issuperset(link.sentences)
+
+    since = SinceSave(history, record, lambda anchors: anchors.get("link"))
+    return since.had(link, list(dict.fromkeys([record.source["path"], link.path])), holds)
+
+
 def earlier_wording(history: History, record: Record) -> Record | None:
     """The revision that this checkout's file says, where another branch has reworded the rule."""
-    for earlier in revisions.newest_first(history.ws, record):
+    for earlier in revisions(history.ws, record):
         is_from_the_file = source_path(earlier.source) == record.source["path"]
         if is_from_the_file and not is_dropped(history, earlier):
             return earlier

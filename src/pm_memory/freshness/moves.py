@@ -1,11 +1,11 @@
 """Where a file went when it is no longer at the path that a memory names."""
 
-import re
+import os
 from typing import NamedTuple
 
 from pm_memory.freshness import tree
 from pm_memory.freshness.definitions.languages import is_test
-from pm_memory.freshness.history import UNCOMMITTED, History
+from pm_memory.freshness.history import UNCOMMITTED, History, SinceSave
 from pm_memory.model import Json
 
 _MAX_MOVES = 20
@@ -13,6 +13,7 @@ _MAX_NAMESAKES = 50
 _MAX_UNTRACKED = 500
 _SHARED_LINES = 0.6  # a new file with this much of the old one is the old one
 _LONG_NAME = 8  # `main` or `Config` is defined in many files, so a shorter name proves nothing
+_CLOCK_LAG = 0.005  # seconds
 _EMPTY = tree.blob_hash(b"")
 
 
@@ -21,32 +22,26 @@ class Trail(NamedTuple):
     deleted_in: str | None = None  # if git knows
 
 
-def follow(history: History, anchor: Json) -> Trail:
-    """Raises `GitError` when git cannot say."""
+def follow(history: History, anchor: Json, since: SinceSave | None = None) -> Trail:
+    """Raises `GitError` when git cannot say. An anchor with a hash needs `since`."""
     path = anchor.get("sample") or anchor["path"]
     if not history.head.commit:
         return Trail([path])
-    search = _Search(history, anchor)
-    question = ["follow", path, anchor.get("hash"), anchor.get("identifiers")]
+    search = _Search(history, anchor, since)
+    question = ["trail", path, since and since.key, anchor.get("identifiers")]
     trail = Trail(*history.remembered(question, lambda: search.through_commits(path)))
     last = trail.paths[-1]
     if trail.deleted_in == UNCOMMITTED and tree.read(history.root, last) is None:
         moved = search.in_working_tree(last)
         if moved:
             return Trail([*trail.paths, moved])
-        if _is_shallow(history) and not history.lookup("ls-tree", "HEAD", "--", last):
-            return Trail(trail.paths)  # it may have gone in a commit that this clone lacks
     return trail
 
 
-def _is_shallow(history: History) -> bool:
-    folder = history.ws.project.common_dir
-    return folder is not None and (folder / "shallow").exists()
-
-
 class _Search:
-    def __init__(self, history: History, anchor: Json) -> None:
+    def __init__(self, history: History, anchor: Json, since: SinceSave | None) -> None:
         self.history = history
+        self.since = since
         self.root = history.root
         self.hash: str = anchor.get("hash", "")
         self.identifiers: list[str] = anchor.get("identifiers", [])
@@ -55,38 +50,36 @@ class _Search:
         paths = [path]
         while len(paths) < _MAX_MOVES:
             last = paths[-1]
-            if self.history.lookup("ls-tree", "HEAD", "--", last):
+            if self.history.tree("HEAD", [last]):
                 return Trail(paths, UNCOMMITTED)
-            deletions = ("--no-renames", "--no-show-signature", "--diff-filter=D", "--format=%h")
-            commit = self.history.lookup("log", "-1", *deletions, "--", last)
+            commit = self.history.deletion(last, self.since.commit if self.since else None)
             moved = self._renamed(last, f"{commit}^", commit) if commit else None
-            moved = moved or self._with_same_hash() or self._namesake(last)
+            moved = moved or self._copy(last)
             if not moved:
                 return Trail(paths, f"commit {commit}" if commit else UNCOMMITTED)
             paths.append(moved)
         return Trail(paths)
 
     def in_working_tree(self, path: str) -> str | None:
-        untracked = self.history.names("ls-files", "-z", "--others", "--exclude-standard")
-        return self._renamed(path, "HEAD") or self._lookalike(path, untracked[:_MAX_UNTRACKED])
+        new = list(filter(self._came_after_the_save, self.history.untracked()[:_MAX_UNTRACKED]))
+        return self._renamed(path, "HEAD") or self._lookalike(path, new)
+
+    def _came_after_the_save(self, file: str) -> bool:
+        """Moving a file sets its `ctime`, except on Windows. A file's clock may lag a little."""
+        try:
+            changed = os.lstat(self.root / file).st_ctime
+        except OSError:
+            return False
+        return not self.since or os.name == "nt" or changed > self.since.time - _CLOCK_LAG
 
     def _renamed(self, path: str, *between: str) -> str | None:
-        # Exact renames come first: they need no old contents, which a partial clone lacks.
-        added: list[str] = []
-        for likeness in ("-M100%", "-M"):
-            fields = iter(
-                self.history.names("diff", likeness, "-l0", "-z", "--name-status", *between)
-            )
-            added = []
-            for status in fields:
-                name = next(fields)
-                if status.startswith("R"):
-                    new_name = next(fields)
-                    if name == path and (status == "R100" or _may_move(path, new_name)):
-                        return new_name
-                elif status == "A":
-                    added.append(name)
-        return self._lookalike(path, added)
+        exact = self.history.renames(*between, exact=True)
+        if path in exact.moved:
+            return exact.moved[path]
+        likely = self.history.renames(*between, exact=False)
+        if path in likely.moved and _may_move(path, likely.moved[path]):
+            return likely.moved[path]
+        return self._lookalike(path, likely.added)
 
     def _lookalike(self, path: str, new_files: list[str]) -> str | None:
         """A new file that git did not pair with the old: edited too much, or not yet added."""
@@ -115,12 +108,15 @@ class _Search:
             return False
         return all(tree.mentions(data, name, in_code=True) for name in self.identifiers)
 
-    def _namesake(self, path: str) -> str | None:
+    def _copy(self, path: str) -> str | None:
         """A file that was copied in one commit, and whose old self was deleted in a later one."""
+        new_files = self._added_since_the_save(path)
+        for file, blob in new_files.items():
+            if blob == self.hash != _EMPTY:
+                return file
         if not any(len(name) >= _LONG_NAME for name in self.identifiers):
             return None
-        listing = self.history.names("ls-tree", "-r", "-z", "--name-only", "HEAD")
-        files = [file for file in listing if _name(file) == _name(path) and _may_move(path, file)]
+        files = [file for file in new_files if _name(file) == _name(path) and _may_move(path, file)]
         found = [
             file
             for file in files[:_MAX_NAMESAKES]
@@ -128,12 +124,18 @@ class _Search:
         ]
         return found[0] if len(found) == 1 else None
 
-    def _with_same_hash(self) -> str | None:
-        if self.hash in ("", _EMPTY):
-            return None
-        listing = self.history.lookup("ls-tree", "-r", "-z", "HEAD") or ""
-        found = re.search(f" {re.escape(self.hash)}\t([^\0]+)", listing)
-        return found[1] if found else None
+    def _added_since_the_save(self, path: str) -> dict[str, str]:
+        """With their blobs. A twin that was there all along is no new home."""
+        if not self.since:
+            return {}
+        history, start = self.history, self.since.commit
+        if not start or not history.tree(start, [path]):  # it was not committed yet
+            edits = history.edits(path, start)
+            if not edits:
+                return {}
+            start = edits[-1].commit
+        before = history.tree(start)
+        return {file: blob for file, blob in history.tree("HEAD").items() if file not in before}
 
 
 def _may_move(old: str, new: str) -> bool:

@@ -64,16 +64,18 @@ def _moved_into(ws: Workspace, folder: str) -> list[str]:
 
 
 def _earlier_names(ws: Workspace, path: str) -> list[str]:
-    names = []
+    root = ws.project.root
+    data = tree.read(root, path)
+    if data:  # it may have just been moved here, or be a twin of a file that was deleted
+        query = "SELECT pattern, min(id) FROM memory_files WHERE hash = ? GROUP BY 1 LIMIT 20"
+        rows = ws.store.execute(query, (tree.blob_hash(data),)).fetchall()
+        _follow(ws, [id for name, id in rows if not exists(root / name)])
     with suppress(sqlite3.Error, OSError):
         query = f"SELECT new, old FROM moves WHERE new IN {LIST}"
         moves = local(ws).execute(query, (listed(paths.prefixes(path)),))
         names = [old + path[len(new) :] for new, old in moves]
-    data = tree.read(ws.project.root, path)
-    if data:
-        query = "SELECT DISTINCT pattern FROM memory_files WHERE hash = ? LIMIT 20"
-        names += ws.store.column(query, tree.blob_hash(data))
-    return [name for name in names if not exists(ws.project.root / name)]
+        return [name for name in names if not exists(root / name)]
+    return []
 
 
 def notice_moves(ws: Workspace) -> None:
@@ -92,6 +94,11 @@ def notice_moves(ws: Workspace) -> None:
         for id, path, hash in ws.store.execute(query).fetchall():
             if len(ids) < _MAX_FOLLOWED and tree.blob_hash(tree.read(root, path) or b"") != hash:
                 ids.append(id)
+    _follow(ws, ids)
+
+
+def _follow(ws: Workspace, ids: list[str]) -> None:
+    """Checking a memory notes where its files and definitions have gone."""
     if not ids:
         return
     from pm_memory.freshness.check import FreshnessChecker

@@ -4,6 +4,8 @@ import hashlib
 import os
 import re
 import stat
+from collections.abc import Collection
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -44,15 +46,28 @@ def mentions(data: bytes, identifier: str, *, in_code: bool = False) -> bool:
     return re.search(word, re.sub(_NOT_CODE, b" ", data)) is not None
 
 
-def contents(root: Path, pattern: str) -> Contents:
+def contents(root: Path, pattern: str, without: Collection[str] = ()) -> Contents:
+    """`without` holds files of a folder that do not count."""
     data = read(root, pattern)
     if data is not None:
         return Contents([pattern], blob_hash(data))
     files, complete = _members(root, pattern)
-    if not files or not complete:
+    if not complete:
+        return Contents([file for file in files if file not in without] or files)
+    files = [file for file in files if file not in without]
+    if not files:
         return Contents(files)
     hashes = [blob_hash(read(root, file) or b"") for file in files]
     return Contents(files, hashlib.sha1(" ".join(sorted(hashes)).encode()).hexdigest())
+
+
+def modified(root: Path, files: list[str]) -> int:
+    """When the last of them was written, in microseconds."""
+    times = [0]
+    for file in files:
+        with suppress(OSError):
+            times.append(os.stat(root / file).st_mtime_ns // 1000)
+    return max(times)
 
 
 def read(root: Path, path: str) -> bytes | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.capture.inbox import new_candidate
+from pm_memory.git import commits
 from pm_memory.model import clip
 from pm_memory.store.inbox import Candidate
 
@@ -82,7 +83,7 @@ def candidates(project: Project) -> list[Candidate]:
     if not git.head(project).commit:
         return []
     shortlist = sorted(_lessons(project), reverse=True)[:_SHORTLIST]
-    files = _changed_files(project, [lesson.commit for lesson in shortlist])
+    files = commits.files_of(project, [lesson.commit for lesson in shortlist])
     chosen: list[Candidate] = []
     per_file: Counter[str] = Counter()
     for lesson in shortlist:
@@ -97,13 +98,11 @@ def candidates(project: Project) -> list[Candidate]:
 
 
 def _lessons(project: Project) -> list[_Lesson]:
-    options = ("--no-merges", "--no-show-signature", "--encoding=UTF-8", "-z", f"-n{MAX_COMMITS}")
-    entries = git.read(project.root, "log", *options, "--format=%H%n%an%n%s%n%b").split("\0")
+    entries = commits.log(project, MAX_COMMITS)
     lessons = []
-    for age, entry in enumerate(filter(None, entries)):
-        commit, author, subject, body = entry.split("\n", 3)
-        lesson = _lesson(commit, subject, body[:_MAX_MESSAGE])
-        if lesson and not author.startswith(("dependabot", "renovate")):
+    for age, commit in enumerate(entries):
+        lesson = _lesson(commit.id, commit.subject, commit.body[:_MAX_MESSAGE])
+        if lesson and not commit.author.startswith(("dependabot", "renovate")):
             bonus = _NEWEST_BONUS * (1 - age / len(entries))
             lessons.append(lesson._replace(score=lesson.score + bonus))
     return lessons
@@ -157,21 +156,6 @@ def _reason(body: str) -> str:
 def _weight(text: str) -> float:
     start = text[:_MAX_REASON].lower()
     return sum(weight for words, weight in _LESSON_WORDS.items() if re.search(words, start))
-
-
-def _changed_files(project: Project, commits: list[str]) -> dict[str, list[str]]:
-    if not commits:
-        return {}
-    arguments = ("diff-tree", "--stdin", "-r", "--root", "--no-renames", "--name-only", "-z")
-    listing = git.read(project.root, *arguments, stdin="\n".join([*commits, ""]).encode())
-    files: dict[str, list[str]] = {commit: [] for commit in commits}
-    current: list[str] = []
-    for name in filter(None, listing.split("\0")):
-        if name in files:
-            current = files[name]
-        else:
-            current.append(name)
-    return files
 
 
 def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from pm_memory.clients.agents_file import hidden_by_pm
 from pm_memory.clients.base import Client
 from pm_memory.clients.catalog import all_clients, client_named
 from pm_memory.clients.launch import on_path
+from pm_memory.git.remote import refs_of_origin
 from pm_memory.install.plan import label
 from pm_memory.install.planning import init_registration
 from pm_memory.install.registrations import Registration, registered
@@ -85,16 +86,20 @@ def _sharing_notes(place: Registration) -> list[str]:
     project, name = place.project, label(place.path, place.within)
     if project.common_dir is None:
         return []
-    problem = git.problem(project)
-    if problem:
+    repo = git.Repo(project)
+    try:
+        git.require_working(project)
+        is_ignored = repo.ignored([name])
+        is_committed = repo.head.commit and repo.tree("HEAD", [name])
+    except git.GitError as problem:
         return [f"pm cannot ask git about this repository: {problem.message}"]
-    if git.ask(project.root, "check-ignore", "--", name):
+    if is_ignored:
         return [
             f"Git ignores {name}, so teammates and other worktrees get pm's instructions and no "
             f"tools. Run `git add -f {name}`, or have each person run "
             f"`pm install --target {place.client.name} --scope user`."
         ]
-    if git.ask(project.root, "cat-file", "-e", f"HEAD:{name}") is None:
+    if not is_committed:
         return ["Commit the new files: teammates and other worktrees get the tools from them."]
     return []
 
@@ -127,7 +132,9 @@ def _memory_offers(project: Project) -> list[str]:
         with Workspace.open(project.root, source="cli") as workspace:
             has_synced = bool(workspace.store.meta("last_sync"))
             imported = {row.place for row in ledger.imported(workspace.store)}
-    remotes = (git.ask(project.root, "remote") or "").split()
+    remotes = []
+    with suppress(git.GitError):
+        remotes = git.Repo(project).remotes()
     waiting = not has_synced and _command_for_team_memory(project, remotes)
     if waiting:  # the team has most likely imported already
         return [f"Your team's memory is waiting: run `{waiting}`."]
@@ -153,16 +160,12 @@ def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None
 
     if project.common_dir is None:
         return None
-    tracked = git.ask(project.root, "ls-files", "-z", "--", "*.jsonl") or ""
-    for path in map(PurePosixPath, tracked.split("\0")):
-        if segments.NAME.fullmatch(path.name) and str(path).isprintable():
-            return f"pm sync {quote(f'./{path.parent}')}"
-    if "origin" in remotes:
-        with suppress(git.GitError):
-            unattended = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
-            arguments = ("ls-remote", "origin", git_ref.REF, _SYNC_BRANCH)
-            listing = git.run(project.root, *arguments, env=unattended, timeout=_REMOTE_SECONDS)
-            refs = listing.text.split()
+    with suppress(git.GitError):
+        for path in map(PurePosixPath, git.Repo(project).tracked_matching(["*.jsonl"])):
+            if segments.NAME.fullmatch(path.name) and str(path).isprintable():
+                return f"pm sync {quote(f'./{path.parent}')}"
+        if "origin" in remotes:
+            refs = refs_of_origin(project, [git_ref.REF, _SYNC_BRANCH], _REMOTE_SECONDS)
             if f"refs/heads/{_SYNC_BRANCH}" in refs:
                 return f"pm sync --branch {_SYNC_BRANCH}"
             if git_ref.REF in refs:

@@ -1,6 +1,7 @@
 """What `pm init` puts in Claude Code's personal settings, besides the hooks."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -126,16 +127,21 @@ def _settings_name(project: Project) -> str:
 
 def _is_ignored(project: Project, name: str) -> bool:
     """If git cannot say, the file is listed once more, which does no harm."""
-    asked = ("check-ignore", "-q", "--no-index", "--", name)
-    return all(git.ask(folder, *asked) is not None for folder in settings_folders(project))
+    with suppress(git.GitError):
+        repos = (git.Repo(project._replace(root=folder)) for folder in settings_folders(project))
+        return all(repo.matching_ignore_rules([name]) for repo in repos)
+    return False
 
 
 def settings_notes(project: Project) -> list[str]:
     """What init leaves as the user set it, although it gets in the way."""
     folder, settings = settings_folders(project)[0], _read_settings(project)
     notes = []
-    if project.common_dir and git.ask(folder, "ls-files", "--", LOCAL_SETTINGS):
-        notes.append(f"{LOCAL_SETTINGS} is personal but committed. Run `git rm --cached` on it.")
+    with suppress(git.GitError):
+        if project.common_dir and git.Repo(project._replace(root=folder)).tracked([LOCAL_SETTINGS]):
+            notes.append(
+                f"{LOCAL_SETTINGS} is personal but committed. Run `git rm --cached` on it."
+            )
     if SERVER in items(settings, "disabledMcpjsonServers"):
         notes.append(
             f"pm will not start until it leaves `disabledMcpjsonServers` in {LOCAL_SETTINGS}."

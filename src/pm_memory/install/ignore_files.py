@@ -51,10 +51,14 @@ def _remove(text: str) -> str:
 
 def are_still_needed(project: Project) -> bool:
     """The store outlives an uninstall. Once the lines are committed, teammates' stores do too."""
-    if git.problem(project):
+    repo = git.Repo(project)
+    try:
+        git.require_working(project)
+        committed = repo.files_at("HEAD", [".gitignore"]) if repo.head.commit else {}
+    except git.GitError:
         return True  # nobody can tell, and a line too many does no harm
-    committed = git.ask(project.root, "show", "HEAD:.gitignore")
-    return PRIVATE_COMMENT in (committed or "") or _may_hold_private_text(project)
+    is_committed = PRIVATE_COMMENT.encode() in committed.get(".gitignore", b"")
+    return is_committed or _may_hold_private_text(project)
 
 
 def _may_hold_private_text(project: Project) -> bool:
@@ -92,12 +96,12 @@ def _check_exclude_file(project: Project, exclude: Path) -> Check:
 
 def _check_nothing_is_tracked(project: Project) -> Check:
     name = "no database is in git"
-    patterns = [f"--exclude={pattern}" for pattern in PRIVATE_PATTERNS]
-    tracked = git.ask(project.root, "ls-files", "--cached", "--ignored", *patterns, "--", FOLDER)
-    if tracked is None:
+    try:
+        tracked = git.Repo(project).tracked_matching(PRIVATE_PATTERNS, FOLDER)
+    except git.GitError:
         return Check(name, False, "git could not list its files", "Run `git status` to see why.")
     if not tracked:
         return Check(name, True, "none is tracked")
-    files = " ".join(tracked.splitlines())
+    files = " ".join(tracked)
     fix = f"Run `git rm --cached {files}`. If it was pushed, private memories went with it."
     return Check(name, False, f"git tracks {files}", fix)

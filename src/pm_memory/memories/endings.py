@@ -96,7 +96,7 @@ def _limited(
 def _was_made_on(ws: Workspace, old: Record, checkout: Checkout) -> bool:
     """What a branch both made and ended was never another checkout's rule."""
     item = state.load(ws.store, old.id)
-    if not item or not checkout.branch or source_path(old.source):
+    if not item or not checkout.branch or not checkout.trunk_tips or source_path(old.source):
         return False  # an imported rule may have been in the trunk's file long before
     first = payload(item.first)
     if first.get("source", {}).get("branch") != checkout.branch:

@@ -1,19 +1,18 @@
 """Finding the summary of the work that was last done on this branch, in this worktree."""
 
-import re
 import time
-from pathlib import Path
+from contextlib import suppress
 
 from pm_memory import git
-from pm_memory.base.project import read_git_file
+from pm_memory.git import refs
 from pm_memory.model import Record
 from pm_memory.store import memories
-from pm_memory.store.branches import work
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
 
 KEPT_DAYS = 14
 _CONSIDERED = 20
+_CREATED = "branch: Created from"
 
 
 def find(ws: Workspace, session: str = "") -> Record | None:
@@ -28,26 +27,21 @@ def find(ws: Workspace, session: str = "") -> Record | None:
 
 def _brought_along(ws: Workspace, branch: str | None, since: str) -> Record | None:
     """The summary of work that was still uncommitted when `git checkout -b` made this branch."""
-    if not ws.project.common_dir or not branch:
+    moves = refs.branch_reflog(ws.project, branch) if branch else []
+    if not moves or not moves[0].message.startswith(_CREATED):
         return None
-    moves = read_git_file(ws.project.common_dir / "logs/refs/heads" / branch)
-    created = re.match(r"0+ (\w+) .* (\d+) [-+]\d+\tbranch: Created from", moves)
-    if not created:
-        return None
-    start, created_by = created[1], timestamp(int(created[2]) + 1)  # git keeps whole seconds
+    start, created_by = moves[0].commit, timestamp(moves[0].time + 1)  # git keeps whole seconds
     for record in memories.summaries_at(ws.store, start, since, _CONSIDERED):
         if record.updated_at < created_by and _was_done_here(ws, record):
-            return record if _differ_from(ws.project.root, start, record.files) else None
+            return record if _differ_from(git.Repo(ws.project), start, record.files) else None
     return None
 
 
-def _differ_from(root: Path, commit: str, files: list[str]) -> bool:
+def _differ_from(repo: git.Repo, commit: str, files: list[str]) -> bool:
     """Whether any of the files is new or changed since a commit, be it committed or not."""
-    if not files:
-        return False
-    only = [f":(literal){file}" for file in files]
-    changed = git.ask(root, "diff", "--name-only", commit, "--", *only)
-    return bool(changed or git.ask(root, "ls-files", "-o", "--exclude-standard", "--", *only))
+    with suppress(git.GitError):
+        return bool(files and (repo.changed(commit, under=files) or repo.untracked(files)))
+    return False
 
 
 def is_merged(ws: Workspace) -> bool:
@@ -55,24 +49,23 @@ def is_merged(ws: Workspace) -> bool:
     project, branch = ws.project, git.head(ws.project).branch
     if not project.common_dir or not branch:
         return False
-    trunks = work.trunk_names(project)
+    trunks = refs.trunk_names(project)
     # A branch without commits is "merged" from the start. Only its reflog tells it apart.
-    moves = read_git_file(project.common_dir / "logs/refs/heads" / branch)
-    is_untouched = moves.count("\n") == 0 and "Created from" in moves and "origin/" not in moves
+    moves = [move.message for move in refs.branch_reflog(project, branch)]
+    is_untouched = len(moves) == 1 and _CREATED in moves[0] and "origin/" not in moves[0]
     if branch in trunks or is_untouched:
         return False
-    tips = {tip for name in trunks for tip in work.tips(project, name)}
+    tips = {tip for name in trunks for tip in refs.tips(project, name)}
     try:
-        return any(_has_our_changes(project.root, tip) for tip in tips)
+        return any(_has_our_changes(git.Repo(project), tip) for tip in tips)
     except git.GitError:
         return False
 
 
-def _has_our_changes(root: Path, tip: str) -> bool:
+def _has_our_changes(repo: git.Repo, tip: str) -> bool:
     """After a squash or a rebase the commits are others, so the files are compared."""
-    compare = ("diff", "--name-only", "--no-renames", "-z")
-    ours = set(git.read(root, *compare, f"{tip}...HEAD").split("\0")) - {""}
-    return not ours or not ours & set(git.read(root, *compare, tip, "HEAD").split("\0"))
+    ours = set(repo.changed(f"{tip}...HEAD"))
+    return not ours or ours.isdisjoint(repo.changed(tip, "HEAD"))
 
 
 def _was_done_here(ws: Workspace, record: Record) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
-from pm_memory.freshness.comparison import ChangedDefinition, changed_definitions
+from pm_memory.freshness.review import ChangedDefinition, changed_definitions
 from pm_memory.memories import history
 from pm_memory.memories.seen import revision_in
 from pm_memory.model import CONTENT_FIELDS, Json, Record

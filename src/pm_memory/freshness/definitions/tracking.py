@@ -8,13 +8,14 @@ from pm_memory.freshness.definitions import index, model
 from pm_memory.freshness.definitions.index import Entry
 from pm_memory.freshness.definitions.languages import is_test, language_of, suffixes_of
 from pm_memory.freshness.definitions.model import Anchor
-from pm_memory.freshness.history import UNCOMMITTED, History
+from pm_memory.freshness.history import UNCOMMITTED, SinceSave
 from pm_memory.git import GitError
 from pm_memory.store import answers
 
 # `imported`: the file still has the name, but not its body. `unreadable`: the file cannot be
 # parsed. `unknown`: it has left the file, and git could not be asked where it went.
 Verdict = Literal["same", "changed", "value gone", "gone", "imported", "unreadable", "unknown"]
+DIFFERENT: tuple[Verdict, ...] = ("changed", "value gone", "gone", "imported")
 _MAX_CANDIDATES = 60
 _BATCH = 10  # versions of a file that are read from git at once
 
@@ -37,11 +38,11 @@ class Fate(NamedTuple):
 
 
 class Tracker:
-    """Follows the definitions of one memory, which was anchored at the commit `since`."""
+    """Follows the definitions in one of a memory's files."""
 
-    def __init__(self, history: History, since: str | None) -> None:
-        self.history = history
-        self.ws = history.ws
+    def __init__(self, since: SinceSave) -> None:
+        self.history = since.history
+        self.ws = since.history.ws
         self.since = since
 
     def fate(self, anchor: Anchor, path: str) -> Fate:
@@ -61,6 +62,25 @@ class Tracker:
         if any(entry.kind in ("mention", "declaration") for entry in entries):
             return Fate(anchor, "imported", path, path)
         return Fate(anchor, "gone", path, path)
+
+    def has_evidence(self, fate: Fate, names: list[str]) -> bool:
+        """Whether this checkout had the definition, or its value, before it changed or went."""
+        anchor = fate.anchor
+
+        def holds(source: bytes) -> bool:
+            entry = self._entry_in(source, anchor, fate.origin)
+            if fate.verdict == "changed":
+                return not entry or entry.hash != fate.hash
+            if entry and fate.verdict == "value gone":
+                return index.value_hash(fate.lost_value) in (entry.values or ())
+            return entry is not None
+
+        return self.since.had([anchor, fate.verdict, fate.hash], names, holds)
+
+    def _entry_in(self, source: bytes | None, anchor: Anchor, path: str) -> Entry | None:
+        if source is None or anchor["name"].lower().encode() not in source.lower():
+            return None
+        return _own(anchor, index.named(self.ws, path, source, anchor["name"]) or [])
 
     def cause(self, fate: Fate) -> str | None:
         """The commit that left the definition as it is now, with its subject, if git knows."""
@@ -96,16 +116,14 @@ class Tracker:
             anchor["scope"] = fate.entry.scope
 
         def hash_in(source: bytes | None) -> str | None:
-            if source is None or anchor["name"].lower().encode() not in source.lower():
-                return None
-            entry = _own(anchor, index.named(self.ws, fate.path, source, anchor["name"]) or [])
+            entry = self._entry_in(source, anchor, fate.path)
             return entry.hash if entry else None
 
         committed = self.history.files_at("HEAD", [fate.path]).get(fate.path)
         if hash_in(committed) != now:
             return UNCOMMITTED
         text = self._text_with_next_line(fate)
-        edits = self.history.edits(fate.path, self.since)
+        edits = self.history.edits(fate.path, self.since.commit)
         for start in range(0, len(edits), _BATCH):
             batch = edits[start : start + _BATCH]
             blobs = self.history.blobs(blob for edit in batch for blob in edit[1:])
@@ -128,11 +146,13 @@ class Tracker:
         if not self.history.head.commit:
             same = [entry for entry in here if entry.hash == anchor["hash"]]
             return (origin, same[0]) if same else None
-        question = ["arrival", origin, anchor, self.since]
+        question = ["arrival", origin, anchor, self.since.key]
         left_in, places = self.history.remembered(question, lambda: self._committed(anchor, origin))
         found = self._still_there(anchor, places)
+        if not found and any(self.history.is_outside_sparse_checkout(path) for path, _ in places):
+            raise GitError("GIT_FAILED", "it may be in a file that is not checked out.")
         if not found and (left_in == UNCOMMITTED or self.ws.caller.allow_slow_work):
-            files = _possible_homes(origin, self.history.uncommitted_files())
+            files = _possible_homes(origin, self.history.uncommitted())
             sources = {file: tree.read(self.history.root, file) or b"" for file in files}
             together = set(files) if left_in == UNCOMMITTED else set()
             places = self._newcomers(anchor, origin, sources, "HEAD", together)
@@ -151,28 +171,17 @@ class Tracker:
         """The commit in which it left, and the places in HEAD where it may have arrived."""
         left_in = self._last_change(Fate(anchor, "gone", origin, origin))
         together: set[str] = set()
-        before = self.since if self.history.has_commit(self.since) else None
+        before = self.since.commit
         if left_in and left_in != UNCOMMITTED:
-            together = set(self._changed_between(f"{left_in}^", left_in))
+            together = set(self.history.changed(f"{left_in}^", left_in))
             before = before or f"{left_in}^"
         if not before:
             return left_in, []
-        changed = _possible_homes(origin, self._changed_between(before, "HEAD"))
-        files = self._naming(anchor["name"], changed)
+        changed = _possible_homes(origin, self.history.changed(before, "HEAD"))
+        files = self.history.committed_with_word(anchor["name"], changed, any_case=True)
         files.sort(key=lambda file: file not in together)
         sources = self.history.files_at("HEAD", files[:_MAX_CANDIDATES])
         return left_in, self._newcomers(anchor, origin, sources, before, together)
-
-    def _changed_between(self, old: str, new: str) -> list[str]:
-        options = ("-z", "--name-only", "--no-renames", "--diff-filter=d")
-        return self.history.names("diff", *options, old, new, "--")
-
-    def _naming(self, name: str, files: list[str]) -> list[str]:
-        found = []
-        for start in range(0, len(files), 200):  # a command line has a limit
-            search = ("grep", "-lziwF", "-e", name, "HEAD", "--", *files[start : start + 200])
-            found += [file.removeprefix("HEAD:") for file in self.history.names(*search)]
-        return found
 
     def _newcomers(
         self,

@@ -4,16 +4,28 @@ import re
 from typing import Literal
 
 from pm_memory import git
-from pm_memory.base.project import Project, read_git_file
+from pm_memory.base.project import Project
+from pm_memory.git import refs
 from pm_memory.store import answers
-from pm_memory.store.branches import work as branch_work
-from pm_memory.store.branches.work import Sample, Work
+from pm_memory.store.branches.work import (
+    Sample,
+    Work,
+    line_hash,
+    path_hash,
+    samples_between,
+    unspaced,
+)
 from pm_memory.store.local_state import LocalState
 
 # `elsewhere`: still on its branch. `absent`: the branch is gone, and none of its work is here.
-# `unknown`: there is no evidence, or it points both ways. `unasked`: git failed.
-Presence = Literal["here", "elsewhere", "absent", "unknown", "unasked"]
-_RECENT_COMMITS = 2000
+# `unknown`: there is no evidence, or it points both ways. `unasked`: git failed, or this clone
+# lacks the history that would tell.
+Presence = Literal["here", "reverted", "elsewhere", "absent", "unknown", "unasked"]
+_MOST = 0.5  # of a sample's lines
+# The subjects that git, GitHub, GitLab and Bitbucket give a merge, up to the branch's name.
+_MERGE = (
+    r"Merge (?:branch '|remote-tracking branch '[^/]+/|pull request #\d+ from [^/]+/)|Merged in "
+)
 
 
 def presence(ws: LocalState, work: Work, commit: str | None = None) -> Presence:
@@ -23,159 +35,206 @@ def presence(ws: LocalState, work: Work, commit: str | None = None) -> Presence:
         return "unasked"
     if not commit and (head.branch or "", head.commit) == (work.branch, work.commit):
         return "here"
-    # Work that one commit has, all later ones have. That commit is kept as a witness.
-    witness = answers.recall(ws, ["witness", work])
-    if witness == head.commit:
-        return "here"
-    tips = branch_work.tips(ws.project, work.branch) if work.branch else []
-    search = _Search(ws, head.commit, work, tips)
+    tips = refs.tips(ws.project, work.branch) if work.branch else []
+    cut_off = git.Repo(ws.project).cut_off
+    # Remember the first commit that has the work, so that its descendants need no search.
+    first_with_it = ["first with", work]
 
     def work_out() -> Presence:
-        if witness and search.has(witness):
-            return "here"
-        if head.branch == work.branch and search.is_the_same_branch():
-            return "here"
-        found = search.in_history()
-        if found == "here":
-            answers.keep(ws, ["witness", work], head.commit)
-        return found
+        search = _Search(_shared_repo(ws, head, cut_off), str(head.commit), work, tips)
+        known = answers.recall(ws, first_with_it)
+        is_on_its_branch = head.branch == work.branch and search.is_the_same_branch()
+        if not is_on_its_branch and not (known and search.has(known)):
+            found = search.in_history()
+            if found != "here":
+                return found
+            answers.keep(ws, first_with_it, head.commit)
+        return search.after_reverts()
 
     try:
-        return answers.remembered(ws, ["presence", head, tips, work], work_out)
+        return answers.remembered(ws, ["has work", head, tips, cut_off, work], work_out)
     except git.GitError:
         return "unasked"
 
 
-def _recent_commits(_: LocalState) -> dict[str, set[str]]:
-    """The latest ancestors of the commit that was last asked about."""
+def _shared_repo(ws: LocalState, head: git.Head, cut_off: list[str]) -> git.Repo:
+    """Many memories ask git the same things about one commit."""
+    repos, key = ws.cached(_repos), (head.commit, *cut_off)
+    if key not in repos:
+        repos.clear()
+        repos[key] = git.Repo(ws.project)
+    return repos[key]
+
+
+def _repos(_: LocalState) -> dict[tuple[str | None, ...], git.Repo]:
     return {}
 
 
 class _Search:
-    def __init__(self, ws: LocalState, head: str, work: Work, tips: list[str]) -> None:
-        self.ws = ws
-        self.root = ws.project.root
+    def __init__(self, repo: git.Repo, head: str, work: Work, tips: list[str]) -> None:
+        self.repo = repo
         self.head = head
         self.work = work
         self.tips = tips
+        self.lacks_history = False
 
     def has(self, commit: str) -> bool:
-        """Whether it is an ancestor. One list of recent commits answers for most memories."""
-        known = self.ws.cached(_recent_commits)
-        if self.head not in known:
-            listing = git.read(self.root, "rev-list", f"-{_RECENT_COMMITS}", self.head, "--")
-            known.clear()
-            known[self.head] = set(listing.split())
-        recent = known[self.head]
-        if commit in recent or len(recent) < _RECENT_COMMITS:
-            return commit in recent
-        return self._exists(commit) and git.test(
-            self.root, "merge-base", "--is-ancestor", commit, self.head
-        )
+        return self.repo.is_ancestor(commit, self.head)
 
     def is_the_same_branch(self) -> bool:
         """A name such as `fix` is used again and again, so the name alone is not enough."""
-        common = self.ws.project.common_dir
-        reflog = read_git_file(common / "logs/refs/heads" / self.work.branch) if common else ""
-        if self.work.commit in reflog:
+        reflog = refs.branch_reflog(self.repo.project, self.work.branch)
+        if any(move.commit == self.work.commit for move in reflog):
             return True
         # Before its first commit a branch rests on the trunk, as does a later one of its name.
         return self.has(self.work.commit) and (self.work.commit != self.work.base or not reflog)
 
     def in_history(self) -> Presence:
-        work = self.work
+        work, repo = self.work, self.repo
         if work.is_committed and self.has(work.commit):
             return "here"
-        later = _later_commits(self.ws.project, work)
-        if later and self.has(later[0]):
+        later = _later_commits(repo.project, work)
+        if (later and self.has(later[0])) or (not work.is_committed and self._merge_by_name()):
             return "here"
-        if not work.is_committed and self._was_merged_by_name():
-            return "here"
+        self.lacks_history = bool(repo.cut_off) and not self.has(work.base or work.commit)
         matches = [self._matches(work.samples, work.base)] if work.samples else []
         # The branch as it last stood here: it may have been reworked before it was squashed.
         last_seen = [*self.tips, *later[-1:]] or ([] if work.samples else [work.commit])
-        unmerged = [tip for tip in last_seen if self._exists(tip) and not self.has(tip)]
+        unmerged = [tip for tip in last_seen if repo.has_commit(tip) and not self.has(tip)]
         for tip in dict.fromkeys(unmerged):
-            base = git.lookup(self.root, "merge-base", tip, self.head)
-            samples = branch_work.samples_between(self.root, base, tip) if base else []
-            if samples and (tip in later or self._continues_the_work(tip)):
-                matches.append(self._matches(tuple(samples), base or ""))
-        if any(all(share > 0.5 for share in shares) for shares in matches):
+            base = repo.merge_base(tip, self.head)
+            if base and (tip in later or self._continues_the_work(tip)):
+                samples = self._samples(base, tip)
+                matches += [self._matches(samples, base)] if samples else []
+        if any(min(shares) > _MOST for shares in matches):
             return "here"
         if work.is_committed and later and self.has(later[-1]):
             return "here"  # it was amended, and then merged
-        if any(share > 0.5 for shares in matches for share in shares):
+        if self.lacks_history:
+            return "unasked"
+        if any(max(shares) > _MOST for shares in matches):
             return "unknown"
         has_not_moved = bool(work.base) and self.tips == [work.commit]
         if has_not_moved or any(tip in unmerged for tip in self.tips):
             return "elsewhere"
         return "absent" if matches else "unknown"
 
+    def after_reverts(self) -> Presence:
+        """For work that has arrived. Code that was only rewritten since is no revert."""
+        reverted_files = set(map(path_hash, self.repo.touched_by_reverts(self.head)))
+        samples = (self.work.samples or self._samples_as_merged()) if reverted_files else ()
+        if not any(sample.path in reverted_files for sample in samples):
+            return "here"
+        patches = self._patches(samples, self.work.base)
+        if patches is None:
+            return "here" if min(self._shares_at_head(samples)) > _MOST else "unasked"
+        made: set[str] = set()
+        undone: set[str] = set()
+        for patch in patches:
+            hashes = set(map(line_hash, unspaced(patch.lines)))
+            made |= hashes
+            undone -= hashes
+            if patch.is_revert:
+                undone |= {line_hash(_opposite(line)) for line in unspaced(patch.lines)}
+        arrived = list(filter(None, (made.intersection(sample.lines) for sample in samples)))
+        if arrived and all(len(lines & undone) > _MOST * len(lines) for lines in arrived):
+            return "reverted"
+        return "here"
+
+    def _samples_as_merged(self) -> tuple[Sample, ...]:
+        """For work that had not begun when it was noted."""
+        if not self.work.base:
+            return ()
+        merge = self._merge_by_name()
+        if merge:
+            return self._samples(f"{merge}^", merge)
+        later = _later_commits(self.repo.project, self.work)
+        if later and self.repo.has_commit(later[-1]):
+            return self._samples(self.work.base, later[-1])
+        return ()
+
     def _continues_the_work(self, tip: str) -> bool:
         """Not so for a branch that lags behind the work, or is another of the same name."""
         if tip == self.work.commit:
             return self.work.is_committed or not self.work.base
-        return self._exists(self.work.commit) and git.test(
-            self.root, "merge-base", "--is-ancestor", self.work.commit, tip
-        )
+        return self.repo.is_ancestor(self.work.commit, tip)
 
     def _matches(self, samples: tuple[Sample, ...], base: str) -> list[float]:
         """For each sample, the share of its lines that a commit since `base` also changed."""
-        has_base = bool(base) and self._exists(base)
-        commits = f"{base}..{self.head}" if has_base else self.head
-        log = ("--literal-pathspecs", "log", "--format=", "--no-show-signature")
-        names = git.read(self.root, *log, "--name-only", "--no-renames", "-z", commits, "--")
-        wanted = {sample.path for sample in samples}
-        files = [name for name in set(names.split("\0")) if branch_work.path_hash(name) in wanted]
-        patch = ""
-        if files:
-            patch = git.read(self.root, *log, "-p", *branch_work.PATCH, commits, "--", *files)
-        seen = set(map(branch_work.line_hash, branch_work.changed_lines(patch)))
+        patches = None if self.lacks_history else self._patches(samples, base)
+        if patches is None:
+            self.lacks_history = True
+            return self._shares_at_head(samples)
+        seen = {line_hash(line) for patch in patches for line in unspaced(patch.lines)}
         return [len(seen.intersection(sample.lines)) / len(sample.lines) for sample in samples]
 
-    def _was_merged_by_name(self) -> bool:
-        """By the subjects that git, GitHub, GitLab and Bitbucket give a merge."""
-        if not self.work.branch or not self.has(self.work.commit):
-            return False
-        since = f"{self.work.commit}..{self.head}"
-        options = ("--merges", "--ancestry-path", "--no-show-signature", "--format=%s")
-        subjects = git.read(self.root, "log", *options, since, "--")
-        lead = r"Merge (?:branch '|remote-tracking branch '[^/]+/|pull request #\d+ from [^/]+/)"
-        name = re.escape(self.work.branch)
-        return bool(re.search(rf"^(?:{lead}|Merged in ){name}(?:'| |$)", subjects, re.M))
+    def _shares_at_head(self, samples: tuple[Sample, ...]) -> list[float]:
+        """Without the history: the share of its lines that the files have gained or lost."""
+        wanted = {sample.path for sample in samples}
+        files = [path for path in self.repo.tree(self.head) if path_hash(path) in wanted]
+        text = b"\n".join(self.repo.files_at(self.head, files).values()).decode("utf-8", "replace")
+        either_way = (sign + line for line in text.split("\n") for sign in "+-")
+        present = set(map(line_hash, unspaced(either_way)))
+        return [
+            sum((line in present) == line.startswith("+") for line in sample.lines)
+            / len(sample.lines)
+            for sample in samples
+        ]
 
-    def _exists(self, commit: str) -> bool:
-        return git.test(self.root, "rev-parse", "-q", "--verify", f"{commit}^{{commit}}")
+    def _patches(self, samples: tuple[Sample, ...], base: str) -> list[git.Patch] | None:
+        """None in a partial clone that lacks those versions."""
+        since = base if self.repo.has_commit(base) else None
+        wanted = {sample.path for sample in samples}
+        files = [name for name in self.repo.touched(since, self.head) if path_hash(name) in wanted]
+        try:
+            return self.repo.patches(since, self.head, sorted(files))
+        except git.GitError as error:
+            self._require_partial_clone(error)
+            return None
+
+    def _samples(self, base: str, tip: str) -> tuple[Sample, ...]:
+        try:
+            return tuple(samples_between(self.repo, base, tip))
+        except git.GitError as error:
+            self._require_partial_clone(error)
+            return ()
+
+    def _require_partial_clone(self, error: git.GitError) -> None:
+        if error.code != "GIT_FAILED" or not refs.is_partial(self.repo.project):
+            raise error
+
+    def _merge_by_name(self) -> str | None:
+        if not self.work.branch or not self.has(self.work.commit):
+            return None
+        subject = re.compile(rf"(?:{_MERGE}){re.escape(self.work.branch)}(?:'| |$)")
+        merges = self.repo.merges(self.work.commit, self.head)
+        return next((id for id in reversed(merges) if subject.match(merges[id])), None)
+
+
+def _opposite(line: str) -> str:
+    return {"+": "-", "-": "+"}[line[0]] + line[1:]
 
 
 def _later_commits(project: Project, work: Work) -> list[str]:
-    """What was committed on the branch after the work was noted, oldest first.
-
-    A worktree's reflog still tells after the branch is deleted.
-    """
-    if not project.common_dir or not work.branch:
+    """What was committed on the branch after the work was noted, oldest first."""
+    if not work.branch:
         return []
-    folders = [project.common_dir, *project.common_dir.glob("worktrees/*")]
-    for folder in folders:
-        commits = _commits_after(read_git_file(folder / "logs/HEAD"), work, on_branch=False)
+    for reflog in refs.head_reflogs(project):
+        commits = _commits_after(reflog, work, on_branch=False)
         if commits:
             return commits
-    if ".." in work.branch:
-        return []
-    reflog = read_git_file(project.common_dir / "logs/refs/heads" / work.branch)
-    return _commits_after(reflog, work, on_branch=True)
+    return _commits_after(refs.branch_reflog(project, work.branch), work, on_branch=True)
 
 
-def _commits_after(reflog: str, work: Work, *, on_branch: bool) -> list[str]:
+def _commits_after(reflog: list[refs.Move], work: Work, *, on_branch: bool) -> list[str]:
     commits = []
-    was_at_the_work = False
-    for line in reflog.splitlines():
-        ids, _, message = line.partition("\t")
-        old, new = [*ids.split(" "), ""][:2]
-        if message.startswith("checkout: "):
-            on_branch = message.endswith(f" to {work.branch}")
+    previous, was_at_the_work = "", False
+    for move in reflog:
+        if move.message.startswith("checkout: "):
+            on_branch = move.message.endswith(f" to {work.branch}")
         elif on_branch:
-            was_at_the_work = was_at_the_work or old == work.commit
-            if was_at_the_work and message.startswith("commit"):
-                commits.append(new)
+            was_at_the_work = was_at_the_work or previous == work.commit
+            if was_at_the_work and move.message.startswith("commit"):
+                commits.append(move.commit)
+        previous = move.commit
     return commits

@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.base.files import is_inside
-from pm_memory.base.project import Project, read_git_file
+from pm_memory.git import refs
 from pm_memory.model import Json
 from pm_memory.store import answers
 from pm_memory.store.local_state import LocalState
 
-_TRUNKS = ("main", "master", "trunk")
+trunk_names, tips = refs.trunk_names, refs.tips
 _MAX_FILES = 5
 _MAX_LINES = 6
 _MAX_UNTRACKED_BYTES = 200_000
-_CHANGED_FILES = ("diff", "--name-only", "--no-renames", "-z")
-PATCH = ("-U0", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 class Sample(NamedTuple):
@@ -62,27 +60,12 @@ def from_json(data: Any) -> Work | None:
     return Work(branch, commit, base, usable, data.get("committed") is True)
 
 
-def trunk_names(project: Project) -> tuple[str, ...]:
-    common = project.common_dir
-    default = read_git_file(common / "refs/remotes/origin/HEAD") if common else ""
-    if default.startswith("ref: refs/remotes/origin/"):
-        return default.removeprefix("ref: refs/remotes/origin/"), *_TRUNKS
-    return _TRUNKS
-
-
-def tips(project: Project, branch: str) -> list[str]:
-    """Where a branch stands here and at `origin`. Empty once it is deleted."""
-    refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
-    found = (git.read_ref(project, ref) or "" for ref in refs)
-    return list(dict.fromkeys(tip for tip in found if re.fullmatch("[0-9a-f]+", tip)))
-
-
 class Checkout:
     """The work of the branch that is checked out. Methods raise `GitError` when git fails."""
 
     def __init__(self, ws: LocalState, branch: str, commit: str, trunk_tips: list[str]) -> None:
         self.ws = ws
-        self.root = ws.project.root
+        self.repo = git.Repo(ws.project)
         self.branch = branch
         self.commit = commit
         self.trunk_tips = trunk_tips
@@ -90,20 +73,25 @@ class Checkout:
     @classmethod
     def of(cls, ws: LocalState) -> "Checkout | None":
         """None on the trunk, and where there is no trunk to be merged into."""
-        head, names = git.head(ws.project), trunk_names(ws.project)
-        if not head.commit or head.branch in names:
+        project, head = ws.project, git.head(ws.project)
+        if not head.commit or head.branch in refs.trunk_names(project):
             return None
-        trunk_tips = next(filter(None, (tips(ws.project, name) for name in names)), None)
-        if not trunk_tips or (not head.branch and head.commit in trunk_tips):
+        trunk_tips = refs.trunk_tips(project)
+        if not head.branch and head.commit in trunk_tips:
+            return None
+        # A clone of one branch has not fetched the trunk, which exists all the same.
+        if not (trunk_tips or git.Repo(project).cut_off or refs.fetches_one_branch(project)):
             return None
         return cls(ws, head.branch or "", head.commit, trunk_tips)
 
     def changes_any(self, patterns: list[str]) -> bool:
         """Whether the branch has changed any of these files, committed or not."""
         base = self._committed()[0]
+        if not base:
+            return bool(patterns)  # nobody can tell, and it may have
         only = _folders(patterns)
-        changed = _names(self.root, *_CHANGED_FILES, base, "--", *only)
-        return bool(_covered(patterns, [*changed, *self._untracked(only)]))
+        changed = [*self.repo.changed(base, under=only), *self.repo.untracked(only)]
+        return bool(_covered(patterns, changed))
 
     def work(self, about: list[str], *, any_uncommitted: bool = False) -> Work:
         """Uncommitted changes count if they are in the files `about`.
@@ -112,60 +100,56 @@ class Checkout:
         """
         base, stored = self._committed()
         samples = [Sample(*each) for each in stored]
-        takes_any = any_uncommitted and base == self.commit
+        takes_any = any_uncommitted and base in (self.commit, "")
         pending = self._uncommitted(about, takes_any) if about or takes_any else []
         is_committed = base != self.commit and not pending
         return Work(self.branch, self.commit, base, (*pending, *samples), is_committed)
 
     def _committed(self) -> tuple[str, list[Sample]]:
         def work_out() -> tuple[str, list[Sample]]:
-            base = git.read(self.root, "merge-base", self.commit, *self.trunk_tips)
-            return base, samples_between(self.root, base, self.commit)
+            base = self.repo.merge_base(self.commit, *self.trunk_tips) if self.trunk_tips else None
+            if not base:
+                return "", []
+            return base, samples_between(self.repo, base, self.commit)
 
         return answers.remembered(self.ws, ["own work", self.commit, self.trunk_tips], work_out)
 
     def _uncommitted(self, about: list[str], takes_any: bool) -> list[Sample]:
         only = [] if takes_any else _folders(about)
-        edited = _names(self.root, *_CHANGED_FILES, "HEAD", "--", *only)
-        untracked = self._untracked(only)
+        edited = self.repo.changed("HEAD", under=only)
+        untracked = self.repo.untracked(only)
         files = _covered(about, [*edited, *untracked])
         if not files and takes_any:
             files = edited or untracked
         samples = []
         for path in files[:_MAX_FILES]:
             if path in edited:
-                lines = changed_lines(_patch(self.root, path, "HEAD"))
+                lines = unspaced(self.repo.changed_lines(path, "HEAD"))
             else:
-                lines = _new_file_lines(self.root, path)
+                lines = _new_file_lines(self.repo.root, path)
             samples.append(_sample(path, lines))
         return [sample for sample in samples if sample.lines]
 
-    def _untracked(self, only: list[str]) -> list[str]:
-        return _names(self.root, "ls-files", "-z", "--others", "--exclude-standard", "--", *only)
 
-
-def samples_between(root: Path, base: str, tip: str) -> list[Sample]:
+def samples_between(repo: git.Repo, base: str, tip: str) -> list[Sample]:
     """The last commit has samples of its own, so that a part of the branch cannot pass for it."""
     if base == tip:
         return []
-    changed = _names(root, *_CHANGED_FILES, base, tip, "--")
-    latest = [
-        path for path in _names(root, *_CHANGED_FILES, f"{tip}^", tip, "--") if path in changed
-    ]
+    changed = repo.changed(base, tip)
+    latest = [path for path in repo.changed(f"{tip}^", tip) if path in changed]
     samples = []
     for path in list(dict.fromkeys([*latest, *changed]))[:_MAX_FILES]:
-        lines = changed_lines(_patch(root, path, base, tip))
+        lines = unspaced(repo.changed_lines(path, base, tip))
         samples.append(_sample(path, lines))
         if path in latest[:1]:
-            last_lines = lines & changed_lines(_patch(root, path, f"{tip}^", tip))
+            last_lines = lines & unspaced(repo.changed_lines(path, f"{tip}^", tip))
             if last_lines != lines:
                 samples.append(_sample(path, last_lines))
     return [sample for sample in samples if sample.lines]
 
 
-def changed_lines(patch: str) -> set[str]:
-    """Each with its `+` or `-`, and without spacing."""
-    lines = re.findall(r"^(?!\+\+\+ |--- )[-+].*", patch, re.M)
+def unspaced(lines: Iterable[str]) -> set[str]:
+    """Changed lines, each with its `+` or `-`, without spacing and without the empty ones."""
     return {"".join(line.split()) for line in lines} - {"+", "-"}
 
 
@@ -204,15 +188,7 @@ def _new_file_lines(root: Path, path: str) -> set[str]:
     except OSError:
         return set()
     lines = [] if b"\0" in data else data.decode("utf-8", "replace").split("\n")
-    return changed_lines("\n".join(f"+{line}" for line in lines))
-
-
-def _patch(root: Path, path: str, *commits: str) -> str:
-    return git.read(root, "--literal-pathspecs", "diff", *PATCH, *commits, "--", path)
-
-
-def _names(root: Path, *args: str) -> list[str]:
-    return list(filter(None, git.read(root, "--literal-pathspecs", *args).split("\0")))
+    return unspaced(f"+{line}" for line in lines)
 
 
 def _folders(patterns: list[str]) -> list[str]:
