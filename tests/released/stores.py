@@ -58,8 +58,10 @@ def record(work):
     write(repo, {".memory/config.toml": "[pack]\nmax_tokens = 900\n"})
     with Workspace.open(repo, source="cli") as ws:
         contested = _fill(ws)
+        retired = decide(ws, "Retired")
     _converse(repo)
     pm("sync", work / "share", cwd=repo)
+    pm("forget", retired, cwd=repo)
     pm("sync", work / "share", cwd=mate)
     pm("edit", contested, "--summary", "Thirty days.", cwd=mate)
     pm("sync", cwd=mate)
@@ -90,7 +92,6 @@ def _fill(ws):
     for type in ("fact", "bug_note", "failed_attempt", "open_question"):
         note = call(ws, "save_note", type=type, summary=f"A {type} about retries.").data["id"]
     call(ws, "update_memory", id=note, action="resolve")
-    call(ws, "update_memory", id=decide(ws, "Retired"), action="retire")
     pm("forget", decide(ws, "Purged"), "--purge", cwd=ws.project.root)
     fact = {"text": "Staging runs Postgres 16.", "scopes": ["infra"], "decision": "add"}
     call(ws, "remember", **fact, requestId="first-fact")

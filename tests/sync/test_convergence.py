@@ -194,11 +194,10 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
     for _ in range(220):
         ws = team.step()
         assert not team.returned(ws, team.deleted[ws])
+    exchange(*members)
     for ws in members * 3:  # a purge that meets a new observation takes one more round
         assert not sync(ws, str(share)).damaged
 
-    in_force = [[m.id for m in snapshot(ws)["memories"] if m.status == "current"] for ws in members]
-    assert all(ids == in_force[0] for ids in in_force)
     exchange(*members)  # with what was forgotten before it was sent
     final = snapshot(members[0])
     assert all(snapshot(ws) == final for ws in members)
@@ -223,3 +222,22 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
         if remaining := conflicts.listing(newcomer):
             conflicts.resolve(newcomer, remaining[0]["id"])
     assert conflicts.listing(newcomer) == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_replicas_that_only_sync_have_the_same_memories_in_force(
+    seed, replicas, share, monkeypatch
+):
+    """What one of them forgot before sending it stays with that one, and makes no difference."""
+    team = Team(seed, replicas[:4])
+    monkeypatch.setattr(ops, "os", SimpleNamespace(urandom=team.random.randbytes))
+    team.gossip = lambda ws: sync(ws, str(share))
+    for _ in range(200):
+        team.step()
+    for ws in team.replicas * 3:
+        team.gossip(ws)
+    first, *others = (
+        {(m.title, m.summary) for m in snapshot(ws)["memories"] if m.status == "current"}
+        for ws in team.replicas
+    )
+    assert first and all(each == first for each in others)

@@ -119,9 +119,13 @@ class Holdings:
             if staying:  # they are looked at again, since they may be restored
                 query = f"SELECT min(seq) - 1 FROM ops WHERE id IN {LIST}"
                 last_seq = db.value(query, listed(staying))
-        return Outgoing(
-            [op for op in unsent if op.id not in staying], last_seq, rewrites, withdrawn
-        )
+        # To the team, a memory that was saved anew after it was withdrawn begins there.
+        leaving = [
+            op._replace(parents=tuple(id for id in op.parents if id not in staying))
+            for op in unsent
+            if op.id not in staying
+        ]
+        return Outgoing(leaving, last_seq, rewrites, withdrawn)
 
     def withheld(self) -> list[str]:
         """The items of new operations that the remote lacks, and that redaction has changed."""
