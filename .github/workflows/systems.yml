@@ -1,4 +1,4 @@
-# Checked with actionlint, and not yet run.
+# Not yet run on GitHub.
 name: Linux, macOS and Windows
 
 on:
@@ -29,8 +29,20 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install -e '.[dev]'
-      - run: pm generate --check
+      - if: runner.os != 'Windows'
+        run: .ci/run && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+
+      # The same checks, but for the tests that start POSIX shell scripts and signal processes.
+      - if: runner.os == 'Windows'
+        run: |
+          python -m pip install -e '.[dev]'
+          ruff check .
+          ruff format --check .
+          mypy --platform linux
+          lint-imports
+          pm generate --check
+          python -m pytest -n auto -m 'not slow' tests/base tests/clients/test_adapters.py \
+            tests/memories tests/search tests/install/test_jsonc.py
 
       - name: Set up a new repository and save a rule
         run: |
@@ -48,11 +60,3 @@ jobs:
         run: |
           $reply = '{"session_id":"two"}' | pm hook session-start
           if (-not ($reply -match 'migration')) { exit 1 }
-
-      # The other tests start POSIX shell scripts and signal processes.
-      - if: runner.os == 'Windows'
-        run: >-
-          python -m pytest -n auto tests/base/test_spellings.py tests/clients/test_adapters.py
-          tests/memories tests/search tests/install/test_jsonc.py
-      - if: runner.os != 'Windows'
-        run: python -m pytest -n auto

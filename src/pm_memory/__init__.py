@@ -1,6 +1,6 @@
 """Project memory for coding agents. The names in `__all__` are the whole Python API."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Context", "Entry", "Memory", "PmError", "Saved"]
 
 # Every hook imports this file, so the API loads only when it is asked for.
