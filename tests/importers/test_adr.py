@@ -13,7 +13,7 @@ from tests.importers.samples import (
     log_size,
     stored,
 )
-from tests.support import refused, write
+from tests.support import write
 
 OLD, NEW = "docs/adr/0002-use-celery.md", "docs/adr/0005-use-dramatiq.md"
 
@@ -114,11 +114,6 @@ def test_two_adrs_with_one_title_stay_two_memories(ws):
 def test_the_title_is_found_wherever_a_team_puts_it(head):
     (entry,) = adr.read(f"{head}\n\n## Decision\n\nUse it.\n", "3.md")
     assert (entry.title, entry.status.state) == ("Use gRPC", "retired")
-
-
-def test_several_decisions_in_one_file_are_refused_rather_than_mixed(ws):
-    with refused("INVALID_ARGUMENT"):
-        imported(ws, "DECISIONS.md", NYGARD_OLD + NYGARD_NEW)
 
 
 def record(status="Accepted", decision="Use it."):

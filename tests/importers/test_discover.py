@@ -22,9 +22,9 @@ def test_discovery_shows_first_and_imports_on_confirmation(ws, repo):
     shown = pm("import", "--discover").stdout
     assert "Use Celery for background jobs (superseded)" in shown and "--yes" in shown
     assert log_size(ws) == 0
-    assert pm_json("import", "--discover", "--yes", cwd=repo / "web")["created"] == 23
+    assert pm_json("import", "--discover", "--yes", cwd=repo / "web")["created"] == 21
     size = log_size(ws)
-    assert import_discovered(ws).counts == {"unchanged": 23}
+    assert import_discovered(ws).counts == {"unchanged": 21}
     assert log_size(ws) == size
 
 
@@ -33,7 +33,7 @@ def test_the_summary_counts_what_there_is_with_or_without_git(repo, tmp_path):
     for folder in (repo, tmp_path / "plain"):
         write(folder, {**EVERYTHING, "node_modules/left-pad/package.json": PACKAGE})
         line = discover.summary(find_project(folder))
-        assert all(part in line for part in ("3 ADRs", "9 rules", "11 commands", "--discover"))
+        assert all(part in line for part in ("3 ADRs", "9 rules", "9 commands", "--discover"))
 
 
 def test_auto_memory_is_private_and_names_no_host_path(ws, repo, home):

@@ -7,8 +7,8 @@ import pytest
 from pm_memory.capture import inbox
 from pm_memory.clients import instruction_files
 from pm_memory.importers import history
+from pm_memory.importers.ledger import undo_last_import
 from pm_memory.importers.run import import_discovered
-from pm_memory.importers.undo import undo_last_import
 from tests.importers.samples import stored
 from tests.made_up_secrets import samples
 from tests.support import commit, files_holding, write

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from pm_memory.importers.ledger import undo_last_import
 from pm_memory.importers.run import import_discovered, import_path
-from pm_memory.importers.undo import undo_last_import
 from pm_memory.memories import listings, update
 from tests.importers.samples import EVERYTHING, NYGARD_NEW, NYGARD_OLD, imported
 from tests.support import call, decide, pm, pm_json, refused, write
@@ -20,7 +20,7 @@ def test_one_command_takes_an_import_back_and_nothing_else(ws, repo):
     decide(ws, "Before")
     import_discovered(ws)
     decide(ws, "After")
-    assert pm_json("import", "--undo")["retired"] == 23
+    assert pm_json("import", "--undo")["retired"] == 21
     assert [record.title for record in listings.everything(ws)] == ["After", "Before"]
 
 

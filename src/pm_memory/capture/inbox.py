@@ -1,9 +1,14 @@
 """The inbox: candidates wait here until a person makes memories of them, or dismisses them."""
 
+import os
+import re
 import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from pm_memory.base import paths
+from pm_memory.base.files import is_inside
+from pm_memory.base.project import Project
 from pm_memory.capture.spoken import without_preamble
 from pm_memory.errors import PmError
 from pm_memory.memory_types import FAILED_ATTEMPT
@@ -19,6 +24,7 @@ if TYPE_CHECKING:
     from pm_memory.memories.save import Saved
 
 _SHORTEST_ID = 4
+_MAX_FILES = 4
 _ANSWER_SECONDS = 600
 _RECENT_SAVES = 100  # how many are compared with the candidates
 
@@ -45,6 +51,22 @@ def new_candidate(
     id = "c" + digest(commit or normalise(text))[:7]
     names = tuple(clean(list(files)))
     return Candidate(id, origin, text, type, time.time(), clean(title), names, commit, session)
+
+
+def named_files(project: Project, text: str) -> list[str]:
+    """The first few files, folders and globs of the repository that a text names."""
+    found = []
+    for word in re.findall(r"[\w./*-]+", re.sub(r"(?<!/)\*\*(?!/)", " ", text)):
+        path = word.rstrip(".").removeprefix("./")
+        # A plain word, such as "tests", is seldom meant as the folder of that name.
+        if ".." in path or not re.match(
+            r"(?:\*\*/)?\*\.\w+$|[\w.][\w.-]*(?:/|\.\w|file$)|\.\w", path
+        ):
+            continue
+        fixed = project.root / paths.fixed_prefix(path)
+        if os.path.exists(fixed) and is_inside(project.root, fixed):
+            found.append(path.rstrip("/"))
+    return list(dict.fromkeys(found))[:_MAX_FILES]
 
 
 def offer(ws: Workspace, candidates: list[Candidate]) -> None:

@@ -1,6 +1,7 @@
 """Commands that move memories in and out: import and export."""
 
 import sys
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -54,11 +55,16 @@ def import_file(
         bool,
         typer.Option("--transcripts", help="With --discover: read your past conversations too."),
     ] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="With --discover: adrs, rules, notes, commands or history. Repeatable."),
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take the last import back.")] = False,
     format: Annotated[
         str | None,
         typer.Option(
-            "--as", help="Read it as records, adr, rules, auto-memory, package, make, just or tox."
+            "--as",
+            help="Its format: records, adr, rules, notes, auto-memory, package, make, just, tox.",
         ),
     ] = None,
     dry_run: DryRunOption = False,
@@ -70,15 +76,17 @@ def import_file(
 
     if discover and (file or format):
         raise invalid("`--discover` looks at the whole repository, and takes no file or `--as`.")
-    if transcripts and not discover:
-        raise invalid("`--transcripts` goes with `--discover`.")
+    if (transcripts or only) and not discover:
+        raise invalid("`--transcripts` and `--only` go with `--discover`.")
     if undo:
         if file or discover or format or dry_run:
             raise invalid("`--undo` takes the last import back, and takes no other option.")
         _undo(as_json)
         return
     if discover:
-        report = _discover(yes=yes, transcripts=transcripts, dry_run=dry_run, as_json=as_json)
+        report = _discover(
+            only or [], yes=yes, transcripts=transcripts, dry_run=dry_run, as_json=as_json
+        )
     elif file is None:
         raise PmError("FIELD_REQUIRED", "name a file to import, or use `--discover`.")
     else:
@@ -88,8 +96,11 @@ def import_file(
     raise typer.Exit(bool(report.problems))
 
 
-def _discover(*, yes: bool, transcripts: bool, dry_run: bool, as_json: bool) -> "Report":
+def _discover(
+    only: list[str], *, yes: bool, transcripts: bool, dry_run: bool, as_json: bool
+) -> "Report":
     from pm_memory.clients.transcripts import Repository
+    from pm_memory.importers.discover import KINDS, kind_of
     from pm_memory.importers.run import import_discovered
 
     may_ask = interactive() and not (yes or dry_run or as_json)
@@ -97,22 +108,35 @@ def _discover(*, yes: bool, transcripts: bool, dry_run: bool, as_json: bool) -> 
         if may_ask and not transcripts and Repository(ws.project).transcripts():
             question = "Also look for rules that you stated in past conversations with agents?"
             transcripts = typer.confirm(question, default=False)
-        report = import_discovered(ws, dry_run=dry_run or not yes, with_transcripts=transcripts)
+        report = import_discovered(
+            ws, kinds=only or KINDS, dry_run=dry_run or not yes, with_transcripts=transcripts
+        )
         _print_report(report, as_json)
         has_news = report.counts.total() > report.counts["unchanged"] or report.candidates
         if yes or dry_run or as_json or not has_news:
             return report
         if not may_ask:
-            more = " --transcripts" if transcripts else ""
+            more = "".join(f" --only {kind}" for kind in only)
+            if transcripts:
+                more += " --transcripts"
             say(f"To import these, run `pm import --discover{more} --yes`.")
-        elif typer.confirm("Import these?", default=True):
-            report = import_discovered(ws, with_transcripts=transcripts)
+            return report
+        changes = [item for item in report.items if item["outcome"] != "unchanged"]
+        counts = Counter(kind_of(item["format"]) for item in changes)
+        counts.update("history" for each in report.candidates if each.commit)
+        kinds = [
+            kind
+            for kind, count in counts.items()
+            if typer.confirm(f"Import the {kind} ({count})?", default=True)
+        ]
+        if kinds or transcripts:
+            report = import_discovered(ws, kinds=kinds, with_transcripts=transcripts)
             say(_totals(report))
     return report
 
 
 def _undo(as_json: bool) -> None:
-    from pm_memory.importers.undo import undo_last_import
+    from pm_memory.importers.ledger import undo_last_import
 
     with workspace() as ws:
         undone = undo_last_import(ws)
@@ -204,7 +228,7 @@ def export(
 ) -> None:
     """Write out the whole log, private memories and history included."""
     from pm_memory.export import json_lines, markdown, save
-    from pm_memory.importers.reading import MAX_BYTES
+    from pm_memory.importers.entries import MAX_BYTES
     from pm_memory.model import parse_choice
 
     readable = parse_choice("format", format, ("jsonl", "markdown")) == "markdown" and not as_json

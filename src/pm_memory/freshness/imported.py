@@ -23,12 +23,12 @@ def link_now(ws: Workspace, source: Json, content: Json) -> Link | None:
 
 
 def _link(text: str, source: Json, content: Json) -> Link:
-    from pm_memory.text import quotes
+    from pm_memory.text import adr, quotes
 
     line = source.get("line")
     summary = content.get("summary", "")
-    sentences = quotes.link(text, summary, line if isinstance(line, int) else 1)
-    watches_status = source["format"] == "adr" and not quotes.says_it_has_ended(text)
+    sentences = quotes.link(text, summary, line if isinstance(line, int) else 1, source["path"])
+    watches_status = source["format"] == "adr" and not adr.ended_as(text, source["path"])
     return Link(source["path"], sentences, watches_status)
 
 
@@ -38,8 +38,14 @@ def link_of(history: History, record: Record) -> Link | None:
         return None
     if "link" in record.anchors:
         link = sources.from_json(record.anchors["link"])
+        is_old = link is not None and link.version < sources.VERSION
+        if link and is_old and sources.still_says(history.ws, link) is False:
+            # It may fail only because pm now reads the same text differently.
+            remade = _remade_link(history, record, path)
+            if remade and len(remade.sentences) >= len(link.sentences):
+                link = remade
     else:
-        link = _link_of_first_release(history, record, path)
+        link = _remade_link(history, record, path)
     return link._replace(path=present_name(history, path)) if link else None
 
 
@@ -68,7 +74,7 @@ def was_ever_said_here(history: History, record: Record) -> bool:
     def holds(data: bytes) -> bool:
         from pm_memory.text import quotes
 
-        said = {each.hash for each in quotes.sentences(sources.text_of(data))}
+        said = {each.hash for each in quotes.sentences(sources.text_of(data), link.path)}
         return said.issuperset(link.sentences)
 
     since = SinceSave(history, record, lambda anchors: anchors.get("link"))
@@ -84,10 +90,10 @@ def earlier_wording(history: History, record: Record) -> Record | None:
     return None
 
 
-def _link_of_first_release(history: History, record: Record, path: str) -> Link | None:
-    """That release stored no link. It is made from the file as git has it, or else as it is."""
+def _remade_link(history: History, record: Record, path: str) -> Link | None:
+    """A link to the file as git had it at the import, or else as it is."""
     ws = history.ws
-    question = ["link", path, record.summary, record.source.get("commit")]
+    question = ["link", sources.VERSION, path, record.summary, record.source.get("commit")]
     known = sources.from_json(answers.recall(ws, question))
     if known:
         return known

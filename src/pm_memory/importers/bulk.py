@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from pm_memory.errors import PmError
-from pm_memory.importers import ledger, undo
+from pm_memory.importers import ledger
 from pm_memory.memories import save
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.model import Json, identity
@@ -15,7 +15,6 @@ from pm_memory.store.batches import batches
 from pm_memory.store.db import Database
 from pm_memory.store.inbox import Candidate
 from pm_memory.store.ingest import ingest
-from pm_memory.store.log.ops import new_item_id
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing
 
@@ -33,7 +32,7 @@ class Report:
     items: list[Json] = field(default_factory=list)  # each entry of a source other than JSON Lines
     candidates: list[Candidate] = field(default_factory=list)  # for the inbox
     path: str = ""  # the file being read
-    run: str = field(default_factory=new_item_id)  # tells this import from others, for an undo
+    run: str = ""  # tells this import from others, for an undo
 
     def refuse(self, line: int, error: PmError) -> None:
         self.problems.append({"path": self.path, "line": line, "error": str(error)})
@@ -187,6 +186,6 @@ def transaction(
         if report.dry_run:
             raise _RollBack
         if writer.added:
-            undo.note_operations(db, report.run, writer.added, restores=restores)
+            ledger.note_operations(db, report.run, writer.added, restores=restores)
             if db is not ws.store:  # an undo looks there for the last import
-                undo.note_candidates(ws.store, report.run, [])
+                ledger.note_candidates(ws.store, report.run, [])

@@ -1,18 +1,31 @@
-"""What earlier imports saved, read back from the log.
+"""What earlier imports saved, read back from the log, and taking the last one back.
 
 The log still knows after a person has edited or renamed an imported memory. So a second run can
 tell a source that changed from a memory that did, and leaves the person's work alone.
 """
 
-from typing import Any, NamedTuple
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
+from pm_memory.errors import PmError, invalid
+from pm_memory.importers.entries import own_words
 from pm_memory.model import Json, Record, digest
-from pm_memory.store import oplog, state
+from pm_memory.store import inbox, oplog, state
+from pm_memory.store.batches import batches
 from pm_memory.store.db import Database
+from pm_memory.store.graph.rows import indexing_once
+from pm_memory.store.kinds import KINDS
+from pm_memory.store.log.fold import Item, fold, payload
+from pm_memory.store.log.ops import Op, new_item_id, timestamp
+from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner, Writer, writing
 
 SEPARATOR = "/"  # between the names of ADRs, since no file name holds it
 # In the source of an operation that undoes an import: the time at which that import began.
 UNDOES = "undoesImportAt"
+_SETTING = "last_import"
 
 
 class Imported(NamedTuple):
@@ -20,8 +33,9 @@ class Imported(NamedTuple):
     id: str
     digest: str
     place: tuple[str, str]  # the source's origin and path
-    line: int
+    format: str
     summary: str
+    own_words: str
     status: str  # what the source said of it
     supersedes: tuple[str, ...]  # other ADRs, which may not have been imported yet
     superseded_by: tuple[str, ...]
@@ -35,12 +49,12 @@ def imported(db: Database) -> list[Imported]:
     """Every imported revision that has not been undone, oldest first."""
     revisions: list[tuple[str, Imported]] = []  # each with its time
     undone: dict[str, list[tuple[str, int]]] = {}  # by id: since when, and up to which revision
-    for id, payload in oplog.payloads_holding(db, '"digest":', f'"{UNDOES}":'):
-        source = payload.get("source", {})
+    for id, said in oplog.payloads_holding(db, '"digest":', f'"{UNDOES}":'):
+        source = said.get("source", {})
         if UNDOES in source:
             undone.setdefault(id, []).append((str(source[UNDOES]), len(revisions)))
-        if source.get("kind") == "import" and payload.get("key") and source.get("digest"):
-            revisions.append((payload["at"], _row(id, payload, source)))
+        if source.get("kind") == "import" and said.get("key") and source.get("digest"):
+            revisions.append((said["at"], _row(id, said, source)))
     return [
         row
         for number, (at, row) in enumerate(revisions)
@@ -64,8 +78,9 @@ def _row(id: str, payload: Json, source: Json) -> Imported:
         id=id,
         digest=str(source["digest"]),
         place=(str(source.get("origin", "")), source.get("path", "")),
-        line=source["line"] if isinstance(source.get("line"), int) else 0,
+        format=str(source.get("format", "")),
         summary=str(payload.get("content", {}).get("summary", "")),
+        own_words=own_words(payload.get("content", {})),
         status=str(source.get("status") or "current"),
         supersedes=_names(source.get("supersedes")),
         superseded_by=_names(source.get("supersededBy")),
@@ -76,3 +91,120 @@ def _names(joined: object) -> tuple[str, ...]:
     if not isinstance(joined, str):
         return ()
     return tuple(joined.split(SEPARATOR))
+
+
+class _LastImport(TypedDict):
+    run: str
+    at: str
+    spans: list[list[str]]  # the first and last operation of each transaction
+    candidates: list[str]
+    restores: bool  # it restored an export
+    is_finished: NotRequired[bool]
+
+
+class Undone(NamedTuple):
+    retired: int = 0  # what the import had made
+    reverted: int = 0  # what it had changed
+    kept: int = 0  # what someone has changed since
+    candidates: int = 0
+
+
+@contextmanager
+def running(db: Database, what: str, *, dry_run: bool) -> Iterator[str]:
+    """Gives the id of an import's run. One that was cut short goes on when it is run again."""
+    last, run = _last(db), fingerprint(what) + new_item_id()
+    if last and last["run"].startswith(fingerprint(what)) and not last.get("is_finished"):
+        run = last["run"]
+    yield run
+    last = _last(db)
+    if last and last["run"] == run and not dry_run:
+        db.set_meta(_SETTING, json.dumps({**last, "is_finished": True}))
+
+
+def note_operations(db: Database, run: str, added: list[Op], *, restores: bool) -> None:
+    """Runs inside the import's transaction, so an import that was cut short can be undone too."""
+    last = _of_run(db, run)
+    last["spans"].append([added[0].id, added[-1].id])
+    last["restores"] = last["restores"] or restores
+    db.set_meta(_SETTING, json.dumps(last))
+
+
+def note_candidates(db: Database, run: str, ids: list[str]) -> None:
+    last = _of_run(db, run)
+    last["candidates"] += ids
+    db.set_meta(_SETTING, json.dumps(last))
+
+
+def _of_run(db: Database, run: str) -> _LastImport:
+    last = _last(db)
+    if last and last["run"] == run:
+        return last
+    return {"run": run, "at": timestamp(), "spans": [], "candidates": [], "restores": False}
+
+
+def _last(db: Database) -> _LastImport | None:
+    last: _LastImport | None = json.loads(db.meta(_SETTING) or "null")
+    return last
+
+
+def undo_last_import(ws: Workspace) -> Undone:
+    parts = _parts_of_last_import(ws)
+    counts = dict.fromkeys(Undone._fields, 0)
+    for db, last in parts.items():
+        spans = (oplog.between(db, first, final) for first, final in last["spans"])
+        ops = [op for span in spans for op in span if op.payload is not None]
+        own = {op.id for op in ops}
+        # Last first, so that an entity goes after its observations.
+        for batch in batches(dict.fromkeys(op.targets[0] for op in reversed(ops))):
+            with writing(ws, db, Cleaner(bulk=True)) as writer, indexing_once(db):
+                for id in batch:
+                    counts[_take_back(writer, id, own)] += 1
+        counts["candidates"] += inbox.withdraw(ws, last["candidates"])
+        db.set_meta(_SETTING, None)
+    return Undone(**counts)
+
+
+def _parts_of_last_import(ws: Workspace) -> dict[Database, _LastImport]:
+    """One import may have written to the project's store and to the global one."""
+    newest = _last(ws.store)
+    if not newest:
+        raise PmError("NOT_FOUND", "there is no import to undo. Only the last one can be undone.")
+    parts = {}
+    for db in ws.stores():
+        last = _last(db)
+        if last and last["run"] == newest["run"]:
+            parts[db] = last
+    if any(last["restores"] for last in parts.values()):
+        raise invalid(
+            "the last import restored an export. Undoing it would retire those memories for the "
+            "whole team, so it is not done. Retire those that you do not want with `pm forget`."
+        )
+    return parts
+
+
+def _take_back(writer: Writer, id: str, own: set[str]) -> str:
+    """Returns the field of `Undone` that counts what happened."""
+    history = oplog.about(writer.db, state.known_as(writer.db, [id]) or [id])
+    start = next(number for number, op in enumerate(history) if op.id in own)
+    now = state.load(writer.db, id)
+    if not now or any(op.id not in own for op in history[start:]):
+        return "kept"
+    mark = {"kind": "import", UNDOES: payload(history[start])["at"]}
+    visibility = history[start].visibility
+    before = fold(history[:start], KINDS)
+    if not before:
+        writer.append(now.kind, [id], visibility, "retire", {"status": "retired"}, mark)
+        return "retired"
+    source = {**payload(before.versions[0]).get("source", {}), UNDOES: mark[UNDOES]}
+    writer.append(now.kind, [id], visibility, "edit", _content_of(before), source)
+    if now.status != before.status:
+        standing: Json = {"status": before.status}
+        if before.successors:
+            standing["by"] = before.successors[0]
+        action = {"current": "restore", "superseded": "supersede"}.get(before.status, "retire")
+        writer.append(now.kind, [id], visibility, action, standing, {"kind": "import"})
+    return "reverted"
+
+
+def _content_of(item: Item) -> Json:
+    return {"key": item.key, "content": item.content, "anchors": item.anchors}

@@ -6,6 +6,8 @@ file says something new about it.
 
 from typing import NamedTuple
 
+from rapidfuzz import fuzz
+
 from pm_memory import git
 from pm_memory.clients import instruction_files
 from pm_memory.errors import PmError
@@ -13,21 +15,23 @@ from pm_memory.freshness import anchors
 from pm_memory.freshness.branches import has_not_arrived
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.freshness.imported import present_name
-from pm_memory.importers import ledger, pairing
+from pm_memory.importers import ledger
 from pm_memory.importers.bulk import Report, key_of, prepared, transaction, with_source
-from pm_memory.importers.entries import Entry, Place, Source, place_of
+from pm_memory.importers.entries import OUTSIDE, Entry, Place, Source, own_words, place_of
 from pm_memory.importers.ledger import Imported
 from pm_memory.memories import endings, save
 from pm_memory.memories.adding import new_draft
 from pm_memory.memories.draft import Draft
 from pm_memory.model import MAX_TITLE, Json, Record, clip, identity
 from pm_memory.store import memories, state
+from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer
 from pm_memory.text import adr
 
 _IMPORT = {"kind": "import"}
 _ACTION_FOR = {"current": "restore", "retired": "retire", "superseded": "supersede"}
+_REWORDED = 60  # percent of likeness at which a new rule is taken for an edit of a vanished one
 
 
 class _Prepared(NamedTuple):
@@ -62,6 +66,11 @@ def _prepare(ws: Workspace, source: Source, clean: Cleaner, report: Report) -> _
     return _Prepared(source, entries, list(drafts.values()), len(report.problems) == refused)
 
 
+def _may_be_its_copy(twin: Record, source: Source, draft: Draft) -> bool:
+    """A teammate has the same file in another folder, and an older pm noted no folder at all."""
+    return twin.summary == draft.content["summary"] or place_of(twin) == (OUTSIDE, source.path)
+
+
 def _draft(ws: Workspace, source: Source, entry: Entry) -> Draft:
     origin = {
         **_IMPORT,
@@ -73,6 +82,7 @@ def _draft(ws: Workspace, source: Source, entry: Entry) -> Draft:
         "supersedes": ledger.SEPARATOR.join(entry.supersedes),
         "supersededBy": ledger.SEPARATOR.join(entry.superseded_by),
         "loadedBy": instruction_files.loaded_by(ws.project, *source.place, entry.line),
+        "onRequest": entry.on_request,
     }
     if entry.status != "current":
         origin["status"] = entry.status
@@ -91,8 +101,10 @@ class _Run:
     def __init__(self, ws: Workspace, writer: Writer, report: Report) -> None:
         self.ws, self.writer, self.report = ws, writer, report
         self.earlier: dict[Place, dict[str, Imported]] = {}  # by place, then by id
+        self.by_own_words: dict[str, list[str]] = {}  # ids
         for row in ledger.imported(writer.db):
             self.earlier.setdefault(row.place, {})[row.id] = row
+            self.by_own_words.setdefault(row.own_words, []).append(row.id)
         self.decisions: dict[Place, tuple[str, Entry]] = {}
         self.changed: set[str] = set()
         self.seen: set[str] = set()
@@ -107,8 +119,10 @@ class _Run:
         source = file.source
         self.report.path = source.label
         earlier = list(self.earlier.get(source.place, {}).values())
-        pairs = pairing.pair(self.writer.db, source, file.drafts, earlier)
+        pairs = _pair(self.writer.db, source, file.drafts, earlier)
         for entry, draft, before in zip(file.entries, file.drafts, pairs.earlier, strict=True):
+            if not (entry.is_wanted or before):
+                continue
             try:
                 record, outcome = self._save(source, entry, draft, before)
             except PmError as error:
@@ -116,13 +130,14 @@ class _Run:
                 continue
             self._relink(source, record)
             self.seen.add(record.id)
+            self.by_own_words.setdefault(own_words(record.content), []).append(record.id)
             if outcome != "unchanged":
                 self.changed.add(record.id)
             if source.format == "adr":
                 self.decisions[source.place] = record.id, entry
             self._report(source, entry.line, record, outcome)
-        # Two files outside the repository can share a name, so absence there proves nothing.
-        if file.is_complete and source.origin != "outside":
+        # A file outside the repository may be another of the same name, such as a download.
+        if file.is_complete and not source.is_outside:
             self._retire_vanished(source, [*pairs.vanished, *self._left_behind(source)])
 
     def _left_behind(self, source: Source) -> list[Record]:
@@ -181,10 +196,10 @@ class _Run:
     ) -> tuple[Record, str]:
         """The entry's memory, and what was done to it."""
         own = self._get(before.id) if before else None
-        if source.format == "adr":
+        if "title" in draft.content and source.format in ("adr", "notes"):
             draft = self._with_distinct_title(source, draft, own)
         origin = draft.source or {}
-        old = own or self._owner(draft)
+        old = own or self._owner(draft) or self._under_another_heading(source, draft)
         if old and before and self._says_nothing_new(old, before, draft):
             if place_of(old) == source.place and old.source.get("line") != entry.line:
                 moved = {**old.source, "line": entry.line, "endLine": entry.end_line}
@@ -208,18 +223,32 @@ class _Run:
         if worded_here is not old and worded_here.summary == draft.content.get("summary"):
             return True  # the newer wording is another branch's, and comes with its merge
         # Only the heading before it is new, which is no reason to undo a person's edit.
-        return place_of(old) is None and pairing.only_gained_context(before, draft)
+        return place_of(old) is None and _only_gained_context(before, draft)
 
     def _with_distinct_title(self, source: Source, draft: Draft, own: Record | None) -> Draft:
         """An ADR often has the title of the one that it replaces. They stay two memories."""
         twin = self._owner(draft)
         if not twin or (own and twin.id == own.id) or not self._has_other_file(twin, source):
             return draft
+        if source.is_outside and _may_be_its_copy(twin, source, draft):
+            return draft
         number = adr.number(source.path)
         tells_apart = number and number != adr.number(twin.source["path"])
         suffix = f" (ADR {number})" if tells_apart else f" ({source.path})"
+        if source.is_outside and twin.source["path"] == source.path:
+            suffix = f" ({source.origin})"
         title = clip(twin.title, max(MAX_TITLE - len(suffix), 40)) + suffix
         return draft._replace(content={**draft.content, "title": title})
+
+    def _under_another_heading(self, source: Source, draft: Draft) -> Record | None:
+        if "title" in draft.content or "command" in draft.content:
+            return None
+        ids = self.by_own_words.get(own_words(draft.content), ())
+        for record in filter(None, map(self._get, ids)):
+            is_held = self._is_held_elsewhere(record, source, draft, is_own=False)
+            if is_held and record.visibility == draft.visibility:
+                return record
+        return None
 
     def _is_held_elsewhere(
         self, old: Record, source: Source, draft: Draft, *, is_own: bool
@@ -227,7 +256,7 @@ class _Run:
         """Whether the same rule or command is known already, from another file or from use."""
         if "command" in draft.content:
             return not is_own and old.content.get("evidence") != "declared"
-        same = old.summary == draft.content["summary"] and source.format != "adr"
+        same = own_words(old.content) == own_words(draft.content) and source.format != "adr"
         return same and old.status == "current" and self._has_other_file(old, source)
 
     def _has_other_file(self, record: Record, source: Source) -> bool:
@@ -316,4 +345,82 @@ class _Run:
         self.report.counts[outcome] += 1
         item = {"path": source.label, "line": line, "outcome": outcome, "id": record.id}
         about = {"type": record.type, "title": record.title, "visibility": record.visibility}
-        self.report.items.append({**item, **about, "status": record.status})
+        self.report.items.append(
+            {**item, **about, "status": record.status, "format": source.format}
+        )
+
+
+class _Pairs(NamedTuple):
+    earlier: list[Imported | None]  # for each draft, what it was last time
+    vanished: list[Record]  # the memories whose entry is gone
+
+
+def _pair(db: Database, source: Source, drafts: list[Draft], earlier: list[Imported]) -> _Pairs:
+    by_key = {row.key: row for row in earlier}
+    paired = [by_key.pop(key_of(draft), None) for draft in drafts]
+    unpaired = {}
+    for row in by_key.values():
+        record = memories.get(db, row.id)
+        if record:
+            unpaired[row] = record
+    # The sure matches go first, so that no guess takes a memory that belongs to a later entry.
+    for find in (_same_rule, _reworded):
+        for number, draft in enumerate(drafts):
+            if paired[number] or "command" in draft.content:
+                continue  # another command line is another command
+            found = find(db, source, draft, _peers(source, draft, unpaired))
+            if found:
+                paired[number] = found
+                del unpaired[found]
+    return _Pairs(paired, list(unpaired.values()))
+
+
+def _only_gained_context(before: Imported, draft: Draft) -> bool:
+    """Whether it is the same text, with a heading or a lead-in now put before it."""
+    summary = str(draft.content.get("summary", ""))
+    prefix = summary.removesuffix(before.summary)
+    return prefix != summary and prefix.rstrip().endswith((":", "：", ".", "!", "?"))
+
+
+def _peers(
+    source: Source, draft: Draft, unpaired: dict[Imported, Record]
+) -> dict[Imported, Record]:
+    return {
+        row: record
+        for row, record in unpaired.items()
+        if record.visibility == draft.visibility and place_of(record) in (None, source.place)
+    }
+
+
+def _same_rule(
+    db: Database, source: Source, draft: Draft, peers: dict[Imported, Record]
+) -> Imported | None:
+    if "title" in draft.content and len(source.entries) == 1 and not source.is_outside:
+        return next(reversed(peers), None)  # the file holds one memory, whatever its title
+    same = [row for row in peers if _only_gained_context(row, draft)]
+    if same and not _exists(db, draft):
+        return same[0]
+    return None
+
+
+def _reworded(
+    db: Database, source: Source, draft: Draft, peers: dict[Imported, Record]
+) -> Imported | None:
+    if _exists(db, draft):
+        return None
+    # Rules under one heading all start alike, which says nothing about the rest of them.
+    heading = f"{draft.content.get('topic', '')}: "
+    summary = draft.content["summary"].removeprefix(heading)
+    likeness = {
+        row: fuzz.ratio(record.summary.removeprefix(heading), summary)
+        for row, record in peers.items()
+        if record.status == "current"
+    }
+    best = max(likeness, key=lambda row: likeness[row], default=None)
+    if best and likeness[best] >= _REWORDED:
+        return best
+    return None
+
+
+def _exists(db: Database, draft: Draft) -> bool:
+    return state.owner(db, "memory", str(draft.visibility), key_of(draft)) is not None

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pm_memory import git
 from pm_memory.base.check import Check
@@ -9,10 +10,14 @@ from pm_memory.errors import PmError
 from pm_memory.freshness import imported
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.freshness.history import History
+from pm_memory.importers import discover, ledger
+from pm_memory.importers.bulk import Report
 from pm_memory.importers.run import import_path
 from pm_memory.model import Record, counted, source_path
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
+
+TO_IMPORT_NEW_ADRS = "run `pm import --discover --only adrs`"
 
 
 def check(ws: Workspace) -> Iterator[Check]:
@@ -22,6 +27,19 @@ def check(ws: Workspace) -> Iterator[Check]:
         files = ", ".join(sorted({record.source["path"] for record in behind})[:3])
         detail = f"{counted(len(behind), 'memory')} no longer in {files}: run `pm doctor --fix`"
         yield Check("imported rules", True, detail)
+    with suppress(PmError, sqlite3.Error):  # the check of the store reports those
+        new = new_adrs(ws)
+        if new:
+            yield Check("new ADRs", True, f"{', '.join(new[:3])}: {TO_IMPORT_NEW_ADRS}")
+
+
+def new_adrs(ws: Workspace) -> list[str]:
+    """The decision records that have not been imported, in a project that has imported others."""
+    known = ledger.imported(ws.store)
+    if not any(row.format == "adr" and not row.place[0] for row in known):
+        return []
+    found = discover.find(ws.project, Report(), ["adrs"], {row.place for row in known})
+    return [source.path for source in found if source.entries]
 
 
 def repair(ws: Workspace) -> Iterator[str]:

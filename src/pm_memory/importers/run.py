@@ -1,17 +1,16 @@
 """`pm import`: a file, a folder or all that can be discovered, into one report."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 
 from pm_memory import git
 from pm_memory.capture import inbox
 from pm_memory.errors import PmError, invalid
-from pm_memory.importers import discover, history, past_statements, sources, undo
+from pm_memory.importers import discover, history, ledger, sources
 from pm_memory.importers.bulk import Report
-from pm_memory.importers.entries import Source
-from pm_memory.importers.reading import check_readable
+from pm_memory.importers.entries import Source, check_readable
 from pm_memory.importers.reconcile import import_sources
-from pm_memory.importers.records import import_records
+from pm_memory.importers.records import Progress, import_records
 from pm_memory.importers.sources import Located
 from pm_memory.model import parse_choice
 from pm_memory.redact.safe_text import safe_repr
@@ -25,15 +24,23 @@ def import_path(
     *,
     format: str | None = None,
     dry_run: bool = False,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Report:
     format = format and parse_choice("as", format, sources.FORMATS)
     located = sources.locate(ws.project, path)
     report = Report(dry_run, path=located.path)
     ws = _from_root(ws)
-    if located.file.is_dir():
-        import_sources(ws, _in_folder(ws, located.file, format, report), report)
-        return report
+    with ledger.running(ws.store, str(located.file), dry_run=dry_run) as report.run:
+        if located.file.is_dir():
+            import_sources(ws, _in_folder(ws, located.file, format, report), report)
+        else:
+            _import_file(ws, located, format, report, progress)
+    return report
+
+
+def _import_file(
+    ws: Workspace, located: Located, format: str | None, report: Report, progress: Progress | None
+) -> None:
     check_readable(located.file)
     format = format or sources.format_of(located)
     if not format:
@@ -43,45 +50,45 @@ def import_path(
         )
     if format == "records":
         source = {"kind": "import", "path": located.path, "origin": located.origin}
-        import_records(ws, located.file, source, report, progress)
+        private = sources.is_personal(ws.project, located)
+        import_records(ws, located.file, source, report, progress, private=private)
     else:
-        import_sources(ws, [_load(ws, located, format)], report)
+        import_sources(ws, [sources.load(ws.project, located, format)], report)
     if not (report.counts.total() or report.problems):
         report.warn(0, sources.NO_DECISION if format == "adr" else "it holds nothing to import")
-    return report
 
 
 def import_discovered(
-    ws: Workspace, *, dry_run: bool = False, with_transcripts: bool = False
+    ws: Workspace,
+    *,
+    kinds: Sequence[str] = discover.KINDS,
+    dry_run: bool = False,
+    with_transcripts: bool = False,
 ) -> Report:
     """Import the files that are found, and offer what history teaches in the inbox."""
+    kinds = [parse_choice("only", kind, discover.KINDS) for kind in kinds]
     report = Report(dry_run)
     ws = _from_root(ws)
-    import_sources(ws, discover.find(ws.project, report), report)
-    if inbox.is_enabled(ws):
-        found = []
-        if with_transcripts:
-            found = past_statements.candidates(ws)
+    with ledger.running(ws.store, "--discover", dry_run=dry_run) as report.run:
+        import_sources(ws, discover.find(ws.project, report, kinds), report)
+        if not inbox.is_enabled(ws):
+            return report
+        found = discover.past_statements(ws) if with_transcripts else []
         try:
-            found += history.candidates(ws.project)
+            found += history.candidates(ws.project) if "history" in kinds else []
         except git.GitError as error:
             report.path = "git history"
             report.warn(0, f"skipped: {error.message}")
         report.candidates = inbox.not_offered_yet(ws, found)
-    if report.candidates and not dry_run:
-        inbox.offer(ws, report.candidates)
-        undo.note_candidates(ws.store, report.run, [each.id for each in report.candidates])
+        if report.candidates and not dry_run:
+            inbox.offer(ws, report.candidates)
+            ledger.note_candidates(ws.store, report.run, [each.id for each in report.candidates])
     return report
 
 
 def _from_root(ws: Workspace) -> Workspace:
     """The paths inside a file mean the same wherever the command is run."""
     return ws.lent_to(ws.caller, ws.project.root)
-
-
-def _load(ws: Workspace, located: Located, format: str) -> Source:
-    ignored = not located.origin and git.may_be_ignored(ws.project, located.path)
-    return sources.load(ws.project, located, format, ignored=ignored)
 
 
 def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) -> list[Source]:
@@ -92,7 +99,7 @@ def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) 
             located = sources.locate(ws.project, file)
             kind = format if format and sources.is_prose(file.name) else sources.format_of(located)
             if kind and kind != "records":
-                found.append(_load(ws, located, kind))
+                found.append(sources.load(ws.project, located, kind))
             if not kind or (kind == "adr" and not found[-1].entries):
                 report.warn(0, f"skipped: {sources.NO_DECISION}")
             elif kind == "records" and sources.is_document(file.name):

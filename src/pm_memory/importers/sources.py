@@ -3,28 +3,32 @@
 import os
 import posixpath
 import re
+from collections import Counter
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
+from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.base.files import is_inside
-from pm_memory.base.project import Project
+from pm_memory.base.project import Project, find_project
+from pm_memory.capture.inbox import named_files
 from pm_memory.clients import instruction_files
+from pm_memory.clients.catalog import all_clients
 from pm_memory.clients.instruction_files import AUTO_MEMORY, auto_memory_folder
 from pm_memory.errors import invalid
-from pm_memory.importers import auto_memory, commands, rules
-from pm_memory.importers.entries import Entry, Source, fitted
-from pm_memory.importers.reading import read_text
-from pm_memory.memory_types import DECISION
-from pm_memory.model import MAX_TITLE, clip
+from pm_memory.importers import commands, notes, rules
+from pm_memory.importers.entries import OUTSIDE, Entry, Source, fitted, read_text
+from pm_memory.memory_types import DECISION, described
+from pm_memory.model import MAX_TITLE, clip, digest
 from pm_memory.redact.private import private_spans
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.spans import cut
 from pm_memory.text import adr, markup
 from pm_memory.text.compiled import is_compiled
 
-FORMATS = ("records", "adr", "rules", "auto-memory", "package", "make", "just", "tox")
-BUILD_FORMATS = FORMATS[4:]
+FORMATS = ("records", "adr", "rules", "auto-memory", "notes", "package", "make", "just", "tox")
+BUILD_FORMATS = FORMATS[5:]
 NO_DECISION = "it is a template or an index, or has no `Decision` section"
 UNREAD_FORMAT = "ADRs are read from Markdown, reStructuredText and AsciiDoc only"
 _OTHER_DOCUMENTS = (".txt", ".org", ".textile", ".wiki", ".tex", ".html", ".pdf", ".docx", ".odt")
@@ -72,7 +76,38 @@ def locate(project: Project, file: Path) -> Located:
         if parts[:1] == ("projects",):
             parts = parts[2:]  # the project's folder is named after a host path
         return Located(given, "/".join(parts), instruction_files.CLAUDE)
-    return Located(given, given.name, "outside")
+    filed = adr.filed_as(given.as_posix())
+    return Located(given, filed.name, f"{OUTSIDE}-{digest(str(filed.parent))[:8]}")
+
+
+def is_personal(project: Project, located: Located, shared: Container[str] = ()) -> bool:
+    """Whether a file was never meant for the team, under its own name or through a link.
+
+    `shared` holds paths that git is known not to ignore.
+    """
+    if located.origin == instruction_files.CLAUDE:
+        return True
+    for file in {located.file, Path(os.path.realpath(located.file))}:
+        path = paths.within(project, str(file))
+        if paths.covers(paths.PERSONAL_FILES, (path or file.name).lower()):
+            return True
+        if path is None and _is_personal_elsewhere(file):
+            return True
+        if path and path not in shared and git.may_be_ignored(project, path):
+            return True
+    return False
+
+
+def _is_personal_elsewhere(file: Path) -> bool:
+    """Among a person's own settings for any program, or ignored by the repository that has it."""
+    if file.is_relative_to(Path.home()):
+        top = file.relative_to(Path.home()).parts[0]
+        if top.startswith(".") or top in ("Library", "AppData") or instruction_files.readers(top):
+            return True
+    if any(file.is_relative_to(client.user_folder()) for client in all_clients()):
+        return True
+    other = find_project(file.parent)
+    return git.may_be_ignored(other, paths.within(other, str(file)) or file.name)
 
 
 def is_markdown(path: str) -> bool:
@@ -94,6 +129,8 @@ def format_by_name(path: str) -> str | None:
     name = path.rpartition("/")[2].lower()
     if name == "copilot-instructions.md":
         return "rules"
+    if notes.PLACES.search(path):
+        return "notes"
     return _BY_NAME.get(name)
 
 
@@ -112,15 +149,14 @@ def format_of(located: Located) -> str | None:
     text = read_text(file)
     if is_compiled(text):
         return "rules"  # of which `load` takes none: they are memories already
-    if file.name.lower() == "memory.md" or auto_memory.is_fact_file(text):
+    if file.name.lower() == "memory.md" or notes.is_fact_file(text):
         return "auto-memory"
     if not adr.is_adr(text, path):
         return None
     return "adr"
 
 
-def load(project: Project, located: Located, format: str, *, ignored: bool = False) -> Source:
-    """What git ignores was never the team's, so it is imported as private."""
+def load(project: Project, located: Located, format: str, shared: Container[str] = ()) -> Source:
     file, path, origin = located
     text = read_text(file)
     if format not in BUILD_FORMATS:
@@ -135,18 +171,38 @@ def load(project: Project, located: Located, format: str, *, ignored: bool = Fal
         scope = ""
         if instruction_files.readers(path):
             scope = _CLIENT_FOLDER.sub("", folder)
-        entries = rules.read(text, scope)
+        entries = rules.read(text, scope, path)
     elif format == "auto-memory":
-        entries = auto_memory.read(text)
+        entries = notes.read_auto_memory(text)
+    elif format == "notes":
+        found = list(map(_decision, adr.read_log(text, path))) or notes.read(text, path)
+        entries = [_with_named_files(project, entry) for entry in found]
     else:
         found = _commands(project, located, format, text)
         entries = [e._replace(content={**e.content, "folder": folder}) for e in found]
-    personal = (
-        format == "auto-memory"
-        or origin == instruction_files.CLAUDE
-        or ".local." in file.name.lower()
+    is_about_the_person = format == "notes" and notes.kind(text) == "user"
+    private = (
+        format == "auto-memory" or is_about_the_person or is_personal(project, located, shared)
     )
-    return Source(path, origin, format, entries, ignored or personal)
+    return Source(path, origin, format, _with_distinct_titles(entries), private)
+
+
+def _with_named_files(project: Project, entry: Entry) -> Entry:
+    if described(entry.content["type"]).nature == "rule":
+        return entry  # "Update the README" applies when other files change
+    text = f"{entry.content.get('title', '')} {entry.content['summary']}"
+    return entry._replace(content={**entry.content, "files": named_files(project, text)})
+
+
+def _with_distinct_titles(entries: list[Entry]) -> list[Entry]:
+    """A title names one memory, so a second entry with the same one would replace the first."""
+    counts: Counter[str] = Counter()
+    for entry in entries:
+        title = entry.content.get("title", "")
+        counts[title] += 1
+        if title and counts[title] > 1:
+            entry.content["title"] = f"{clip(title, MAX_TITLE - 8)} ({counts[title]})"
+    return entries
 
 
 def _decision(found: adr.Decision) -> Entry:

@@ -1,20 +1,21 @@
 """Architecture decision records, in Nygard's form, in MADR's and in their common variants."""
 
 import re
-from itertools import takewhile
+from collections import Counter
+from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from pm_memory.errors import invalid
 from pm_memory.model import Json
-from pm_memory.text import front_matter, markdown, markup, statuses
+from pm_memory.text import front_matter, markdown, markup, prose, statuses
 from pm_memory.text.markdown import Block
 from pm_memory.text.statuses import Status
 
 Sections = dict[str, list[Block]]  # by lower-case heading. What precedes the first is under "".
 
 COLLECTION = r"m?adrs?|[\w-]*decisions?(?:[-_](?:records?|logs?))?"  # a folder of ADRs
+LOG_NAME = r"decisions|decisions?[-_ ]?log|adrs"  # a file, or a title, over many decisions
 _MAIN_FILES = ("readme", "index", "adr", "decision")
 _REFERENCE = re.compile(
     r"\[[^\[\]]*\]\(<?([^()#>]+)[^()]*\)|([\w.-]+\.(?:md|rst|adoc))\b"
@@ -23,6 +24,7 @@ _REFERENCE = re.compile(
 )
 _IN_PART = re.compile(r"\b(?:partly|partially|in part)\b", re.I)
 _NUMBERED = re.compile(r"^(?:ADR[-_ #]*\d+\s*[-–—:.)]?|\d+\s*[–—:.)]|\d+\s+-|0\d+)\s+", re.I)
+_DATED = re.compile(r"(?i)^\W*(?:\d{4}-\d\d-\d\d(?:[ T][\d:]+)?|lesson \d+)[\]\s:.)|–—-]*")
 _TEMPLATE_NAME = re.compile(
     r"(?:(?:[a-z]*-?adr|\d+|x+|n+)[-_ .]*)*template(?:-minimal|-bare)*|readme|index", re.I
 )
@@ -37,7 +39,7 @@ _STATUS_FIELD = re.compile(
 _DECISION = re.compile(
     r"(?:the |our |proposed |final |architectur\w+ )?decisions?"
     r"(?: (?:outcomes?|made|summary|statement|and .*|& .*|\(.*))?|outcome|chosen \w+"
-    r"|entscheidung|décision|decisión|decisão|решение|决策|决定|決定"
+    r"|entscheidung|décision|decisione|decisión|decisão|решение|决策|决定|決定"
 )
 # Where a record has no such section, the first of these holds its decision.
 _STAND_INS = ("proposal", "proposed solution", "solution", "resolution", "conclusion", "what")
@@ -47,7 +49,7 @@ _OTHER_SECTION = re.compile(
     r"|(?:considered |rejected )?(?:options|alternatives)(?: considered)?|more information|links"
 )
 _NOT_REASONS = ("title", "status", "date", "links", "deciders", "reviews", "authors")
-_BOLD_LABEL = re.compile(r"\*\*([\w ]{4,30}):?\*\*:?\s*(.*)", re.S)
+_BOLD_LABEL = re.compile(r"\*\*([\w ]{3,30}):?\*\*:?\s*(.*)", re.S)
 _OPTION = re.compile(rf"[\s*+-]*(?:{statuses.BOX})")
 _IMAGE = re.compile(r"(?:!\[[^\]]*\]\([^()]*\)\s*)+")
 
@@ -69,33 +71,96 @@ def is_adr(text: str, name: str) -> bool:
     return bool(_decision(fields, _sections(blocks)))
 
 
+def read(text: str, name: str) -> list[Decision]:
+    """The one decision of a record, or each of a log. A template or an index has none."""
+    fields, blocks = _parse(text, name)
+    stem = filed_as(name).stem
+    if _TEMPLATE_NAME.fullmatch(stem):
+        return []
+    if _is_log(fields, blocks, name):
+        return _read_log(blocks)
+    top = next((block for block in blocks if block.kind == "heading"), None)
+    sections = _sections(blocks)
+    return _decided(_title(top, fields, sections, stem), fields, sections, blocks, top)
+
+
+def read_log(text: str, name: str) -> list[Decision]:
+    """The decisions of a file that holds several. Nothing for any other file."""
+    fields, blocks = _parse(text, name)
+    return _read_log(blocks) if _is_log(fields, blocks, name) else []
+
+
 def ended_as(text: str, name: str) -> str:
     """The word, such as "superseded", by which a document says that it is out of force. Or none."""
     if not re.search("(?i)stat[eu]|super[sc]ed|replaced|overridden", text):
         return ""
     fields, blocks = _parse(text, name)
     status = _status(_status_lines(fields, _sections(blocks)))
-    return "" if status.state == "current" else status.word
+    return "" if status.state == "current" or _is_log(fields, blocks, name) else status.word
 
 
-def read(text: str, name: str) -> list[Decision]:
-    """The one decision in a file. None for a template, or a page without a decision."""
-    fields, blocks = _parse(text, name)
-    sections, stem = _sections(blocks), filed_as(name).stem
-    top = next((block for block in blocks if block.kind == "heading"), None)
-    title = _title(top, fields, sections, stem)
+def without_number(title: str) -> str:
+    """Without the number or the date by which it is filed."""
+    return _NUMBERED.sub("", _DATED.sub("", markdown.plain(title)))
+
+
+def _decided(
+    title: str, fields: Json, sections: Sections, blocks: list[Block], top: Block | None
+) -> list[Decision]:
     decision = _decision(fields, sections)
-    if not decision or _TEMPLATE_NAME.fullmatch(stem) or _PLACEHOLDER.fullmatch(title):
+    if not decision or all(block.kind == "heading" for block in sections[decision]):
+        return []
+    text, reasoning = markdown.joined(sections[decision]), _reasoning(sections, decision)
+    title = title or without_number(prose.sentences(sections[decision][0].text)[0])
+    if _PLACEHOLDER.fullmatch(title) or prose.is_placeholder(text):
         return []
     status_lines = _status_lines(fields, sections)
-    _require_one_record(blocks, has_status=bool(status_lines))
     supersedes, superseded_by = _relations(status_lines)
     status = _status(status_lines)
     if not status.is_decided or status.state == "retired":
         supersedes = ()  # a proposal replaces nothing until it is accepted
-    text, reasoning = markdown.joined(sections[decision]), _reasoning(sections, decision)
     lines = (top or blocks[0]).line, blocks[-1].end_line
     return [Decision(title, text, reasoning, status, supersedes, superseded_by, *lines)]
+
+
+def _is_log(fields: Json, blocks: list[Block], name: str) -> bool:
+    labels = [_label(block.text) for block in blocks if block.kind == "heading"]
+    if any(re.fullmatch(LOG_NAME, each, re.I) for each in [filed_as(name).stem, *labels[:1]]):
+        return True
+    if labels.count("decision") < 2:
+        return False
+    # With one status, they are the parts of one record.
+    return labels.count("status") > 1 or not _status_lines(fields, _sections(blocks))
+
+
+def _read_log(blocks: list[Block]) -> list[Decision]:
+    is_title = [block.level == 1 or _label(block.text) == "decisions" for block in blocks]
+    if is_title[:1] == [True] and is_title.count(True) == 1:
+        blocks = blocks[1:]
+    headings = {at: block.text for at, block in enumerate(blocks) if block.kind == "heading"}
+    counts = Counter(headings.values())
+    parts = [
+        at for at, text in headings.items() if counts[text] > 1 or _opens_section(_label(text))
+    ]
+    marks = [at for at in parts if _DECISION.fullmatch(_label(headings[at]))]
+    if not marks:
+        return []
+    titles = {at: blocks[at].level for at in sorted(headings.keys() - parts)}
+    # Entries have titles if headings of one level stand between all their decisions.
+    for level in range(1, 7):
+        if all(level in map(titles.get, range(*gap)) for gap in pairwise([0, *marks])):
+            starts = [at for at in titles if titles[at] <= level]
+            break
+    else:
+        starts = [at for at in parts if headings[at] == headings[parts[0]]]
+    found = []
+    for start, end in pairwise([*starts, len(blocks)]):
+        entry, title = blocks[start:end], ""
+        sections = _sections(entry)
+        if start in titles:
+            title, sections = without_number(entry[0].text), _sections(entry[1:])
+        found += _decided(title, {}, sections, entry, None)
+    return found
 
 
 def _status(lines: list[str]) -> Status:
@@ -109,9 +174,20 @@ def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
     fields, body = front_matter.split(text)
     blocks = markdown.blocks(markup.as_markdown(body, name))
     blocks = _without_images([part for block in blocks for part in _with_badges_in_words(block)])
-    if any(block.kind == "heading" and _DECISION.fullmatch(_label(block.text)) for block in blocks):
+    labels = [_label(block.text) for block in blocks if block.kind == "heading"]
+    if labels[:1] == ["decisions"]:  # the title of a log
+        del labels[0]
+    if any(map(_DECISION.fullmatch, labels)):
         return fields, blocks
-    return fields, [part for block in blocks for part in _with_label_as_heading(block)]
+    blocks = [part for block in blocks for part in _cut_before_labels(block)]
+    counts = Counter(found[1] for block in blocks if (found := _BOLD_LABEL.fullmatch(block.text)))
+    return fields, [part for block in blocks for part in _with_label_as_heading(block, counts)]
+
+
+def _cut_before_labels(block: Block) -> list[Block]:
+    if block.kind != "paragraph":
+        return [block]
+    return [block._replace(text=text) for text in re.split(r"\n(?=\*\*[\w ]+:?\*\*)", block.text)]
 
 
 def _with_badges_in_words(block: Block) -> list[Block]:
@@ -135,10 +211,10 @@ def _without_images(blocks: list[Block]) -> list[Block]:
     return kept
 
 
-def _with_label_as_heading(block: Block) -> list[Block]:
+def _with_label_as_heading(block: Block, counts: Counter[str]) -> list[Block]:
     """Some records have `**Decision:** …` where others have a heading."""
     found = _BOLD_LABEL.fullmatch(block.text) if block.kind in ("paragraph", "item") else None
-    if not found or not _opens_section(_label(found[1])):
+    if not found or not (_opens_section(_label(found[1])) or counts[found[1]] > 1):
         return [block]
     parts = [block._replace(kind="heading", text=found[1], level=2)]
     if found[2]:
@@ -151,7 +227,7 @@ def _title(top: Block | None, fields: Json, sections: Sections, stem: str) -> st
         title = top.text
     else:
         title = front_matter.field(fields, "title") or markdown.joined(sections.get("title", []))
-    return _NUMBERED.sub("", markdown.plain(title or re.sub("[-_]", " ", stem)))
+    return without_number(title or re.sub("[-_]", " ", stem))
 
 
 def _sections(blocks: list[Block]) -> Sections:
@@ -204,14 +280,6 @@ def _decision(fields: Json, sections: Sections) -> str | None:
     if not named:
         return None
     return named[0]
-
-
-def _require_one_record(blocks: list[Block], *, has_status: bool) -> None:
-    labels = [_label(block.text) for block in blocks if block.kind == "heading"]
-    count = labels.count("decision")
-    # With one status, they are the parts of one record.
-    if count > 1 and (labels.count("status") > 1 or not has_status):
-        raise invalid(f"the file holds {count} decisions. Give each a file of its own.")
 
 
 def _reasoning(sections: Sections, decision: str) -> str:

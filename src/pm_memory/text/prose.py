@@ -30,6 +30,10 @@ _WARNINGS = frozenset(
     pitfalls""".split()
 )
 _FORBIDDING = NEGATORS | PROHIBITIONS | _WARNINGS
+_PLACEHOLDER = (
+    r"(?i)|\([^()]*\)|\[[^\[\]]*\]|\{+[^{}]*\}+|<[^<>]*>|tb[adc]|todo|n/a|none|empty|…"
+    r"|to be \w+(?: in)?|(?:none|no|nothing)\b[\w ]{0,40} (?:yet|so far)"
+)
 
 
 def sentences(text: str) -> list[str]:
@@ -39,6 +43,11 @@ def sentences(text: str) -> list[str]:
 
 def without_code(text: str) -> str:
     return re.sub(r"(?s)(```|~~~).*?(?:\1|\Z)|`[^`\n]*`|https?://\S+", "…", text)
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether it only holds the place of a text: "(none so far)", "[your name]" or "TBD"."""
+    return re.fullmatch(_PLACEHOLDER, text.strip("*_-.> \n")) is not None
 
 
 def forbids(heading: str) -> bool:

@@ -33,17 +33,20 @@ def squeezed(text: str) -> str:
 
 @lru_cache(maxsize=4)
 def sentences(document: str, path: str = "") -> list[Sentence]:
+    """What the document says. An entry of a log of decisions says nothing once it has ended."""
+    log = adr.read_log(document, path) if path else []
+    ended = {n for d in log if d.status.state != "current" for n in range(d.line, d.end_line + 1)}
     found = []
     for line, block, is_forbidden in _blocks(markup.as_markdown(document, path)):
         for sentence in re.split(prose.STOP, block):
             text = squeezed(sentence).rstrip(".:;,!。")
-            if re.search(r"\w", text):
+            if re.search(r"\w", text) and line not in ended:
                 digest = hashlib.sha1(f"{is_forbidden} {text}".encode(errors="replace"))
                 found.append(Sentence(line, text, digest.hexdigest()[:8]))
     return found
 
 
-def link(document: str, quotation: str, line: int, path: str = "") -> list[str]:
+def link(document: str, quotation: str, line: int, path: str) -> list[str]:
     """The hashes of the document's sentences that `quotation` repeats. It starts near `line`."""
     left = squeezed(quotation)
     candidates = [sentence for sentence in sentences(document, path) if sentence.text in left]
@@ -72,7 +75,3 @@ def _blocks(document: str) -> Iterator[tuple[int, str, bool]]:
             yield block.line, block.text, lead_in_forbids or any(headings.values())
             if block.kind == "paragraph" and block.text.rstrip("*_ ").endswith(":"):
                 lead_in_forbids = prose.forbids(block.text)
-
-
-def says_it_has_ended(document: str) -> bool:
-    return bool(adr.ended_as(document, ""))
