@@ -27,6 +27,9 @@ MAX_TITLE = 300
 MAX_WHEN = 600  # characters: about four times the 25 words that are asked for
 MAX_TEXT_BYTES = 16 * 1024
 MAX_ITEMS = 200
+MAX_PATTERNS = 20  # in each list of a check
+MAX_PATTERN = 200
+CHECK_FIELDS = ("forbidText", "forbidCommands", "alsoChange")
 
 # A memory's content: every field that a revision replaces and that `hash` covers.
 CONTENT_FIELDS: dict[str, type] = {
@@ -48,6 +51,7 @@ CONTENT_FIELDS: dict[str, type] = {
     "conversation": str,  # marks the summary that hooks keep for one conversation
     "commandsRun": list,
     "outcome": str,
+    "check": dict,  # of a constraint: see Check
 }
 _SHORT_NAMES = {entry.short_name: name for name, entry in TYPES.items() if entry.short_name}
 
@@ -83,6 +87,28 @@ class Freshness(NamedTuple):
     note: str = ""  # the part of `detail` that is worth an agent's tokens
     needs_decision: bool = False  # it was ended on a branch, and nobody can tell if that is here
     stored_hash: str = ""  # of the stored wording, if this checkout is shown another
+
+
+class Check(NamedTuple):
+    """What breaks a rule. Each pattern is plain text with `*`. See checks/."""
+
+    forbid_text: tuple[str, ...] = ()
+    forbid_commands: tuple[str, ...] = ()
+    also_change: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Check":
+        """Leaves out what is unusable: an older clone passes on whatever it was sent."""
+        lists = (data.get(name) if isinstance(data, dict) else () for name in CHECK_FIELDS)
+        usable = (given[:MAX_PATTERNS] if isinstance(given, list) else () for given in lists)
+        return cls(*(tuple(filter(is_pattern, patterns)) for patterns in usable))
+
+
+def is_pattern(text: Any) -> bool:
+    """One short line, which does not match everything."""
+    if not isinstance(text, str) or len(text) > MAX_PATTERN or "\n" in text:
+        return False
+    return bool(text.replace("*", "").strip())
 
 
 class Record(NamedTuple):
@@ -136,6 +162,11 @@ class Record(NamedTuple):
     @property
     def files(self) -> list[str]:
         return list(self.content.get("files", ()))
+
+    @property
+    def check(self) -> Check | None:
+        check = Check.from_json(self.content.get("check"))
+        return check if any(check) and self.type == CONSTRAINT.name else None
 
     @property
     def origin(self) -> Json:

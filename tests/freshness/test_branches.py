@@ -166,8 +166,8 @@ class TestOnMain:
         bring_in(repo, "merge")
         with monkeypatch.context() as distrust:
             distrust.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
-            assert ws.require(old).status == "current"
-        assert ws.require(old).status == "superseded"
+            assert old in pm("list").stdout
+        assert old not in pm("list").stdout
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import re
 import shlex
 
 from pm_memory import git
+from pm_memory.base import paths
 from pm_memory.capture import recognise
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import Record
@@ -26,28 +27,25 @@ def repository_shows(ws: Workspace, command: str, folder: str) -> bool:
     """Whether the last commit has the folder, and each path, name and value of the command."""
     if re.search(_OUTSIDE, command):
         return False
+    repo = git.Repo(ws.project)
     try:
-        if folder and not _is_committed(ws, folder):
+        if folder and not repo.is_committed(folder):
             return False
         parts = (part for word in shlex.split(command) for part in re.split("[=:]", word))
-        return all(_shows(ws, part, folder) for part in parts)
+        return all(_shows(repo, part, folder) for part in parts)
     except (git.GitError, ValueError):
         return False
 
 
-def _shows(ws: Workspace, part: str, folder: str) -> bool:
+def _shows(repo: git.Repo, part: str, folder: str) -> bool:
     if re.fullmatch(_TELLS_NOTHING, part) or recognise.is_own_word(part):
         return True
     path = posixpath.normpath(posixpath.join(folder, part.removesuffix("/...").lstrip("/")))
-    if os.path.exists(ws.project.root / path):  # a line of `.gitignore` does not make it the team's
-        return _is_committed(ws, path)
-    if "*" in part and git.test(ws.project.root, "grep", "-q", "", "HEAD", "--", f":(glob){path}"):
+    if os.path.exists(repo.root / path):  # a line of `.gitignore` does not make it the team's
+        return repo.is_committed(path)
+    if "*" in part and any(paths.covers(path, file) for file in repo.tree("HEAD")):
         return True
-    return git.test(ws.project.root, "grep", "-qwF", "-e", part, "HEAD", "--")
-
-
-def _is_committed(ws: Workspace, path: str) -> bool:
-    return git.test(ws.project.root, "rev-parse", "-q", "--verify", f"HEAD:{path}")
+    return bool(repo.committed_with_word(part, ["."], any_case=False))
 
 
 def unchecked_and_unsent(ws: Workspace) -> list[Record]:

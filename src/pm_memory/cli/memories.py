@@ -1,6 +1,6 @@
 """Commands for single memories: add, list, show, edit, forget and log."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,6 +19,7 @@ from pm_memory.cli.common import (
     workspace,
 )
 from pm_memory.errors import PmError, invalid
+from pm_memory.model import CHECK_FIELDS
 
 commands = typer.Typer()
 
@@ -29,6 +30,15 @@ When = Annotated[
     str | None, typer.Option("--when", help="The tasks, symptoms or changes in which it matters.")
 ]
 Severity = Annotated[str | None, typer.Option(help="Of a constraint: low, medium or high.")]
+ForbidText = Annotated[
+    list[str] | None, typer.Option(help="Of a constraint: text that no edit may add, with *.")
+]
+ForbidCommand = Annotated[
+    list[str] | None, typer.Option(help="Of a constraint: a command that may not run, with *.")
+]
+AlsoChange = Annotated[
+    list[str] | None, typer.Option(help="Of a constraint: a glob that must change with its files.")
+]
 Visibility = Annotated[str | None, typer.Option(help="team, private or global.")]
 
 
@@ -52,6 +62,9 @@ def add(
     when: When = None,
     files: FilesOption = None,
     severity: Severity = None,
+    forbid_text: ForbidText = None,
+    forbid_command: ForbidCommand = None,
+    also_change: AlsoChange = None,
     topic: Annotated[str | None, typer.Option(help="A subject, to help search.")] = None,
     command: Annotated[str | None, typer.Option(help="A command's line.")] = None,
     visibility: Visibility = None,
@@ -70,12 +83,19 @@ def add(
     named = {"title": title, "summary": summary, "command": command, "when": when}
     named |= _positional(text or [], named, is_command=parse_type(type) == COMMAND.name)
     details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
+    details |= _check(forbid_text, forbid_command, also_change)
     with workspace() as ws:
         draft = adding.new_draft(
             ws, type, {**named, **details}, visibility=visibility, supersedes=supersedes or ()
         )
         draft = draft._replace(supersedes_everywhere=everywhere)
         print_reply(reply(adding.add(ws, draft), "--supersedes ID"), as_json)
+
+
+def _check(*lists: list[str] | None) -> dict[str, Any]:
+    """The `check` field, with the lists whose options were given."""
+    check = {name: given for name, given in zip(CHECK_FIELDS, lists, strict=True) if given}
+    return {"check": check} if check else {}
 
 
 def _positional(text: list[str], named: dict[str, str | None], is_command: bool) -> dict[str, str]:
@@ -141,6 +161,9 @@ def edit(
     when: When = None,
     files: FilesOption = None,
     severity: Severity = None,
+    forbid_text: ForbidText = None,
+    forbid_command: ForbidCommand = None,
+    also_change: AlsoChange = None,
     pin: Annotated[
         bool | None, typer.Option("--pin/--unpin", help="Give it to every conversation.")
     ] = None,
@@ -171,6 +194,7 @@ def edit(
     changes = {
         k: v for k, v in {**given, "files": files or None, "when": when}.items() if v is not None
     }
+    changes |= _check(forbid_text, forbid_command, also_change)
     flags = {"restore": restore, "resolve": resolve, "confirm": confirm, "pin": pin}
     actions = [name for name, on in {**flags, "unpin": pin is False}.items() if on]
     guard = guard and parse_choice("guard", guard, MODES)

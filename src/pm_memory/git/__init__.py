@@ -9,13 +9,11 @@ from pathlib import Path
 from pm_memory.git import runner
 from pm_memory.git.refs import Head, author, head, is_large, worktree_name
 from pm_memory.git.repo import Patch, Repo, init, may_be_ignored, problem, require_working
-from pm_memory.git.runner import NETWORK_SECONDS, GitError, Output, run, time_limit
+from pm_memory.git.runner import GitError, time_limit
 
 __all__ = [
-    "NETWORK_SECONDS",
     "GitError",
     "Head",
-    "Output",
     "Patch",
     "Repo",
     "author",
@@ -25,26 +23,10 @@ __all__ = [
     "may_be_ignored",
     "problem",
     "require_working",
-    "run",
     "time_limit",
     "worktree_name",
 ]
 
 
-def read_bytes(folder: Path, *args: str) -> bytes:
-    return runner.read(folder, *args)
-
-
 def read(folder: Path, *args: str) -> str:
     return runner.read(folder, *args).decode("utf-8", "replace").rstrip("\n")
-
-
-def test(folder: Path, *args: str) -> bool:
-    return runner.lookup(folder, *args) is not None
-
-
-def ask(folder: Path, *args: str) -> str | None:
-    try:
-        return read(folder, *args)
-    except GitError:
-        return None

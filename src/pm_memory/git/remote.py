@@ -1,8 +1,29 @@
-"""Reaching a remote."""
+"""Reaching a remote: this clone's settings for it, and fetching and pushing one ref."""
 
+import os
+import re
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pm_memory.base import sync_lock
 from pm_memory.base.project import Project
+from pm_memory.errors import PmError
 from pm_memory.git import runner
+from pm_memory.git.repo import require_working, split_objects
 
+_OLDEST_GIT = (2, 31)  # the first that takes configuration from the environment
+# How this clone reaches its remotes, which the private repository has to be told.
+_ACCESS = re.compile(r"(credential|http|url|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)$")
+_FETCHED, _NEXT = "refs/pm/memory", "refs/pm/next"  # in the private repository
+_REMOTE = "pm-sync"
+# Git gives these causes in words alone. pm runs it in the C locale.
+_LOCKED = re.compile(r"cannot lock ref|failed to (lock|update ref)|stale info|fetch first")
+_BROKEN = re.compile(r"corrupt|bad object|is empty|did not send all|not a git repository: ")
+_UNATTENDED_SECONDS = 300
+_LOCAL_SECONDS = 600  # enough to import a whole log
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 
 
@@ -10,3 +31,214 @@ def refs_of_origin(project: Project, names: list[str], seconds: float) -> list[s
     """The full names of those of these refs that it has. Nobody is asked for a password."""
     done = runner.run(project.root, "ls-remote", "origin", *names, env=_NO_PROMPTS, timeout=seconds)
     return done.text.split()[1::2]
+
+
+class RemoteError(Exception):
+    def __init__(self, cause: Literal["race", "local", "remote"], words: str) -> None:
+        self.cause = cause
+        self.words = words  # git's own, which may hold an address with a password
+
+
+class _Entry(NamedTuple):
+    scope: str
+    name: str
+    value: str
+
+
+class Config:
+    def __init__(self, project: Project) -> None:
+        _require_recent_git(project)
+        require_working(project)  # or the repository's own settings are silently left out
+        listing = runner.read(project.root, "config", "-z", "--list", "--show-scope")
+        fields = os.fsdecode(listing).split("\0")
+        self._entries = []
+        for scope, entry in zip(fields[0::2], fields[1::2], strict=False):
+            name, has_value, value = entry.partition("\n")
+            if not has_value:
+                value = "true"
+            self._entries.append(_Entry(scope, name, value))
+
+    def all(self, key: str) -> list[str]:
+        return [entry.value for entry in self._entries if entry.name == key]
+
+    def get(self, key: str, default: str = "") -> str:
+        """The last value wins, as in git."""
+        return [default, *self.all(key)][-1]
+
+    def access(self) -> list[tuple[str, str]]:
+        return [
+            (entry.name, entry.value)
+            for entry in self._entries
+            if entry.scope in ("local", "worktree") and _ACCESS.match(entry.name)
+        ]
+
+    def rewritten(self, url: str, rule: str = "insteadof") -> str:
+        """`url` after the `url.<base>.insteadOf` or `pushInsteadOf` with the longest match."""
+        result, longest = url, -1
+        for entry in self._entries:
+            base = re.fullmatch(rf"url\.(.*)\.{rule}", entry.name)
+            if base and url.startswith(entry.value) and len(entry.value) > longest:
+                result = base[1] + url.removeprefix(entry.value)
+                longest = len(entry.value)
+        return result
+
+
+def _require_recent_git(project: Project) -> None:
+    version = re.search(r"(\d+)\.(\d+)", runner.read(project.root, "version").decode())
+    if version and (int(version[1]), int(version[2])) < _OLDEST_GIT:
+        raise PmError(
+            "GIT_TOO_OLD",
+            f"sync through git needs git 2.31 or later, and this is {version[0]}. "
+            "Upgrade git, or sync with a folder such as ./team-memory.",
+        )
+
+
+class PrivateClone:
+    """A bare repository of pm's own, for one ref of a remote. Methods raise `RemoteError`.
+
+    So the user's repository gains no objects, refs or reflog entries, its hooks do not run, and a
+    purge can delete all that was fetched.
+    """
+
+    def __init__(self, project: Project, config: Config, folder: Path, url: str, ref: str) -> None:
+        self.tip = self._tree = ""  # as last fetched
+        self._root = project.root
+        self._config = config
+        self._dir = folder
+        self._ref = ref
+        self._is_attended = sys.stdin is not None and sys.stdin.isatty()
+        self._env = self._environment(url)
+
+    def fetch(self) -> list[str]:
+        """The files that the ref holds now."""
+        self._fetch()
+        listing = self._local("ls-tree", "-r", "-z", "--name-only", self.tip) if self.tip else b""
+        return listing.decode("ascii", "replace").split("\0")[:-1]
+
+    def last_message(self) -> str:
+        message = self._local("cat-file", "commit", self.tip).partition(b"\n\n")[2]
+        return message.decode(errors="replace").strip()
+
+    def read(self, paths: Sequence[str], max_bytes: int) -> dict[str, bytes | None]:
+        """Those that exist. One that is too large, or is no file, is None."""
+        wanted = "".join(f"{self.tip}:{path}\n" for path in paths).encode()
+        lines = self._local("cat-file", "--batch-check", feed=wanted).splitlines()
+        found: dict[str, bytes | None] = {}
+        blobs = {}
+        for path, line in zip(paths, lines, strict=True):
+            id, type, *size = line.split()
+            if type == b"blob" and int(size[0]) <= max_bytes:
+                blobs[path] = id + b"\n"
+            elif type != b"missing":
+                found[path] = None
+        contents = self._local("cat-file", "--batch", feed=b"".join(blobs.values()))
+        return found | dict(zip(blobs, split_objects(contents), strict=True))
+
+    def push(
+        self, message: str, added: dict[str, bytes], removed: Sequence[str], *, afresh: bool
+    ) -> str | None:
+        """One commit, with no parent if `afresh`. Returns git's words if the remote refuses it."""
+        commit = self._commit(message, added, removed, afresh)
+        self._local("fast-import", "--quiet", "--force", feed=commit)
+        options = ["--no-follow-tags", "--recurse-submodules=no"]
+        if afresh:
+            options.append(f"--force-with-lease={self._ref}:{self.tip}")
+        done = self._networked("push", "--quiet", *options, _REMOTE, f"{_NEXT}:{self._ref}")
+        if done.status == 0:
+            return None
+        before = self.tip
+        self._fetch()
+        if self.tip != before or _LOCKED.search(done.err):
+            raise RemoteError("race", done.err)
+        return done.err
+
+    def _commit(
+        self, message: str, added: dict[str, bytes], removed: Sequence[str], afresh: bool
+    ) -> bytes:
+        """The next commit, as input for `git fast-import`."""
+        # It has no e-mail address, even where that is the person's name.
+        name = re.sub(r"[<>\n]|@.*", "", self._config.get("user.name", "pm"))
+        head = f"commit {_NEXT}\ncommitter {name} <> {max(int(time.time()), 0)} +0000\n"
+        head += f"data <<END\n{message}\nEND\n"
+        if self.tip and afresh:
+            head += f'M 040000 {self._tree} ""\n'  # the same files, and no parent
+        elif self.tip:
+            head += f"from {self.tip}\n"
+        parts = [os.fsencode(head), *(f"D {path}\n".encode() for path in removed)]
+        for path, data in added.items():
+            parts += [f"M 100644 inline {path}\ndata {len(data)}\n".encode(), data]
+        return b"".join(parts)
+
+    def _fetch(self) -> None:
+        is_new = self._prepare()
+        options = ["--no-tags", "--no-recurse-submodules"]
+        if is_new:
+            options.append("--depth=1")
+        done = self._networked("fetch", "--quiet", *options, _REMOTE, f"+{self._ref}:{_FETCHED}")
+        if done.status == 0:
+            ids = self._local("rev-parse", _FETCHED, f"{_FETCHED}^{{tree}}")
+            self.tip, self._tree = ids.decode().split()
+        elif "couldn't find remote ref" in done.err:
+            self.tip = self._tree = ""
+        elif not is_new and _BROKEN.search(done.err):
+            sync_lock.remove_tree(self._dir)
+            self._fetch()
+        elif "not our ref" in done.err:  # its history was replaced during the fetch
+            raise RemoteError("race", done.err)
+        else:
+            raise RemoteError("remote", done.err or "git stopped")
+
+    def _prepare(self) -> bool:
+        """Make the private repository ready. Returns whether it is new."""
+        if (self._dir / "HEAD").is_file():
+            # The sync lock is held, so these can only be what a killed git left.
+            for stale in (*self._dir.glob("*.lock"), *self._dir.glob("refs/pm/*.lock")):
+                stale.unlink(missing_ok=True)
+            return False
+        sync_lock.remove_tree(self._dir)
+        self._dir.mkdir(mode=0o700, parents=True)
+        hashing = self._config.get("extensions.objectformat", "sha1")
+        self._local("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
+        return True
+
+    def _local(self, *args: str, feed: bytes = b"") -> bytes:
+        done = self._run(args, feed, _LOCAL_SECONDS)
+        if done.status != 0:
+            sync_lock.remove_tree(self._dir)  # it is only a cache, and the next sync makes another
+            raise RemoteError("local", done.err)
+        return done.out
+
+    def _networked(self, *args: str) -> runner.Output:
+        if self._is_attended:
+            return self._run(args, b"", runner.NETWORK_SECONDS)
+        return self._run(args, b"", _UNATTENDED_SECONDS)
+
+    def _run(self, args: tuple[str, ...], feed: bytes, timeout: float) -> runner.Output:
+        place = f"--git-dir={self._dir}"
+        return runner.run(self._root, place, *args, stdin=feed, env=self._env, timeout=timeout)
+
+    def _environment(self, url: str) -> dict[str, str]:
+        """The address travels as configuration: it is never an option, nor in a process list."""
+        config = [
+            *self._config.access(),
+            (f"remote.{_REMOTE}.url", url),
+            (f"remote.{_REMOTE}.pushurl", url),  # or `pushInsteadOf` could push somewhere else
+            ("core.hooksPath", os.devnull),
+            ("gc.autoDetach", "false"),
+            ("maintenance.autoDetach", "false"),
+        ]
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        env = {"GIT_CONFIG_COUNT": str(first + len(config))}
+        for number, (key, value) in enumerate(config, first):
+            env[f"GIT_CONFIG_KEY_{number}"] = key
+            env[f"GIT_CONFIG_VALUE_{number}"] = value
+        if not self._is_attended:
+            env |= self._no_prompts()
+        return env
+
+    def _no_prompts(self) -> dict[str, str]:
+        env = _NO_PROMPTS | {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
+        own_ssh = os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"}
+        if not own_ssh and not self._config.get("core.sshcommand"):
+            env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
+        return env

@@ -196,6 +196,10 @@ class Repo:
         blobs = self.blobs(ids[path] for path in files if path in ids)
         return {path: blobs[ids[path]] for path in files if path in ids}
 
+    def is_committed(self, path: str) -> bool:
+        """Whether HEAD has that file or folder."""
+        return self._ask("rev-parse", "-q", "--verify", f"HEAD:{path}") is not None
+
     def has_blob(self, id: str) -> bool:
         return bool(re.fullmatch("[0-9a-f]{40}", id)) and self._ask("cat-file", "-e", id) == ""
 
@@ -242,6 +246,13 @@ class Repo:
         patterns = [part for text in texts for part in ("-e", text)]
         options = "-lzIFw" if words else "-lzIF"
         return self._names("grep", options, "--untracked", *patterns, "--", under)
+
+    def occurrences(self, texts: Iterable[str]) -> list[str]:
+        """Each time that a tracked file holds one of these, in any case."""
+        with self.deadline():
+            request = "\n".join(texts).encode()  # others can read a command line
+            found = runner.lookup(self.root, "grep", "-IohiF", "-f", "-", stdin=request)
+        return (found or "").splitlines()
 
     def ignored(self, files: Iterable[str]) -> set[str]:
         """Those that git ignores, or would if they existed."""

@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.errors import PmError, invalid, required
-from pm_memory.memory_types import TYPES
+from pm_memory.memory_types import CONSTRAINT, TYPES
 from pm_memory.model import (
+    CHECK_FIELDS,
     CONTENT_FIELDS,
+    MAX_PATTERN,
+    MAX_PATTERNS,
     MAX_TITLE,
     MAX_WHEN,
     PROJECT_SCOPE,
@@ -16,6 +19,7 @@ from pm_memory.model import (
     Json,
     Record,
     clip,
+    is_pattern,
     parse_choice,
     parse_type,
     short_title,
@@ -67,6 +71,8 @@ def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
         content["severity"] = parse_choice("severity", content["severity"], SEVERITIES)
     _check_and_name(content)
     _make_paths_relative(ws, content)
+    if "check" in content:
+        content["check"] = _parse_check(ws, content["type"], content["check"])
     default = TYPES[content["type"]].visibility
     visibility = parse_choice("visibility", draft.visibility or default, VISIBILITIES)
     return draft._replace(content=content, visibility=visibility, source=clean(draft.source))
@@ -86,6 +92,29 @@ def parse_scopes(scopes: list[str]) -> list[str]:
                 "starting with a letter or digit."
             )
     return names
+
+
+def _parse_check(ws: Workspace, type: str, given: Json) -> Json:
+    """Without its empty lists. Spaces count in a forbidden text, as in ` print(`."""
+    check = {}
+    for name, patterns in given.items():
+        if name not in CHECK_FIELDS:
+            raise invalid(f"a check has no {safe_repr(name)}. Use: {', '.join(CHECK_FIELDS)}.")
+        if not isinstance(patterns, list):
+            patterns = [patterns]
+        patterns = [pattern for pattern in patterns if pattern not in (None, "")]
+        if len(patterns) > MAX_PATTERNS or not all(map(is_pattern, patterns)):
+            raise invalid(
+                f"`{name}` takes up to {MAX_PATTERNS} patterns. Each is one line of at most "
+                f"{MAX_PATTERN} characters, with more in it than `*`."
+            )
+        if name == "alsoChange":
+            patterns = [paths.relative(ws.project, ws.cwd, pattern) for pattern in patterns]
+        if patterns:
+            check[name] = list(dict.fromkeys(patterns))
+    if check and type != CONSTRAINT.name:
+        raise invalid("only a constraint can have a check.")
+    return check
 
 
 def _tidy(value: Any) -> Any:

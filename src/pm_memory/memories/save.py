@@ -15,7 +15,7 @@ from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
 
 # What a new revision keeps of the last when the save does not mention it.
-_KEPT = ("title", "summary", "when", "topic", "severity", "appliesTo", "files")
+_KEPT = ("title", "summary", "when", "topic", "severity", "appliesTo", "files", "check")
 
 
 class Saved(NamedTuple):
@@ -110,7 +110,7 @@ def revision(
     draft: Draft | None = None,
 ) -> Json:
     """The registers that give a memory this content. `old` is what it was before, if anything."""
-    content = {field: value for field, value in content.items() if value != []}
+    content = {field: value for field, value in content.items() if value not in ([], {})}
     anchored: Json = {}
     if visibility != "global":
         anchored = anchors.after_edit(ws, old, content) if old else anchors.take(ws, content)
@@ -179,7 +179,7 @@ def _merged(old: Record, given: Json) -> Json:
             content["summary"] = old.summary
     if "command" in old.content:
         content |= _strongest_evidence(old.content, given)
-    return {field: value for field, value in content.items() if value != []}
+    return {field: value for field, value in content.items() if value not in ([], {})}
 
 
 def _strongest_evidence(old: Json, given: Json) -> Json:

@@ -11,7 +11,7 @@ from pm_memory.memories import endings, render, save
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import require_unchanged
-from pm_memory.model import VISIBILITIES, Json, Record, identity, parse_choice
+from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Json, Record, identity, parse_choice
 from pm_memory.store import guards, memories, oplog, state
 from pm_memory.store.graph import erase
 from pm_memory.store.log.ops import PURGE
@@ -173,8 +173,6 @@ def _followed(ws: Workspace, old: Record) -> Json:
 
 
 def _confirmed(ws: Workspace, old: Record, content: Json) -> Json:
-    if content.get("exitCode"):  # the person vouches that the command works again
-        content |= {"exitCode": 0, "evidence": "claimed"}
     registers = save.revision(ws, content, old.visibility)
     if old.visibility != "global":
         registers["anchors"] = anchors.on_confirming(ws, old, content)
@@ -186,6 +184,8 @@ def _confirmed(ws: Workspace, old: Record, content: Json) -> Json:
 
 def _overruled(ws: Workspace, old: Record) -> list[str]:
     """A confirmation clears a warning even where the code plainly disagrees with the text."""
+    if old.content.get("exitCode"):
+        return ["it stays saved as failing: run it, and save it again if it passes"]
     freshness = FreshnessChecker(ws).annotate(old).freshness
     if not freshness or freshness.state != "stale" or "command" in old.content:
         return []
@@ -198,6 +198,9 @@ def _require_no_conflict(record: Record) -> None:
 
 
 def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Json, changes: Json) -> Json:
+    if isinstance(changes.get("check"), dict):  # its lists are replaced one by one
+        lists = zip(CHECK_FIELDS, map(list, old.check or ()), strict=False)
+        changes = {**changes, "check": dict(lists) | changes["check"]}
     # Only what changes is checked: the rest was stored once, perhaps by another version.
     base: Json = {field: content[field] for field in ("type", "command") if field in content}
     given = prepare(ws, Draft({**base, "summary": "…", **changes}, old.visibility), clean).content
@@ -211,7 +214,7 @@ def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Json, changes: 
     if "files" in changes and "appliesTo" in content and "appliesTo" not in changes:
         kept = [target for target in old.content["appliesTo"] if target not in old.files]
         content["appliesTo"] = [*kept, *content.get("files", ())]
-    return {field: value for field, value in content.items() if value != []}
+    return {field: value for field, value in content.items() if value not in ([], {})}
 
 
 def share(ws: Workspace, reference: str, visibility: str) -> Saved:

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
 from pm_memory.base import paths
@@ -17,11 +17,11 @@ SUMMARY_SECONDS = 30 * 86400  # for which an automatic summary is kept
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
 IS_MEMORY = f"m.type IN ({', '.join(map(repr, TYPES))})"
 # A memory that was ended on a branch is current in the checkouts that lack that work. `IN` comes
-# first so that the indexes on `status` serve, and the function runs for those few rows alone.
+# first so that the indexes on `status` serve. `has_ended_here` only looks in `ended_here`.
 ENDED_ON_A_BRANCH = "ended on a branch"
 CURRENT = (
     f"m.status IN ('current', '{ENDED_ON_A_BRANCH}') "
-    "AND (m.status = 'current' OR is_in_force_here(m.data))"
+    "AND (m.status = 'current' OR NOT has_ended_here(m.id))"
 )
 ACTIVE = f"{CURRENT} AND m.in_project = 1"
 # `m.data` is a Record, as a JSON object.
@@ -30,7 +30,7 @@ CONTENT = "json_extract(m.data, '$.content')"
 OWN_STATUS = "json_extract(data, '$.status')"
 STATUS = (
     f"CASE WHEN m.status != '{ENDED_ON_A_BRANCH}' THEN m.status "
-    "WHEN is_in_force_here(m.data) THEN 'current' "
+    "WHEN NOT has_ended_here(m.id) THEN 'current' "
     f"ELSE json_extract(m.data, '$.status') END"
 )
 NOT_AUTOMATIC = f"(m.type != '{TASK_SUMMARY.name}' OR m.weight > 0)"
@@ -63,18 +63,26 @@ def select(db: Database, clause: str, *params: Any) -> list[Record]:
     return [_record(db, *row) for row in rows]
 
 
-def view_from(db: Database, ending_here: Callable[[Record], Json | None]) -> None:
-    """Make a connection show one checkout. `ending_here` finds an ending whose work it has."""
-    db.cache["ending here"] = ending_here
+def ended_here(db: Database) -> dict[str, Json]:
+    """By id, the endings whose work this checkout has. branches/view.py fills it before queries."""
+    if "ended here" not in db.cache:
+        db.cache["ended here"] = {}
+        db.create_function("has_ended_here", 1, db.cache["ended here"].__contains__)
+    ended: dict[str, Json] = db.cache["ended here"]
+    return ended
 
-    def is_in_force_here(data: str) -> bool:
-        return ending_here(Record.from_stored(data)) is None
 
-    db.create_function("is_in_force_here", 1, is_in_force_here)
+def any_ended_on_a_branch(db: Database) -> bool:
+    return bool(db.value(f"SELECT 1 FROM memories WHERE status = '{ENDED_ON_A_BRANCH}' LIMIT 1"))
+
+
+def endings(db: Database) -> dict[str, list[Json]]:
+    query = "SELECT id, json_extract(data, '$.endings') FROM memories WHERE status = ?"
+    return {id: json.loads(text) for id, text in db.execute(query, (ENDED_ON_A_BRANCH,))}
 
 
 def _in_this_checkout(db: Database, record: Record) -> Record:
-    ending = db.cache["ending here"](record)
+    ending = ended_here(db).get(record.id)
     if ending is None:
         return record._replace(status="current", superseded_by=None)
     successor = ending.get("by")
@@ -169,7 +177,7 @@ def standing(db: Database, limit: int) -> tuple[list[Record], int]:
 def groups(db: Database, types: Collection[str]) -> list[Group]:
     # Counting one status at a time reads only the index, and needs no sorting.
     counting = "SELECT m.type, m.area, count(*) FROM memories m WHERE m.in_project = 1"
-    ended = f"m.status = '{ENDED_ON_A_BRANCH}' AND is_in_force_here(m.data)"
+    ended = f"m.status = '{ENDED_ON_A_BRANCH}' AND NOT has_ended_here(m.id)"
     sizes: Counter[tuple[str, str]] = Counter()
     for status in ("m.status = 'current'", ended):
         for type, area, size in db.execute(f"{counting} AND {status} GROUP BY m.area, m.type"):

@@ -72,11 +72,10 @@ def _in_use(ws: Workspace, strings: set[str]) -> set[str]:
     """Those that the repository's files or a saved memory have too, and that so are not rare."""
     saved = f"SELECT {memories.CONTENT} FROM memories m WHERE {memories.NOT_CAPTURED}"
     texts = [text for db in ws.stores() for text in db.column(saved)]
-    patterns = "\n".join(strings).encode()
     if strings:
-        with suppress(git.GitError):  # it also fails if it finds none
-            texts.append(git.read(ws.project.root, "ls-files"))
-            texts.append(git.read(ws.project.root, "grep", "-IohiF", "-f", "-", stdin=patterns))
+        with suppress(git.GitError):
+            repo = git.Repo(ws.project)
+            texts += [*repo.tracked(), *repo.occurrences(strings)]
     text = "\n".join(texts).lower()
     return {string for string in strings if string in text}
 
@@ -229,7 +228,7 @@ def _erase_from_compiled_files(project: Project, purged: set[str]) -> None:
 def _compiled_files(root: Path) -> list[Path]:
     """Wherever git sees one, and in the usual places, which it may ignore."""
     found = {path for pattern in _USUAL_PLACES for path in root.glob(pattern)}
-    names = git.ask(root, "grep", "-lzIF", "--untracked", "-e", compiled.MARK) or ""
-    found |= {root / name for name in names.split("\0") if name}
+    with suppress(git.GitError):
+        found |= {root / name for name in git.Repo(Project(root, root)).holding([compiled.MARK])}
     inside = (path for path in found if is_inside(root, path))
     return sorted(path for path in inside if path.is_file() and not path.is_symlink())

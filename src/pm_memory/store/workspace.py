@@ -13,7 +13,7 @@ from typing import Self
 from pm_memory.base import config
 from pm_memory.base.project import Project, find_project, home
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import URI_PREFIX, Caller, CallerKind, Json, Record
+from pm_memory.model import URI_PREFIX, Caller, CallerKind, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import folder, memories, mirror, oplog, team_view
 from pm_memory.store.db import Database
@@ -77,10 +77,14 @@ class Workspace(LocalState):
     @property
     def store(self) -> Database:
         db = self._held(self.store_path)
-        if db:
-            return db
-        folder.exclude_from_git(self.project)
-        return self._open(self.store_path, self.project.mirror)
+        if not db:
+            folder.exclude_from_git(self.project)
+            db = self._open(self.store_path, self.project.mirror)
+        if memories.any_ended_on_a_branch(db):
+            from pm_memory.store.branches.view import View  # most stores never need it
+
+            self.cached(View).update(self, db)
+        return db
 
     def store_for(self, visibility: str) -> Database:
         if self.caller.team_only:
@@ -137,16 +141,11 @@ class Workspace(LocalState):
             raise invalid(f"{record.id} is an entity. Change it with the graph tools.")
         return record
 
-    def _ending_here(self, record: Record) -> Json | None:
-        from pm_memory.store.branches import view  # most stores never need it
-
-        return view.ending_here(self, record.endings)
-
     def _open(self, path: Path, copy: Path) -> Database:
         if not path.exists():
             folder.prepare(path.parent)
         db = open_store(path, copy, self.caller.wait)
-        memories.view_from(db, self._ending_here)
+        memories.ended_here(db)
         self._databases[path] = db
         try:
             self._recover(db)

@@ -7,10 +7,10 @@ from pathlib import Path
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError, invalid
+from pm_memory.git.remote import Config
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync.folder import Folder
-from pm_memory.sync.git_config import GitConfig
 from pm_memory.sync.git_ref import REF, GitRef
 from pm_memory.sync.remote import Remote, without_credentials
 from pm_memory.sync.s3 import Bucket
@@ -65,12 +65,12 @@ def _locate(ws: Workspace, address: str, ref: str, *, is_typed: bool) -> tuple[R
     path = Path(os.path.abspath(base / os.path.expanduser(address)))
     if _is_repository(ws.project, path, address):
         url = str(path)
-        return _git(ws.project, GitConfig(ws.project), url, url, ref), url
+        return _git(ws.project, Config(ws.project), url, url, ref), url
     return _folder(ws.project, path, address, is_typed=is_typed)
 
 
 def _by_name_or_url(project: Project, address: str, ref: str) -> Remote | None:
-    config = GitConfig(project)
+    config = Config(project)
     urls = [_anchored(project, url) for url in config.all(f"remote.{address}.url")]
     push_urls = [_anchored(project, url) for url in config.all(f"remote.{address}.pushurl")]
     if urls:
@@ -81,7 +81,7 @@ def _by_name_or_url(project: Project, address: str, ref: str) -> Remote | None:
 
 
 def _git(
-    project: Project, config: GitConfig, label: str, url: str, ref: str, push_url: str | None = None
+    project: Project, config: Config, label: str, url: str, ref: str, push_url: str | None = None
 ) -> GitRef:
     """The place that takes our pushes, with the other places where the team's memory may be.
 

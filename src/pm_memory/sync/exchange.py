@@ -104,7 +104,7 @@ def _remember(ws: Workspace, name: str, value: str | None) -> None:
 
 def _warn_if_ignored(ws: Workspace, folder: str, report: Report) -> None:
     with suppress(git.GitError):  # it is only advice, and the sync is done
-        if git.test(ws.project.root, "check-ignore", f"{folder}/{Segment.of([]).name}"):
+        if git.Repo(ws.project).ignored([f"{folder}/{Segment.of([]).name}"]):
             report.warn(
                 f"Git ignores segments in {folder}, so no commit will carry them. "
                 "To share through git, choose another folder, such as ./team-memory."

@@ -36,7 +36,7 @@ def from_json(data: Any) -> Link | None:
 
 def still_says(ws: LocalState, link: Link) -> bool | None:
     """None if the file is not here."""
-    stamp = _stamp(ws, link.path)
+    stamp = stamp_of(ws, link.path)
     if not stamp:
         return None
     known = ws.cached(_summaries)
@@ -98,7 +98,7 @@ def _bytes(ws: LocalState, path: str) -> bytes | None:
     return None
 
 
-def _stamp(ws: LocalState, path: str) -> tuple[int, ...] | None:
+def stamp_of(ws: LocalState, path: str) -> tuple[int, ...] | None:
     try:
         info = os.stat(os.path.join(ws.project.root, path))
     except (OSError, ValueError):

@@ -4,15 +4,51 @@ The log holds an ordinary supersession or retirement, with `onBranches` beside i
 does not know that field applies it everywhere, and holds the same operations all the same.
 """
 
+import time
+from typing import Any
+
+from pm_memory import git
 from pm_memory.model import Json
+from pm_memory.store import memories
 from pm_memory.store.branches import sources, work
 from pm_memory.store.branches.presence import Presence, presence
+from pm_memory.store.db import Database
 from pm_memory.store.local_state import LocalState
 
+_RETRY_SECONDS = 1  # after git has failed
 
-def ending_here(ws: LocalState, endings: tuple[Json, ...]) -> Json | None:
-    """The first of a memory's endings whose work this checkout has."""
-    return next((ending for ending in endings if presence_of(ws, ending) == "here"), None)
+
+class View:
+    """Works out which endings hold here before the store is read, so that no query starts git."""
+
+    def __init__(self, _: LocalState) -> None:
+        self._files: set[str] = set()  # that the endings of imported rules rest on
+        self._stamp: list[Any] = []
+        self._retry_at = float("inf")
+
+    def update(self, ws: LocalState, db: Database) -> None:
+        if self._stamp == self._stamp_now(ws, db) and time.monotonic() < self._retry_at:
+            return
+        endings = memories.endings(db)
+        links = (sources.from_json(each.get("link")) for own in endings.values() for each in own)
+        self._files = {link.path for link in links if link}
+        stamp, has_failed = self._stamp_now(ws, db), False
+        ended = {}
+        for id, own in endings.items():
+            for ending in own:
+                found = presence_of(ws, ending)
+                has_failed = has_failed or found == "unasked"
+                if found == "here":
+                    ended[id] = ending
+                    break
+        memories.ended_here(db).clear()
+        memories.ended_here(db).update(ended)
+        self._stamp = stamp
+        self._retry_at = time.monotonic() + (_RETRY_SECONDS if has_failed else float("inf"))
+
+    def _stamp_now(self, ws: LocalState, db: Database) -> list[Any]:
+        files = [sources.stamp_of(ws, path) for path in self._files]
+        return [db, db.total_changes, db.value("PRAGMA data_version"), git.head(ws.project), files]
 
 
 def presence_of(ws: LocalState, ending: Json) -> Presence:

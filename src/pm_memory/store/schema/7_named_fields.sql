@@ -13,5 +13,11 @@ UPDATE graph_entities SET record = (
 );
 DROP TABLE field_names;
 
+-- All that a hook needs of the rules with a check, without reading their rows.
+CREATE INDEX memories_with_checks ON memories (
+    status, in_project, type, id,
+    json_extract(data, '$.content.files'), json_extract(data, '$.content.check')
+) WHERE json_extract(data, '$.content.check') IS NOT NULL;
+
 -- Concurrent confirmations are folded differently, so the next opening folds the log again.
 INSERT OR REPLACE INTO meta SELECT 'rebuild', 1 WHERE EXISTS (SELECT 1 FROM ops);
