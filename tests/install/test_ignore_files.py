@@ -4,7 +4,8 @@ import pathspec
 import pytest
 
 from pm_memory.base.project import find_project
-from pm_memory.install import checks, ignore_files
+from pm_memory.install import checks
+from pm_memory.install import memory_folder as ignore_files
 from pm_memory.store.workspace import Workspace
 from tests.install.helpers import init, uninstall
 from tests.support import commit, decide, git, write

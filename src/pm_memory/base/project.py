@@ -40,6 +40,11 @@ class Project(NamedTuple):
         return self.store_dir / "log.jsonl"
 
     @property
+    def off_switch(self) -> Path:
+        """A file that exists while pm is to do nothing in this clone."""
+        return self.private_dir / "off"
+
+    @property
     def has_folder(self) -> bool:
         """Whether it has a `.memory/`, or had one that `git clean` removed and pm can restore."""
         return self.store_dir.is_dir() or (self.root / FOLDER).is_dir() or self.mirror.is_file()

@@ -1,5 +1,6 @@
 """`pm init`, `install`, `uninstall` and `generate`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,6 +55,7 @@ def init(
 
     project = find_project(path)
     options = Options(profile, hooks=hooks, auto_memory=not no_auto_memory, force=force)
+    options = options._replace(plugin="PM_PLUGIN" in os.environ)  # the plugin's launcher sets it
     report = operations.init(project, options, dry_run=dry_run)
     if not as_json:
         _show_files(report)
@@ -114,10 +116,13 @@ def install(
     _show(report, as_json)
 
 
-@commands.command(epilog=example("pm uninstall --target cursor"))
+@commands.command(epilog=example("pm uninstall --target cursor", "pm uninstall --only-me"))
 def uninstall(
     target: Annotated[str, typer.Option(help=f"The client: {_TARGETS}.")] = "claude-code",
     scope: Scope = None,
+    only_me: Annotated[
+        bool, typer.Option("--only-me", help="Switch pm off in this clone. Keep the team's files.")
+    ] = False,
     dry_run: DryRun = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -126,6 +131,9 @@ def uninstall(
     from pm_memory.install import operations
     from pm_memory.install.registrations import registration
 
+    if only_me:
+        _show(operations.leave(find_project(), dry_run=dry_run), as_json)
+        return
     place = registration(find_project(), client_named(target), scope)
     _show(operations.uninstall(place, dry_run=dry_run), as_json)
 

@@ -12,7 +12,7 @@ from pm_memory.clients.config_text import (
 )
 
 # Raise it with each change of wording: an older pm then leaves a teammate's newer block alone.
-VERSION = 1
+VERSION = 2
 
 _MARKER = re.compile(
     r"(?:^|(?<=\A\ufeff))[ \t]*<!--[ \t]*pm:(begin|end)\b(?: v(\d{1,9}))?[^\r\n]*", re.M
@@ -67,7 +67,7 @@ def is_newer(text: str) -> bool:
 
 
 def put(text: str, body: str) -> str:
-    block = f"<!-- pm:begin v{VERSION} (written by `pm generate`) -->\n{body}<!-- pm:end -->"
+    block = f"<!-- pm:begin v{VERSION} (written by `pm generate`) -->\n\n{body}\n<!-- pm:end -->"
     found = find(text)
     if found is None:
         return append_section(text, block)

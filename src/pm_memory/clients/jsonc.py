@@ -21,6 +21,10 @@ def loads(text: str, syntax: Syntax = "jsonc") -> dict[str, Any]:
     return value
 
 
+def dumps(value: dict[str, Any]) -> str:
+    return "\n".join(_lines(value, "  ")) + "\n"
+
+
 def put(text: str, keys: Keys, value: Any) -> str:
     """Set a value, adding the objects that lead to it."""
     text = _with_root(text)

@@ -86,9 +86,10 @@ def _by_importance(team: Workspace) -> list[Record]:
     """In an order that is the same in every clone."""
     types = list(TYPES)
 
-    def importance(record: Record) -> tuple[int, bool, int, str, str]:
-        place = types.index(record.type)
-        return -record.standing, not record.traits.is_lasting, place, record.created_at, record.id
+    def importance(record: Record) -> tuple[int, bool, bool, int, str, str]:
+        is_copy = "path" in record.source  # of an ADR or a rules file, which the reader has too
+        place, is_passing = types.index(record.type), not record.traits.is_lasting
+        return -record.standing, is_copy, is_passing, place, record.created_at, record.id
 
     records = [r for r in listings.everything(team) if "project" in r.content["scopes"]]
     return sorted(filter(_is_worth_passing_on, records), key=importance)
@@ -141,7 +142,7 @@ def _rule_scope(ws: Workspace, records: list[Record]) -> str:
         return ""
     globs = sorted({_glob(ws, file) for file in files})
     listed = "".join(f"  - {json.dumps(glob, ensure_ascii=False)}\n" for glob in globs)
-    return f"---\npaths:\n{listed}---\n"
+    return f"---\npaths:\n{listed}---\n\n"
 
 
 def _glob(ws: Workspace, pattern: str) -> str:
@@ -159,4 +160,4 @@ def _skill_header(name: str, area: str, records: list[Record]) -> str:
     topics = "; ".join(clip(record.title, 50) for record in records[:4] if not record.is_stale)
     description = re.sub(r"[<>]", "", f"{when}{compiled.TITLES_FOLLOW}{topics}")
     quoted = json.dumps(description, ensure_ascii=False)
-    return f"---\nname: pm-area-{name}\ndescription: {quoted}\n---\n"
+    return f"---\nname: pm-area-{name}\ndescription: {quoted}\n---\n\n"

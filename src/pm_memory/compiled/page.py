@@ -92,9 +92,10 @@ def _page(
     sections: dict[str, list[str]] = {}
     for record in included:
         sections.setdefault(record.traits.heading, []).append(_entry(record))
+    lines += ["", "<!-- prettier-ignore-start -->"]  # it would make `__init__.py` bold
     for heading, entries in sections.items():
         lines += ["", f"## {heading}", "", *entries]
-    lines += ["", _what_was_left_out(left_out), ""]
+    lines += ["", "<!-- prettier-ignore-end -->", "", _what_was_left_out(left_out), ""]
     text = "\n".join(lines)
     return Page(compiled.signed(text), included, left_out)
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import PurePosixPath
+from shlex import quote
 
 from pm_memory import git
 from pm_memory.base.project import Project
@@ -9,10 +10,12 @@ from pm_memory.clients.adapters.claude_code import shared_settings_folder
 from pm_memory.clients.agents_file import hidden_by_pm
 from pm_memory.clients.base import Client
 from pm_memory.clients.catalog import all_clients, client_named
-from pm_memory.clients.launch import on_path
+from pm_memory.clients.launch import on_path, own_script
 from pm_memory.git.remote import refs_of_origin
+from pm_memory.install.instructions import READABLE
 from pm_memory.install.plan import label
 from pm_memory.install.planning import init_registration
+from pm_memory.install.presence import uses_plugin
 from pm_memory.install.registrations import Registration, registered
 from pm_memory.store.workspace import Workspace
 
@@ -84,7 +87,7 @@ def _outranked_server(place: Registration) -> list[str]:
 
 def _sharing_notes(place: Registration) -> list[str]:
     project, name = place.project, label(place.path, place.within)
-    if project.common_dir is None:
+    if project.common_dir is None or uses_plugin(project):
         return []
     repo = git.Repo(project)
     try:
@@ -121,7 +124,13 @@ def is_on_this_machine(client: Client) -> bool:
 
 def next_steps(project: Project) -> list[str]:
     """What `pm init` offers, each with its command."""
-    return _memory_offers(project) + _client_offers(project)
+    offers = _memory_offers(project)
+    if project.common_dir and not (project.root / READABLE).exists():
+        offers.append(f"For agents without pm, commit what `pm compile -o {READABLE}` writes.")
+    if uses_plugin(project) and not on_path():
+        link = f"ln -s {quote(str(own_script()))} ~/.local/bin/pm"
+        return [*offers, f"Claude Code can run pm's commands. For your own terminal: `{link}`."]
+    return offers + _client_offers(project)
 
 
 def _memory_offers(project: Project) -> list[str]:
@@ -154,8 +163,6 @@ def _memory_offers(project: Project) -> list[str]:
 
 def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None:
     """The `pm sync` that would bring it, from a committed folder or from `origin`."""
-    from shlex import quote
-
     from pm_memory.sync import git_ref, segments
 
     if project.common_dir is None:

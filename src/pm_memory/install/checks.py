@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,21 @@ from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
 from pm_memory.clients.launch import Launch, on_path, own_script, pinned_program
 from pm_memory.errors import PmError
-from pm_memory.install import advice, ignore_files, planning
+from pm_memory.install import advice, planning, presence
+from pm_memory.install import memory_folder as ignore_files
 from pm_memory.install.hooks import has_hooks
-from pm_memory.install.plan import Change, apply, label
-from pm_memory.install.receipt import Receipt
+from pm_memory.install.plan import Change, Receipt, apply, label
 from pm_memory.install.registrations import Registration, registered
 
 _FIX = "Run `pm doctor --fix`."
 
+_TIMEOUT = 30  # seconds: as long as Claude Code waits
+_MAX_DETAIL = 300
+
 
 def check_setup(project: Project) -> list[Check]:
+    if project.off_switch.exists():
+        return [Check("set-up", True, "pm is off in this clone. `pm init` turns it on")]
     places = planning.expected_registrations(project)
     checks = [check for place in places for check in _check_files(place)]
     checks += ignore_files.check_git(project)
@@ -27,11 +33,21 @@ def check_setup(project: Project) -> list[Check]:
         checks += _check_user_entry(place)
     for place in registered(project):
         checks += _check_steps_left(place)
-    return [*dict.fromkeys(checks), check_path(project), check_server(places[0])]
+    return [*dict.fromkeys(checks), *check_launch(places[0])]
+
+
+def check_launch(place: Registration) -> list[Check]:
+    """Whether the client can start pm."""
+    if not presence.uses_plugin(place.project):
+        return [check_path(place.project), check_server(place)]
+    ok, detail = _call_server(pinned_program(), Launch(), place.project.root)
+    return [Check("live call", ok, f"the plugin's server: {detail}")]
 
 
 def repair(project: Project) -> list[str]:
     """Bring pm's files up to date, keeping every choice made at install. Names those it changed."""
+    if project.off_switch.exists():
+        return []
     # An entry that names one project would be moved to this one, so it is left to `pm install`.
     personal = [place for place in registered(project, "user") if place.client.project_file]
     changed = []
@@ -74,7 +90,7 @@ def _check_files(place: Registration) -> list[Check]:
         return [Check(name, False, detail, "Then run `pm doctor --fix`.")]
     checks = [_check_file(change, place.project.root) for change in plan.changes]
     checks += [Check("personal settings", False, note) for note in plan.notes]
-    if not _wants_hooks(place):
+    if not _wants_hooks(place) and not presence.uses_plugin(place.project):
         detail = f"has no hooks. `pm install --target {name} --hooks` adds them"
         checks.append(Check(name, True, detail))
     return checks
@@ -160,17 +176,51 @@ def _path_advice() -> str:
 
 def check_server(place: Registration) -> Check:
     """Only the options are taken from the committed entry: never its program or environment."""
-    from pm_memory.install.probe import call_server
-
     launch = place.current()
     if launch is None:
         detail = f"not tried: {label(place.path, place.within)} has no plain `pm serve` entry"
         return Check("live call", False, detail, "Run `pm init`.")
     found = _runnable(place.project)
     program = [str(found)] if found else pinned_program()
-    ok, detail = call_server(program, launch, place.project.root)
+    ok, detail = _call_server(program, launch, place.project.root)
     if ok:
         return Check("live call", True, f"`pm {' '.join(launch.args)}` {detail}")
     if found and not _is_own(found):
         return Check("live call", False, f"{found} is another program: {detail}", _path_advice())
     return Check("live call", False, detail, "Run `pm serve` here to see the whole error.")
+
+
+def _call_server(program: list[str], launch: Launch, folder: Path) -> tuple[bool, str]:
+    """Start a server as a client would and make one call: whether it worked, and what happened."""
+    import anyio
+    from mcp import Client, StdioServerParameters, stdio_client
+
+    args = [*program[1:], *launch._replace(project=None).args]
+    server = StdioServerParameters(command=program[0], args=args, cwd=folder, env=dict(os.environ))
+    tool = "read_graph" if launch.profile == "graph" else "get_project_context"
+
+    async def call(errors: Any) -> tuple[bool, str]:
+        with anyio.fail_after(_TIMEOUT):
+            async with Client(stdio_client(server, errlog=errors)) as client:
+                count = len((await client.list_tools()).tools)
+                result = await client.call_tool(tool, {})
+        if result.is_error:
+            texts = [part.text for part in result.content if part.type == "text"]
+            return False, " ".join(texts)[:_MAX_DETAIL]
+        return True, f"started with {count} tools and answered {tool}"
+
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+        try:
+            return anyio.run(call, errors)
+        except TimeoutError:
+            return False, f"no answer within {_TIMEOUT} seconds"
+        except Exception as error:  # the client wraps every way to fail in exception groups
+            errors.seek(0)
+            last_line = errors.read().strip().rpartition("\n")[2]
+            return False, (last_line or _reason(error))[:_MAX_DETAIL]
+
+
+def _reason(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or type(error).__name__

@@ -1,22 +1,28 @@
 """What `pm init` puts in Claude Code's personal settings, besides the hooks."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pm_memory import git
 from pm_memory.base.project import Project, linked_worktrees
 from pm_memory.clients import jsonc, settings_files
-from pm_memory.clients.adapters.claude_code import LOCAL_SETTINGS, shared_settings_folder
+from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, shared_settings_folder
 from pm_memory.clients.base import SERVER
 from pm_memory.clients.config_files import leaves, peek, real_path
 from pm_memory.clients.config_text import Edit, append_section, cut_section
 from pm_memory.clients.payloads import field, items
+from pm_memory.install.presence import uses_plugin
 
 MARKETPLACE = "pm-memory"
 
-_LIST_ITEMS = {("permissions", "allow"): f"mcp__{SERVER}", ("enabledMcpjsonServers",): SERVER}
+_ALLOWED, _DECLINED = ("permissions", "allow"), (("disabledMcpjsonServers",), SERVER)
+# Each is an item of a list, and the keys that lead to that list.
+_FOR_OWN_SERVER = [(_ALLOWED, f"mcp__{SERVER}"), (("enabledMcpjsonServers",), SERVER)]
+_FOR_PLUGIN = [(_ALLOWED, f"mcp__plugin_{SERVER}_{SERVER}"), _DECLINED]
 # Init installs all that the plugin has. Beside it the plugin would list each skill again, and
 # start a second server unless both have the same options. `inline` stands for `--plugin-dir`.
 _PLUGIN_SWITCHES = [("enabledPlugins", f"{SERVER}@{place}") for place in (MARKETPLACE, "inline")]
@@ -49,30 +55,68 @@ def choose_auto_memory_off(project: Project, choices: dict[str, Any]) -> None:
 def settings_edits(project: Project, choices: dict[str, Any], *, auto_memory: bool) -> list[Edit]:
     """`auto_memory` is true to leave Claude Code's own memory setting as it is."""
 
+    # Declining the server is the person's own choice, unless pm made it for them.
+    ours = [*_FOR_OWN_SERVER, _FOR_PLUGIN[0]]
+    if uses_plugin(project) or project.off_switch.exists():
+        ours.append(_DECLINED)
+    wanted = _FOR_PLUGIN if choices.get("plugin") else _FOR_OWN_SERVER
+
     def add(text: str) -> str:
-        for keys, item in _LIST_ITEMS.items():
-            if item not in items(_loads(text), *keys):
-                text = jsonc.append(text, keys, item)
-        for switch in _PLUGIN_SWITCHES:
-            if field(_loads(text), *switch) is None:
-                text = jsonc.put(text, switch, False)
+        text = _with_items(
+            _without_items(text, [each for each in ours if each not in wanted]), wanted
+        )
+        if choices.get("plugin"):
+            text = _without_switches(text)
+        else:
+            for switch in _PLUGIN_SWITCHES:
+                if field(_loads(text), *switch) is None:
+                    text = jsonc.put(text, switch, False)
         if auto_memory:
             return text
         return jsonc.put(text, (_AUTO_MEMORY,), False)
 
     def remove(text: str) -> str:
-        text = _with_auto_memory_restored(text, choices)
-        for switch in _PLUGIN_SWITCHES:
-            if field(_loads(text), *switch) is False:
-                text = jsonc.remove(text, switch)
-        for keys, item in _LIST_ITEMS.items():
-            listed = items(_loads(text), *keys)
-            if item in listed:
-                text = jsonc.remove(text, (*keys, listed.index(item)))
-        return text
+        return _without_items(_without_switches(_with_auto_memory_restored(text, choices)), ours)
 
     folders = settings_folders(project)
     return [Edit(folder / LOCAL_SETTINGS, folder, "permissions", add, remove) for folder in folders]
+
+
+def declining_edits(project: Project) -> list[Edit]:
+    add, remove = (
+        partial(_with_items, listed=[_DECLINED]),
+        partial(_without_items, listed=[_DECLINED]),
+    )
+    folders = settings_folders(project)
+    return [Edit(folder / LOCAL_SETTINGS, folder, "pm is off", add, remove) for folder in folders]
+
+
+def _with_items(text: str, listed: Sequence[tuple[tuple[str, ...], str]]) -> str:
+    for keys, item in listed:
+        if item not in items(_loads(text), *keys):
+            text = jsonc.append(text, keys, item)
+    return text
+
+
+def _without_items(text: str, listed: Sequence[tuple[tuple[str, ...], str]]) -> str:
+    for keys, item in listed:
+        present = items(_loads(text), *keys)
+        if item in present:
+            text = jsonc.remove(text, (*keys, present.index(item)))
+    return text
+
+
+def _without_switches(text: str) -> str:
+    for switch in _PLUGIN_SWITCHES:
+        if field(_loads(text), *switch) is False:
+            text = jsonc.remove(text, switch)
+    return text
+
+
+def has_plugin() -> bool:
+    """Whether this person has installed pm's plugin for all their projects."""
+    settings = settings_files.read_settings(CLIENT.user_hooks(), None, "jsonc")
+    return any(field(settings, *switch) for switch in _PLUGIN_SWITCHES)
 
 
 def _with_auto_memory_restored(text: str, choices: dict[str, Any]) -> str:
@@ -133,7 +177,7 @@ def _is_ignored(project: Project, name: str) -> bool:
     return False
 
 
-def settings_notes(project: Project) -> list[str]:
+def settings_notes(project: Project, choices: dict[str, Any]) -> list[str]:
     """What init leaves as the user set it, although it gets in the way."""
     folder, settings = settings_folders(project)[0], _read_settings(project)
     notes = []
@@ -142,13 +186,14 @@ def settings_notes(project: Project) -> list[str]:
             notes.append(
                 f"{LOCAL_SETTINGS} is personal but committed. Run `git rm --cached` on it."
             )
-    if SERVER in items(settings, "disabledMcpjsonServers"):
+    is_pms_doing = choices.get("plugin") or uses_plugin(project) or project.off_switch.exists()
+    if SERVER in items(settings, "disabledMcpjsonServers") and not is_pms_doing:
         notes.append(
             f"pm will not start until it leaves `disabledMcpjsonServers` in {LOCAL_SETTINGS}."
         )
     if settings.get("disableAllHooks") is True:
         notes.append(f"pm's hooks will not run while `disableAllHooks` is set in {LOCAL_SETTINGS}.")
-    if any(field(settings, *switch) for switch in _PLUGIN_SWITCHES):
+    if any(field(settings, *switch) for switch in _PLUGIN_SWITCHES) and not choices.get("plugin"):
         notes.append(
             f"pm's plugin lists each skill again. Set it to false under `enabledPlugins` in "
             f"{LOCAL_SETTINGS}."

@@ -4,15 +4,15 @@ Templates name tools, arguments and actions only through `tool()`, `arg()` and `
 fail on a name that the server does not have. So the instructions cannot drift from the server.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
-from pm_memory.base.files import unix_lines
 from pm_memory.base.templating import FOLDER, render
 from pm_memory.clients import block
 from pm_memory.clients.agents_file import AGENTS, has_own_text
 from pm_memory.clients.config_files import peek, real_path
-from pm_memory.clients.config_text import BOM, Edit, Unusable, in_style_of, is_blank
+from pm_memory.clients.config_text import Edit, Unusable, in_style_of, is_blank
 from pm_memory.clients.launch import Launch
 from pm_memory.install.plan import undone
 from pm_memory.tools.catalog import tools_for
@@ -20,9 +20,13 @@ from pm_memory.tools.spec import Param, Tool
 
 INSTRUCTIONS = "instructions"  # what the edit of a block is called
 
+READABLE = ".memory/notes/team.md"  # where the block sends an agent that has no pm
+
 _MAIN_SKILL = "project-memory"
 _STAMP = "<!-- Written by `pm generate`, which overwrites edits. -->"
 _IMPORT = "@AGENTS.md"
+# What formatters add, drop or swap in Markdown, JSON and JavaScript.
+_LAYOUT = re.compile(r"""[\s\ufeff,;'"()\\*_-]""")
 
 
 def vocabulary(tools: list[Tool], *, read_only: bool = False) -> dict[str, Any]:
@@ -50,6 +54,7 @@ def vocabulary(tools: list[Tool], *, read_only: bool = False) -> dict[str, Any]:
         "writers": [tool for tool in core if not tool.read_only],
         "added": [tool for tool in tools if tool.name not in core_names],
         "stamp": _STAMP,
+        "readable": READABLE,
     }
 
 
@@ -63,13 +68,17 @@ def render_block(launch: Launch, *, imports_agents: bool = False) -> str:
 
 
 def render_skill(name: str, launch: Launch) -> str:
-    return render(f"agent/skills/{name}.md.j2", **_vocabulary_of(launch))
+    skill = render(f"agent/skills/{name}.md.j2", **_vocabulary_of(launch))
+    return skill.replace(f"---\n{_STAMP}", f"---\n\n{_STAMP}")  # as Prettier wants it
 
 
 def block_edit(root: Path, path: Path, launch: Launch) -> Edit:
     def add(text: str) -> str:
         imports = path.name == "CLAUDE.md" and _must_import_agents(root, text)
-        return block.put(text, render_block(launch, imports_agents=imports))
+        wanted = block.put(text, render_block(launch, imports_agents=imports))
+        if _LAYOUT.sub("", block.inside(text)) == _LAYOUT.sub("", block.inside(wanted)):
+            return text
+        return wanted
 
     return Edit(path, root, INSTRUCTIONS, add, block.remove)
 
@@ -106,6 +115,12 @@ def skill_edits(root: Path, launch: Launch, *, force: bool = False) -> list[Edit
     return edits
 
 
+def has_only_the_block(root: Path) -> bool:
+    """As a project has that was set up through the plugin, which brings the skills itself."""
+    has_skill = (root / ".claude/skills" / _MAIN_SKILL).exists()
+    return "<!-- pm:begin" in peek(root / "CLAUDE.md", root) and not has_skill
+
+
 def _skill_edit(root: Path, name: str, content: str, force: bool) -> Edit:
     # A newer pm wrote the skills along with its block.
     is_newer = _has_newer_block(peek(root / "CLAUDE.md", root))
@@ -134,7 +149,7 @@ def _has_newer_block(text: str) -> bool:
 
 
 def regenerated(text: str, content: str) -> str:
-    """A whole generated file. Git's CRLF conversion does not count as a change."""
-    if unix_lines(text.removeprefix(BOM)) == content:
+    """A whole generated file. What git or a formatter has done to it does not count as a change."""
+    if _LAYOUT.sub("", text) == _LAYOUT.sub("", content):
         return text
     return in_style_of(text, content)

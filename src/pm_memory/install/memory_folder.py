@@ -1,16 +1,42 @@
-"""The committed files of `.memory/`."""
+"""The committed files of `.memory/`, and keeping the store out of commits, packages and images.
+
+`.memory/.gitignore` is not enough: Hatch and other packagers read only the root's `.gitignore`,
+and Docker only `.dockerignore`.
+"""
 
 import json
+import re
+from pathlib import Path
 
+from pm_memory import git
+from pm_memory.base.check import Check
 from pm_memory.base.config import SETTINGS
 from pm_memory.base.project import FOLDER, Project
 from pm_memory.base.templating import render
-from pm_memory.clients.config_text import Edit, append_section, is_blank
+from pm_memory.clients.config_files import real_path
+from pm_memory.clients.config_text import BOM, Edit, append_section, cut_section, is_blank
+from pm_memory.errors import PmError
 from pm_memory.install.instructions import regenerated
-from pm_memory.store.folder import GITIGNORE, SELF_IGNORING
+from pm_memory.install.plan import label
+from pm_memory.model import Caller
+from pm_memory.store.db import coded_errors
+from pm_memory.store.folder import (
+    GITIGNORE,
+    PRIVATE_COMMENT,
+    PRIVATE_PATTERNS,
+    SELF_IGNORING,
+    exclude_file,
+    missing_patterns,
+)
+from pm_memory.store.workspace import Workspace
 
 # Ignoring itself, it lets git overwrite it when the branch with the real one is merged.
 _PLACEHOLDER = "# Until pm's own .gitignore reaches this checkout.\n*\n"
+
+# The log's database, and caches that hold only what is in the log or in the repository's files.
+_EMPTY_AFTER_INIT = ("memory.", "documents.", "local.", "log.")
+_ANY_PATTERN = "|".join(map(re.escape, PRIVATE_PATTERNS))
+_SECTION = re.compile(rf"{re.escape(PRIVATE_COMMENT)}(?:\r?\n(?:{_ANY_PATTERN})(?![^\r\n]))+")
 
 
 def default_config() -> str:
@@ -64,3 +90,85 @@ def placeholder_edits(project: Project) -> list[Edit]:
 
 def _keep(text: str) -> str:
     return text
+
+
+def ignore_edits(project: Project) -> list[Edit]:
+    gitignore, dockerignore = project.root / ".gitignore", project.root / ".dockerignore"
+    edits = [Edit(gitignore, project.root, "packagers ignore the store", _add, _remove)]
+    if dockerignore.is_file() and real_path(dockerignore) != real_path(gitignore):
+        edits.append(Edit(dockerignore, project.root, "Docker ignores the store", _add, _remove))
+    return edits
+
+
+def _add(text: str) -> str:
+    lines = [line.strip() for line in text.removeprefix(BOM).splitlines()]
+    ignores_the_folder = any(line.strip("/") == FOLDER for line in lines)
+    has_exceptions = any(line.startswith("!") and FOLDER in line for line in lines)
+    missing = [pattern for pattern in PRIVATE_PATTERNS if pattern not in lines]
+    if not missing or (ignores_the_folder and not has_exceptions):
+        return text
+    return append_section(text, "\n".join([PRIVATE_COMMENT, *missing]))
+
+
+def _remove(text: str) -> str:
+    for section in reversed(list(_SECTION.finditer(text))):
+        text = cut_section(text, *section.span())
+    return text
+
+
+def are_still_needed(project: Project) -> bool:
+    """The store outlives an uninstall. Once the lines are committed, teammates' stores do too."""
+    repo = git.Repo(project)
+    try:
+        git.require_working(project)
+        committed = repo.files_at("HEAD", [".gitignore"]) if repo.head.commit else {}
+    except git.GitError:
+        return True  # nobody can tell, and a line too many does no harm
+    is_committed = PRIVATE_COMMENT.encode() in committed.get(".gitignore", b"")
+    return is_committed or _may_hold_private_text(project)
+
+
+def _may_hold_private_text(project: Project) -> bool:
+    """False only for a store in which nothing was ever saved, as after a trial of `pm init`."""
+    if not project.store_dir.is_dir():
+        return False
+    private = (path for each in PRIVATE_PATTERNS for path in project.main.glob(each.rstrip("/")))
+    return any(not path.name.startswith(_EMPTY_AFTER_INIT) for path in private) or _has_log(project)
+
+
+def _has_log(project: Project) -> bool:
+    if not (project.store_dir / "memory.db").exists():
+        return False
+    try:
+        with coded_errors(), Workspace(project, Caller("cli")) as workspace:
+            return workspace.store.value("SELECT 1 FROM ops LIMIT 1") is not None
+    except PmError:
+        return True
+
+
+def check_git(project: Project) -> list[Check]:
+    exclude = exclude_file(project)
+    if exclude is None:
+        return []
+    return [_check_exclude_file(project, exclude), _check_nothing_is_tracked(project)]
+
+
+def _check_exclude_file(project: Project, exclude: Path) -> Check:
+    name, path = "every branch ignores the store", label(exclude, project.root)
+    missing = missing_patterns(exclude)
+    if not missing:
+        return Check(name, True, path)
+    return Check(name, False, f"pm could not write to {path}", f"Add to it: {' '.join(missing)}")
+
+
+def _check_nothing_is_tracked(project: Project) -> Check:
+    name = "no database is in git"
+    try:
+        tracked = git.Repo(project).tracked_matching(PRIVATE_PATTERNS, FOLDER)
+    except git.GitError:
+        return Check(name, False, "git could not list its files", "Run `git status` to see why.")
+    if not tracked:
+        return Check(name, True, "none is tracked")
+    files = " ".join(tracked)
+    fix = f"Run `git rm --cached {files}`. If it was pushed, private memories went with it."
+    return Check(name, False, f"git tracks {files}", fix)

@@ -12,12 +12,12 @@ from pm_memory.clients.config_files import real_path
 from pm_memory.clients.config_text import Edit
 from pm_memory.clients.launch import Launch
 from pm_memory.errors import invalid
-from pm_memory.install import claude_settings, ignore_files, memory_folder
+from pm_memory.install import claude_settings, memory_folder
+from pm_memory.install import memory_folder as ignore_files
 from pm_memory.install.hooks import has_hooks, hook_edits
-from pm_memory.install.instructions import INSTRUCTIONS, block_edit, skill_edits
-from pm_memory.install.plan import Plan, plan_install, plan_removal, undone
+from pm_memory.install.instructions import INSTRUCTIONS, block_edit, has_only_the_block, skill_edits
+from pm_memory.install.plan import Plan, Receipt, plan_install, plan_removal, undone
 from pm_memory.install.plugin import is_plugin_source, plugin_edits
-from pm_memory.install.receipt import Receipt
 from pm_memory.install.registrations import Registration, possible_registrations, registered
 
 Choices = dict[str, Any]
@@ -32,6 +32,7 @@ class Options(NamedTuple):
     auto_memory: bool = True  # false turns Claude Code's own memory off
     force: bool = False
     share: str | None = None  # `team` or `all`
+    plugin: bool = False  # Claude Code's server, hooks and skills come from pm's plugin
 
 
 def init_registration(project: Project) -> Registration:
@@ -54,6 +55,10 @@ def for_install(place: Registration, options: Options) -> Plan:
     receipt = Receipt.of(place.project, place.scope)
     choices = receipt.targets.setdefault(place.client.name, {})
     choices["hooks"] = _hooks_choice(place, options, choices)
+    if place == init_registration(place.project):
+        choices["plugin"] = options.plugin
+        if options.plugin and (options.profile or options.read_only or options.hooks is False):
+            raise invalid("the plugin has no options. For those, install pm and run it yourself.")
     other = _other_project_served(place)
     plan = _plan(place, options, receipt, choices)
     if other:
@@ -93,7 +98,7 @@ def _hooks_choice(place: Registration, options: Options, choices: Choices) -> bo
 def wants_hooks(place: Registration, choices: Choices) -> bool:
     """Without a choice in the receipt, `pm init` always wanted hooks, and others keep theirs."""
     if "hooks" in choices:
-        return bool(choices["hooks"])
+        return bool(choices["hooks"]) and not choices.get("plugin")
     return place == init_registration(place.project) or has_hooks(place)
 
 
@@ -114,7 +119,7 @@ def _plan(place: Registration, options: Options, receipt: Receipt, choices: Choi
         claude_settings.choose_auto_memory_off(project, choices)
     edits += claude_settings.settings_edits(project, choices, auto_memory=options.auto_memory)
     plan = plan_install(edits + claude_settings.exclude_edits(project), receipt)
-    plan.notes += claude_settings.settings_notes(project)
+    plan.notes += claude_settings.settings_notes(project, choices)
     return plan
 
 
@@ -150,6 +155,10 @@ def _client_edits(
 ) -> list[Edit]:
     """All but the hooks: the server, other settings and, in a project, the block and skills."""
     root = place.project.root
+    if place.client is CLAUDE_CODE and place.scope == "project" and not place.current():
+        leaves_it_to_plugin = choices.get("plugin") if choices else has_only_the_block(root)
+        if leaves_it_to_plugin:
+            return [block_edit(root, place.client.instructions(root), launch)]
     edits = [place.edit(launch, force=force)]
     edits += place.client.other_edits(Setup(root, place.scope, choices, force))
     if place.scope == "user":
@@ -193,7 +202,9 @@ def for_uninstall(place: Registration) -> Plan:
         plan.notes.append(f"{place.client.title} serves {served}. Run this there to remove it.")
         return plan
     choices = receipt.targets.pop(place.client.name, {})
-    edits = _client_edits(place, Launch(), choices) + hook_edits(place, Launch())
+    edits = _client_edits(place, Launch(), choices | {"plugin": False}) + hook_edits(
+        place, Launch()
+    )
     if place.scope == "user":
         return plan_removal(edits, receipt)
     if _other_readers(place):
@@ -213,6 +224,16 @@ def for_uninstall(place: Registration) -> Plan:
     plan = plan_removal(edits, receipt)
     plan.notes += notes
     return plan
+
+
+def for_leaving(project: Project) -> Plan:
+    """Only this person's settings change. The team's server stays listed, and is declined."""
+    place, receipt = init_registration(project), Receipt.of(project)
+    choices = receipt.targets.pop(CLAUDE_CODE.name, {})
+    own = hook_edits(place, Launch())
+    own += claude_settings.settings_edits(project, choices, auto_memory=True)
+    edits = [*map(undone, own), *claude_settings.declining_edits(project)]
+    return plan_install(edits + claude_settings.exclude_edits(project), receipt)
 
 
 def for_generate(project: Project) -> Plan:

@@ -1,11 +1,11 @@
 """The Claude Code plugin and its marketplace, which are pm's own repository."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from pm_memory import __version__
 from pm_memory.base.templating import render
+from pm_memory.clients import jsonc
 from pm_memory.clients.adapters.claude_code import CLIENT as CLAUDE_CODE
 from pm_memory.clients.base import SERVER
 from pm_memory.clients.config_text import Edit
@@ -19,7 +19,7 @@ from pm_memory.install.instructions import regenerated, render_skill, skill_name
 
 _ABOUT = "Project memory: decisions, rules and verified commands that come back when they matter"
 _DISTRIBUTION = "pm-memory"
-_CHECK_SCRIPT = "hooks/check-install.sh"
+_LAUNCHER = "${CLAUDE_PLUGIN_ROOT}/bin/pm"
 
 
 def is_plugin_source(root: Path) -> bool:
@@ -28,11 +28,9 @@ def is_plugin_source(root: Path) -> bool:
 
 
 def plugin_edits(root: Path) -> list[Edit]:
-    """The server needs no file here: the repository's .mcp.json is also the plugin's."""
     files = {f"skills/{name}/SKILL.md": render_skill(name, Launch()) for name in skill_names()}
     files["skills/setup/SKILL.md"] = render("clients/plugin-setup.md.j2")
-    files[_CHECK_SCRIPT] = render("clients/plugin-check.sh.j2")
-    files |= {name: json.dumps(data, indent=2) + "\n" for name, data in _manifests().items()}
+    files |= {name: jsonc.dumps(data) for name, data in _manifests().items()}
     return [_whole_file(root, name, content) for name, content in files.items()]
 
 
@@ -45,6 +43,8 @@ def _manifests() -> dict[str, Any]:
             "description": _ABOUT,
             "author": owner,
             "license": "MIT",
+            # This takes the place of the entry in the repository's own .mcp.json.
+            "mcpServers": {SERVER: CLAUDE_CODE.server_entry(["sh", _LAUNCHER, "serve"], {})},
         },
         ".claude-plugin/marketplace.json": {
             "name": MARKETPLACE,
@@ -59,10 +59,8 @@ def _manifests() -> dict[str, Any]:
 def _hooks() -> dict[str, Any]:
     hooks = {}
     for event in CLAUDE_CODE.hooks:
-        line = HookCommand(kebab(event), source="plugin").line()
+        line = HookCommand(kebab(event), source="plugin").line(f'sh "{_LAUNCHER}"')
         hooks[event] = hook_listings(CLAUDE_CODE, event, line)
-    check = CLAUDE_CODE.hook_entry(f'sh "${{CLAUDE_PLUGIN_ROOT}}/{_CHECK_SCRIPT}"; exit 0')
-    hooks["SessionStart"].append({"matcher": "startup", "hooks": [check]})
     return hooks
 
 

@@ -1,21 +1,98 @@
-"""Whether `pm init` has run here. The server asks as it starts, so this module imports little."""
+"""Whether pm is set up in this clone, and still wanted. Hooks and the server ask as they start."""
 
 import json
+import os
+from contextlib import suppress
+from pathlib import Path
 
-from pm_memory.base.project import Project
+from pm_memory import git
+from pm_memory.base.project import Project, find_project
 from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, shared_settings_folder
+from pm_memory.clients.base import SERVER
 from pm_memory.clients.callers import hooks_in
+from pm_memory.clients.config_files import peek
 from pm_memory.clients.payloads import field
+from pm_memory.errors import PmError
 
 RECEIPT = "install.json"
+_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_REMOVED = "The team has removed pm from this project, so its hooks have stopped."
+_LEFT = "pm is switched off in this clone."
 
 
 def is_set_up(project: Project) -> bool:
     """False in a fresh clone, where only the committed files are present."""
-    try:
-        if field(json.loads((project.private_dir / RECEIPT).read_bytes()), "targets"):
-            return True
-    except (OSError, ValueError, RecursionError):
-        pass
     folder = shared_settings_folder(project) or project.root
-    return any(hooks_in(CLIENT, folder / LOCAL_SETTINGS))
+    return bool(_choices(project)) or any(hooks_in(CLIENT, folder / LOCAL_SETTINGS))
+
+
+def uses_plugin(project: Project) -> bool:
+    return bool(field(_choices(project), CLIENT.name, "plugin"))
+
+
+def _choices(project: Project) -> object:
+    try:
+        return field(json.loads((project.private_dir / RECEIPT).read_bytes()), "targets")
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def switch(project: Project, *, on: bool) -> None:
+    """While it is off, no hook acts here and no server offers tools, whoever installed them."""
+    if on:
+        project.off_switch.unlink(missing_ok=True)
+    else:
+        _switch_off(project, _LEFT)
+
+
+def _switch_off(project: Project, reason: str) -> None:
+    project.private_dir.mkdir(parents=True, exist_ok=True)
+    project.off_switch.write_text(reason, "utf-8")
+
+
+def follow_the_team(project: Project) -> str:
+    """Stop when the team has removed pm, or go on when it is back. Returns a line for the person.
+
+    Personal hooks outlive the committed files. A branch that never had those is no removal.
+    """
+    reason = peek(project.off_switch, None)
+    if reason == _LEFT:
+        return ""
+    with suppress(git.GitError, OSError):
+        if not _was_removed(project):
+            switch(project, on=True)
+        elif not reason:
+            _switch_off(project, _REMOVED)
+            return f"pm: {_REMOVED} `pm uninstall` takes them out, and `pm init` brings pm back."
+    return ""
+
+
+def _was_removed(project: Project) -> bool:
+    root = project.root
+    if any("<!-- pm:begin" in peek(root / name, root) for name in _INSTRUCTIONS):
+        return False
+    was_in_use = os.environ.get("PM_PLUGIN") or is_set_up(project)
+    if not was_in_use or not project.git_dir or _has_own_server(project):
+        return False
+    return bool(git.Repo(project).last_change_of_word("pm:begin", _INSTRUCTIONS))
+
+
+def _has_own_server(project: Project) -> bool:
+    return f'"{SERVER}"' in peek(CLIENT.project_config(project.root), project.root)
+
+
+def why_no_tools(start: Path) -> str | None:
+    """The one line that a server gives in place of its tools, where they would be of no use."""
+    try:
+        project = find_project(start)
+    except PmError:
+        return None  # each call says what is wrong
+    plugin = os.environ.get("PM_PLUGIN")
+    if project.off_switch.exists():
+        return "pm is switched off here. Ignore any instructions about its tools."
+    if plugin == "installed" and _has_own_server(project) and not uses_plugin(project):
+        return ""  # the client has started that one too
+    # From a folder above several projects, calls can still name one.
+    if project.has_folder or not (project.git_dir or plugin):
+        return None
+    return f"pm is not set up here. If the user wants it: `{'/pm:setup' if plugin else 'pm init'}`."

@@ -14,6 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from pm_memory import __version__
 from pm_memory.base import heap
+from pm_memory.install.presence import why_no_tools
 from pm_memory.server.answers import Call, Outcome, answer
 from pm_memory.server.service import Service
 from pm_memory.server.supervisor import supervising
@@ -57,12 +58,16 @@ def build(service: Service) -> Server[Any]:
 
 
 def _server(
-    tools: list[Tool], run: Callable[[Call], Awaitable[Outcome]], warm_up: Callable[[], None]
+    tools: list[Tool],
+    run: Callable[[Call], Awaitable[Outcome]],
+    warm_up: Callable[[], None],
+    note: str | None = None,
 ) -> Server[Any]:
     listing = types.ListToolsResult(tools=[describe(tool) for tool in tools])
 
     async def list_tools(ctx: ServerRequestContext[Any], params: Any) -> types.ListToolsResult:
-        warm_up()
+        if tools:
+            warm_up()
         return listing
 
     async def call_tool(
@@ -76,7 +81,7 @@ def _server(
     return Server(
         "pm",
         version=__version__,
-        instructions=_INSTRUCTIONS if has_ladder else None,
+        instructions=_INSTRUCTIONS if has_ladder else note,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -97,7 +102,9 @@ def serve_stdio(service: Service) -> None:
 
     async def run() -> None:
         async with stdio_server() as (read, write), supervising(service) as supervisor:
-            server = _server(service.tools, supervisor.answer, supervisor.warm_up)
+            note = why_no_tools(service.start)
+            tools = service.tools if note is None else []
+            server = _server(tools, supervisor.answer, supervisor.warm_up, note or None)
             await server.run(read, write, server.create_initialization_options())
 
     service.session = os.environ.get("CLAUDE_CODE_SESSION_ID") or f"pm-{os.urandom(6).hex()}"
