@@ -128,9 +128,9 @@ def files_holding(text, *folders):
 
 def call(ws, tool, **arguments):
     """Call a tool in this process. Returns its Reply."""
-    from pm_memory.tools import catalog
+    from pm_memory import operations
 
-    return catalog.call(ws, catalog.find(tool), arguments)
+    return operations.call(ws, operations.find(tool), arguments)
 
 
 def decide(ws, title, summary="It was agreed.", **arguments):

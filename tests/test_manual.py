@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pm_memory.base.config import SETTINGS
-from pm_memory.tools.catalog import tools_for
+from pm_memory.operations import tools_for
 from tests.support import ROOT, all_commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

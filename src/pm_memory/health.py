@@ -13,6 +13,7 @@ from pm_memory.memories import conflicts
 from pm_memory.model import Json
 from pm_memory.ranking import loader, model_files
 from pm_memory.search import indexing
+from pm_memory.search.tools import bullet
 from pm_memory.store import db as database
 from pm_memory.store import integrity, memories, mirror, oplog, recovery
 from pm_memory.store.db import coded_errors
@@ -22,6 +23,7 @@ from pm_memory.store.workspace import (
     global_store_path,
     has_global_store,
 )
+from pm_memory.tool import Arguments, Reply, Tool
 
 _FIX = "Run `pm doctor --fix`."
 
@@ -168,3 +170,36 @@ def _model_check(ws: Workspace) -> Check:
         return Check("model", False, f"{model.name} is incomplete or damaged", _FIX)
     reason = loader.load(ws).reason
     return Check("model", not reason, reason or f"{model.name} loads")
+
+
+def _status_tool(ws: Workspace, args: Arguments) -> Reply:
+    data = status(ws)
+    counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
+    model = "by keyword only"
+    if data["model"]["ready"]:
+        model = f"hybrid, with {data['model']['name']}"
+    lines = [
+        bullet(f"Memories: {data['memories']}", counts and f"({counts})"),
+        bullet(f"Documents: {data['documents']}, and {data['documentBacklog']} to read"),
+        *(
+            bullet(f"Skipped {doc['path']}: {doc['reason']}")
+            for doc in data["skippedDocuments"][:5]
+        ),
+        bullet(f"Search: {model}"),
+        bullet(f"To embed: {data['embeddingBacklog'] or 0}"),
+        bullet(f"Conflicts: {data['conflicts']}"),
+        bullet(f"Last sync: {data['lastSync'] or 'never'}"),
+    ]
+    return Reply(data, "\n".join(lines))
+
+
+TOOLS = (
+    Tool(
+        "status",
+        "Call when results look incomplete, to see counts, backlogs, the model and the last sync.",
+        "",
+        (),
+        _status_tool,
+        read_only=True,
+    ),
+)

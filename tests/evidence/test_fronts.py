@@ -7,7 +7,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from pm_memory.tools.catalog import tools_for
+from pm_memory.operations import tools_for
 from tests.facts.helpers import superseding
 from tests.support import PM, decide, pm, pm_json, write
 

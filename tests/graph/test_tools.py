@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from pm_memory import operations
 from pm_memory.memories import update
 from pm_memory.store.graph import tables
-from pm_memory.tools import catalog
 from tests.graph.helpers import build, correct, entity, graph, link, observe, rename
 from tests.made_up_secrets import ALNUM, chars, private_key
 from tests.support import files_holding, pm, refused, titles
@@ -26,8 +26,8 @@ def names(reply):
 
 
 def test_the_graph_profile_has_sixteen_tools_and_full_includes_them():
-    offered = {tool.name for tool in catalog.tools_for("graph")}
-    assert len(offered) == 16 and offered < {tool.name for tool in catalog.tools_for("full")}
+    offered = {tool.name for tool in operations.tools_for("graph")}
+    assert len(offered) == 16 and offered < {tool.name for tool in operations.tools_for("full")}
 
 
 def test_a_rename_keeps_observations_and_relations_and_frees_the_name(shop):

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from tests.released import release, replies, stores
-from tests.released.surface import SNAPSHOT, surface
+from tests.released.surface import SNAPSHOT, documented, surface
 
 released = SNAPSHOT.read_text().splitlines() if SNAPSHOT.exists() else []
-SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted({*released, *surface()})))
+SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted({*released, *documented(surface())})))
 if not stores.CURRENT.exists():
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, ".gitconfig").write_text("[user]\nname = tester\nemail = t@example.test\n")

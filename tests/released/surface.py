@@ -1,14 +1,15 @@
 """What programs may rely on, as a set of lines. A release may add lines and never lose one."""
 
 import inspect
+import re
 from pathlib import Path
 
 import pm_memory
 from pm_memory.base.config import SETTINGS
 from pm_memory.base.profiles import PROFILES
 from pm_memory.clients.catalog import all_clients
-from pm_memory.tools.catalog import tools_for
-from tests.support import all_commands
+from pm_memory.operations import tools_for
+from tests.support import ROOT, all_commands
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 
@@ -21,6 +22,18 @@ def surface():
         *(f"setting {name}" for name in SETTINGS),
         *_hooks(),
     }
+
+
+def documented(lines):
+    """Only what the manual shows is promised. Tools' schemas are their own manual."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    shown = set(re.findall(r"[\w-]+", "".join(page.read_text() for page in pages)))
+    for line in lines:
+        option = re.search(r"^pm .* (--?[a-z][\w-]*)", line)
+        member = re.search(r"^python \w+\.(\w+)", line)
+        name = option or member
+        if not name or name[1] in shown:
+            yield line
 
 
 def _hooks():

@@ -12,10 +12,10 @@ from mcp.client.streamable_http import streamable_http_client
 from pm_memory.errors import PmError
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
+from pm_memory.operations import FORMAT
 from pm_memory.server.answers import Call, answer
 from pm_memory.server.http import check_access
 from pm_memory.server.remote import RemoteService
-from pm_memory.tools.catalog import FORMAT
 from tests.support import commit, pm
 from tests.web.running import fetch, listening
 

@@ -11,10 +11,10 @@ import pytest
 from pm_memory.documents import manage
 from pm_memory.errors import PmError
 from pm_memory.memories import update
+from pm_memory.operations import tools_for
 from pm_memory.search import ladder
 from pm_memory.server.remote import RemoteService
 from pm_memory.store.writer import writing
-from pm_memory.tools.catalog import FOR_THE_TEAM, tools_for
 from tests.support import call, commit, decide, refused, write
 from tests.web.running import fetch, listening
 
@@ -122,7 +122,8 @@ def test_the_team_cannot_resume_the_owner_s_conversation(team):
 
 
 def test_a_tool_that_is_not_listed_for_the_team_is_neither_offered_nor_run(team):
-    assert {tool.name for tool in team.tools} == FOR_THE_TEAM
+    personal = {tool.name for tool in tools_for("full")} - {tool.name for tool in team.tools}
+    assert personal == {"traces", "label_trace", "transcripts_status", "import_transcripts"}
     with refused("NOT_SHARED"):
         team.call("traces", {}, None)
 
@@ -242,8 +243,8 @@ def named_things(value):
 
 def test_every_result_says_where_it_may_go(ws, ids):
     seen = set()
-    for tool in tools_for("full", read_only=True):
-        for arguments in attempts(tool, ids) if tool.name in FOR_THE_TEAM else ():
+    for tool in tools_for("full", read_only=True, team_only=True):
+        for arguments in attempts(tool, ids):
             with suppress(PmError):
                 for thing in named_things(call(ws, tool.name, **arguments).data):
                     assert "visibility" in thing, tool.name

@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+from pm_memory import operations
 from pm_memory.memories import conflicts, listings
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
@@ -11,7 +12,6 @@ from pm_memory.store.graph.read import read_graph
 from pm_memory.store.ingest import ingest
 from pm_memory.store.writer import Cleaner, writing
 from pm_memory.sync.exchange import sync
-from pm_memory.tools import catalog
 
 
 def decide(ws, title, summary="Because.", visibility=None, supersedes=()):
@@ -20,7 +20,7 @@ def decide(ws, title, summary="Because.", visibility=None, supersedes=()):
 
 
 def call(ws, tool, /, **arguments):
-    return catalog.call(ws, catalog.find(tool), arguments).data
+    return operations.call(ws, operations.find(tool), arguments).data
 
 
 def titles(ws):

@@ -4,16 +4,19 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pm_memory.errors import PmError, invalid
+from pm_memory.redact.safe_text import safe_repr
 from pm_memory.text.visible import without_invisible
 
 if TYPE_CHECKING:
     from pm_memory.model import Record
     from pm_memory.store.workspace import Workspace
-    from pm_memory.tools.spec import Reply
+    from pm_memory.tool import Reply
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Report, and save nothing.")]
@@ -21,14 +24,11 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or
 TypesOption = Annotated[
     list[str] | None, typer.Option("--type", "-t", help="Keep this type only. Repeatable.")
 ]
-CollectionsOption = Annotated[
-    list[str] | None,
-    typer.Option("--collection", "--collections", "-c", help="Only this one, or `project`."),
-]
 FilesOption = Annotated[
-    list[str] | None, typer.Option("--file", "--files", "-f", help="A path or glob. Repeatable.")
+    list[str] | None, typer.Option("--file", "-f", help="A path or glob. Repeatable.")
 ]
 
+_MOST_BYTES = 4_000_000  # the longest pack, in the widest encoding
 _IN_A_TERMINAL = {"red": "red", "blue": "blue", "green": "green", "violet": "magenta"}
 
 
@@ -52,6 +52,27 @@ def interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
+def read_text(file: Path | None) -> str:
+    """A file, or standard input unless that is a terminal, in any common encoding."""
+    from pm_memory.base.files import decode
+
+    data = b""
+    if file and str(file) != "-":
+        try:
+            with file.open("rb") as opened:
+                data = opened.read(_MOST_BYTES + 1)
+        except (FileNotFoundError, IsADirectoryError):
+            raise PmError("NOT_FOUND", f"there is no file {safe_repr(file)}.") from None
+    elif not sys.stdin.isatty():
+        data = sys.stdin.buffer.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise PmError("TOO_LARGE", "the input is over 4 MB. A note holds 16 KiB, and a pack 1 MB.")
+    text = decode(data)
+    if text is None:
+        raise invalid("the input is not text.")
+    return text
+
+
 def workspace(*, quiet: bool = False) -> "Workspace":
     from pm_memory.store.workspace import Workspace
 
@@ -63,11 +84,10 @@ def workspace(*, quiet: bool = False) -> "Workspace":
 
 
 def call_tool(name: str, **arguments: Any) -> "Reply":
-    """Run a tool of the full profile, so that a command and its tool cannot differ."""
-    from pm_memory.tools import catalog
+    from pm_memory import operations
 
     with workspace() as ws:
-        return catalog.call(ws, catalog.find(name), arguments)
+        return operations.call(ws, operations.find(name), arguments)
 
 
 def print_reply(reply: "Reply", as_json: bool) -> None:

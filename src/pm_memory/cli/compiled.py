@@ -53,7 +53,7 @@ def compile_context(
         bool, typer.Option("--skills", help="Write a skill for each area, in .claude/skills.")
     ] = False,
     max_tokens: Annotated[
-        int | None, typer.Option("--max-tokens", "--budget", help="Of each file. Default 4000.")
+        int | None, typer.Option("--max-tokens", help="Of each file. Default 4000.")
     ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing. Exit 1 if stale or edited by hand.")

@@ -1,4 +1,4 @@
-"""Commands that check what pm says: changes, diff, impact, related, verify and diagnose."""
+"""Commands that check what pm says: ask, section, diff, changes, impact and verify."""
 
 import json
 import re
@@ -7,99 +7,98 @@ from typing import Annotated, Any
 
 import typer
 
+from pm_memory.base import paths
 from pm_memory.cli.common import (
-    CollectionsOption,
-    FilesOption,
-    IdArgument,
     JsonOption,
-    TypesOption,
     call_tool,
     example,
     print_reply,
+    read_text,
     workspace,
 )
-from pm_memory.cli.facts import SemanticOnly, read_text
-from pm_memory.cli.search import FastOption, FilterOption, GraphOption, HistoryOption
+from pm_memory.cli.from_tools import command, plain
 from pm_memory.errors import invalid
+from pm_memory.evidence import commits
+from pm_memory.text.compiled import is_compiled
+from pm_memory.tool import Arguments
 
 commands = typer.Typer()
 
-Limit = Annotated[int | None, typer.Option("--limit", "-n", help="The most to list.")]
-_TARGET = "A memory's id, a pm:// URI or a path."
+
+plain(
+    commands,
+    "ask",
+    "Print the sentences that answer a question. It checks evidence, not truth.",
+    'pm ask "how long is the refund window?" --claim "Refunds take 30 days"',
+    arguments=("question...",),
+)
+plain(
+    commands,
+    "diff",
+    "Compare two revisions of a memory.",
+    "pm diff k3v9",
+    "pm diff k3v9 --from 1 --to 3",
+    arguments=("id",),
+)
 
 
-@commands.command(epilog=example("pm changes v1.4.0", "pm changes --since 12h"))
+@command(
+    commands,
+    "section",
+    "pm section docs/setup.md#install",
+    "pm section REFERENCE",
+    arguments=("target",),
+    without=("heading",),
+)
+def section(
+    given: Arguments,
+    heading: Annotated[str | None, typer.Argument(help="With a plain path: the heading.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a durable reference to a document's section, or find one again after edits."""
+    print_reply(call_tool("section", heading=heading, **given), as_json)
+
+
+@command(commands, "changes", "pm changes v1.4.0", "pm changes --since 12h")
 def changes(
-    start: Annotated[
-        str | None,
-        typer.Argument(metavar="[SINCE]", help="A commit, a date or an age. Default 7d."),
-    ] = None,
-    since: Annotated[str | None, typer.Option(help="The same, as an option.")] = None,
-    limit: Limit = None,
+    given: Arguments,
+    since: Annotated[str | None, typer.Argument(help="The same as --since.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the memories and documents that have changed."""
-    print_reply(call_tool("changes", since=since or start, limit=limit), as_json)
+    print_reply(call_tool("changes", **{"since": since, **given}), as_json)
 
 
-@commands.command(epilog=example("pm diff k3v9", "pm diff k3v9 --from 1 --to 3"))
-def diff(
-    id: IdArgument,
-    start: Annotated[
-        str | None, typer.Option("--from", help="A revision's number or id, or another memory.")
-    ] = None,
-    end: Annotated[str | None, typer.Option("--to", help="Default: the latest.")] = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Compare two revisions of a memory."""
-    print_reply(call_tool("diff", **{"id": id, "from": start, "to": end}), as_json)
-
-
-@commands.command(epilog=example("pm impact main..HEAD", "pm impact src/payments/refunds.py"))
+@command(
+    commands,
+    "impact",
+    "pm impact main..HEAD",
+    "pm impact src/payments/refunds.py",
+    without=("range",),
+)
 def impact(
+    given: Arguments,
     subjects: Annotated[
         list[str] | None,
         typer.Argument(metavar="[RANGE | PATH...]", help="Default: the uncommitted changes."),
     ] = None,
-    files: FilesOption = None,
-    limit: Limit = None,
-    collections: CollectionsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print the rules and decisions that a change touches, as Markdown for a pull request."""
     named = list(subjects or ())
-    range = named.pop(0) if named and _is_range(named[0]) else None
-    print_reply(
-        call_tool(
-            "impact", range=range, files=named + (files or []), limit=limit, collections=collections
-        ),
-        as_json,
-    )
+    if named and _is_range(named[0]):
+        given["range"] = named.pop(0)
+    given["files"] = named + given.get("files", [])
+    print_reply(call_tool("impact", **given), as_json)
 
 
 def _is_range(subject: str) -> bool:
     """A mistyped branch must fail, and not pass for a file that nothing bears on."""
-    from pm_memory.base import paths
-    from pm_memory.evidence import commits
-
     if Path(subject).exists() or ".." in subject.replace("\\", "/").split("/"):
         return False
     with workspace() as ws:
         is_path = ".." not in subject and paths.looks_like_path(ws.project.root, subject)
         return not is_path or commits.resolve(ws.project, subject) is not None
-
-
-@commands.command(
-    epilog=example("pm related docs/adr/0007-queue.md", "pm related k3v9 --to README.md")
-)
-def related(
-    target: Annotated[str, typer.Argument(help=_TARGET)],
-    to: Annotated[str | None, typer.Option(help="Show the chain of links to this.")] = None,
-    limit: Limit = None,
-    as_json: JsonOption = False,
-) -> None:
-    """List the links, backlinks and look-alikes of a memory or document."""
-    print_reply(call_tool("related", target=target, to=to, limit=limit), as_json)
 
 
 @commands.command(
@@ -113,8 +112,6 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Check a saved pack, or a file from `pm compile`. Exits 1 unless every entry is current."""
-    from pm_memory.text.compiled import is_compiled
-
     text = read_text(file)
     if is_compiled(text):
         reply = call_tool("compile_context", check=text)
@@ -141,25 +138,3 @@ def _parse_pack(text: str) -> dict[str, Any]:
         elif isinstance(error, json.JSONDecodeError):
             problem += f" at line {error.lineno}"
     raise invalid(f"that file {problem}. Save a pack with `pm context --output`.")
-
-
-@commands.command(epilog=example('pm diagnose "why did we drop Celery?" --target k3v9'))
-def diagnose(
-    query: Annotated[list[str], typer.Argument(help="The search.")],
-    target: Annotated[str | None, typer.Option(help=f"{_TARGET} Default: the last word.")] = None,
-    types: TypesOption = None,
-    limit: Limit = None,
-    fast: FastOption = False,
-    history: HistoryOption = False,
-    filter: FilterOption = None,
-    graph: GraphOption = True,
-    semantic_only: SemanticOnly = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Explain why a search does or does not return a memory or document."""
-    if not target and len(query) > 1:
-        target = query.pop()
-    options: dict[str, Any] = {"types": types, "limit": limit, "fast": fast, "history": history}
-    options |= {"graph": graph, "semanticOnly": semantic_only}
-    reply = call_tool("diagnose", query=" ".join(query), target=target, filter=filter, **options)
-    print_reply(reply, as_json)

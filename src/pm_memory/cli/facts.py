@@ -1,56 +1,37 @@
 """Commands for facts and notes: remember, recall, capture and request-status."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from pm_memory.cli.common import JsonOption, call_tool, example, print_json, say, warn
+from pm_memory.cli.common import JsonOption, call_tool, print_json, read_text, say, warn
+from pm_memory.cli.from_tools import command
 from pm_memory.errors import PmError, invalid
-from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.spans import describe_redactions
+from pm_memory.tool import Arguments
 
 commands = typer.Typer()
 
-_MOST_BYTES = 4_000_000  # the longest pack, in the widest encoding
 
-Scopes = Annotated[
-    list[str] | None,
-    typer.Option("--scope", "--scopes", "-s", help="A scope, such as project. Repeatable."),
-]
-Source = Annotated[str | None, typer.Option(help="Where it comes from.")]
-SemanticOnly = Annotated[bool, typer.Option("--semantic-only", help="By meaning alone.")]
-RequestId = Annotated[str | None, typer.Option(help="Any unique text. It makes a retry safe.")]
-
-
-@commands.command(
-    epilog=example(
-        'pm remember "Staging runs Postgres 15" --scope infra --add',
-        'pm remember "Staging runs Postgres 16" --scope infra --supersede k3v9 --hash 9f2c…',
-    )
+@command(
+    commands,
+    "remember",
+    'pm remember "Staging runs Postgres 15" --scope infra --add',
+    'pm remember "Staging runs Postgres 16" --scope infra --supersede k3v9 --hash 9f2c…',
+    arguments=("text...",),
+    without=("decision", "predecessorUri"),
 )
 def remember(
-    text: Annotated[list[str], typer.Argument(help="One fact.")],
-    scopes: Scopes = None,
+    given: Arguments,
     add: Annotated[bool, typer.Option("--add", help="Store it as a new fact.")] = False,
     supersede: Annotated[
         str | None, typer.Option(metavar="ID", help="Store it in place of this fact.")
     ] = None,
-    hash: Annotated[
-        str | None,
-        typer.Option("--hash", "--predecessor-hash", help="That fact's hash, as you read it."),
-    ] = None,
-    receipt: Annotated[str | None, typer.Option(help="The receipt of a recall, as JSON.")] = None,
-    derived_from: Annotated[
-        list[str] | None, typer.Option(help="An origin outside pm. Repeatable.")
-    ] = None,
-    source: Source = None,
-    request_id: RequestId = None,
     as_json: JsonOption = False,
 ) -> None:
     """Store a fact. With neither --add nor --supersede, only list facts like it."""
-    if not scopes:
+    if not given.get("scopes"):
         raise PmError(
             "MEMORY_SCOPES_REQUIRED",
             "`pm remember` keeps facts by scope, so give `--scope`. "
@@ -58,23 +39,11 @@ def remember(
         )
     if add and supersede:
         raise invalid("give either --add or --supersede.")
-    decision = None
     if add:
-        decision = "add"
+        given["decision"] = "add"
     elif supersede:
-        decision = "supersede"
-    result = call_tool(
-        "remember",
-        text=" ".join(text),
-        scopes=scopes,
-        decision=decision,
-        predecessorUri=supersede,
-        predecessorHash=hash,
-        receipt=receipt,
-        derivedFrom=derived_from,
-        source=source,
-        requestId=request_id,
-    ).data
+        given |= {"decision": "supersede", "predecessorUri": supersede}
+    result = call_tool("remember", **given).data
     if as_json:
         print_json(result)
     elif result["outcome"] == "candidates":
@@ -87,19 +56,15 @@ def remember(
         _report(result, subject)
 
 
-@commands.command(epilog=example('pm recall "which Postgres does staging run?" --scope infra'))
-def recall(
-    query: Annotated[list[str], typer.Argument(help="Words or a question.")],
-    scopes: Scopes = None,
-    max_facts: Annotated[int | None, typer.Option(help="Default 8.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(help="Default 512.")] = None,
-    filter: Annotated[str | None, typer.Option(help="As for `pm search`.")] = None,
-    semantic_only: SemanticOnly = False,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    commands,
+    "recall",
+    'pm recall "which Postgres does staging run?" --scope infra',
+    arguments=("query...",),
+)
+def recall(given: Arguments, as_json: JsonOption = False) -> None:
     """Find the current facts of some scopes."""
-    options = {"maxFacts": max_facts, "maxTokens": max_tokens, "semanticOnly": semantic_only}
-    found = call_tool("recall", query=" ".join(query), scopes=scopes, filter=filter, **options).data
+    found = call_tool("recall", **given).data
     if as_json:
         print_json(found)
         return
@@ -108,32 +73,20 @@ def recall(
         warn(found["hint"])
 
 
-@commands.command(
-    epilog=example(
-        'pm capture "Queue options" --preset research --file findings.md',
-        'pm capture "Retry policy" "Three tries, then the dead letter queue." --tag jobs',
-    )
+@command(
+    commands,
+    "capture",
+    'pm capture "Queue options" --preset research --file findings.md',
+    'pm capture "Retry policy" "Three tries, then the dead letter queue." --tag jobs',
+    arguments=("title",),
+    without=("content",),
 )
 def capture(
-    title: Annotated[str, typer.Argument(help="It also names the file.")],
+    given: Arguments,
     content: Annotated[
         str | None, typer.Argument(help="The note. Default: standard input.")
     ] = None,
     file: Annotated[Path | None, typer.Option(help="Read the note from this file.")] = None,
-    preset: Annotated[
-        str | None,
-        typer.Option(
-            help="blank, decision, research, meeting, project, source-summary, prompt-pattern, "
-            "idea, person or company."
-        ),
-    ] = None,
-    tags: Annotated[list[str] | None, typer.Option("--tag", help="Repeatable.")] = None,
-    source: Source = None,
-    collision_policy: Annotated[
-        str | None,
-        typer.Option(help="If the note exists: open_existing, create_with_suffix or overwrite."),
-    ] = None,
-    request_id: RequestId = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write a longer note under .memory/notes/."""
@@ -141,46 +94,21 @@ def capture(
         content = read_text(file)
     elif file:
         raise invalid("give the note either as an argument or with --file.")
-    options = {"preset": preset, "collisionPolicy": collision_policy, "requestId": request_id}
-    result = call_tool("capture", title=title, content=content, tags=tags, source=source, **options)
+    result = call_tool("capture", content=content, **given)
     if as_json:
         print_json(result.data)
     else:
         _report(result.data, result.data["path"])
 
 
-@commands.command(epilog=example("pm request-status deploy-note-1"))
-def request_status(
-    request_id: Annotated[str, typer.Argument(help="The id that the write was given.")],
-    as_json: JsonOption = False,
-) -> None:
+@command(commands, "request_status", "pm request-status deploy-note-1", arguments=("requestId",))
+def request_status(given: Arguments, as_json: JsonOption = False) -> None:
     """Say whether a write with a request id landed."""
-    status = call_tool("request_status", requestId=request_id).data
+    status = call_tool("request_status", **given).data
     if as_json:
         print_json(status)
     else:
         say(status["status"])
-
-
-def read_text(file: Path | None) -> str:
-    """A file, or standard input unless that is a terminal, in any common encoding."""
-    from pm_memory.base.files import decode
-
-    data = b""
-    if file and str(file) != "-":
-        try:
-            with file.open("rb") as opened:
-                data = opened.read(_MOST_BYTES + 1)
-        except (FileNotFoundError, IsADirectoryError):
-            raise PmError("NOT_FOUND", f"there is no file {safe_repr(file)}.") from None
-    elif not sys.stdin.isatty():
-        data = sys.stdin.buffer.read(_MOST_BYTES + 1)
-    if len(data) > _MOST_BYTES:
-        raise PmError("TOO_LARGE", "the input is over 4 MB. A note holds 16 KiB, and a pack 1 MB.")
-    text = decode(data)
-    if text is None:
-        raise invalid("the input is not text.")
-    return text
 
 
 def _report(result: dict[str, Any], subject: str) -> None:

@@ -99,7 +99,7 @@ def _is_branch_question(record: "Record") -> bool:
 def _ask_about(ws: "Workspace", record: "Record") -> bool:
     """Ask about one memory and act on the answer. False means quit."""
     from pm_memory.errors import PmError
-    from pm_memory.tools.save import reply
+    from pm_memory.memories.tools import reply
 
     choices = "[c]onfirm, [e]dit, [r]etire, [s]kip, [q]uit"
     if _is_branch_question(record):

@@ -76,9 +76,9 @@ def add(
 ) -> None:
     """Save a memory."""
     from pm_memory.memories import adding
+    from pm_memory.memories.tools import reply
     from pm_memory.memory_types import COMMAND
     from pm_memory.model import parse_type
-    from pm_memory.tools.save import reply
 
     named = {"title": title, "summary": summary, "command": command, "when": when}
     named |= _positional(text or [], named, is_command=parse_type(type) == COMMAND.name)
@@ -186,9 +186,9 @@ def edit(
     """Change a memory. With no option, open its summary in your editor."""
     from pm_memory.cli.editor import edit_in_editor
     from pm_memory.memories import update
+    from pm_memory.memories.tools import reply
     from pm_memory.model import VISIBILITIES, parse_choice
     from pm_memory.store.guards import MODES
-    from pm_memory.tools.save import reply
 
     given = {"title": title, "summary": summary, "reasoning": reasoning, "severity": severity}
     changes = {
@@ -226,8 +226,8 @@ def forget(
 ) -> None:
     """Retire memories, or erase them."""
     from pm_memory.memories import update
-    from pm_memory.tools.save import reply
-    from pm_memory.tools.spec import Reply
+    from pm_memory.memories.tools import reply
+    from pm_memory.tool import Reply
 
     replies = []
     with workspace() as ws:

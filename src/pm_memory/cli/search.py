@@ -1,20 +1,17 @@
-"""Commands that retrieve: search and context."""
+"""Commands that retrieve: search, context and diagnose."""
 
 import json
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pm_memory import operations
 from pm_memory.cli.common import (
-    CollectionsOption,
-    FilesOption,
     JsonOption,
-    TypesOption,
     call_tool,
-    example,
     print_json,
     print_record,
     print_reply,
@@ -23,70 +20,34 @@ from pm_memory.cli.common import (
     warn,
     workspace,
 )
-from pm_memory.errors import invalid
-
-if TYPE_CHECKING:
-    from pm_memory.documents.cite import Passage
+from pm_memory.cli.from_tools import command
+from pm_memory.documents.cite import Passage, printable
+from pm_memory.model import clip
+from pm_memory.search import ladder
+from pm_memory.search.tools import search_options
+from pm_memory.tool import Arguments, parse_arguments
 
 commands = typer.Typer()
 
-FilterOption = Annotated[
-    str | None,
-    typer.Option("--filter", help='As JSON: {"op": "eq", "key": "severity", "value": "high"}.'),
-]
-FastOption = Annotated[bool, typer.Option("--fast", help="By keyword, with no model.")]
-HistoryOption = Annotated[
-    bool, typer.Option("--history", help="Include superseded, resolved and retired memories.")
-]
-GraphOption = Annotated[
-    bool, typer.Option("--graph/--no-graph", help="Add documents that the results link to.")
-]
 
-
-@commands.command(
-    epilog=example('pm search "why did we drop Celery?"', "pm search --fast getUserById")
+@command(
+    commands,
+    "search_memory",
+    'pm search "why did we drop Celery?"',
+    "pm search --fast getUserById",
+    arguments=("query...",),
+    without=("maxBytes",),
 )
-def search(
-    query: Annotated[list[str], typer.Argument(help="Words or a question.")],
-    types: TypesOption = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="1 to 50.")] = 8,
-    fast: FastOption = False,
-    history: HistoryOption = False,
-    filter: FilterOption = None,
-    graph: GraphOption = True,
-    semantic_only: Annotated[
-        bool, typer.Option("--semantic-only", help="By meaning alone.")
-    ] = False,
-    collections: CollectionsOption = None,
-    as_json: JsonOption = False,
-) -> None:
+def search(given: Arguments, as_json: JsonOption = False) -> None:
     """Search memories and documents, or past conversations with `--type transcript`."""
-    from pm_memory.ranking import filters
-    from pm_memory.search import ladder
-
-    try:
-        wanted = filters.parse(json.loads(filter or "null"))
-    except (ValueError, RecursionError):
-        raise invalid("`filter` must be JSON. See `pm search --help`.") from None
+    options = search_options(parse_arguments(operations.find("search_memory"), given))
     with workspace() as ws, ExitStack() as stack:
-        found = ladder.search(
-            ws,
-            " ".join(query),
-            types=types,
-            limit=limit,
-            fast=fast,
-            history=history,
-            filter=wanted,
-            graph=graph,
-            semantic_only=semantic_only,
-            collections=collections,
-            progress=_when_needed(stack),
-        )
+        found = ladder.search(ws, **options, progress=_when_needed(stack))
     if as_json:
         print_json(found.as_json())
         return
     if not found.confident:
-        say("No confident match. Try again without --fast." if fast else "No confident match.")
+        say("No confident match." + (" Try again without --fast." if "fast" in given else ""))
     for result in found.results:
         if result.confident:
             print_record(result.record)
@@ -111,10 +72,7 @@ def _when_needed(stack: ExitStack) -> Callable[[str, int, int], None]:
     return show
 
 
-def _print_passage(passage: "Passage") -> None:
-    from pm_memory.documents.cite import printable
-    from pm_memory.model import clip
-
+def _print_passage(passage: Passage) -> None:
     parts = [typer.style(passage.uri, fg="yellow")]
     if passage.heading:
         parts.append(typer.style(clip(printable(passage.heading), 100), bold=True))
@@ -131,28 +89,37 @@ def _print_passage(passage: "Passage") -> None:
         say(f"    {clip(printable(passage.snippet), 240)}")
 
 
-@commands.command(epilog=example('pm context "add a refund endpoint" -f payments/refunds.py'))
+@command(
+    commands, "get_project_context", 'pm context "add a refund endpoint" -f payments/refunds.py'
+)
 def context(
+    given: Arguments,
     words: Annotated[list[str] | None, typer.Argument(metavar="[TASK]", help="The task.")] = None,
-    task: Annotated[str | None, typer.Option(help="The task, as an option.")] = None,
-    files: FilesOption = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", help="1 to 50.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(help="The budget. Default 1500.")] = None,
-    max_bytes: Annotated[int | None, typer.Option(help="A limit on the size.")] = None,
-    filter: FilterOption = None,
-    graph: GraphOption = True,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save it as JSON, for `pm verify`.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print the memories that an agent would get: a pack."""
-    task = task or " ".join(words or ())
-    arguments = {"task": task, "files": files, "limit": limit, "maxTokens": max_tokens}
-    reply = call_tool(
-        "get_project_context", **arguments, maxBytes=max_bytes, filter=filter, graph=graph
-    )
+    reply = call_tool("get_project_context", **{"task": " ".join(words or ()), **given})
     if output:
         output.write_text(json.dumps(reply.data, ensure_ascii=False, indent=2) + "\n", "utf-8")
         warn(f"Saved to {output}. Check it later with `pm verify`.")
     print_reply(reply, as_json)
+
+
+@command(
+    commands,
+    "diagnose",
+    'pm diagnose "why did we drop Celery?" --target k3v9',
+    without=("query",),
+)
+def diagnose(
+    given: Arguments,
+    query: Annotated[list[str], typer.Argument(help="The search. With no --target, then that.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Explain why a search does or does not return a memory or document."""
+    if "target" not in given and len(query) > 1:
+        given["target"] = query.pop()
+    print_reply(call_tool("diagnose", query=" ".join(query), **given), as_json)

@@ -8,6 +8,7 @@ from pm_memory.model import Json, digest
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import dumps
 from pm_memory.store.workspace import Workspace
+from pm_memory.tool import Arguments, Reply
 
 _MAX_ID = 256
 
@@ -40,11 +41,11 @@ class Request(NamedTuple):
         db.execute("INSERT INTO requests VALUES (?, ?, ?, ?)", (*self, item, dumps(result)))
 
 
-def status(ws: Workspace, request_id: str) -> Json:
-    row = _find(ws, _key(request_id))
+def status(ws: Workspace, args: Arguments) -> Reply:
+    row = _find(ws, _key(args["requestId"]))
     if row:
-        return {"status": "committed", "result": _result(row[1])}
-    return {"status": "not_found"}
+        return Reply({"status": "committed", "result": _result(row[1])})
+    return Reply({"status": "not_found"})
 
 
 def _key(request_id: str) -> str:

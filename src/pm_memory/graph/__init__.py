@@ -1,0 +1,1 @@
+from pm_memory.entities import edit, shapes  # noqa: F401

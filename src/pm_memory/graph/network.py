@@ -13,8 +13,8 @@ import networkx as nx
 from pm_memory.base import paths
 from pm_memory.documents import cite, index, links
 from pm_memory.documents.tree import is_personal
+from pm_memory.entities import naming
 from pm_memory.freshness.check import FreshnessChecker
-from pm_memory.graph import naming
 from pm_memory.memories import listings
 from pm_memory.model import URI_PREFIX, Json, Record
 from pm_memory.store.graph import tables
@@ -36,6 +36,17 @@ class Node(NamedTuple):
     status: str = "current"
 
 
+class Edge(NamedTuple):
+    source: str
+    target: str
+    relation: str
+    explicit: bool
+
+    def as_json(self) -> Json:
+        kind = "explicit" if self.explicit else "inferred"
+        return {"from": self.source, "to": self.target, "relation": self.relation, "kind": kind}
+
+
 def build(ws: Workspace, *, history: bool = False) -> Network:
     """With `history`, ended memories are in it too. Automatic summaries never are."""
     network = Network()
@@ -45,8 +56,7 @@ def build(ws: Workspace, *, history: bool = False) -> Network:
     records = [r for r in listings.everything(ws, history=history) if not r.is_automatic]
     records.sort(key=lambda record: record.id)
     for record in records:
-        node = Node("memory", record.title, record.type, record.visibility, record.status)
-        network.add_node(record.uri, node=node)
+        _add_memory(network, record)
     checker = FreshnessChecker(ws)
     for record in records:
         _link_memory(network, ws, record, checker)
@@ -57,13 +67,31 @@ def build(ws: Workspace, *, history: bool = False) -> Network:
     return network
 
 
-def add_path(network: Network, path: str) -> None:
-    """Add a file or folder that nothing names, with what it contains and what contains it."""
-    _add_file(network, path)
+def include(ws: Workspace, network: Network, target: Record | str) -> str:
+    """The key of a memory or a path, which is added with its edges if the graph lacks it."""
+    if isinstance(target, Record):
+        if target.type == "entity":
+            return ENTITY_PREFIX + target.title
+        if target.uri not in network:
+            _add_memory(network, target)
+            _link_memory(network, ws, target, FreshnessChecker(ws))
+        return target.uri
+    _add_file(network, target)
     for other in list(network):
-        if node_at(network, other).kind in ("file", "doc") and paths.covers(path, other):
-            _link(network, path, "contains", other, explicit=False)
+        if node_at(network, other).kind in ("file", "doc") and paths.covers(target, other):
+            _link(network, target, "contains", other, explicit=False)
     _link_folders(network)
+    return target
+
+
+def edges_at(network: Network, key: str, direction: str) -> list[Edge]:
+    """Explicit ones first. `direction` is both, out or in."""
+    edges = []
+    if direction != "in":
+        edges += [Edge(*edge) for edge in network.out_edges(key, keys=True, data="explicit")]
+    if direction != "out":
+        edges += [Edge(*edge) for edge in network.in_edges(key, keys=True, data="explicit")]
+    return sorted(edges, key=lambda edge: (not edge.explicit, edge))
 
 
 def describe(network: Network, key: str) -> Json:
@@ -92,6 +120,11 @@ def _add_documents(network: Network, tree: index.Tree) -> None:
 def _link(network: Network, source: str, relation: str, target: str, *, explicit: bool) -> None:
     if source != target and target in network:
         network.add_edge(source, target, relation, explicit=explicit)
+
+
+def _add_memory(network: Network, record: Record) -> None:
+    node = Node("memory", record.title, record.type, record.visibility, record.status)
+    network.add_node(record.uri, node=node)
 
 
 def _add_file(network: Network, path: str, visibility: str = "team") -> None:
@@ -133,7 +166,7 @@ def _link_documents(network: Network, ws: Workspace, tree: index.Tree) -> None:
             target = edge.target
             if target.startswith(URI_PREFIX):
                 target = _memory_key(ws, target)
-            elif links.is_specific(edge) or target in network:
+            elif links.is_specific(edge) or target in network or os.path.isfile(tree.root / target):
                 _add_file(network, target, tree.visibility(target))
             relation = "links_to" if edge.explicit else "mentions"
             _link(network, path, relation, target, explicit=edge.explicit)

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pm_memory.base import paths
-from pm_memory.documents import cite
-from pm_memory.documents.tree import exists_for
 from pm_memory.errors import PmError, invalid
 from pm_memory.graph import network as graph
-from pm_memory.graph.network import ENTITY_PREFIX, Network
+from pm_memory.graph.network import ENTITY_PREFIX, Edge, Network
 from pm_memory.model import Json, normalise
 from pm_memory.redact.safe_text import safe_repr
+from pm_memory.search import targets
 from pm_memory.store.workspace import Workspace
 
 _MAX_START = 4000  # characters. The URI of the longest path is shorter.
@@ -23,17 +21,6 @@ class Route(NamedTuple):
     direction: str = "both"  # both, out or in
     relations: tuple[str, ...] = ()  # none means all
     explicit_only: bool = False
-
-
-class Edge(NamedTuple):
-    source: str
-    target: str
-    relation: str
-    explicit: bool
-
-    def as_json(self) -> Json:
-        kind = "explicit" if self.explicit else "inferred"
-        return {"from": self.source, "to": self.target, "relation": self.relation, "kind": kind}
 
 
 def query(ws: Workspace, start: str, route: Route, limit: int) -> Json:
@@ -68,12 +55,7 @@ def query(ws: Workspace, start: str, route: Route, limit: int) -> Json:
 
 def _steps(network: Network, near: str, route: Route) -> Iterator[tuple[Edge, str]]:
     """Each edge that may be taken from a node, explicit ones first, and where it leads."""
-    edges = []
-    if route.direction != "in":
-        edges += [Edge(*edge) for edge in network.out_edges(near, keys=True, data="explicit")]
-    if route.direction != "out":
-        edges += [Edge(*edge) for edge in network.in_edges(near, keys=True, data="explicit")]
-    for edge in sorted(edges, key=lambda edge: (not edge.explicit, edge)):
+    for edge in graph.edges_at(network, near, route.direction):
         far = edge.target if edge.source == near else edge.source
         if route.relations and edge.relation not in route.relations:
             continue
@@ -93,26 +75,11 @@ def _check_relations(network: Network, route: Route) -> None:
 
 
 def _start_key(ws: Workspace, network: Network, start: str) -> str:
-    if cite.is_uri(start):
-        start = cite.parse(start)[0]
     for key in (start, ENTITY_PREFIX + start):
         if key in network:
             return key
-    record = ws.find(start)
-    if record and record.type == "entity":
-        return ENTITY_PREFIX + record.title
-    if record and record.uri in network:
-        return record.uri
     as_entity = normalise(ENTITY_PREFIX + start)
     for key in network:
         if normalise(key) == as_entity:
             return str(key)
-    path = paths.relative(ws.project, ws.cwd, start)
-    if start and exists_for(ws, path):
-        graph.add_path(network, path)
-    if path not in network:
-        raise PmError(
-            "NOT_FOUND",
-            f"{safe_repr(start)} is no memory, entity or file. Search for it first.",
-        )
-    return path
+    return graph.include(ws, network, targets.require(ws, start))

@@ -5,11 +5,11 @@ from typing import Any
 from pm_memory.clients.base import Client, short_id
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.payloads import Payload, text
+from pm_memory.delivery import provider
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import Caller
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools import provider
 
 
 def call_tool(client: Client, command: HookCommand, payload: Payload) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from pm_memory.clients.config_text import Edit, Syntax, Unusable, is_blank
 from pm_memory.clients.hook_command import HookCommand, kebab
 from pm_memory.clients.launch import Launch, for_any_shell
 from pm_memory.clients.payloads import field, items
+from pm_memory.delivery import provider
 from pm_memory.install.claude_settings import settings_folders
 from pm_memory.install.instructions import regenerated
 from pm_memory.install.registrations import Registration
-from pm_memory.tools import provider
 
 _STAMP = "Written by `pm install`, which overwrites edits."
 

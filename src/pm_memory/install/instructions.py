@@ -15,8 +15,8 @@ from pm_memory.clients.config_files import peek, real_path
 from pm_memory.clients.config_text import Edit, Unusable, in_style_of, is_blank
 from pm_memory.clients.launch import Launch
 from pm_memory.install.plan import undone
-from pm_memory.tools.catalog import tools_for
-from pm_memory.tools.spec import Param, Tool
+from pm_memory.operations import tools_for
+from pm_memory.tool import Param, Tool
 
 INSTRUCTIONS = "instructions"  # what the edit of a block is called
 

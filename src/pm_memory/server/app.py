@@ -18,7 +18,7 @@ from pm_memory.install.presence import why_no_tools
 from pm_memory.server.answers import Call, Outcome, answer
 from pm_memory.server.service import Service
 from pm_memory.server.supervisor import supervising
-from pm_memory.tools.spec import Tool
+from pm_memory.tool import Tool
 
 _INSTRUCTIONS = (
     "Project memory: decisions, rules and commands from earlier conversations. "

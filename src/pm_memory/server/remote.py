@@ -16,7 +16,7 @@ from pm_memory.errors import PmError
 from pm_memory.ranking import model_files
 from pm_memory.server.service import Service
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Reply
+from pm_memory.tool import Reply
 
 _MASK = "…"
 # In JSON text, the letter of an escape such as `\n` runs into the path after it.

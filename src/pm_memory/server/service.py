@@ -9,14 +9,14 @@ from typing import Any
 
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import Caller, parse_choice
+from pm_memory.operations import FORMAT, PROJECT_PATH, tools_for
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server.pool import Pool
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
 from pm_memory.text.visible import without_invisible
-from pm_memory.tools.catalog import FOR_THE_TEAM, FORMAT, PROJECT_PATH, tools_for
-from pm_memory.tools.spec import Reply, Tool, parse_arguments
+from pm_memory.tool import Reply, Tool, parse_arguments
 
 _MAX_PROJECTS = 8
 _UNFINISHED = "Tell the user: running `pm init` once finishes pm's set-up (hooks and the model)."
@@ -37,11 +37,8 @@ class Service:
         self.remote, self.team_only = remote, team_only
         self.session: str | None = None
         self._known = {tool.name: tool for tool in tools_for(profile)}
-        self.tools = [
-            self._as_offered(tool)
-            for tool in tools_for(profile, read_only=read_only)
-            if tool.name in FOR_THE_TEAM or not team_only
-        ]
+        offered = tools_for(profile, read_only=read_only, team_only=team_only)
+        self.tools = [self._as_offered(tool) for tool in offered]
         self._pools: dict[str, Pool] = {}  # by `projectPath`
         self._lock = threading.Lock()
         self.has_greeted = remote
@@ -74,7 +71,7 @@ class Service:
         tool = self._known.get(name)
         if not tool:
             raise invalid(f"there is no tool {safe_repr(name)} in this profile.")
-        if self.team_only and name not in FOR_THE_TEAM:
+        if self.team_only and tool not in tools_for(self.profile, team_only=True):
             raise PmError("NOT_SHARED", f"{name} is personal, and this server is the team's.")
         args = parse_arguments(tool, given)
         path = args.pop(PROJECT_PATH.name, "")

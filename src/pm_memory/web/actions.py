@@ -6,7 +6,7 @@ from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import Outdated
 from pm_memory.model import MAX_ITEMS, Json, parse_choice
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param
+from pm_memory.tool import Arguments, Param
 from pm_memory.web import changes, notices
 from pm_memory.web.calls import ID, SEEN, Call, Explained, piece
 

@@ -4,7 +4,7 @@ from pm_memory.model import Json
 from pm_memory.search import browse
 from pm_memory.search.browse import Filters, Page
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param
+from pm_memory.tool import Arguments, Param
 from pm_memory.traces import conversations, reading
 from pm_memory.web.calls import ID, PAGE, QUERY, Call, piece
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pm_memory.errors import PmError
 from pm_memory.model import Json
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param, Reply, Tool, parse_arguments
+from pm_memory.tool import Arguments, Param, Reply, Tool, parse_arguments
 from pm_memory.web import markup
 
 ID = Param("id", required=True)

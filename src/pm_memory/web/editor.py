@@ -11,7 +11,7 @@ from pm_memory.memory_types import TYPES
 from pm_memory.model import CONTENT_FIELDS, Json
 from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Kind, Param
+from pm_memory.tool import Arguments, Kind, Param
 from pm_memory.web import changes, notices
 from pm_memory.web.calls import ID, SEEN, Call, Explained, piece
 

@@ -8,7 +8,7 @@ from pm_memory.search import browse
 from pm_memory.search.browse import Filters
 from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param
+from pm_memory.tool import Arguments, Param
 from pm_memory.web import changes
 from pm_memory.web.calls import ID, PAGE, QUERY, Call, piece
 

@@ -9,7 +9,7 @@ from pm_memory.packs.pack import MAX_TOKENS, MIN_TOKENS, Pack
 from pm_memory.ranking import loader
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param
+from pm_memory.tool import Arguments, Param
 from pm_memory.web.calls import Call, piece
 
 

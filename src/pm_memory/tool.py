@@ -29,6 +29,8 @@ class Param(NamedTuple):
     bounds: tuple[int, int] | None = None
     items: Mapping[str, Any] | None = None  # for `objects`: the JSON Schema of one
     full_only: bool = False  # offered in the `full` profile alone
+    flags: str = ""  # its spellings as a command's option, unless that is just `--its-name`
+    help: str = ""  # for a person at the command line. `about` is for an agent, and costs tokens.
 
     def schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = {"type": self.kind}
@@ -81,6 +83,9 @@ class Tool(NamedTuple):
         if names:
             schema["required"] = names
         return schema
+
+
+LIMIT = Param("limit", "integer", bounds=(1, 50), flags="--limit -n")
 
 
 def parse_arguments(tool: Tool, given: Mapping[str, Any]) -> Arguments:
@@ -173,3 +178,7 @@ def _bounded(param: Param, value: int) -> int:
     if not low <= value <= high:
         raise invalid(f"`{param.name}` must be between {low} and {high}.")
     return value
+
+
+def to_snake(name: str) -> str:
+    return re.sub("[A-Z]", r"_\g<0>", name).lower()

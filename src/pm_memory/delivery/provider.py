@@ -12,7 +12,7 @@ from pm_memory.memories.save import save
 from pm_memory.memory_types import TYPES
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param, Reply, Tool, parse_arguments
+from pm_memory.tool import Arguments, Param, Reply, Tool, parse_arguments
 
 _LASTING_TYPES = tuple(name for name, entry in TYPES.items() if entry.is_lasting)
 

@@ -1,49 +1,62 @@
-"""The core tools that read."""
+"""The core tools that find and open memories."""
 
 from bisect import bisect
 from collections.abc import Callable
 
-from pm_memory.base import paths
 from pm_memory.base.files import contained
 from pm_memory.base.times import local_date
-from pm_memory.delivery.repeats import shorten_shown
 from pm_memory.documents import cite, index
+from pm_memory.entities.naming import memories_naming
 from pm_memory.errors import invalid, required
-from pm_memory.evidence import sections
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import listings, render
 from pm_memory.memories.history import revisions
 from pm_memory.model import Json, Record
-from pm_memory.packs import pack
 from pm_memory.ranking import filters
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.search import ladder
+from pm_memory.redact.scrub import redact
+from pm_memory.search import ladder, sections
 from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
-from pm_memory.store.writer import Cleaner
-from pm_memory.text.words import MAX_QUERY
-from pm_memory.tools.spec import Arguments, Param, Reply, Tool
+from pm_memory.text.visible import printable
+from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool, to_snake
 from pm_memory.transcripts import search as transcripts
 
-LIMIT = Param("limit", "integer", bounds=(1, 50))
 FILTER = Param(
     "filter",
     "object",
     "{op, key, value} with eq, ne, gt, gte, lt, lte, in, exists; or {op: and|or|not, filters}",
     full_only=True,
+    help='As JSON: {"op": "eq", "key": "severity", "value": "high"}',
 )
 SEMANTIC_ONLY = Param("semanticOnly", "boolean", "By meaning alone", full_only=True)
-COLLECTIONS = Param("collections", "strings", "Only these. `project` is this repo", full_only=True)
-_MAX_BYTES = Param("maxBytes", "integer", bounds=(256, 10_000_000), full_only=True)
-_GRAPH = Param("graph", "boolean", "False leaves out linked documents", full_only=True)
+COLLECTIONS = Param(
+    "collections",
+    "strings",
+    "Only these. `project` is this repo",
+    full_only=True,
+    flags="--collection -c",
+)
+MAX_BYTES = Param(
+    "maxBytes", "integer", bounds=(256, 10_000_000), full_only=True, help="A limit on the size"
+)
+GRAPH = Param(
+    "graph",
+    "boolean",
+    "False leaves out linked documents",
+    full_only=True,
+    flags="--graph/--no-graph",
+    help="Add documents that the results link to, as by default",
+)
+# A search's options, for `search_memory`, `diagnose` and both their commands.
 SEARCH_PARAMS = (
-    Param("query", required=True),
-    Param("types", "strings", "Memory types, doc or transcript"),
+    Param("query", required=True, help="Words or a question"),
+    Param("types", "strings", "Memory types, doc or transcript", flags="--type -t"),
     LIMIT,
     Param("fast", "boolean", "By keyword only"),
     Param("history", "boolean", "Include ended memories"),
     FILTER,
-    _GRAPH,
+    GRAPH,
     SEMANTIC_ONLY,
     COLLECTIONS,
 )
@@ -52,55 +65,14 @@ _REVISION_FIELDS = ("title", "summary", "reasoning")
 _DOCUMENT_BYTES = 32_000  # of one document in one reply, which then says how to read on
 
 
-def get_project_context(ws: Workspace, args: Arguments) -> Reply:
-    files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
-    task, budget = args.get("task", "").strip(), args.get("maxTokens")
-    if "maxBytes" in args:  # the most tokens whose text is sure to fit
-        fitting = render.tokens(" " * args["maxBytes"]) - 1
-        budget = min(budget or ws.settings.get("pack.max_tokens"), fitting)
-    options = {"filter": filters.parse(args.get("filter")), "graph": args.get("graph", True)}
-    built = ladder.context(ws, task, files, limit=args.get("limit"), max_tokens=budget, **options)
-    if built.omitted:
-        empty = f"{built.omitted} not shown: raise maxTokens."
-    elif task or files:
-        empty = "No memory bears on this. Try search_memory with other words, or read the code."
-    else:
-        empty = "No memories yet. Save decisions and rules as they come up."
-
-    text = shorten_shown(ws, built)
-
-    def reply(count: int) -> Reply:
-        kept = built.memories[:count]
-        docs, omitted = built.docs[: count - len(kept)], len(built.memories) - len(kept)
-        cut = built._replace(memories=kept, docs=docs, omitted=built.omitted + omitted)
-        return Reply(lambda: {**cut.as_json(), **_request(args, files)}, text or empty)
-
-    return fitted(reply, len(built.memories) + len(built.docs), args.get("maxBytes"))
-
-
-def _request(args: Arguments, files: list[str]) -> Json:
-    """What `verify_context` needs to make the same pack again. One that is cut to size has none."""
-    if "maxBytes" in args:
-        return {}
-    given = {name: args[name] for name in ("task", "limit", "maxTokens", "filter") if name in args}
-    clean = Cleaner(bulk=True)
-    if "task" in given:  # redacted before it is cut: half of a secret would not be recognised
-        given["task"] = clean(given["task"].strip()[: 2 * MAX_QUERY])[:MAX_QUERY]
-    return {"request": clean({**given, "files": files})}
-
-
 def search_options(args: Arguments) -> Json:
     """The arguments of a search, as `ladder.search` takes them."""
-    names = ("types", "limit", "fast", "history", "graph", "collections")
-    return {
-        **{name: args[name] for name in names if name in args},
-        "filter": filters.parse(args.get("filter")),
-        "semantic_only": args.get("semanticOnly", False),
-    }
+    given = {to_snake(p.name): args[p.name] for p in SEARCH_PARAMS if p.name in args}
+    return {**given, "filter": filters.parse(args.get("filter"))}
 
 
 def search_memory(ws: Workspace, args: Arguments) -> Reply:
-    found = ladder.search(ws, args["query"], **search_options(args))
+    found = ladder.search(ws, **search_options(args))
     total = len(found.results) + len(found.docs)
 
     def reply(count: int) -> Reply:
@@ -173,8 +145,6 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
         data["guard"] = guard
         lines.append(f"guard: {guard}")
     if record.type == "entity":
-        from pm_memory.graph.naming import memories_naming
-
         data["memories"] = memories_naming(ws, [record.title]).get(record.title, [])
         for memory in data["memories"]:
             name = f"{memory['visibility']} {memory['type']} {memory['id']}"
@@ -218,9 +188,12 @@ def fitted(reply: Callable[[int], Reply], total: int, max_bytes: int | None) -> 
     return Reply(longest(Reply.as_json).data, longest(lambda each: each.text or "").text)
 
 
-def safe_name(reference: str) -> str:
-    from pm_memory.redact.scrub import redact
+def bullet(*parts: str | None) -> str:
+    """One line of a report, from parts that may be stored text."""
+    return "- " + render.inline(printable(" ".join(filter(None, parts))), 600)
 
+
+def safe_name(reference: str) -> str:
     return render.inline(redact(reference[:2000], block=False).text, 200)
 
 
@@ -256,27 +229,10 @@ def get_verified_commands(ws: Workspace, args: Arguments) -> Reply:
 
 TOOLS = (
     Tool(
-        "get_project_context",
-        "Call at the start of a task, with the task and any files you will touch.",
-        "Returns the rules and memories that bear on it.",
-        (
-            Param("task"),
-            Param("files", "strings"),
-            LIMIT,
-            Param("maxTokens", "integer", bounds=(pack.MIN_TOKENS, pack.MAX_TOKENS)),
-            FILTER,
-            _GRAPH,
-            _MAX_BYTES,
-        ),
-        get_project_context,
-        read_only=True,
-        ladder_step=1,
-    ),
-    Tool(
         "search_memory",
         "Call before you choose an approach, debug, or ask the user what may be decided already.",
         "Searches memories and the repo's docs by meaning.",
-        (*SEARCH_PARAMS, _MAX_BYTES),
+        (*SEARCH_PARAMS, MAX_BYTES),
         search_memory,
         read_only=True,
         ladder_step=2,
@@ -288,7 +244,7 @@ TOOLS = (
         (
             Param("ids", "strings", "Ids, titles or pm:// URIs", required=True),
             Param("history", "boolean", "Include earlier revisions"),
-            _MAX_BYTES,
+            MAX_BYTES,
         ),
         get_memory,
         read_only=True,

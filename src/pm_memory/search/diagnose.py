@@ -4,18 +4,21 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pm_memory.documents import cite, index
+from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.documents.search import SectionQuery
-from pm_memory.evidence import targets
 from pm_memory.model import Json, Record, counted
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.redact.scrub import redact
-from pm_memory.search import ladder
+from pm_memory.search import ladder, targets
+from pm_memory.search.tools import SEARCH_PARAMS, bullet, search_options
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.filler import query_words
 from pm_memory.text.words import term
+from pm_memory.tool import Arguments, Reply, Tool
 
 _LOOKED_THROUGH = 50
+_MARKS = {True: "pass", False: "FAIL", None: "skip"}
 
 
 class Stage(NamedTuple):
@@ -24,9 +27,10 @@ class Stage(NamedTuple):
     detail: str
 
 
-def diagnose(ws: Workspace, query: str, given: str, **options: Any) -> Json:
+def diagnose(ws: Workspace, given: str, query: str, **options: Any) -> Json:
     """`options` are those of `ladder.search`."""
     target = targets.find(ws, given)
+    options["collections"] = require_known(ws.settings, options.get("collections", []))
     method = {name: options.get(name, False) for name in ("fast", "semantic_only")}
     question, reason = ladder.ask(ws, query, **method)
     found = ladder.search(ws, query, **options, traced=False)
@@ -67,7 +71,8 @@ def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Sta
     yield Stage("status", visible, status)
     types = ladder.parse_types(options.get("types"))
     condition = ladder.memory_condition([], True, options.get("filter"))
-    yield _filter_stage(not types or record.type in types, condition.holds_for(ws, record))
+    passes = condition.holds_for(ws, record)
+    yield _filter_stage(not types or record.type in types, passes, PROJECT_COLLECTION, options)
 
 
 def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Stage]:
@@ -79,7 +84,9 @@ def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Sta
     yield Stage("indexed", True, f"in {counted(len(sections), 'section')}")
     types = ladder.parse_types(options.get("types"))
     passes = bool(SectionQuery.of(tree, options.get("filter")).sections(path))
-    yield _filter_stage(not types or "doc" in types, passes)
+    collection = tree.collection_of(path)
+    name = collection.name if collection else PROJECT_COLLECTION
+    yield _filter_stage(not types or "doc" in types, passes, name, options)
 
 
 def _why_not_indexed(tree: index.Tree, path: str) -> str:
@@ -95,7 +102,9 @@ def _why_not_indexed(tree: index.Tree, path: str) -> str:
     return "git ignores it, marks it as generated or vendored, or has it in another repository"
 
 
-def _filter_stage(of_type: bool, passes: bool) -> Stage:
+def _filter_stage(of_type: bool, passes: bool, collection: str, options: Json) -> Stage:
+    if collection not in (options.get("collections") or [collection]):
+        return Stage("filter", False, f"`collections` rules it out: it is in {collection}")
     if not of_type:
         return Stage("filter", False, "`types` rules it out")
     if not passes:
@@ -168,3 +177,24 @@ def _position(found: ladder.Search, target: Record | str | None) -> int | None:
     else:
         matches = [passage.path == target for passage in found.docs]
     return matches.index(True) + 1 if any(matches) else None
+
+
+def _diagnose(ws: Workspace, args: Arguments) -> Reply:
+    found = diagnose(ws, args["target"], **search_options(args))
+    lines = [bullet(_MARKS[s["ok"]], f"{s['stage']}:", s["detail"]) for s in found["stages"]]
+    head = "Not returned"
+    if found["returned"]:
+        head = f"Returned at {found['rank']}"
+    return Reply(found, "\n".join([f"{head} ({found['mode']} search).", *lines]))
+
+
+TOOLS = (
+    Tool(
+        "diagnose",
+        "Call when a search misses something that you know is there.",
+        "Takes the search's own arguments, and reports each stage.",
+        (targets.TARGET, *SEARCH_PARAMS),
+        _diagnose,
+        read_only=True,
+    ),
+)

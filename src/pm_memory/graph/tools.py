@@ -1,19 +1,23 @@
-"""The full profile's tools for the one graph of memories, documents, files and entities."""
+"""The tools for the one graph of memories, documents, files and entities.
+
+Each imports the graph when it is called, since networkx is slow to load.
+"""
 
 from pm_memory.memories import render
 from pm_memory.model import Json, counted, parse_choice
+from pm_memory.search import targets
 from pm_memory.store.graph.read import DIRECTIONS
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param, Reply, Tool
+from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool
 
 _NAMED_MEMBERS = 4
 
 
 def _name(node: Json) -> str:
-    if node["kind"] == "file":
+    if "path" in node and "uri" not in node:
         return render.inline(f"[file {node['path']}]", 200)
     name = f"[{node['type']} {node.get('id') or node.get('uri')}] {node['title']}"
-    if node["kind"] == "entity":
+    if "uri" not in node:
         name = f"[entity] {node['title']}"
     name = render.inline(name, 200)
     if node["status"] != "current":
@@ -64,12 +68,42 @@ def _graph_query(ws: Workspace, args: Arguments) -> Reply:
     return Reply(data, "\n".join(lines) or f"No such edge touches {names[data['start']]}.")
 
 
+def _related(ws: Workspace, args: Arguments) -> Reply:
+    from pm_memory.graph import related
+
+    def line(link: Json) -> str:
+        return f"- {link['relation']} {_name(link)} ({link['kind']})"
+
+    target = targets.require(ws, args["target"])
+    if args.get("to"):
+        found = related.between(ws, target, targets.require(ws, args["to"]))
+        links, nothing = found["path"][1:], "No chain of links joins them."
+    else:
+        found = related.around(ws, target, args.get("limit", 10))
+        links = [*found["links"], *found["backlinks"], *found["similar"]]
+        nothing = "Nothing links to it or resembles it."
+    lines = list(map(line, links)) or [nothing]
+    return Reply(found, "\n".join([_name(found["target"]), *lines]))
+
+
 TOOLS = (
+    Tool(
+        "related",
+        "Call to follow the links, backlinks and look-alikes of a memory or document.",
+        "",
+        (targets.TARGET, Param("to", about="Give the chain of links to this instead"), LIMIT),
+        _related,
+        read_only=True,
+    ),
     Tool(
         "graph_report",
         "Call for an overview of how memories, documents, files and entities hang together.",
         "Gives counts, hubs, communities and orphans.",
-        (Param("limit", "integer", "Of each list. Default 10", bounds=(1, 200)),),
+        (
+            Param(
+                "limit", "integer", "Of each list. Default 10", bounds=(1, 200), flags="--limit -n"
+            ),
+        ),
         _graph_report,
         read_only=True,
     ),
@@ -82,9 +116,9 @@ TOOLS = (
             Param("start", about="An id, URI, path or entity's name", required=True),
             Param("depth", "integer", "Default 1", bounds=(1, 6)),
             Param("direction", choices=DIRECTIONS),
-            Param("relationTypes", "strings", "Follow only these"),
-            Param("explicitOnly", "boolean"),
-            Param("limit", "integer", "Nodes. Default 50", bounds=(1, 1000)),
+            Param("relationTypes", "strings", "Follow only these", flags="--relation"),
+            Param("explicitOnly", "boolean", help="Follow no inferred edge"),
+            Param("limit", "integer", "Nodes. Default 50", bounds=(1, 1000), flags="--limit -n"),
         ),
         _graph_query,
         read_only=True,

@@ -1,4 +1,4 @@
-from tests.support import call, decide, refused, write
+from tests.support import call, commit, decide, git, pm_json, refused, write
 
 
 def listed(items):
@@ -51,3 +51,19 @@ def test_the_path_between_two_is_a_shortest_chain(ws, repo):
     assert call(ws, "related", target="a.md", to="alone.md").data["path"] == []
     with refused("NOT_FOUND"):
         call(ws, "related", target="nothing.md")
+
+
+def test_after_a_move_related_and_the_graph_name_the_same_path(repo):
+    id = pm_json("add", "decision", "Greet first", "Say hello.", "-f", "app.py")["id"]
+    git(repo, "mv", "app.py", "main.py")
+    commit(repo)
+    assert [link["path"] for link in pm_json("related", id)["links"]] == ["main.py"]
+    assert [edge["to"] for edge in pm_json("graph", "query", id)["edges"]] == ["main.py"]
+    assert [link["id"] for link in pm_json("related", "main.py")["backlinks"]] == [id]
+
+
+def test_a_folder_and_its_files_share_their_backlinks(ws, repo):
+    write(repo, {"pay/tax.py": "", "guide.md": "See [tax](pay/tax.py)."})
+    decide(ws, "Cents", appliesToFiles=["pay"])
+    both = {("Cents", "is named by", "explicit"), ("guide.md", "is linked from", "explicit")}
+    assert around(ws, "pay")[1] == around(ws, "pay/tax.py")[1] == both

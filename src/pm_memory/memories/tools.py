@@ -16,7 +16,7 @@ from pm_memory.memory_types import (
 )
 from pm_memory.model import SEVERITIES, VISIBILITIES, parse_type
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param, Reply, Tool
+from pm_memory.tool import Arguments, Param, Reply, Tool
 
 _TITLE, _SUMMARY = Param("title", required=True), Param("summary", required=True)
 _FILES = Param("appliesToFiles", "strings", "Paths or globs")

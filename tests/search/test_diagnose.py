@@ -1,4 +1,4 @@
-from tests.support import call, decide, titles, write
+from tests.support import all_commands, call, decide, pm, titles, write
 
 
 def first_failure(ws, target, query="walrus", **options):
@@ -54,3 +54,15 @@ def test_an_unrelated_memory_is_not_said_to_lack_a_vector(model, ws):
     stages = call(ws, "diagnose", query="walrus", target=id).data["stages"]
     [meaning] = [stage["detail"] for stage in stages if stage["stage"] == "meaning"]
     assert meaning == "it is too unlike the query to be a result"
+
+
+def test_the_command_takes_every_option_of_a_search(ws, tmp_path):
+    id = decide(ws, "Queue")
+    write(tmp_path, {"wiki/queue.md": "The queue."})
+    pm("collection", "add", "wiki", tmp_path / "wiki")
+    said = pm("diagnose", "queue", id, "--collection", "wiki").stdout
+    assert "FAIL filter: `collections` rules it out" in said
+    options = {
+        name: {flag for p in command.params for flag in p.opts} for name, command in all_commands()
+    }
+    assert {flag for flag in options["search"] - options["diagnose"] if flag[0] == "-"} == set()

@@ -10,6 +10,9 @@ from pm_memory.errors import PmError, invalid, required
 from pm_memory.model import URI_PREFIX, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.workspace import Workspace
+from pm_memory.tool import Param
+
+TARGET = Param("target", about="A memory's id, a pm:// URI or a path", required=True)
 
 
 def find(ws: Workspace, given: str) -> Record | str | None:

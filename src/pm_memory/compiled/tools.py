@@ -2,7 +2,7 @@
 
 from pm_memory.compiled import build, outputs, page
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param, Reply, Tool
+from pm_memory.tool import Arguments, Param, Reply, Tool
 
 
 def _compile_context(ws: Workspace, args: Arguments) -> Reply:

@@ -2,7 +2,7 @@
 
 from pm_memory.errors import PmError
 from pm_memory.store.workspace import Workspace
-from pm_memory.tools.spec import Arguments, Param, Reply, Tool
+from pm_memory.tool import Arguments, Param, Reply, Tool
 from pm_memory.transcripts import ingest, sources, status
 
 _NONE_REGISTERED = "no source is registered. The user can run `pm transcripts add CLIENT`."

@@ -1,0 +1,194 @@
+"""The tools that check what pm says against the log, git and the documents."""
+
+from pm_memory.base import paths
+from pm_memory.base.times import local_date
+from pm_memory.documents import cite
+from pm_memory.evidence import ask, changes, commits, diff, impact, verify
+from pm_memory.memories import render
+from pm_memory.model import Json, Record
+from pm_memory.search import sections
+from pm_memory.search.tools import COLLECTIONS, bullet
+from pm_memory.store.workspace import Workspace
+from pm_memory.text.visible import printable
+from pm_memory.tool import Arguments, Param, Reply, Tool
+
+_MANY = Param("limit", "integer", "Default 50", bounds=(1, 500), flags="--limit -n")
+_NO_LINES = {
+    "ambiguous": "several sections now have its text. Read the document, and cite one anew.",
+    "stale": "its heading is still there, but no longer says the same. Read it again.",
+    "missing": "neither its heading nor its text is left.",
+}
+
+
+def _verify_context(ws: Workspace, args: Arguments) -> Reply:
+    checked = verify.verify(ws, args["pack"])
+    results = checked["results"]
+    current = sum(result["state"] == "current" for result in results)
+    lines = [
+        bullet(f"{result['state']}:", result["uri"], result["detail"] and f"({result['detail']})")
+        for result in results
+    ]
+    drift = checked.get("drift", {})
+    for added in drift.get("added", ()):
+        lines.append(bullet("drift:", added["id"], "would now be included:", added["title"]))
+    for id in drift.get("dropped", ()):
+        lines.append(bullet("drift:", str(id), "would now be left out"))
+    if drift.get("reordered"):
+        lines.append(bullet("drift: the order has changed"))
+    return Reply(checked, "\n".join([f"{current} of {len(results)} are current.", *lines]))
+
+
+def _changes(ws: Workspace, args: Arguments) -> Reply:
+    since = changes.parse_since(ws.project, args.get("since") or changes.DEFAULT_SINCE)
+    saved, docs = changes.of_memories(ws, since), changes.of_documents(ws, since)
+    limit = args.get("limit", 50)
+    omitted = len(saved[limit:]) + len(docs[limit:])
+    lines = [
+        f"{render.entry(change.record, brief=True)} ({render.inline(', '.join(change.steps))} "
+        f"by {render.inline(change.author, 60)})"
+        for change in saved[:limit]
+    ]
+    lines += [bullet(f"[doc {doc['uri']}]", doc["change"]) for doc in docs[:limit]]
+    if omitted:
+        lines.append(f"{omitted} more not shown: raise limit.")
+    if lines:
+        head = f"Since {since.stamp}:"
+    else:
+        head = f"Nothing has changed since {since.stamp}."
+    listed = {"memories": [change.as_json() for change in saved[:limit]], "docs": docs[:limit]}
+    return Reply({"since": since.stamp, **listed, "omitted": omitted}, "\n".join([head, *lines]))
+
+
+def _diff(ws: Workspace, args: Arguments) -> Reply:
+    def name(version: Json | None) -> str:
+        if not version:
+            return "nothing"
+        who = render.inline(f"{local_date(version['at'])}, {version['author']}", 80)
+        return f"{version['id']} revision {version['number']} ({who})"
+
+    found = diff.diff(ws, args["id"], args.get("from"), args.get("to"))
+    body = render.block(found["diff"]) or "No difference."
+    return Reply(found, f"From {name(found['from'])} to {name(found['to'])}:\n{body}")
+
+
+def _impact(ws: Workspace, args: Arguments) -> Reply:
+    files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
+    if args.get("range") or not files:
+        range = args.get("range", "").strip() or "HEAD"
+        files += commits.touched(ws.project, range, team_only=ws.caller.team_only)
+    found = impact.impact(
+        ws, list(dict.fromkeys(files)), args.get("limit", 50), args.get("collections")
+    )
+    return Reply(found.as_json(), impact.report(found))
+
+
+def _ask(ws: Workspace, args: Arguments) -> Reply:
+    answer = ask.ask(ws, args["question"], args.get("claims", []))
+    lines = [_cited(sentence) for sentence in answer.evidence]
+    if not lines:
+        lines.append("Abstained: no memory or document answers this.")
+    for checked in answer.claims:
+        lines.append(f"{checked.verdict}: {render.inline(printable(checked.claim), ask.MAX_CHARS)}")
+        lines += [f"  {_cited(sentence)}" for sentence in checked.evidence]
+    text = render.framed(lines)
+    if answer.claims:
+        text += "\nThis checks the evidence, not the truth."
+    return Reply(answer.as_json, text)
+
+
+def _cited(sentence: ask.Sentence) -> str:
+    source = sentence.source
+    tag = render.tag(source) if isinstance(source, Record) else f"[doc {source.uri}]"
+    text = render.inline(printable(sentence.text), ask.MAX_CHARS)
+    notes = sentence.warnings
+    if source.visibility != "team":
+        notes.append(source.visibility)
+    return " ".join(["-", tag, text, *(f"[{note}]" for note in notes)])
+
+
+def _section(ws: Workspace, args: Arguments) -> Reply:
+    is_new = not sections.is_reference(args["target"])
+    if is_new:
+        found = sections.make(ws, args["target"], args.get("heading", ""))
+    else:
+        found = sections.resolve(ws, args["target"])
+    section = found.section
+    if not section:
+        return Reply(found.as_json(), f"{found.state}: {_NO_LINES[found.state]}")
+    place = cite.uri(section.path, section.first, section.last)
+    lines = [f"{found.state}: [doc {place}] {render.inline(printable(section.title))}".rstrip()]
+    if is_new or found.state == "recovered":
+        lines.append(f"Reference: {section.reference}")
+    return Reply(found.as_json(), "\n".join(lines))
+
+
+TOOLS = (
+    Tool(
+        "verify_context",
+        "Call before you rely on a pack that was saved earlier.",
+        "Says if each entry is current, changed, superseded or missing, and what is new.",
+        (Param("pack", "object", "From get_project_context with format json", required=True),),
+        _verify_context,
+        read_only=True,
+    ),
+    Tool(
+        "changes",
+        "Call when you return to a project, to see which memories and documents have changed.",
+        "",
+        (Param("since", about="A commit, a date or an age such as 12h. Default 7d"), _MANY),
+        _changes,
+        read_only=True,
+    ),
+    Tool(
+        "diff",
+        "Call to see how a memory was edited.",
+        "`from` and `to` are revision numbers or ids, or another memory's id.",
+        (
+            Param("id", required=True, help="A memory's id, or its start"),
+            Param("from", help="A revision's number or id, or another memory"),
+            Param("to", help="Default: the latest"),
+        ),
+        _diff,
+        read_only=True,
+    ),
+    Tool(
+        "impact",
+        "Call before a commit or review, for the rules, decisions and documents a change touches.",
+        "With no argument it takes the uncommitted changes.",
+        (
+            Param("files", "strings", flags="--file -f", help="A path or glob"),
+            Param("range", about="As in main..HEAD"),
+            _MANY,
+            COLLECTIONS,
+        ),
+        _impact,
+        read_only=True,
+    ),
+    Tool(
+        "ask",
+        "Call before you state something as this project's rule or fact.",
+        "Gives the sentences that answer, with citations, or abstains. Each of `claims` comes back "
+        "supported, contradicted or not_found. It checks the evidence, not the truth.",
+        (
+            Param("question", required=True, help="What you want to know"),
+            Param("claims", "strings", "Short statements that you mean to make", flags="--claim"),
+        ),
+        _ask,
+        read_only=True,
+    ),
+    Tool(
+        "section",
+        "Call to cite a document's section in a way that outlasts edits, or to find it again.",
+        "A reference is exact or recovered, with lines, or ambiguous, stale or missing.",
+        (
+            Param(
+                "target",
+                about="path#heading, path:line or a pm://doc URI; or a pm://section reference",
+                required=True,
+            ),
+            Param("heading", about="With a plain path"),
+        ),
+        _section,
+        read_only=True,
+    ),
+)
