@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support import call, pm, pm_json, refused
+from tests.support import call, commit, git, hook, pm, pm_json, refused
 
 RULE = "Do not name the new supplier yet."
 
@@ -67,3 +67,33 @@ def test_init_says_that_it_restored_a_deleted_store_and_how_to_start_afresh(repo
     said = pm("init", "--no-model").stdout
     assert "restored" in said and "delete .memory and .git/pm" in said
     assert len(pm_json("list")["results"]) == 1
+
+
+@pytest.mark.parametrize("name", ["backup.jsonl", "out/my [old] notes.md"])
+def test_git_cannot_commit_an_export_with_private_memories(repo, name):
+    pm("add", "fact", "About my review", "--visibility", "private")
+    commit(repo)
+    assert "private" in pm("export", "-o", name).stderr
+    assert "About my review" in (repo / name).read_text() and git(repo, "status", "--short") == ""
+
+
+def test_a_committed_file_takes_only_the_teams_memories_and_marks_the_stale(repo):
+    commit(repo, {"memory.md": "", "label.py": "def render():\n    return 1\n"})
+    pm("add", "fact", "About my review", "--visibility", "private")
+    pm("add", "decision", "Labels", "Always call `render()`.", "-f", "label.py")
+    commit(repo, {"label.py": "x = 1\n"})
+    export = ("export", "--format", "markdown", "-o", "memory.md")
+    assert "private" in pm(*export, status=1).stderr and not (repo / "memory.md").read_text()
+    pm(*export, "--share", "team")
+    text = (repo / "memory.md").read_text()
+    assert "STALE" in text and "my review" not in text
+
+
+def test_a_stash_of_everything_can_be_popped_and_memory_works_meanwhile(repo):
+    pm("add", "constraint", "Use one queue", "--severity", "high")
+    git(repo, "stash", "--all")
+    assert "one queue" in str(hook("session-start", source="startup"))
+    pm("add", "decision", "Saved meanwhile")
+    git(repo, "stash", "pop")
+    assert len(pm_json("list")["results"]) == 2
+    assert not (repo / ".git/pm/while-stashed").exists()

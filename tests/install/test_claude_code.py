@@ -1,6 +1,9 @@
 """What the real Claude Code client makes of init's files and of the plugin."""
 
+import os
+import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -12,7 +15,7 @@ from pm_memory.store.workspace import Workspace
 from tests import claude_harness as claude
 from tests.claude_harness import PATH_WITHOUT_PM, needs_claude, tool
 from tests.install.helpers import init, install, program, snapshot
-from tests.support import ROOT, commit, git, write
+from tests.support import ROOT, TOOLS, commit, git, pm, write
 
 pytestmark = needs_claude
 RULE = "Invoices are stored in whole cents"
@@ -22,9 +25,9 @@ RULE = "Invoices are stored in whole cents"
 def plugin(tmp_path):
     """The plugin's files, without the checkout's ignored tools, which an install would copy."""
     folder = tmp_path / "plugin source"
-    for name in (".claude-plugin", "hooks", "skills"):
-        shutil.copytree(ROOT / name, folder / name)
-    for name in (".mcp.json", "CLAUDE.md"):
+    for name in (".claude-plugin", "bin", "hooks", "skills", "src", "templates"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in (".mcp.json", "CLAUDE.md", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
     return folder
 
@@ -98,8 +101,7 @@ def test_the_plugin_and_its_marketplace_are_valid(plugin, home):
 
 
 def test_the_installed_plugin_works_alone_and_adds_nothing_twice_after_init(repo, plugin, home):
-    for command in (["marketplace", "add", plugin], ["install", "pm@pm-memory"]):
-        assert claude.cli(home, ["plugin", *command], home=home).returncode == 0
+    install_plugin(plugin, home)
     add_rule(repo)
     alone = claude.run(repo, prompt="/pm:recall how is money kept", home=home)
     assert [(s["name"], s["status"]) for s in alone.init["mcp_servers"]] == [
@@ -144,3 +146,64 @@ def test_a_user_level_entry_starts_without_pm_on_path(repo, home):
     install(repo, "claude-code", "user")
     result = claude.run(repo, home=home, env={"PATH": PATH_WITHOUT_PM})
     assert len(pm_tools(result)) == 12
+
+
+def install_plugin(plugin, home):
+    for command in (["marketplace", "add", plugin], ["install", "pm@pm-memory"]):
+        assert claude.cli(home, ["plugin", *command], home=home).returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
+def test_the_plugin_and_uv_are_enough(fresh, plugin, home, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/uv").symlink_to(shutil.which("uv"))
+    env = {"PATH": f"{tmp_path}/bin:{PATH_WITHOUT_PM}"}
+    install_plugin(plugin, home)
+    # The client has no network here, so the launcher's download comes first.
+    online = os.environ | env | {"UV_CACHE_DIR": str(TOOLS / "cache/uv")}
+    subprocess.run(["sh", plugin / "bin/pm", "--version"], env=online, check=True)
+
+    before = claude.run(fresh, prompt="/pm:setup", home=home, env=env)
+    assert pm_tools(before) == [] and "pm is not set up here" in before.text()
+    [command] = re.findall(r"Run `(sh .*? init)`", before.text())
+    rule = f'pm add constraint "{RULE}" --severity high'
+    turns = [tool("Bash", command=command), tool("Bash", command=rule), "done"]
+    setup = claude.run(fresh, turns, home=home, env=env, args=["--allowedTools", "Bash"])
+    assert "pm is ready" in str(setup.tool_results[0]["content"])
+
+    save = tool("mcp__plugin_pm_pm__save_decision", title="Use one queue", summary="Agreed.")
+    after = claude.run(fresh, [save, "done"], home=home, env=env)
+    assert after.text(0).count(RULE) == 1 and len(pm_tools(after)) == 12
+    assert "Use one queue" in pm("list").stdout
+    assert not (fresh / ".mcp.json").exists() and not (fresh / ".claude/skills").exists()
+    pm("doctor")
+    commit(fresh)
+    git(tmp_path, "clone", "-q", fresh, "ci")
+    pm("generate", "--check", cwd=tmp_path / "ci")
+
+
+def test_a_teammate_with_the_plugin_gets_the_tools_once(fresh, plugin, home, tmp_path):
+    init(fresh)
+    commit(fresh)
+    git(tmp_path, "clone", "-q", fresh, clone := tmp_path / "clone")
+    install_plugin(plugin, home)
+    assert len(pm_tools(claude.run(clone, home=home))) == 12
+    subprocess.run(["sh", plugin / "bin/pm", "init", "--no-model"], cwd=clone, check=True)
+    tools = pm_tools(claude.run(clone, home=home))
+    assert len(tools) == 12 and all("plugin" in name for name in tools)
+    assert git(clone, "status", "--short") == ""
+
+
+@pytest.mark.parametrize("options", [(), ("--only-me",)])
+def test_after_an_uninstall_the_plugin_does_not_take_over(fresh, plugin, home, options):
+    install_plugin(plugin, home)
+    init(fresh)
+    add_rule(fresh)
+    commit(fresh)
+    assert re.search("plugin does nothing|every agent", pm("uninstall", *options).stdout)
+    assert bool(git(fresh, "status", "--short")) == (not options)
+    result = claude.run(fresh, home=home)
+    assert RULE not in result.text() and pm_tools(result) == []
+    pm("init", "--no-model")
+    result = claude.run(fresh, home=home)
+    assert result.text().count(RULE) == 1 and len(pm_tools(result)) == 12

@@ -330,6 +330,7 @@ def test_hooks_of_an_older_version_are_brought_up_to_date(fresh):
     assert [group["matcher"] for group in hooks["PreToolUse"]] == [
         "Old",
         MATCHERS["PreToolUse"],
+        "mcp__(plugin_pm_)?pm__.*",
     ]
 
 

@@ -18,9 +18,12 @@ class Project(NamedTuple):
     common_dir: Path | None = None  # shared by all worktrees
     # Its `.git` file points at nothing, as in a worktree that is mounted without its repository.
     lacks_git_folder: bool = False
+    store_is_stashed: bool = False  # see `store.folder.located`
 
     @property
     def store_dir(self) -> Path:
+        if self.store_is_stashed:
+            return self.private_dir / "while-stashed"
         return self.main / FOLDER
 
     @property
@@ -56,7 +59,7 @@ class Project(NamedTuple):
         self.require_contained()
 
     def require_contained(self) -> None:
-        if not is_inside(self.main, self.store_dir):
+        if not is_inside(self.main, self.main / FOLDER):
             raise invalid(f"{FOLDER} is a link that leaves the repository. Remove the link.")
         if self.lacks_git_folder and not (self.store_dir / "memory.db").is_file():
             self.require_git_folder()  # a store that is there already can be read and exported

@@ -224,18 +224,27 @@ def export(
     with_global: Annotated[
         bool, typer.Option("--global", help="Add your global memories.")
     ] = False,
+    share: Annotated[
+        str, typer.Option(help="all, or team for Markdown with nothing private.")
+    ] = "all",
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Write out the whole log, private memories and history included."""
-    from pm_memory.export import json_lines, markdown, save
+    from pm_memory.errors import invalid
+    from pm_memory.export import json_lines, keep_out_of_git, markdown, save
     from pm_memory.importers.entries import MAX_BYTES
     from pm_memory.model import parse_choice
 
     readable = parse_choice("format", format, ("jsonl", "markdown")) == "markdown" and not as_json
-    with workspace() as ws:
+    team_only = parse_choice("--share", share, ("team", "all")) == "team"
+    if team_only and (with_global or not readable):
+        raise invalid("`--share team` goes with `--format markdown`, and without `--global`.")
+    with workspace() as own, own.reopened(team_only=team_only) as ws:
         write_lines = markdown if readable else json_lines
         lines = write_lines(ws, with_global=with_global)
         if output and str(output) != "-":
+            if keep_out_of_git(ws, output, with_global=with_global):
+                warn("It has private memories, so .git/info/exclude now keeps it out of git.")
             if save(ws, lines, output) > MAX_BYTES and not readable:
                 warn("This is over 200 MB. To import it, split it by lines, as `split -C` does.")
         else:

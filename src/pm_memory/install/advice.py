@@ -17,6 +17,7 @@ from pm_memory.install.plan import label
 from pm_memory.install.planning import init_registration
 from pm_memory.install.presence import uses_plugin
 from pm_memory.install.registrations import Registration, registered
+from pm_memory.store.folder import located
 from pm_memory.store.workspace import Workspace
 
 _SYNC_BRANCH = "pm/memory"  # the name that the manual suggests
@@ -35,7 +36,11 @@ def install_notes(place: Registration) -> list[str]:
 def restore_notes(project: Project) -> list[str]:
     """Someone who deleted `.memory/` may have meant to start afresh."""
     has_log = project.mirror.is_file() and project.mirror.stat().st_size > 0
-    if not has_log or (project.store_dir / "memory.db").exists():
+    if (
+        not has_log
+        or (project.store_dir / "memory.db").exists()
+        or located(project).store_is_stashed
+    ):
         return []
     folders = dict.fromkeys([project.store_dir, project.mirror.parent])
     copy = label(project.mirror, project.root)

@@ -1,8 +1,11 @@
 """The `.memory/` folder: what in it git may see."""
 
+import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pm_memory import git
 from pm_memory.base.project import FOLDER, Project
 
 GITIGNORE = """\
@@ -28,6 +31,26 @@ PRIVATE_PATTERNS = (
 PRIVATE_COMMENT = "# pm's databases hold private memories, and stay on this machine."
 
 
+def located(project: Project) -> Project:
+    """The project, with its store in another place while `git stash --all` holds the usual one.
+
+    `git stash pop` fails on files that have been made again. The copy of the log fills the store
+    in the other place, and later brings the usual one up to date.
+    """
+    if project.common_dir is None:
+        return project
+    usual, aside = (project._replace(store_is_stashed=flag) for flag in (False, True))
+    if project.mirror.exists() and not (usual.store_dir / "memory.db").exists():
+        with suppress(git.GitError):
+            if git.Repo(project).is_stashed(f"{FOLDER}/memory.db"):
+                return aside
+    if aside.store_dir.exists():
+        import shutil
+
+        shutil.rmtree(aside.store_dir, ignore_errors=True)
+    return usual
+
+
 def prepare(folder: Path) -> None:
     """Make sure that git ignores a database before it is created."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -43,16 +66,16 @@ def exclude_file(project: Project) -> Path | None:
     return project.common_dir / "info" / "exclude"
 
 
-def missing_patterns(ignore_file: Path) -> list[str]:
-    """Those of `PRIVATE_PATTERNS` that are not yet a line of the file."""
+def missing_patterns(ignore_file: Path, patterns: Sequence[str] = PRIVATE_PATTERNS) -> list[str]:
+    """Those that are not yet a line of the file."""
     try:
         lines = ignore_file.read_bytes().splitlines()
     except OSError:
         lines = []
-    return [pattern for pattern in PRIVATE_PATTERNS if pattern.encode() not in lines]
+    return [pattern for pattern in patterns if os.fsencode(pattern) not in lines]
 
 
-def exclude_from_git(project: Project) -> None:
+def exclude_from_git(project: Project, patterns: Sequence[str] = PRIVATE_PATTERNS) -> None:
     """Keep the store out of commits, even on a branch that has no `.memory/.gitignore`.
 
     Every opening of a store calls this, so the usual case costs one small read.
@@ -60,7 +83,7 @@ def exclude_from_git(project: Project) -> None:
     path = exclude_file(project)
     if path is None:
         return
-    missing = missing_patterns(path)
+    missing = missing_patterns(path, patterns)
     if not missing:
         return
     # The first line break ends a last line that has none.
@@ -68,4 +91,4 @@ def exclude_from_git(project: Project) -> None:
     with suppress(OSError):  # memory works beside a read-only git folder, and doctor reports it
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
-            file.write(text.encode())
+            file.write(os.fsencode(text))

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 class LocalState:
     def __init__(self, project: Project, caller: Caller) -> None:
-        self.project: Final = project
+        self.project: Final = folder.located(project)
         self.caller = caller
         self._cache: dict[Callable[..., Any], Any] = {}
         self._databases: dict[Path, Database] = {}

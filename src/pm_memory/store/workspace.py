@@ -29,7 +29,7 @@ class Workspace(LocalState):
     def __init__(self, project: Project, caller: Caller, cwd: Path | None = None) -> None:
         super().__init__(project, caller)
         self.cwd = cwd or project.root
-        self.store_path = project.store_dir / "memory.db"
+        self.store_path = self.project.store_dir / "memory.db"
         # A hook shows memories alone, and needs its settings and its notes of the conversation.
         self._hides_personal_files = caller.team_only and caller.kind != "hook"
 
