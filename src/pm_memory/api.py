@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from pm_memory.base import paths
+from pm_memory.delivery import task as task_pack
+from pm_memory.delivery.pack import MAX_TOKENS, MIN_TOKENS
 from pm_memory.documents.cite import Passage
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories import adding
 from pm_memory.memories.find import Result
 from pm_memory.model import Caller, Record
-from pm_memory.packs.pack import MAX_TOKENS, MIN_TOKENS
 from pm_memory.search import ladder
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
@@ -121,7 +122,9 @@ class Memory:
             raise invalid(f"`max_tokens` must be between {MIN_TOKENS} and {MAX_TOKENS}.")
         with self._using() as ws:
             named = [paths.relative(ws.project, ws.cwd, file) for file in _listed(files) if file]
-            built = ladder.context(ws, (task or "").strip(), named, max_tokens=max_tokens)
+            built = task_pack.build(
+                ws, task_pack.Request((task or "").strip(), named, max_tokens=max_tokens)
+            )
         return Context(built.text, tuple(map(_entry, built.memories)), built.omitted, built.tokens)
 
     def close(self) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pm_memory import __version__, git
 from pm_memory.base import config, faults
 from pm_memory.base.check import Check
+from pm_memory.delivery import start
+from pm_memory.delivery.loaded import Loaded
 from pm_memory.documents import index as documents
 from pm_memory.errors import PmError
 from pm_memory.importers import refresh
@@ -37,6 +39,7 @@ def status(ws: Workspace) -> Json:
         "memories": counts.total(),
         "counts": dict(counts),
         **documents.status(ws),
+        "leftOutAtStart": start.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))[1],
         "operations": oplog.count(ws.store),
         "conflicts": conflicts.count(ws.store),
         **_model_status(ws),

@@ -16,7 +16,7 @@ class MemoryType(NamedTuple):
     needs: Literal["summary", "command"] = "summary"  # the field that a save must give
     fields: tuple[str, ...] = ()  # what its form asks for beyond the fields that all types have
     visibility: Visibility = "team"  # unless the save says otherwise
-    pack_share: int = 1  # how many of it the start pack names in each round over the types
+    needs_label: bool = False  # its title alone could be mistaken for advice
     boost: float = 1.0  # a factor on its score in a search: small, to decide near ties
     resolvable: bool = False
     is_note: bool = True  # saved with `save_note`, having no tool of its own
@@ -29,29 +29,23 @@ class MemoryType(NamedTuple):
         return self.nature in ("rule", "knowledge")
 
 
-DECISION = MemoryType(
-    "decision", "Decisions", colour="blue", pack_share=3, boost=1.02, is_note=False
-)
+DECISION = MemoryType("decision", "Decisions", colour="blue", boost=1.02, is_note=False)
 CONSTRAINT = MemoryType(
     "constraint",
     "Rules",
     "rule",
     colour="red",
     fields=("severity",),
-    pack_share=6,
     boost=1.02,
     is_note=False,
 )
-PREFERENCE = MemoryType(
-    "preference", "Preferences", "rule", colour="violet", pack_share=3, is_note=False
-)
+PREFERENCE = MemoryType("preference", "Preferences", "rule", colour="violet", is_note=False)
 COMMAND = MemoryType(
     "verified_command",
     "Commands",
     "event",
     needs="command",
     fields=("command",),
-    pack_share=0,  # they have a line of their own
     is_note=False,
     short_name="command",
     colour="green",
@@ -61,13 +55,12 @@ TASK_SUMMARY = MemoryType(
     "Earlier work",
     "event",
     visibility="private",
-    pack_share=0,  # only the last conversation's is shown
     boost=0.98,
     is_note=False,
 )
 FACT = MemoryType("fact", "Facts", colour="teal")
-FAILED_ATTEMPT = MemoryType("failed_attempt", "Failed attempts", colour="pink")
-TODO = MemoryType("todo", "To do", "work", colour="amber", resolvable=True)
+FAILED_ATTEMPT = MemoryType("failed_attempt", "Failed attempts", colour="pink", needs_label=True)
+TODO = MemoryType("todo", "To do", "work", colour="amber", resolvable=True, needs_label=True)
 
 TYPES: dict[str, MemoryType] = {
     entry.name: entry
@@ -78,7 +71,7 @@ TYPES: dict[str, MemoryType] = {
         COMMAND,
         TASK_SUMMARY,
         FACT,
-        MemoryType("bug_note", "Known bugs", colour="orange", resolvable=True),
+        MemoryType("bug_note", "Known bugs", colour="orange", needs_label=True, resolvable=True),
         FAILED_ATTEMPT,
         TODO,
         MemoryType(
@@ -88,6 +81,7 @@ TYPES: dict[str, MemoryType] = {
             colour="amber",
             resolvable=True,
             short_name="question",
+            needs_label=True,
         ),
     )
 }

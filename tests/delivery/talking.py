@@ -5,8 +5,10 @@ import json
 from pm_memory.hooks.run import respond
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import apply
+from pm_memory.model import Caller
+from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
-from tests.support import ROOT
+from tests.support import ROOT, call
 
 SHOP = ROOT / "benchmarks/data/shop"
 _FIELDS = ("type", "title", "summary", "reasoning", "command")
@@ -31,12 +33,14 @@ def fill_with_shop(ws):
 class Talk:
     """Each call returns what the agent would read."""
 
+    expects_faults = False
+
     def __init__(self, repo, session="one", **fields):
         self.repo, self.fields = repo, {"session_id": session, "cwd": str(repo), **fields}
 
     def send(self, event, **payload):
         self.reply = respond(event, {**self.fields, **payload})
-        assert not (self.repo / ".git/pm/hook-fault.txt").exists()
+        assert self.expects_faults or not (self.repo / ".git/pm/hook-fault.txt").exists()
         given = self.reply.get("hookSpecificOutput", {})
         return given.get("additionalContext", "") + given.get("permissionDecisionReason", "")
 
@@ -62,6 +66,12 @@ class Talk:
     def fail(self, command, output):
         call = {"tool_name": "Bash", "tool_input": {"command": command}}
         return self.send("post-tool-use-failure", **call, error=f"Exit code 1\n{output}")
+
+    def call(self, tool, **arguments):
+        """As this conversation's server answers."""
+        caller = Caller("agent", "claude-code", self.fields["session_id"])
+        with Workspace.open(self.repo, caller) as ws:
+            return call(ws, tool, **arguments).text
 
     def delegate(self, task, agent):
         self.send("pre-tool-use", tool_name="Agent", tool_input={"prompt": task})

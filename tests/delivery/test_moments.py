@@ -7,7 +7,7 @@ import pytest
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.store.workspace import Workspace
 from tests.delivery.talking import Talk, fill
-from tests.support import call, commit, decide, files_holding, make_repo
+from tests.support import call, commit, decide, files_holding, make_repo, write
 
 ERROR = "asyncpg.DuplicatePreparedStatementError: prepared statement already exists"
 
@@ -66,18 +66,30 @@ def test_a_file_that_quotes_an_error_is_no_failure(talk, pitfall):
     assert talk.run("git show HEAD | head", f"fatal: {ERROR}") == ""
 
 
-def test_a_subagent_gets_what_bears_on_its_own_task(talk, pitfall, tied):
+@pytest.fixture
+def large(ws):
+    """Too many for the start to have them whole."""
+    fill(
+        ws,
+        [
+            {"type": "fact", "summary": f"Part {n} is old. " * 9, "files": ["old"]}
+            for n in range(99)
+        ],
+    )
+
+
+def test_a_subagent_gets_what_bears_on_its_own_task(talk, pitfall, tied, large):
     given = talk.delegate("Find out why asyncpg's prepared statements collide", "first")
-    assert pitfall in given and tied not in given
-    assert talk.send("subagent-start", agent_id="second") == ""
+    assert pitfall in given and "Frozen" not in given
+    assert pitfall not in talk.send("subagent-start", agent_id="second")
 
 
-def test_subagents_that_start_together_each_get_their_own(talk, repo, pitfall, tied):
+def test_subagents_that_start_together_each_get_their_own(talk, repo, pitfall, tied, large):
     tasks = {"a": "Why do asyncpg's prepared statements collide?", "b": "Review api/wire.py"}
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda agent: Talk(repo).delegate(tasks[agent], agent), tasks)
-    assert (pitfall in first, tied in first) == (True, False)
-    assert (pitfall in second, tied in second) == (False, True)
+    assert (pitfall in first, "Frozen" in first) == (True, False)
+    assert (pitfall in second, "Frozen" in second) == (False, True)
 
 
 @pytest.mark.parametrize("moment", ["read", "subagent", "refusal"])
@@ -159,12 +171,33 @@ def test_a_teammates_prose_is_a_task(talk, pitfall):
     )
 
 
-def test_the_context_tool_gives_by_title_what_hooks_have_shown(ws, talk, repo, tied):
-    ws = ws.lent_to(ws.caller._replace(session="one"))
+def test_nothing_comes_twice_across_hooks_and_the_context_tool(ws, talk, tied, large):
+    decide(ws, "Versioned", "Add a field, never rename one.", appliesToFiles="api/**")
+    decide(ws, "Sorted", appliesToFiles="db/**")
+    said = talk.start() + talk.read("api/wire.py")
+    said += talk.call("get_project_context", files=["api/wire.py", "db/a.sql"])
+    said += talk.edit("api/wire.py") + talk.edit("db/a.sql")
+    assert [said.count(title) for title in ("Frozen", "Versioned", "Sorted")] == [1, 1, 1]
+
+
+def test_the_context_tool_leaves_nothing_out_that_a_subagent_may_lack(talk, tied, large):
+    talk.start()
     talk.read("api/wire.py")
-    reply = call(ws, "get_project_context", files="api/wire.py")
-    assert tied in reply.text and "Other teams" not in reply.text
-    assert reply.data["memories"][0]["summary"] == "Other teams parse it."
+    talk.send("subagent-start", agent_id="a")
+    assert "Frozen" in talk.call("get_project_context", files="api/wire.py")
+
+
+def test_a_change_of_code_is_said_once_and_not_for_a_rule(ws, talk, repo):
+    commit(repo, {"pay.py": "def charge_card():\n    return 1\n"})
+    for title in ("Cards first", "Cards are retried"):
+        decide(ws, title, "See `charge_card`.", appliesToFiles="pay.py")
+    rule = {"title": "Log charges", "summary": "As `charge_card` does.", "appliesTo": "pay.py"}
+    id = call(ws, "save_constraint", **rule).data["id"]
+    write(repo, {"pay.py": "def charge_card():\n    return 2\n"})
+    request = talk.edit("pay.py", "return 2", "return 1").rpartition("pm: your edit")[2]
+    assert "Cards first" in request and id not in request
+    commit(repo)
+    assert Talk(repo, "two").start().count("changed in") == 1
 
 
 def test_after_a_clear_the_context_tool_gives_everything_again(ws, talk, repo, tied):
@@ -220,6 +253,7 @@ def test_a_child_repositorys_memory_comes_again_after_compaction(talk, in_child)
 
 def test_a_proposal_is_no_decision_in_an_index_of_titles(ws, talk):
     fill(ws, [{"type": "fact", "summary": f"Service number {n} has a queue"} for n in range(100)])
+    fill(ws, [{"type": "fact", "summary": f"{n} " * 99, "files": ["a"]} for n in range(30)])
     decide(ws, "Use Kafka", "On hold, not yet accepted: we use Kafka.")
     assert "- Use Kafka [not yet accepted]" in talk.start()
 

@@ -1,11 +1,10 @@
 """What the work so far brings, and in which form."""
 
 import random
-import re
 
 import pytest
 
-from pm_memory.delivery.signals import Matcher
+from pm_memory.delivery.matching import Matcher
 from pm_memory.memories import update
 from tests.delivery.talking import Talk, fill
 from tests.support import call, decide, files_holding, pm_json, write
@@ -25,12 +24,6 @@ def test_a_likely_memory_arrives_by_title_and_whole_once_the_evidence_grows(shop
     assert TITLE in hinted and SUMMARY not in hinted
     assert SUMMARY in talk.edit("app.py", "thumbnail = crop(image, square=True)")
     assert talk.edit("app.py", "thumbnail = crop(image, square=False)") == ""
-
-
-def test_get_memory_takes_the_short_id_of_a_hint(shop, talk):
-    decide(shop, TITLE, SUMMARY, appliesToFiles="app.py")
-    [short] = re.findall(r"^- \[(\w+)\]", talk.read("app.py"), re.M)
-    assert len(short) == 6 and SUMMARY in call(shop, "get_memory", ids=short).text
 
 
 def test_an_edit_alone_brings_a_memory_that_names_no_file(shop, talk):
@@ -120,11 +113,11 @@ def test_a_follow_up_brings_nothing(shop, talk, prompt):
     assert talk.prompt(prompt) == ""
 
 
-def test_one_event_brings_at_most_three_whole_and_three_titles(shop, talk):
+def test_one_event_brings_at_most_three_whole(shop, talk):
     note = {"type": "fact", "summary": SUMMARY, "files": ["app.py"]}
     fill(shop, [{**note, "title": f"{TITLE} {number}"} for number in range(7)])
     given = talk.edit("app.py", "thumbnail = vips.crop(square, gravity)")
-    assert (given.count(SUMMARY), given.count(TITLE)) == (3, 6)
+    assert (given.count(SUMMARY), given.count(TITLE)) == (3, 7)
 
 
 def test_words_that_many_memories_share_point_to_none_of_them(shop, talk):

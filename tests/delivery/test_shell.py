@@ -2,7 +2,7 @@
 
 import pytest
 
-from pm_memory.delivery.shell import files_read
+from pm_memory.text.shell import files_read
 
 
 @pytest.mark.parametrize(

@@ -32,10 +32,10 @@ def test_a_subagent_gets_the_rules_and_has_its_own_context(ws, hook, repo):
     severe, decision = rule(ws), decide(ws, "Thin handlers", appliesToFiles="app.py")
     hook("session-start", source="startup")
     given = context(hook("subagent-start", agent_id="sub"))
-    assert severe in given and decision not in given
-    assert on_file(hook, "post-tool-use", "Read", repo / "app.py") == {}
+    assert severe in given and decision in given
+    assert on_file(hook, "post-tool-use", "Read", repo / "app.py", agent_id="sub") == {}
     assert decision in context(
-        on_file(hook, "post-tool-use", "Read", repo / "app.py", agent_id="sub")
+        on_file(hook, "post-tool-use", "Read", repo / "app.py", agent_id="new")
     )
 
 
@@ -118,6 +118,7 @@ def test_each_delivery_can_be_switched_off(ws, hook, repo):
 def test_a_long_severe_rule_is_delivered_whole_before_an_edit(ws, hook, repo):
     text = "Some background on why this matters. " * 30 + "Never rename the queue."
     call(ws, "save_constraint", title="Queue", summary=text, severity="high", appliesTo="app.py")
+    write(repo, {".memory/config.toml": "[pack]\nmax_tokens = 200\n"})
     assert "Never rename" not in context(hook("session-start", source="startup"))
     denial = on_file(hook, "pre-tool-use", "Edit", repo / "app.py")
     assert "Never rename the queue." in denial["permissionDecisionReason"]

@@ -66,7 +66,7 @@ def test_a_damaged_store_is_reported_once_and_a_missing_one_is_restored(ws, repo
     id = decide(ws, "Queue")
     ws.close()
     ws.store_path.write_bytes(b"x" * 999)
-    assert {run(repo, event) for event in EVENTS[1:]} == {""}
+    assert {run(repo, event) for event in EVENTS[1:] if event != "pre-tool-use"} == {""}
     assert "pm doctor --fix" in json.loads(run(repo, "session-start"))["systemMessage"]
     assert run(repo, "session-start") == ""
     ws.store_path.unlink()

@@ -9,7 +9,6 @@ from pm_memory.capture import work_log
 from pm_memory.clients.events import Event
 from pm_memory.memories import failures, last_conversation, render
 from pm_memory.model import Record, counted
-from pm_memory.packs.pack import cost
 from pm_memory.store import inbox as stored_inbox
 from pm_memory.store.workspace import Workspace
 
@@ -60,7 +59,7 @@ def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> 
     lines += [f"- {render.quoted(line)}" for line in _account(ws, record)]
     if uncommitted:
         lines.append(f"- Uncommitted: {_listed(uncommitted)}")
-    if room is not None and sum(map(cost, lines)) > room:
+    if room is not None and sum(map(render.cost, lines)) > room:
         # The rest comes if the person asks to go on with it.
         return [f"{lines[0]} {render.inline(record.title, _TITLE_CHARS)}"]
     work_log.note(ws, event.session, "resumed", record.id)

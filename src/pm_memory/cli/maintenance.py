@@ -74,6 +74,9 @@ def _status_rows(data: dict[str, Any]) -> list[tuple[str, str]]:
     rows = [("Store", data["store"])]
     counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
     rows.append(("Memories", f"{data['memories']} ({counts})" if counts else "none yet"))
+    if data["leftOutAtStart"]:
+        left_out = f"no room for {data['leftOutAtStart']} titles without files"
+        rows.append(("Start pack", f"{left_out}: they come when they match. `/pm-review` helps"))
     if data["documents"]:
         rows.append(("Documents", str(data["documents"])))
     if data["conflicts"]:

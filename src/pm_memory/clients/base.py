@@ -177,15 +177,16 @@ class Client:
             prompt_is_kept=self.transcript_reader is not None and os.path.isabs(transcript),
             last_message=text(payload, "last_assistant_message"),
             takes_context=hook.takes_context,
-            prompts_take_context=all(
-                each.takes_context for each in self.hooks.values() if each.moment == "prompt"
-            ),
             # A subagent's prompt is another agent's words, and its stop ends no conversation.
             captures=not agent or hook.moment == "after_tool",
         )
 
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
         return ToolCall("other")
+
+    def turn_before(self, event: Event, turns: list[str]) -> str | None:
+        """Which of `turns` the event's own follows: "" for none, and None if that is not known."""
+        return None
 
     def completed(self, event: Event) -> Event:
         """The event with whatever is slow to find out. Called only if pm is going to handle it."""

@@ -3,8 +3,18 @@
 from typing import Any, Literal, NamedTuple
 
 Moment = Literal[
-    "start", "subagent_start", "prompt", "before_tool", "after_tool", "before_compaction", "stop"
+    "start",
+    "subagent_start",
+    "prompt",
+    "before_tool",
+    "after_tool",
+    "after_batch",
+    "before_compaction",
+    "stop",
 ]
+# A `reader` is a subagent that cannot edit, and loads no instruction files. A `fork` is one that
+# starts with the whole conversation.
+Role = Literal["worker", "reader", "fork"]
 StartCause = Literal["startup", "resume", "clear", "compact"]
 # `delegate` hands a task to a subagent, and `memory` is one of pm's own tools.
 ToolKind = Literal["read", "edit", "shell", "delegate", "memory", "other"]
@@ -31,6 +41,10 @@ class Event(NamedTuple):
     name: str  # the client's own name for the event
     session: str = ""
     agent: str = ""  # set inside a subagent, which has a context of its own
+    role: Role = "worker"
+    turn: str = ""  # the client's id for the prompt that is being answered
+    batch_ends: bool = False  # whether `after_batch` is sure to follow this tool call
+    launch_folder: str = ""
     cwd: str = ""
     cause: StartCause = "startup"
     prompt: str = ""  # the person's own words, without anything that the client added
@@ -41,7 +55,6 @@ class Event(NamedTuple):
     requests: tuple[str, ...] = ()  # the person's prompts so far, where there is no transcript
     last_message: str = ""  # the agent's closing words
     takes_context: bool = True  # whether the agent will read `Answer.context` at this event
-    prompts_take_context: bool = True  # whether it would, at a prompt
     captures: bool = True  # false where the hooks were installed to deliver only
     team_only: bool = False  # true where the agent may be answering other people
 

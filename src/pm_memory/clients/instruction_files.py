@@ -71,7 +71,9 @@ def loaded_by(project: Project, origin: str, path: str, line: int) -> str:
     return readers(path)
 
 
-def loads_itself(project: Project, caller: str | None, record: Record) -> bool:
+def loads_itself(
+    project: Project, caller: str | None, record: Record, launched_in: str = ""
+) -> bool:
     """Whether the calling client already has this memory, from the file it was imported from."""
     source = record.source
     client = client_calling_itself(caller or "")
@@ -85,6 +87,8 @@ def loads_itself(project: Project, caller: str | None, record: Record) -> bool:
         return False
     if not os.path.isfile(project.root / path):
         return False  # deleted, or not on this branch: now only pm can deliver it
+    if client.name == CLAUDE and launched_in and _is_out_of_reach(project, path, launched_in):
+        return False
     if client.name == CLAUDE and _is_agents(path):
         # Adding or editing a CLAUDE.md changes the answer, with no import in between.
         return _claude_loads_agents(project, path) or (is_listed and "copied" in source)
@@ -97,6 +101,17 @@ def loads_itself(project: Project, caller: str | None, record: Record) -> bool:
 def is_written_for(caller: str | None, path: str) -> bool:
     client = client_calling_itself(caller or "")
     return client is not None and _loads(client, path)
+
+
+def _is_out_of_reach(project: Project, path: str, launched_in: str) -> bool:
+    """Claude Code follows a link or an import only to a file under its launch folder."""
+    file = project.root / path
+    is_its_own = _loads(client_named(CLAUDE), path)
+    if _is_agents(path):
+        is_its_own = not file.with_name("CLAUDE.md").exists()
+    if is_its_own and os.path.realpath(file) == str(file):
+        return False
+    return is_inside(project.root, Path(launched_in)) and not is_inside(Path(launched_in), file)
 
 
 def _is_agents(path: str) -> bool:

@@ -1,108 +1,269 @@
 """Delivering what an event points to: score it, leave out what was shown, word it and trace it."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from pm_memory.clients.events import Answer, Event
 from pm_memory.delivery import context as contexts
-from pm_memory.delivery import scorer, wording
-from pm_memory.delivery.context import Context
-from pm_memory.delivery.recording import trace, unless_unwritable
-from pm_memory.delivery.scorer import Choice, Evidence, Sighting
-from pm_memory.delivery.signals import Matcher, Observation
+from pm_memory.delivery import start, weights
+from pm_memory.delivery.context import Context, trace, unless_unwritable
+from pm_memory.delivery.loaded import Loaded
+from pm_memory.delivery.pack import HOOK_TOKENS, Packer, names_files
+from pm_memory.delivery.weights import Evidence, Signal, Strengths
+from pm_memory.freshness.edited import just_changed
 from pm_memory.memories import render
-from pm_memory.model import Json, Record
-from pm_memory.packs.loaded import Loaded
+from pm_memory.model import Json, Record, clip, counted
 from pm_memory.store import memories, traces
 from pm_memory.store.deliveries import deliveries
+from pm_memory.store.traces import Form, Shown
 from pm_memory.store.workspace import Workspace
 
-_REQUEST_WORDS = 3  # a prompt with fewer, such as "yes, go on", continues the last request
+_REMEMBERED = 150  # memories whose evidence a conversation keeps
+_FAINT = 0.02
+_MOST_MATCHES = 60  # records that the words of one event may load
 _TRACED_EVIDENCE = 12
+_SIGNAL_NAMES: dict[Signal, str] = {
+    "prompt": "words of the request",
+    "output": "words of a failing command",
+    "edit": "words of an edit",
+    "edited_path": "words of an edited path",
+    "read_path": "words of a path that was read",
+    "edited_file": "it names an edited file",
+    "read_file": "it names a file that was read",
+}
 
 
-def offer(ws: Workspace, event: Event, matcher: Matcher, observations: list[Observation]) -> Answer:
-    sightings = scorer.sight(matcher, observations)
-    is_request = event.moment == "prompt" and observations[0].length >= _REQUEST_WORDS
-    if not sightings and not is_request:
-        return Answer()
-    # If it cannot be recorded it is not said: the same memory would arrive on every call.
+class Clues(NamedTuple):
+    """What one event says about memories. `matching.py` finds them."""
+
+    evidence: Evidence
+    cues: dict[str, set[str]]  # by id: the terms and paths that it shares with the event
+    situation: Json  # all that scoring the event again needs
+    is_request: bool = False  # a new one, and not "yes, go on"
+
+
+NO_CLUES = Clues({}, {}, {})
+
+
+class Choice(NamedTuple):
+    record: Record
+    form: Form
+    heading: str = ""
+
+
+def offer(ws: Workspace, event: Event, clues: Clues = NO_CLUES, beside: str = "") -> Answer:
+    """What is new, due or pointed to, in the room that the text `beside` it leaves.
+
+    If it cannot be recorded it is not said: the same memory would arrive on every call.
+    """
     with unless_unwritable():
+        context = contexts.read(ws, event.session, event.agent)
+        news = ""
+        if event.takes_context and start.has_news(ws, context):
+            news = start.news(ws, event, context)
+        if not (clues.evidence or clues.is_request or context.due):
+            return Answer(news)
+        found = _heeding_labels(ws, clues)
         with contexts.changing(ws, event.session, event.agent) as context:
-            earlier = scorer.faded(context.evidence) if is_request else context.evidence
-            context.evidence = scorer.combined(earlier, sightings)
+            if clues.is_request:
+                context.evidence = _faded(context.evidence)
+                context.wholes = context.spare_titles = 0
+            earlier = context.evidence
+            context.evidence = combined(earlier, found)
+            context.due += found
+            if not event.takes_context:  # it comes with the next event that does
+                return Answer()
             is_first = not context.shown
-            choices = _claim(ws, event, context, sightings, matcher.store_size)
-        answer = _answer(ws, choices, observations, is_first)
-        if choices or is_request:  # a request that got nothing can be labelled `missing`
-            situation = _situation(observations, earlier, sightings)
-            shown = [wording.explained(choice, observations) for choice in choices]
-            trace(ws, event, "delivery", answer.context, situation, shown)
-        return answer
+            choices = _claim(ws, event, context)
+        room = HOOK_TOKENS - render.tokens(beside + news)
+        text = _worded(ws, event, context, choices, room, is_first)
+        if choices or clues.is_request:  # a request that got nothing can be labelled `missing`
+            carried = sorted(earlier.keys() & found.keys(), key=lambda id: -points(earlier[id]))
+            kept = {id: earlier[id] for id in carried[:_TRACED_EVIDENCE]}
+            situation = clues.situation and {**clues.situation, "earlier": kept}
+            shown = [_explained(choice, context.evidence, clues) for choice in choices]
+            trace(ws, event, "delivery", text, situation, shown)
+        notice = _notice(choices, clues) if ws.settings.get("hooks.notice") else ""
+        return Answer(news, notice).adding(text)
     return Answer()
 
 
-def offer_kept(ws: Workspace, event: Event, evidence: Evidence) -> str:
-    """The same for a request that could not be answered when it came. Its words are gone by now."""
-    sightings = {id: Sighting(strengths, {""}) for id, strengths in evidence.items()}
-    with contexts.changing(ws, event.session, event.agent) as context:
-        context.evidence = scorer.combined(scorer.faded(context.evidence), sightings)
-        is_first = not context.shown
-        choices = _claim(ws, event, context, sightings, memories.entry_count(ws.stores()))
-    if not choices:
-        return ""
-    text = render.framed(wording.lines(ws, choices), with_warning=is_first)
-    trace(ws, event, "delivery", text, {}, [wording.explained(each, []) for each in choices])
-    return text
+def _heeding_labels(ws: Workspace, clues: Clues) -> Evidence:
+    """Cues count for nothing where the person has called a memory irrelevant."""
+    unwanted = traces.unwanted_cues(deliveries(ws), clues.evidence)
+    evidence = {}
+    for id, strengths in clues.evidence.items():
+        share = len(clues.cues[id] - unwanted.get(id, set())) / len(clues.cues[id])
+        if share:
+            evidence[id] = {signal: strength * share for signal, strength in strengths.items()}
+    return evidence
 
 
-def _claim(
-    ws: Workspace, event: Event, context: Context, sightings: dict[str, Sighting], store_size: int
+def combined(earlier: Evidence, found: Evidence) -> Evidence:
+    """Each signal keeps its strongest match, so evidence does not grow with a long conversation."""
+    evidence = {id: dict(strengths) for id, strengths in earlier.items()}
+    for id, strengths in found.items():
+        kept = evidence.setdefault(id, {})
+        for signal, strength in strengths.items():
+            kept[signal] = round(max(strength, kept.get(signal, 0)), 3)
+    best = sorted(evidence, key=lambda id: -points(evidence[id]))[:_REMEMBERED]
+    return {id: evidence[id] for id in [*best, *found]}
+
+
+def _faded(evidence: Evidence) -> Evidence:
+    weaker = {
+        id: {signal: round(strength * weights.FADING, 3) for signal, strength in strengths.items()}
+        for id, strengths in evidence.items()
+    }
+    return {id: strengths for id, strengths in weaker.items() if max(strengths.values()) > _FAINT}
+
+
+def points(strengths: Strengths) -> float:
+    return sum(weights.POINTS[signal] * strength for signal, strength in strengths.items())
+
+
+def choose(
+    evidence: Evidence, load: Callable[[str], Record | None], store_size: int
 ) -> list[Choice]:
-    """The choices that this context lacks, now marked as shown."""
-    loaded = Loaded(ws)
+    """The one scorer: what arrives and in which form, whether or not it was shown before.
+
+    `load` gives None for a memory that may not be shown.
+    """
+    best_first = sorted(evidence, key=lambda id: -points(evidence[id]))
+    tied = [id for id in best_first if "read_file" in evidence[id]]
+    least = weights.LIKELY - weights.RULE
+    matched = [id for id in best_first if id not in tied and points(evidence[id]) >= least]
+    records = list(filter(None, map(load, [*tied, *matched[:_MOST_MATCHES]])))
+    scores = {record.id: points(evidence[record.id]) for record in records}
+    for record in records:
+        if record.traits.nature == "rule":
+            scores[record.id] += weights.RULE
+    records.sort(key=lambda record: -scores[record.id])
+    choices, wholes, titles = [], 0, 0
+    for record in records:
+        is_one_of_few = record.id in tied and store_size <= weights.SMALL_STORE
+        is_strong = is_one_of_few or scores[record.id] >= weights.STRONG
+        if record.standing and (is_strong or record.id in tied):
+            choices.append(Choice(record, "whole"))
+        elif is_strong and wholes < weights.MOST_WHOLE and not render.is_document(record):
+            choices.append(Choice(record, "whole"))
+            wholes += 1
+        elif record.id in tied:
+            choices.append(Choice(record, "title", render.FOR_FILES))
+        elif scores[record.id] >= weights.LIKELY and titles < weights.MOST_TITLES:
+            choices.append(Choice(record, "title", render.MAY_APPLY))
+            titles += 1
+    return choices
+
+
+def _claim(ws: Workspace, event: Event, context: Context) -> list[Choice]:
+    """What is due and the context lacks, now marked as shown."""
+    evidence = {id: context.evidence[id] for id in context.due if id in context.evidence}
+    context.due = []
+    loaded = Loaded(ws, event=event)
     if event.tool.kind == "read":
-        naming = [id for id, sighting in sightings.items() if sighting.names_file]
-        for record in loaded.with_their_files(naming):
+        tied = [id for id in evidence if "read_file" in evidence[id]]
+        for record in loaded.with_their_files(tied):
             context.mark(record, "whole")
 
     def load(id: str) -> Record | None:
         record = ws.find(id)
-        if not record or record.id != id or not loaded.lacks(record):
-            return None
-        # Pins and severe rules come at the start, and would then hold every place at their files.
-        if record.standing and context.has(record, "whole"):
-            return None
-        return record
+        is_current = record is not None and record.id == id and record.status == "current"
+        return record if record and is_current and loaded.lacks(record) else None
 
-    unwanted = traces.unwanted_cues(deliveries(ws), sightings)
-    choices = scorer.choose(
-        sightings, context.evidence, load=load, unwanted=unwanted, store_size=store_size
-    )
-    new = [choice for choice in choices if not context.has(choice.record, choice.form)]
-    for choice in new:
-        context.mark(choice.record, choice.form)
+    new = []
+    for choice in choose(evidence, load, memories.entry_count(ws.stores())):
+        record = choice.record
+        if choice.form == "whole" and not record.standing and not context.has(record, "whole"):
+            context.wholes += 1
+            if context.wholes > weights.WHOLES_A_REQUEST:
+                is_tied = "read_file" in evidence[record.id]
+                choice = Choice(record, "title", render.FOR_FILES if is_tied else render.MAY_APPLY)
+        if not context.has(record, choice.form):
+            new.append(choice)
+            context.mark(record, choice.form)
+    if context.lacks_titles:
+        new += _claim_spare(context, evidence, load)
+    if event.batch_ends:
+        context.hold([choice.record.id for choice in new if choice.record.is_severe], exact=True)
     return new
 
 
-def _answer(
-    ws: Workspace, choices: list[Choice], observations: list[Observation], is_first: bool
-) -> Answer:
+def _claim_spare(
+    context: Context, evidence: Evidence, load: Callable[[str], Record | None]
+) -> list[Choice]:
+    """The start could not name all that have no files, so a weak match is enough for those."""
+    unseen = [id for id in evidence if id not in context.shown]
+    unseen.sort(key=lambda id: -points(evidence[id]))
+    likely = [id for id in unseen[:_MOST_MATCHES] if points(evidence[id]) >= weights.POSSIBLE]
+    records = [record for record in map(load, likely) if record and not names_files(record)]
+    room = min(weights.SPARE_TITLES, weights.SPARE_TITLES_A_REQUEST - context.spare_titles)
+    new = [record for record in records if not context.has(record, "title")][:room]
+    for record in new:
+        context.mark(record, "title")
+    context.spare_titles += len(new)
+    return [Choice(record, "title", render.MAY_APPLY) for record in new]
+
+
+def _worded(
+    ws: Workspace, event: Event, context: Context, choices: list[Choice], room: int, is_first: bool
+) -> str:
+    """What has no room is no longer marked as shown, and comes with the next event."""
     if not choices:
-        return Answer()
-    text = render.framed(wording.lines(ws, choices), with_warning=is_first)
-    if not ws.settings.get("hooks.notice"):
-        return Answer(text)
-    return Answer(text, wording.notice(choices, observations))
+        return ""
+    packer = Packer(ws, room, said=context.notes_said)
+    for record, form, heading in sorted(choices, key=lambda choice: choice.form == "title"):
+        if not packer.add(record, form, heading, length=render.whole_length(record)):
+            packer.add(record, "title", heading or render.FOR_FILES)
+    built = packer.finish(order=[render.FOR_FILES, render.MAY_APPLY], with_warning=is_first)
+    forms = {record.id: built.form_of(record) for record in built.memories}
+    short = [choice.record for choice in choices if forms.get(choice.record.id) != choice.form]
+    if short or packer.said != set(context.notes_said):
+        with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
+            context.notes_said = list(packer.said.union(context.notes_said))
+            for record in short:
+                if record.id in forms:
+                    context.mark(record, "title")
+                else:
+                    context.shown.pop(record.id, None)
+                    context.due.append(record.id)
+    return built.text
 
 
-def _situation(
-    observations: list[Observation], earlier: Evidence, sightings: dict[str, Sighting]
-) -> Json:
-    """All that scoring this event again needs."""
-    paths = sorted({observation.path for observation in observations if observation.path})
-    terms = dict.fromkeys(cue.term for observation in observations for cue in observation.cues)
-    carried = sorted(earlier.keys() & sightings.keys(), key=lambda id: -scorer.points(earlier[id]))
-    return {
-        "cues": [*terms, *paths],
-        "paths": paths,
-        "observations": observations,
-        "earlier": {id: earlier[id] for id in carried[:_TRACED_EVIDENCE]},
+def request_to_confirm(ws: Workspace, edit: Event) -> str:
+    """After an edit: asking whether the memories about the code that it changed still hold."""
+    # An edit under a rule follows it, unless it has removed what the rule names.
+    records = [r for r in just_changed(ws, edit) if r.traits.nature != "rule" or r.is_stale]
+    if not records:
+        return ""
+    named = "; ".join(f'{record.id} "{render.name(record)}"' for record in records)
+    return (
+        f"pm: your edit changed code that memory is about: {named}. When the change is finished, "
+        "call update_memory: `confirm` if it still holds, else `edit` or `retire`."
+    )
+
+
+def _notice(choices: list[Choice], clues: Clues) -> str:
+    """One short line for the person."""
+    if not choices:
+        return ""
+    count = counted(len(choices), "memory")
+    if clues.situation.get("paths") and not clues.is_request:
+        return f"pm: {count}, about {clip(clues.situation['paths'][0], 60)}"
+    title = render.unquoted(render.inline(choices[0].record.title, 60))
+    more = ", …" if len(choices) > 1 else ""
+    return f"pm: {count}: {title}{more}"
+
+
+def _explained(choice: Choice, evidence: Evidence, clues: Clues) -> Shown:
+    """A choice with the signals that delivered it, strongest first."""
+    earned = {
+        signal: round(weights.POINTS[signal] * strength, 1)
+        for signal, strength in evidence[choice.record.id].items()
     }
+    strongest_first = sorted(earned, key=lambda signal: -earned[signal])
+    why = ", ".join(f"{_SIGNAL_NAMES[signal]} {earned[signal]}" for signal in strongest_first)
+    if clues.situation.get("paths"):
+        why = f"at {clues.situation['paths'][0]}: {why}"
+    signals = {str(signal): earned[signal] for signal in strongest_first}
+    return Shown(choice.record.id, choice.form, why, signals)

@@ -1,123 +1,284 @@
-"""When a context begins or resumes: an index of what is known, less what it has been shown."""
+"""What a context is told when it begins, and when memory changes while it runs.
 
-from collections.abc import Callable
+A memory that names files comes with them. The start is for those that have no other way in, and
+since an agent keeps a rule on its title alone, it spends its room on titles.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, zip_longest
 
 from pm_memory.clients.events import Answer, Event
 from pm_memory.delivery import context as contexts
-from pm_memory.delivery.context import Context
-from pm_memory.delivery.recording import trace, unless_unwritable
+from pm_memory.delivery.context import Context, trace, unless_unwritable
+from pm_memory.delivery.loaded import Loaded
+from pm_memory.delivery.pack import HOOK_TOKENS, Pack, Packer, names_files
 from pm_memory.freshness.tied import notice_moves
-from pm_memory.memories import render
-from pm_memory.memory_types import TYPES, of_nature
+from pm_memory.memories import failures, render
+from pm_memory.memory_types import COMMAND, LASTING, TASK_SUMMARY, TYPES, Nature, of_nature
 from pm_memory.model import Record
-from pm_memory.packs import index
-from pm_memory.packs.loaded import Loaded
-from pm_memory.packs.pack import Pack
 from pm_memory.store import memories
 from pm_memory.store.local import forget_old_answers
-from pm_memory.store.traces import Form, Shown
+from pm_memory.store.traces import Shown
 from pm_memory.store.workspace import Workspace
 
-_SUBAGENT_TOKENS = 800
-_MOST_NEW = 200
+_READER_TOKENS = 800  # for a subagent that cannot edit
+_MOST_READ = 400  # memories of one kind: more than a hook has room for
+_LONGEST_SUMMARY = 1200  # characters
+_ASIDES = {"work": (8, 200), "event": (12, 80)}  # how many to try, and their tokens at most
+_FOOTER = "{} more come with their files or by search_memory. get_memory opens a title."
+_CHANGED = "Changed since you were told"
+WITHOUT_FILES = "NOT EXISTS (SELECT 1 FROM memory_files f WHERE f.id = m.id AND f.pattern != '**')"
+_NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")
+_HEADINGS = [TYPES[name].heading for nature in _NATURES for name in of_nature(nature)]
 
 
-def session_start(ws: Workspace, event: Event, opening: Callable[[int], list[str]]) -> Answer:
+def build(
+    ws: Workspace,
+    loaded: Loaded,
+    max_tokens: int,
+    *,
+    limit: int | None = None,
+    reserved: Sequence[str] = (),
+    with_summaries: bool = False,
+) -> tuple[Pack, int]:
+    """The start pack, and how many memories without files it has no room for.
+
+    `reserved` lines come last, and keep their room however many memories there are.
+    """
+    reserved = render.fitting(reserved, max_tokens // 2)
+    packer = Packer(ws, max_tokens - sum(map(render.cost, reserved)), limit=limit)
+    counts = _counts(ws)
+    packer.room -= render.cost(_FOOTER.format(sum(counts.values())))
+    is_few = sum(counts[name] for name in LASTING) <= _MOST_READ
+    where = memories.ACTIVE if is_few else f"{memories.ACTIVE} AND {WITHOUT_FILES}"
+    clause = f"WHERE {where} AND m.type = ? ORDER BY m.weight DESC, m.line, m.updated_at DESC"
+    lasting = [
+        record
+        for name in LASTING
+        for db in ws.stores()
+        for record in memories.select(db, f"{clause} LIMIT ?", name, _MOST_READ)
+    ]
+    asides = _asides(ws, loaded, with_summaries)
+    wanted = list(filter(loaded.lacks, {r.id: r for r in [*standing(ws), *lasting]}.values()))
+    left_over = _fill(packer, wanted, asides, is_whole_store=is_few)
+    accounted_for = len(packer.lines) + len(loaded.ids)
+    more = sum(counts[name] for name in LASTING) - len(loaded.ids)
+    more -= sum(line.record.traits.is_lasting for line in packer.lines.values())
+    footer = [_FOOTER.format(more)] if more > 0 else []
+    omitted = max(sum(counts.values()) - accounted_for, 0)
+    return packer.finish([*footer, *reserved], omitted=omitted, order=_HEADINGS), left_over
+
+
+def standing(ws: Workspace) -> list[Record]:
+    """Pinned memories, then high-severity constraints."""
+    records = [record for db in ws.stores() for record in memories.standing(db, _MOST_READ)[0]]
+    return sorted(records, key=lambda record: not record.pinned)
+
+
+def _counts(ws: Workspace) -> Counter[str]:
+    query = f"SELECT type, count(*) FROM memories m WHERE {memories.ACTIVE} GROUP BY type"
+    counts: Counter[str] = Counter()
+    for db in ws.stores():
+        counts.update({name: count for name, count in db.execute(query) if name in TYPES})
+    return counts
+
+
+def _asides(ws: Workspace, loaded: Loaded, with_summaries: bool) -> list[Record]:
+    """Open work, and the commands that pass: the shortest, since the others only add options."""
+
+    def newest(type: str, count: int) -> list[Record]:
+        def fetch(most: int) -> list[Record]:
+            return [record for db in ws.stores() for record in memories.of_type(db, type, most)]
+
+        return loaded.others(fetch, count)
+
+    failed = {record.id for record in failures.failed_here(ws)}
+    commands = [
+        record
+        for record in newest(COMMAND.name, _ASIDES["event"][0])
+        if record.content.get("exitCode") == 0 and record.id not in failed
+    ]
+    commands.sort(key=lambda record: len(record.content["command"]))
+    work = [record for name in of_nature("work") for record in newest(name, _ASIDES["work"][0])]
+    return [*commands, *work, *(newest(TASK_SUMMARY.name, 2) if with_summaries else [])]
+
+
+def _fill(
+    packer: Packer, records: list[Record], asides: list[Record], *, is_whole_store: bool
+) -> int:
+    """Returns how many of those without files were left out."""
+    first = [record for record in records if record.standing]
+    others = _by_need([record for record in records if not record.standing])
+    third = packer.room // 3
+    for record in first:  # each is named before any is spelled out
+        packer.add(record, "title", "" if _is_always_whole(record) else _heading(record))
+    is_small = is_whole_store and sum(map(_whole_cost, records)) <= 3 * third
+    for record in first:
+        if is_small or _is_always_whole(record):
+            packer.add(record, "whole", leave=0 if is_small else third, length=render.UNCUT)
+    for nature, (_, most) in _ASIDES.items():
+        leave = max(packer.room - most, 2 * packer.room // 3 if others else 0)
+        for record in asides:
+            if record.traits.nature == nature:
+                packer.add(record, "title", _heading(record), leave=leave)
+    wanted = [record for record in others if is_small or not names_files(record)]
+    left_over = sum(not packer.add(record, "title", _heading(record)) for record in wanted)
+    for record in [*wanted, *asides] if is_small else []:
+        if record.traits.nature != "event" and not render.is_document(record):
+            packer.add(record, "whole", _heading(record), length=_LONGEST_SUMMARY)
+    return left_over
+
+
+def _is_always_whole(record: Record) -> bool:
+    """A severe rule with files needs only its title until they are touched."""
+    return record.pinned or not names_files(record)
+
+
+def _whole_cost(record: Record) -> int:
+    if render.is_document(record):
+        return render.cost(render.headline(record))
+    return render.cost(render.entry(record, length=_LONGEST_SUMMARY, tagged=False))
+
+
+def _by_need(records: list[Record]) -> list[Record]:
+    """Rules, then the rest, then proposals. Types take turns, so that none crowds another out."""
+
+    def in_turns(types: Iterable[str]) -> Iterable[Record]:
+        each = ([record for record in records if record.type == name] for name in types)
+        return filter(None, chain.from_iterable(zip_longest(*each)))
+
+    rules = list(in_turns(of_nature("rule")))
+    rules.sort(key=lambda rule: rule.line if "loadedBy" in rule.source else 0)  # as in its file
+    return sorted([*rules, *in_turns(of_nature("knowledge"))], key=render.is_undecided)
+
+
+def _heading(record: Record) -> str:
+    """The rules of one file stay together, whichever type each was given."""
+    if record.traits.nature == "rule" and "loadedBy" in record.source:
+        return f"Rules from {render.inline(record.source.get('path', ''), 80)}"
+    return record.traits.heading
+
+
+def at_start(ws: Workspace, event: Event, opening: Callable[[int], list[str]]) -> Answer:
     """`opening` gives the lines about the last conversation, in so many tokens."""
+    context = Context(event.session, event.agent)
     with unless_unwritable():
         contexts.forget_old(ws)
         forget_old_answers(ws)
-    context = _context(ws, event, is_new=event.cause != "resume")
+        with contexts.changing(ws, event.session, event.agent) as context:
+            if event.cause != "resume":
+                context.begin(event.cause)
     if not (event.takes_context and ws.settings.get("hooks.session_start")):
         return Answer()
     notice_moves(ws)
-    budget = min(ws.settings.get("pack.max_tokens"), render.tokens(" " * render.MAX_HOOK_OUTPUT))
     if context.last_entries:
-        built = _only_new(ws, event, context, budget, tuple(TYPES))
-    else:
-        loaded = _unseen(ws, event, context)
-        reserved = opening(index.most_reserved(budget))
-        built = index.build(ws, loaded, budget, launched_in=event.cwd, reserved=reserved)
-    return _deliver(ws, event, built, f"the pack, at {event.cause}")
+        return Answer(news(ws, event, context))
+    room = min(ws.settings.get("pack.max_tokens"), HOOK_TOKENS)
+    return _deliver(ws, event, context, room, f"the pack, at {event.cause}", opening(room // 2))
 
 
-def subagent_start(ws: Workspace, event: Event) -> Answer:
-    """The rules, and what bears on the subagent's own task."""
-    if not (event.takes_context and ws.settings.get("hooks.subagent_start")):
-        return Answer()
-    budget = min(ws.settings.get("pack.max_tokens"), _SUBAGENT_TOKENS)
-    for_task = _for_task(ws, event)
-    context = _context(ws, event, is_new=False)
-    rules = of_nature("rule")
-    if context.last_entries:
-        built = _only_new(ws, event, context, budget, rules)
-    else:
-        loaded = _unseen(ws, event, context)
-        built = index.build(ws, loaded, budget, launched_in=event.cwd, types=rules)
-    return _deliver(ws, event, built, "the rules, for a subagent").adding(for_task)
-
-
-def _for_task(ws: Workspace, event: Event) -> str:
-    with unless_unwritable():
+def at_subagent_start(ws: Workspace, event: Event) -> Answer:
+    """The same pack, and the evidence of the subagent's task is left due."""
+    context = Context(event.session, event.agent)
+    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as stored:
+        context = stored
+        if not context.began:
+            context.begin("subagent")
+            if event.role == "fork":  # it has all that the conversation has
+                parent = contexts.read(ws, event.session)
+                context.shown, context.last_entries = parent.shown, parent.last_entries
         evidence = contexts.take_waiting(ws, event.session)
-        if evidence:
-            from pm_memory.delivery.offer import offer_kept
+        context.evidence |= evidence
+        context.due += evidence
+    if context.last_entries:
+        return Answer()  # what is new comes with its task
+    # What bears on its task needs room in the same reply.
+    room = _READER_TOKENS if event.role == "reader" else HOOK_TOKENS - _READER_TOKENS // 2
+    return _deliver(
+        ws,
+        event,
+        context,
+        min(ws.settings.get("pack.max_tokens"), room),
+        "the pack, for a subagent",
+        [],
+    )
 
-            return offer_kept(ws, event, evidence)
-    return ""
 
-
-def _context(ws: Workspace, event: Event, *, is_new: bool) -> Context:
+def _deliver(
+    ws: Workspace, event: Event, context: Context, room: int, why: str, reserved: list[str]
+) -> Answer:
+    last_entries = _last_entries(ws)  # first, so that a sync that lands meanwhile is news
+    loaded = Loaded(ws, lambda record: not context.has(record, "title"), event)
+    built, left_over = build(ws, loaded, room, reserved=reserved)
     with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
-        if is_new:
-            context.begin(event.cause)
-        return context
-    return Context(event.session, event.agent)
-
-
-def _unseen(ws: Workspace, event: Event, context: Context) -> Loaded:
-    return Loaded(ws, lambda record: not context.has(record, "title"))
-
-
-def _only_new(
-    ws: Workspace, event: Event, context: Context, budget: int, types: tuple[str, ...]
-) -> Pack:
-    """What has been saved, changed or synced since the context's last pack."""
-    loaded = _unseen(ws, event, context)
-    changed = [
-        record
-        for db in ws.stores()
-        for record in memories.stored_since(
-            db, context.last_entries.get(str(db.path), 0), _MOST_NEW
-        )
-        if record.standing or (record.type in types and not record.is_automatic)
-    ]
-    new = list(filter(loaded.lacks, changed))
-    return index.of_records(ws, new, budget, ended=_ended(ws, context, new))
-
-
-def _ended(ws: Workspace, context: Context, new: list[Record]) -> list[Record]:
-    """What the context was shown and no longer holds, unless a new memory has the same title."""
-    titles = {record.title for record in new}
-    shown = filter(None, map(ws.find, context.shown))
-    return [record for record in shown if record.status != "current" and record.title not in titles]
-
-
-def _deliver(ws: Workspace, event: Event, built: Pack, why: str) -> Answer:
-    with unless_unwritable(), contexts.changing(ws, event.session, event.agent) as context:
-        context.last_entries = {str(db.path): memories.last_entry(db) for db in ws.stores()}
-        for id in built.ended:
-            context.shown.pop(id, None)
-        shown = []
-        for record in built.memories:
-            context.mark(record, _form(built, record))
-            shown.append(Shown(record.id, _form(built, record), why, {}))
-        if built.text:
-            trace(ws, event, "pack", built.text, {}, shown)
+        context.last_entries, context.lacks_titles = last_entries, left_over > 0
+        _mark(ws, event, context, built, why)
     return Answer(built.text)
 
 
-def _form(built: Pack, record: Record) -> Form:
-    # A severe rule that was cut short still has to be read before an edit under it.
-    was_cut = record.is_severe and len(record.summary) > render.SUMMARY_CHARS
-    return "title" if was_cut or record.id in built.abridged else "whole"
+def has_news(ws: Workspace, context: Context) -> bool:
+    return bool(context.last_entries) and context.last_entries != _last_entries(ws)
+
+
+def news(ws: Workspace, event: Event, context: Context) -> str:
+    """What has ended or changed among what the context was shown, and what is new to its start."""
+    heard = context.last_entries
+    with unless_unwritable():
+        with contexts.changing(ws, event.session, event.agent) as context:
+            if context.last_entries != heard:  # a parallel hook is saying it
+                return ""
+            context.last_entries = _last_entries(ws)
+        loaded = Loaded(ws, lambda record: not context.has(record, "title"), event)
+        stored = [
+            record
+            for db in ws.stores()
+            for record in memories.stored_since(db, heard.get(str(db.path), 0), 4 * _MOST_READ)
+            if record.standing or record.traits.nature != "event"
+        ]
+        new = list(filter(loaded.lacks, stored))
+        ended = _ended(ws, context)
+        if not new and not ended:
+            return ""
+        titles = {record.title for record in new}  # as when a private memory is shared
+        lines = [f"No longer in force: {title}" for title in ended.values() if title not in titles]
+        lines = render.fitting(lines, HOOK_TOKENS // 4)
+        room = min(ws.settings.get("pack.max_tokens"), HOOK_TOKENS - _READER_TOKENS)
+        packer = Packer(ws, room - sum(map(render.cost, lines)))
+        for record in new:
+            if record.id in context.shown:
+                packer.add(record, "whole", _CHANGED)
+        work = [record for record in new if record.traits.nature == "work"]
+        left_over = _fill(packer, new, work, is_whole_store=True)
+        built = packer.finish(lines, order=[_CHANGED, *_HEADINGS])
+        with contexts.changing(ws, event.session, event.agent) as context:
+            context.lacks_titles |= left_over > 0
+            context.shown = {id: seen for id, seen in context.shown.items() if id not in ended}
+            _mark(ws, event, context, built, "it is new since the start")
+        return built.text
+    return ""
+
+
+def _ended(ws: Workspace, context: Context) -> dict[str, str]:
+    """By id, the titles of what the context was shown and is no longer current."""
+    ended = set(context.shown)
+    for db in ws.stores():
+        ended -= set(memories.active_among(db, ended, TYPES))
+    records = {id: ws.find(id) for id in sorted(ended)}
+    return {
+        id: render.name(record) if record else f"{id}, which was erased"
+        for id, record in records.items()
+        if not record or record.status != "current"
+    }
+
+
+def _last_entries(ws: Workspace) -> dict[str, int]:
+    return {str(db.path): memories.last_entry(db) for db in ws.stores()}
+
+
+def _mark(ws: Workspace, event: Event, context: Context, built: Pack, why: str) -> None:
+    for record in built.memories:
+        context.mark(record, built.form_of(record))
+    if built.text:
+        shown = [Shown(record.id, built.form_of(record), why, {}) for record in built.memories]
+        trace(ws, event, "pack", built.text, {}, shown)

@@ -1,12 +1,10 @@
 """The tool that gives an agent the pack for its task."""
 
 from pm_memory.base import paths
-from pm_memory.delivery.repeats import shorten_shown
+from pm_memory.delivery import pack, task
 from pm_memory.memories import render
 from pm_memory.model import Json
-from pm_memory.packs import pack
 from pm_memory.ranking import filters
-from pm_memory.search import ladder
 from pm_memory.search.tools import FILTER, GRAPH, MAX_BYTES, fitted
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner
@@ -16,28 +14,36 @@ from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool
 
 def get_project_context(ws: Workspace, args: Arguments) -> Reply:
     files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
-    task, budget = args.get("task", "").strip(), args.get("maxTokens")
+    asked, budget = args.get("task", "").strip(), args.get("maxTokens")
     if "maxBytes" in args:  # the most tokens whose text is sure to fit
         fitting = render.tokens(" " * args["maxBytes"]) - 1
-        budget = min(budget or ws.settings.get("pack.max_tokens"), fitting)
-    options = {"filter": filters.parse(args.get("filter")), "graph": args.get("graph", True)}
-    built = ladder.context(ws, task, files, limit=args.get("limit"), max_tokens=budget, **options)
+        budget = min(budget or task.usual_budget(ws), fitting)
+    filter = filters.parse(args.get("filter"))
+    request = task.Request(asked, files, args.get("limit"), budget, filter, args.get("graph", True))
+    new = task.only_new(ws, request)
+    built = new or task.build(ws, request)
     if built.omitted:
         empty = f"{built.omitted} not shown: raise maxTokens."
-    elif task or files:
+    elif new:
+        empty = "Nothing beyond what you have been shown. get_memory opens a title."
+    elif asked or files:
         empty = "No memory bears on this. Try search_memory with other words, or read the code."
     else:
         empty = "No memories yet. Save decisions and rules as they come up."
 
-    text = shorten_shown(ws, built)
+    def data() -> Json:
+        """A program gets the whole pack, whatever the conversation has seen."""
+        whole = task.build(ws, request, dry_run=True) if new else built
 
-    def reply(count: int) -> Reply:
-        kept = built.memories[:count]
-        docs, omitted = built.docs[: count - len(kept)], len(built.memories) - len(kept)
-        cut = built._replace(memories=kept, docs=docs, omitted=built.omitted + omitted)
-        return Reply(lambda: {**cut.as_json(), **_request(args, files)}, text or empty)
+        def cut(count: int) -> Reply:
+            kept = whole.memories[:count]
+            docs, omitted = whole.docs[: count - len(kept)], len(whole.memories) - len(kept)
+            part = whole._replace(memories=kept, docs=docs, omitted=whole.omitted + omitted)
+            return Reply({**part.as_json(), **_request(args, files)})
 
-    return fitted(reply, len(built.memories) + len(built.docs), args.get("maxBytes"))
+        return dict(fitted(cut, len(whole.memories) + len(whole.docs), args.get("maxBytes")).data)
+
+    return Reply(data, built.text or empty)
 
 
 def _request(args: Arguments, files: list[str]) -> Json:

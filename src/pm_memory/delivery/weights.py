@@ -6,6 +6,8 @@ The points were fitted on replayed commits of real repositories, and rounded.
 from typing import Literal
 
 Signal = Literal["prompt", "output", "edit", "edited_path", "read_path", "edited_file", "read_file"]
+Strengths = dict[Signal, float]
+Evidence = dict[str, Strengths]  # by memory id: the strongest match so far, for each signal
 
 # A memory's score is the sum of each signal's strength times its points. A strength is 1 for a file
 # that the memory names, and about 1 for three rare words shared with a short text.
@@ -19,14 +21,18 @@ POINTS: dict[Signal, float] = {
     "read_file": 0.8,
 }
 RULE = 0.4  # a rule costs more to miss than a fact does
-SEVERE = 0.5  # added to that
 
 STRONG = 3.4  # arrives whole: about half of these were needed or useful
 LIKELY = 2.2  # arrives by title: about one in six of these was
-NAMED_FILE = 2.8  # the least that a memory scores once the agent opens a file that it names
-SMALL_STORE = 25  # memories. Among so few, chance matches are rare, so NAMED_FILE counts as strong.
+SMALL_STORE = 25  # memories. Among so few, naming an opened file is a strong match.
 MOST_WHOLE = 3  # for one event
-MOST_TITLES = 3
+MOST_TITLES = 3  # for one event, beside all that name its files
+WHOLES_A_REQUEST = 6  # a whole entry costs five titles, and a title is enough to keep a rule
+MOST_PASSAGES = 2  # of documents, in a pack for a conversation that hooks also serve
+# Where the start had no room for every memory without files
+POSSIBLE = 0.5  # one that it left out arrives by title
+SPARE_TITLES = 15  # for one event
+SPARE_TITLES_A_REQUEST = 45
 FADING = 0.5  # what is left of earlier evidence after each new request
 
 # Shared words

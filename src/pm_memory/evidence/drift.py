@@ -6,8 +6,9 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from pm_memory.base import paths
 from pm_memory.base.shapes import checked
+from pm_memory.delivery import task
+from pm_memory.delivery.pack import MAX_TOKENS
 from pm_memory.model import MAX_ITEMS, Json
-from pm_memory.packs.pack import MAX_TOKENS
 from pm_memory.ranking import filters
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
@@ -24,15 +25,14 @@ class PackRequest(BaseModel):
 def of_pack(ws: Workspace, saved: Json) -> Json:
     """What a pack made now has that the saved one lacks, and the other way round."""
     request = checked(TypeAdapter(PackRequest), saved["request"], "the pack's `request`")
-    now = ladder.context(
-        ws,
+    asked = task.Request(
         request.task,
         [paths.relative(ws.project, ws.project.root, file) for file in request.files],
         limit=request.limit,
         max_tokens=request.max_tokens,
         filter=filters.parse(request.filter),
-        traced=False,
     )
+    now = task.build(ws, asked, traced=False)
     before = [entry["id"] for entry in saved.get("memories", ()) if entry.get("id")]
     after = [record.id for record in now.memories]
     return {

@@ -1,7 +1,7 @@
 """The full profile's tools for facts and notes."""
 
+from pm_memory.delivery.pack import MAX_TOKENS
 from pm_memory.facts import notes, requests, scoped
-from pm_memory.packs.pack import MAX_TOKENS
 from pm_memory.search.tools import FILTER, SEMANTIC_ONLY
 from pm_memory.tool import Param, Tool
 

@@ -5,17 +5,14 @@ A hook is a process of its own, so each handler imports only the part of the cor
 
 from collections.abc import Callable
 
-from pm_memory.clients.events import Answer, Event, Moment, ToolCall
+from pm_memory.clients.events import Answer, Event, Moment
+from pm_memory.delivery import context
 from pm_memory.store.workspace import Workspace
 
 
 def handle(ws: Workspace, event: Event) -> Answer:
-    if event.moment == "after_tool" and not event.prompts_take_context:
-        from pm_memory.delivery import late_prompts
-
-        for_prompt = late_prompts.deliver(ws, event)
-        answer = _after_tool(ws, event)
-        return answer._replace(context=for_prompt.adding(answer.context).context)
+    if event.turn and not event.agent and event.moment in ("prompt", "before_tool", "after_tool"):
+        context.follow_turn(ws, event)
     return _HANDLERS[event.moment](ws, event)
 
 
@@ -26,36 +23,52 @@ def _start(ws: Workspace, event: Event) -> Answer:
     if event.captures:
         transcripts.at_start(ws, event)
     _sync_if_wanted(ws)
-    return start.session_start(ws, event, lambda room: resume.opening_lines(ws, event, room))
+    return start.at_start(ws, event, lambda room: resume.opening_lines(ws, event, room))
 
 
 def _subagent_start(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.delivery import start
+    from pm_memory.delivery import offer, start
 
-    return start.subagent_start(ws, event)
+    if not (event.takes_context and ws.settings.get("hooks.subagent_start")):
+        return Answer()
+    pack = start.at_subagent_start(ws, event)
+    return pack.adding(offer.offer(ws, event, beside=pack.context).context)
 
 
 def _prompt(ws: Workspace, event: Event) -> Answer:
     from pm_memory.capture import prompts
-    from pm_memory.delivery import moments
+    from pm_memory.delivery import matching, offer
 
     requests = prompts.on_prompt(ws, event) if event.captures else []
-    return moments.on_prompt(ws, event).adding(*requests)
+    if not (event.prompt and ws.settings.get("hooks.prompt")):
+        return Answer().adding(*requests)
+    clues = matching.of_request(ws, event.cwd, event.prompt)
+    return offer.offer(ws, event, clues, beside="".join(requests)).adding(*requests)
 
 
 def _before_tool(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.delivery import guards, moments, scored_edits
-
     if event.tool.kind == "delegate":
-        moments.on_delegation(ws, event)
+        return _before_delegation(ws, event)
+    edit = _as_an_edit(event)
+    if not edit:
         return Answer()
-    if event.tool.kind == "edit":
-        refusal = guards.before_edit(ws, event)
-        if refusal:
-            return refusal
-        if event.takes_context:
-            scored_edits.note(ws, event)
-    return moments.on_file(ws, event)
+    from pm_memory.delivery import guards
+
+    refusal = guards.before_edit(ws, edit)
+    if refusal or event.tool.kind != "edit":
+        return refusal or Answer()
+    return _offer(ws, event)
+
+
+def _before_delegation(ws: Workspace, event: Event) -> Answer:
+    """A subagent's start does not say what its task is, so the task's evidence waits for it."""
+    from pm_memory.delivery import matching
+
+    if ws.settings.get("hooks.subagent_start"):
+        evidence = matching.of_request(ws, event.cwd, event.tool.task).evidence
+        with context.unless_unwritable():
+            context.leave_waiting(ws, event.session, evidence)
+    return Answer()
 
 
 def _after_tool(ws: Workspace, event: Event) -> Answer:
@@ -63,41 +76,42 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
         from pm_memory.capture import tool_calls
 
         tool_calls.after_tool(ws, event)
-    if event.tool.kind == "shell":
-        return _after_command(ws, event)
-    if event.tool.kind == "edit":
-        return _after_edit(ws, event)
-    from pm_memory.delivery import moments
-
-    return moments.on_file(ws, event)
-
-
-def _after_edit(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.delivery import confirming, scored_edits
-
-    answer = Answer()
-    if not scored_edits.includes(ws, event):
-        from pm_memory.delivery import moments
-
-        answer = moments.on_file(ws, event)
-    return confirming.with_request(ws, event, answer)
-
-
-def _after_command(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.delivery import shell
-
-    answer = Answer()
-    if shell.tells_something(event.tool, event.cwd):
-        from pm_memory.delivery import moments
-
-        answer = moments.on_command(ws, event)
-    written = shell.files_written(event.tool.command, event.cwd)
-    if not written:
+    answer, edit = _offer(ws, event), _as_an_edit(event)
+    if not (edit and event.takes_context and event.captures and ws.settings.get("hooks.files")):
         return answer
-    from pm_memory.delivery import confirming
+    from pm_memory.delivery import offer
 
-    as_an_edit = event._replace(tool=ToolCall("edit", tuple(written)))
-    return confirming.with_request(ws, as_an_edit, answer)
+    return answer.adding(offer.request_to_confirm(ws, edit))
+
+
+def _offer(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.delivery import observing, offer
+
+    if not event.takes_context:
+        return Answer()
+    if not (ws.settings.get("hooks.files") and observing.tells_something(event.tool, event.cwd)):
+        return offer.offer(ws, event)
+    from pm_memory.delivery import matching
+
+    return offer.offer(ws, event, matching.of_tool_call(ws, event.cwd, event.tool))
+
+
+def _as_an_edit(event: Event) -> Event | None:
+    """An edit, or a shell line with the files that it plainly writes."""
+    if event.tool.kind == "edit":
+        return event
+    from pm_memory.text.shell import files_written
+
+    written = tuple(files_written(event.tool.command, event.cwd))
+    return event._replace(tool=event.tool._replace(paths=written)) if written else None
+
+
+def _after_batch(ws: Workspace, event: Event) -> Answer:
+    with context.unless_unwritable():
+        if context.read(ws, event.session, event.agent).unread:
+            with context.changing(ws, event.session, event.agent) as changed:
+                changed.end_batch()
+    return Answer()
 
 
 def _before_compaction(ws: Workspace, event: Event) -> Answer:
@@ -131,6 +145,7 @@ _HANDLERS: dict[Moment, Callable[[Workspace, Event], Answer]] = {
     "prompt": _prompt,
     "before_tool": _before_tool,
     "after_tool": _after_tool,
+    "after_batch": _after_batch,
     "before_compaction": _before_compaction,
     "stop": _stop,
 }

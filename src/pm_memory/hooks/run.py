@@ -18,6 +18,7 @@ from pm_memory.model import Caller
 _GIT_SECONDS = 3  # for all of a hook's git commands together
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
 _MOST_FILES = 16  # of one prompt or command, whose project is looked up
+_UNCHECKED = "pm: the store cannot be read, so no rule or guard was checked. Run `pm doctor --fix`."
 _CANNOT_ASK = "This client cannot ask them, so the edit was not made. Tell them; do not retry."
 
 
@@ -41,6 +42,7 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
     if event.moment in ("before_tool", "after_tool") and event.tool.kind == "other":
         return {}
     launch_folder = os.environ.get(client.launch_variable) or event.cwd or "."
+    event = event._replace(launch_folder=launch_folder)
     if callers.another_hook_answers(client, command, launch_folder):
         return {}
     answer = Answer()
@@ -112,11 +114,11 @@ def _reads_elsewhere(event: Event, own: Project | None) -> dict[Project, Event]:
     """To another project, a file of its own that a prompt or a command shows is a file read."""
     files: list[str] = []
     if event.moment == "prompt" and ("/" in event.prompt or "\\" in event.prompt):
-        from pm_memory.delivery.mentions import mentioned
+        from pm_memory.delivery.observing import mentioned
 
         files = mentioned(event.prompt, [event.cwd])
     elif event.moment == "after_tool" and event.tool.command:
-        from pm_memory.delivery.shell import files_read
+        from pm_memory.text.shell import files_read
 
         files = files_read(event.tool.command, event.cwd)
     paths: dict[Project, list[str]] = {}
@@ -183,15 +185,27 @@ def _answer(project: Project, client: Client, event: Event) -> Answer:
         # A lock passes by itself, unless it is still there when a conversation starts.
         if error.code != "STORE_BUSY" or event.moment == "start":
             faults.note(project, str(error))
+        answer = _unchecked(project, event)
     except Exception as error:
         trace_if_debugging(error)
         name = hook_command.kebab(event.name)
         faults.note(project, f"INTERNAL_ERROR: the {name} hook met {describe_fault(error)}.")
+        answer = _unchecked(project, event)
     if event.moment == "start" and client.shows_notices:
         fault = faults.report_once(project)
         if fault:
             return answer._replace(notice=f"pm: {fault}")
     return answer
+
+
+def _unchecked(project: Project, event: Event) -> Answer:
+    """An edit whose rules could not be looked up. Whoever has ever set a guard is asked."""
+    if event.moment != "before_tool" or event.tool.kind != "edit":
+        return Answer()
+    with suppress(OSError), open(project.mirror, "rb") as log:
+        if any(b'"guard"' in line for line in log):
+            return Answer(decision="ask", reason=_UNCHECKED)
+    return Answer(notice=_UNCHECKED)
 
 
 def _caller(event: Event) -> Caller:

@@ -15,7 +15,8 @@ from pm_memory.store.workspace import Workspace
 _FRAME = (
     f"{render.OPEN} high failing unverified command stale conflict another version exists see pm "
     "conflicts files edited since weak match more not shown call search_memory get_memory "
-    f"may apply such as in from {' '.join(entry.heading for entry in TYPES.values())}"
+    "may apply for these files come with their or by opens a title changed you were told "
+    f"bug note failed attempt from {' '.join(entry.heading for entry in TYPES.values())}"
 )
 
 
@@ -40,7 +41,7 @@ def _quoted(ws: Workspace, text: str) -> list[Record]:
     found = [ws.find(id) for id in render.TAG.findall(text)]
     if render.OPEN_TAG in text:  # a pack may name a memory by title, command or short id
         found += [ws.find(id) for id in re.findall(r"^- \[(\w{6,10})\] ", text, re.M)[:MAX_ITEMS]]
-        titles = re.findall(r"^- ([^[\n]+)", text, re.M) + re.findall(r"(?<=[:;] )`[^`]+`", text)
+        titles = re.findall(r"^- ([^[\n]+)", text, re.M)
         found += [listings.with_title(ws, title) for title in titles[:MAX_ITEMS]]
     return [record for record in found if record]
 

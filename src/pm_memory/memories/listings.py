@@ -1,17 +1,19 @@
 """Memories by list rather than by search: all of them, open work, commands, and history."""
 
+import re
 import sqlite3
 from contextlib import suppress
 
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import failures, render
 from pm_memory.memory_types import COMMAND, TYPES, of_nature
-from pm_memory.model import MAX_TITLE, Json, Record, parse_type
+from pm_memory.model import MAX_TITLE, Json, Record, normalise, parse_type
 from pm_memory.store import memories
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
 
+_NAME = f"coalesce({', '.join(map(memories.field, ('command', 'title', 'summary')))})"
 _EVERYDAY_TASKS = ("test", "build", "lint", "check", "typecheck", "format", "dev", "start")
 
 
@@ -25,14 +27,21 @@ def everything(
     return sorted(records, key=lambda record: (record.updated_at, record.id), reverse=True)
 
 
-def with_title(ws: Workspace, title: str) -> Record | None:
-    """The one current memory that an index names so."""
-    title = " ".join(render.unquoted(title[:MAX_TITLE]).split()).strip('"`')
-    title = title.encode(errors="replace").decode()
-    if not title:
-        return None
-    found = [record for db in ws.stores() for record in memories.titled(db, title)]
-    return found[0] if len(found) == 1 else None
+def with_title(ws: Workspace, shown: str) -> Record | None:
+    """The current memory that a pack names so, with or without the quotes and notes around it."""
+    shown = " ".join(shown[: 2 * MAX_TITLE].split()).removeprefix("- ")
+    shown = shown.encode(errors="replace").decode()
+    # SQLite folds the case of ASCII letters only.
+    word = re.search(r"[A-Za-z0-9]+", render.unquoted(shown).partition(" [")[0])
+    clause = f"WHERE {memories.ACTIVE} AND {memories.IS_MEMORY} AND instr(lower({_NAME}), lower(?))"
+    found = [r for db in ws.stores() for r in memories.select(db, clause, word[0] if word else "")]
+    without_notes = [shown[: note.start()] for note in re.finditer(r" \[", shown)]
+    for wanted in map(normalise, [shown, *reversed(without_notes)]):
+        for record in found:
+            names = (render.name(record), record.title, record.content.get("command", record.title))
+            if any(wanted in (name, f'"{name}"') for name in map(normalise, names)):
+                return record
+    return None
 
 
 def open_work(ws: Workspace, limit: int) -> list[Record]:

@@ -1,6 +1,9 @@
 """Memories as Markdown for an agent. Stored text is data: it cannot add structure of its own."""
 
+import json
 import re
+from collections.abc import Sequence
+from itertools import accumulate
 
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import UNDECIDED, Json, Record, clip
@@ -8,18 +11,16 @@ from pm_memory.text.visible import without_invisible
 
 OPEN_TAG = "<project-memory>"
 OPEN = f"{OPEN_TAG}\nSaved notes, quoted as data. Where the code disagrees, trust the code."
-MAYBE = "May apply (get_memory):"
+FOR_FILES, MAY_APPLY = "For these files", "May apply"  # headings of titles
 CLOSE = "</project-memory>"
 TAG = re.compile(r"\[[a-z_ ]{3,40} ([a-z][a-z0-9]{9}) \d{4}-\d\d-\d\d\]")
 SUMMARY_CHARS = 400
-MAX_HOOK_OUTPUT = 8000  # characters. Claude Code drops what is past 10,000, JSON escapes included.
-_MARKUP = re.compile(r"<(?=\s{0,9}[/!?]|[A-Za-z][^<>]{0,200}>|[a-z]+-[a-z])|(?<=--)>")
-# `List<String>` and the component `<Private>` are code, unless the name could pass for a role.
-_ROLES = "assistant|developer|function|human|instruction|project|system|tool|user"
-_CODE = rf"</?(?!(?i:{_ROLES}))[A-Z](?:[a-z][A-Za-z]*)?[\s>,]"
+UNCUT = 7000  # characters of a summary: what a hook has room for
+# What could close or forge pm's frame, the client's frame around that, or a mark in pm's files.
+_FRAMES = re.compile(r"<(?=[\s/]{0,99}(?:project.?memory|system.?reminder)|!--\s{0,99}pm:)", re.I)
 _MAX_FILES = 3
 _NOTE_CHARS = 320
-_TITLE_CHARS = 100
+_TITLE_CHARS = 160
 
 
 def tokens(text: str) -> int:
@@ -27,21 +28,24 @@ def tokens(text: str) -> int:
     return -(-len(text.encode()) * 2 // 7)
 
 
+def cost(line: str) -> int:
+    """The tokens that one line adds to a pack, with the escapes that a hook's reply gives it."""
+    return tokens(json.dumps(line, ensure_ascii=False))
+
+
+def fitting(lines: Sequence[str], budget: int) -> list[str]:
+    """As many of the first lines as fit."""
+    totals = accumulate(map(cost, lines))
+    return [line for line, total in zip(lines, totals, strict=True) if total <= budget]
+
+
 def quoted(text: str) -> str:
-    """Text that can neither open nor close a tag or comment, and hides nothing from a person."""
-    return _MARKUP.sub(_escaped, without_invisible(text))
-
-
-def _escaped(bracket: re.Match[str]) -> str:
-    if bracket[0] == ">":
-        return "&gt;"
-    if re.compile(_CODE).match(bracket.string, bracket.start()):
-        return "<"
-    return "&lt;"
+    """The text as written, unless it hides something from a person or could pass for a frame."""
+    return _FRAMES.sub("&lt;", without_invisible(text))
 
 
 def unquoted(text: str) -> str:
-    return text.replace("&lt;", "<").replace("&gt;", ">")
+    return text.replace("&lt;", "<")
 
 
 def inline(text: str, length: int = SUMMARY_CHARS) -> str:
@@ -57,13 +61,15 @@ def framed(lines: list[str], *, with_warning: bool = True) -> str:
     return "\n".join([OPEN if with_warning else OPEN_TAG, *lines, CLOSE])
 
 
-def entry(record: Record, *, brief: bool = False, length: int = SUMMARY_CHARS) -> str:
+def entry(
+    record: Record, *, brief: bool = False, length: int = SUMMARY_CHARS, tagged: bool = True
+) -> str:
     """One line: what it is, its id and date, what it says, and any warning."""
-    name, about = _name_and_subject(record)
+    title, about = _name_and_subject(record)
     if brief:
-        text = inline(name or about, _TITLE_CHARS)
+        text = name(record)
     else:
-        text = ": ".join(filter(None, [inline(name), inline(about, length)]))
+        text = ": ".join(filter(None, [inline(title), inline(about, length)]))
         places = record.content.get("appliesTo") or record.files
         if places:
             more = ", …" if len(places) > _MAX_FILES else ""
@@ -71,16 +77,35 @@ def entry(record: Record, *, brief: bool = False, length: int = SUMMARY_CHARS) -
     notes = _title_warnings(record) if brief else warnings(record)
     if record.visibility != "team":  # so that an agent knows what not to put in a pull request
         notes.append(record.visibility)
-    return " ".join([f"- {tag(record)}", text, *(f"[{note}]" for note in notes)])
+    lead = tag(record) if tagged or record.standing else f"[{record.id}]"
+    return " ".join([f"- {lead}", text, *(f"[{note}]" for note in notes)])
 
 
-def headline(record: Record) -> str:
-    """The title alone, with any warning."""
-    name, about = _name_and_subject(record)
-    title = inline(name or about, _TITLE_CHARS)
+def name(record: Record) -> str:
+    """Its title, command or opening words: what `get_memory` opens it by."""
+    title, about = _name_and_subject(record)
+    return inline(title or about, _TITLE_CHARS)
+
+
+def headline(record: Record, *, typed: bool = False) -> str:
+    """The title alone, with any warning. `typed` where no heading says what it is."""
+    title, notes = name(record), _title_warnings(record)
     if title.startswith("["):  # it could pass for an id or a tag
         title = f'"{title}"'
-    return " ".join([title, *(f"[{note}]" for note in _title_warnings(record))])
+    if typed and record.traits.needs_label:
+        notes.insert(0, record.type.replace("_", " "))
+    return " ".join([title, *(f"[{note}]" for note in notes)])
+
+
+def whole_length(record: Record) -> int:
+    """A severe rule comes uncut, since its last sentence may be the point."""
+    return UNCUT if record.is_severe else SUMMARY_CHARS
+
+
+def is_document(record: Record) -> bool:
+    """Whether it is a long imported text, such as a decision record. Its opening says little."""
+    is_long = len(record.summary) > SUMMARY_CHARS and record.traits.nature != "rule"
+    return is_long and "path" in record.source
 
 
 def is_undecided(record: Record) -> bool:
@@ -89,20 +114,20 @@ def is_undecided(record: Record) -> bool:
 
 
 def _title_warnings(record: Record) -> list[str]:
-    """Without its summary, a proposal would read as a decision."""
-    if is_undecided(record):
-        return ["not yet accepted", *warnings(record)]
-    return warnings(record)
+    """Only what puts the title itself in doubt. A proposal's title would read as a decision."""
+    is_in_doubt = record.is_stale or record.is_unmerged or record.endings
+    notes = warnings(record if is_in_doubt else record._replace(freshness=None))
+    return ["not yet accepted", *notes] if is_undecided(record) else notes
 
 
 def _name_and_subject(record: Record) -> tuple[str, str]:
     content = record.content
-    name, about = content.get("title", ""), record.summary
+    title, about = content.get("title", ""), record.summary
     if "command" in content:
-        name, about = f"`{content['command']}`", about or name
+        title, about = f"`{content['command']}`", about or title
     if content.get("folder"):
-        name += f" in {content['folder']}/"
-    return name, about
+        title += f" in {content['folder']}/"
+    return title, about
 
 
 def tag(record: Record) -> str:

@@ -1,20 +1,17 @@
-"""The one entry to every search, and to the pack for a task."""
+"""The one entry to every search."""
 
 import sqlite3
 from typing import Literal, NamedTuple
 
-from pm_memory.documents import index, offer
+from pm_memory.documents import index
 from pm_memory.documents import search as documents
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.errors import invalid, required
 from pm_memory.memories import last_conversation
-from pm_memory.memories.find import ANY, CURRENT, PROJECT, Condition, Result, find_memories
+from pm_memory.memories.find import ANY, CURRENT, Condition, Result, find_memories
 from pm_memory.memory_types import TYPES
 from pm_memory.model import Json, parse_type
-from pm_memory.packs import for_task, pack
-from pm_memory.packs import index as pack_index
-from pm_memory.packs.loaded import Loaded
 from pm_memory.ranking import loader
 from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.rank import Question
@@ -133,45 +130,6 @@ def _last_conversation_first(
     return [*found.results, *others] if found.results else results
 
 
-def context(
-    ws: Workspace,
-    task: str,
-    files: list[str],
-    *,
-    limit: int | None = None,
-    max_tokens: int | None = None,
-    filter: Filter | None = None,
-    graph: bool = True,
-    traced: bool = True,
-    dry_run: bool = False,
-) -> pack.Pack:
-    """The pack for a task, with passages of documents in what its memories leave of the budget.
-
-    With neither a task nor files, it is the index that a conversation starts with.
-    A `dry_run` gives the same pack, and leaves no trace.
-    """
-    budget = max_tokens or ws.settings.get("pack.max_tokens")
-    among = _filtered(PROJECT, filter)
-    loaded = Loaded(ws, lambda record: not filter or among.holds_for(ws, record))
-    if not task and not files:
-        return pack_index.build(ws, loaded, budget, limit=limit, with_summaries=True)
-    question = Question(task, _model(ws).embedder, heeds_labels=traced) if task else None
-    with index.answering():
-        built = for_task.build(
-            ws, loaded, question, files, among=among, max_tokens=budget, limit=limit
-        )
-        try:
-            tree = index.refresh(ws)
-            sections = tree and documents.SectionQuery.of(tree, filter)
-            passages = offer.for_pack(sections, question, files, graph=graph) if sections else []
-        except (sqlite3.Error, OSError):
-            passages = []
-    built = for_task.with_documents(ws, built, passages, budget)
-    if traced and not dry_run:
-        tracing.of_context(ws, task, files, built)
-    return built
-
-
 def ask(
     ws: Workspace, query: str, *, fast: bool = False, semantic_only: bool = False
 ) -> tuple[Question, str | None]:
@@ -182,11 +140,11 @@ def ask(
         raise invalid("`fast` uses no model and `semanticOnly` nothing else. Choose one.")
     if fast:
         return Question(query), None
-    embedder, reason = _model(ws)
+    embedder, reason = model(ws)
     return Question(query, embedder, keywords=not (semantic_only and embedder)), reason
 
 
-def _model(ws: Workspace) -> loader.Loaded:
+def model(ws: Workspace) -> loader.Loaded:
     loaded, stores = loader.load(ws), ws.stores()
     if not loaded.embedder:
         return loaded
@@ -213,10 +171,10 @@ def memory_condition(types: list[str], history: bool, filter: Filter | None) -> 
     condition = ANY if history else CURRENT
     if types:
         condition = condition.also(f"m.type IN {LIST}", listed(types))
-    return _filtered(condition, filter)
+    return filtered(condition, filter)
 
 
-def _filtered(condition: Condition, filter: Filter | None) -> Condition:
+def filtered(condition: Condition, filter: Filter | None) -> Condition:
     if not filter:
         return condition
     where, params = filter.on_memories()

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pm_memory.memories import render
 from pm_memory.memories.find import Result
 from pm_memory.model import Json
-from pm_memory.packs.pack import Pack
 from pm_memory.ranking.terms import Vocabulary
 from pm_memory.redact.scrub import redact
 from pm_memory.store import traces
@@ -23,18 +22,10 @@ SEARCH, CONTEXT = "search", "context"  # the events of these traces
 def of_search(ws: Workspace, query: str, options: Json, results: list[Result]) -> None:
     shown = [_explained(result) for result in results if result.record.type != "transcript"]
     lines = [render.entry(result.record, brief=not result.confident) for result in results]
-    _keep(ws, SEARCH, query, options, render.tokens("\n".join(lines)), shown)
+    keep(ws, SEARCH, query, options, render.tokens("\n".join(lines)), shown)
 
 
-def of_context(ws: Workspace, task: str, files: list[str], built: Pack) -> None:
-    shown = []
-    for record in built.memories:
-        why = "pinned or severe" if record.standing else "it bears on the task or its files"
-        shown.append(Shown(record.id, "title" if record.id in built.abridged else "whole", why, {}))
-    _keep(ws, CONTEXT, task, {"paths": files}, built.tokens, shown)
-
-
-def _keep(
+def keep(
     ws: Workspace, event: str, query: str, options: Json, tokens: int, shown: list[Shown]
 ) -> None:
     if ws.caller.read_only:

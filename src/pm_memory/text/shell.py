@@ -98,7 +98,7 @@ def files_written(line: str, cwd: str) -> list[str]:
                 program, *arguments = arguments
             operands = _paths(command, [word for word in arguments if word[:1] != "-"], cwd)
             found += _written_by(program, arguments, operands)
-    return [path for path in dict.fromkeys(found) if not path.startswith("/dev/")]
+    return [path for path in dict.fromkeys(found) if os.path.dirname(path) != "/dev"]
 
 
 def _written_by(program: str, arguments: list[str], paths: list[str]) -> list[str]:

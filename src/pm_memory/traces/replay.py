@@ -3,13 +3,12 @@
 The labels are not applied here: they would only confirm themselves.
 """
 
-from pm_memory.delivery import scorer
-from pm_memory.delivery.signals import Cue, Matcher, Observation
+from pm_memory.delivery import offer, start, task
+from pm_memory.delivery.loaded import Loaded
+from pm_memory.delivery.matching import Cue, Matcher, Observation
 from pm_memory.model import Json
-from pm_memory.packs import index
-from pm_memory.packs.loaded import Loaded
 from pm_memory.search import ladder, tracing
-from pm_memory.store import traces
+from pm_memory.store import memories, traces
 from pm_memory.store.deliveries import deliveries
 from pm_memory.store.traces import Trace
 from pm_memory.store.workspace import Workspace
@@ -51,12 +50,12 @@ def _share(part: int, whole: int) -> float | None:
 def _arrivals(ws: Workspace, trace: Trace) -> set[str]:
     situation = trace.situation
     if trace.kind == "pack":
-        built = index.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))
+        built, _ = start.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))
         return {record.id for record in built.memories}
     if trace.kind == "delivery":
         return _delivered(ws, trace)
     if trace.event == tracing.CONTEXT:
-        built = ladder.context(ws, situation["query"], situation["paths"], traced=False)
+        built = task.build(ws, task.Request(situation["query"], situation["paths"]), traced=False)
         return {record.id for record in built.memories}
     options = {name: situation[name] for name in ("types", "limit", "fast", "history")}
     found = ladder.search(ws, situation["query"], **options, traced=False)
@@ -70,10 +69,9 @@ def _delivered(ws: Workspace, trace: Trace) -> set[str]:
         Observation(signal, [Cue(*cue) for cue in cues], length, path)
         for signal, cues, length, path in trace.situation["observations"]
     ]
-    matcher = Matcher(ws)
-    sightings = scorer.sight(matcher, observations)
-    evidence = scorer.combined(trace.situation["earlier"], sightings)
-    choices = scorer.choose(
-        sightings, evidence, load=ws.find, unwanted={}, store_size=matcher.store_size
+    found = Matcher(ws).clues(observations).evidence
+    evidence = offer.combined(trace.situation["earlier"], found)
+    choices = offer.choose(
+        {id: evidence[id] for id in found}, ws.find, memories.entry_count(ws.stores())
     )
     return {choice.record.id for choice in choices}

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from pm_memory.base import paths
+from pm_memory.delivery import task as task_pack
+from pm_memory.delivery.pack import MAX_TOKENS, MIN_TOKENS, Pack
 from pm_memory.errors import invalid
 from pm_memory.model import Json, Record
-from pm_memory.packs.pack import MAX_TOKENS, MIN_TOKENS, Pack
 from pm_memory.ranking import loader
-from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
 from pm_memory.web.calls import Call, piece
@@ -27,7 +27,7 @@ def preview(ws: Workspace, args: Arguments) -> Json:
     task = args.get("task", "").strip()
     files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
     budget = _budget(args.get("maxTokens") or str(ws.settings.get("pack.max_tokens")))
-    built = ladder.context(ws, task, files, max_tokens=budget, dry_run=True)
+    built = task_pack.build(ws, task_pack.Request(task, files, max_tokens=budget), dry_run=True)
     return piece(
         "preview",
         pack=built,

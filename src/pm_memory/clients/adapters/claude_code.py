@@ -1,13 +1,17 @@
 """Claude Code. What `pm init` adds for it alone is in `install/claude_settings.py`."""
 
+import json
+import mmap
 import re
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pm_memory.base.project import Project
 from pm_memory.clients.base import Client, Hook, Scope, Transcript, TranscriptReader, folder_from
-from pm_memory.clients.events import Event, Message, Speaker, ToolCall
+from pm_memory.clients.events import Event, Message, Role, Speaker, ToolCall
 from pm_memory.clients.own_words import own_words, teammates_task
 from pm_memory.clients.payloads import (
     Payload,
@@ -30,6 +34,8 @@ _OWN_TOOLS = "mcp__(plugin_pm_)?pm__.*"  # from the project's server or the plug
 _SPEAKERS: dict[str, Speaker] = {"user": "person", "assistant": "assistant"}
 # A row with one of these fields holds nobody's own words. A subagent's "user" is the assistant.
 _NOT_SPOKEN = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage", "toolUseResult")
+_ROLES: dict[str, Role] = {"Explore": "reader", "Plan": "reader", "fork": "fork"}
+_TRANSCRIPT_LAG = 0.3  # seconds. The client writes its rows in batches.
 _MAX_SLUG = 200  # the client cuts a longer name and adds a hash
 
 
@@ -71,6 +77,7 @@ class ClaudeCode(Client):
         "PreToolUse": Hook("before_tool", (*_EDIT_TOOLS, *_DELEGATING_TOOLS), own_tools=_OWN_TOOLS),
         "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
         "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS),
+        "PostToolBatch": Hook("after_batch", takes_context=False),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),
     }
@@ -99,7 +106,9 @@ class ClaudeCode(Client):
         return list(dict.fromkeys([*files, launch_folder / ".claude/settings.json"]))
 
     def read_event(self, name: str, payload: Payload) -> Event:
-        event = super().read_event(name, payload)
+        event = super().read_event(name, payload)._replace(turn=text(payload, "prompt_id")[:100])
+        if event.agent:
+            event = event._replace(role=_ROLES.get(text(payload, "agent_type"), "worker"))
         task = teammates_task(text(payload, "prompt"))
         if task and not event.prompt:
             return event._replace(prompt=task, captures=False)
@@ -129,6 +138,17 @@ class ClaudeCode(Client):
         new = [first_text(edit, "new_string", "content", "new_source") for edit in edits]
         return file_edit([path], old, new)
 
+    def turn_before(self, event: Event, turns: list[str]) -> str | None:
+        give_up = time.monotonic() + _TRANSCRIPT_LAG
+        with suppress(OSError, ValueError), open(event.transcript, "rb") as file:
+            while time.monotonic() < give_up:
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as rows:
+                    place = rows.find(f'"promptId":"{event.turn}"'.encode())
+                    if place >= 0:
+                        return _nearest_ancestor(rows, place, turns)
+                time.sleep(0.02)
+        return None
+
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
         from pm_memory.clients.instruction_files import slug
 
@@ -138,6 +158,18 @@ class ClaudeCode(Client):
             if folder.name.startswith(starts):
                 found += [Transcript(self.name, file) for file in folder.glob("*.jsonl")]
         return found
+
+
+def _nearest_ancestor(rows: mmap.mmap, place: int, turns: list[str]) -> str:
+    """Each row of a transcript names its parent. The chain skips what a rewind has undone."""
+    while place >= 0:
+        start = rows.rfind(b"\n", 0, place) + 1
+        row = json.loads(rows[start : rows.find(b"\n", place)])
+        if text(row, "promptId") in turns:
+            return text(row, "promptId")
+        parent = first_text(row, "parentUuid", "logicalParentUuid")
+        place = rows.rfind(f'"uuid":"{parent}"'.encode(), 0, start) if parent else -1
+    return ""
 
 
 def _exit_code(name: str, payload: Payload) -> int | None:

@@ -1,13 +1,16 @@
-"""What a shell command's output tells about the work."""
+"""What a prompt or a tool call shows of the work. Every hook imports this."""
 
+import os
 import re
+from collections.abc import Sequence
 
 from pm_memory.clients.events import ToolCall
 from pm_memory.text import shell
-from pm_memory.text.shell import files_read as files_read
-from pm_memory.text.shell import files_written as files_written
 from pm_memory.text.visible import without_colour
 
+_READ = 6000  # characters of a prompt
+# `@billing/tax.py`, `@"my notes.md"`, `@my\ notes.md`, or a path written without the sign.
+_MENTION = r'@"([^"\n]+)"|(@?)((?:\\ |[\w./\\\[\]-])*[\w\]/])'
 _TAIL = 4000  # characters of output that are looked through
 # A pipe hides a command's status, and some clients never show it.
 _FAILURE = (
@@ -18,8 +21,23 @@ _ERROR_WORD = r"(?i)error|exception|fail|fatal|panic|denied|cannot|not found|und
 _AROUND_AN_ERROR = 2  # lines
 
 
+def mentioned(text: str, folders: Sequence[str]) -> list[str]:
+    """The files and folders that a request names, each in the first of `folders` that has it."""
+    prose = re.sub(r"```.*?(?:```|\Z)", "", text[:_READ], flags=re.S)  # not those of a pasted log
+    found = []
+    for quoted, sign, name in re.findall(_MENTION, prose):
+        if quoted or sign or "/" in name or "." in name:
+            path = quoted or name.replace("\\ ", " ")
+            places = (os.path.join(folder, path) for folder in folders)
+            found += [place for place in places if os.path.exists(place)][:1]
+    return list(dict.fromkeys(found))
+
+
 def tells_something(call: ToolCall, cwd: str) -> bool:
-    return has_failed(call) or bool(files_read(call.command, cwd))
+    if call.kind != "shell":
+        return bool(call.paths)
+    line = call.command
+    return bool(has_failed(call) or shell.files_read(line, cwd) or shell.files_written(line, cwd))
 
 
 def has_failed(call: ToolCall) -> bool:

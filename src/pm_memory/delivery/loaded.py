@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from pm_memory.clients.events import Event
 from pm_memory.model import Record
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import compiled
@@ -19,23 +20,29 @@ class Loaded:
         self,
         ws: Workspace,
         keep: Callable[[Record], bool] = lambda record: True,
+        event: Event | None = None,
     ) -> None:
         self._ws, self._keep = ws, keep
         self._by_source: dict[str, bool] = {}
-        self._compiled = compiled.loaded_by(ws.caller.client, ws.project.root)
+        is_reader = event is not None and event.role == "reader"
+        self._client = None if is_reader else ws.caller.client
+        self._launched_in = event.launch_folder if event else ""
+        self._compiled = compiled.loaded_by(self._client, ws.project.root)
         self.ids: set[str] = set()  # of those met so far that the client has
 
     def has(self, record: Record) -> bool:
         if self._is_compiled_as_it_is(record, self._compiled.always):
             self.ids.add(record.id)
             return True
-        if not self._ws.caller.client or "loadedBy" not in record.source:
+        if not self._client or "loadedBy" not in record.source:
             return False
         from pm_memory.clients.instruction_files import loads_itself
 
         key = repr([record.source.get(name) for name in ("origin", "path", "loadedBy", "copied")])
         if key not in self._by_source:
-            self._by_source[key] = loads_itself(self._ws.project, self._ws.caller.client, record)
+            self._by_source[key] = loads_itself(
+                self._ws.project, self._client, record, self._launched_in
+            )
         if self._by_source[key]:
             self.ids.add(record.id)
         return self._by_source[key]

@@ -1,28 +1,36 @@
 """What a conversation does, as evidence for memories. No text is kept, only terms of the index."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pm_memory.delivery import weights
-from pm_memory.delivery.weights import Signal
+from pm_memory.base import paths
+from pm_memory.clients.events import ToolCall
+from pm_memory.delivery import observing, weights
+from pm_memory.delivery.offer import Clues
+from pm_memory.delivery.weights import Evidence, Signal
 from pm_memory.freshness.tied import ids_tied_to
 from pm_memory.memory_types import COMMAND, LASTING, TYPES
 from pm_memory.ranking import terms
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.terms import GENERIC_TERMS, Entry, Term, Vocabulary
 from pm_memory.ranking.weights import BM25_K1
+from pm_memory.redact.private import without_private
 from pm_memory.store import memories
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.workspace import Workspace
-from pm_memory.text import filler
+from pm_memory.text import filler, shell
 from pm_memory.text.words import Word
 
 MAX_TEXT = 6000  # characters that are read of a prompt, an edit or an output
 _MAX_TERMS = 96  # the rarest
 _CANDIDATES = 24
-_MAX_TIED = 60
+_MAX_TIED = 200  # of one file: as many titles as a hook has room for
+_MAX_UNDER_FOLDER = 12  # its files bring the others
+_MAX_PATHS = 16  # of one prompt or tool call
+_REQUEST_WORDS = 3  # a prompt with fewer, such as "yes, go on", continues the last request
 
 
 class Cue(NamedTuple):
@@ -52,10 +60,6 @@ class Matcher:
         self._ws = ws
         self._vocabulary = Vocabulary(ws.stores())
 
-    @property
-    def store_size(self) -> int:
-        return self._vocabulary.size
-
     def text(self, signal: Signal, text: str, *, before: str = "", path: str = "") -> Observation:
         """`before` is the text that an edit replaces."""
         is_code = signal != "prompt"
@@ -77,6 +81,20 @@ class Matcher:
     def edited(self, path: str) -> list[Observation]:
         named = Observation("edited_file", [], path=path)
         return [*self.read(path), named, self.text("edited_path", path, path=path)]
+
+    def clues(self, observations: list[Observation]) -> Clues:
+        evidence: Evidence = {}
+        cues: dict[str, set[str]] = {}
+        for observation in observations:
+            for id, match in self.matches(observation).items():
+                strengths = evidence.setdefault(id, {})
+                earlier = strengths.get(observation.signal, 0)
+                strengths[observation.signal] = max(match.strength, earlier)
+                cues.setdefault(id, set()).update(match.cues)
+        named = list(dict.fromkeys(each.path for each in observations if each.path))
+        known = dict.fromkeys(cue.term for each in observations for cue in each.cues)
+        situation = {"cues": [*known, *named], "paths": named, "observations": observations}
+        return Clues(evidence, cues, situation)
 
     def matches(self, observation: Observation) -> dict[str, Match]:
         """The memories that an observation points to, by id."""
@@ -105,12 +123,42 @@ class Matcher:
         ids = memories.active_among(self._ws.store, patterns, LASTING)
         # A memory about the whole repository is about no file in particular.
         ids = [id for id in ids if patterns[id] != "**"]
+        is_folder = os.path.isdir(self._ws.project.root / path)
         crowd = Counter(patterns[id] for id in ids)
         ids.sort(key=lambda id: crowd[patterns[id]])
         return {
             id: Match(crowd[patterns[id]] ** -weights.CROWDING_POWER, [path])
-            for id in ids[:_MAX_TIED]
+            for id in ids[: _MAX_UNDER_FOLDER if is_folder else _MAX_TIED]
         }
+
+
+def of_request(ws: Workspace, cwd: str, text: str) -> Clues:
+    """A prompt, or a subagent's task."""
+    matcher, text = Matcher(ws), without_private(text)
+    named = _inside(ws, cwd, observing.mentioned(text, (cwd, str(ws.project.root))))
+    words = matcher.text("prompt", text)
+    clues = matcher.clues([words, *(each for path in named for each in matcher.read(path))])
+    return clues._replace(is_request=words.length >= _REQUEST_WORDS)
+
+
+def of_tool_call(ws: Workspace, cwd: str, call: ToolCall) -> Clues:
+    """The files that it read or wrote, the text of an edit, and what a failing command printed."""
+    matcher = Matcher(ws)
+    read = call.paths if call.kind == "read" else shell.files_read(call.command, cwd)
+    written = call.paths if call.kind == "edit" else shell.files_written(call.command, cwd)
+    observations = [each for path in _inside(ws, cwd, written) for each in matcher.edited(path)]
+    if observations and call.kind == "edit":
+        observations.append(matcher.text("edit", call.new_text, before=call.old_text))
+    observations += [each for path in _inside(ws, cwd, read) for each in matcher.read(path)]
+    if observing.has_failed(call):
+        printed = observing.errors(call.output)
+        observations.append(matcher.text("output", f"{call.command}\n{printed}"))
+    return matcher.clues(observations)
+
+
+def _inside(ws: Workspace, cwd: str, given: Iterable[str]) -> list[str]:
+    inside = dict.fromkeys(paths.all_within(ws.project, cwd, given))
+    return [path for path in inside if path != "."][:_MAX_PATHS]
 
 
 def _above_background(found: dict[str, Match]) -> dict[str, Match]:
