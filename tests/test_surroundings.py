@@ -17,8 +17,7 @@ from pm_memory.hooks.run import respond
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
 from pm_memory.ranking import model_files
-from pm_memory.server.answers import Call, answer
-from pm_memory.server.service import Service
+from pm_memory.server.service import Call, Service, answer
 from pm_memory.store.local import local
 from tests.support import ROOT, commit, decide, git, pm, refused, write
 

@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from pm_memory.ranking import loader
-from pm_memory.ranking.backlog import embed_entries
 from pm_memory.ranking.embedder import Embedder
+from pm_memory.ranking.semantic import embed_entries
 from pm_memory.store import vectors
 from pm_memory.store.workspace import Workspace
 from tests.support import decide

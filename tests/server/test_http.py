@@ -13,9 +13,8 @@ from pm_memory.errors import PmError
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
 from pm_memory.operations import FORMAT
-from pm_memory.server.answers import Call, answer
-from pm_memory.server.http import check_access
-from pm_memory.server.remote import RemoteService
+from pm_memory.server.http import RemoteService, check_access
+from pm_memory.server.service import Call, answer
 from tests.support import commit, pm
 from tests.web.running import fetch, listening
 

@@ -13,7 +13,7 @@ from pm_memory.errors import PmError
 from pm_memory.memories import update
 from pm_memory.operations import tools_for
 from pm_memory.search import ladder
-from pm_memory.server.remote import RemoteService
+from pm_memory.server.http import RemoteService
 from pm_memory.store.writer import writing
 from tests.support import call, commit, decide, refused, write
 from tests.web.running import fetch, listening

@@ -35,7 +35,7 @@ def is_running(process):
 
 def is_indexer(process):
     with suppress(psutil.NoSuchProcess):
-        return "pm_memory.search.index_process" in process.cmdline()
+        return "pm_memory.search.indexing" in process.cmdline()
     return False
 
 

@@ -63,9 +63,8 @@ def serve(
             raise invalid("addresses, tokens and `--enable-write` go with `--http`. Add it.")
         serve_stdio(Service(start, profile, read_only=read_only, team_only=team_only))
         return
-    from pm_memory.server.http import check_access, serve_http
+    from pm_memory.server.http import RemoteService, check_access, serve_http
     from pm_memory.server.listen import address
-    from pm_memory.server.remote import RemoteService
 
     host = "127.0.0.1" if host is None else host
     access = check_access(host, token_file, allow_host or (), allow_origin or ())

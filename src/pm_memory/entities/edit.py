@@ -1,17 +1,26 @@
-"""Changing the graph. Each function takes checked, redacted values and the caller's writer."""
+"""Changing entities, and reading back what happened to them.
+
+Each change takes checked, redacted values and the caller's writer.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pm_memory.errors import PmError, invalid
+from pm_memory.memories.history import operations
 from pm_memory.model import Json, digest
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import state
+from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.graph import rows, tables
-from pm_memory.store.graph.read import no_entity
+from pm_memory.store.graph.read import no_entity, readable
 from pm_memory.store.graph.tables import Entity, Link
+from pm_memory.store.log.fold import payload
+from pm_memory.store.log.ops import VERSION, Op
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing
+
+_KINDS = ("entity", "observation", "relation")
 
 
 @contextmanager
@@ -168,3 +177,38 @@ def _write(writer: Writer, kind: str, ids: list[str], registers: Json) -> str:
 def _retire(writer: Writer, kind: str, ids: list[str]) -> None:
     for id in ids:
         writer.append(kind, [id], "team", "retire", {"status": "retired"})
+
+
+def history(db: Database, names: list[str]) -> list[Json]:
+    """Every change, oldest first, to the entities with these names, deleted ones included."""
+    with db.transaction("DEFERRED"):
+        ids = db.column(f"SELECT id FROM graph_entities WHERE name IN {LIST}", listed(names))
+        ids = state.known_as(db, ids)
+        fields = dict.fromkeys(("entity", "from", "to"), ids)
+        fields |= dict.fromkeys(("fromName", "toName"), names)
+        owned = " OR ".join(f"json_extract(payload, '$.content.{f}') IN {LIST}" for f in fields)
+        parts = db.column(
+            "SELECT DISTINCT target FROM ops JOIN op_targets USING (seq) "
+            f"WHERE kind IN ('observation', 'relation') AND ({owned})",
+            *map(listed, fields.values()),
+        )
+        ops = operations(db, [*ids, *parts])
+        return [_entry(db, op) for op in ops if op.kind in _KINDS and op.version == VERSION]
+
+
+def _entry(db: Database, op: Op) -> Json:
+    said = {name: payload(op)[name] for name in ("at", "action")}
+    return {**said, "author": op.author, "kind": op.kind, "text": subject(db, op)}
+
+
+def subject(db: Database, op: Op) -> str:
+    """In words, what an operation on the graph wrote or deleted."""
+    kind, content = op.kind, payload(op).get("content")
+    if content is None:
+        item = state.load(db, op.targets[0])
+        if not item or item.kind not in _KINDS:
+            return ""
+        kind, content = item.kind, item.content
+    words = readable(db, kind, content)
+    form = {"entity": "{title} ({summary})", "observation": "{title}: {summary}"}
+    return form.get(kind, "{summary}").format_map(words)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pm_memory.entities import edit, history, naming, shapes
+from pm_memory.entities import edit, naming, shapes
 from pm_memory.entities.shapes import STRING, Shape, array, record
 from pm_memory.errors import required
 from pm_memory.memories import conflicts, render
@@ -207,7 +207,7 @@ def _open_nodes(ws: Workspace, args: Arguments) -> Json:
         if entity["name"] in named_by:
             entity["memories"] = named_by[entity["name"]]
     if args.get("history"):
-        graph["history"] = history.of_entities(ws.store, names)
+        graph["history"] = edit.history(ws.store, names)
     return graph
 
 

@@ -28,9 +28,9 @@ def _name(node: Json) -> str:
 
 
 def _graph_report(ws: Workspace, args: Arguments) -> Reply:
-    from pm_memory.graph import network, report
+    from pm_memory.graph import network
 
-    data = report.report(network.build(ws), args.get("limit", 10))
+    data = network.report(network.build(ws), args.get("limit", 10))
     counts = data["counts"]
     kinds = ", ".join(counted(count, kind) for kind, count in counts["kinds"].items())
     lines = [f"{kinds}; {counted(counts['edges'], 'edge')}, {counts['inferred']} inferred."]

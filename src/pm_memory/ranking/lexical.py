@@ -91,9 +91,7 @@ class Query:
             return False
         if is_word(word.text):
             return False
-        from pm_memory.ranking.fuzzy import spellings
-
-        options = [option for db in self.vocabulary.indexes for option in spellings(db, word.text)]
+        options = [option for db in self.vocabulary.indexes for option in _spellings(db, word.text)]
         counts = self.vocabulary.counts(words.term(spelling) for _, spelling in options)
         ranked = [
             (distance, -counts[words.term(spelling)], spelling)
@@ -103,3 +101,31 @@ class Query:
         if ranked:
             _, _, self.corrected[word.text] = min(ranked)
         return bool(ranked)
+
+
+def _spellings(db: Database, word: str) -> list[tuple[int, str]]:
+    """Indexed words within a slip or two of `word`, each after its distance."""
+    if len(word) < 5:
+        return []
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    slips = 1 if len(word) < 9 else 2
+    return [
+        (distance, option)
+        for length in range(len(word) - slips, len(word) + slips + 1)
+        for option, distance, _ in process.extract(
+            word, _of_length(db, length), scorer=OSA.distance, score_cutoff=slips, limit=3
+        )
+    ]
+
+
+def _of_length(db: Database, length: int) -> list[str]:
+    held: tuple[int, list[str]] = db.cache.get(f"words {length}", (0, []))
+    last, words = held
+    query = "SELECT max(n), group_concat(word, ' ') FROM words WHERE length(word) = ? AND n > ?"
+    newest, added = db.execute(query, (length, last)).fetchone()
+    if added:
+        words = words + added.split()
+        db.cache[f"words {length}"] = newest, words
+    return words

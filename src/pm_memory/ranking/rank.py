@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from pm_memory.ranking import floor, weights
+from pm_memory.ranking import weights
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.lexical import Match, Query
 from pm_memory.text import words
@@ -17,7 +17,7 @@ class Hit(NamedTuple):
     corpus: Corpus
     entry: int
     score: float
-    confident: bool  # worth an agent's tokens: see floor.py
+    confident: bool  # worth an agent's tokens
     keyword: Match
     coverage: float
     cosine: float | None = None
@@ -76,7 +76,7 @@ def rank(corpora: list[Corpus], question: Question, limit: int) -> Ranking:
 
 def _by_keyword(corpus: Corpus, query: Query, entry: int, match: Match) -> Hit:
     coverage = query.coverage(match)
-    return Hit(corpus, entry, match.score, floor.by_words(query, match), match, coverage)
+    return Hit(corpus, entry, match.score, _confident_by_words(query, match), match, coverage)
 
 
 def _hybrid(
@@ -106,11 +106,38 @@ def _hybrid(
             if (alike := likeness.get(entry)) is None:  # it has no vector yet
                 hit = _by_keyword(corpus, query, entry, match)
                 hits.append(hit._replace(score=weights.NO_VECTOR_YET * min(match.score, 1.0)))
-            elif not floor.unrelated(match, alike.cosine, alike.late):
+            elif not _is_unrelated(match, alike.cosine, alike.late):
                 score = weights.LATE_INTERACTION * alike.late + weights.COSINE * alike.focused
                 if question.keywords:
                     score += weights.KEYWORD * match.score
-                confident = floor.by_meaning(query, match, alike.cosine, alike.late)
+                confident = _confident_by_meaning(query, match, alike.cosine, alike.late)
                 signals = (match, query.coverage(match), alike.cosine, alike.late)
                 hits.append(Hit(corpus, entry, score, confident, *signals))
     return hits, sum(len(space.waiting) for space in spaces.values())
+
+
+def _confident_by_words(query: Query, match: Match, evidence: float = weights.EVIDENCE) -> bool:
+    """Enough rare words are shared, or most of a short query is there."""
+    if match.evidence >= evidence:
+        return True
+    if query.coverage(match) < weights.COVERAGE:
+        return False
+    specific = any(term.specificity >= 1 and term.text in match.terms for term in query.known)
+    return specific or match.evidence >= 0.5
+
+
+def _confident_by_meaning(query: Query, match: Match, cosine: float, late: float) -> bool:
+    """The model sees a likeness, with help from shared words; or the words alone are plain."""
+    helped = _likeness(cosine, late) + weights.HELP_FROM_WORDS * max(match.evidence - 1, 0)
+    return helped >= weights.LIKENESS or _confident_by_words(
+        query, match, weights.EVIDENCE_AGAINST_MEANING
+    )
+
+
+def _is_unrelated(match: Match, cosine: float, late: float) -> bool:
+    """Not worth listing even as a weak result."""
+    return not match.terms and _likeness(cosine, late) < weights.UNRELATED
+
+
+def _likeness(cosine: float, late: float) -> float:
+    return weights.COSINE_IN_LIKENESS * cosine + (1 - weights.COSINE_IN_LIKENESS) * late

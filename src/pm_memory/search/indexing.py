@@ -1,9 +1,16 @@
 """Bringing every index and vector up to date, for `pm index` and for a server."""
 
 import os
+import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
+from pm_memory.base import children
+from pm_memory.base.file_lock import file_lock
+from pm_memory.base.project import Project
 from pm_memory.documents import index as documents
 from pm_memory.documents import tables
 from pm_memory.documents.index import Progress
@@ -86,7 +93,7 @@ def _embed(ws: Workspace, backlogs: list[_Backlog], threads: int, progress: Prog
     embedder = loader.load(ws).embedder
     if embedder is None:
         return 0
-    from pm_memory.ranking.backlog import embed_entries
+    from pm_memory.ranking.semantic import embed_entries
 
     total = sum(len(each.entries) for each in backlogs)
     done = 0
@@ -116,3 +123,38 @@ def rebuild(ws: Workspace) -> None:
             state.rebuild(db)
         vectors.prune(db)
     tables.clear(tables.database(ws))
+
+
+def start_child(project: Project) -> "subprocess.Popen[bytes]":
+    """For much indexing, which in a server's own process would hold the GIL against every call."""
+    return subprocess.Popen(
+        children.command(__name__, str(project.root)),
+        env=children.environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        creationflags=children.NO_WINDOW,
+    )
+
+
+def take_turn(project: Project) -> AbstractContextManager[bool]:
+    """Of all a project's servers, one at a time runs such a child. Says whether it is our turn."""
+    return file_lock(project.private_dir / "index.lock", 0)
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)  # each batch is a transaction, so the next one goes on from there
+
+
+def _main(root: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)  # not the lowest: on a busy machine it would hold its locks for seconds
+    children.prepare()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with Workspace.open(root, source="cli") as ws:
+        update_all(ws, threads=1)
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1])

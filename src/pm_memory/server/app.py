@@ -15,8 +15,7 @@ from mcp.server.stdio import stdio_server
 from pm_memory import __version__
 from pm_memory.base import heap
 from pm_memory.install.presence import why_no_tools
-from pm_memory.server.answers import Call, Outcome, answer
-from pm_memory.server.service import Service
+from pm_memory.server.service import Call, Outcome, Service, answer
 from pm_memory.server.supervisor import supervising
 from pm_memory.tool import Tool
 

@@ -6,6 +6,9 @@ import time
 from subprocess import Popen
 
 from pm_memory.errors import PmError, trace_if_debugging
+from pm_memory.ranking import loader
+from pm_memory.redact.scrub import warm_up
+from pm_memory.search import indexing
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 
@@ -41,8 +44,6 @@ class Background:
             self._thread.join(2)
 
     def _run(self) -> None:
-        from pm_memory.redact.scrub import warm_up
-
         warm_up()
         with self._ws:
             while self._wait_for_work():
@@ -70,9 +71,6 @@ class Background:
         return not self._stopping.is_set()
 
     def _index(self) -> None:
-        from pm_memory.ranking import loader
-        from pm_memory.search import indexing
-
         loader.load(self._ws)  # so that the first search need not wait for it
         if indexing.update_if_little(self._ws, self._check_for_stop):
             return
@@ -81,12 +79,10 @@ class Background:
 
     def _index_in_child(self) -> bool:
         """Wait for our turn among the project's servers. Returns whether the child succeeded."""
-        from pm_memory.search import index_process
-
         while not self._stopping.is_set():
-            with index_process.take_turn(self._ws.project) as is_our_turn:
+            with indexing.take_turn(self._ws.project) as is_our_turn:
                 if is_our_turn:
-                    return self._wait_for(index_process.start(self._ws.project))
+                    return self._wait_for(indexing.start_child(self._ws.project))
             self._stopping.wait(_TURN_SECONDS)
         return False
 

@@ -1,16 +1,32 @@
-"""Listening on a port, for the HTTP server and the local page."""
+"""What the HTTP server and the local page share: listening on a port, and reading a request."""
 
 import ipaddress
+import json
 import socket
 from contextlib import suppress
 
 import uvicorn
+from starlette.requests import Request
 from starlette.types import ASGIApp
 
 from pm_memory.errors import PmError, invalid
+from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+STATUS = {
+    "NOT_FOUND": 404,
+    "WRITES_DISABLED": 403,
+    "NOT_SHARED": 403,
+    "TOO_LARGE": 413,
+    "REQUEST_ID_CONFLICT": 409,
+    "MEMORY_SUPERSEDE_CONFLICT": 409,
+    "MEMORY_PREDECESSOR_HASH_MISMATCH": 409,
+    "STORE_BUSY": 503,
+    "STORE_DAMAGED": 500,
+    "IO_ERROR": 500,
+    "INTERNAL_ERROR": 500,
+}
 
 
 def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
@@ -62,3 +78,21 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     )
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+async def read_arguments(request: Request, max_bytes: int) -> Json:
+    """The request's body, which must be empty or a JSON object."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > max_bytes:
+            raise PmError("TOO_LARGE", f"the request is over {max_bytes:,} bytes. Send less.")
+    try:
+        # The round trip replaces lone surrogates, which SQLite cannot take.
+        text = json.dumps(json.loads(body or "{}"), ensure_ascii=False)
+        arguments = json.loads(text.encode(errors="replace"))
+    except (ValueError, RecursionError):
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise invalid("the body must be a JSON object of the arguments.")
+    return arguments

@@ -1,25 +1,78 @@
 """Answering tool calls for a connection, whatever carries them."""
 
 import json
+import logging
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from pm_memory.errors import PmError, invalid
+from pm_memory.errors import PmError, describe_fault, invalid, trace_if_debugging
+from pm_memory.install.presence import is_set_up
 from pm_memory.model import Caller, parse_choice
 from pm_memory.operations import FORMAT, PROJECT_PATH, tools_for
+from pm_memory.ranking import loader
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.server.pool import Pool
+from pm_memory.server.background import Background
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
 from pm_memory.text.visible import without_invisible
 from pm_memory.tool import Reply, Tool, parse_arguments
 
+log = logging.getLogger(__name__)
+
 _MAX_PROJECTS = 8
 _UNFINISHED = "Tell the user: running `pm init` once finishes pm's set-up (hooks and the model)."
+MAX_CALLS = 8  # at once. Each has its own connections, and its own copy of the vectors.
+_MAX_IDLE = 2
+
+
+class Pool:
+    def __init__(self, first: Workspace) -> None:
+        self.project = first.project
+        self.background = Background(first)
+        self._first = first
+        self._idle = [first]
+        self._closed = False
+        self._lock = threading.Lock()
+        self._places = threading.Semaphore(MAX_CALLS)
+        # Writes queue here rather than in SQLite, where each would hold a place while it waits.
+        self._one_writer = threading.Lock()
+
+    @contextmanager
+    def lend(self, *, to_write: bool) -> Iterator[Workspace]:
+        with ExitStack() as held:
+            if to_write:
+                held.enter_context(self._one_writer)
+            held.enter_context(self._places)
+            ws = self._take()
+            held.callback(self._give_back, ws)
+            yield ws
+
+    def close(self) -> None:
+        """A workspace that is in use is closed when its call ends."""
+        self.background.stop()
+        with self._lock:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
+
+    def _take(self) -> Workspace:
+        """The one that was used last, since its caches are warm."""
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+        first = self._first
+        return Workspace(first.project, first.caller, first.cwd)
+
+    def _give_back(self, ws: Workspace) -> None:
+        with self._lock:
+            if not self._closed and len(self._idle) < _MAX_IDLE:
+                self._idle.append(ws)
+                return
+        ws.close()
 
 
 class Service:
@@ -102,8 +155,6 @@ class Service:
 
     def load_model_for(self, name: str) -> None:
         """A save does not wait for the model, and without it names fewer similar memories."""
-        from pm_memory.ranking import loader
-
         if name in self._known and not self._known[name].read_only:
             with suppress(PmError), self.workspace() as ws:
                 loader.load(ws)
@@ -124,8 +175,6 @@ class Service:
         return tool._replace(params=tuple(p for p in tool.params if p is not PROJECT_PATH))
 
     def _greeting(self, ws: Workspace) -> str:
-        from pm_memory.install.presence import is_set_up
-
         if self.has_greeted:
             return ""
         self.has_greeted = True
@@ -151,3 +200,34 @@ class Service:
 
 def _visible(data: Any) -> Any:
     return json.loads(Reply(data).as_json())
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: Mapping[str, Any]
+    caller: str | None
+
+
+class Outcome(NamedTuple):
+    text: str
+    is_error: bool = False
+    structured: Any = None  # for a tool that has an output schema
+
+
+def answer(service: Service, call: Call) -> Outcome:
+    try:
+        reply, text = service.call(call.tool, call.arguments, call.caller)
+        if reply.structured:
+            return Outcome(service.public(text), structured=reply.data)
+        return Outcome(service.public(text))
+    except Exception as error:
+        return Outcome(service.public(str(safe_to_send(error))), is_error=True)
+
+
+def safe_to_send(error: Exception) -> PmError:
+    """An unexpected error's text could quote a secret, so only its kind leaves."""
+    trace_if_debugging(error)
+    if isinstance(error, PmError):
+        return error
+    log.error("a call failed: %s", describe_fault(error))
+    return PmError("INTERNAL_ERROR", f"{type(error).__name__}. Run `pm doctor`.")

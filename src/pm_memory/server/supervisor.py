@@ -17,8 +17,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from pm_memory.base import children
 from pm_memory.server import worker
-from pm_memory.server.answers import Call, Outcome
-from pm_memory.server.service import Service
+from pm_memory.server.service import Call, Outcome, Service
 
 IDLE_SECONDS = 120.0
 _EXIT_SECONDS = 3  # for a worker to close its databases, before it is killed

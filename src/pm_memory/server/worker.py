@@ -15,9 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory.base import children, heap
-from pm_memory.server.answers import Call, answer
-from pm_memory.server.pool import MAX_CALLS
-from pm_memory.server.service import Service
+from pm_memory.server.service import MAX_CALLS, Call, Service, answer
 
 FINISH = "finish"
 

@@ -103,7 +103,7 @@ def _embed(ws: Workspace, db: Database, progress: Progress | None) -> None:
     embedder = loader.load(ws).embedder
     if not embedder:
         return
-    from pm_memory.ranking.backlog import embed_entries
+    from pm_memory.ranking.semantic import embed_entries
 
     entries, done = vectors.missing(db, embedder.identity), 0
     for batch in batches(entries):

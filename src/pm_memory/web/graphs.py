@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from pm_memory.base import paths
 from pm_memory.entities import naming
-from pm_memory.graph import folders, network, report
+from pm_memory.graph import folders, network
 from pm_memory.memories import listings
 from pm_memory.memory_types import Colour, described
 from pm_memory.model import URI_PREFIX, Json, Record, normalise, parse_choice
@@ -138,7 +138,7 @@ def _communities(ws: Workspace, focus: str, query: str) -> Json:
     def is_match(key: str) -> bool:
         return normalise(query) in normalise(member(key).label)
 
-    found = [each for each in report.communities(whole) if any(map(is_match, each.members))]
+    found = [each for each in network.communities(whole) if any(map(is_match, each.members))]
     opened = next((each for each in found if focus in each.members), None)
     nodes = []
     for each in found:
