@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from pm_memory import git
 from pm_memory.base import paths
+from pm_memory.checks.repository import STAGED
 from pm_memory.cli.common import (
     JsonOption,
     call_tool,
@@ -18,8 +20,8 @@ from pm_memory.cli.common import (
 )
 from pm_memory.cli.from_tools import command, plain
 from pm_memory.errors import invalid
-from pm_memory.evidence import commits
 from pm_memory.text.compiled import is_compiled
+from pm_memory.text.visible import printable
 from pm_memory.tool import Arguments
 
 commands = typer.Typer()
@@ -82,14 +84,25 @@ def impact(
         list[str] | None,
         typer.Argument(metavar="[RANGE | PATH...]", help="Default: the uncommitted changes."),
     ] = None,
+    staged: Annotated[bool, typer.Option("--staged", help="What git would commit now.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a rule is broken.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print the rules and decisions that a change touches, as Markdown for a pull request."""
     named = list(subjects or ())
-    if named and _is_range(named[0]):
+    if staged:
+        given["range"] = STAGED
+    elif named and _is_range(named[0]):
         given["range"] = named.pop(0)
     given["files"] = named + given.get("files", [])
-    print_reply(call_tool("impact", **given), as_json)
+    reply = call_tool("impact", **given)
+    print_reply(reply, as_json)
+    for each in reply.data["broken"]:
+        if each["visibility"] != "team" and not as_json:  # the report leaves it out
+            line = f"{each['path']}:{each['line']} breaks your rule {each['id']}: {each['title']}"
+            typer.echo(printable(line), err=True)
+    if strict and reply.data["broken"]:
+        raise typer.Exit(1)
 
 
 def _is_range(subject: str) -> bool:
@@ -98,7 +111,7 @@ def _is_range(subject: str) -> bool:
         return False
     with workspace() as ws:
         is_path = ".." not in subject and paths.looks_like_path(ws.project.root, subject)
-        return not is_path or commits.resolve(ws.project, subject) is not None
+        return not is_path or git.Repo(ws.project).resolve(subject) is not None
 
 
 @commands.command(

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Literal, NamedTuple
 
 from pm_memory.base.times import local_date
+from pm_memory.checks.rules import in_words
 from pm_memory.memories import render
 from pm_memory.model import Json, Record, counted
 from pm_memory.text import compiled
@@ -107,6 +108,8 @@ def hashes(records: list[Record]) -> dict[str, str]:
 def _entry(record: Record) -> str:
     """The same in every checkout and time zone: with no note on freshness, and dated in UTC."""
     entry = render.entry(record._replace(freshness=None), length=_SUMMARY_CHARS)
+    if record.check:
+        entry += f" [checked: {render.inline(in_words(record.check), _SUMMARY_CHARS)}]"
     local, utc = local_date(record.updated_at), record.updated_at[:10]
     return _inert(entry.replace(f" {local}]", f" {utc}]", 1))
 

@@ -115,16 +115,21 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
     repo, base = git.Repo(ws.project), since.commit
     if not base and repo.head.commit:
         base = repo.commit_before(since.time.timestamp())
-    changed: dict[str, commits.FileChange]
+    changed: dict[str, str]
     if base:
-        changed = commits.differences(ws.project, base) | dict.fromkeys(repo.untracked(), "added")
+        changed = dict.fromkeys(repo.untracked(), "added")
+        for old, new, *_ in commits.differences(ws.project, base):
+            if old and old != new:
+                changed[old] = "deleted"
+            if new:
+                changed[new] = "edited" if old == new else "added"
     elif ws.project.git_dir:  # all of its history is later than that
         changed = dict.fromkeys(indexed, "added")
     else:  # without history, an addition cannot be told from an edit
         changed = dict.fromkeys(indexed, "edited")
     present = set(indexed)
 
-    def is_document(path: str, change: commits.FileChange) -> bool:
+    def is_document(path: str, change: str) -> bool:
         if change == "deleted":
             return tree.rules.admits(path)
         return path in present

@@ -1,9 +1,11 @@
 """The memories and documents that bear on a change, and a report of them for a pull request."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pm_memory.base.times import local_date
+from pm_memory.checks.rules import Breach
 from pm_memory.documents import cite, index
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
@@ -18,6 +20,7 @@ from pm_memory.store.workspace import Workspace
 
 _NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")  # in the report's order
 _NAMED_FILES = 3
+_MAX_BROKEN = 100
 # Outside code spans: what could start a link, an image, a tag or emphasis, or call on someone.
 _ACTIVE = re.compile(r"((?<!`)`[^`]+`(?!`))|([\\`*\[\]<&~|$])|(?<!\w)([@#])(?=\w)")
 
@@ -27,6 +30,7 @@ class Impact(NamedTuple):
     memories: list[tuple[Record, list[str]]]  # each with the files that it bears on
     docs: list[tuple[Passage, list[str]]]
     omitted: int
+    broken: Sequence[Breach] = ()
 
     def as_json(self) -> Json:
         return {
@@ -34,6 +38,7 @@ class Impact(NamedTuple):
             "memories": [{**record.as_json(), "touches": files} for record, files in self.memories],
             "docs": [{**passage.as_json(), "touches": files} for passage, files in self.docs],
             "omitted": self.omitted,
+            "broken": [breach.as_json() for breach in self.broken],
         }
 
 
@@ -91,9 +96,14 @@ def report(found: Impact) -> str:
     docs = [pair for pair in found.docs if pair[0].visibility == "team"]
     count = counted(len(found.files), "path")
     lines = ["## Project memory", ""]
+    broken = [breach for breach in found.broken if breach.rule.visibility == "team"]
+    if broken:
+        lines += ["### Broken rules", "", *map(_broken, broken[:_MAX_BROKEN]), ""]
+    if len(broken) > _MAX_BROKEN:
+        lines += [f"{len(broken) - _MAX_BROKEN} more lines break a rule.", ""]
     if shared or docs:
         lines.append(f"What bears on this change ({count}):")
-    else:
+    elif not broken:
         lines.append(f"No shared memory or document bears on this change ({count}).")
     for type in _reported_types():
         items = [_item(record, files) for record, files in shared if record.type == type]
@@ -102,11 +112,20 @@ def report(found: Impact) -> str:
     if docs:
         lines += ["", "### Documents", "", *(_document(*pair, found.files) for pair in docs)]
     private = len(found.memories) - len(shared) + len(found.docs) - len(docs)
+    private += len(found.broken) - len(broken)
     if private:
         lines += ["", f"<!-- {private} private, left out here: the JSON has them -->"]
     if found.omitted:
         lines += ["", f"{found.omitted} more not shown."]
     return "\n".join(lines)
+
+
+def _broken(breach: Breach) -> str:
+    what = _code(breach.shown)
+    if breach.field == "alsoChange":
+        what = f"no change to {_code(breach.pattern)}"
+    place = _code(f"{breach.path}:{breach.line}")
+    return f"- {place} **{_inert(breach.rule.title)}** (`{breach.rule.id}`): {what}"
 
 
 def _item(record: Record, files: list[str]) -> str:

@@ -2,8 +2,9 @@
 
 from pm_memory.base import paths
 from pm_memory.base.times import local_date
+from pm_memory.checks.repository import Change
 from pm_memory.documents import cite
-from pm_memory.evidence import ask, changes, commits, diff, impact, verify
+from pm_memory.evidence import ask, changes, diff, impact, verify
 from pm_memory.memories import render
 from pm_memory.model import Json, Record
 from pm_memory.search import sections
@@ -73,12 +74,15 @@ def _diff(ws: Workspace, args: Arguments) -> Reply:
 
 def _impact(ws: Workspace, args: Arguments) -> Reply:
     files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
-    if args.get("range") or not files:
-        range = args.get("range", "").strip() or "HEAD"
-        files += commits.touched(ws.project, range, team_only=ws.caller.team_only)
+    range, broken = args.get("range", "").strip(), []
+    if range or not files:
+        change = Change(ws, range or "HEAD")
+        files, broken = [*files, *change.files], change.broken()
+    elif ws.project.git_dir:
+        broken = Change(ws, "HEAD").broken(files)
     found = impact.impact(
         ws, list(dict.fromkeys(files)), args.get("limit", 50), args.get("collections")
-    )
+    )._replace(broken=broken)
     return Reply(found.as_json(), impact.report(found))
 
 

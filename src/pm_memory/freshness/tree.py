@@ -95,6 +95,11 @@ def _read(path: str, size: int) -> bytes:
         return file.read(min(size + 1, _MAX_FILE)).replace(b"\r\n", b"\n")
 
 
+def text(data: bytes | None) -> str:
+    """Empty for a binary file."""
+    return "" if not data or b"\0" in data else data.decode("utf-8-sig", "replace")
+
+
 def defined(data: bytes) -> set[str]:
     """The functions, types and constants that source code in a common language defines."""
     return {(a or b).decode() for a, b in re.findall(_DEFINITION, data)}

@@ -6,14 +6,13 @@ Its `Commit` and `Diff` objects refuse a repository with SHA-256 ids, so pm uses
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from pm_memory.base.project import Project
-from pm_memory.git import runner
+from pm_memory.git import refs, runner
 from pm_memory.git.repo import require_working
 
-FileChange = Literal["added", "edited", "deleted"]
-_BY_LETTER: dict[str, FileChange] = {"A": "added", "D": "deleted"}
 _FORMAT = "%x00%H%n%P%n%ct%n%an%n%s%n%b"
 
 
@@ -24,6 +23,15 @@ class Commit(NamedTuple):
     author: str
     subject: str
     body: str
+
+
+class Difference(NamedTuple):
+    """A name is None where there is no such file. A blob is empty where git holds none."""
+
+    old: str | None
+    new: str | None
+    old_blob: str = ""
+    new_blob: str = ""
 
 
 def log(project: Project, limit: int) -> list[Commit]:
@@ -49,12 +57,25 @@ def files_of(project: Project, ids: Sequence[str]) -> dict[str, list[str]]:
     return files
 
 
-def differences(project: Project, *ends: str) -> dict[str, FileChange]:
-    """Between two commits, or from one to the working tree. A renamed file has both its names."""
-    listing = _run(project, "diff", *ends, "--", name_status=True, no_renames=True, z=True)
-    fields = listing.split("\0")
-    pairs = zip(fields[::2], fields[1::2], strict=False)
-    return {path: _BY_LETTER.get(letter, "edited") for letter, path in pairs}
+def differences(project: Project, *ends: str, staged: bool = False) -> list[Difference]:
+    """Between two commits, or from one to the working tree."""
+    # Telling an edited file under a new name needs contents, which a partial clone lacks.
+    likeness = "100%" if refs.is_partial(project) else "50%"
+    options = {"raw": True, "no_abbrev": True, "z": True, "find_renames": likeness}
+    fields = iter(_run(project, "diff", *ends, "--", cached=staged, **options).split("\0")[:-1])
+    found = []
+    for about in fields:
+        old_mode, new_mode, old_id, new_id, status = about.lstrip(":").split()
+        old = new = next(fields)
+        if status.startswith("R"):
+            new = next(fields)
+        names = (None if status == "A" else old, None if status == "D" else new)
+        found.append(Difference(*names, _blob(old_mode, old_id), _blob(new_mode, new_id)))
+    return found
+
+
+def _blob(mode: str, id: str) -> str:
+    return id if mode.startswith("100") and id.strip("0") else ""
 
 
 def _commits(project: Project, *args: str, **options: Any) -> list[Commit]:
@@ -92,4 +113,7 @@ def _environment(project: Project) -> dict[str, str]:
         "GIT_OBJECT_DIRECTORY": f"{project.common_dir}/objects",
     }
     corrected = {name: str(value) for name, value in own.items() if name in os.environ}
+    index = Path(project.root, os.environ.get("GIT_INDEX_FILE", "."))
+    if index.resolve().parent == project.git_dir:  # what `git commit -a` is about to commit
+        corrected["GIT_INDEX_FILE"] = str(index)
     return corrected | runner.OFFLINE | {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}

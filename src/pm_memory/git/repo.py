@@ -247,6 +247,13 @@ class Repo:
         options = "-lzIFw" if words else "-lzIF"
         return self._names("grep", options, "--untracked", *patterns, "--", under)
 
+    def lines_holding(self, text: str) -> list[tuple[str, int, str]]:
+        """Each line of those files that holds it, with its path and number."""
+        where = ["--untracked"] if self.project.git_dir else ["--no-index", "--exclude-standard"]
+        found = self._ask("grep", "-nzIF", "--no-color", "--no-column", *where, "-e", text) or ""
+        lines = re.findall(r"([^\0\n]+)\0(\d+)\0(.*)", found)
+        return [(path, int(number), line) for path, number, line in lines]
+
     def occurrences(self, texts: Iterable[str]) -> list[str]:
         """Each time that a tracked file holds one of these, in any case."""
         with self.deadline():

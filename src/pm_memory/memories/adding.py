@@ -9,6 +9,7 @@ from typing import Literal
 
 from pm_memory.base import paths
 from pm_memory.errors import PmError
+from pm_memory.memories import render
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import Saved, save
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY
@@ -80,7 +81,18 @@ def add(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
     look_alikes = LookAlikes(ws, draft.content)
     saved = save(ws, draft, *extras)
     saved = saved._replace(notes=(*draft.notes, *saved.notes))
+    if "check" in draft.content:
+        saved = with_matches(ws, saved)
     if saved.outcome != "unchanged":
         with suppress(sqlite3.Error, OSError):  # it is saved: a hint is no reason to say otherwise
             saved = saved._replace(similar=look_alikes.of(saved.record))
     return saved
+
+
+def with_matches(ws: Workspace, saved: Saved) -> Saved:
+    """With what its check matches in today's code. It searches the files, so hold no lock."""
+    from pm_memory.checks.repository import matches  # hooks use this module, and save no check
+
+    record = saved.record
+    remarks = matches(ws, record.files, record.check) if record.check else []
+    return saved._replace(notes=(*saved.notes, *map(render.inline, remarks)))

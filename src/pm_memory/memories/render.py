@@ -167,7 +167,7 @@ def whole(record: Record) -> str:
     if record.summary:
         lines.append(block(record.summary))
     for field, value in content.items():
-        if value is None or field in ("type", "title", "summary") or value == ["project"]:
+        if value is None or field in ("type", "title", "summary", "check") or value == ["project"]:
             continue
         text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         label = inline(field, 40)

@@ -124,6 +124,7 @@ TOOLS = (
         _SUMMARY,
         Param("severity", choices=SEVERITIES),
         Param("appliesTo", "strings", "Paths, globs or plain words"),
+        Param("check", "object", "Lists: forbidText, forbidCommands, alsoChange"),
         _WHEN,
     ),
     _save_tool(

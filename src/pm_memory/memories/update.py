@@ -8,6 +8,7 @@ from pm_memory.errors import PmError, invalid
 from pm_memory.freshness import anchors
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.memories import endings, render, save
+from pm_memory.memories.adding import with_matches
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import require_unchanged
@@ -20,7 +21,7 @@ from pm_memory.store.writer import Cleaner, Writer, writing
 
 ACTIONS = ("edit", "resolve", "retire", "restore", "confirm", "pin", "unpin")
 _STATUS_AFTER = {"resolve": "resolved", "retire": "retired", "restore": "current"}
-_NO_GUARD = "a guard needs a memory of this project that names files. Add some first."
+_NO_GUARD = "a guard needs a memory of this project that names files or has a check."
 
 
 class Edit(NamedTuple):
@@ -78,7 +79,7 @@ def edit(
             saved = saved._replace(
                 outcome="updated", notes=(*saved.notes, f"guard: {wanted.guard}")
             )
-        return saved
+    return with_matches(ws, saved) if "check" in wanted.changes else saved
 
 
 @contextmanager
@@ -251,7 +252,7 @@ def _move(
         if old.pinned:
             record = _apply(ws, target, record, "pin", {}).record
         mode = guards.modes(ws.store).get(old.id)
-        if mode and record.files and visibility != "global":
+        if mode and (record.files or record.check) and visibility != "global":
             _set_guard(target, record, mode)
     _apply(ws, writer, old, "retire", {})
     left = predecessor_notes(ws, old)
@@ -322,7 +323,7 @@ def guard(ws: Workspace, reference: str, mode: str) -> Saved:
 def _set_guard(writer: Writer, record: Record, mode: str) -> bool:
     """Returns whether anything was written."""
     mode = parse_choice("guard", mode, guards.MODES)
-    if mode != "off" and (not record.files or record.visibility == "global"):
+    if mode != "off" and (not (record.files or record.check) or record.visibility == "global"):
         raise invalid(_NO_GUARD)
     if record.visibility == "global":
         return False

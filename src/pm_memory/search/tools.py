@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 from pm_memory.base.files import contained
 from pm_memory.base.times import local_date
+from pm_memory.checks.rules import counts, in_words
 from pm_memory.documents import cite, index
 from pm_memory.entities.naming import memories_naming
 from pm_memory.errors import invalid, required
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import listings, render
 from pm_memory.memories.history import revisions
-from pm_memory.model import Json, Record
+from pm_memory.model import MAX_TEXT_BYTES, Json, Record
 from pm_memory.ranking import filters
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.scrub import redact
@@ -144,6 +145,11 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
     if guard:
         data["guard"] = guard
         lines.append(f"guard: {guard}")
+    if record.check:
+        stopped, overridden = counts(ws, record.id)
+        data["checkCounts"] = {"stopped": stopped, "overridden": overridden}
+        lines.append(f"check: {render.inline(in_words(record.check), MAX_TEXT_BYTES)}")
+        lines.append(f"in this clone: stopped {stopped}, overridden {overridden}")
     if record.type == "entity":
         data["memories"] = memories_naming(ws, [record.title]).get(record.title, [])
         for memory in data["memories"]:

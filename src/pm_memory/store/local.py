@@ -6,7 +6,8 @@ from pm_memory.store.db import Database
 from pm_memory.store.local_state import LocalState
 
 _ANSWERS_KEPT = 30 * 86400  # seconds
-_VERSION = 2
+_VERSION = 3
+_KEPT = ("activity", "requests", "failures", "runs", "checks")  # by a later version
 _SCHEMA = """
 -- What a conversation did: `edited` a path, or `ran` a command (by its memory's id).
 CREATE TABLE activity (
@@ -23,6 +24,8 @@ CREATE TABLE failures (
     worktree TEXT, id TEXT, exit_code INTEGER NOT NULL, at TEXT NOT NULL, PRIMARY KEY (worktree, id)
 ) WITHOUT ROWID;
 CREATE TABLE runs (id TEXT PRIMARY KEY, count INTEGER, at TEXT, "commit" TEXT) WITHOUT ROWID;
+-- How often a rule's check refused something, and how often it was done all the same.
+CREATE TABLE checks (id TEXT PRIMARY KEY, stopped INTEGER, overridden INTEGER) WITHOUT ROWID;
 CREATE TABLE answers (question TEXT PRIMARY KEY, answer TEXT, at REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE moves (new TEXT, old TEXT, PRIMARY KEY (new, old)) WITHOUT ROWID;
 """
@@ -33,4 +36,4 @@ def forget_old_answers(ws: LocalState) -> None:
 
 
 def local(ws: LocalState) -> Database:
-    return ws.disposable("local", _SCHEMA, _VERSION)
+    return ws.disposable("local", _SCHEMA, _VERSION, _KEPT)

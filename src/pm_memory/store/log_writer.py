@@ -128,11 +128,12 @@ class Writer:
         old = memories.get(self.db, id)
         if old is None:
             return
-        files = registers.get("content", old.content).get("files", ())
-        if registers.get("status", "current") != "current" or set(old.files) - set(files):
+        new = old._replace(content=registers.get("content", old.content))
+        is_narrower = set(old.files) - set(new.files) or (new.files and not old.files)
+        if registers.get("status", "current") != "current" or is_narrower or new.check != old.check:
             raise invalid(
-                f"the user has guarded {id}, so only they can end it or narrow its files. "
-                f"Ask them to run `pm edit {id} --guard off`."
+                f"the user has guarded {id}, so only they can end it, narrow its files or change "
+                f"its check. Ask them to run `pm edit {id} --guard off`."
             )
 
     def _add(self, op: Op, found: oplog.Lookup) -> bool:

@@ -174,6 +174,17 @@ def standing(db: Database, limit: int) -> tuple[list[Record], int]:
     return found, db.value(f"SELECT count(*) FROM memories m {where}")
 
 
+def check_patterns(db: Database, name: str) -> list[tuple[str, str, bool]]:
+    """Each pattern in one list of a current rule's check, its id, and whether it names files."""
+    # `IS TRUE` keeps SQLite on the small index of the rules with a check.
+    query = (
+        f"SELECT m.id, p.value, {field('files')} IS NOT NULL "
+        f"FROM memories m, json_each({field('check')}, '$.{name}') p "
+        f"WHERE {field('check')} IS NOT NULL AND ({ACTIVE}) IS TRUE AND p.type = 'text'"
+    )
+    return db.execute(query).fetchall()
+
+
 def groups(db: Database, types: Collection[str]) -> list[Group]:
     # Counting one status at a time reads only the index, and needs no sorting.
     counting = "SELECT m.type, m.area, count(*) FROM memories m WHERE m.in_project = 1"
