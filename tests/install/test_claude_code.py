@@ -96,8 +96,8 @@ def test_the_plugin_and_its_marketplace_are_valid(plugin, home):
     assert result.returncode == 0, result.stdout + result.stderr
     verdict = result.stdout.partition("Provides:")[0]
     assert "marketplace.json" in verdict
-    [warning] = [line for line in verdict.splitlines() if "❯" in line]
-    assert "CLAUDE.md at the plugin root" in warning
+    instructions, launcher = [line for line in verdict.splitlines() if "❯" in line]
+    assert "CLAUDE.md at the plugin root" in instructions and "files in bin/" in launcher
 
 
 def test_the_installed_plugin_works_alone_and_adds_nothing_twice_after_init(repo, plugin, home):
@@ -137,7 +137,7 @@ def test_the_plugins_hooks_speak_only_of_a_missing_pm(fresh, plugin, home, tmp_p
     assert {reply["exit_code"] for reply in hook_replies(result)} == {0}
     assert "pm:" not in result.text().replace("pm:project-memory", "")
     told = any("Run /pm:setup" in reply["output"] for reply in hook_replies(result))
-    assert told == (pm_is == "missing")
+    assert told == (pm_is != "installed")
     assert not (fresh / ".memory").exists() and not (fresh / ".git/pm").exists()
     assert snapshot(fresh) == before
 

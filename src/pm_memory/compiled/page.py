@@ -88,15 +88,15 @@ def _page(
     lines = [
         f"{front_matter}{compiled.MARK}{fields}{compiled.MARK_END}",
         "<!-- Written by `pm compile`. Change the memories and run it again. -->",
+        "<!-- prettier-ignore-start -->",  # it would make `__init__.py` bold
         *("", f"# {_inert(render.inline(title, 120))}", "", _INTRODUCTION),
     ]
     sections: dict[str, list[str]] = {}
     for record in included:
         sections.setdefault(record.traits.heading, []).append(_entry(record))
-    lines += ["", "<!-- prettier-ignore-start -->"]  # it would make `__init__.py` bold
     for heading, entries in sections.items():
         lines += ["", f"## {heading}", "", *entries]
-    lines += ["", "<!-- prettier-ignore-end -->", "", _what_was_left_out(left_out), ""]
+    lines += ["", _what_was_left_out(left_out), "", "<!-- prettier-ignore-end -->", ""]
     text = "\n".join(lines)
     return Page(compiled.signed(text), included, left_out)
 

@@ -47,10 +47,16 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         return {}
     answer = Answer()
     own = _project_at(event.cwd or ".") or _project_at(command.project or launch_folder)
+    if own and event.moment == "start":
+        from pm_memory.install.presence import follow_the_team
+
+        answer = Answer(notice=follow_the_team(own))
     if event.tool.kind == "memory":
         answer = answer._replace(arguments=_pointed_at(own, launch_folder, event.tool))
         return client.write_answer(event, answer)
     for project, part in _by_project(event, own).items():
+        if project.off_switch.exists():
+            continue
         if own and project.store_dir != own.store_dir:
             _follow_context(project, own, event)
         answer = _joined(answer, _answer(project, client, client.completed(part)))

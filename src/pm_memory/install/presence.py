@@ -17,6 +17,7 @@ from pm_memory.errors import PmError
 RECEIPT = "install.json"
 _INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _REMOVED = "The team has removed pm from this project, so its hooks have stopped."
+_GIT_SECONDS = 1
 _LEFT = "pm is switched off in this clone."
 
 
@@ -58,7 +59,7 @@ def follow_the_team(project: Project) -> str:
     reason = peek(project.off_switch, None)
     if reason == _LEFT:
         return ""
-    with suppress(git.GitError, OSError):
+    with suppress(git.GitError, OSError), git.time_limit(_GIT_SECONDS):
         if not _was_removed(project):
             switch(project, on=True)
         elif not reason:

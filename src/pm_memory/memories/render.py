@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
+from pm_memory.base.times import local_date
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import UNDECIDED, Json, Record, clip
 from pm_memory.text.visible import without_invisible
@@ -131,7 +132,7 @@ def _name_and_subject(record: Record) -> tuple[str, str]:
 
 
 def tag(record: Record) -> str:
-    return f"[{label(record)} {record.id} {record.updated_at[:10]}]"
+    return f"[{label(record)} {record.id} {local_date(record.updated_at)}]"
 
 
 def label(record: Record) -> str:

@@ -16,6 +16,7 @@ from pm_memory.ranking import loader
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server.background import Background
 from pm_memory.store.db import coded_errors
+from pm_memory.store.folder import located
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
 from pm_memory.text.visible import without_invisible
@@ -183,8 +184,9 @@ class Service:
         return f"\n{_UNFINISHED}"
 
     def _pool(self, path: str) -> Pool:
-        # Opening a database again would re-create a repository that has been moved.
-        if path in self._pools and not self._pools[path].project.root.is_dir():
+        # Opening a database again would re-create what has been moved or stashed.
+        held = self._pools[path].project if path in self._pools else None
+        if held and (not held.root.is_dir() or located(held) != held):
             self._pools.pop(path).close()
         if path not in self._pools:
             caller = Caller(
