@@ -294,7 +294,7 @@ def parse_choice(field: str, value: str, allowed: tuple[Choice, ...]) -> Choice:
 
 def source_path(source: Json) -> str | None:
     """The file of this repository that a rule or decision record was imported from."""
-    is_rule = source.get("kind") == "import" and source.get("format") in ("rules", "adr")
+    is_rule = source.get("kind") == "import" and source.get("format") in ("rules", "adr", "notes")
     if not is_rule or source.get("origin"):
         return None
     return source.get("path")

@@ -18,7 +18,7 @@ RULE = "Always use pnpm in the zebrafish workspace, never yarn."
 
 
 def offer(ws, *texts):
-    candidates = [inbox.new_candidate("prompt", text, "preference") for text in texts]
+    candidates = [inbox.stated(ws, "prompt", text) for text in texts]
     inbox.offer(ws, candidates)
     return [candidate.id for candidate in candidates]
 
@@ -214,3 +214,39 @@ def test_a_summary_that_mentions_a_candidate_does_not_take_its_place(ws):
     offer(ws, RULE)
     call(ws, "save_task_summary", task="Switch to pnpm", summary=RULE)
     assert texts(ws) == [RULE]
+
+
+@pytest.mark.parametrize(
+    ("said", "type", "title", "files"),
+    [
+        (
+            "Also, from now on, don't ever edit app.py by hand.",
+            "constraint",
+            "Don't ever edit app.py by hand",
+            ["app.py"],
+        ),
+        ("From now on never add a dependency.", "constraint", "Never add a dependency", []),
+        ("btw we decided to use Postgres for jobs.", "decision", "Use Postgres for jobs", []),
+        ("I prefer short answers.", "preference", "I prefer short answers", []),
+        ("Remember that staging uses port 5433.", "fact", "staging uses port 5433", []),
+        ("Keep tests in one folder. Remember that.", "preference", "Keep tests in one folder", []),
+        ("Next time you deploy, run it.", "preference", "Next time you deploy, run it", []),
+    ],
+)
+def test_plain_accept_gives_a_proper_memory(talk, said, type, title, files):
+    talk.prompt(said)
+    [candidate] = pm_json("inbox")["results"]
+    pm("inbox", "accept", candidate["id"])
+    [memory] = pm_json("list")["results"]
+    assert (memory["type"], memory["title"], memory.get("files", [])) == (type, title, files)
+
+
+def test_a_reworded_candidate_does_not_keep_its_old_title(ws):
+    [id] = offer(ws, RULE)
+    pm("inbox", "accept", id, "--summary", "Use bun in every workspace.")
+    assert pm_json("list")["results"][0]["title"] == "Use bun in every workspace"
+
+
+def test_the_steps_of_an_approved_plan_are_not_the_persons_rules(ws, talk):
+    talk.prompt("Implement the following plan:\n\n# Cache\n\n- Never cache prices.\n")
+    assert texts(ws) == []

@@ -11,7 +11,7 @@ from pm_memory.importers.ledger import undo_last_import
 from pm_memory.importers.run import import_discovered
 from tests.importers.samples import stored
 from tests.made_up_secrets import samples
-from tests.support import commit, files_holding, write
+from tests.support import commit, files_holding, pm_json, write
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 REASON = "The pool deadlocks when two workers share a connection."
@@ -36,16 +36,20 @@ def test_reverts_with_reasons_and_fixes_with_pitfalls_are_offered(ws, lessons):
     offered = {each.commit: (each.type, each.text, each.files) for each in inbox.waiting(ws)}
     assert offered == {
         lessons[0]: ("failed_attempt", f'Revert "Share the pool"\n{REASON}', ("pool.py",)),
-        lessons[1]: ("bug_note", f"Fix stored times\n{PITFALL}", ("db.py",)),
+        lessons[1]: ("fact", f"Fixed: stored times\n{PITFALL}", ("db.py",)),
     }
     assert stored(ws) == []
 
 
 def test_an_accepted_lesson_keeps_its_files_and_commit(ws, lessons):
     import_discovered(ws)
-    [fix] = [each for each in inbox.waiting(ws) if each.type == "bug_note"]
+    [fix] = [each for each in inbox.waiting(ws) if each.type == "fact"]
     record = inbox.accept(ws, fix.id).record
-    assert (record.title, record.summary, record.files) == ("Fix stored times", PITFALL, ["db.py"])
+    assert (record.title, record.summary, record.files) == (
+        "Fixed: stored times",
+        PITFALL,
+        ["db.py"],
+    )
     assert record.source["fromCommit"] == lessons[1]
 
 
@@ -96,3 +100,15 @@ def test_past_conversations_are_read_only_with_consent(ws, repo, home):
     assert import_discovered(ws).candidates == []
     import_discovered(ws, with_transcripts=True)
     assert [each.text for each in inbox.waiting(ws)] == ["From now on use rem for sizes."]
+
+
+def test_a_lesson_is_no_present_bug_and_leaves_out_what_was_only_tidied(repo):
+    commit(repo, {"Makefile": "lock:\n\tpip-compile\n", "views.py": "import os\nx = 1\n"})
+    message = (
+        "fix: pass --upgrade in make lock\n\nThe Makefile did not pass --upgrade, so the pins "
+        "silently never moved, because the macro dropped its options."
+    )
+    commit(repo, {"Makefile": "lock:\n\tpip-compile --upgrade\n", "views.py": "x = 1\n"}, message)
+    [lesson] = pm_json("import", "--discover", "--yes")["candidates"]
+    assert (lesson["type"], lesson["files"]) == ("fact", ["Makefile"])
+    assert lesson["title"] == "Fixed: pass --upgrade in make lock"

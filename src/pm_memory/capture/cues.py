@@ -34,15 +34,16 @@ OUTRIGHT = _phrases(
     ^ учти, с этого момента, запамятай*, відтепер, надалі, याद रख*, अब से, आगे से, من الآن,
     تذكر, từ giờ, từ nay, hãy nhớ, mulai sekarang, ^ ingat"""
 )
+DECIDED = _phrases("we decided, weve decided, we agreed, we went with")
 # A rule or a habit. In a question it is seldom one.
-GENERAL = _phrases(
+GENERAL = DECIDED + _phrases(
     """remember, always, never, dont ever, do not ever, not ever, under no circumstances,
     at all times, ^ whenever, whenever you, whenever we, whenever possible, every time you,
     each time you, any time you, anytime you, ^ avoid, we avoid, i prefer, we prefer, ^ prefer,
     my preference, id rather you, i hate when, i hate it when, i dont like when,
     i dont like it when, we dont use, we do not use, we only use, ^ we use, we dont do,
     we dont allow, we dont support, we dont want, we do not want, we no longer, no longer use,
-    we decided, weve decided, we agreed, we went with, shouldnt, should not, should only,
+    shouldnt, should not, should only,
     must not, mustnt, must only, must be, ^ dont, ^ do not, isnt meant to, not meant to,
     isnt supposed to, not supposed to, we only, we dont care, we follow, we call them,
     we call it, our goal, the goal is, the whole point, make sure all, make sure every,

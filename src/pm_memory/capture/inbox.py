@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pm_memory.base import paths
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
-from pm_memory.capture.spoken import without_preamble
+from pm_memory.capture import spoken
 from pm_memory.errors import PmError
 from pm_memory.memory_types import FAILED_ATTEMPT
 from pm_memory.model import Json, Record, digest, normalise
@@ -51,6 +51,14 @@ def new_candidate(
     id = "c" + digest(commit or normalise(text))[:7]
     names = tuple(clean(list(files)))
     return Candidate(id, origin, text, type, time.time(), clean(title), names, commit, session)
+
+
+def stated(ws: Workspace, origin: Origin, text: str, session: str = "") -> Candidate:
+    """The candidate for something that the person said, as the memory that it would be."""
+    title, files = spoken.title_of(text), named_files(ws.project, text)
+    return new_candidate(
+        origin, text, spoken.type_of(text), title=title, files=files, session=session
+    )
 
 
 def named_files(project: Project, text: str) -> list[str]:
@@ -108,7 +116,7 @@ def is_restated(candidate: Candidate, record: Record) -> bool:
     is_soon_after = record.updated_at <= timestamp(candidate.at + _ANSWER_SECONDS)
     was_asked_for = candidate.origin == "prompt" and record.source.get("kind") == "agent"
     text = "\n".join([record.content.get("title", ""), record.summary[:2000]])
-    statement = without_preamble(candidate.body)
+    statement = spoken.rule_in(candidate.body)
     return claims.says(text, statement, loosely=was_asked_for and is_soon_after)
 
 
@@ -143,7 +151,9 @@ def accept(
     }
     fields.update({field: value for field, value in (edits or {}).items() if value is not None})
     if fields["summary"] == candidate.body and candidate.origin != "commit":
-        fields["summary"] = without_preamble(candidate.body)
+        fields["summary"] = spoken.rule_in(candidate.body)
+    elif fields["title"] == candidate.title and candidate.origin != "commit":
+        fields["title"] = spoken.title_of(fields["summary"])  # of the new words
     source = {"candidate": candidate.origin, "fromCommit": candidate.commit}
     draft = adding.new_draft(
         ws, type or candidate.type, fields, visibility=visibility, source=source, seen=seen

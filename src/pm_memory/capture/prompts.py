@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from pm_memory.capture import requests, spoken, work_log
 from pm_memory.clients.events import Event
-from pm_memory.memory_types import PREFERENCE
 from pm_memory.store import memories
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
@@ -59,7 +58,7 @@ def _keep_candidates(ws: Workspace, event: Event) -> None:
     from pm_memory.capture import inbox
 
     candidates = [
-        inbox.new_candidate("prompt", text, PREFERENCE.name, session=event.session)
+        inbox.stated(ws, "prompt", text, event.session)
         for text in spoken.redacted_statements(event.prompt)
     ]
     inbox.offer(ws, candidates)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pm_memory.capture import cues
+from pm_memory.memory_types import CONSTRAINT, DECISION, FACT, PREFERENCE
 from pm_memory.model import clip
 from pm_memory.redact.private import without_private
 from pm_memory.text import prose
@@ -12,6 +13,9 @@ MAX_STATEMENTS = 3  # of one prompt
 MAX_STATEMENT_CHARS = 400
 # Of a longer prompt only the two ends are read. What lies between them was pasted.
 _END_CHARS = 1000
+_MAX_TITLE = 160
+_LONGEST_CUE = 5  # words
+_PLAN = "Implement the following plan:"  # how Claude Code hands an approved plan back
 _FEW_WORDS = 4
 _SHORTEST_KEPT = 12  # bytes. "Yes, always" means something to the agent, and nothing in a list.
 _CLAUSE_ENDS = dict.fromkeys(map(ord, ",.;:!?()[]—–¿¡…\n،।"), " ^ ")
@@ -58,16 +62,53 @@ def is_outright(sentence: str) -> bool:
     return _has(_normalised(sentence), cues.OUTRIGHT) or _has(sentence, cues.UNSPACED_OUTRIGHT)
 
 
-def without_preamble(statement: str) -> str:
-    """The statement without an opening such as "Remember this:", which only asks to keep it."""
+def rule_in(statement: str) -> str:
+    """The statement without an opening such as "Also, from now on,", which only asks to keep it."""
     rest = re.sub(cues.PREAMBLE, "", statement)
+    words = rest.split(" ")
+    for length in range(min(_LONGEST_CUE, len(words) - 1), 0, -1):
+        opening, after = " ".join(words[:length]), " ".join(words[length:])
+        # "Next time you deploy, …" needs its opening, and so does "Never again: …".
+        is_a_condition = opening[-1:].isalpha() and re.match(r"(?i)(?:you|we|i) [^.]*,", after)
+        if _only_asks_to_keep(opening) and not is_a_condition and not prose.forbids(opening):
+            rest = re.sub(r"^(?:that|to) |^[-–—] ", "", after)
+            break
     if len(rest.encode()) < _SHORTEST_KEPT:
         return statement
-    return rest
+    if rest != statement:
+        return rule_in(rest)
+    # A name, such as `pnpm`, keeps its case.
+    return rest[0].upper() + rest[1:] if prose.is_instruction(" ".join(words[:2])) else rest
+
+
+def title_of(statement: str) -> str:
+    rule = re.sub(r"(?i)^we(?:['’]ve)? (?:decided|agreed) (?:to|that) ", "", rule_in(statement))
+    sentences = [each for each in prose.sentences(rule_in(rule)) if not _only_asks_to_keep(each)]
+    return clip(" ".join(sentences).rstrip(".!。") or rule, _MAX_TITLE)
+
+
+def type_of(statement: str) -> str:
+    rule = rule_in(statement)
+    if _has(_normalised(rule), cues.DECIDED):
+        return DECISION.name
+    is_a_wish = rule.lower().startswith(("i ", "i'", "my "))
+    if (prose.is_binding(rule) or _asks_to_stop_a_habit(_normalised(rule))) and not is_a_wish:
+        return CONSTRAINT.name
+    if re.search(cues.PREAMBLE, statement) and not (is_a_wish or prose.is_instruction(rule)):
+        return FACT.name
+    return PREFERENCE.name
+
+
+def _only_asks_to_keep(text: str) -> bool:
+    said = " ".join(_normalised(text).replace("^", "").split())
+    said = re.sub(" (?:that|this)$", "", said)
+    return not said or any(said == cue.strip(" ^") for cue in cues.OUTRIGHT)
 
 
 def own_words(prompt: str) -> str:
-    """The prompt without the code, logs and quotations that were pasted into it."""
+    """The prompt without the code, logs, quotations and plans that were pasted into it."""
+    if prompt.startswith(_PLAN):  # the agent wrote it
+        prompt = prompt.partition("User feedback on this plan:")[2]
     outside_fences = "\n".join(prompt.split("```")[::2])
     lines = ends(outside_fences).splitlines()
     if len(lines) == 1:  # Claude Code has taught people to start a note for memory with `#`

@@ -57,6 +57,12 @@ def files_of(project: Project, ids: Sequence[str]) -> dict[str, list[str]]:
     return files
 
 
+def changed_lines(project: Project, id: str, path: str) -> str:
+    """What a commit added to one file and took out of it, with the heading of each hunk."""
+    patch = _run(project, "show", id, "--", path, format="", unified=0, no_ext_diff=True)
+    return patch.partition("\n@@")[2]
+
+
 def differences(project: Project, *ends: str, staged: bool = False) -> list[Difference]:
     """Between two commits, or from one to the working tree."""
     # Telling an edited file under a new name needs contents, which a partial clone lacks.

@@ -11,7 +11,7 @@ from pathlib import Path
 from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.capture import recognise, spoken
-from pm_memory.capture.inbox import is_restated, new_candidate
+from pm_memory.capture.inbox import is_restated, stated
 from pm_memory.clients import instruction_files
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Message
@@ -20,7 +20,6 @@ from pm_memory.errors import PmError, from_os_error
 from pm_memory.importers import notes, sources
 from pm_memory.importers.bulk import Report
 from pm_memory.importers.entries import Place, Source
-from pm_memory.memory_types import PREFERENCE
 from pm_memory.model import counted, normalise
 from pm_memory.store import memories
 from pm_memory.store.inbox import Candidate
@@ -208,7 +207,7 @@ def past_statements(ws: Workspace) -> list[Candidate]:
         return times[key], spoken.is_outright(text), message.at
 
     best = [newest[key] for key in sorted(newest, key=rank, reverse=True)[: 2 * MOST_OFFERED]]
-    found = [new_candidate("transcript", text, PREFERENCE.name) for text, _ in best]
+    found = [stated(ws, "transcript", text) for text, _ in best]
     saved = memories.saved_since(ws.store, "", _COMPARED_MEMORIES)
     return [each for each in found if not any(is_restated(each, r) for r in saved)][:MOST_OFFERED]
 

@@ -9,8 +9,10 @@ from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.capture.inbox import new_candidate
 from pm_memory.git import commits
+from pm_memory.memory_types import FACT, FAILED_ATTEMPT
 from pm_memory.model import clip
 from pm_memory.store.inbox import Candidate
+from pm_memory.text import filler
 
 MAX_COMMITS = 20_000
 MOST_OFFERED = 20
@@ -31,6 +33,7 @@ _FIX = re.compile(
     r"handle|correct|ensure|pin|disable|keep|must|revert|behebe?\w*|corrig\w+|исправ\w+)\b|修复|修正",
     re.I,
 )
+_FIX_PREFIX = r"(?i)^(?:hot|bug)?fix(?:e[sd])?(?:\([^()]*\))?!?:? +"
 # Each kind of phrase counts once, by how surely it marks a lesson.
 _LESSON_WORDS = {
     r"\bmust(?: not)?\b|\bha(?:s|ve) to\b|\bneeds? to\b|\brequires?\b|\bmuss\b|必须": 1.5,
@@ -167,14 +170,30 @@ def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> lis
     present = [path for path in subjects if os.path.lexists(project.root / path)]
     if lesson.is_revert and not present:  # it may have taken out all that was tried
         present = [path for path in subjects if (project.root / path).parent.is_dir()] or subjects
-    return present[:_MAX_FILES]
+    if len(present) < 2:
+        return present
+    # A file that the commit only tidied shares few words with its message.
+    told = _terms(f"{lesson.subject} {lesson.reason}")
+    shared = {
+        path: len(told & _terms(f"{path} {commits.changed_lines(project, lesson.commit, path)}"))
+        for path in present[: 2 * _MAX_FILES]
+    }
+    best = sorted(shared, key=lambda path: -shared[path])
+    return [path for path in best if 2 * shared[path] >= shared[best[0]]][:_MAX_FILES]
+
+
+def _terms(text: str) -> set[str]:
+    return {word.term for word in filler.content_words(text[:20_000], is_code=True)}
 
 
 def _candidate(lesson: _Lesson, files: list[str]) -> Candidate:
+    type, subject = FAILED_ATTEMPT.name, lesson.subject
+    if not lesson.is_revert:  # as a bug note, what was fixed long ago would read as broken now
+        type, subject = FACT.name, f"Fixed: {re.sub(_FIX_PREFIX, '', subject)}"
     whole = new_candidate(
         "commit",
-        f"{lesson.subject}\n{lesson.reason}",
-        "failed_attempt" if lesson.is_revert else "bug_note",
+        f"{subject}\n{lesson.reason}",
+        type,
         files=files,
         commit=lesson.commit,
     )

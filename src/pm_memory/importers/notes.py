@@ -90,7 +90,7 @@ def _sections(blocks: list[markdown.Block], *, is_log: bool) -> Iterator[list[Un
     for above, found in groupby(units.split(blocks), lambda u: bisect(lines, u.blocks[0].line)):
         section = list(found)
         if (has_title or is_log) and above <= 1 and blocks[0].level == 1:
-            section = [u for u in section if u.shape != "prose" or units.is_binding(u.text)]
+            section = [u for u in section if u.shape != "prose" or prose.is_binding(u.text)]
         if section and not any(map(prose.is_placeholder, section[0].headings)):
             yield section
 

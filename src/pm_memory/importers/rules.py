@@ -13,7 +13,7 @@ from pm_memory.importers.units import Unit
 from pm_memory.memory_types import CONSTRAINT, FACT, PREFERENCE
 from pm_memory.model import MAX_WHEN, Json, clip, normalise
 from pm_memory.text import front_matter, markdown
-from pm_memory.text.prose import forbids
+from pm_memory.text.prose import forbids, is_binding, is_instruction
 
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 
@@ -68,9 +68,9 @@ def type_of(unit: Unit) -> str:
     # An inventory's items describe things, whatever words they use.
     kinds = ("paragraph",) if unit.shape == "inventory" else ("paragraph", "item", "heading")
     prose = " ".join(block.text for block in unit.blocks if block.kind in kinds)
-    if units.is_binding(f"{unit.context} {prose}"):
+    if is_binding(f"{unit.context} {prose}"):
         return CONSTRAINT.name
-    is_advice = units.is_instruction(prose) or forbids(unit.context)
+    is_advice = is_instruction(prose) or forbids(unit.context)
     if is_advice or unit.shape in ("item", "procedure"):
         return PREFERENCE.name
     return FACT.name

@@ -44,6 +44,13 @@ _NAMED_THING = re.compile(
     r"(?:\*\*[^*\n]+\*\*|`[^`\n]+`|\[[^\]\n]+\]\S*|[\w./<>@-]+(?: [\w./-]+)?)"
     r"(?: \([^()\n]*\)|(?: or|,| /) `[^`\n]+`)*\s*(?:[:：—–→]|- )|\*\*[^*\n]+[:：]\*\*"
 )
+_PERSONA = re.compile(
+    r"[\W_]*(?:you(?: are|['’]re) (?:an?|the|my|our|claude|expert)\b|(?:you )?act as\b|"
+    r"as an? (?:\w+ ){0,3}(?:expert|assistant|engineer|developer)\b|your role is\b|"
+    r"du bist ein|tu es un|vous êtes un|eres un|você é um|ты\s*[—–-]?\s*(?:опытный|эксперт|senior)|"
+    r"你是一|あなたは.{0,60}(?:です|として)|당신은.{0,60}입니다)",
+    re.IGNORECASE,
+)
 _LINK = r"(?:!?\[[^\[\]]*\]\([^()]*\)|\[!\[.*?\]\(.*?\)\]\(.*?\)|<?https?://\S+)"
 _ONLY_A_LINK = re.compile(
     rf"\W*(?:[^\n:`]{{0,50}}(?::| -)\W+)?(?:{_LINK}\W*)+(?:[-–—:(] ?.*)?", re.S
@@ -61,45 +68,6 @@ _FOLLOWS_ON = re.compile(
     r"if (?:so|not|it|this|that)|(?:examples?|good|bad|correct|incorrect|wrong|right|or|why|"
     r"reason|rationale)[\W_]*(?::|$))(?!\w)",
     re.I,
-)
-
-
-def _any_of(spaced: str, unspaced: str) -> re.Pattern[str]:
-    """Whole words of languages that use spaces, and anywhere in those that do not."""
-    return re.compile(rf"(?<![\w-])(?:{spaced})(?![\w-])|{unspaced}", re.IGNORECASE)
-
-
-_BINDING = _any_of(
-    "must|mustn['’]t|never|always|do not|don['’]t|forbidden|prohibited|mandatory|shall|"
-    "(?:is|are) required|required(?= (?:for|before|in|on|to)\\b|\\W*$|:)|"
-    "not allowed|muss|müssen|nie|niemals|immer|verboten|(?:darf|dürfen)(?: \\w+){0,3} nicht|"
-    "doit|doivent|jamais|toujours|interdite?s?|obligatoires?|"
-    "debes?|deben|nunca|jamás|siempre|prohibid[oa]s?|obligatori[oa]s?|"
-    "devem?|sempre|proibid[oa]s?|obrigatóri[oa]s?|devono|vietat[oa]|non \\w+ mai|"
-    "moet|moeten|nooit|altijd|musi|muszą|nigdy|zawsze|asla|zorunlu\\w*|yasak\\w*|"
-    "долж(?:ен|на|но|ны)|никогда|всегда|нельзя|запре[щт]\\w+|обязательн\\w+|ніколи|завжди",
-    "禁止|严禁|嚴禁|必须|必須|不得|不要|不允许|不允許|切勿|务必|務必|一律|永远不|始终|"
-    "必ず|絶対に|決して|てはいけ|てはなら|なければなら|ないこと|ないでください|반드시|금지|절대|항상|"
-    "कभी नहीं|हमेशा",
-)
-_ADVICE = _any_of(
-    "should|shouldn['’]t|prefer\\w*|avoid|please|recommended|sollte\\w*|bevorzug\\w+|vermeid\\w+|"
-    "devrait|préfér\\w+|évite\\w*|debería|prefier\\w+|prefir\\w+|evit[ae]\\w*|следует|избега\\w+|"
-    "предпочт\\w+|использу[йе]\\w*",
-    "应该|應該|应当|尽量|优先|建议|避免|推奨|すること|してください|권장",
-)
-_ORDER = re.compile(
-    r"\W*(?:use|run|keep|write|add|put|follow|make|ensure|check|create|update|implement|include|"
-    r"read|test|name|handle|place|define|document|validate|return|call|pass|ask|only|do|no|be|"
-    r"split|favou?r|treat|store|commit|import|apply|set|leave|remove|wrap|verify) [^\W_]",
-    re.IGNORECASE,
-)
-_PERSONA = re.compile(
-    r"[\W_]*(?:you(?: are|['’]re) (?:an?|the|my|our|claude|expert)\b|(?:you )?act as\b|"
-    r"as an? (?:\w+ ){0,3}(?:expert|assistant|engineer|developer)\b|your role is\b|"
-    r"du bist ein|tu es un|vous êtes un|eres un|você é um|ты\s*[—–-]?\s*(?:опытный|эксперт|senior)|"
-    r"你是一|あなたは.{0,60}(?:です|として)|당신은.{0,60}입니다)",
-    re.IGNORECASE,
 )
 
 
@@ -260,7 +228,7 @@ def _list_units(run: list[Block], lead_in: Unit | None, headings: tuple[str, ...
         return _whole("procedure", run, lead_in, headings)
     if _is_inventory(items) or _are_phrases_of_one_statement(items, about):
         # A firm rule must not be lost in a long list of things.
-        firm = [item for item in items if is_binding(item.text) and len(items) > _LONG_LIST]
+        firm = [item for item in items if prose.is_binding(item.text) and len(items) > _LONG_LIST]
         rules = [Unit("item", [item], headings) for item in firm]
         return [*_whole("inventory", run, lead_in, headings), *rules]
     is_short = sum(len(block.text) for block in run) <= _SHORT_LIST
@@ -300,13 +268,13 @@ def _is_procedure(items: list[Block], about: str) -> bool:
     if not items[0].number:
         return is_said_to_be_in_order and bool(re.search(r"(?i)\bsteps\b|\border\b", about))
     # People also number rules that have no order.
-    firm = sum(is_binding(item.text) for item in items)
+    firm = sum(prose.is_binding(item.text) for item in items)
     are_rules = _LIST_OF_RULES.search(about) or firm > len(items) / 2
     return is_said_to_be_in_order or not are_rules
 
 
 def _is_inventory(items: list[Block]) -> bool:
-    descriptions = [item.text for item in items if not is_instruction(item.text)]
+    descriptions = [item.text for item in items if not prose.is_instruction(item.text)]
     named = [text for text in descriptions if _NAMED_THING.match(text) or _is_fragment(text)]
     if len(items) >= 2 and len(named) > len(items) / 2:
         return True
@@ -324,13 +292,13 @@ def _are_phrases_of_one_statement(items: list[Block], about: str) -> bool:
     if _ANNOUNCES_THINGS.search(about):
         return True
     # Each thing that is banned is a rule by itself.
-    is_a_rule = prose.forbids(about) or is_binding(about)
+    is_a_rule = prose.forbids(about) or prose.is_binding(about)
     return not is_a_rule and all(text[0].islower() for text in texts)
 
 
 def _is_phrase(text: str) -> bool:
     is_short = len(text.split()) <= _LONG_PHRASE
-    return is_short and not text.endswith((".", "!", "。")) and not is_instruction(text)
+    return is_short and not text.endswith((".", "!", "。")) and not prose.is_instruction(text)
 
 
 def _is_fragment(text: str) -> bool:
@@ -339,7 +307,7 @@ def _is_fragment(text: str) -> bool:
 
 
 def _is_link(text: str) -> bool:
-    return bool(_ONLY_A_LINK.fullmatch(text)) and not is_binding(markdown.plain(text))
+    return bool(_ONLY_A_LINK.fullmatch(text)) and not prose.is_binding(markdown.plain(text))
 
 
 def _without_persona(run: list[Block]) -> list[Block]:
@@ -347,12 +315,12 @@ def _without_persona(run: list[Block]) -> list[Block]:
     first = run[0]
     # The role may stand under a label of its own, such as "PERSONA".
     opening, _, rest = first.text.partition("\n")
-    has_label = len(opening) < _LONG_LEAD_IN and not is_instruction(opening)
+    has_label = len(opening) < _LONG_LEAD_IN and not prose.is_instruction(opening)
     has_persona = _is_persona(opening) or (has_label and _is_persona(rest))
     if first.kind != "paragraph" or not has_persona:
         return run
     for sentence in prose.sentences(first.text)[1:]:
-        if is_instruction(sentence) and not _is_persona(sentence):
+        if prose.is_instruction(sentence) and not _is_persona(sentence):
             start = first.text.index(sentence)
             line = first.line + first.text.count("\n", 0, start)
             return [first._replace(text=first.text[start:], line=line), *run[1:]]
@@ -363,24 +331,13 @@ def _says_something(unit: Unit) -> bool:
     if not unit.blocks:
         return False
     text = unit.own_text
-    if _POINTER.fullmatch(text) or (_BOILERPLATE.match(text) and not is_binding(text)):
+    if _POINTER.fullmatch(text) or (_BOILERPLATE.match(text) and not prose.is_binding(text)):
         return False
     if all(prose.is_placeholder(block.text) for block in unit.blocks):
         return False
     if unit.shape == "item" and (_is_link(text) or _is_persona(text)):
         return False
     return re.search(r"\w", re.sub(r"</?\w+[^<>]*>", "", text)) is not None
-
-
-def is_binding(text: str) -> bool:
-    return _BINDING.search(prose.without_code(text)) is not None
-
-
-def is_instruction(text: str) -> bool:
-    """Whether it tells the reader to do something, firmly or not."""
-    words = prose.without_code(text)
-    gives_order = _ORDER.match(words.replace("…", "x")) or _ORDER.match(words.partition(":")[2])
-    return bool(_BINDING.search(words) or _ADVICE.search(words) or gives_order)
 
 
 def _is_persona(sentence: str) -> bool:

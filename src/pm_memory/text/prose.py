@@ -1,4 +1,4 @@
-"""Where a sentence ends, and the words that negate one. Hooks import this, so it loads nothing."""
+"""Where a sentence ends, and whether it negates, orders or advises. It is cheap to import."""
 
 import re
 
@@ -30,6 +30,31 @@ _WARNINGS = frozenset(
     pitfalls""".split()
 )
 _FORBIDDING = NEGATORS | PROHIBITIONS | _WARNINGS
+# Whole words of languages that use spaces, and then words of those that do not.
+_BINDING = (
+    "must|mustn['’]t|never|always|do not|don['’]t|forbidden|prohibited|mandatory|shall|"
+    "(?:is|are) required|required(?= (?:for|before|in|on|to)\\b|\\W*$|:)|"
+    "not allowed|muss|müssen|nie|niemals|immer|verboten|(?:darf|dürfen)(?: \\w+){0,3} nicht|"
+    "doit|doivent|jamais|toujours|interdite?s?|obligatoires?|"
+    "debes?|deben|nunca|jamás|siempre|prohibid[oa]s?|obligatori[oa]s?|"
+    "devem?|sempre|proibid[oa]s?|obrigatóri[oa]s?|devono|vietat[oa]|non \\w+ mai|"
+    "moet|moeten|nooit|altijd|musi|muszą|nigdy|zawsze|asla|zorunlu\\w*|yasak\\w*|"
+    "долж(?:ен|на|но|ны)|никогда|всегда|нельзя|запре[щт]\\w+|обязательн\\w+|ніколи|завжди",
+    "禁止|严禁|嚴禁|必须|必須|不得|不要|不允许|不允許|切勿|务必|務必|一律|永远不|始终|"
+    "必ず|絶対に|決して|てはいけ|てはなら|なければなら|ないこと|ないでください|반드시|금지|절대|항상|"
+    "कभी नहीं|हमेशा",
+)
+_ADVICE = (
+    "should|shouldn['’]t|prefer\\w*|avoid|please|recommended|sollte\\w*|bevorzug\\w+|vermeid\\w+|"
+    "devrait|préfér\\w+|évite\\w*|debería|prefier\\w+|prefir\\w+|evit[ae]\\w*|следует|избега\\w+|"
+    "предпочт\\w+|использу[йе]\\w*",
+    "应该|應該|应当|尽量|优先|建议|避免|推奨|すること|してください|권장",
+)
+_ORDER = (
+    r"(?i)\W*(?:use|run|keep|write|add|put|follow|make|ensure|check|create|update|implement|include|"
+    r"read|test|name|handle|place|define|document|validate|return|call|pass|ask|only|do|no|be|"
+    r"split|favou?r|treat|store|commit|import|apply|set|leave|remove|wrap|verify) [^\W_]"
+)
 _PLACEHOLDER = (
     r"(?i)|\([^()]*\)|\[[^\[\]]*\]|\{+[^{}]*\}+|<[^<>]*>|tb[adc]|todo|n/a|none|empty|…"
     r"|to be \w+(?: in)?|(?:none|no|nothing)\b[\w ]{0,40} (?:yet|so far)"
@@ -57,3 +82,20 @@ def forbids(heading: str) -> bool:
     if not _FORBIDDING.isdisjoint(re.findall(r"\w+(?:-\w+)*", text)):
         return True
     return not text.isascii() and bool(re.search(f"{UNSPACED_PROHIBITIONS}|❌|🚫|⛔", text))
+
+
+def is_binding(text: str) -> bool:
+    return _has(_BINDING, without_code(text))
+
+
+def is_instruction(text: str) -> bool:
+    """Whether it tells the reader to do something, firmly or not."""
+    words = without_code(text)
+    gives_order = re.match(_ORDER, words.replace("…", "x")) or re.match(
+        _ORDER, words.partition(":")[2]
+    )
+    return bool(_has(_BINDING, words) or _has(_ADVICE, words) or gives_order)
+
+
+def _has(words: tuple[str, str], text: str) -> bool:
+    return re.search(rf"(?i)(?<![\w-])(?:{words[0]})(?![\w-])|{words[1]}", text) is not None

@@ -1,5 +1,7 @@
 """Telling a request to go on with earlier work. Every prompt is checked, so it loads nothing."""
 
+import re
+
 _READ = 1000  # characters
 _PHRASES = """where we left|where you left|where i left|where we stopped|where were we?|where was i?
 |where did we leave|where did we stop|continue from yesterday|continue from last|continue yesterday
@@ -25,8 +27,14 @@ _AROUND_GO_ON = frozenset(
 
 
 def asks_to_resume(text: str) -> bool:
-    words = " ".join(text[:_READ].lower().replace("'", "").replace("’", "").split())
-    return any(phrase in f"{words}?" for phrase in _PHRASES)
+    """A question about the code, such as "how do we resume work after a crash?", does not."""
+    words = " ".join(text[:_READ].lower().replace("'", "").replace("’", "").split()) + "?"
+    for phrase in _PHRASES:
+        before, found, after = words.partition(phrase)
+        goes_on = found.isascii() and re.match(r"(?!s\b|ing\b)\w", after)
+        if found and not goes_on and not re.search(r"\b(?:how|why|when)\b[^.,?!]*$", before):
+            return True
+    return False
 
 
 def only_says_to_go_on(text: str) -> bool:
