@@ -7,7 +7,7 @@ import time
 import pytest
 
 from pm_memory.base.file_lock import file_lock
-from pm_memory.documents import index, sections, survey
+from pm_memory.documents import index, listing, sections
 from pm_memory.git import runner
 from pm_memory.store.workspace import Workspace
 from tests.documents.helpers import cited, configure, docs, found, opened, skipped
@@ -175,7 +175,7 @@ def test_a_search_of_an_untouched_tree_starts_no_git_and_walks_nothing(reader, r
     settle(reader)
     work = [
         count_calls(monkeypatch, *target)
-        for target in [(runner, "run"), (survey, "_scan"), (sections, "parse")]
+        for target in [(runner, "run"), (listing, "_scan"), (sections, "parse")]
     ]
     for _ in range(3):
         assert found(reader, "walrus") == ["docs/a.md"]

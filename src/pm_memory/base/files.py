@@ -12,16 +12,14 @@ _ENCODINGS = (
 )
 
 
-def decode(data: bytes) -> str | None:
-    """The text of a file that a person saved, line endings untouched. None if it is binary."""
+def decode(data: bytes) -> str:
+    """The text of a file that a person saved, line endings untouched."""
     import chardet
 
     found = chardet.detect(
         data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, prefer_superset=True
     )
-    # chardet names none for text that starts like an image ("BM25") or is full of colour codes.
-    text = data.decode(found["encoding"] or "utf-8", "replace")
-    return None if "\0" in text[:4096] else text
+    return data.decode(found["encoding"] or "utf-8", "replace")
 
 
 def unix_lines(text: str) -> str:

@@ -68,7 +68,7 @@ def read_text(file: Path | None) -> str:
     if len(data) > _MOST_BYTES:
         raise PmError("TOO_LARGE", "the input is over 4 MB. A note holds 16 KiB, and a pack 1 MB.")
     text = decode(data)
-    if text is None:
+    if "\0" in text[:4096]:
         raise invalid("the input is not text.")
     return text
 

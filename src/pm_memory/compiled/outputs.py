@@ -141,7 +141,7 @@ def _read(path: Path) -> str | None:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise invalid(f"{safe_repr(path.name)} is a folder or over 1 MB. Name another file.")
     text = decode(path.read_bytes())
-    if text is None:
+    if "\0" in text[:4096]:
         raise invalid(f"{safe_repr(path.name)} is a binary file. Name another.")
     return unix_lines(text) or None
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from pm_memory.base.files import contained
-from pm_memory.documents import source
 from pm_memory.documents.index import Tree
+from pm_memory.documents.tree import Skipped, lines_of, text_hash
 from pm_memory.errors import invalid
 from pm_memory.memories import render
 from pm_memory.model import Json
@@ -107,7 +107,7 @@ class Excerpt(NamedTuple):
 
 def _cited(path: str, first: int, last: int, text: str) -> Json:
     place = {"uri": uri(path, first, last), "path": path, "lineStart": first, "lineEnd": last}
-    return {**place, "hash": source.text_hash(text)}
+    return {**place, "hash": text_hash(text)}
 
 
 def uri(path: str, first: int | None = None, last: int | None = None) -> str:
@@ -154,8 +154,8 @@ def open_lines(tree: Tree, path: str, first: int, last: int | None) -> Excerpt |
     if not name:
         return None
     try:
-        lines, _ = source.lines(name, tree.read(name))
-    except source.Skipped:
+        lines, _ = lines_of(name, tree.read(name))
+    except Skipped:
         return None
     wanted = min(last or len(lines), len(lines))
     return Excerpt(name, first, lines[first - 1 : last], wanted, tree.visibility(name))

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory.base.file_lock import file_lock, is_locked
-from pm_memory.documents import collections, source, survey, tables
-from pm_memory.documents.listing import KnownFiles
+from pm_memory.documents import collections, tables
+from pm_memory.documents.listing import KnownFiles, stamp_of, unchanged
 from pm_memory.documents.rules import Rules
+from pm_memory.documents.tables import UNKNOWN
+from pm_memory.documents.tree import OWN, Skipped, content_key, lines_of
 from pm_memory.documents.tree import Tree as Tree
 from pm_memory.model import Json
 from pm_memory.store.workspace import Workspace
@@ -65,9 +67,7 @@ def refresh(
     relisted = known.update(ws.project, rules, outside)
     tree = Tree(db, known.id, root, rules, outside, ws.caller.team_only)
     changed = [
-        path
-        for path, stamp in known.stamps.items()
-        if not survey.unchanged(tree.full_path(path), stamp)
+        path for path, stamp in known.stamps.items() if not unchanged(tree.full_path(path), stamp)
     ]
     rest = min(_LAZY_REST * (time.monotonic() - started), _MAX_LAZY_SECONDS)
     known.next_lazy_check = started + rest
@@ -137,14 +137,14 @@ def _modified(full_path: str) -> float:
 
 
 def _read(tree: Tree, path: str) -> _Read:
-    stamp = survey.stamp(tree.full_path(path))
+    stamp = stamp_of(tree.full_path(path))
     try:
         data = tree.read(path)
-        key = source.key(path, data)
+        key = content_key(path, data)
         if tables.blob_for(tree.db, key):
             return _Read(path, stamp, key=key)
-        lines, redacted = source.lines(path, data)
-    except source.Skipped as reason:
+        lines, redacted = lines_of(path, data)
+    except Skipped as reason:
         return _Read(path, stamp, str(reason))
     from pm_memory.documents import sections
     from pm_memory.redact.scrub import redact
@@ -162,7 +162,7 @@ def _write(tree: Tree, batch: list[_Read]) -> None:
             if not blob and read.store:
                 blob = read.store()
             # Another process may have dropped the content since it was seen: then read it again.
-            stamp = read.stamp if blob or read.skipped else survey.UNKNOWN
+            stamp = read.stamp if blob or read.skipped else UNKNOWN
             update = "UPDATE files SET stamp = ?, blob = ?, skipped = ? WHERE tree = ? AND path = ?"
             db.execute(update, (stamp, blob, read.skipped, tree.id, read.path))
         db.execute("UPDATE trees SET generation = generation + 1 WHERE id = ?", (tree.id,))
@@ -175,11 +175,11 @@ def is_current(tree: Tree, path: str) -> bool:
     if not row:
         return False
     stamp, key = row
-    if survey.unchanged(tree.full_path(path), stamp):
+    if unchanged(tree.full_path(path), stamp):
         return True
     try:
-        return bool(key == source.key(path, tree.read(path)))
-    except source.Skipped:
+        return bool(key == content_key(path, tree.read(path)))
+    except Skipped:
         return False
 
 
@@ -194,7 +194,7 @@ def remarks(tree: Tree) -> list[str]:
     rows = tree.db.execute(
         "SELECT path, skipped, redacted FROM files LEFT JOIN blobs ON id = blob "
         "WHERE tree = ? AND (skipped != ? OR redacted != '') ORDER BY path",
-        (tree.id, source.OWN),
+        (tree.id, OWN),
     )
     return [
         f"Skipped {path}: {skipped}." if skipped else f"Redacted in {path}: {redacted}."
@@ -210,7 +210,7 @@ def status(ws: Workspace) -> Json:
     sections = "SELECT count(*) FROM files JOIN chunks USING (blob) WHERE tree = ?"
     skipped = db.execute(
         "SELECT path, skipped FROM files WHERE tree = ? AND skipped != ? LIMIT 50",
-        (tree.id, source.OWN),
+        (tree.id, OWN),
     ).fetchall()
     return {
         "documents": db.value("SELECT count(blob) FROM files WHERE tree = ?", tree.id),

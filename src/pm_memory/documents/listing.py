@@ -1,19 +1,188 @@
-"""Keeping the index's list of paths equal to the documents that there are."""
+"""Listing a working tree's documents, and checking cheaply whether that list is still right."""
 
 import json
 import os
+import time
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pm_memory import git
+from pm_memory.base import paths
 from pm_memory.base.project import Project
-from pm_memory.documents import survey, tables
+from pm_memory.documents import tables
 from pm_memory.documents.collections import MAX_DOCUMENTS, Collection
-from pm_memory.documents.rules import Rules
-from pm_memory.documents.survey import Listing
+from pm_memory.documents.rules import NOTES, Rules, is_note
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.workspace import Workspace
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+UNKNOWN, ABSENT = "", "-"
+_CONTROLS = (".gitignore", ".gitattributes")
+_MAX_FOLDERS = 50_000
+# The ignore files above a folder, the nearest first, each with the folder that it is in.
+Ignores = list[tuple[str, "GitIgnoreSpec"]]
 # A worktree has a list for each kind of caller, so the team's has no row that names a private file.
 _WITH_COLLECTIONS, _FOR_THE_TEAM = b"\0collections", b"\0team"
 _REPOSITORY = ""  # its key among the listings
+
+
+class Listing(NamedTuple):
+    """Everything that the list of documents depends on, as it was when the list was made."""
+
+    rules: str
+    controls: dict[str, str]  # the stamps of git's index and of its ignore and attribute files
+    folders: dict[str, tuple[str, int]]  # each with its stamp, and a checksum of its names
+
+
+def stamp_of(path: str) -> str:
+    """A value that changes whenever the file does. UNKNOWN must never count as unchanged."""
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return ABSENT
+    # A second write within one tick of the file system's clock would leave the same times.
+    changed = info.st_ctime_ns
+    if os.name == "nt":  # there, that is the time of creation
+        changed = max(changed, info.st_mtime_ns)
+    keeps_whole_seconds = changed % 1_000_000_000 == 0
+    tick = 2_000_000_000 if keeps_whole_seconds else 20_000_000
+    if abs(time.time_ns() - changed) < tick:
+        return UNKNOWN
+    return f"{info.st_mtime_ns} {changed} {info.st_size} {info.st_ino}"
+
+
+def unchanged(path: str, before: str) -> bool:
+    return before != UNKNOWN and stamp_of(path) == before
+
+
+def recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
+    """The listing with fresh stamps, or None if documents may have come or gone."""
+    if listing.rules != rules.key or not all(unchanged(*each) for each in listing.controls.items()):
+        return None
+    restamped = {}
+    for folder, (before, names) in listing.folders.items():
+        if not unchanged(f"{root}/{folder}", before):
+            # Saving source code touches its folder too, and is no reason to start git.
+            restamped[folder] = _scan(root, folder, rules).seen
+            if restamped[folder][1] != names:
+                return None
+    if not restamped:
+        return listing
+    return listing._replace(folders=listing.folders | restamped)
+
+
+def of_repository(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
+    """Stamps are taken before git is asked, so a change in between shows at the next check."""
+    root = str(project.root)
+    listing = Listing(rules.key, {path: stamp_of(path) for path in _git_controls(project)}, {})
+    found = _walk(root, "", rules, listing)
+    known = _known_to_git(project)
+    if known is not None:
+        found = [path for path in known if not is_note(path) and rules.admits(path)]
+        # A file that was added by force lies in a folder that the walk left out.
+        above = {folder for path in found for folder in paths.prefixes(path)[:-1]}
+        # git goes on listing the files of a folder that a link has replaced.
+        linked = tuple(f"{f}/" for f in above if f and os.path.islink(f"{root}/{f}"))
+        found = [path for path in found if not path.startswith(linked)]
+        for folder in above - listing.folders.keys():
+            if not f"{folder}/".startswith(linked):
+                listing.folders[folder] = _scan(root, folder, rules).seen
+    elif project.git_dir:  # git failed, so this list must not be kept
+        listing = listing._replace(rules=UNKNOWN)
+    found += _walk(root, NOTES, rules, listing)
+    return listing, [path for path in dict.fromkeys(found) if os.path.lexists(f"{root}/{path}")]
+
+
+def of_folder(folder: Path, rules: Rules) -> tuple[Listing, list[str]]:
+    """A collection's documents. Git is not asked, but `.gitignore` files count."""
+    listing = Listing(rules.key, {}, {})
+    return listing, _walk(str(folder), "", rules, listing)
+
+
+class _Scan(NamedTuple):
+    seen: tuple[str, int]
+    folders: list[str]
+    documents: list[str]
+    controls: list[str]
+    is_repository: bool
+
+
+def _scan(root: str, folder: str, rules: Rules) -> _Scan:
+    full, prefix = f"{root}/{folder}", f"{folder}/".lstrip("/")
+    before = stamp_of(full)
+    try:
+        with os.scandir(full) as found:
+            entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
+    except OSError:
+        entries = {}
+    if folder == NOTES and os.path.realpath(full) != os.path.normpath(full):
+        entries = {}
+    inside = sorted((prefix + name, is_folder) for name, is_folder in entries.items())
+    folders = [path for path, is_folder in inside if is_folder and rules.enters(path)]
+    documents = [path for path, is_folder in inside if not is_folder and rules.wants(path)]
+    controls = [f"{root}/{prefix}{name}" for name in _CONTROLS if name in entries]
+    names = zlib.crc32(ascii((folders, documents, controls, ".git" in entries)).encode())
+    return _Scan((before, names), folders, documents, controls, ".git" in entries)
+
+
+def _walk(root: str, start: str, rules: Rules, listing: Listing) -> list[str]:
+    """Note every folder in which a document could appear, and return those that are there."""
+    found: list[str] = []
+    pending: list[tuple[str, Ignores]] = [(start, [])]
+    for folder, ignores in pending:
+        scan = _scan(root, folder, rules)
+        listing.folders[folder] = scan.seen
+        if scan.is_repository and folder != start:
+            continue
+        listing.controls.update({path: stamp_of(path) for path in scan.controls})
+        if start != NOTES and scan.controls and scan.controls[0].endswith(".gitignore"):
+            ignores = [(folder, _read_ignores(scan.controls[0])), *ignores]
+        found += [path for path in scan.documents if not _ignored(path, ignores)]
+        if len(pending) < _MAX_FOLDERS:
+            pending += [(sub, ignores) for sub in scan.folders if not _ignored(f"{sub}/", ignores)]
+    return found
+
+
+def _read_ignores(path: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    lines = []
+    if os.path.isfile(path) and not os.path.islink(path) and os.access(path, os.R_OK):
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            lines = file.read().splitlines()
+    patterns: list[Any] = []
+    for line in lines:
+        try:
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        except Exception:  # pathspec and `re` refuse some lines that git just passes over
+            continue
+    return GitIgnoreSpec(patterns)
+
+
+def _ignored(path: str, ignores: Ignores) -> bool:
+    for folder, spec in ignores:
+        verdict = spec.check_file(path[len(folder) :].lstrip("/")).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _git_controls(project: Project) -> list[str]:
+    if not project.git_dir or not project.common_dir:
+        return []
+    personal = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    own = (project.git_dir / "index", project.common_dir / "info" / "exclude")
+    return [*map(str, own), os.path.join(personal, "git", "ignore")]
+
+
+def _known_to_git(project: Project) -> list[str] | None:
+    with suppress(git.GitError):
+        return git.Repo(project).visible(only_ours=True) if project.git_dir else None
+    return None
 
 
 class KnownFiles:
@@ -60,7 +229,7 @@ class KnownFiles:
         still_true = {}
         for prefix in places.keys() & self.listings.keys():
             folder, its_rules = places[prefix]
-            listing = survey.recheck(str(folder), self.listings[prefix], its_rules)
+            listing = recheck(str(folder), self.listings[prefix], its_rules)
             if listing:
                 still_true[prefix] = listing
         if still_true.keys() == places.keys() == self.listings.keys():
@@ -69,9 +238,9 @@ class KnownFiles:
         listings, paths = {}, []
         for prefix, (folder, its_rules) in places.items():
             if prefix == _REPOSITORY:
-                listings[prefix], found = survey.of_repository(project, its_rules)
+                listings[prefix], found = of_repository(project, its_rules)
             else:
-                listings[prefix], found = survey.of_folder(folder, its_rules)
+                listings[prefix], found = of_folder(folder, its_rules)
                 found = found[:MAX_DOCUMENTS]
             paths += [prefix + path for path in found]
         with self.db.transaction():
@@ -103,7 +272,7 @@ class KnownFiles:
         tables.add_files(db, tree, paths)
         before = self.listings.get(_REPOSITORY)
         if not before or before.rules != listings[_REPOSITORY].rules:  # such as the limit on size
-            db.execute("UPDATE files SET stamp = ? WHERE tree = ?", (survey.UNKNOWN, tree))
+            db.execute("UPDATE files SET stamp = ? WHERE tree = ?", (UNKNOWN, tree))
 
 
 def forget_collections(db: Database) -> None:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pm_memory.documents import collections, index, survey, tables
-from pm_memory.documents.listing import forget_collections
+from pm_memory.documents import collections, index, tables
+from pm_memory.documents.listing import forget_collections, of_folder
 from pm_memory.documents.rules import Rules
 from pm_memory.errors import PmError
 from pm_memory.model import Json
@@ -13,7 +13,7 @@ from pm_memory.store.workspace import Workspace
 
 def add(ws: Workspace, folder: Path, name: str | None, progress: index.Progress) -> Json:
     new = collections.planned(ws.project, ws.settings, folder, name)
-    _, found = survey.of_folder(new.folder, Rules(ws.settings).for_collection(new.folder))
+    _, found = of_folder(new.folder, Rules(ws.settings).for_collection(new.folder))
     if len(found) > collections.MAX_DOCUMENTS:
         raise PmError(
             "TOO_LARGE",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pm_memory.clients import block
 from pm_memory.clients.config_text import Unusable
-from pm_memory.documents import roles
+from pm_memory.documents.rules import says_it_is_finished
 from pm_memory.model import Json, clip
 from pm_memory.store.keywords import EMBEDDED_CHARS
 from pm_memory.store.writer import Cleaner
@@ -63,7 +63,7 @@ def parse(path: str, lines: list[str]) -> Parsed:
     title = title or next((heading.text for heading in headings), "")
     lapsed = adr.ended_as("\n".join(lines[:_STATUS_LINES]), path)
     links = list(dict.fromkeys([*links, *_named_in(visible)]))[:_MAX_LINKS]
-    return Parsed(title, fields, sections, links, lapsed, roles.says_it_is_finished(lines))
+    return Parsed(title, fields, sections, links, lapsed, says_it_is_finished(lines))
 
 
 def _named_in(lines: list[str]) -> Iterator[Link]:

@@ -4,8 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from pm_memory.documents import roles
-from pm_memory.documents.survey import UNKNOWN
+from pm_memory.documents.rules import role_of
 from pm_memory.store import keywords
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import dumps
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
 
 # Raise it when parsing or redaction changes: every index then starts over, and keeps its vectors.
 _VERSION = 8
+UNKNOWN = ""  # the stamp of a file that is waiting to be read
 _SCHEMA = """
 CREATE TABLE trees (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -72,7 +72,7 @@ def add_files(db: Database, tree: int, paths: list[str]) -> None:
     known = set(db.column("SELECT path FROM files WHERE tree = ?", tree))
     db.executemany(
         "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, NULL, NULL, ?)",
-        [(tree, p, name_of(p), UNKNOWN, roles.by_path(p)) for p in paths if p not in known],
+        [(tree, p, name_of(p), UNKNOWN, role_of(p)) for p in paths if p not in known],
     )
 
 

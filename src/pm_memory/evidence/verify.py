@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 from pm_memory.base.times import local_date
-from pm_memory.documents import cite, index, source
+from pm_memory.documents import cite, index
 from pm_memory.documents.search import SectionQuery
+from pm_memory.documents.tree import text_hash
 from pm_memory.errors import invalid
 from pm_memory.freshness.check import annotate
 from pm_memory.model import URI_PREFIX, Json
@@ -78,9 +79,9 @@ def _document(tree: index.Tree | None, uri: str, hash: str) -> tuple[State, str]
     excerpt = tree and cite.open_lines(tree, *place)
     if not tree or not excerpt:
         return "missing", "no such document here"
-    if source.text_hash("\n".join(excerpt.lines)) == hash:
+    if text_hash("\n".join(excerpt.lines)) == hash:
         return "current", ""
     for section in SectionQuery.of(tree).sections(excerpt.path):
-        if source.text_hash(section.text) == hash:
+        if text_hash(section.text) == hash:
             return "changed", f"the same text is now at {section.uri}"
     return "changed", "those lines differ"

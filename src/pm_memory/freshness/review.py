@@ -96,6 +96,6 @@ def _before(checker: FreshnessChecker, record: Record, place: Place, fate: Fate)
 def _text(source: bytes, entry: Entry | None) -> str | None:
     if not entry:
         return None
-    lines = unix_lines(decode(source) or "").split("\n")[entry.first_line - 1 : entry.last_line]
+    lines = unix_lines(decode(source)).split("\n")[entry.first_line - 1 : entry.last_line]
     text = without_invisible(without_colour("\n".join(lines)))
     return "\n".join(redact(text, block=False, keep_lines=True).text.split("\n")[:_MAX_LINES])

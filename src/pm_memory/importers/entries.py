@@ -88,7 +88,7 @@ def check_readable(path: Path) -> None:
 def read_text(path: Path) -> str:
     check_readable(path)
     text = decode(path.read_bytes())
-    if text is None:
+    if "\0" in text[:4096]:
         raise invalid(f"{safe_repr(path.name)} is binary. Unpack it, or save it as text.")
     return without_colour(unix_lines(text).translate(_STRAY))
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from pm_memory.entities import edit, shapes
 from pm_memory.errors import PmError, invalid
-from pm_memory.graph import edit, shapes
 from pm_memory.importers import bulk
 from pm_memory.importers.records import spelling
 from pm_memory.model import Json

@@ -50,7 +50,7 @@ def definitions(path: str, source: bytes) -> list[Definition] | None:
     if not language:
         return None
     if b"\0" in source:  # UTF-16. The parser reads other bytes as they are, at a third of the cost
-        source = unix_lines(decode(source) or "").encode()
+        source = unix_lines(decode(source)).encode()
     root = tree_sitter.Parser(_grammar(language.grammar)).parse(source).root_node
     is_data = language.family == "data"
     try:

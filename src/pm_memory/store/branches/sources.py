@@ -62,7 +62,7 @@ def read(ws: LocalState, path: str) -> str | None:
 def text_of(data: bytes) -> str:
     from pm_memory.text.visible import without_colour, without_invisible
 
-    return without_invisible(without_colour(unix_lines(decode(data) or "")))
+    return without_invisible(without_colour(unix_lines(decode(data))))
 
 
 def _summary(ws: LocalState, path: str) -> tuple[set[str], bool] | None:
