@@ -3,7 +3,18 @@
 import hashlib
 import json
 import unicodedata
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from collections.abc import Mapping
+from typing import (
+    Any,
+    Literal,
+    NamedTuple,
+    Required,
+    TypedDict,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from pm_memory.base import paths
 from pm_memory.errors import invalid
@@ -11,6 +22,7 @@ from pm_memory.memory_types import COMMAND, CONSTRAINT, TYPES, MemoryType, Visib
 from pm_memory.redact.safe_text import safe_repr
 
 Json = dict[str, Any]
+Fields = Mapping[str, Any]  # a dictionary of any of the kinds below, to read by a name that varies
 Choice = TypeVar("Choice", bound=str)
 
 Status = Literal["current", "resolved", "superseded", "retired"]  # when concurrent, the later wins
@@ -31,27 +43,84 @@ MAX_PATTERNS = 20  # in each list of a check
 MAX_PATTERN = 200
 CHECK_FIELDS = ("forbidText", "forbidCommands", "alsoChange")
 
-# A memory's content: every field that a revision replaces and that `hash` covers.
+
+class Content(TypedDict, total=False):
+    """Every field that a revision replaces and that `hash` covers.
+
+    Like the other dictionaries of a memory, it keeps any field that a later version adds.
+    """
+
+    type: str
+    title: str
+    summary: str
+    reasoning: str
+    when: str  # the tasks, symptoms or changes in which it matters: searched, never shown
+    topic: str
+    severity: str
+    appliesTo: list[str]
+    files: list[str]
+    scopes: list[str]
+    command: str
+    folder: str
+    exitCode: int
+    evidence: str  # of a command: observed by a hook, claimed by a caller, or only declared
+    task: str  # a summary's task, where it is too long for the title
+    conversation: str  # marks the summary that hooks keep for one conversation
+    commandsRun: list[str]
+    outcome: str
+    check: dict[str, list[str]]  # of a constraint: see Check
+
+
+class Source(TypedDict, total=False):
+    """Who wrote a revision, and where."""
+
+    kind: str  # a CallerKind, or "import"
+    author: str
+    caller: str  # the client
+    session: str
+    claimedSession: str  # as an agent gave it, unchecked
+    branch: str
+    commit: str
+    worktree: str
+    task: str
+    why: str  # for which a hook saved it
+    writtenBy: str  # the author of the text that an undo brought back
+    created: "Source"  # of the first revision, once there is another
+    # Of an import:
+    format: str
+    origin: str  # the repository or folder that `path` is in, if it is not this one
+    path: str
+    line: int
+    loadedBy: str  # the clients that read that file themselves, with spaces between
+    copied: bool
+
+
+class FileAnchor(TypedDict, total=False):
+    """What a save saw of one of its files, folders or globs."""
+
+    path: Required[str]
+    hash: str
+    modified: Any  # in place of a hash, for a file that git ignores
+    sample: str  # one of the files that a folder or glob covered
+    identifiers: list[str]  # the memory's words that stood there
+    defined: list[str]  # those of them that were defined there
+    definitions: list[Any]  # see freshness/definitions, which checks them as it reads
+
+
+class Anchors(TypedDict, total=False):
+    """What a save saw of the code."""
+
+    commit: str
+    files: list[FileAnchor]
+    scripts: list[str]  # that a command runs
+    recipes: list[str]  # their hashes
+    link: Json  # from an import to its sentences: see store/branches
+    work: Json  # of the unmerged branch that it was saved on
+
+
+# The class of each field's value, such as `list`.
 CONTENT_FIELDS: dict[str, type] = {
-    "type": str,
-    "title": str,
-    "summary": str,
-    "reasoning": str,
-    "when": str,  # the tasks, symptoms or changes in which it matters: searched, never shown
-    "topic": str,
-    "severity": str,
-    "appliesTo": list,
-    "files": list,
-    "scopes": list,
-    "command": str,
-    "folder": str,
-    "exitCode": int,
-    "evidence": str,  # of a command: observed by a hook, claimed by a caller, or only declared
-    "task": str,  # a summary's task, where it is too long for the title
-    "conversation": str,  # marks the summary that hooks keep for one conversation
-    "commandsRun": list,
-    "outcome": str,
-    "check": dict,  # of a constraint: see Check
+    name: get_origin(hint) or hint for name, hint in get_type_hints(Content).items()
 }
 _SHORT_NAMES = {entry.short_name: name for name, entry in TYPES.items() if entry.short_name}
 
@@ -115,15 +184,15 @@ class Record(NamedTuple):
     """One memory as it stands now."""
 
     id: str
-    content: Json
+    content: Content
     status: Status
     pinned: bool
     visibility: Visibility
     revision: str
     created_at: str
     updated_at: str
-    source: Json
-    anchors: Json
+    source: Source
+    anchors: Anchors
     superseded_by: str | None = None
     # What contests it: the ids of concurrent revisions, or of rival successors.
     conflicts: tuple[str, ...] = ()
@@ -144,7 +213,7 @@ class Record(NamedTuple):
 
     @property
     def type(self) -> str:
-        return str(self.content["type"])
+        return self.content["type"]
 
     @property
     def traits(self) -> MemoryType:
@@ -157,22 +226,26 @@ class Record(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return str(self.content.get("summary", ""))
-
-    @property
-    def files(self) -> list[str]:
-        return list(self.content.get("files", ()))
+        return self.content.get("summary", "")
 
     @property
     def check(self) -> Check | None:
         check = Check.from_json(self.content.get("check"))
         return check if any(check) and self.type == CONSTRAINT.name else None
 
+    def texts(self, *fields: str) -> list[str]:
+        """Those of these fields that it has."""
+        content: Fields = self.content
+        return [content[field] for field in fields if field in content]
+
     @property
-    def origin(self) -> Json:
+    def files(self) -> list[str]:
+        return list(self.content.get("files", ()))
+
+    @property
+    def origin(self) -> Source:
         """Who first wrote it, and where. `source` says the same of its latest text."""
-        origin: Json = self.source.get("created", self.source)
-        return origin
+        return self.source.get("created", self.source)
 
     @property
     def area(self) -> str:
@@ -292,7 +365,7 @@ def parse_choice(field: str, value: str, allowed: tuple[Choice, ...]) -> Choice:
     raise invalid(f"`{field}` cannot be {safe_repr(value)}. Use one of: {', '.join(allowed)}.")
 
 
-def source_path(source: Json) -> str | None:
+def source_path(source: Source) -> str | None:
     """The file of this repository that a rule or decision record was imported from."""
     is_rule = source.get("kind") == "import" and source.get("format") in ("rules", "adr", "notes")
     if not is_rule or source.get("origin"):
@@ -309,7 +382,7 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def content_hash(content: Json) -> str:
+def content_hash(content: Fields) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, str):
             return " ".join(unicodedata.normalize("NFC", value).split())
@@ -320,7 +393,7 @@ def content_hash(content: Json) -> str:
     return digest({field: plain(value) for field, value in content.items()})
 
 
-def identity(content: Json, visibility: str) -> str:
+def identity(content: Fields, visibility: str) -> str:
     """The key that two saves share exactly when they are the same memory."""
     if content["type"] == COMMAND.name:
         name = [" ".join(content["command"].split()), content.get("folder", "")]

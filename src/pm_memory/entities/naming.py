@@ -13,8 +13,7 @@ _SHORT_NAME = 2  # characters. "Go" and "IT" are names only in that very case.
 
 
 def text_of(record: Record) -> str:
-    fields = ("title", "summary", "reasoning")
-    return "\n".join(record.content[field] for field in fields if field in record.content)
+    return "\n".join(record.texts("title", "summary", "reasoning"))
 
 
 def memories_naming(ws: Workspace, names: list[str]) -> dict[str, list[Json]]:

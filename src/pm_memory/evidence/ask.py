@@ -146,7 +146,7 @@ def _sentences(source: Record | Passage) -> Iterator[Sentence]:
     else:
         heading = source.content.get("title", "")
         fields = ("summary", "reasoning", "command", "outcome", "title")
-        texts = [source.content.get(field, "") for field in fields]
+        texts = source.texts(*fields)
     for text in dict.fromkeys(texts):
         for sentence in _split(text)[:200]:
             yield Sentence(sentence, source, heading)

@@ -11,7 +11,7 @@ from pm_memory.freshness.definitions import index
 from pm_memory.freshness.definitions.languages import is_test, language_of
 from pm_memory.freshness.definitions.model import Anchor
 from pm_memory.freshness.history import History
-from pm_memory.model import Json, Record
+from pm_memory.model import Anchors, Fields, FileAnchor, Json, Record, Source
 from pm_memory.store import answers
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.filler import STOP_WORDS
@@ -24,9 +24,9 @@ _MAX_SEARCHED_FILES = 30
 _CLAIMS = ("summary", "reasoning", "command")  # whoever rewrites one of these has checked it
 
 
-def take(ws: Workspace, content: Json) -> Json:
+def take(ws: Workspace, content: Fields) -> Anchors:
     """Anchors to the code as it is now."""
-    anchors: Json = {}
+    anchors: Anchors = {}
     commit = git.head(ws.project).commit
     if commit:
         anchors["commit"] = commit
@@ -43,7 +43,9 @@ def take(ws: Workspace, content: Json) -> Json:
     return anchors
 
 
-def of_source(ws: Workspace, content: Json, source: Json | None, *, supersedes: bool) -> Json:
+def of_source(
+    ws: Workspace, content: Fields, source: Source | None, *, supersedes: bool
+) -> Anchors:
     """Anchors to where a revision comes from: the file of an import, or an unmerged branch."""
     if source and source.get("kind") == "import":
         link = imported.link_now(ws, source, content)
@@ -52,7 +54,7 @@ def of_source(ws: Workspace, content: Json, source: Json | None, *, supersedes: 
     return {"work": work} if work else {}
 
 
-def on_confirming(ws: Workspace, old: Record, content: Json) -> Json:
+def on_confirming(ws: Workspace, old: Record, content: Fields) -> Anchors:
     """The anchors of a memory that someone vouches for, whatever its files now say."""
     new = take(ws, content)
     if "work" in old.anchors:
@@ -63,12 +65,12 @@ def on_confirming(ws: Workspace, old: Record, content: Json) -> Json:
     return new
 
 
-def is_confirmation(old: Json, new: Json) -> bool:
+def is_confirmation(old: Fields, new: Fields) -> bool:
     """Whether an edit restates what the memory claims. A new title or severity does not."""
     return any(old.get(field) != new.get(field) for field in _CLAIMS)
 
 
-def after_edit(ws: Workspace, old: Record, content: Json) -> Json:
+def after_edit(ws: Workspace, old: Record, content: Fields) -> Anchors:
     """The anchors of an edited memory. What was out of date stays so, unless the edit confirms."""
     new = take(ws, content)
     confirms = is_confirmation(old.content, content)
@@ -85,20 +87,22 @@ def after_edit(ws: Workspace, old: Record, content: Json) -> Json:
             new["files"][position] = before
             kept_any = True
     if not confirms and old.anchors.get("scripts"):
+        new["scripts"] = old.anchors["scripts"]
         new.pop("recipes", None)
-        new |= {name: old.anchors[name] for name in ("scripts", "recipes") if name in old.anchors}
+        if "recipes" in old.anchors:
+            new["recipes"] = old.anchors["recipes"]
         kept_any = True
     if kept_any and "commit" in old.anchors:
         new["commit"] = old.anchors["commit"]
     return new
 
 
-def existed(anchor: Json) -> bool:
+def existed(anchor: FileAnchor) -> bool:
     """Whether anything was at the path when the anchor was taken."""
     return "hash" in anchor or "sample" in anchor or "modified" in anchor
 
 
-def version(anchor: Json) -> Any:
+def version(anchor: FileAnchor) -> Any:
     """What tells the state of its files from another."""
     return anchor.get("hash") or anchor.get("modified")
 
@@ -111,7 +115,7 @@ def _ignored(ws: Workspace, files: list[str]) -> set[str]:
         return set(files)
 
 
-def _prose(content: Json) -> str:
+def _prose(content: Fields) -> str:
     """The memory's text, without its files' own names, which are no names inside them."""
     prose = "\n".join(content.get(field, "") for field in ("title", "summary", "reasoning"))
     for path in content.get("files", ()):
@@ -121,10 +125,10 @@ def _prose(content: Json) -> str:
     return prose
 
 
-def _anchor(ws: Workspace, pattern: str, prose: str, in_detail: bool) -> Json:
+def _anchor(ws: Workspace, pattern: str, prose: str, in_detail: bool) -> FileAnchor:
     root = ws.project.root
     found = tree.contents(root, pattern)
-    anchor: Json = {"path": pattern}
+    anchor: FileAnchor = {"path": pattern}
     if not found.files:
         return anchor
     # A hash would let anyone who reads the log test guesses at a password in the file.
@@ -132,7 +136,9 @@ def _anchor(ws: Workspace, pattern: str, prose: str, in_detail: bool) -> Json:
     if ignored.issuperset(found.files):
         anchor["modified"] = tree.modified(root, found.files)
         sources = {file: tree.read(root, file) or b"" for file in found.files if found.hash}
-        return anchor | {"definitions": []} | _identifiers(sources, prose, [])
+        anchor["definitions"] = []
+        _add_identifiers(anchor, sources, prose)
+        return anchor
     if ignored:
         found = tree.contents(root, pattern, ignored)
     if found.files != [pattern]:
@@ -142,7 +148,7 @@ def _anchor(ws: Workspace, pattern: str, prose: str, in_detail: bool) -> Json:
     anchor["definitions"] = _definitions(ws, pattern, sources, prose) if in_detail else []
     if found.hash:
         anchor["hash"] = found.hash
-        anchor |= _identifiers(sources, prose, anchor["definitions"])
+        _add_identifiers(anchor, sources, prose)
     return anchor
 
 
@@ -179,9 +185,9 @@ def _definitions(
     return anchors[:_MAX_IDENTIFIERS]
 
 
-def _identifiers(sources: dict[str, bytes], prose: str, definitions: list[Anchor]) -> Json:
+def _add_identifiers(anchor: FileAnchor, sources: dict[str, bytes], prose: str) -> None:
     """The memory's words that stand in these files. Without a parser they are all there is."""
-    defined = {anchor["name"] for anchor in definitions}
+    defined = {definition["name"] for definition in anchor["definitions"]}
     for file, source in sources.items():
         if not language_of(file):
             defined |= tree.defined(source)
@@ -192,11 +198,10 @@ def _identifiers(sources: dict[str, bytes], prose: str, definitions: list[Anchor
         if (name in code_words or name in defined)
         and any(tree.mentions(source, name) for source in sources.values())
     ]
-    found = {"identifiers": present[:_MAX_IDENTIFIERS]}
-    own = [name for name in found["identifiers"] if name in defined]
+    anchor["identifiers"] = present[:_MAX_IDENTIFIERS]
+    own = [name for name in anchor["identifiers"] if name in defined]
     if own:
-        found["defined"] = own
-    return found
+        anchor["defined"] = own
 
 
 def _words(prose: str) -> list[str]:
@@ -210,7 +215,7 @@ def _code_words(prose: str) -> list[str]:
     return [word for word in _words(prose) if word in marked or re.search(_CODE_SHAPED, word)][:100]
 
 
-def definitions_of(history: History, record: Record, anchor: Json) -> list[Anchor]:
+def definitions_of(history: History, record: Record, anchor: FileAnchor) -> list[Anchor]:
     """The definitions that one of a memory's files anchors it to.
 
     The first release noted none, so they are worked out from the file as it was at that save.
@@ -240,7 +245,9 @@ def _are_small(sources: dict[str, bytes]) -> bool:
     return all(len(source) <= index.MAX_BYTES_IN_A_HOOK for source in sources.values())
 
 
-def sources_at_save(history: History, anchor: Json, commit: str | None) -> dict[str, bytes] | None:
+def sources_at_save(
+    history: History, anchor: FileAnchor, commit: str | None
+) -> dict[str, bytes] | None:
     """The anchor's files as they were. None if this clone has neither them nor their commit."""
     path, blob = anchor["path"], anchor.get("hash", "")
     if "sample" not in anchor and history.has_blob(blob):

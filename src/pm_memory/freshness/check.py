@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pm_memory import git
 from pm_memory.freshness import tree
 from pm_memory.freshness.findings import Finding, combined, with_remarks
-from pm_memory.model import Freshness, Json, Record, source_path
+from pm_memory.model import FileAnchor, Freshness, Record, source_path
 from pm_memory.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class FreshnessChecker:
             return [Finding("fresh")]
         return self.code.findings(record)
 
-    def _is_untouched(self, anchor: Json) -> bool:
+    def _is_untouched(self, anchor: FileAnchor) -> bool:
         now = self._read(anchor["path"])
         if "hash" in anchor:
             return bool(now.hash == anchor["hash"])

@@ -13,7 +13,7 @@ from pm_memory.freshness.definitions.tracking import DIFFERENT, Fate, Tracker
 from pm_memory.freshness.findings import Finding, unchecked
 from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, where
 from pm_memory.git import GitError
-from pm_memory.model import Json, Record
+from pm_memory.model import Anchors, FileAnchor, Record
 from pm_memory.store import answers
 from pm_memory.store.local import local
 
@@ -24,7 +24,7 @@ _GIT_SILENT = "and git could not say whether it moved"
 class Place(NamedTuple):
     """One of a memory's files, folders or globs, as it stands now."""
 
-    anchor: Json
+    anchor: FileAnchor
     names: list[str]  # each that it has had, the current one last
     contents: tree.Contents
     tracker: Tracker
@@ -124,7 +124,7 @@ class CodeChecker:
             findings.append(Finding("stale", f"`{name}` is gone from {place.path}{_since(cause)}"))
         return findings
 
-    def _locate(self, anchor: Json, tracker: Tracker) -> Place:
+    def _locate(self, anchor: FileAnchor, tracker: Tracker) -> Place:
         pattern = anchor["path"]
         unmoved = Place(anchor, [pattern], self._contents(anchor, pattern), tracker)
         if not anchors.existed(anchor) or unmoved.contents.hash == anchor.get("hash"):
@@ -151,7 +151,7 @@ class CodeChecker:
         left_out = "" if contents.files else self.history.why_left_out(names[-1])
         return Place(anchor, names, contents, tracker, left_out, trail.deleted_in)
 
-    def _contents(self, anchor: Json, pattern: str) -> tree.Contents:
+    def _contents(self, anchor: FileAnchor, pattern: str) -> tree.Contents:
         """A folder's hash leaves out what git ignores. Git is asked only if it differs."""
         contents = self._read(pattern)
         if "sample" in anchor and contents.hash not in ("", anchor.get("hash")):
@@ -177,7 +177,7 @@ class CodeChecker:
                 answers.keep(self.ws, ["arrived in", path], [*known, record.id])
 
 
-def _version_of(path: str, noted: Json) -> Any:
+def _version_of(path: str, noted: Anchors) -> Any:
     found = (anchor for anchor in noted.get("files", ()) if anchor["path"] == path)
     return next((anchors.version(anchor) or anchor.get("sample") for anchor in found), None)
 

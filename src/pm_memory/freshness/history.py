@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pm_memory import git
 from pm_memory.base import paths
-from pm_memory.model import Json, Record, clip
+from pm_memory.model import Anchors, Record, Source, clip
 from pm_memory.store import answers, oplog, state
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
@@ -87,7 +87,7 @@ class SinceSave:
     behind, shallow or on another branch, and then a difference proves nothing.
     """
 
-    def __init__(self, history: History, record: Record, seen: Callable[[Json], Any]) -> None:
+    def __init__(self, history: History, record: Record, seen: Callable[[Anchors], Any]) -> None:
         """`seen` picks what is in question from a memory's anchors."""
         self.history = history
         self._record = record
@@ -185,7 +185,7 @@ def revisions(ws: Workspace, record: Record) -> list[Record]:
     found: list[Record] = []
     for op in _anchoring(ws, record):
         data = op.payload or {}
-        source = {**data.get("source", {}), "author": op.author}
+        source: Source = data.get("source", {}) | {"author": op.author}
         if "content" in data:
             before = record._replace(content=data["content"], updated_at=data["at"])
         elif found:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pm_memory.freshness.history import History, SinceSave, revisions
 from pm_memory.git import GitError
-from pm_memory.model import Json, Record, source_path
+from pm_memory.model import Fields, Record, Source, source_path
 from pm_memory.store import answers
 from pm_memory.store.branches import sources
 from pm_memory.store.branches.sources import Link
@@ -15,14 +15,14 @@ from pm_memory.store.workspace import Workspace
 _MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
 
 
-def link_now(ws: Workspace, source: Json, content: Json) -> Link | None:
+def link_now(ws: Workspace, source: Source, content: Fields) -> Link | None:
     """A link to the sentences of its file that the memory repeats."""
     path = source_path(source)
     text = sources.read(ws, path) if path else None
     return None if text is None else _link(text, source, content)
 
 
-def _link(text: str, source: Json, content: Json) -> Link:
+def _link(text: str, source: Source, content: Fields) -> Link:
     from pm_memory.text import adr, quotes
 
     line = source.get("line")

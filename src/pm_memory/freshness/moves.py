@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pm_memory.freshness import tree
 from pm_memory.freshness.definitions.languages import is_test
 from pm_memory.freshness.history import UNCOMMITTED, History, SinceSave
-from pm_memory.model import Json
+from pm_memory.model import FileAnchor
 
 _MAX_MOVES = 20
 _MAX_NAMESAKES = 50
@@ -22,7 +22,7 @@ class Trail(NamedTuple):
     deleted_in: str | None = None  # if git knows
 
 
-def follow(history: History, anchor: Json, since: SinceSave | None = None) -> Trail:
+def follow(history: History, anchor: FileAnchor, since: SinceSave | None = None) -> Trail:
     """Raises `GitError` when git cannot say. An anchor with a hash needs `since`."""
     path = anchor.get("sample") or anchor["path"]
     if not history.head.commit:
@@ -39,7 +39,7 @@ def follow(history: History, anchor: Json, since: SinceSave | None = None) -> Tr
 
 
 class _Search:
-    def __init__(self, history: History, anchor: Json, since: SinceSave | None) -> None:
+    def __init__(self, history: History, anchor: FileAnchor, since: SinceSave | None) -> None:
         self.history = history
         self.since = since
         self.root = history.root

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pm_memory.base.files import decode, unix_lines
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import MAX_TEXT_BYTES, Json, Record
+from pm_memory.model import MAX_TEXT_BYTES, Fields, Json, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.text import prose
 from pm_memory.text.visible import without_colour
@@ -93,7 +93,7 @@ def read_text(path: Path) -> str:
     return without_colour(unix_lines(text).translate(_STRAY))
 
 
-def own_words(content: Json) -> str:
+def own_words(content: Fields) -> str:
     """A rule without the heading that it stood under, unless that turns it into its opposite."""
     summary, heading = str(content.get("summary", "")), str(content.get("topic", ""))
     if prose.forbids(heading):

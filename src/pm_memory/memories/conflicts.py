@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import CONTENT_FIELDS, MAX_TITLE, Json, Record, clip, digest
+from pm_memory.model import CONTENT_FIELDS, MAX_TITLE, Fields, Json, Record, clip, digest
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories, state, successions
 from pm_memory.store.db import Database
@@ -21,7 +21,7 @@ _MAIN_FIELDS = ("title", "command", "summary")
 
 
 class Version(NamedTuple):
-    content: Json
+    content: Fields
     revision: str
     author: str
     at: str
@@ -133,7 +133,7 @@ def describe(conflict: Json, version: Json) -> str:
     return f"{text} ({'; '.join(details)})"
 
 
-def _main_texts(content: Json) -> list[str]:
+def _main_texts(content: Fields) -> list[str]:
     return list(dict.fromkeys(content[field] for field in _MAIN_FIELDS if content.get(field)))
 
 

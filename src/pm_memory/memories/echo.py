@@ -48,7 +48,8 @@ def _quoted(ws: Workspace, text: str) -> list[Record]:
 
 def repeats(record: Record, field: str, text: str) -> bool:
     """Whether `text` is the record's own field, bare or as a pack shows it."""
-    shown = {render.inline(record.content.get(field, "")), record.content.get(field, "")}
+    stored = "".join(record.texts(field))
+    shown = {render.inline(stored), stored}
     if field == "summary":
         line = render.entry(record).removeprefix(f"- {render.tag(record)} ")
         shown |= {line, line.removeprefix(f"{render.inline(record.title)}: ")}

@@ -5,9 +5,10 @@ Red and green is everyday work, so a failure stays in `local.db` and never reach
 
 import sqlite3
 from contextlib import suppress
+from typing import cast
 
 from pm_memory import git
-from pm_memory.model import Record
+from pm_memory.model import Content, Record
 from pm_memory.store import memories
 from pm_memory.store.local import local
 from pm_memory.store.log.ops import timestamp
@@ -36,5 +37,5 @@ def failed_here(ws: Workspace) -> list[Record]:
             record = memories.get(ws.store, id)
             if record and record.status == "current":
                 content = {**record.content, "exitCode": exit_code, "failedHereAt": at}
-                failed.append(record._replace(content=content))
+                failed.append(record._replace(content=cast(Content, content)))
     return failed

@@ -1,6 +1,6 @@
 """Saving a memory: new, as a revision of the same one, or not at all if nothing differs."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from pm_memory.errors import invalid
 from pm_memory.freshness import anchors, commands
@@ -8,7 +8,16 @@ from pm_memory.memories import echo, endings, render
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.seen import TitleInUse, require_unchanged
 from pm_memory.memory_types import TASK_SUMMARY
-from pm_memory.model import Json, Record, content_hash, identity, normalise
+from pm_memory.model import (
+    Anchors,
+    Fields,
+    Json,
+    Record,
+    Source,
+    content_hash,
+    identity,
+    normalise,
+)
 from pm_memory.redact.spans import describe_redactions
 from pm_memory.store import guards, memories, state
 from pm_memory.store.workspace import Workspace
@@ -111,11 +120,13 @@ def revision(
 ) -> Json:
     """The registers that give a memory this content. `old` is what it was before, if anything."""
     content = {field: value for field, value in content.items() if value not in ([], {})}
-    anchored: Json = {}
+    anchored: Anchors = {}
     if visibility != "global":
         anchored = anchors.after_edit(ws, old, content) if old else anchors.take(ws, content)
         source, supersedes = (draft.source, draft.supersedes) if draft else (None, ())
-        anchored |= anchors.of_source(ws, content, source, supersedes=bool(supersedes))
+        anchored |= anchors.of_source(
+            ws, content, cast(Source, source), supersedes=bool(supersedes)
+        )
     return {"key": identity(content, visibility), "content": content, "anchors": anchored}
 
 
@@ -169,7 +180,7 @@ def _require_seen(draft: Draft, old: Record, content: Json) -> None:
 
 
 def _merged(old: Record, given: Json) -> Json:
-    content = {**{field: old.content[field] for field in _KEPT if field in old.content}, **given}
+    content = {**{field: value for field, value in old.content.items() if field in _KEPT}, **given}
     if normalise(content.get("title", "")) == normalise(old.content.get("title", "")):
         content |= {key: value for key, value in old.content.items() if key == "title"}
     if "summary" not in given or echo.repeats(old, "summary", given["summary"]):
@@ -182,7 +193,7 @@ def _merged(old: Record, given: Json) -> Json:
     return {field: value for field, value in content.items() if value not in ([], {})}
 
 
-def _strongest_evidence(old: Json, given: Json) -> Json:
+def _strongest_evidence(old: Fields, given: Json) -> Json:
     """A claim or a declaration does not undo what is already known about a command."""
     agrees = given.get("exitCode") == old.get("exitCode") and old.get("evidence") == "observed"
     kept = agrees or "exitCode" not in given

@@ -12,7 +12,7 @@ from pm_memory.memories.adding import with_matches
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import require_unchanged
-from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Json, Record, identity, parse_choice
+from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Fields, Json, Record, identity, parse_choice
 from pm_memory.store import guards, memories, oplog, state
 from pm_memory.store.graph import erase
 from pm_memory.store.log.ops import PURGE
@@ -198,7 +198,7 @@ def _require_no_conflict(record: Record) -> None:
         raise invalid(f"{record.id} has another version. Choose one first: see `pm conflicts`.")
 
 
-def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Json, changes: Json) -> Json:
+def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Fields, changes: Json) -> Json:
     if isinstance(changes.get("check"), dict):  # its lists are replaced one by one
         lists = zip(CHECK_FIELDS, map(list, old.check or ()), strict=False)
         changes = {**changes, "check": dict(lists) | changes["check"]}

@@ -1,5 +1,7 @@
 """Writing a folded memory to its tables and to the keyword index."""
 
+from typing import cast
+
 from pm_memory.base import paths
 from pm_memory.errors import invalid
 from pm_memory.memory_types import COMMAND, described
@@ -8,8 +10,12 @@ from pm_memory.model import (
     PROJECT_SCOPE,
     SEVERITIES,
     VISIBILITIES,
+    Anchors,
+    Content,
+    Fields,
     Json,
     Record,
+    Source,
     parse_choice,
 )
 from pm_memory.store import keywords, successions
@@ -44,7 +50,7 @@ def record_of(item: Item) -> Record:
     winner = item.versions[0]
     return Record(
         id=item.id,
-        content=item.content,
+        content=cast(Content, item.content),  # `check` has seen to that
         status=item.status,
         pinned=item.pinned,
         visibility=parse_choice("visibility", winner.visibility, VISIBILITIES),
@@ -52,14 +58,14 @@ def record_of(item: Item) -> Record:
         created_at=payload(item.first)["at"],
         updated_at=payload(item.last)["at"],
         source=_source(item),
-        anchors=item.anchors,
+        anchors=cast(Anchors, item.anchors),
         endings=item.endings,
         superseded_by=item.successors[0] if item.successors else None,
         conflicts=tuple(op.id for op in item.versions[1:] if item.contested),
     )
 
 
-def _source(item: Item) -> Json:
+def _source(item: Item) -> Source:
     """Where its text came from and, once that has been edited, where it first came from."""
     latest = item.versions[0]
     source = {**payload(latest).get("source", {}), "author": latest.author}
@@ -68,7 +74,7 @@ def _source(item: Item) -> Json:
         first = payload(item.first).get("source", {})
         created = {name: first[name] for name in _ORIGIN if name in first}
         source["created"] = {**created, "author": item.first.author}
-    return source
+    return cast(Source, source)
 
 
 def put(db: Database, item: Item) -> None:
@@ -121,7 +127,7 @@ def _drop_rows(db: Database, id: str) -> int | None:
     return entry
 
 
-def _weight(content: Json) -> int:
+def _weight(content: Content) -> int:
     """Its order within its type: by severity, or by the evidence that a command passes."""
     if content["type"] == COMMAND.name:
         passing = content.get("exitCode") == 0 and content.get("evidence") in _EVIDENCE
@@ -131,7 +137,7 @@ def _weight(content: Json) -> int:
     return 0 if "conversation" in content else 1
 
 
-def _searchable(content: Json) -> tuple[str, str, str]:
+def _searchable(content: Fields) -> tuple[str, str, str]:
     """The title and body for keywords, and the text for the model."""
     title = content.get("title", "")
     prose = [str(content.get(field, "")) for field in _PROSE]

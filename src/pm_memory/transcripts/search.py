@@ -1,7 +1,15 @@
 """Finding passages of past conversations. They look like memories only on the way out."""
 
+from typing import cast
+
 from pm_memory.memories.find import Found, Result
-from pm_memory.model import URI_PREFIX, Freshness, Record
+from pm_memory.model import (
+    URI_PREFIX,
+    Content,
+    Freshness,
+    Record,
+    Source,
+)
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store.db import Database
@@ -34,27 +42,20 @@ def _passage(db: Database, column: str, value: str | int) -> Record | None:
     if not row:
         return None
     id, session, speaker, at, branch, text = row
-    source = {
-        "kind": "transcript",
-        "caller": client_of(db, session),
-        "session": session,
-        "branch": branch,
-    }
+    source = Source(kind="transcript", caller=client_of(db, session), session=session)
+    if branch:
+        source["branch"] = branch
+    content = {"type": "transcript", "title": f"The {speaker} said", "summary": text}
     return Record(
         id=id,
-        content={
-            "type": "transcript",
-            "title": f"The {speaker} said",
-            "summary": text,
-            "speaker": speaker,
-        },
+        content=cast(Content, {**content, "speaker": speaker}),
         status="current",
         pinned=False,
         visibility="private",
         revision=id,
         created_at=at,
         updated_at=at,
-        source={name: value for name, value in source.items() if value},
+        source=source,
         anchors={},
         freshness=Freshness("unanchored"),
     )

@@ -27,7 +27,7 @@ def form(ws: Workspace, args: Arguments) -> Json:
     content: Json = {}
     if "id" in args:
         record = ws.require_memory(args["id"])
-        purpose, content = "edit", record.content
+        purpose, content = "edit", dict(record.content)
     elif "supersedes" in args:
         record = ws.require_memory(args["supersedes"])
         purpose, content = "supersede", {**record.content, "title": ""}
@@ -140,14 +140,14 @@ def _explaining_refusals(
             record=error.current,
             replacement=replacement,
             unseen=changes.since(ws, error.current, args.get("seen", "")),
-            sides=changes.side_by_side([stored, {**stored, **typed}]) if typed else None,
+            sides=changes.side_by_side([dict(stored), {**stored, **typed}]) if typed else None,
             is_edit="id" in args,
             may_overwrite=may_overwrite,
         ) from error
 
 
 def _title_in_use(error: TitleInUse | Outdated, proposed: Json, args: Arguments) -> Explained:
-    sides = changes.side_by_side([error.current.content, proposed])
+    sides = changes.side_by_side([dict(error.current.content), proposed])
     values = {"record": error.current, "sides": sides, "seen": args.get("seen")}
     return Explained(error, "refusals/title_in_use", **values)
 

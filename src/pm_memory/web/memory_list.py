@@ -35,7 +35,7 @@ def rows(ws: Workspace, args: Arguments) -> Json:
 def detail(ws: Workspace, args: Arguments) -> Json:
     [record] = annotate(ws, [ws.require_memory(args["id"])])
     replaced = replaced_by(ws, record)
-    before_it = replaced[0].content if replaced else {}
+    before_it = dict(replaced[0].content) if replaced else {}
     history, total = changes.latest(ws, record, args.get("revisions", _REVISIONS), before_it)
     return piece(
         "detail",

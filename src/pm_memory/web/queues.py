@@ -24,7 +24,7 @@ def list_conflicts(ws: Workspace, args: Arguments) -> Json:
     found = conflicts.open_conflicts(ws)
     page = Page.nearest(len(found), args.get("page", 1), _CARDS)
     cards = [
-        (conflict, changes.side_by_side([version.content for version in conflict.versions]))
+        (conflict, changes.side_by_side([dict(version.content) for version in conflict.versions]))
         for conflict in found[page.part]
     ]
     return piece("conflicts", page=page, cards=cards)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pm_memory.errors import invalid
-from pm_memory.model import PROJECT_SCOPE, Json, Record
+from pm_memory.model import PROJECT_SCOPE, Content, Json, Record
 from pm_memory.store import memory_rows
 from pm_memory.store.db import Database
 from pm_memory.store.kind import Kind
@@ -123,7 +123,7 @@ def _searchable(db: Database, name: str, type: str, record: Record) -> Record:
         (record.id, record.status == "current"),
     ).fetchall()
     summary = "\n".join(dict.fromkeys(text for _, text, _, _ in rows)) or type
-    content = {"type": "entity", "title": name, "summary": summary, "topic": type}
+    content: Content = {"type": "entity", "title": name, "summary": summary, "topic": type}
     return record._replace(
         content={**content, "scopes": [PROJECT_SCOPE]},
         updated_at=max([record.updated_at, *(at for _, _, at, _ in rows)]),
