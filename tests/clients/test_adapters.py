@@ -10,7 +10,7 @@ from pm_memory.clients import callers, hook_command
 from pm_memory.clients.catalog import all_clients, client_named
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.launch import for_any_shell
-from pm_memory.clients.own_words import own_words
+from pm_memory.clients.payloads import own_words
 from pm_memory.hooks.run import respond
 from pm_memory.memories import listings
 from tests.clients import scenario

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pm_memory.base.project import Project
-from pm_memory.clients.config_text import Edit, Syntax
+from pm_memory.clients.config_text import Edit, Syntax, Unusable, peek
 from pm_memory.clients.events import Answer, Event, Message, Moment, StartCause, ToolCall
-from pm_memory.clients.own_words import own_words
-from pm_memory.clients.payloads import Payload, text
+from pm_memory.clients.payloads import Payload, own_words, text
 
 SERVER = "pm"
 HOOK_TIMEOUT = 10  # seconds; a hook that saves has to load the secret detectors
@@ -123,7 +122,7 @@ class Client:
 
     def instructions(self, root: Path) -> Path:
         """The file that gets pm's block."""
-        from pm_memory.clients.agents_file import shared_instructions
+        from pm_memory.clients.block import shared_instructions
 
         return shared_instructions(root)
 
@@ -222,6 +221,16 @@ class PluginClient(Client):
     def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
         reply = {"context": answer.context, "notice": answer.notice, "refusal": answer.reason}
         return {key: value for key, value in reply.items() if value}
+
+
+def read_settings(path: Path, within: Path | None, syntax: Syntax) -> dict[str, Any]:
+    """Empty if the file is missing or invalid. Planning an edit of it reports the latter."""
+    from pm_memory.clients import settings_files
+
+    try:
+        return settings_files.loads(peek(path, within), syntax)
+    except Unusable:
+        return {}
 
 
 def short_id(given: str) -> str:

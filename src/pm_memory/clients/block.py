@@ -1,6 +1,12 @@
-"""pm's block in an instructions file such as CLAUDE.md: finding, replacing and removing it."""
+"""pm's block in an instructions file such as CLAUDE.md: where it goes, and how it is replaced.
+
+Several clients read other files only while there is no AGENTS.md, so creating one could hide a
+person's instructions. In that case the block joins those instructions instead.
+"""
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory.clients.config_text import (
@@ -8,7 +14,9 @@ from pm_memory.clients.config_text import (
     append_section,
     cut_section,
     in_style_of,
+    is_blank,
     line_at,
+    peek,
 )
 
 # Raise it with each change of wording: an older pm then leaves a teammate's newer block alone.
@@ -18,6 +26,8 @@ _MARKER = re.compile(
     r"(?:^|(?<=\A\ufeff))[ \t]*<!--[ \t]*pm:(begin|end)\b(?: v(\d{1,9}))?[^\r\n]*", re.M
 )
 _FENCED = re.compile(r"^\ufeff?[ \t]*(`{3,}|~{3,})[^`\n]*\n.*?^[ \t]*\1[`~]*[ \t\r]*$", re.M | re.S)
+
+AGENTS = "AGENTS.md"
 
 
 class Block(NamedTuple):
@@ -88,3 +98,38 @@ def inside(text: str) -> str:
     if not found:
         return ""
     return text[found.start : found.end]
+
+
+def shared_instructions(root: Path, fallback_names: Iterable[str] = ()) -> Path:
+    if (root / AGENTS).is_symlink():
+        return root / AGENTS
+    for name in (AGENTS, *fallback_names, "CLAUDE.md"):
+        if has_own_text(root / name, root):
+            return root / name
+    return root / AGENTS
+
+
+def hidden_by_pm(root: Path, reads_first_of: tuple[str, ...]) -> str | None:
+    """The file that a client would read if there were none that holds only pm's block."""
+    is_behind_ours = False
+    for name in reads_first_of:
+        is_ours = name in (AGENTS, "CLAUDE.md")  # pm's block joins these, and never hides them
+        if has_own_text(root / name, root):
+            if is_behind_ours and not is_ours:
+                return name
+            return None
+        is_behind_ours = is_behind_ours or is_ours
+    return None
+
+
+def has_own_text(path: Path, root: Path) -> bool:
+    return not is_blank(own_text(path, root))
+
+
+def own_text(path: Path, root: Path) -> str:
+    """An instructions file without pm's block."""
+    text = peek(path, root)
+    try:
+        return remove(text)
+    except Unusable:
+        return text  # a broken marker is no reason to drop the person's instructions

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pm_memory.base.project import find_project
 from pm_memory.clients import hook_command
-from pm_memory.clients.base import Client
+from pm_memory.clients.base import Client, read_settings
 from pm_memory.clients.catalog import client_named
 from pm_memory.clients.hook_command import SOURCES, HookCommand
 from pm_memory.clients.payloads import Payload, field, items, text
@@ -99,6 +99,4 @@ def _read_settings(owner: Client, file: Path) -> object:
     except (OSError, ValueError, RecursionError):
         if owner.syntax != "jsonc":
             return None  # the client ignores a file that it cannot parse
-    from pm_memory.clients.settings_files import read_settings
-
     return read_settings(file, None, "jsonc")

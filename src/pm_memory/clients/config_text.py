@@ -1,9 +1,15 @@
-"""Other people's files as text that encodes back to the very same bytes."""
+"""Other people's files, as text that encodes back to the very same bytes.
+
+No link is followed out of the repository.
+"""
 
 import codecs
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from pm_memory.base.files import is_inside
 
 BOM = "\ufeff"
 
@@ -85,3 +91,27 @@ def _without_line_ending(text: str) -> str:
     if text.endswith("\r\n"):
         return text[:-2]
     return text.removesuffix("\n")
+
+
+def real_path(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises on a loop of links
+
+
+def leaves(path: Path, within: Path | None) -> bool:
+    """Whether a link leads out of the working tree, or into `.git`, whose files run commands."""
+    if within is None:
+        return False
+    if not is_inside(within, path):
+        return True
+    parts = real_path(path).relative_to(within).parts
+    return ".git" in (part.lower() for part in parts)
+
+
+def peek(path: Path, within: Path | None) -> str:
+    """A file's text, or "" if pm may not or cannot read it."""
+    try:
+        if leaves(path, within) or not path.is_file():
+            return ""
+        return decode(path.read_bytes())
+    except (OSError, Unusable):
+        return ""

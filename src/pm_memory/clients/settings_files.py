@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.clients import jsonc, toml_settings, yaml_settings
-from pm_memory.clients.config_files import peek
 from pm_memory.clients.config_text import Edit, Syntax, Unusable
 from pm_memory.clients.payloads import field, items
 
@@ -17,14 +16,6 @@ def loads(text: str, syntax: Syntax) -> dict[str, Any]:
     if syntax == "yaml":
         return yaml_settings.loads(text)
     return jsonc.loads(text, syntax)
-
-
-def read_settings(path: Path, within: Path | None, syntax: Syntax) -> dict[str, Any]:
-    """Empty if the file is missing or invalid. Planning an edit of it reports the latter."""
-    try:
-        return loads(peek(path, within), syntax)
-    except Unusable:
-        return {}
 
 
 def put(text: str, syntax: Syntax, keys: Keys, value: Any) -> str:

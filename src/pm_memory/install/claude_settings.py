@@ -9,11 +9,10 @@ from typing import Any
 
 from pm_memory import git
 from pm_memory.base.project import Project, linked_worktrees
-from pm_memory.clients import jsonc, settings_files
+from pm_memory.clients import jsonc
 from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, shared_settings_folder
-from pm_memory.clients.base import SERVER
-from pm_memory.clients.config_files import leaves, peek, real_path
-from pm_memory.clients.config_text import Edit, append_section, cut_section
+from pm_memory.clients.base import SERVER, read_settings
+from pm_memory.clients.config_text import Edit, append_section, cut_section, leaves, peek, real_path
 from pm_memory.clients.payloads import field, items
 from pm_memory.install.presence import uses_plugin
 
@@ -42,7 +41,7 @@ def settings_folders(project: Project) -> list[Path]:
 
 def _read_settings(project: Project) -> dict[str, Any]:
     folder = settings_folders(project)[0]
-    return settings_files.read_settings(folder / LOCAL_SETTINGS, folder, "jsonc")
+    return read_settings(folder / LOCAL_SETTINGS, folder, "jsonc")
 
 
 def choose_auto_memory_off(project: Project, choices: dict[str, Any]) -> None:
@@ -115,7 +114,7 @@ def _without_switches(text: str) -> str:
 
 def has_plugin() -> bool:
     """Whether this person has installed pm's plugin for all their projects."""
-    settings = settings_files.read_settings(CLIENT.user_hooks(), None, "jsonc")
+    settings = read_settings(CLIENT.user_hooks(), None, "jsonc")
     return any(field(settings, *switch) for switch in _PLUGIN_SWITCHES)
 
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from pm_memory.base.templating import render
 from pm_memory.clients import hook_command, jsonc
 from pm_memory.clients.base import HOOK_TIMEOUT, Client
-from pm_memory.clients.config_files import peek
-from pm_memory.clients.config_text import Edit, Syntax, Unusable, is_blank
+from pm_memory.clients.config_text import Edit, Syntax, Unusable, is_blank, peek
 from pm_memory.clients.hook_command import HookCommand, kebab
 from pm_memory.clients.launch import Launch, for_any_shell
 from pm_memory.clients.payloads import field, items

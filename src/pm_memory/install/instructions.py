@@ -10,9 +10,8 @@ from typing import Any
 
 from pm_memory.base.templating import FOLDER, render
 from pm_memory.clients import block
-from pm_memory.clients.agents_file import AGENTS, has_own_text
-from pm_memory.clients.config_files import peek, real_path
-from pm_memory.clients.config_text import Edit, Unusable, in_style_of, is_blank
+from pm_memory.clients.block import AGENTS, has_own_text
+from pm_memory.clients.config_text import Edit, Unusable, in_style_of, is_blank, peek, real_path
 from pm_memory.clients.launch import Launch
 from pm_memory.install.plan import undone
 from pm_memory.operations import tools_for

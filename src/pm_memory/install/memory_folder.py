@@ -13,8 +13,14 @@ from pm_memory.base.check import Check
 from pm_memory.base.config import SETTINGS
 from pm_memory.base.project import FOLDER, Project
 from pm_memory.base.templating import render
-from pm_memory.clients.config_files import real_path
-from pm_memory.clients.config_text import BOM, Edit, append_section, cut_section, is_blank
+from pm_memory.clients.config_text import (
+    BOM,
+    Edit,
+    append_section,
+    cut_section,
+    is_blank,
+    real_path,
+)
 from pm_memory.errors import PmError
 from pm_memory.install.instructions import regenerated
 from pm_memory.install.plan import label

@@ -11,8 +11,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project, home
-from pm_memory.clients.config_files import leaves, real_path
-from pm_memory.clients.config_text import Edit, Unusable, decode, encode
+from pm_memory.clients.config_text import Edit, Unusable, decode, encode, leaves, real_path
 from pm_memory.errors import PmError, from_os_error, invalid
 from pm_memory.install.presence import RECEIPT
 

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from pm_memory.base.profiles import PROFILES
 from pm_memory.base.project import Project
 from pm_memory.clients.adapters.claude_code import CLIENT as CLAUDE_CODE
-from pm_memory.clients.agents_file import AGENTS, has_own_text
 from pm_memory.clients.base import Setup
-from pm_memory.clients.config_files import real_path
-from pm_memory.clients.config_text import Edit
+from pm_memory.clients.block import AGENTS, has_own_text
+from pm_memory.clients.config_text import Edit, real_path
 from pm_memory.clients.launch import Launch
 from pm_memory.errors import invalid
 from pm_memory.install import claude_settings, memory_folder

@@ -7,12 +7,11 @@ from pm_memory import __version__
 from pm_memory.base.templating import render
 from pm_memory.clients import jsonc
 from pm_memory.clients.adapters.claude_code import CLIENT as CLAUDE_CODE
-from pm_memory.clients.base import SERVER
+from pm_memory.clients.base import SERVER, read_settings
 from pm_memory.clients.config_text import Edit
 from pm_memory.clients.hook_command import HookCommand, kebab
 from pm_memory.clients.launch import Launch
 from pm_memory.clients.payloads import field
-from pm_memory.clients.settings_files import read_settings
 from pm_memory.install.claude_settings import MARKETPLACE
 from pm_memory.install.hooks import hook_listings
 from pm_memory.install.instructions import regenerated, render_skill, skill_names

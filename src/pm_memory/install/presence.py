@@ -10,7 +10,7 @@ from pm_memory.base.project import Project, find_project
 from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, shared_settings_folder
 from pm_memory.clients.base import SERVER
 from pm_memory.clients.callers import hooks_in
-from pm_memory.clients.config_files import peek
+from pm_memory.clients.config_text import peek
 from pm_memory.clients.payloads import field
 from pm_memory.errors import PmError
 

@@ -7,8 +7,7 @@ from pm_memory.base.project import Project
 from pm_memory.clients import settings_files
 from pm_memory.clients.base import SERVER, Client, Scope
 from pm_memory.clients.catalog import all_clients
-from pm_memory.clients.config_files import peek
-from pm_memory.clients.config_text import Edit, Unusable
+from pm_memory.clients.config_text import Edit, Unusable, peek
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.launch import (
     Launch,

@@ -12,7 +12,6 @@ from typing import Any
 from pm_memory.base.project import Project
 from pm_memory.clients.base import Client, Hook, Scope, Transcript, TranscriptReader, folder_from
 from pm_memory.clients.events import Event, Message, Role, Speaker, ToolCall
-from pm_memory.clients.own_words import own_words, teammates_task
 from pm_memory.clients.payloads import (
     Payload,
     content_text,
@@ -21,6 +20,8 @@ from pm_memory.clients.payloads import (
     file_read,
     first_text,
     items,
+    own_words,
+    teammates_task,
     text,
 )
 

@@ -15,11 +15,11 @@ from pm_memory.clients.base import (
     Transcript,
     TranscriptReader,
     folder_from,
+    read_settings,
 )
 from pm_memory.clients.config_text import Edit
 from pm_memory.clients.events import Message, Speaker, ToolCall
-from pm_memory.clients.own_words import own_words
-from pm_memory.clients.payloads import Payload, field, items, patch_edit, text
+from pm_memory.clients.payloads import Payload, field, items, own_words, patch_edit, text
 
 _HOOKS = ".codex/hooks.json"
 # Codex starts a server with almost no variables but those that its entry lists.
@@ -100,7 +100,7 @@ class Codex(Client):
         return entry | super().server_entry(command, env)
 
     def instructions(self, root: Path) -> Path:
-        from pm_memory.clients.agents_file import shared_instructions
+        from pm_memory.clients.block import shared_instructions
 
         return shared_instructions(root, self._fallback_names(root))
 
@@ -120,7 +120,7 @@ class Codex(Client):
     def other_edits(self, setup: Setup) -> list[Edit]:
         """Makes Codex read the file with pm's block, to its end."""
         from pm_memory.clients import toml_settings
-        from pm_memory.clients.agents_file import own_text
+        from pm_memory.clients.block import own_text
 
         if setup.scope == "user":
             return []
@@ -146,13 +146,9 @@ class Codex(Client):
         return [name for name in names if isinstance(name, str) and Path(name).name == name]
 
     def _project_settings(self, root: Path) -> dict[str, Any]:
-        from pm_memory.clients.settings_files import read_settings
-
         return read_settings(self.project_config(root), root, "toml")
 
     def _user_settings(self) -> dict[str, Any]:
-        from pm_memory.clients.settings_files import read_settings
-
         return read_settings(self.user_config(), None, "toml")
 
     def steps_left(self, project: Project, scope: Scope) -> list[str]:
@@ -209,8 +205,6 @@ class Codex(Client):
 def _our_hooks(file: Path) -> Iterator[tuple[str, str]]:
     """For each of pm's hooks, the key and the hash under which Codex records its approval."""
     import hashlib
-
-    from pm_memory.clients.settings_files import read_settings
 
     events = field(read_settings(file, None, "json"), "hooks")
     if not isinstance(events, dict):

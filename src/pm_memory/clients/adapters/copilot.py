@@ -16,10 +16,10 @@ from pm_memory.clients.base import (
     Transcript,
     TranscriptReader,
     folder_from,
+    read_settings,
     short_id,
 )
 from pm_memory.clients.events import Answer, Event, Message, Speaker, ToolCall
-from pm_memory.clients.own_words import own_words
 from pm_memory.clients.payloads import (
     Payload,
     field,
@@ -27,6 +27,7 @@ from pm_memory.clients.payloads import (
     file_read,
     first_text,
     items,
+    own_words,
     patch_edit,
     text,
 )
@@ -98,8 +99,6 @@ class Copilot(Client):
         return self.user_folder() / "hooks/pm-copilot.json"
 
     def steps_left(self, project: Project, scope: Scope) -> list[str]:
-        from pm_memory.clients.settings_files import read_settings
-
         settings = read_settings(self.user_folder() / "config.json", None, "jsonc")
         trusted = [Path(text(folder)) for folder in items(settings, "trustedFolders")]
         if scope == "user" or any(project.root.is_relative_to(folder) for folder in trusted):

@@ -16,9 +16,9 @@ from pm_memory.clients.base import (
     TranscriptReader,
     folder_from,
     in_folder,
+    read_settings,
 )
 from pm_memory.clients.events import Answer, Event, Message, Speaker, ToolCall
-from pm_memory.clients.own_words import own_words
 from pm_memory.clients.payloads import (
     Payload,
     content_text,
@@ -27,6 +27,7 @@ from pm_memory.clients.payloads import (
     file_read,
     first_text,
     items,
+    own_words,
     text,
 )
 
@@ -100,17 +101,14 @@ class Gemini(Client):
 
     def instructions(self, root: Path) -> Path:
         """GEMINI.md, unless the project's settings make it read other files."""
-        from pm_memory.clients.settings_files import read_settings
-
         settings = read_settings(self.project_config(root), root, self.syntax)
         names = items(settings, "context", "fileName") or [text(settings, "context", "fileName")]
         if "AGENTS.md" in names:
-            from pm_memory.clients.agents_file import shared_instructions
+            from pm_memory.clients.block import shared_instructions
 
             shared = shared_instructions(root)
             if shared.name in names:
                 return shared
-            return root / "GEMINI.md"
         return root / "GEMINI.md"
 
     def steps_left(self, project: Project, scope: Scope) -> list[str]:
@@ -119,8 +117,6 @@ class Gemini(Client):
         return [f"Start Gemini CLI here and trust the folder, or it ignores {_SETTINGS}."]
 
     def _trusts(self, root: Path) -> bool:
-        from pm_memory.clients.settings_files import read_settings
-
         settings = read_settings(self.user_config(), None, self.syntax)
         if field(settings, "security", "folderTrust", "enabled") is False:
             return True

@@ -4,7 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.base.project import Project
-from pm_memory.clients.base import SERVER, Hook, PluginClient, Scope, Setup, folder_from
+from pm_memory.clients.base import (
+    SERVER,
+    Hook,
+    PluginClient,
+    Scope,
+    Setup,
+    folder_from,
+    read_settings,
+)
 from pm_memory.clients.config_text import Edit
 from pm_memory.clients.payloads import field, items
 
@@ -44,8 +52,6 @@ class OpenClaw(PluginClient):
         return folder_from("OPENCLAW_CONFIG_PATH", str(self.user_folder() / "openclaw.json"))
 
     def _plugin_settings(self) -> Any:
-        from pm_memory.clients.settings_files import read_settings
-
         return read_settings(self._settings_file(), None, "json5").get("plugins")
 
     def other_edits(self, setup: Setup) -> list[Edit]:

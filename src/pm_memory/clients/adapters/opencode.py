@@ -6,7 +6,6 @@ from typing import Any
 from pm_memory.clients.base import SERVER, Hook, PluginClient, Setup, folder_from, in_folder
 from pm_memory.clients.config_text import Edit
 from pm_memory.clients.events import Event, ToolCall
-from pm_memory.clients.own_words import own_words
 from pm_memory.clients.payloads import (
     Payload,
     exit_code,
@@ -15,6 +14,7 @@ from pm_memory.clients.payloads import (
     file_read,
     first_text,
     items,
+    own_words,
     patch_edit,
     text,
 )
@@ -72,7 +72,7 @@ class OpenCode(PluginClient):
 
     def other_edits(self, setup: Setup) -> list[Edit]:
         """Names CONTEXT.md in its settings where only files of pm's own would hide that."""
-        from pm_memory.clients.agents_file import hidden_by_pm
+        from pm_memory.clients.block import hidden_by_pm
         from pm_memory.clients.settings_files import list_item_edit
 
         if setup.scope == "user":

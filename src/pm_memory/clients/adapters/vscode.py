@@ -47,7 +47,7 @@ class VSCode(Client):
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
-        "UserPromptSubmit": Hook("prompt", takes_context=False),
+        "UserPromptSubmit": Hook("prompt"),
         "PreToolUse": Hook("before_tool"),
         "PostToolUse": Hook("after_tool"),
         "PreCompact": Hook("before_compaction", takes_context=False),
