@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pm_memory import __version__, git
 from pm_memory.base import config, faults
-from pm_memory.base.check import Check
+from pm_memory.base.faults import Check
 from pm_memory.delivery import start
 from pm_memory.delivery.loaded import Loaded
 from pm_memory.documents import index as documents

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from pm_memory.base.profiles import PROFILES
+from pm_memory.base.config import PROFILES
 from pm_memory.model import parse_choice
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace

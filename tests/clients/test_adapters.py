@@ -131,7 +131,7 @@ def test_no_shape_of_payload_trips_an_adapter(payload):
 @pytest.mark.parametrize("program", ["pm", "'/my tools/pm'", "C:/tools/pm.exe"])
 def test_a_hooks_line_is_recognised_and_survives_cmd(command, program):
     assert hook_command.recognise(command.line(program)) == command
-    assert hook_command.parse(command.line().split()[2:]) == command
+    assert hook_command.parse([*command.args[1:], "exit", "0"]) == command  # as cmd passes it
 
 
 @pytest.mark.parametrize("line", ["npm hook ls", "pm hook stop && make", "pm export", None])

@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from pm_memory.base.profiles import PROFILES
+from pm_memory.base.config import PROFILES
 from pm_memory.base.project import find_project
 from pm_memory.base.templating import render
 from pm_memory.clients import block

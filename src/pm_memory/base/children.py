@@ -1,13 +1,14 @@
-"""Running a module of pm as a child process.
+"""Running pm in another process.
 
-Such a child exits when its standard input ends, which happens even if its parent is killed.
+A child exits when its standard input ends, which happens even if its parent is killed.
 """
 
 import os
-import subprocess
 import sys
 
-NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+from pm_memory.base.project import Project
+
+NO_WINDOW = 0x08000000 if os.name == "nt" else 0  # CREATE_NO_WINDOW: hooks avoid loading subprocess
 
 
 def command(module: str, *args: str) -> list[str]:
@@ -23,3 +24,19 @@ def prepare() -> None:
     """Called first in the child."""
     if os.name == "nt":  # there, a first import of NumPy hangs while a thread reads standard input
         import numpy  # noqa: F401
+
+
+def start_pm(project: Project, *args: str) -> None:
+    """Start a command that outlives its caller, as a hook must for anything slow."""
+    import subprocess
+
+    process = subprocess.Popen(
+        command("pm_memory", *args),
+        cwd=project.root,
+        stdin=subprocess.DEVNULL,  # Claude Code waits for any pipe left open
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=NO_WINDOW | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+    process.returncode = 0  # nobody waits for it, and Popen would warn about that

@@ -8,6 +8,8 @@ from pm_memory.base.files import decode, is_inside, write_atomic
 from pm_memory.base.project import FOLDER, Project, home
 from pm_memory.errors import invalid
 
+PROFILES = ("core", "full", "graph")  # the sets of tools that a server can offer
+
 
 class Setting(NamedTuple):
     default: Any

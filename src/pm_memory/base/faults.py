@@ -1,13 +1,23 @@
-"""A hook never shows a failure. It leaves a note, which the next start and `pm doctor` report."""
+"""What is wrong with a project. A hook never shows a failure, but leaves a note of it."""
 
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pm_memory.base.project import Project
 
 _REPORTED = "\nreported"
 _DAY = 86400  # a fault that was reported and has not recurred for this long is over
+
+
+class Check(NamedTuple):
+    """One line of `pm doctor`'s report."""
+
+    name: str
+    ok: bool
+    detail: str
+    fix: str = ""
 
 
 def _path(project: Project) -> Path:

@@ -20,6 +20,6 @@ def at_start(ws: Workspace, event: Event) -> None:
     """A client may write a conversation's last words after its stop hook has run."""
     is_wanted = ws.settings.get("transcripts.auto") and event.cause == "startup"
     if is_wanted and (ws.project.store_dir / "transcripts.db").exists():
-        from pm_memory.base import detached
+        from pm_memory.base import children
 
-        detached.start_pm(ws.project, "transcripts", "import", "--background")
+        children.start_pm(ws.project, "transcripts", "import", "--background")

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pm_memory.base.profiles import PROFILES
+from pm_memory.base.config import PROFILES
 from pm_memory.clients import hook_command
 
 # -P keeps the working folder, which may hold a committed `pm_memory/`, off the import path.

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pm_memory.base.files import contained, decode, unix_lines, write_atomic
-from pm_memory.compiled import build, page
-from pm_memory.compiled.page import Layout, Page, Recipe
+from pm_memory.compiled import pages
+from pm_memory.compiled.pages import Layout, Page, Recipe
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
@@ -62,28 +62,28 @@ def check_text(ws: Workspace, text: str) -> Verdict:
         raise invalid("that text was not written by `pm compile`. Pass it whole, with its mark.")
     recipe = _recorded(text)
     if recipe.layout == "file":
-        return _verdict(text, build.one_page(ws, recipe))
-    title = page.title_line(text)
-    pages = build.pages_by_area(ws, recipe).values()
-    return _verdict(text, next((p for p in pages if page.title_line(p.text) == title), None))
+        return _verdict(text, pages.one_page(ws, recipe))
+    title = pages.title_line(text)
+    by_path = pages.pages_by_area(ws, recipe).values()
+    return _verdict(text, next((p for p in by_path if pages.title_line(p.text) == title), None))
 
 
 def plan(ws: Workspace, request: Request) -> list[Output]:
     if request.layout == "file":
         assert request.output
         found = _read(request.output)
-        return [_output(ws, request.output, build.one_page(ws, _recipe(request, [found])))]
-    folder = request.output or contained(ws.project.root, build.FOLDERS[request.layout])
+        return [_output(ws, request.output, pages.one_page(ws, _recipe(request, [found])))]
+    folder = request.output or contained(ws.project.root, pages.FOLDERS[request.layout])
     if folder.is_file():
         raise invalid(f"{safe_repr(folder.name)} is a file. Name a folder for {request.layout}.")
-    texts = {path: _read(path) for path in folder.glob(build.FILE_PATTERNS[request.layout])}
+    texts = {path: _read(path) for path in folder.glob(pages.FILE_PATTERNS[request.layout])}
     ours = {
         path: text
         for path, text in sorted(texts.items())
-        if text and compiled.is_compiled(text) and page.recipe_of(text).layout == request.layout
+        if text and compiled.is_compiled(text) and pages.recipe_of(text).layout == request.layout
     }
-    pages = build.pages_by_area(ws, _recipe(request, list(ours.values())))
-    wanted = {contained(folder.resolve(), name): fitted for name, fitted in pages.items()}
+    by_path = pages.pages_by_area(ws, _recipe(request, list(ours.values())))
+    wanted = {contained(folder.resolve(), name): fitted for name, fitted in by_path.items()}
     paths = sorted({*wanted, *(path.resolve() for path in ours)})
     return [_output(ws, path, wanted.get(path)) for path in paths]
 
@@ -147,18 +147,18 @@ def _read(path: Path) -> str | None:
 
 
 def _recorded(text: str) -> Recipe:
-    recipe = page.recipe_of(text)
-    if recipe.layout not in ("file", *build.FOLDERS):
+    recipe = pages.recipe_of(text)
+    if recipe.layout not in ("file", *pages.FOLDERS):
         raise invalid("that page's mark names no layout that this pm knows. Compile it again.")
-    checked = build.recipe_for(recipe.layout, recipe.task, recipe.max_tokens)
+    checked = pages.recipe_for(recipe.layout, recipe.task, recipe.max_tokens)
     return checked._replace(by_meaning=recipe.by_meaning)
 
 
 def _recipe(request: Request, texts: list[str | None]) -> Recipe:
-    earlier = page.recipe_of(next(filter(None, texts), ""))
+    earlier = pages.recipe_of(next(filter(None, texts), ""))
     task = earlier.task if request.task is None else request.task
     max_tokens = earlier.max_tokens if request.max_tokens is None else request.max_tokens
-    recipe = build.recipe_for(request.layout, task, max_tokens)
+    recipe = pages.recipe_for(request.layout, task, max_tokens)
     if recipe.task == earlier.task:
         return recipe._replace(by_meaning=earlier.by_meaning)
     return recipe
@@ -173,14 +173,18 @@ def _verdict(found: str | None, wanted: Page | None) -> Verdict:
         return Verdict("conflict", ("was edited by hand",))
     if wanted is None:
         return Verdict("stale", ("has no memories any more",))
-    before, now = compiled.read_mark(found)["memories"], page.hashes(wanted.included)
+    before, now = compiled.read_mark(found)["memories"], pages.hashes(wanted.included)
     changes = {
         "changed": [id for id in before if id in now and before[id] != now[id]],
         "no longer included": [id for id in before if id not in now],
         "would now be included": [id for id in now if id not in before],
     }
     reasons = [f"{_some(ids)} {change}" for change, ids in changes.items() if ids]
-    if reasons and page.recipe_of(found).by_meaning and not page.recipe_of(wanted.text).by_meaning:
+    if (
+        reasons
+        and pages.recipe_of(found).by_meaning
+        and not pages.recipe_of(wanted.text).by_meaning
+    ):
         reasons.append("it was ranked with the embedding model, which this machine lacks")
     if not reasons and _scope(found) != _scope(wanted.text):
         reasons.append("its task, paths or description changed")
@@ -190,7 +194,7 @@ def _verdict(found: str | None, wanted: Page | None) -> Verdict:
 
 
 def _scope(text: str) -> tuple[list[str], str]:
-    return text.lstrip("\ufeff").partition(compiled.MARK)[0].split(), page.recipe_of(text).task
+    return text.lstrip("\ufeff").partition(compiled.MARK)[0].split(), pages.recipe_of(text).task
 
 
 def _some(ids: list[str]) -> str:

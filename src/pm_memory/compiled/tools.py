@@ -1,6 +1,6 @@
 """The full profile's tool for compiled context."""
 
-from pm_memory.compiled import build, outputs, page
+from pm_memory.compiled import outputs, pages
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool
 
@@ -9,8 +9,8 @@ def _compile_context(ws: Workspace, args: Arguments) -> Reply:
     if args.get("check"):
         verdict = outputs.check_text(ws, args["check"])
         return Reply(verdict.as_json(), ": ".join([verdict.state, *verdict.reasons]) + ".")
-    budget = args.get("maxTokens", page.DEFAULT_TOKENS)
-    fitted = build.one_page(ws, build.recipe_for("file", args.get("task", ""), budget))
+    budget = args.get("maxTokens", pages.DEFAULT_TOKENS)
+    fitted = pages.one_page(ws, pages.recipe_for("file", args.get("task", ""), budget))
     return Reply({"markdown": fitted.text, **fitted.as_json()}, fitted.text)
 
 
@@ -24,8 +24,8 @@ TOOLS = (
             Param(
                 "maxTokens",
                 "integer",
-                f"Default {page.DEFAULT_TOKENS}",
-                bounds=(page.MIN_TOKENS, page.MAX_TOKENS),
+                f"Default {pages.DEFAULT_TOKENS}",
+                bounds=(pages.MIN_TOKENS, pages.MAX_TOKENS),
             ),
             Param("check", about="Earlier output: says if it is current, stale or in conflict"),
         ),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pm_memory import git
-from pm_memory.base.check import Check
+from pm_memory.base.faults import Check
 from pm_memory.errors import PmError
 from pm_memory.freshness import imported
 from pm_memory.freshness.check import FreshnessChecker

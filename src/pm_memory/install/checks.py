@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pm_memory.base.check import Check
+from pm_memory.base.faults import Check
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
 from pm_memory.clients.launch import Launch, on_path, own_script, pinned_program

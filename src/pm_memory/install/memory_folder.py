@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 
 from pm_memory import git
-from pm_memory.base.check import Check
 from pm_memory.base.config import SETTINGS
+from pm_memory.base.faults import Check
 from pm_memory.base.project import FOLDER, Project
 from pm_memory.base.templating import render
 from pm_memory.clients.config_text import (

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pm_memory.base.check import Check
+from pm_memory.base.faults import Check
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError
 from pm_memory.install import advice, claude_settings, planning, presence

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pm_memory.base.profiles import PROFILES
+from pm_memory.base.config import PROFILES
 from pm_memory.base.project import Project
 from pm_memory.clients.adapters.claude_code import CLIENT as CLAUDE_CODE
 from pm_memory.clients.base import Setup

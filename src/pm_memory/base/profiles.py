@@ -1,3 +1,0 @@
-"""The sets of tools that a server can offer."""
-
-PROFILES = ("core", "full", "graph")
