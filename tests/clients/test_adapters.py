@@ -237,7 +237,14 @@ def test_an_editor_gets_memory_and_guards_in_its_dialect(ws, editor, through_cla
     )
 
 
-def test_what_a_prompt_cannot_be_given_comes_with_the_next_tool(ws, editor):
+def test_vscode_gets_memory_with_the_prompt(ws, repo):
+    scenario.prepare(ws)
+    editor = VSCode(repo, "vscode")
+    assert scenario.FOR_PROMPT in editor.context(editor.prompt(scenario.REQUEST))
+
+
+def test_what_a_prompt_cannot_be_given_comes_with_the_next_tool(ws, repo):
+    editor = Cursor(repo, "cursor")
     scenario.prepare(ws)
     assert editor.prompt(scenario.REQUEST) == {}
     assert "injected" not in pm("log").stdout

@@ -68,7 +68,8 @@ def test_copilot_is_understood_through_claude_codes_hooks(ws, repo, home):
 
 
 @pytest.mark.parametrize("other", ["claude-code", "vscode"])
-def test_copilots_own_hooks_answer_alone_once_installed(ws, repo, home, other):
+def test_copilots_own_hooks_answer_alone_once_installed(ws, repo, home, other, monkeypatch):
+    monkeypatch.setenv("COPILOT_PROJECT_DIR", str(repo))  # a prompt's payload does not tell
     scenario.prepare(ws)
     init(repo)
     install(repo, "copilot")

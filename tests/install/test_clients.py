@@ -125,7 +125,7 @@ def test_the_agents_block_stays_until_its_last_reader_goes(fresh):
     write(fresh, {"AGENTS.md": "Use tabs.\n"})
     install(fresh, "cursor")
     install(fresh, "codex", read_only=True)
-    assert "save_decision" in block.inside((fresh / "AGENTS.md").read_text())
+    assert "Save decisions" in block.inside((fresh / "AGENTS.md").read_text())
     uninstall(fresh, "codex")
     assert block.find((fresh / "AGENTS.md").read_text())
     uninstall(fresh, "cursor")

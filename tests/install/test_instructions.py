@@ -35,10 +35,10 @@ def test_the_instructions_teach_exactly_the_tools_that_the_server_offers(launch)
 
 @pytest.mark.parametrize("template", ["block", "skills/project-memory"])
 @pytest.mark.parametrize(
-    "change", [{"name": "record_decision"}, {"params": ()}], ids=["tool", "argument"]
+    "change", [{"name": "get_context"}, {"params": ()}], ids=["tool", "argument"]
 )
 def test_a_renamed_tool_or_argument_fails_the_render(template, change):
-    tools = [t._replace(**change) if t.name == "save_decision" else t for t in tools_for("core")]
+    tools = [t._replace(**change) if t.name == "get_project_context" else t for t in tools_for()]
     with pytest.raises(KeyError):
         render(f"agent/{template}.md.j2", imports_agents=False, **vocabulary(tools))
 
@@ -58,7 +58,7 @@ def test_generate_finds_and_mends_drift_in_a_fresh_clone(fresh, tmp_path):
     project = find_project(clone)
     assert not operations.generate(project, check=True)["changed"]
     for name in ("CLAUDE.md", "AGENTS.md", SKILL):
-        write(clone, {name: (clone / name).read_text().replace("search_memory", "find")})
+        write(clone, {name: (clone / name).read_text().replace("get_project_context", "find")})
     drifted = snapshot(clone)
     files = operations.generate(project, check=True)["files"]
     assert {f["path"] for f in files if f["action"] == "update"} == {

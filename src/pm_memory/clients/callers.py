@@ -47,7 +47,7 @@ def _copilot_or_vscode(payload: Payload, otherwise: str) -> str:
         return "copilot"
     if any(name in payload for name in _VSCODE_FIELDS):
         return "vscode"
-    if os.environ.get("COPILOT_CLI"):
+    if os.environ.get("COPILOT_CLI") or os.environ.get("COPILOT_PROJECT_DIR"):
         return "copilot"
     return otherwise
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from pm_memory import git
 from pm_memory.base.project import Project, find_project
-from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, shared_settings_folder
 from pm_memory.clients.base import SERVER
 from pm_memory.clients.callers import hooks_in
+from pm_memory.clients.catalog import client_named
 from pm_memory.clients.config_text import peek
+from pm_memory.clients.hook_command import DEFAULT_CLIENT
 from pm_memory.clients.payloads import field
 from pm_memory.errors import PmError
 
@@ -23,12 +24,13 @@ _LEFT = "pm is switched off in this clone."
 
 def is_set_up(project: Project) -> bool:
     """False in a fresh clone, where only the committed files are present."""
-    folder = shared_settings_folder(project) or project.root
-    return bool(_choices(project)) or any(hooks_in(CLIENT, folder / LOCAL_SETTINGS))
+    client = client_named(DEFAULT_CLIENT)
+    personal, *_ = client.loaded_hook_files("project", project, project.root)
+    return bool(_choices(project)) or any(hooks_in(client, personal))
 
 
 def uses_plugin(project: Project) -> bool:
-    return bool(field(_choices(project), CLIENT.name, "plugin"))
+    return bool(field(_choices(project), DEFAULT_CLIENT, "plugin"))
 
 
 def _choices(project: Project) -> object:
@@ -79,7 +81,7 @@ def _was_removed(project: Project) -> bool:
 
 
 def _has_own_server(project: Project) -> bool:
-    return f'"{SERVER}"' in peek(CLIENT.project_config(project.root), project.root)
+    return f'"{SERVER}"' in peek(project.root / ".mcp.json", project.root)
 
 
 def why_no_tools(start: Path) -> str | None:
