@@ -74,7 +74,7 @@ def _was_removed(project: Project) -> bool:
     root = project.root
     if any("<!-- pm:begin" in peek(root / name, root) for name in _INSTRUCTIONS):
         return False
-    was_in_use = os.environ.get("PM_PLUGIN") or is_set_up(project)
+    was_in_use = os.environ.get("PM_PLUGIN") or _choices(project)
     if not was_in_use or not project.git_dir or _has_own_server(project):
         return False
     return bool(git.Repo(project).last_change_of_word("pm:begin", _INSTRUCTIONS))
