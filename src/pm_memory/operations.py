@@ -39,8 +39,8 @@ FEATURES = (
     Feature("health", ("full",), for_the_team=True),
     Feature("entities.tools", ("full", "graph"), for_the_team=True),
 )
-PROJECT_PATH = Param("projectPath")
-FORMAT = Param("format", choices=("markdown", "json"))
+PROJECT_PATH = Param("projectPath", is_rare=True)
+FORMAT = Param("format", choices=("markdown", "json"), is_rare=True)
 
 
 @cache

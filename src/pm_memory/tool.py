@@ -29,6 +29,7 @@ class Param(NamedTuple):
     bounds: tuple[int, int] | None = None
     items: Mapping[str, Any] | None = None  # for `objects`: the JSON Schema of one
     full_only: bool = False  # offered in the `full` profile alone
+    is_rare: bool = False  # accepted, but left out of a brief list of tools
     flags: str = ""  # its spellings as a command's option, unless that is just `--its-name`
     help: str = ""  # for a person at the command line. `about` is for an agent, and costs tokens.
 
@@ -74,10 +75,11 @@ class Tool(NamedTuple):
     def description(self) -> str:
         return f"{self.when} {self.details}".strip()
 
-    def input_schema(self) -> dict[str, Any]:
+    def input_schema(self, *, brief: bool = False) -> dict[str, Any]:
+        listed = [param for param in self.params if not (brief and param.is_rare)]
         schema: dict[str, Any] = {
             "type": "object",
-            "properties": {param.name: param.schema() for param in self.params},
+            "properties": {param.name: param.schema() for param in listed},
         }
         names = [param.name for param in self.params if param.required]
         if names:
@@ -85,7 +87,7 @@ class Tool(NamedTuple):
         return schema
 
 
-LIMIT = Param("limit", "integer", bounds=(1, 50), flags="--limit -n")
+LIMIT = Param("limit", "integer", bounds=(1, 50), is_rare=True, flags="--limit -n")
 
 
 def parse_arguments(tool: Tool, given: Mapping[str, Any]) -> Arguments:

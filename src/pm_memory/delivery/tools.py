@@ -60,14 +60,18 @@ def _request(args: Arguments, files: list[str]) -> Json:
 TOOLS = (
     Tool(
         "get_project_context",
-        "Call at the start of a task, with the task and any files you will touch.",
-        "Returns the rules and memories that bear on it.",
+        "Call when you start a task.",
+        "",
         (
             Param("task", help="The task, as an option"),
             Param("files", "strings", flags="--file -f", help="A path or glob"),
             LIMIT,
             Param(
-                "maxTokens", "integer", bounds=(pack.MIN_TOKENS, pack.MAX_TOKENS), help="The budget"
+                "maxTokens",
+                "integer",
+                bounds=(pack.MIN_TOKENS, pack.MAX_TOKENS),
+                is_rare=True,
+                help="The budget",
             ),
             FILTER,
             GRAPH,

@@ -27,8 +27,8 @@ LIKELY = 2.2  # arrives by title: about one in six of these was
 SMALL_STORE = 25  # memories. Among so few, naming an opened file is a strong match.
 MOST_WHOLE = 3  # for one event
 MOST_TITLES = 3  # for one event, beside all that name its files
-WHOLES_A_REQUEST = 6  # a whole entry costs five titles, and a title is enough to keep a rule
-MOST_PASSAGES = 2  # of documents, in a pack for a conversation that hooks also serve
+WHOLES_A_REQUEST = 4  # a whole entry costs five titles, and a title is enough to keep a rule
+MOST_PASSAGES = 1  # of documents, in a pack for a conversation that hooks also serve
 # Where the start had no room for every memory without files
 POSSIBLE = 0.5  # one that it left out arrives by title
 SPARE_TITLES = 15  # for one event

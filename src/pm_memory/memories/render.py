@@ -19,7 +19,7 @@ SUMMARY_CHARS = 400
 UNCUT = 7000  # characters of a summary: what a hook has room for
 # What could close or forge pm's frame, the client's frame around that, or a mark in pm's files.
 _FRAMES = re.compile(r"<(?=[\s/]{0,99}(?:project.?memory|system.?reminder)|!--\s{0,99}pm:)", re.I)
-_MAX_FILES = 3
+_MAX_FILES, _FILES_TOKENS = 3, 30
 _NOTE_CHARS = 320
 _TITLE_CHARS = 160
 
@@ -73,8 +73,9 @@ def entry(
         text = ": ".join(filter(None, [inline(title), inline(about, length)]))
         places = record.content.get("appliesTo") or record.files
         if places:
-            more = ", …" if len(places) > _MAX_FILES else ""
-            text += f" ({inline(', '.join(places[:_MAX_FILES]), 160)}{more})"
+            named = fitting(places[:_MAX_FILES], _FILES_TOKENS) or places[:1]
+            more = ", …" if len(places) > len(named) else ""
+            text += f" ({inline(', '.join(named), 160)}{more})"
     notes = _title_warnings(record) if brief else warnings(record)
     if record.visibility != "team":  # so that an agent knows what not to put in a pull request
         notes.append(record.visibility)

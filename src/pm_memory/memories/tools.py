@@ -18,14 +18,16 @@ from pm_memory.model import SEVERITIES, VISIBILITIES, parse_type
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool
 
-_TITLE, _SUMMARY = Param("title", required=True), Param("summary", required=True)
-_FILES = Param("appliesToFiles", "strings", "Paths or globs")
-_WHEN = Param("when", about="Tasks, symptoms or edits it applies to; ~25 words")
+_TITLE = Param("title", about="Can be obeyed alone", required=True)
+_SUMMARY = Param("summary", required=True)
+_FILES = Param("appliesToFiles", "strings", "Globs whose change makes it apply")
+_WHEN = Param("when", about="Task keywords")
 _EVERY_SAVE = (
     Param("supersedes", "strings"),
     Param("visibility", choices=VISIBILITIES),
     Param("sessionId"),
 )
+_RARE = ("topic", "sessionId", "commandsRun", "outcome")  # see `Param.is_rare`
 _FIELD_OF = {"appliesToFiles": "files", "filesChanged": "files", "purpose": "summary"}
 _NOT_CONTENT = ("supersedes", "visibility", "sessionId", "newTodos")
 
@@ -88,15 +90,21 @@ def _save_tool(name: str, type: MemoryType | None, when: str, details: str, *par
                 raise required(param.name)
         return _save(ws, type.name if type else parse_type(args["type"], NOTE_TYPES), args)
 
-    return Tool(name, when, details, (*params, *_EVERY_SAVE), run)
+    def is_rare(param: Param) -> bool:
+        if type and type.nature == "event":  # which nobody replaces or looks for by other words
+            return param.name in (*_RARE, "when", "supersedes", "visibility")
+        return param.name in (*_RARE, "task")
+
+    offered = tuple(param._replace(is_rare=is_rare(param)) for param in (*params, *_EVERY_SAVE))
+    return Tool(name, when, details, offered, run)
 
 
 TOOLS = (
     _save_tool(
         "save_decision",
         DECISION,
-        "Call when a choice between real alternatives is made.",
-        "Say what, why and `when`. `supersedes` takes the ids that it reverses.",
+        "Call when a choice is made.",
+        "`supersedes` takes the ids it reverses.",
         _TITLE,
         _SUMMARY,
         Param("reasoning"),
@@ -108,8 +116,8 @@ TOOLS = (
     _save_tool(
         "save_preference",
         PREFERENCE,
-        "Call when the user says how they like things done, or corrects your style.",
-        "`private` keeps it from the team; `global` is for all their projects.",
+        "Call when the user says how they like things done.",
+        "",
         _TITLE,
         _SUMMARY,
         Param("topic"),
@@ -118,42 +126,42 @@ TOOLS = (
     _save_tool(
         "save_constraint",
         CONSTRAINT,
-        "Call when you learn a rule that must not be broken.",
-        "High severity is shown in every conversation, so keep it for real harm.",
+        "Call when you learn a rule.",
+        "`high` is for real harm.",
         _TITLE,
         _SUMMARY,
         Param("severity", choices=SEVERITIES),
-        Param("appliesTo", "strings", "Paths, globs or plain words"),
+        Param("appliesTo", "strings", "Globs whose change makes it apply"),
         Param("check", "object", "Lists: forbidText, forbidCommands, alsoChange"),
         _WHEN,
     ),
     _save_tool(
         "save_verified_command",
         COMMAND,
-        "Call after you run a command that others will need and could not guess.",
+        "Call when an unobvious command passes.",
         "",
         Param("command", required=True),
         Param("purpose"),
-        Param("exitCode", "integer", "Non-zero marks it failing"),
+        Param("exitCode", "integer"),
         Param("when"),
     ),
     _save_tool(
         "save_task_summary",
         TASK_SUMMARY,
-        "Call when you finish or pause substantial work.",
-        "Say what changed and what is left.",
+        "Call after substantial work.",
+        "",
         Param("task", required=True),
         _SUMMARY,
         Param("filesChanged", "strings"),
         Param("commandsRun", "strings"),
         Param("outcome"),
-        Param("newTodos", "strings", "Each becomes a todo"),
+        Param("newTodos", "strings"),
         Param("when"),
     ),
     _save_tool(
         "save_note",
         None,
-        "Call for a fact, bug, failed attempt, todo or open question that the code does not show.",
+        "Call for what the code does not show.",
         "",
         Param("type", required=True, choices=NOTE_TYPES),
         _SUMMARY,
@@ -164,7 +172,7 @@ TOOLS = (
     Tool(
         "update_memory",
         "Call when a memory is wrong, stale or done.",
-        "`confirm` says it still holds; `resolve` closes a question, todo or bug.",
+        "",
         (
             Param("id", required=True),
             Param("action", required=True, choices=update.ACTIONS),

@@ -52,10 +52,10 @@ GRAPH = Param(
 # A search's options, for `search_memory`, `diagnose` and both their commands.
 SEARCH_PARAMS = (
     Param("query", required=True, help="Words or a question"),
-    Param("types", "strings", "Memory types, doc or transcript", flags="--type -t"),
+    Param("types", "strings", "Memory types, doc or transcript", is_rare=True, flags="--type -t"),
     LIMIT,
-    Param("fast", "boolean", "By keyword only"),
-    Param("history", "boolean", "Include ended memories"),
+    Param("fast", "boolean", "By keyword only", is_rare=True),
+    Param("history", "boolean", help="Include ended memories"),
     FILTER,
     GRAPH,
     SEMANTIC_ONLY,
@@ -236,8 +236,8 @@ def get_verified_commands(ws: Workspace, args: Arguments) -> Reply:
 TOOLS = (
     Tool(
         "search_memory",
-        "Call before you choose an approach, debug, or ask the user what may be decided already.",
-        "Searches memories and the repo's docs by meaning.",
+        "Call before you choose an approach, debug, or ask what may be decided.",
+        "",
         (*SEARCH_PARAMS, MAX_BYTES),
         search_memory,
         read_only=True,
@@ -245,11 +245,11 @@ TOOLS = (
     ),
     Tool(
         "get_memory",
-        "Call when you have only a title, or need an entry whole.",
+        "Call for the whole of a memory.",
         "",
         (
-            Param("ids", "strings", "Ids, titles or pm:// URIs", required=True),
-            Param("history", "boolean", "Include earlier revisions"),
+            Param("ids", "strings", "Or titles, or pm:// URIs", required=True),
+            Param("history", "boolean", "Include earlier revisions", is_rare=True),
             MAX_BYTES,
         ),
         get_memory,
@@ -258,15 +258,15 @@ TOOLS = (
     ),
     Tool(
         "get_open_questions",
-        "Call when planning or resuming work.",
-        "Lists questions and todos.",
+        "Call for todos and questions.",
+        "",
         (LIMIT,),
         get_open_questions,
         read_only=True,
     ),
     Tool(
         "get_verified_commands",
-        "Call before you guess how to build, test, lint or run the project.",
+        "Call before you guess how to build or test.",
         "",
         (LIMIT,),
         get_verified_commands,

@@ -19,14 +19,10 @@ from pm_memory.server.service import Call, Outcome, Service, answer
 from pm_memory.server.supervisor import supervising
 from pm_memory.tool import Tool
 
-_INSTRUCTIONS = (
-    "Project memory: decisions, rules and commands from earlier conversations. "
-    "Call get_project_context when you start a task, and search_memory before you choose or ask. "
-    "Save what the next conversation could not learn from the code. The code outranks memory."
-)
+_INSTRUCTIONS = "Project memory: search it, and save decisions and rules."
 
 
-def describe(tool: Tool) -> types.Tool:
+def describe(tool: Tool, *, brief: bool = False) -> types.Tool:
     hints: dict[str, Any] = {}
     # Codex cancels a write unless it is told that the tool stays on this machine.
     annotations = types.ToolAnnotations(open_world_hint=False)
@@ -38,7 +34,10 @@ def describe(tool: Tool) -> types.Tool:
     if tool.output_schema:
         hints["output_schema"] = dict(tool.output_schema)
     return types.Tool(
-        name=tool.name, description=tool.description, input_schema=tool.input_schema(), **hints
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.input_schema(brief=brief),
+        **hints,
     )
 
 
@@ -62,19 +61,17 @@ def _server(
     warm_up: Callable[[], None],
     note: str | None = None,
 ) -> Server[Any]:
-    listing = types.ListToolsResult(tools=[describe(tool) for tool in tools])
-
     async def list_tools(ctx: ServerRequestContext[Any], params: Any) -> types.ListToolsResult:
         if tools:
             warm_up()
-        return listing
+        # Claude Code sends the list with every request, and lets an agent pass unlisted arguments.
+        brief = _client_name(ctx) == "claude-code"
+        return types.ListToolsResult(tools=[describe(tool, brief=brief) for tool in tools])
 
     async def call_tool(
         ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        client = ctx.session.client_params
-        caller = client.client_info.name[:100] if client else None
-        return _result(await run(Call(params.name, params.arguments or {}, caller)))
+        return _result(await run(Call(params.name, params.arguments or {}, _client_name(ctx))))
 
     has_ladder = any(tool.ladder_step for tool in tools)
     return Server(
@@ -84,6 +81,11 @@ def _server(
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+def _client_name(ctx: ServerRequestContext[Any]) -> str | None:
+    client = ctx.session.client_params
+    return client.client_info.name[:100] if client else None
 
 
 def _result(outcome: Outcome) -> types.CallToolResult:
