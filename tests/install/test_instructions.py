@@ -38,7 +38,8 @@ def test_the_instructions_teach_exactly_the_tools_that_the_server_offers(launch)
     "change", [{"name": "get_context"}, {"params": ()}], ids=["tool", "argument"]
 )
 def test_a_renamed_tool_or_argument_fails_the_render(template, change):
-    tools = [tool._replace(**change) for tool in tools_for()]
+    renamed = ("get_project_context", "save_decision")
+    tools = [t._replace(**change) if t.name in renamed else t for t in tools_for()]
     with pytest.raises(KeyError):
         render(f"agent/{template}.md.j2", imports_agents=False, **vocabulary(tools))
 
