@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import subprocess
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
@@ -25,6 +26,11 @@ from pm_memory.model import Json
 from pm_memory.ranking import model_files
 
 Call = tuple[str, Json]
+_RULE = {
+    "title": "Use pnpm, never npm install",
+    "summary": "npm writes a second lock file.",
+    "check": {"forbidCommands": ["npm install"]},
+}
 
 
 class Step(NamedTuple):
@@ -59,6 +65,9 @@ def steps() -> Iterator[Step]:
         yield Step("heading", "3. The code moves on, and the memory says so.")
         (repo / "jobs.py").write_text("def email_customer(order_id):\n    ...\n", "utf-8")
         yield from _conversation(repo, env, [("get_project_context", {"files": ["jobs.py"]})])
+        yield Step("heading", "4. A rule with a check stops the agent before it acts.")
+        yield from _conversation(repo, env, [("save_constraint", _RULE)])
+        yield from _attempt(repo, env, "cd web && npm install left-pad")
         yield Step("heading", "Run `pm init` in a repository of your own to give it a memory.")
 
 
@@ -87,6 +96,16 @@ def _saves() -> list[Call]:
         "appliesToFiles": ["jobs.py"],
     }
     return [("save_decision", decision)]
+
+
+def _attempt(repo: Path, env: dict[str, str], command: str) -> list[Step]:
+    """Ask the hook, as Claude Code does before it runs a command."""
+    payload = {"cwd": str(repo), "tool_name": "Bash", "tool_input": {"command": command}}
+    hook = [sys.executable, "-P", "-m", "pm_memory", "hook", "pre-tool-use"]
+    done = subprocess.run(hook, input=json.dumps(payload).encode(), env=env, capture_output=True)
+    answer = json.loads(done.stdout or "{}").get("hookSpecificOutput", {})
+    reason = answer.get("permissionDecisionReason", "It ran, because hooks are turned off.")
+    return [Step("call", f"Bash {command}"), Step("reply", reason)]
 
 
 def _conversation(repo: Path, env: dict[str, str], calls: list[Call]) -> list[Step]:

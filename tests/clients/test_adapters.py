@@ -77,7 +77,12 @@ PATCH = (
 )
 def test_a_patch_gives_every_path_and_its_old_and_new_text(client, event, name, arguments):
     call = tool_call(client, event, tool_name=name, tool_input=arguments)
-    assert call[:4] == ("edit", ("a.py", "b.py", "with space.py"), "old", "new")
+    assert (*call[:2], call.old_text, call.new_text) == (
+        "edit",
+        ("a.py", "b.py", "with space.py"),
+        "old",
+        "new",
+    )
 
 
 @pytest.mark.parametrize(

@@ -331,6 +331,7 @@ def test_hooks_of_an_older_version_are_brought_up_to_date(fresh):
         "Old",
         MATCHERS["PreToolUse"],
         "mcp__(plugin_pm_)?pm__.*",
+        "Bash",
     ]
 
 

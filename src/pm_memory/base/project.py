@@ -9,6 +9,7 @@ from pm_memory.base.files import is_inside
 from pm_memory.errors import PmError, invalid
 
 FOLDER = ".memory"
+COMMAND_WORDS = "memory.db-commands"  # so named that whatever ignores the databases ignores it
 
 
 class Project(NamedTuple):
@@ -46,6 +47,11 @@ class Project(NamedTuple):
     def off_switch(self) -> Path:
         """A file that exists while pm is to do nothing in this clone."""
         return self.private_dir / "off"
+
+    @property
+    def command_words(self) -> Path:
+        """A shell line needs checking only if it has a word from this file, or there is no file."""
+        return self.store_dir / COMMAND_WORDS
 
     @property
     def has_folder(self) -> bool:

@@ -139,8 +139,7 @@ def added_text(rules: Rules, path: str, before: str, after: str) -> list[Breach]
     return breaches
 
 
-def commands_run(rules: Rules, line: str) -> list[Breach]:
-    commands = shell.commands(line)
+def commands_run(rules: Rules, line: str, commands: list[shell.Command]) -> list[Breach]:
     written = " ".join([line, *(word for command in commands for word in command.words)]).lower()
 
     def may_match(pattern: str) -> bool:

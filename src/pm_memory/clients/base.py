@@ -32,6 +32,7 @@ class Hook(NamedTuple):
     tools: tuple[str, ...] = ()  # those that it is registered for; none for other events
     takes_context: bool = True  # whether the agent reads what pm answers
     own_tools: str = ""  # a regular expression for pm's own tools, if it is for those too
+    posix_shell: str = ""  # a tool whose commands reach pm only if a rule may check them
 
 
 class Setup(NamedTuple):

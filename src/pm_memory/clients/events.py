@@ -22,17 +22,33 @@ Decision = Literal["deny", "ask"]
 Speaker = Literal["person", "assistant"]
 
 
+class Replacement(NamedTuple):
+    """One part of an edit."""
+
+    path: str
+    old: str
+    new: str
+    is_whole_file: bool = False
+
+
 class ToolCall(NamedTuple):
     kind: ToolKind
     paths: tuple[str, ...] = ()  # read or edited: absolute, or relative to the event's folder
-    old_text: str = ""  # what an edit replaces
-    new_text: str = ""  # what an edit writes
+    replacements: tuple[Replacement, ...] = ()  # of an edit
     task: str = ""  # what a subagent is asked to do
     command: str = ""
     output: str = ""  # what the command printed
     exit_code: int | None = None  # None unless the payload proves how the command ended
     name: str = ""  # of one of pm's own tools, such as `save_decision`
     arguments: dict[str, Any] | None = None  # of such a tool
+
+    @property
+    def old_text(self) -> str:
+        return "\n".join(part.old for part in self.replacements if part.old)
+
+    @property
+    def new_text(self) -> str:
+        return "\n".join(part.new for part in self.replacements if part.new)
 
 
 class Event(NamedTuple):

@@ -8,6 +8,8 @@ import os
 import re
 from typing import Literal, NamedTuple
 
+from pm_memory.base.project import COMMAND_WORDS, FOLDER
+
 # Where a hook is registered. A client that runs several handles each event in the first only.
 Source = Literal["project", "user", "plugin"]
 SOURCES: tuple[Source, ...] = ("project", "user", "plugin")
@@ -16,6 +18,11 @@ DEFAULT_CLIENT = "claude-code"
 # Some clients refuse a tool when its hook fails, as it does when `pm` is missing or is another
 # program. This ending means the same to sh and to every version of PowerShell.
 _ALWAYS_SUCCEED = "; exit 0"
+# Python takes ten times as long to start as these. grep exits with 2 if the list is missing.
+_IF_CHECKED = (
+    f'p=$(cat); printf %s "$p" | grep -qsiFf "$CLAUDE_PROJECT_DIR/{FOLDER}/{COMMAND_WORDS}"; '
+    '[ $? = 1 ] || printf %s "$p" | '
+)
 _PROGRAM = r"""(?:.*[/\\]|["'])?pm(?:\.exe)?["']?|.+ -P -m pm_memory"""
 _LINE = rf"\(?(?P<program>{_PROGRAM}) hook (?P<args>[a-z][a-z -]*?)(?:{_ALWAYS_SUCCEED}\)?)?"
 
@@ -60,6 +67,14 @@ class HookCommand(NamedTuple):
         return call + _ALWAYS_SUCCEED
 
 
+def only_if_checked(line: str) -> str:
+    """A hook's line that starts pm only for a payload with a word of some rule's check."""
+    if line.startswith("("):
+        return f"({_IF_CHECKED}{line[1:]}"
+    is_for_sh = line.startswith("sh ")  # PowerShell may run the others
+    return _IF_CHECKED + line if is_for_sh else line
+
+
 def parse(args: list[str]) -> HookCommand:
     """What follows `pm hook`. An unknown option is skipped: a newer pm may have written it."""
     if args[-2:] == ["exit", "0"]:  # Windows' cmd passes the line's ending on as arguments
@@ -91,7 +106,7 @@ def recognise(line: object) -> HookCommand | None:
     """
     if not isinstance(line, str):
         return None
-    found = re.fullmatch(_LINE, line)
+    found = re.fullmatch(_LINE, line.replace(_IF_CHECKED, ""))
     if not found:
         return None
     return parse(found["args"].split())
@@ -99,7 +114,7 @@ def recognise(line: object) -> HookCommand | None:
 
 def program_of(line: str) -> str:
     """How a line that `recognise` accepts names pm."""
-    return line.removeprefix("(").rpartition(" hook ")[0]
+    return line.replace(_IF_CHECKED, "").removeprefix("(").rpartition(" hook ")[0]
 
 
 def kebab(event_name: str) -> str:

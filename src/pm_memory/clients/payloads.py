@@ -1,10 +1,11 @@
 """Reading what clients send, without trusting its shape, and finding a person's own words in it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
-from pm_memory.clients.events import ToolCall
+from pm_memory.clients.events import Replacement, ToolCall
 
 Payload = dict[str, Any]
 
@@ -96,25 +97,32 @@ def file_read(*paths: str) -> ToolCall:
     return ToolCall("read", named)
 
 
-def file_edit(paths: Iterable[str], old: Iterable[str], new: Iterable[str]) -> ToolCall:
-    named = _distinct(paths)
-    if not named:
-        return ToolCall("other")
-    return ToolCall("edit", named, "\n".join(filter(None, old)), "\n".join(filter(None, new)))
+def file_edit(paths: Sequence[str], old: Sequence[str], new: Sequence[str]) -> ToolCall:
+    """One path serves for all the texts. A new text with no old one is the whole file."""
+    each_path = chain(paths, repeat(paths[0])) if paths else ()
+    parts = zip(each_path, old, new, strict=False)
+    return _edit(paths, [Replacement(*part, is_whole_file=not part[1]) for part in parts])
 
 
 def patch_edit(patch: str) -> ToolCall:
     """An edit in the `*** Begin Patch` format, which OpenAI's models use in every client."""
-    paths, removed, added = [], [], []
+    files: list[tuple[str, list[str], list[str]]] = []
     for line in patch.split("\n"):
         header = re.match(_PATCH_FILE, line.strip())
         if header:
-            paths.append(header[1].strip())
-        elif line.startswith("-"):
-            removed.append(line[1:].rstrip("\r"))
-        elif line.startswith("+"):
-            added.append(line[1:].rstrip("\r"))
-    return file_edit(paths, removed, added)
+            files.append((header[1].strip(), [], []))
+        elif files and line.startswith(("-", "+")):
+            _, removed, added = files[-1]
+            (added if line[0] == "+" else removed).append(line[1:].rstrip("\r"))
+    parts = [Replacement(path, "\n".join(old), "\n".join(new)) for path, old, new in files]
+    return _edit([part.path for part in parts], parts)
+
+
+def _edit(paths: Sequence[str], parts: list[Replacement]) -> ToolCall:
+    named = _distinct(paths)
+    if not named:
+        return ToolCall("other")
+    return ToolCall("edit", named, tuple(part for part in parts if part.path in named))
 
 
 def _distinct(paths: Iterable[str]) -> tuple[str, ...]:

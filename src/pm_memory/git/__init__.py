@@ -4,9 +4,6 @@
 diffs with GitPython, and `remote` reaches remotes. The last two load only where they are used.
 """
 
-from pathlib import Path
-
-from pm_memory.git import runner
 from pm_memory.git.refs import Head, author, head, is_large, worktree_name
 from pm_memory.git.repo import Patch, Repo, init, may_be_ignored, problem, require_working
 from pm_memory.git.runner import GitError, time_limit
@@ -26,7 +23,3 @@ __all__ = [
     "time_limit",
     "worktree_name",
 ]
-
-
-def read(folder: Path, *args: str) -> str:
-    return runner.read(folder, *args).decode("utf-8", "replace").rstrip("\n")

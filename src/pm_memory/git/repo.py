@@ -167,6 +167,9 @@ class Repo:
     def changed(self, *commits: str, under: Sequence[str] = ()) -> list[str]:
         return self._names("diff", *_NAMES, *commits, "--", *under)
 
+    def staged(self) -> list[str]:
+        return self._names("diff", "--cached", *_NAMES, "--")
+
     def changed_lines(self, path: str, *commits: str) -> list[str]:
         return _changed_lines(self._ask("diff", *_PATCH, *commits, "--", path) or "")
 

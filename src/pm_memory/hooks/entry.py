@@ -9,6 +9,7 @@ import re
 import sys
 
 _MAX_PAYLOAD = 64 * 1024 * 1024  # bytes. A longer one is cut, and so ignored as malformed.
+_BEFORE_A_TOOL = frozenset(("pre-tool-use", "before-tool"))
 _LOOKING = frozenset("cd date du echo ls pwd tree wc which whoami".split())
 _GIT_LOOKING = frozenset("blame describe diff log ls-files rev-parse shortlog show status".split())
 
@@ -18,7 +19,8 @@ def main(argv: list[str]) -> None:
         if os.environ.get("PM_DISABLE", "") not in ("", "0") or sys.stdin.isatty():
             return
         payload = json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD).decode("utf-8-sig", "replace"))
-        if only_looked_around(payload):
+        is_before = not _BEFORE_A_TOOL.isdisjoint(argv)  # a rule may forbid any command
+        if not is_before and only_looked_around(payload):
             return
         from pm_memory.clients import hook_command
         from pm_memory.hooks.run import respond

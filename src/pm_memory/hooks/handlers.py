@@ -13,6 +13,12 @@ from pm_memory.store.workspace import Workspace
 def handle(ws: Workspace, event: Event) -> Answer:
     if event.turn and not event.agent and event.moment in ("prompt", "before_tool", "after_tool"):
         context.follow_turn(ws, event)
+    # Global rules can change from another project, so each prompt looks again.
+    is_due = event.moment in ("start", "prompt") or not ws.project.command_words.exists()
+    if is_due and not event.team_only:
+        from pm_memory.checks.hook import note_command_words
+
+        note_command_words(ws)
     return _HANDLERS[event.moment](ws, event)
 
 
@@ -49,15 +55,13 @@ def _prompt(ws: Workspace, event: Event) -> Answer:
 def _before_tool(ws: Workspace, event: Event) -> Answer:
     if event.tool.kind == "delegate":
         return _before_delegation(ws, event)
-    edit = _as_an_edit(event)
-    if not edit:
-        return Answer()
     from pm_memory.delivery import guards
 
-    refusal = guards.before_edit(ws, edit)
-    if refusal or event.tool.kind != "edit":
-        return refusal or Answer()
-    return _offer(ws, event)
+    answer = guards.before_call(ws, event, _as_an_edit(event))
+    if answer.decision or event.tool.kind != "edit":
+        return answer
+    offered = _offer(ws, event).adding(*guards.still_to_change(ws, event))
+    return offered._replace(notice=answer.notice or offered.notice)
 
 
 def _before_delegation(ws: Workspace, event: Event) -> Answer:
@@ -79,9 +83,9 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
     answer, edit = _offer(ws, event), _as_an_edit(event)
     if not (edit and event.takes_context and event.captures and ws.settings.get("hooks.files")):
         return answer
-    from pm_memory.delivery import offer
+    from pm_memory.delivery import guards, offer
 
-    return answer.adding(offer.request_to_confirm(ws, edit))
+    return answer.adding(*guards.still_to_change(ws, edit), offer.request_to_confirm(ws, edit))
 
 
 def _offer(ws: Workspace, event: Event) -> Answer:

@@ -19,7 +19,7 @@ _GIT_SECONDS = 3  # for all of a hook's git commands together
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
 _MOST_FILES = 16  # of one prompt or command, whose project is looked up
 _UNCHECKED = "pm: the store cannot be read, so no rule or guard was checked. Run `pm doctor --fix`."
-_CANNOT_ASK = "This client cannot ask them, so the edit was not made. Tell them; do not retry."
+_CANNOT_ASK = "This client cannot ask them, so it was not done. Tell them; do not retry."
 
 
 def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
@@ -57,12 +57,28 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
     for project, part in _by_project(event, own).items():
         if project.off_switch.exists():
             continue
+        if _is_unchecked_command(project, part):
+            continue
         if own and project.store_dir != own.store_dir:
             _follow_context(project, own, event)
         answer = _joined(answer, _answer(project, client, client.completed(part)))
         if answer.decision == "deny":
             break
     return client.write_answer(event, _deliverable(answer, client, event))
+
+
+def _is_unchecked_command(project: Project, event: Event) -> bool:
+    """Most shell lines write no file and hold no checked word, and need no look at the store."""
+    if event.moment != "before_tool" or event.tool.kind != "shell":
+        return False
+    try:
+        words, line = project.command_words.read_text("utf-8").splitlines(), event.tool.command
+    except (OSError, ValueError):
+        return False
+    from pm_memory.text.shell import files_written
+
+    is_checked = any(word in f'"{line.lower()}"' for word in words)
+    return not is_checked and not files_written(line, event.cwd)
 
 
 def _limited(event: Event, client: Client, command: HookCommand) -> Event:
@@ -205,8 +221,8 @@ def _answer(project: Project, client: Client, event: Event) -> Answer:
 
 
 def _unchecked(project: Project, event: Event) -> Answer:
-    """An edit whose rules could not be looked up. Whoever has ever set a guard is asked."""
-    if event.moment != "before_tool" or event.tool.kind != "edit":
+    """A call whose rules could not be looked up. Whoever has ever set a guard is asked."""
+    if event.moment != "before_tool" or event.tool.kind not in ("edit", "shell"):
         return Answer()
     with suppress(OSError), open(project.mirror, "rb") as log:
         if any(b'"guard"' in line for line in log):

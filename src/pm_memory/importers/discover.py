@@ -162,10 +162,9 @@ def _format(name: str) -> str | None:
 
 
 def _shared_files(project: Project) -> set[str]:
-    arguments = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if not project.git_dir:
         return set(_walk(project.root))
-    return set(filter(None, git.read(project.root, *arguments).split("\0")))
+    return set(git.Repo(project).visible())
 
 
 def _walk(root: Path) -> Iterator[str]:

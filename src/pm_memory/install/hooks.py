@@ -135,23 +135,35 @@ def _program(place: Registration, present: list[_Found]) -> str:
 
 def hook_listings(client: Client, event: str, line: str) -> list[dict[str, Any]]:
     """What goes in the list of an event's hooks."""
-    hook, entry = client.hooks[event], client.hook_entry(line)
-    if client.hook_layout != "flat":
-        entry = {"hooks": [entry]}
+    listings = []
+    for matcher, own_line in _lines_by_matcher(client, event, line).items():
+        entry = client.hook_entry(own_line)
+        if client.hook_layout != "flat":
+            entry = {"hooks": [entry]}
+        listings.append({"matcher": matcher, **entry} if matcher else entry)
+    return listings
+
+
+def _lines_by_matcher(client: Client, event: str, line: str) -> dict[str | None, str]:
+    hook = client.hooks[event]
+    lines = {"|".join(hook.tools) or None: line}
     # A pattern among the names would turn them all into one, and `Write` would match `TodoWrite`.
-    matchers = filter(None, ["|".join(hook.tools), hook.own_tools])
-    return [{"matcher": matcher, **entry} for matcher in matchers] or [entry]
+    if hook.own_tools:
+        lines[hook.own_tools] = line
+    if hook.posix_shell:
+        lines[hook.posix_shell] = hook_command.only_if_checked(line)
+    return lines
 
 
 def _with_hook(text: str, syntax: Syntax, client: Client, event: str, line: str) -> str:
-    listings = hook_listings(client, event, line)
+    lines = _lines_by_matcher(client, event, line)
     present = [hook for hook in _find_hooks(text, syntax) if hook.event == event]
-    if [hook.matcher for hook in present] == [listing.get("matcher") for listing in listings]:
+    if [hook.matcher for hook in present] == list(lines):
         for hook in present:  # a changed timeout stays
-            text = jsonc.put(text, (*hook.keys, "command"), line)
+            text = jsonc.put(text, (*hook.keys, "command"), lines[hook.matcher])
         return text
     text = _without_hooks(text, syntax, event)
-    for listing in listings:
+    for listing in hook_listings(client, event, line):
         text = jsonc.append(text, ("hooks", event), listing)
     return text
 

@@ -174,13 +174,16 @@ def standing(db: Database, limit: int) -> tuple[list[Record], int]:
     return found, db.value(f"SELECT count(*) FROM memories m {where}")
 
 
-def check_patterns(db: Database, name: str) -> list[tuple[str, str, bool]]:
+def check_patterns(
+    db: Database, name: str, *, on_any_branch: bool = False
+) -> list[tuple[str, str, bool]]:
     """Each pattern in one list of a current rule's check, its id, and whether it names files."""
+    status = f"m.status IN ('current', '{ENDED_ON_A_BRANCH}')" if on_any_branch else ACTIVE
     # `IS TRUE` keeps SQLite on the small index of the rules with a check.
     query = (
         f"SELECT m.id, p.value, {field('files')} IS NOT NULL "
         f"FROM memories m, json_each({field('check')}, '$.{name}') p "
-        f"WHERE {field('check')} IS NOT NULL AND ({ACTIVE}) IS TRUE AND p.type = 'text'"
+        f"WHERE {field('check')} IS NOT NULL AND ({status}) IS TRUE AND p.type = 'text'"
     )
     return db.execute(query).fetchall()
 

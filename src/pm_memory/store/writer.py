@@ -9,7 +9,7 @@ from pm_memory.model import Json
 from pm_memory.store import mirror, oplog, recovery, requests
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database
-from pm_memory.store.log.ops import PURGE, dumps
+from pm_memory.store.log.ops import PURGE, Op, dumps
 from pm_memory.store.log_writer import Writer
 from pm_memory.store.workspace import Workspace
 
@@ -50,12 +50,21 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
             with suppress(Exception), db.transaction():
                 mirror.take_back(db, appended_at)
         raise
+    if any(map(_may_bring_a_check, writer.added)):
+        with suppress(OSError):
+            ws.project.command_words.unlink()  # the next hook writes it anew
     if any(op.kind == PURGE for op in writer.added):
         from pm_memory.store import purge
 
         purge.finish(db, ws.project)
         if db is not ws.store:
             purge.finish(ws.store, ws.project)
+
+
+def _may_bring_a_check(op: Op) -> bool:
+    """Or take one's words away. A change of status has no content to tell by."""
+    content = (op.payload or {}).get("content")
+    return not isinstance(content, dict) or "check" in content
 
 
 def require_writable(ws: Workspace) -> None:

@@ -75,7 +75,12 @@ class ClaudeCode(Client):
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "UserPromptSubmit": Hook("prompt"),
-        "PreToolUse": Hook("before_tool", (*_EDIT_TOOLS, *_DELEGATING_TOOLS), own_tools=_OWN_TOOLS),
+        "PreToolUse": Hook(
+            "before_tool",
+            (*_EDIT_TOOLS, *_DELEGATING_TOOLS, "PowerShell"),
+            own_tools=_OWN_TOOLS,
+            posix_shell="Bash",
+        ),
         "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
         "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS),
         "PostToolBatch": Hook("after_batch", takes_context=False),

@@ -74,7 +74,7 @@ class Codex(Client):
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "UserPromptSubmit": Hook("prompt"),  # also brings a subagent's task
-        "PreToolUse": Hook("before_tool", ("apply_patch",)),
+        "PreToolUse": Hook("before_tool", ("apply_patch", "Bash")),
         "PostToolUse": Hook("after_tool", ("apply_patch", "Bash")),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),

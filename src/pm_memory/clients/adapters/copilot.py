@@ -83,7 +83,7 @@ class Copilot(Client):
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "UserPromptSubmit": Hook("prompt"),  # also brings a subagent's task
-        "PreToolUse": Hook("before_tool", _EDIT_TOOLS),
+        "PreToolUse": Hook("before_tool", (*_EDIT_TOOLS, *_SHELL_TOOLS)),
         "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),

@@ -38,7 +38,7 @@ class Cursor(Client):
     hooks = {
         "sessionStart": Hook("start"),
         "beforeSubmitPrompt": Hook("prompt", takes_context=False),
-        "preToolUse": Hook("before_tool", _EDIT_TOOLS, takes_context=False),
+        "preToolUse": Hook("before_tool", (*_EDIT_TOOLS, "Shell"), takes_context=False),
         "postToolUse": Hook("after_tool", ("Read", "Shell", *_EDIT_TOOLS)),
         "postToolUseFailure": Hook("after_tool", ("Shell",)),
         "preCompact": Hook("before_compaction", takes_context=False),

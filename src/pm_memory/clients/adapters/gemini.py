@@ -77,7 +77,7 @@ class Gemini(Client):
         # With `-p` an answer here is put before the first prompt, and `--resume` then drops both.
         "SessionStart": Hook("start", takes_context=False),
         "BeforeAgent": Hook("prompt"),
-        "BeforeTool": Hook("before_tool", _EDIT_TOOLS, takes_context=False),
+        "BeforeTool": Hook("before_tool", (*_EDIT_TOOLS, _SHELL_TOOL), takes_context=False),
         "AfterTool": Hook("after_tool", ("read_file", *_EDIT_TOOLS, _SHELL_TOOL)),
         "AfterAgent": Hook("stop", takes_context=False),
     }

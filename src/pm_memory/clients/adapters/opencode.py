@@ -37,7 +37,7 @@ class OpenCode(PluginClient):
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "Prompt": Hook("prompt"),  # also brings a subagent's task
-        "BeforeTool": Hook("before_tool", _EDIT_TOOLS, takes_context=False),
+        "BeforeTool": Hook("before_tool", (*_EDIT_TOOLS, "bash"), takes_context=False),
         "AfterTool": Hook("after_tool", ("read", "bash", *_EDIT_TOOLS)),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),

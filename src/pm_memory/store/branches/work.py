@@ -13,7 +13,6 @@ from pm_memory.model import Json
 from pm_memory.store import answers
 from pm_memory.store.local_state import LocalState
 
-trunk_names, tips = refs.trunk_names, refs.tips
 _MAX_FILES = 5
 _MAX_LINES = 6
 _MAX_UNTRACKED_BYTES = 200_000
