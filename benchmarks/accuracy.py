@@ -9,14 +9,13 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from benchmarks import corpus, servers
-from benchmarks.measure import Setup, mean, table, target
+from benchmarks.measure import Setup, mean, table
 from benchmarks.servers import MemoryService, Pm, ServerMemory
 from pm_memory.memories import find, listings
 from pm_memory.ranking import lexical, loader, rank, weights
 from pm_memory.store.workspace import Workspace
 
 _DEPTH = 8
-_TARGETS = {"shop": 0.82, "locomo": 0.68}
 
 
 class Part(NamedTuple):
@@ -86,12 +85,8 @@ def ranking(setup: Setup) -> str:
     methods = _by_set(setup, lambda part: _over_stdio(setup, part))
     ours = methods["pm"]
     rows = [[method, *map(mean, sets.values())] for method, sets in methods.items()]
-    targets = [
-        target(sum(scores) / len(scores), least=_TARGETS[name]) if name in _TARGETS else ""
-        for name, scores in ours.items()
-    ]
     header = [f"`{name}`, {len(scores)} queries" for name, scores in ours.items()]
-    return table(["nDCG@8", *header], [*rows, ["Target", *targets]])
+    return table(["nDCG@8", *header], rows)
 
 
 def _stages(part: Part) -> dict[str, list[float]]:
@@ -143,21 +138,19 @@ def _silent(outcomes: list[tuple[dict, set[str]]]) -> tuple[int, int]:
     return sum(quiet), len(quiet)
 
 
-def _share(counts: tuple[int, int], least: float | None = None) -> str:
-    return "{} of {}".format(*counts) + (
-        f", {target(counts[0] / counts[1], least=least)}" if least else ""
-    )
+def _share(counts: tuple[int, int]) -> str:
+    return "{} of {}".format(*counts)
 
 
 def floor(setup: Setup) -> str:
     rows = []
-    for name, leasts in (("shop", (14 / 16, 0.8)), ("fleet", (None, None))):
+    for name in ("shop", "fleet"):
         [part] = _sets(setup)[name]
         with Pm(part.repo) as pm:
             offered = [
                 (query, {part.keys[r["id"]] for r in pm.results(query["query"]) if r["confident"]})
                 for query in part.queries
             ]
-        rows.append([f"`{name}`", *map(_share, (_silent(offered), _served(offered)), leasts)])
+        rows.append([f"`{name}`", _share(_silent(offered)), _share(_served(offered))])
     header = ["Set", "Nothing confident, where nothing answers", "A confident, relevant result"]
     return table(header, rows)

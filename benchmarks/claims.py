@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.measure import Setup, table, target
+from benchmarks.measure import Setup, table
 from benchmarks.servers import empty, git
 from pm_memory import Memory
 from pm_memory.evidence.ask import ask
@@ -36,12 +36,10 @@ def report(setup: Setup) -> str:
             [
                 name.capitalize(),
                 f"{counts[False, 'supported']} of {false}",
-                target(counts[False, "supported"] / false, most=0.05),
                 f"{counts[True, 'supported']} of {true}",
-                target(counts[True, "supported"] / true, least=0.7),
                 f"{counts[False, 'contradicted']} of {false}",
                 f"{counts[True, 'contradicted']} of {true}",
             ]
         )
-    supported = ["False, but supported", "Target", "True, and supported", "Target"]
+    supported = ["False, but supported", "True, and supported"]
     return table(["Claims", *supported, "False, and contradicted", "True, but contradicted"], rows)

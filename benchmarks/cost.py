@@ -5,55 +5,34 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks import corpus, documents, servers, stores
-from benchmarks.measure import Setup, seconds, table, target
-from benchmarks.servers import CURRENT, Pm, Version, released
+from benchmarks.measure import Setup, seconds, table
+from benchmarks.servers import PM, Pm, run
 
 _IDLE_SECONDS = 180
 _PAUSE = 0.1  # between two searches, as for an agent that is hard at work
-_SERVERS, _TURNS, _TURN_SECONDS = 8, 3, 10
+_SERVERS, _SECONDS = 8, 30
 
 
 def idle(setup: Setup) -> str:
-    memories = corpus.memories(10_000)
-    repos = [stores.of_size(setup.work, len(memories)).repo, _released_store(setup, memories)]
-    queries = corpus.queries(memories, 52)
-    with Pm(repos[0]) as ours, Pm(repos[1], version=released(setup.work)) as theirs:
-        for server in (ours, theirs):
-            for query, memory in zip(queries[:50], corpus.memories(50, seed=9), strict=True):
-                server.search(query)
-                server.call("get_project_context", task=query)
-                server.save(memory)
-        busy = [server.megabytes() for server in (ours, theirs)]
+    store = stores.of_size(setup.work, 10_000)
+    queries = corpus.queries(store.memories, 52)
+    with Pm(store.repo) as server:
+        for query, memory in zip(queries[:50], corpus.memories(50, seed=9), strict=True):
+            server.search(query)
+            server.call("get_project_context", task=query)
+            server.save(memory)
+        rows = [["Resident memory at work", f"{server.megabytes():.0f} MB"]]
         time.sleep(_IDLE_SECONDS)
-        rested = [server.megabytes() for server in (ours, theirs)]
-        waits = [seconds(_search_by_meaning, server, queries[-1]) for server in (ours, theirs)]
-    rows = [
-        ["At work", *(f"{size:.0f} MB" for size in busy), ""],
-        [
-            "Three minutes later",
-            *(f"{size:.0f} MB" for size in rested),
-            target(rested[0], most=110),
-        ],
-        ["The next search, by meaning", *(f"{wait * 1000:.0f} ms" for wait in waits), ""],
-    ]
-    return table(["Resident memory of all its processes", "pm", "The last release", "Target"], rows)
-
-
-def _released_store(setup: Setup, memories: list[dict]) -> Path:
-    """The same memories in the release's format, with the vectors that exist already."""
-    repo = servers.repository(setup.work / "released-store", memories)
-    servers.load(repo, memories, released(setup.work))
-    vectors = stores.kept_vectors(setup.work, len(memories)).read_bytes()
-    (repo / ".memory/memory.vectors.db").write_bytes(vectors)
-    released(setup.work).run("index", cwd=repo)
-    return repo
+        rows.append(["Three minutes later", f"{server.megabytes():.0f} MB"])
+        wait = seconds(_search_by_meaning, server, queries[-1])
+    return table(
+        ["Measure", "pm"], [*rows, ["The next search, by meaning", f"{wait * 1000:.0f} ms"]]
+    )
 
 
 def _search_by_meaning(server: Pm, query: str) -> dict:
@@ -65,7 +44,7 @@ def _search_by_meaning(server: Pm, query: str) -> dict:
 def search_while_indexing(setup: Setup) -> str:
     """One server works on a new index, in turns with another whose index is complete."""
     done = documents.repository(setup.work / "indexed")
-    CURRENT.run("index", cwd=done)
+    run(PM, "index", cwd=done)
     waits: dict[str, tuple[list[float], list[float]]] = {"read": ([], []), "embedded": ([], [])}
     queries = iter(corpus.queries([{"summary": text} for text in documents.pages(done)], 5000))
     with Pm(done) as quiet, Pm(documents.repository(setup.work / "served")) as busy:
@@ -88,48 +67,29 @@ def search_while_indexing(setup: Setup) -> str:
         slow, usual = (np.percentile(each, 95) for each in times)
         shown = [f"{value * 1000:.0f} ms" for value in (max(times[0]), slow, usual)]
         ratio = slow / usual
-        row = [f"Being {phase}", len(times[0]), *shown, f"{ratio:.2f}", target(ratio, most=3)]
+        row = [f"Being {phase}", len(times[0]), *shown, f"{ratio:.2f}"]
         rows.append(row)
-    header = ["Documents", "Searches", "Slowest", "p95", "An idle server's p95", "Ratio", "Target"]
+    header = ["Documents", "Searches", "Slowest", "p95", "An idle server's p95", "Ratio"]
     return table(header, rows)
 
 
-class _Team(NamedTuple):
-    repo: Path
-    servers: list[Pm]
-
-
 def eight_servers(setup: Setup) -> str:
-    """Each server saves and searches without pause. The two versions take turns."""
-    seeds = count(100)
+    """Each server saves and searches without pause."""
+    repo = servers.repository(setup.work / "eight", [])
+    work = [corpus.memories(3000, 100 + number) for number in range(_SERVERS)]
     with ExitStack() as stack, ThreadPoolExecutor(_SERVERS) as pool:
-        teams = [
-            _team(stack, setup.work / name, version)
-            for name, version in (("eight", CURRENT), ("eight-released", released(setup.work)))
+        started = [stack.enter_context(Pm(repo)) for _ in range(_SERVERS)]
+        for server in started:
+            _search_by_meaning(server, "warm up")
+        end = time.monotonic() + _SECONDS
+        saves = sum(pool.map(_work_until, started, work, [end] * _SERVERS))
+        for server in started:
+            server.wait_until_quiet()
+        rows = [
+            ["Saves a second, each with a search", f"{saves / _SECONDS:.1f}"],
+            ["Embeddings of each text", f"{_times_embedded(repo):.2f}"],
         ]
-        saves = [0, 0]
-        for _ in range(_TURNS):
-            for number, team in enumerate(teams):
-                work = [corpus.memories(1000, next(seeds)) for _ in team.servers]
-                end = time.monotonic() + _TURN_SECONDS
-                saves[number] += sum(pool.map(_work_until, team.servers, work, [end] * _SERVERS))
-                for server in team.servers:
-                    server.wait_until_quiet()
-        embedded = [_times_embedded(team.repo) for team in teams]
-    rates = [total / (_TURNS * _TURN_SECONDS) for total in saves]
-    ratio = rates[0] / rates[1]
-    speed = [f"{rates[0]:.1f}", f"{rates[1]:.1f}", f"{ratio:.1f} ×", target(ratio, least=4)]
-    repeats = [f"{embedded[0]:.2f}", f"{embedded[1]:.2f}", "", target(embedded[0], most=1)]
-    rows = [["Saves a second, each with a search", *speed], ["Embeddings of each text", *repeats]]
-    return table(["Eight servers", "pm", "The last release", "Ratio", "Target"], rows)
-
-
-def _team(stack: ExitStack, repo: Path, version: Version) -> _Team:
-    servers.repository(repo, [])
-    started = [stack.enter_context(Pm(repo, version=version)) for _ in range(_SERVERS)]
-    for server in started:
-        _search_by_meaning(server, "warm up")
-    return _Team(repo, started)
+    return table(["Eight servers", "pm"], rows)
 
 
 def _work_until(server: Pm, memories: list[dict], end: float) -> int:

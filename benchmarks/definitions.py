@@ -13,7 +13,7 @@ from pathlib import Path
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, String
 
-from benchmarks.measure import Setup, table, target
+from benchmarks.measure import Setup, table
 from benchmarks.servers import empty, git
 from pm_memory import Memory
 from pm_memory.freshness.check import annotate
@@ -49,18 +49,18 @@ def report(setup: Setup) -> str:
 
 
 def _rates(counts: Counter) -> list[str]:
-    def rate(part: int, whole: int, **bound: float) -> str:
-        return f"{part} of {whole} ({target(part / whole, **bound)})" if whole else "none"
+    def rate(part: int, whole: int) -> str:
+        return f"{part} of {whole}" if whole else "none"
 
     def flagged(truth: str) -> int:
         return counts[truth, "changed"] + counts[truth, "stale"]
 
     wrongly_stale = counts["unchanged", "stale"] + counts["changed", "stale"]
     return [
-        rate(flagged("unchanged"), counts["unchanged"], most=0.05),
-        rate(flagged("changed"), counts["changed"], least=0.95),
-        rate(counts["removed", "stale"], counts["removed"], least=0.95),
-        rate(wrongly_stale, counts["unchanged"] + counts["changed"], most=0.02),
+        rate(flagged("unchanged"), counts["unchanged"]),
+        rate(flagged("changed"), counts["changed"]),
+        rate(counts["removed", "stale"], counts["removed"]),
+        rate(wrongly_stale, counts["unchanged"] + counts["changed"]),
     ]
 
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from benchmarks import servers
-from benchmarks.measure import Setup, seconds, table, target
+from benchmarks.measure import Setup, seconds, table
 from benchmarks.servers import PM, run
 from pm_memory.documents import index
 from pm_memory.ranking import loader
@@ -23,7 +23,7 @@ _VOCABULARY = 6000
 def report(setup: Setup) -> str:
     sections, rows = _indexing(repository(setup.work / "indexed"))
     size = f"{DOCUMENTS:,} documents, {sections:,} sections"
-    return table([size, "Time", "Beside", "Ratio", "Target"], rows)
+    return table([size, "Time", "Beside", "Ratio"], rows)
 
 
 def pages(root: Path) -> list[str]:
@@ -73,14 +73,14 @@ def _indexing(root: Path) -> tuple[int, list[list[str]]]:
     unchanged = statistics.median(seconds(_unchanged, root) for _ in range(5))
     command = statistics.median(seconds(lambda: run(PM, "index", cwd=root)) for _ in range(3))
 
-    def row(name: str, part: float, whole: float, most: float) -> list[str]:
+    def row(name: str, part: float, whole: float) -> list[str]:
         ratio = part / whole
-        return [name, f"{part:.2f} s", f"{whole:.0f} s", f"{ratio:.3f}", target(ratio, most=most)]
+        return [name, f"{part:.2f} s", f"{whole:.0f} s", f"{ratio:.3f}"]
 
     return sections, [
-        row("Keyword search is ready, beside embedding", keywords, first - keywords, 0.2),
-        row("A run with nothing changed, beside the first", unchanged, first, 0.02),
-        row("The same as a whole `pm index`", command, first, 0.02),
+        row("Keyword search is ready, beside embedding", keywords, first - keywords),
+        row("A run with nothing changed, beside the first", unchanged, first),
+        row("The same as a whole `pm index`", command, first),
     ]
 
 

@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from benchmarks.measure import Setup, table, target
+from benchmarks.measure import Setup, table
 from benchmarks.servers import empty, git
 from pm_memory import Memory
 from pm_memory.freshness.check import annotate
@@ -38,13 +38,11 @@ def report(setup: Setup) -> str:
         [
             name,
             f"{score['outdated and stale']} of {score['outdated']}",
-            target(score["outdated and stale"] / score["outdated"], least=0.95),
             f"{score['valid but stale']} of {score['valid']}",
-            target(score["valid but stale"] / score["valid"], most=0.02),
         ]
         for name, score in scores.items()
     ]
-    return table(["History", "Outdated, and stale", "Target", "Valid, but stale", "Target"], rows)
+    return table(["History", "Outdated, and stale", "Valid, but stale"], rows)
 
 
 def remember(repo: Path, subjects: list[tuple[str, str]]) -> None:

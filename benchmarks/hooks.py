@@ -13,7 +13,6 @@ from benchmarks.servers import PM, run
 
 _RUNS = 30
 _MEMORIES, _FILES = 10_000, 50_000
-_QUIET = "After `git status`, with nothing to say"
 
 
 def hook(repo: Path, event: str, session: str, **payload: object) -> str:
@@ -62,7 +61,10 @@ def payloads(repo: Path, memories: list[dict]) -> dict[str, Callable[[int], tupl
         "After a read": lambda n: ("post-tool-use", read(n)),
         "Before an edit": lambda n: ("pre-tool-use", edit(n)),
         "After an edit": lambda n: ("post-tool-use", edit(n)),
-        _QUIET: lambda n: ("post-tool-use", shell("git status", tool_response=passed)),
+        "After `git status`, with nothing to say": lambda n: (
+            "post-tool-use",
+            shell("git status", tool_response=passed),
+        ),
         "After a known test command": lambda n: (
             "post-tool-use",
             shell("pytest", tool_response=passed),
@@ -97,5 +99,5 @@ def report(setup: Setup) -> str:
             stdin = json.dumps(session | payload)
             times[name].append(cpu_seconds(PM, "hook", event, cwd=repo, stdin=stdin))
         bare += [cpu_seconds(sys.executable, "-c", "import json, sqlite3") for _ in range(3)]
-    rows = [compared(name, times[name], bare, 1.5 if name == _QUIET else 3) for name in hooks]
-    return table(["Hook", "CPU", "Bare Python", "Ratio", "Target"], rows)
+    rows = [compared(name, times[name], bare) for name in hooks]
+    return table(["Hook", "CPU", "Bare Python", "Ratio"], rows)

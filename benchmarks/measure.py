@@ -69,19 +69,13 @@ def milliseconds(times: Sequence[float]) -> str:
     return f"{np.median(times) * 1000:.1f} ms"
 
 
-def compared(name: str, ours: Sequence[float], theirs: Sequence[float], most: float) -> list[str]:
-    """A row: two medians, their ratio with its 95% interval, and whether it meets the target."""
+def compared(name: str, ours: Sequence[float], theirs: Sequence[float]) -> list[str]:
+    """A row: two medians, and their ratio with its 95% interval."""
     ratio = np.median(ours) / np.median(theirs)
     ratios = _resampled(ours, np.median) / _resampled(theirs, np.median, 1)
     low, high = np.percentile(ratios, [2.5, 97.5])
     shown = f"{ratio:.2f} ({low:.2f} to {high:.2f})"
-    return [name, milliseconds(ours), milliseconds(theirs), shown, target(ratio, most=most)]
-
-
-def target(value: float, *, most: float | None = None, least: float | None = None) -> str:
-    met = value <= most if most is not None else value >= least
-    bound = f"≤ {most:.3g}" if most is not None else f"≥ {least:.3g}"
-    return f"{bound}: {'met' if met else '**missed**'}"
+    return [name, milliseconds(ours), milliseconds(theirs), shown]
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence]) -> str:

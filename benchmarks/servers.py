@@ -6,15 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download
 
 from benchmarks import corpus
 from benchmarks.stdio import Session
-from tests.released import release
 
 PM = Path(sys.executable).parent / "pm"
 SERVER_MEMORY = "@modelcontextprotocol/server-memory@2026.8.31"
@@ -30,29 +27,6 @@ def run(*command, cwd: Path | None = None, stdin: str = "", env: dict | None = N
     if done.returncode:
         raise RuntimeError(f"{words} failed: {done.stdout}{done.stderr}")
     return done.stdout
-
-
-class Version(NamedTuple):
-    """How to start one version of pm."""
-
-    command: list
-    env: dict[str, str]
-
-    def run(self, *args, cwd: Path) -> str:
-        return run(*self.command, *args, cwd=cwd, env=self.env)
-
-
-CURRENT = Version([PM], {})
-
-
-@cache
-def released(work: Path) -> Version:
-    """The last release, from git's history."""
-    unpacked = release.unpack(empty(work / "release"))
-    if unpacked is None:
-        raise SystemExit(f"this needs commit {release.COMMIT}: run `git fetch --unshallow`")
-    run(sys.executable, "-m", "compileall", "-q", unpacked.folder / "src")
-    return Version(unpacked.command, {"PYTHONPATH": unpacked.environment()["PYTHONPATH"]})
 
 
 def git(repo: Path, *args: str) -> str:
@@ -80,18 +54,17 @@ def repository(folder: Path, memories: list[dict]) -> Path:
     return folder
 
 
-def load(repo: Path, memories: list[dict], version: Version = CURRENT) -> Path:
+def load(repo: Path, memories: list[dict]) -> Path:
     rows = [{k: v for k, v in memory.items() if k != "key"} for memory in memories]
-    version.run("import", corpus.write(repo.with_suffix(".jsonl"), rows), cwd=repo)
+    run(PM, "import", corpus.write(repo.with_suffix(".jsonl"), rows), cwd=repo)
     return repo
 
 
 class Pm(Session):
     name = "pm"
 
-    def __init__(self, repo: Path, profile: str = "core", version: Version = CURRENT) -> None:
-        command = [*version.command, "serve", "--profile", profile]
-        super().__init__(command, repo, {**os.environ, **version.env})
+    def __init__(self, repo: Path, profile: str = "core") -> None:
+        super().__init__([PM, "serve", "--profile", profile], repo, dict(os.environ))
 
     def search(self, query: str, **options) -> str:
         return self.call("search_memory", query=query, **options)

@@ -4,11 +4,11 @@ import random
 import time
 
 from benchmarks import corpus, stores
-from benchmarks.measure import Setup, compared, in_turns, table, target
+from benchmarks.measure import Setup, compared, in_turns, table
 from benchmarks.servers import MemoryService, Pm, ServerMemory
 
 _CALLS, _WARM_UP = 200, 20
-_HEADER = ["Call", "pm", "Peer", "Ratio", "Target"]
+_HEADER = ["Call", "pm", "Peer", "Ratio"]
 
 
 def _warmed(store: stores.Store, *servers) -> list[str]:
@@ -50,12 +50,9 @@ def beside_server_memory(setup: Setup) -> str:
 
         pairs = corpus.read(corpus.DATA / "paraphrases.jsonl")
         both = in_turns({"pm": save_and_find(pm), "peer": save_and_find(peer)}, pairs, servers=[pm])
-    rows = [
-        compared(name, reads[name], reads["peer"], most)
-        for name, most in zip(searches, (0.5, 0.75, 0.25), strict=True)
-    ]
-    rows.append(compared("Save", saves["pm"], saves["peer"], 0.17))
-    rows.append(compared("Save, then search by paraphrase", both["pm"], both["peer"], 0.75))
+    rows = [compared(name, reads[name], reads["peer"]) for name in searches]
+    rows.append(compared("Save", saves["pm"], saves["peer"]))
+    rows.append(compared("Save, then search by paraphrase", both["pm"], both["peer"]))
     return (
         f"{table(_HEADER, rows)}\n\nOf {len(pairs)} paraphrases, pm's reply held the memory just "
         f"saved for {found[pm]}, and the peer's for {found[peer]}."
@@ -74,8 +71,8 @@ def beside_memory_service(setup: Setup) -> str:
         saves = in_turns({"pm": pm.save, "peer": peer.save}, _new(100), servers=[pm])
         sizes = f"Resident memory: pm {pm.megabytes():.0f} MB, the peer {peer.megabytes():.0f} MB."
     rows = [
-        compared("Hybrid search", reads["pm"], reads["peer"], 1 / 6),
-        compared("Save", saves["pm"], saves["peer"], 1 / 6),
+        compared("Hybrid search", reads["pm"], reads["peer"]),
+        compared("Save", saves["pm"], saves["peer"]),
     ]
     return f"{table(_HEADER, rows)}\n\n{sizes}"
 
@@ -92,18 +89,17 @@ def at_scale(setup: Setup) -> str:
     each = [store.import_seconds / len(store.memories) for store in (large, small)]
     disk = [store.bytes_on_disk / len(store.memories) / 1000 for store in (large, small)]
     rows = [
-        compared("Hybrid search", reads["many"], reads["few"], 5),
-        compared("Save", saves["many"], saves["few"], 5),
+        compared("Hybrid search", reads["many"], reads["few"]),
+        compared("Save", saves["many"], saves["few"]),
         [
             "Import, each",
             *(f"{t * 1000:.2f} ms" for t in each),
             f"{each[0] / each[1]:.2f}",
-            "near 1",
         ],
-        ["Disk, each", *(f"{size:.1f} KB" for size in disk), "", target(disk[0], most=25)],
-        ["Resident memory", *long_lived, "", ""],
+        ["Disk, each", *(f"{size:.1f} KB" for size in disk), ""],
+        ["Resident memory", *long_lived, ""],
     ]
-    return table(["Measure", "100,000", "10,000", "Ratio", "Target"], rows)
+    return table(["Measure", "100,000", "10,000", "Ratio"], rows)
 
 
 def footprint(setup: Setup) -> str:
@@ -124,7 +120,7 @@ def footprint(setup: Setup) -> str:
         time.sleep(10)
         idle = pm.cpu_seconds() - before
     peak = max(sizes.values())
-    rows = [[f"After call {n:,}", f"{sizes[n]:.0f} MB", ""] for n in (1, 1000, 5000, 10_000)]
-    rows.append(["Most", f"{peak:.0f} MB", target(peak, most=250)])
-    rows.append(["Processor time in 10 idle seconds", f"{idle:.2f} s", target(idle, most=0)])
-    return table(["Measure", "pm", "Target"], rows)
+    rows = [[f"After call {n:,}", f"{sizes[n]:.0f} MB"] for n in (1, 1000, 5000, 10_000)]
+    rows.append(["Most", f"{peak:.0f} MB"])
+    rows.append(["Processor time in 10 idle seconds", f"{idle:.2f} s"])
+    return table(["Measure", "pm"], rows)

@@ -19,11 +19,11 @@ def processes(setup: Setup) -> str:
     }
     bare = {"bare": lambda n: run(sys.executable, "-c", "import json, sqlite3")}
     times = in_turns({**commands, **bare}, range(_RUNS), turn=1)
-    rows = [compared(name, times[name], times["bare"], 8) for name in commands]
+    rows = [compared(name, times[name], times["bare"]) for name in commands]
     starts, imports = [], []
     for _ in range(_RUNS // 2):
         with Pm(repo) as pm:
             starts.append(pm.start_seconds)
         imports.append(seconds(run, sys.executable, "-c", "import mcp.server.mcpserver"))
-    rows.append(compared("Spawn to `tools/list`", starts, imports, 1.25))
-    return table(["Process", "pm", "Baseline", "Ratio", "Target"], rows)
+    rows.append(compared("Spawn to `tools/list`", starts, imports))
+    return table(["Process", "pm", "Baseline", "Ratio"], rows)

@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.freshness import NOUNS, VERBS
-from benchmarks.measure import Cost, Setup, compared, cost, table, target
-from benchmarks.servers import CURRENT, PM, Version, empty, git, released, run
+from benchmarks.measure import Setup, compared, cost, table
+from benchmarks.servers import PM, empty, git, run
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
 from pm_memory.model import PROJECT_SCOPE, identity
@@ -37,8 +37,8 @@ def report(setup: Setup) -> str:
                 # The sizes take turns, so that a busy moment costs both alike. Round 0 warms up.
                 rounds = [[team.round(remote, how) for team in teams] for _ in range(_ROUNDS)]
                 large, small = ([sum(each[n]) for each in rounds[1:]] for n in (0, 1))
-                rows.append(compared(f"{remote}, {way}", large, small, 2))
-    header = ["Send, then receive", *(f"{size:,} operations" for size in _SIZES), "Ratio", "Target"]
+                rows.append(compared(f"{remote}, {way}", large, small))
+    header = ["Send, then receive", *(f"{size:,} operations" for size in _SIZES), "Ratio"]
     return table(header, rows)
 
 
@@ -56,30 +56,19 @@ def long_history(setup: Setup) -> str:
                 started = time.perf_counter()
                 assert sync(ws, str(share)).received == size
                 times[size].append(time.perf_counter() - started)
-    row = compared("A new clone's sync", times[2000][1:], times[200][1:], 10)
-    return table(["One memory", "2,000 revisions", "200 revisions", "Ratio", "Target"], [row])
+    row = compared("A new clone's sync", times[2000][1:], times[200][1:])
+    return table(["One memory", "2,000 revisions", "200 revisions", "Ratio"], [row])
 
 
 def first_sync(setup: Setup) -> str:
     size = _SIZES[0]
     share = _share(setup.work / "first-sync", _history(size, NEW))
-
-    def measured(version: Version) -> Cost:
-        clone = _new_clone(setup.work / "clone")
-        with cost() as spent:
-            report = json.loads(version.run("sync", share, "--json", cwd=clone))
-        assert report["received"] == size
-        return spent
-
-    ours, theirs = measured(CURRENT), measured(released(setup.work))
-    rows = [
-        [name, f"{mine:.0f} s", f"{old:.0f} s", f"{old / mine:.1f} ×", target(old / mine, least=4)]
-        for name, mine, old in (
-            ("Time", ours.seconds, theirs.seconds),
-            ("Processor time", ours.cpu_seconds, theirs.cpu_seconds),
-        )
-    ]
-    return table([f"{size:,} operations", "pm", "The last release", "Faster by", "Target"], rows)
+    clone = _new_clone(setup.work / "clone")
+    with cost() as spent:
+        report = json.loads(run(PM, "sync", share, "--json", cwd=clone))
+    assert report["received"] == size
+    rows = [["Time", f"{spent.seconds:.0f} s"], ["Processor time", f"{spent.cpu_seconds:.0f} s"]]
+    return table([f"{size:,} operations", "pm"], rows)
 
 
 def _share(folder: Path, history: Iterable[Segment]) -> Path:

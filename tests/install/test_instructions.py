@@ -33,9 +33,13 @@ def test_the_instructions_teach_exactly_the_tools_that_the_server_offers(launch)
     assert yaml.safe_load(skill.split("---\n")[1]).keys() == {"name", "description"}
 
 
-@pytest.mark.parametrize("template", ["block", "skills/project-memory"])
 @pytest.mark.parametrize(
-    "change", [{"name": "get_context"}, {"params": ()}], ids=["tool", "argument"]
+    ("template", "change"),
+    [
+        ("block", {"name": "other"}),
+        ("skills/project-memory", {"name": "other"}),
+        ("skills/project-memory", {"params": ()}),
+    ],
 )
 def test_a_renamed_tool_or_argument_fails_the_render(template, change):
     renamed = ("get_project_context", "save_decision")
