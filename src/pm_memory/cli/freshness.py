@@ -160,8 +160,9 @@ def _edited_fields(record: "Record") -> "Json":
 def why(
     path: Annotated[str, typer.Argument(help="A file or folder.")], as_json: JsonOption = False
 ) -> None:
-    """Show what memory says about a file."""
+    """Show what memory says about a file, and the commits that explain it."""
     from pm_memory.base import paths
+    from pm_memory.delivery import commit_reasons
     from pm_memory.freshness.check import annotate
     from pm_memory.freshness.tied import notice_moves, tied_to
 
@@ -171,10 +172,16 @@ def why(
             path = str(ws.cwd / path)
         file = paths.relative(ws.project, ws.cwd, path)
         records = annotate(ws, tied_to(ws, [file]))
+        reasons = commit_reasons.find(ws, [file])
     if as_json:
-        return print_json({"results": [record.as_json() for record in records]})
+        commits = [reason.as_json() for reason in reasons]
+        return print_json({"results": [record.as_json() for record in records], "commits": commits})
     for record in records:
         print_record(record)
     if not records:
         say(f"No memory names {file}.")
+    for reason in reasons:
+        say(
+            f"commit {reason.commit[:8]} {reason.date} {reason.subject}\n    {reason.text}".rstrip()
+        )
     return None

@@ -24,6 +24,7 @@ class Pack(NamedTuple):
     text: str  # empty when there is nothing to say
     abridged: frozenset[str] = frozenset()  # the ids that are shown by title alone
     docs: tuple["Passage", ...] = ()
+    commits: tuple[Json, ...] = ()
 
     @property
     def tokens(self) -> int:
@@ -35,7 +36,8 @@ class Pack(NamedTuple):
     def as_json(self) -> Json:
         memories = [record.as_json() for record in self.memories]
         docs = [passage.as_json() for passage in self.docs]
-        return {"memories": memories, "docs": docs, "omitted": self.omitted, "tokens": self.tokens}
+        found = {"memories": memories, "docs": docs, "commits": list(self.commits)}
+        return {**found, "omitted": self.omitted, "tokens": self.tokens}
 
 
 def names_files(record: Record) -> bool:

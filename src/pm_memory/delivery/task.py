@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pm_memory.base.config import SETTINGS
 from pm_memory.clients.instruction_files import is_written_for
+from pm_memory.delivery import commit_reasons, start, weights
 from pm_memory.delivery import context as contexts
-from pm_memory.delivery import start, weights
 from pm_memory.delivery.context import Context, unless_unwritable
 from pm_memory.delivery.loaded import Loaded
 from pm_memory.delivery.pack import Pack, Packer
@@ -23,6 +23,7 @@ from pm_memory.model import Record
 from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.rank import Question
 from pm_memory.search import ladder, tracing
+from pm_memory.store import answers
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.traces import Form, Shown
 from pm_memory.store.workspace import Workspace
@@ -112,10 +113,26 @@ def _build(ws: Workspace, request: Request, callers: list[Context], *, heeds_lab
         if render.cost(passage.entry()) <= packer.room:  # so that no memory is displaced
             packer.room -= render.cost(passage.entry())
             docs.append(passage)
-    closing += [passage.entry() for passage in docs]
+    reasons = [] if request.filter else _reasons_that_fit(ws, request, packer, callers)
+    closing += [passage.entry() for passage in docs] + [reason.entry() for reason in reasons]
     order = sorted(wanted, key=lambda id: -wanted[id].standing)
     built = packer.finish(closing, omitted=omitted, order=order, with_warning=not callers)
-    return built._replace(docs=tuple(docs))
+    return built._replace(docs=tuple(docs), commits=tuple(each.as_json() for each in reasons))
+
+
+def _reasons_that_fit(
+    ws: Workspace, request: Request, packer: Packer, callers: list[Context]
+) -> list[commit_reasons.Reason]:
+    """A conversation is given each once."""
+    fitting = []
+    for reason in commit_reasons.find(ws, request.files, request.task):
+        shown = ["shown commit", [context.session for context in callers], reason.commit]
+        if render.cost(reason.entry()) <= packer.room and not answers.recall(ws, shown):
+            packer.room -= render.cost(reason.entry())
+            fitting.append(reason)
+            if len(callers) == 1:
+                answers.keep(ws, shown, True)
+    return fitting
 
 
 def _add_all(

@@ -34,14 +34,17 @@ def get_project_context(ws: Workspace, args: Arguments) -> Reply:
     def data() -> Json:
         """A program gets the whole pack, whatever the conversation has seen."""
         whole = task.build(ws, request, dry_run=True) if new else built
+        everything = len(whole.memories) + len(whole.docs) + bool(whole.commits)
 
         def cut(count: int) -> Reply:
             kept = whole.memories[:count]
             docs, omitted = whole.docs[: count - len(kept)], len(whole.memories) - len(kept)
             part = whole._replace(memories=kept, docs=docs, omitted=whole.omitted + omitted)
+            if count < everything:
+                part = part._replace(commits=())
             return Reply({**part.as_json(), **_request(args, files)})
 
-        return dict(fitted(cut, len(whole.memories) + len(whole.docs), args.get("maxBytes")).data)
+        return dict(fitted(cut, everything, args.get("maxBytes")).data)
 
     return Reply(data, built.text or empty)
 

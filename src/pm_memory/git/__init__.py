@@ -5,10 +5,11 @@ diffs with GitPython, and `remote` reaches remotes. The last two load only where
 """
 
 from pm_memory.git.refs import Head, author, head, is_large, worktree_name
-from pm_memory.git.repo import Patch, Repo, init, may_be_ignored, problem, require_working
+from pm_memory.git.repo import Commit, Patch, Repo, init, may_be_ignored, problem, require_working
 from pm_memory.git.runner import GitError, time_limit
 
 __all__ = [
+    "Commit",
     "GitError",
     "Head",
     "Patch",

@@ -11,18 +11,7 @@ from typing import Any, NamedTuple
 
 from pm_memory.base.project import Project
 from pm_memory.git import refs, runner
-from pm_memory.git.repo import require_working
-
-_FORMAT = "%x00%H%n%P%n%ct%n%an%n%s%n%b"
-
-
-class Commit(NamedTuple):
-    id: str
-    parents: list[str]
-    time: int
-    author: str
-    subject: str
-    body: str
+from pm_memory.git.repo import COMMIT_FORMAT, Commit, parse_commits, require_working
 
 
 class Difference(NamedTuple):
@@ -85,12 +74,8 @@ def _blob(mode: str, id: str) -> str:
 
 
 def _commits(project: Project, *args: str, **options: Any) -> list[Commit]:
-    options |= {"format": _FORMAT, "encoding": "UTF-8", "no_show_signature": True}
-    found = []
-    for entry in _run(project, "log", *args, **options).split("\0")[1:]:
-        id, parents, time, author, subject, body = f"{entry}\n".split("\n", 5)
-        found.append(Commit(id, parents.split(), int(time), author, subject, body.strip()))
-    return found
+    options |= {"format": COMMIT_FORMAT, "encoding": "UTF-8", "no_show_signature": True}
+    return parse_commits(_run(project, "log", *args, **options))
 
 
 def _run(project: Project, command: str, *args: str, **options: Any) -> str:

@@ -12,6 +12,7 @@ from pm_memory.base.project import Project, read_git_file
 from pm_memory.git import refs, runner
 from pm_memory.git.runner import GitError
 
+COMMIT_FORMAT = "%x00%H%n%P%n%ct%n%an%n%s%n%b"
 _RECENT_COMMITS = 2000
 _MAX_EDITS = 100
 _MAX_ARGUMENTS = 200  # a command line has a limit
@@ -24,6 +25,15 @@ _NOT_OURS = [
     for kind in ("generated", "vendored")
     for value in ("", "=true")
 ]
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    time: int
+    author: str
+    subject: str
+    body: str
 
 
 class Edit(NamedTuple):
@@ -130,6 +140,18 @@ class Repo:
         found = re.findall(r"^(\w+)\n+:\d+ \d+ (\w+) (\w+) ", log, re.M)
         edits = (Edit(id, _blob(old), _blob(new)) for id, old, new in found)
         return [edit for edit in edits if edit.commit not in self.cut_off]
+
+    def commits_of(self, under: Sequence[str], limit: int, seconds: float) -> list[Commit]:
+        """Newest first, without merges, and as far back as git gets in that time."""
+        options = (f"-{limit}", "--no-merges", "--encoding=UTF-8", f"--format={COMMIT_FORMAT}%x00")
+        follow = ["--follow"] if len(under) == 1 and (self.root / under[0]).is_file() else []
+        command = ("--literal-pathspecs", *_LOG, *options, *follow, "--", *under)
+        output = runner.run(self.root, *command, timeout=seconds, may_be_cut=True).text
+        return parse_commits(output.rpartition("\0")[0].replace("\0\n\0", "\0"))
+
+    def count_files(self, commit: str) -> int:
+        """How many it changed."""
+        return len(self._names(*_LOG, "-1", "--format=", *_NAMES, commit, "--"))
 
     def deletion(self, path: str, since: str | None) -> str | None:
         """The short id of the last commit that deleted a file."""
@@ -345,6 +367,15 @@ def may_be_ignored(project: Project, path: str) -> bool:
         return bool(project.git_dir and Repo(project).ignored([path]))
     except GitError:
         return True
+
+
+def parse_commits(log: str) -> list[Commit]:
+    """The output of `log` in COMMIT_FORMAT."""
+    found = []
+    for entry in log.split("\0")[1:]:
+        id, parents, time, author, subject, body = f"{entry}\n".split("\n", 5)
+        found.append(Commit(id, parents.split(), int(time), author, subject, body.strip()))
+    return found
 
 
 def split_objects(output: bytes) -> list[bytes]:

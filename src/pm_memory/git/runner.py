@@ -82,8 +82,12 @@ def run(
     stdin: bytes | None = None,
     env: dict[str, str] | None = None,
     timeout: float | None = None,
+    may_be_cut: bool = False,
 ) -> Output:
-    """Run one git command. It never inherits standard input, which may be the MCP wire."""
+    """Run one git command. It never inherits standard input, which may be the MCP wire.
+
+    With `may_be_cut`, one that takes too long gives what it has written so far.
+    """
     import subprocess
 
     networked = _command(args) in _NETWORK_COMMANDS
@@ -114,9 +118,11 @@ def run(
         out, err = process.communicate(stdin, timeout)
     except BaseException as error:
         _stop(process)
-        if isinstance(error, subprocess.TimeoutExpired):
+        if not isinstance(error, subprocess.TimeoutExpired):
+            raise
+        if not may_be_cut:
             raise _too_slow(args) from None
-        raise
+        out, err = error.output or b"", b""
     return Output(process.returncode, out, err.decode("utf-8", "replace").rstrip("\n"))
 
 

@@ -12,14 +12,14 @@ from pm_memory.git import commits
 from pm_memory.memory_types import FACT, FAILED_ATTEMPT
 from pm_memory.model import clip
 from pm_memory.store.inbox import Candidate
-from pm_memory.text import filler
+from pm_memory.text import commit_messages, filler
 
 MAX_COMMITS = 20_000
 MOST_OFFERED = 20
 _SHORTLIST = 150  # commits whose files are looked up
 _MOST_PER_FILE = 2
 _MAX_FILES, _SWEEPING = 4, 25  # files that are named; files past which a commit is not one lesson
-_MAX_MESSAGE, _MAX_REASON, _MAX_TITLE = 4000, 520, 140
+_MAX_TITLE = 140
 _FEWEST_WORDS_OF_A_REVERT, _FEWEST_WORDS_OF_A_FIX = 4, 10
 _REVERT_BONUS = 3.0
 _NEWEST_BONUS = 3.0  # falls to nothing over the history: old lessons are more often outdated
@@ -34,19 +34,6 @@ _FIX = re.compile(
     re.I,
 )
 _FIX_PREFIX = r"(?i)^(?:hot|bug)?fix(?:e[sd])?(?:\([^()]*\))?!?:? +"
-# Each kind of phrase counts once, by how surely it marks a lesson.
-_LESSON_WORDS = {
-    r"\bmust(?: not)?\b|\bha(?:s|ve) to\b|\bneeds? to\b|\brequires?\b|\bmuss\b|必须": 1.5,
-    r"\botherwise\b|\bor else\b|\bwithout (?:this|it|that)\b|\bsonst\b|否则": 2,
-    r"\bsilently\b|\bquietly\b|\bsubtle|\bsurprising|\bunexpected|\bcounter-?intuitive": 2,
-    r"\bturns? out\b|\bturned out\b|\bbeware\b|\bgotcha\b|\bpitfall\b|\bcareful\b|\bnote that\b": 2,
-    r"\bnever\b|\balways\b|(?:^|\. )(?:do not|don['’]t)\b": 1,
-    r"\brace\b|\bdeadlock|\bcorrupt|\bleak|\bdata loss\b|\bhang(?:s|ing)?\b|\bcrash|\bpanic": 1.5,
-    r"\bbecause\b|\bsince\b|\bdue to\b|\bcaus(?:es?|ed|ing)\b|\b(?:weil|porque)\b|因为|导致": 1,
-    r"\bdoes(?: not|n['’]t)\b|\bcan(?:not|['’]t)\b|\bis not\b|\bunsupported\b|\bignores\b": 1,
-    r"\bbr(?:eaks?|oke|oken|eaking)\b|\bfail(?:s|ed|ing|ures?)?\b|\bregress|\bwrong|\btwice\b": 1,
-    r"\bassum(?:es?|ed|ption)|\bwork ?around\b|\bquirk|\bonly (?:works|when|if)\b": 1,
-}
 # What was true for a week is no lesson.
 _PASSING = re.compile(
     r"\btemporar|\bfor now\b|\bno longer (?:needed|necessary)|\bcan now\b|\baccident|\bby mistake|"
@@ -54,19 +41,6 @@ _PASSING = re.compile(
     r"\bgrammar\b|\binvestigate\b|\bbenign\b",
     re.I,
 )
-# Trailers, the forms of pull requests, and what git and its hosts write by themselves.
-_NOT_PROSE = re.compile(
-    r"\s*(?:(?:[\w-]+-(?:by|id|to|on|url)|cc|refs?|fixes|closes|resolves|see|link|bug|pr)\b:? *"
-    r"(?:\S+[,.]?\s*$|.*<.*@|https?:)|#+ |[-*] \[[ x]\]|[-=_*]{3,}\s*$|\||>|\(cherry picked|"
-    r"https?://\S+\s*$|🤖|generated with)",
-    re.I,
-)
-_NAMES_THE_REVERTED = re.compile(
-    r"(?:this )?reverts? (?:commit )?(?:[0-9a-f]{7,40}|[\w/.-]*#\d+|https?://\S+)"
-    r"(?:\s+\([^()]*\)|\s+from https?://\S+|, reversing\s+changes made to [0-9a-f]+)?[.,]?",
-    re.I | re.M,
-)
-_AFTER_THE_REASON = re.compile(r"^(?:#+ *|\*\*)?(?:test(?:ing| plan|s)|checklist)\W*$", re.I | re.M)
 _NOT_A_SUBJECT = re.compile(
     r"(?:^|/)(?:\.changeset/|change(?:log|s)\b|[\w.-]*\.(?:lock|snap|sum)$|[\w-]*-lock\.\w+$)", re.I
 )
@@ -104,8 +78,8 @@ def _lessons(project: Project) -> list[_Lesson]:
     entries = commits.log(project, MAX_COMMITS)
     lessons = []
     for age, commit in enumerate(entries):
-        lesson = _lesson(commit.id, commit.subject, commit.body[:_MAX_MESSAGE])
-        if lesson and not commit.author.startswith(("dependabot", "renovate")):
+        lesson = _lesson(commit.id, commit.subject, commit.body)
+        if lesson and not commit_messages.is_by_a_bot(commit.author):
             bonus = _NEWEST_BONUS * (1 - age / len(entries))
             lessons.append(lesson._replace(score=lesson.score + bonus))
     return lessons
@@ -115,14 +89,13 @@ def _lesson(commit: str, subject: str, body: str) -> _Lesson | None:
     is_revert = bool(_REVERT.match(subject))
     if not body.strip() or not (is_revert or _FIX.search(subject)):
         return None
-    reason = _reason(body)
+    reason = commit_messages.reason(body)
     fewest = _FEWEST_WORDS_OF_A_FIX
     if is_revert:
         fewest = _FEWEST_WORDS_OF_A_REVERT
-    # Scripts without spaces take about three bytes for each character.
-    if len(reason.split()) < fewest and len(reason.encode()) - len(reason) < 4 * fewest:
+    if not commit_messages.has_words(reason, fewest):
         return None
-    score = _weight(reason)
+    score = commit_messages.weight(reason)
     if is_revert:
         score += _REVERT_BONUS
     if _PASSING.search(f"{subject} {reason}"):
@@ -132,33 +105,6 @@ def _lesson(commit: str, subject: str, body: str) -> _Lesson | None:
     return _Lesson(
         score, commit, re.sub(r"(?: ?\(#\d+\))+(?=\"?$|\" )", "", subject), reason, is_revert
     )
-
-
-def _reason(body: str) -> str:
-    """The paragraph of the message that explains most, and those after it that fit."""
-    body = re.sub(r"(?s)<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|<details>.*", "", body)
-    body = _NAMES_THE_REVERTED.sub("", _AFTER_THE_REASON.split(body)[0])
-    paragraphs = []
-    for paragraph in re.split(r"\n\s*\n", body):
-        lines = [line for line in paragraph.splitlines() if not _NOT_PROSE.match(line)]
-        text = " ".join(" ".join(lines).split())
-        # A squashed branch lists its commits' subjects with stars.
-        if text and not (text.startswith("* ") and len(lines) == 1):
-            paragraphs.append(text)
-    if len(" ".join(paragraphs)) <= _MAX_REASON:
-        return " ".join(paragraphs)
-    best = max(paragraphs, key=lambda text: _weight(text[:_MAX_REASON]))
-    reason, *following = paragraphs[paragraphs.index(best) :]
-    for paragraph in following:
-        if len(reason) + len(paragraph) > _MAX_REASON:
-            break
-        reason += f" {paragraph}"
-    return reason
-
-
-def _weight(text: str) -> float:
-    start = text[:_MAX_REASON].lower()
-    return sum(weight for words, weight in _LESSON_WORDS.items() if re.search(words, start))
 
 
 def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> list[str]:
@@ -200,4 +146,4 @@ def _candidate(lesson: _Lesson, files: list[str]) -> Candidate:
     # Cut to size only now that it is redacted: half of a secret would not be recognised.
     subject, _, reason = whole.text.partition("\n")
     title = clip(subject, _MAX_TITLE)
-    return whole._replace(title=title, text=f"{title}\n{clip(reason, _MAX_REASON)}")
+    return whole._replace(title=title, text=f"{title}\n{clip(reason, commit_messages.MAX_REASON)}")
