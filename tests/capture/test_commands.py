@@ -2,7 +2,7 @@
 
 import pytest
 
-from pm_memory.capture import output as command_output
+from pm_memory.capture import commands as command_output
 from pm_memory.memories import listings, save
 from pm_memory.memories.draft import Draft
 from pm_memory.store.workspace import Workspace

@@ -106,7 +106,7 @@ def test_a_teammates_prose_is_a_task_and_nobodys_rule(body, task):
     prompt = f'<teammate-message teammate_id="lead">{body}</teammate-message>'
     event = client_named("claude-code").read_event("UserPromptSubmit", {"prompt": prompt})
     assert event.prompt == task
-    assert not (event.prompt and event.captures)
+    assert event.from_an_agent == bool(task)
 
 
 FIELDS = "tool_name tool_input tool_response tool_result tool_output prompt cwd edits path requests"

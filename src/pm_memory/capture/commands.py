@@ -1,4 +1,4 @@
-"""Commands that were seen to pass or fail. Only a first pass reaches the log."""
+"""Commands that were seen to pass or fail. A first pass reaches the log; the output never does."""
 
 import os
 import re
@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from pm_memory import git
 from pm_memory.base import paths, spellings
-from pm_memory.capture import output, recognise, work_log
+from pm_memory.capture import recognise, work_log
 from pm_memory.capture.recognise import Step
-from pm_memory.capture.saving import save_from_hook
+from pm_memory.capture.work_log import save_from_hook
 from pm_memory.clients.events import Event
 from pm_memory.memories import failures
 from pm_memory.memory_types import COMMAND
@@ -18,10 +18,45 @@ from pm_memory.store import memories, state
 from pm_memory.store.local import local
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
+from pm_memory.text.visible import without_colour
 
 _VARIATIONS = 3  # of one command in one folder
 # A timeout, a signal or a program that this machine lacks says nothing about the command.
 _NO_VERDICT = (124, 126, 127, 130, 137, 143)
+_READ = 20_000  # characters, from each end
+# How test runners, linters and workspace tools say that they found nothing to do.
+_NOTHING_RAN = (
+    r"\bno (?:tests?|specs?|examples|test (?:files|suites|cases|targets)|python files)\b"
+    r"|\bno (?:projects?|packages?|workspaces?|tasks?) (?:were |was )?"
+    r"(?:matched|found|run|executed)"
+    r"|none of the selected packages|no test (?:is available|matches)"
+    r"|(?<![\w.])0 (?:tests?|specs?|examples|scenarios|passing|passed|runs|pass|successful)\b"
+    r"(?! (?:failed|skipped|pending))"
+    r"|(?:collected|executed|checked) 0\b|^0 files inspected|^1\.\.0\b|passed: +0\b"
+    r"|tests (?:run|executed): 0\b|^\W*(?:total )?tests:? +0\b|tests are skipped"
+    r"|:\w*test (?:no-source|skipped)"
+    r"|^\W*\d+ (?:skipped|deselected)(?:, \d+ (?:skipped|deselected|warnings?))* in "
+    r"|nothing to be done for .(?:test|check)|.(?:tests?|check). is up to date"
+)
+# One part of a run may have no tests while another has.
+_SOMETHING_PASSED = (
+    r"(?<![\w.])[1-9]\d* (?:tests? )?(?:passed|passing|pass)\b|passed: +[1-9]|^\W*pass [1-9]"
+    r"|^ok[ \t](?![|(]|.*no tests to run)|^--- pass|:\w*test(?: up-to-date| from-cache)?\r?$"
+)
+# Some runners say only how many tests there were, and how many of those they left out.
+_TOTAL = (
+    r"(?<![\w.])(\d{1,9}) (?:tests?|examples?|specs?|runs|scenarios?)\b"
+    r"|(?:^\W*tests:?|tests run:|executed) +(\d{1,9})\b(?! tests?)"
+)
+_LEFT_OUT = (
+    r"(?<![\w.])(\d{1,9}) (?:tests? )?(?:skip(?:ped|s)?|ignored|pending|excluded)\b(?![:=])"
+    r"|skipped[:= ] *(\d{1,9})\b"
+)
+# The shell itself complains: it could not change the folder, or open a file to read or to write.
+_NOT_STARTED = (
+    r"^(?:(?:\S*/)?(?:ba|da|z|k)?sh|\(eval\)):(?! warning| no job control| cannot set terminal)"
+    r"|^\S*sh(?::| *\[).*\b(?:cd|source|activate)\b|^(?:cd|source|set-location) ?:"
+)
 
 
 def observe(ws: Workspace, event: Event) -> None:
@@ -39,7 +74,7 @@ def observe(ws: Workspace, event: Event) -> None:
             continue  # somebody retired it on purpose
         if exit_code == 0:
             record = _passed(ws, step, folder, known, event.tool.output)
-        elif known and not output.never_started(event.tool.output):
+        elif known and not never_started(event.tool.output):
             failures.note_failure(ws, known, exit_code)
             record = known
         else:
@@ -104,7 +139,7 @@ def _passed(
     """The command's memory, saved now unless it was already seen to pass."""
     if not known and not (step.purpose and _has_room(ws, step, folder)):
         return None
-    if output.tested_nothing(printed):
+    if tested_nothing(printed):
         return None
     record = known
     if not known or not _was_seen_to_pass(ws, known):
@@ -132,7 +167,7 @@ def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Recor
     if known:
         visibility = known.visibility
     else:
-        from pm_memory.capture import sharing  # only a command's first pass needs it
+        from pm_memory.capture import sharing
 
         fields["summary"] = step.purpose
         visibility = "private"
@@ -161,3 +196,33 @@ def _count_run(ws: Workspace, record: Record) -> None:
             'SET count = count + 1, at = excluded.at, "commit" = excluded."commit"',
             (record.id, timestamp(), git.head(ws.project).commit),
         )
+
+
+def tested_nothing(output: str) -> bool:
+    text = _readable(output)
+    if not text or _has(_SOMETHING_PASSED, text):
+        return False
+    total = _sum(_TOTAL, text)
+    if total:
+        return _sum(_LEFT_OUT, text) >= total
+    return _has(_NOTHING_RAN, text)
+
+
+def never_started(output: str) -> bool:
+    first_lines = "\n".join(_readable(output).splitlines()[:3])
+    return _has(_NOT_STARTED, first_lines)
+
+
+def _readable(output: str) -> str:
+    if len(output) > 2 * _READ:
+        output = f"{output[:_READ]}\n{output[-_READ:]}"
+    # Node starts its totals with a sign that counts as a letter.
+    return without_colour(output).lower().replace("ℹ", "#")
+
+
+def _has(pattern: str, text: str) -> bool:
+    return bool(text) and re.search(pattern, text, re.MULTILINE) is not None
+
+
+def _sum(pattern: str, text: str) -> int:
+    return sum(int(found[1] or found[2]) for found in re.finditer(pattern, text, re.MULTILINE))

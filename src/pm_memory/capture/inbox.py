@@ -61,6 +61,10 @@ def stated(ws: Workspace, origin: Origin, text: str, session: str = "") -> Candi
     )
 
 
+def stated_in(ws: Workspace, prompt: str, session: str) -> list[Candidate]:
+    return [stated(ws, "prompt", text, session) for text in spoken.redacted_statements(prompt)]
+
+
 def named_files(project: Project, text: str) -> list[str]:
     """The first few files, folders and globs of the repository that a text names."""
     found = []

@@ -1,14 +1,26 @@
-"""What is kept of a prompt, and what the agent is asked to save."""
+"""What is kept of the person's words, and what the agent is asked to save.
 
+Redaction takes as long to load as the whole prompt hook. So where the client keeps a transcript,
+a request leaves only a checksum, and its words are read from there once a summary needs them.
+"""
+
+import re
 import sqlite3
+import time
+import zlib
 from contextlib import suppress
+from pathlib import Path
 
-from pm_memory.capture import requests, spoken, work_log
+from pm_memory.capture import spoken, work_log
+from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Event
+from pm_memory.model import clip
+from pm_memory.redact.private import without_private
 from pm_memory.store import memories
+from pm_memory.store.local import local
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.resuming import asks_to_resume
+from pm_memory.text.resuming import asks_to_resume, only_says_to_go_on
 
 ASK_TO_SAVE = (
     "pm: if the user just stated a rule, preference or fact that outlasts this task, save it now "
@@ -20,6 +32,15 @@ REMINDER = (
 )
 # A conversation is long once it has had this many prompts, or this many edits and commands.
 _MANY_PROMPTS, _MANY_TOOL_CALLS = 6, 20
+MAX_REQUEST_CHARS = 300
+_LATEST = 8  # how many are kept, beside the first few
+_FIRST = 4
+_ASSENT = frozenset(
+    "go going ahead keep continue proceed sure good great fine nice perfect cool yeah yep lgtm "
+    "looks sounds works morning".split()
+)
+_PLACEHOLDER = r"\[(?:Image|Pasted text|Attachment)(?: #?\d|:)[^\]\n]*\]|</?image\b[^<>]*>"
+_WRAPPER = r"</?[a-z]+(?:[-_][a-z]+)+\b[^<>]*>|</?task>"
 
 
 def on_prompt(ws: Workspace, event: Event) -> list[str]:
@@ -27,12 +48,10 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
     if not event.prompt or event.agent:
         return []
     lines = []
-    if asks_to_resume(event.prompt):
-        from pm_memory.capture import resume
-
-        lines += resume.lines_on_request(ws, event)
-    # Where the agent answers other people, what they say is no rule of the owner's.
-    statements = not event.team_only and spoken.lasting_statements(event.prompt)
+    # What other people or a lead agent say is no rule of the owner's.
+    statements = not (event.team_only or event.from_an_agent) and spoken.lasting_statements(
+        event.prompt
+    )
     # A locked or damaged file must not cost the prompt its memories.
     with suppress(sqlite3.Error, OSError):
         if _may_ask(ws, event):
@@ -42,10 +61,13 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
                 work_log.note(ws, event.session, "reminded")
                 lines.append(REMINDER)
         if statements and ws.settings.get("inbox.enabled"):
-            _keep_candidates(ws, event)
+            from pm_memory.capture import inbox
+
+            inbox.offer(ws, inbox.stated_in(ws, event.prompt, event.session))
     work_log.note(ws, event.session, "prompted")
     if event.session and ws.settings.get("hooks.summary"):
-        requests.note(ws, event)
+        _note_request(ws, event)
+        work_log.note_working(ws, event)
     return lines
 
 
@@ -54,14 +76,23 @@ def _may_ask(ws: Workspace, event: Event) -> bool:
     return bool(is_wanted) and event.takes_context and not event.team_only
 
 
-def _keep_candidates(ws: Workspace, event: Event) -> None:
-    from pm_memory.capture import inbox
+def hear_asides(ws: Workspace, event: Event) -> None:
+    """Take from the transcript the rules that came with a refusal, which no hook is told of."""
+    if event.team_only or not ws.settings.get("inbox.enabled"):
+        return
+    from pm_memory.clients.transcripts import Reading
 
-    candidates = [
-        inbox.stated(ws, "prompt", text, event.session)
-        for text in spoken.redacted_statements(event.prompt)
-    ]
-    inbox.offer(ws, candidates)
+    start = max(map(int, work_log.subjects(ws, event.session, "heard up to", 1)), default=0)
+    reading = Reading(Transcript(event.client, Path(event.transcript)), start, quick=True)
+    with suppress(sqlite3.Error, OSError):
+        for message in reading if event.transcript.endswith(".jsonl") else ():
+            if message.is_aside and spoken.lasting_statements(message.text):
+                from pm_memory.capture import inbox
+
+                stated = inbox.stated_in(ws, message.text, event.session)
+                inbox.offer(ws, inbox.not_offered_yet(ws, stated))
+        work_log.forget(ws, event.session, "heard up to")
+        work_log.note(ws, event.session, "heard up to", str(reading.end))
 
 
 def _reminder_is_due(ws: Workspace, session: str) -> bool:
@@ -74,3 +105,95 @@ def _reminder_is_due(ws: Workspace, session: str) -> bool:
         return False
     began = timestamp(work_log.began_at(done))
     return not any(memories.saved_since(db, began, 1) for db in ws.stores())
+
+
+def _note_request(ws: Workspace, event: Event) -> None:
+    text = None if event.prompt_is_kept else _redacted(event.prompt)
+    with suppress(sqlite3.Error, OSError):
+        row = (event.session, _checksum(event.prompt), text, time.time())
+        local(ws).execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
+
+
+def catch_up(ws: Workspace, event: Event) -> None:
+    """Take the words that are still missing from the transcript."""
+    db = local(ws)
+    query = "SELECT rowid, checksum, text FROM requests WHERE session = ? ORDER BY rowid"
+    rows = db.execute(query, (event.session,)).fetchall()
+    if not rows:  # no hook saw a prompt of this conversation
+        for prompt in _first_and_latest(_prompts_in_transcript(event)):
+            row = (event.session, _checksum(prompt), _redacted(prompt), time.time())
+            db.execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
+        return
+    missing = {rowid: checksum for rowid, checksum, text in rows if text is None}
+    if not missing:
+        return
+    # A fork's transcript starts with its parent's prompts, which have no checksum here.
+    typed = {_checksum(prompt): prompt for prompt in _prompts_in_transcript(event)}
+    for rowid, checksum in missing.items():
+        if checksum in typed:
+            update = "UPDATE requests SET text = ? WHERE rowid = ? AND text IS NULL"
+            db.execute(update, (_redacted(typed[checksum]), rowid))
+
+
+def requests_of(ws: Workspace, session: str, since: float = 0) -> list[str]:
+    """In order, without greetings and replies like "yes, go on" unless there is nothing else."""
+    texts = _texts(ws, session, since)
+    real = [text for text in texts if _asks_for_something(text)]
+    if real or since:
+        return real
+    return texts[:1]
+
+
+def after_earlier(earlier: list[str], own: list[str]) -> list[str]:
+    """The requests of a conversation that carries on another. "Continue" itself is none."""
+    return list(dict.fromkeys([*earlier, *filter(_asks_for_something, own)])) or own
+
+
+def opens_by_resuming(ws: Workspace, session: str) -> bool:
+    """Whether the person asked to go on with earlier work before they asked for anything else."""
+    for text in _texts(ws, session):
+        if asks_to_resume(text) or only_says_to_go_on(text):
+            return True
+        if _asks_for_something(text):
+            return False
+    return False
+
+
+def _texts(ws: Workspace, session: str, since: float = 0) -> list[str]:
+    query = "SELECT text FROM requests WHERE session = ? AND text != '' AND at > ? ORDER BY rowid"
+    return list(dict.fromkeys(local(ws).column(query, session, since)))
+
+
+def _asks_for_something(text: str) -> bool:
+    from pm_memory.text import filler
+
+    if only_says_to_go_on(text) or (asks_to_resume(text) and len(text.split()) < 10):
+        return False
+    if len(text.split()) < 2 and text.isascii():
+        return False
+    return any(word.text not in _ASSENT for word in filler.content_words(text))
+
+
+def _first_and_latest(prompts: list[str]) -> list[str]:
+    return [*prompts[:_FIRST], *prompts[_FIRST:][-_LATEST:]]
+
+
+def _checksum(prompt: str) -> int:
+    """Enough to tell a conversation's prompts apart, and too little to give a word away."""
+    start = "".join(re.sub(_PLACEHOLDER, "", prompt[:2000]).split())[:200]
+    return zlib.crc32(start.encode(errors="replace")) & 0xFFFF
+
+
+def _redacted(prompt: str) -> str:
+    from pm_memory.store.cleaner import Cleaner
+
+    prompt = re.sub(f"{_PLACEHOLDER}|{_WRAPPER}", " ", without_private(prompt))
+    # Redacted before it is cut to size: half of a secret would no longer be recognised.
+    text = Cleaner(bulk=True)(spoken.own_words(prompt) or spoken.ends(prompt))
+    return clip(text, MAX_REQUEST_CHARS)
+
+
+def _prompts_in_transcript(event: Event) -> list[str]:
+    from pm_memory.clients.transcripts import conversation
+
+    return [message.text for message in conversation(event) if message.speaker == "person"]

@@ -5,16 +5,34 @@ from contextlib import suppress
 
 from pm_memory import git
 from pm_memory.base.times import local_date
-from pm_memory.capture import work_log
+from pm_memory.capture import prompts, summary, work_log
 from pm_memory.clients.events import Event
-from pm_memory.memories import failures, last_conversation, render
+from pm_memory.errors import PmError
+from pm_memory.memories import failures, handover, last_conversation, render
+from pm_memory.memory_types import TODO
 from pm_memory.model import Record, counted
 from pm_memory.store import inbox as stored_inbox
+from pm_memory.store import memories
+from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
 
 _NAMED = 4  # files or commands in one line
+_MOST_TODOS = 200
 _LIST_CHARS = 110
 _TITLE_CHARS = 60
+
+
+def catch_up(ws: Workspace, event: Event) -> None:
+    """Take in what earlier conversations did after their last hook."""
+    if event.cause in ("startup", "clear") and not event.team_only:
+        with suppress(PmError, sqlite3.Error, OSError):
+            summary.end_unfinished_turns(ws)
+    # A client may write a conversation's last words after its stop hook has run.
+    is_wanted = ws.settings.get("transcripts.auto") and event.cause == "startup"
+    if is_wanted and (ws.project.store_dir / "transcripts.db").exists():
+        from pm_memory.base import children
+
+        children.start_pm(ws.project, "transcripts", "import", "--background")
 
 
 def opening_lines(ws: Workspace, event: Event, room: int) -> list[str]:
@@ -27,6 +45,7 @@ def opening_lines(ws: Workspace, event: Event, room: int) -> list[str]:
         if ws.settings.get("hooks.session_start"):
             lines += _last_conversation(ws, event, room)
             lines += _failing_commands(ws)
+            lines += _todos_of_merged_work(ws)
             lines += _inbox_line(ws, event)
     return lines
 
@@ -45,8 +64,12 @@ def lines_on_request(ws: Workspace, event: Event) -> list[str]:
 
 
 def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> list[str]:
-    record = last_conversation.find(ws, event.session)
-    if not record:
+    cleared = work_log.take_cleared(ws) if event.cause == "clear" else None
+    record = last_conversation.find(ws, event.session, for_a_script=event.is_scripted)
+    if cleared:  # another terminal's conversation may be newer
+        ids = [work_log.subjects(ws, cleared, what, 1) for what in ("summarised as", "resumed")]
+        record = next((memories.get(ws.store, id) for found in ids for id in found), None)
+    if not record or record.status != "current":
         return []
     uncommitted = _uncommitted(ws, record)
     if not set(uncommitted) & set(record.files) and last_conversation.is_merged(ws):
@@ -67,21 +90,23 @@ def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> 
 
 
 def _account(ws: Workspace, record: Record) -> list[str]:
-    from pm_memory.memories import handover
-
     if record.is_automatic and record.summary.startswith("Asked: ") and "worktree" in record.source:
         return [handover.shortened(line, 300) for line in record.summary.splitlines()[:3]]
     # The agent wrote this one, perhaps before the conversation's last requests.
     session = work_log.session_summarised_as(ws, record.id)
     later = []
     if session:
-        from pm_memory.capture import requests
-
-        later = requests.of_session(ws, session)[1:]
-    said = [record.content.get("outcome", "")]
-    if not record.is_automatic:
-        said.insert(0, record.summary)
-    return handover.lines([record.title, *later], handover.read_progress("\n".join(said)))
+        later = prompts.requests_of(ws, session)[1:]
+    done = work_log.tallies(ws, session) if session else {}
+    if {"cut off", "prompted"} <= done.keys() and timestamp(
+        done["prompted"].last_at
+    ) > record.updated_at:
+        return handover.lines([record.title, *later], handover.UNFINISHED)
+    outcome = record.content.get("outcome", "")
+    if len(outcome.split()) == 1:  # such as "partial"
+        outcome = f"Outcome: {outcome}"
+    said = outcome if record.is_automatic else f"{record.summary}\n{outcome}"
+    return handover.lines([record.title, *later], handover.read_progress(said))
 
 
 def _uncommitted(ws: Workspace, record: Record) -> list[str]:
@@ -102,6 +127,23 @@ def _uncommitted(ws: Workspace, record: Record) -> list[str]:
     own = [file for file in record.files if file in changed or file.startswith(folders)]
     others = [path for path in changed if not any(file.startswith(path) for file in own)]
     return [*own, *(path for path in others if not path.startswith(".memory/"))]
+
+
+def _todos_of_merged_work(ws: Workspace) -> list[str]:
+    """Each is raised once. A branch that is gone has most often been merged."""
+    raised = set(work_log.subjects(ws, "", "raised", _MOST_TODOS))
+    todos = [t for t in memories.of_type(ws.store, TODO.name, _MOST_TODOS) if t.id not in raised]
+    # A teammate's branch may never have been in this clone.
+    todos = [todo for todo in todos if todo.origin.get("author") == git.author(ws.project.root)]
+    branches = {todo.origin.get("branch") for todo in todos} - {git.head(ws.project).branch}
+    over = {name for name in branches if name and last_conversation.is_over(ws, name)}
+    todos = [todo for todo in todos if todo.origin.get("branch") in over]
+    for todo in todos[:_NAMED]:
+        work_log.note(ws, "", "raised", todo.id)
+    named = [f"[{t.id}] {render.inline(t.title, _TITLE_CHARS)}" for t in todos[:_NAMED]]
+    if not named:
+        return []
+    return [f"Todos of work that is now merged; resolve any that is done: {'; '.join(named)}"]
 
 
 def _failing_commands(ws: Workspace) -> list[str]:

@@ -2,14 +2,17 @@
 
 import os
 import re
+import time
 from contextlib import suppress
+from pathlib import Path
 
 from pm_memory import git
 from pm_memory.base.files import is_inside
-from pm_memory.capture import work_log
-from pm_memory.capture.saving import require_free, save_from_hook
-from pm_memory.capture.work_log import Action, Tally
+from pm_memory.capture import prompts, work_log
+from pm_memory.capture.work_log import Action, Tally, require_free, save_from_hook
+from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Event
+from pm_memory.memories import handover, last_conversation
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import PROJECT_SCOPE, Json, Record, clip, identity
 from pm_memory.store import memories, oplog, state
@@ -20,19 +23,41 @@ _MAX_FILES, _MAX_COMMANDS, _MAX_CHANGED = 50, 10, 1000
 _MAX_TITLE, _MAX_OUTCOME = 120, 500
 _MAX_READ = 20_000  # characters from each end of the agent's last message
 _RECENT_SAVES = 50
+_CUT_OFF = "a turn did not finish"
 
 Done = dict[Action, Tally]
 
 
 def stop(ws: Workspace, event: Event) -> None:
-    if not event.session or not ws.settings.get("hooks.summary"):
-        return
+    prompts.hear_asides(ws, event)
+    if event.session and ws.settings.get("hooks.summary"):
+        _end_turn(ws, event)
+        work_log.forget(ws, event.session, "cut off")
+    # No client reliably says when a conversation ends, so each turn is imported as it ends.
+    if ws.settings.get("transcripts.auto") and os.path.isfile(event.transcript):
+        from pm_memory.transcripts.ingest import import_one
+
+        import_one(ws, Transcript(event.client, Path(event.transcript), event.cwd))
+
+
+def end_unfinished_turns(ws: Workspace) -> None:
+    """A usage limit, an error or a closed terminal ends a turn, and no hook is told."""
+    for event in work_log.unfinished_turns(ws, time.time() - last_conversation.KEPT_DAYS * 86400):
+        theirs = ws.lent_to(ws.caller._replace(client=event.client, session=event.session))
+        prompts.hear_asides(theirs, event)
+        _end_turn(theirs, event, is_cut_off=True)
+
+
+def _end_turn(ws: Workspace, event: Event, *, is_cut_off: bool = False) -> None:
     _notice_shell_edits(ws, event)
     done = work_log.tallies(ws, event.session)
-    if done.get("edited", Tally()).is_unsummarised:
-        _summarise(ws, event, done, "a turn changed files")
-    elif "summarised as" in done:
-        _summarise(ws, event, done, "the conversation went on", only_if_news=True)
+    has_edited = done.get("edited", Tally()).is_unsummarised
+    if has_edited or "summarised as" in done:
+        why = _CUT_OFF if is_cut_off else "a turn ended"
+        _summarise(ws, event, done, why, only_if_news=not has_edited and "cut off" not in done)
+    if is_cut_off:
+        work_log.note(ws, event.session, "cut off")
+    work_log.forget(ws, event.session, "working")
 
 
 def before_compaction(ws: Workspace, event: Event) -> None:
@@ -63,12 +88,10 @@ def _notice_shell_edits(ws: Workspace, event: Event) -> None:
 def _summarise(
     ws: Workspace, event: Event, done: Done, why: str, *, only_if_news: bool = False
 ) -> None:
-    from pm_memory.capture import requests
-
     earlier = _automatic_summary(ws, event.session)
     if not earlier and _was_purged(ws, event.session):
         return  # a new one would quote the same request
-    requests.catch_up(ws, event)
+    prompts.catch_up(ws, event)
     own = _agents_own_summary(ws, event, done)
     if own:
         if earlier and earlier.status == "current":
@@ -130,10 +153,7 @@ def _transcript_shows_a_save(event: Event) -> bool:
 
 def _has_news(ws: Workspace, event: Event, done: Done) -> bool:
     """Whether a turn that changed no file asked for something, or said what is left."""
-    from pm_memory.capture import requests
-    from pm_memory.memories import handover
-
-    if requests.of_session(ws, event.session, since=done["summarised as"].last_at):
+    if prompts.requests_of(ws, event.session, since=done["summarised as"].last_at):
         return True
     return bool(handover.read_progress(event.last_message[-_MAX_READ:]).left)
 
@@ -141,24 +161,25 @@ def _has_news(ws: Workspace, event: Event, done: Done) -> bool:
 def _save(
     ws: Workspace, event: Event, done: Done, earlier: Record | None, why: str
 ) -> Record | None:
-    from pm_memory.capture import requests
-
     root = ws.project.root
     edited = work_log.subjects(ws, event.session, "edited", _MAX_FILES)
     files = sorted(file for file in edited if is_inside(root, root / file))
-    asked = requests.of_session(ws, event.session)
+    asked = prompts.requests_of(ws, event.session)
     if not (files or asked):
         return None
     require_free(ws)
-    if requests.opens_by_resuming(ws, event.session):
-        asked = requests.after_earlier(_resumed_requests(ws, event.session, earlier), asked)
+    if prompts.opens_by_resuming(ws, event.session):
+        asked = prompts.after_earlier(_resumed_requests(ws, event.session, earlier), asked)
     ran = map(ws.find, work_log.subjects(ws, event.session, "ran", _MAX_COMMANDS))
     has_edited = done.get("edited", Tally()).is_unsummarised
+    progress = _progress(event.last_message, earlier, has_edited=has_edited)
+    if why == _CUT_OFF:
+        progress = handover.UNFINISHED
     fields = {
         "conversation": event.session,
         "files": files,
         "commandsRun": sorted(record.content["command"] for record in ran if record),
-        **_described(asked, files, event.last_message, earlier, has_edited=has_edited),
+        **_described(asked, files, progress, earlier),
     }
     source = {"why": why, "worktree": git.worktree_name(ws.project)}
     return save_from_hook(ws, TASK_SUMMARY.name, fields, "private", source)
@@ -166,8 +187,6 @@ def _save(
 
 def _resumed_requests(ws: Workspace, session: str, earlier: Record | None) -> list[str]:
     """What was asked in the conversation that this one carries on. Nothing, if that was purged."""
-    from pm_memory.memories import handover, last_conversation
-
     told = work_log.subjects(ws, session, "resumed", _RECENT_SAVES)
     if earlier and earlier.id in told:  # after a compaction it is told its own summary
         told.remove(earlier.id)
@@ -185,18 +204,21 @@ def _resumed_requests(ws: Workspace, session: str, earlier: Record | None) -> li
     return [record.title, *(text for text in asked[1:] if text not in record.title)]
 
 
-def _described(
-    asked: list[str], files: list[str], said: str, earlier: Record | None, *, has_edited: bool
-) -> Json:
-    from pm_memory.memories import handover
+def _progress(said: str, earlier: Record | None, *, has_edited: bool) -> handover.Progress:
     from pm_memory.store.cleaner import Cleaner
 
     # Redacted before it is cut to size: half of a secret would no longer be recognised.
     said = Cleaner(bulk=True)(said[: 2 * _MAX_READ])
     progress = handover.read_progress(said)
-    if earlier and not (has_edited and said):
+    if earlier and earlier.source.get("why") != _CUT_OFF and not (has_edited and said):
         before = handover.read_progress(earlier.content.get("outcome", ""))
         progress = handover.Progress(before.done or progress.done, progress.left or before.left)
+    return progress
+
+
+def _described(
+    asked: list[str], files: list[str], progress: handover.Progress, earlier: Record | None
+) -> Json:
     outcome = clip(progress.done, _MAX_OUTCOME)
     if progress.left:
         outcome += f"\nLeft: {clip(progress.left, _MAX_OUTCOME)}"

@@ -1,14 +1,21 @@
-"""What a conversation has done, kept in `local.db` for its summary and its reminder."""
+"""What a conversation has done, kept in `local.db` for its summary, and saving from a hook."""
 
+import json
+import re
 import sqlite3
 import time
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from pm_memory import git
+from pm_memory.base import paths
+from pm_memory.clients.events import Event
+from pm_memory.model import Json, Record
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
 
-# `edited` has a path as its subject. `ran`, `summarised as` and `resumed` have a memory's id.
+# `edited` has a path as its subject. `ran`, `summarised as`, `resumed` and `raised` have a memory's
+# id, and `heard up to` a place in the transcript. `working` lasts from a prompt to its stop.
 Action = Literal[
     "prompted",
     "used the shell",
@@ -18,9 +25,21 @@ Action = Literal[
     "summarised as",
     "resumed",
     "reminded",
+    "working",
+    "cut off",
+    "scripted",
+    "cleared",
+    "heard up to",
+    "raised",
 ]
 
+_CLEARING_SECONDS = 60
 _KEPT_SECONDS = 30 * 86400  # as long as a client can resume a conversation
+_LOOKING_AROUND = frozenset("git ls cat head tail sed grep rg find echo pwd wc which gh".split())
+_WRITING = (
+    r"(?<![\d>-])>(?!&|\s*/dev/null)| -p?i\b|--(?:fix|write)\b"
+    r"|\b(?:apply|codegen|cp|fmt|format|generate|mv|patch|tee|touch)\b"
+)
 
 
 class Tally(NamedTuple):
@@ -37,6 +56,40 @@ def note(ws: Workspace, session: str, what: Action, subject: str = "") -> None:
             "ON CONFLICT DO UPDATE SET at = excluded.at, summarised = 0, times = times + 1",
             {"session": session, "what": what, "subject": subject, "now": time.time()},
         )
+
+
+def forget(ws: Workspace, session: str, what: Action) -> None:
+    local(ws).execute("DELETE FROM activity WHERE session = ? AND what = ?", (session, what))
+
+
+def note_working(ws: Workspace, event: Event) -> None:
+    """Enough for a later conversation to summarise this turn, should it never reach its stop."""
+    note(ws, event.session, "working", json.dumps([*_place(ws), event.client, event.transcript]))
+    if event.is_scripted:
+        note(ws, event.session, "scripted")
+
+
+def unfinished_turns(ws: Workspace, since: float) -> list[Event]:
+    """For each turn on this branch and worktree that has had no stop, the stop that it lacks."""
+    query = "SELECT session, subject FROM activity WHERE what = 'working' AND at > ? ORDER BY at"
+    stops = {}
+    for session, subject in local(ws).execute(query, (since,)).fetchall():
+        *place, client, transcript = json.loads(subject)
+        if place == _place(ws):
+            stops[session] = Event("stop", client, "stop", session, transcript=transcript)
+    return list(stops.values())
+
+
+def _place(ws: Workspace) -> list[str | None]:
+    return [git.worktree_name(ws.project), git.head(ws.project).branch]
+
+
+def take_cleared(ws: Workspace) -> str | None:
+    """The conversation that `/clear` has just ended."""
+    query = "SELECT session FROM activity WHERE what = 'cleared' AND at > ? ORDER BY at DESC"
+    session: str | None = local(ws).value(query, time.time() - _CLEARING_SECONDS)
+    forget(ws, session or "", "cleared")
+    return session
 
 
 def tallies(ws: Workspace, session: str) -> dict[Action, Tally]:
@@ -72,5 +125,59 @@ def mark_summarised(ws: Workspace, session: str) -> None:
 def drop_old(ws: Workspace) -> None:
     oldest = time.time() - _KEPT_SECONDS
     with suppress(sqlite3.Error, OSError), local(ws).transaction():
-        local(ws).execute("DELETE FROM activity WHERE at < ?", (oldest,))
+        local(ws).execute("DELETE FROM activity WHERE at < ? AND what != 'raised'", (oldest,))
         local(ws).execute("DELETE FROM requests WHERE at < ?", (oldest,))
+
+
+def after_tool(ws: Workspace, event: Event) -> None:
+    if event.tool.kind == "shell":
+        note(ws, event.session, "used the shell")
+        if re.search(_WRITING, event.tool.command):
+            note(ws, event.session, "wrote through the shell")
+        if not _only_looks_around(event.tool.command) and ws.settings.get("hooks.commands"):
+            from pm_memory.capture.commands import observe
+
+            observe(ws, event)
+    elif event.tool.kind == "edit" and ws.settings.get("hooks.summary"):
+        for path in paths.all_within(ws.project, event.cwd, event.tool.paths):
+            note(ws, event.session, "edited", path)
+        if not event.agent:  # it may be on another branch by now
+            note_working(ws, event)
+
+
+def _only_looks_around(command: str) -> bool:
+    """Most commands are of this kind, and need not wait for the code that reads a line to load."""
+    return command.strip().partition(" ")[0] in _LOOKING_AROUND and "&&" not in command
+
+
+def require_free(ws: Workspace) -> None:
+    """Fail at once on a locked store, before the time that the write path takes to load."""
+    with ws.store.transaction():
+        pass
+
+
+def save_from_hook(
+    ws: Workspace,
+    type: str,
+    fields: Json,
+    visibility: str,
+    source: Json,
+    *,
+    revises: Record | None = None,
+    unless_secret: bool = False,
+) -> Record | None:
+    """A secret is redacted and never refused, since nobody is there to read a refusal."""
+    require_free(ws)
+    from pm_memory.memories import save
+    from pm_memory.memories.adding import new_draft
+    from pm_memory.memories.draft import prepare
+    from pm_memory.store.writer import Cleaner, writing
+
+    draft = new_draft(ws, type, fields, visibility=visibility, source=source, evidence="observed")
+    draft = draft._replace(revives=False, revises=revises.id if revises else None)
+    clean = Cleaner(bulk=True)
+    draft = prepare(ws, draft, clean)
+    if unless_secret and clean.kinds:
+        return None
+    with writing(ws, ws.store, clean) as writer:
+        return save.apply(ws, writer, draft).record

@@ -11,6 +11,7 @@ Moment = Literal[
     "after_batch",
     "before_compaction",
     "stop",
+    "end",
 ]
 # A `reader` is a subagent that cannot edit, and loads no instruction files. A `fork` is one that
 # starts with the whole conversation.
@@ -64,6 +65,8 @@ class Event(NamedTuple):
     cwd: str = ""
     cause: StartCause = "startup"
     prompt: str = ""  # the person's own words, without anything that the client added
+    from_an_agent: bool = False  # the prompt is a lead agent's, and so nobody's rule
+    is_scripted: bool = False  # no person takes part, as under `claude -p`
     tool: ToolCall = ToolCall("other")
     transcript: str = ""  # the path of the client's record of the conversation
     # Whether `transcripts.conversation` will have this prompt when the turn ends.
@@ -96,3 +99,4 @@ class Message(NamedTuple):
     branch: str
     text: str
     cwd: str = ""
+    is_aside: bool = False  # said during a turn, such as with a refusal, where no hook hears it

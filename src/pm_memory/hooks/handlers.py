@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pm_memory.clients.events import Answer, Event, Moment
 from pm_memory.delivery import context
 from pm_memory.store.workspace import Workspace
+from pm_memory.text.resuming import asks_to_resume
 
 
 def handle(ws: Workspace, event: Event) -> Answer:
@@ -23,11 +24,11 @@ def handle(ws: Workspace, event: Event) -> Answer:
 
 
 def _start(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.capture import resume, transcripts
+    from pm_memory.capture import resume
     from pm_memory.delivery import start
 
     if event.captures:
-        transcripts.at_start(ws, event)
+        resume.catch_up(ws, event)
     _sync_if_wanted(ws)
     return start.at_start(ws, event, lambda room: resume.opening_lines(ws, event, room))
 
@@ -45,7 +46,13 @@ def _prompt(ws: Workspace, event: Event) -> Answer:
     from pm_memory.capture import prompts
     from pm_memory.delivery import matching, offer
 
-    requests = prompts.on_prompt(ws, event) if event.captures else []
+    requests = []
+    if event.captures and asks_to_resume(event.prompt):
+        from pm_memory.capture import resume
+
+        requests += resume.lines_on_request(ws, event)
+    if event.captures:
+        requests += prompts.on_prompt(ws, event)
     if not (event.prompt and ws.settings.get("hooks.prompt")):
         return Answer().adding(*requests)
     clues = matching.of_request(ws, event.cwd, event.prompt)
@@ -77,9 +84,9 @@ def _before_delegation(ws: Workspace, event: Event) -> Answer:
 
 def _after_tool(ws: Workspace, event: Event) -> Answer:
     if event.captures:
-        from pm_memory.capture import tool_calls
+        from pm_memory.capture import work_log
 
-        tool_calls.after_tool(ws, event)
+        work_log.after_tool(ws, event)
     answer, edit = _offer(ws, event), _as_an_edit(event)
     if not (edit and event.takes_context and event.captures and ws.settings.get("hooks.files")):
         return answer
@@ -128,11 +135,18 @@ def _before_compaction(ws: Workspace, event: Event) -> Answer:
 
 def _stop(ws: Workspace, event: Event) -> Answer:
     if event.captures:
-        from pm_memory.capture import summary, transcripts
+        from pm_memory.capture import summary
 
         summary.stop(ws, event)
-        transcripts.at_stop(ws, event)
     _sync_if_wanted(ws)
+    return Answer()
+
+
+def _end(ws: Workspace, event: Event) -> Answer:
+    if event.captures and event.cause == "clear":
+        from pm_memory.capture import work_log
+
+        work_log.note(ws, event.session, "cleared")
     return Answer()
 
 
@@ -152,4 +166,5 @@ _HANDLERS: dict[Moment, Callable[[Workspace, Event], Answer]] = {
     "after_batch": _after_batch,
     "before_compaction": _before_compaction,
     "stop": _stop,
+    "end": _end,
 }

@@ -63,6 +63,9 @@ class Progress(NamedTuple):
     left: str
 
 
+UNFINISHED = Progress("", "the latest request, whose turn was cut off or is still running.")
+
+
 class _Line(NamedTuple):
     text: str  # without Markdown's marks
     is_item: bool = False

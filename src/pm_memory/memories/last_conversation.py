@@ -7,20 +7,31 @@ from pm_memory import git
 from pm_memory.git import refs
 from pm_memory.model import Record
 from pm_memory.store import memories
+from pm_memory.store.local import local
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
 
 KEPT_DAYS = 14
 _CONSIDERED = 20
+_OF_SCRIPTED_RUNS = (
+    "SELECT subject FROM activity WHERE what = 'summarised as' "
+    "AND session IN (SELECT session FROM activity WHERE what = 'scripted')"
+)
 _CREATED = "branch: Created from"
 
 
-def find(ws: Workspace, session: str = "") -> Record | None:
-    """The newest, or that of `session` if it has one: it may be running beside another."""
+def find(ws: Workspace, session: str = "", *, for_a_script: bool = False) -> Record | None:
+    """The newest, or that of `session` if it has one: it may be running beside another.
+
+    A scripted run's does not take the place of a person's, except for another such run.
+    """
     branch = git.head(ws.project).branch
     since = timestamp(time.time() - KEPT_DAYS * 86400)
     summaries = memories.summaries_on(ws.store, branch, since, _CONSIDERED)
     here = [record for record in summaries if _was_done_here(ws, record)]
+    if len(here) > 1 and not for_a_script:
+        scripted = set(local(ws).column(_OF_SCRIPTED_RUNS))
+        here.sort(key=lambda record: record.id in scripted)
     own = [record for record in here if session and record.source.get("session") == session]
     return next(iter(own or here), None) or _brought_along(ws, branch, since)
 
@@ -44,9 +55,16 @@ def _differ_from(repo: git.Repo, commit: str, files: list[str]) -> bool:
     return False
 
 
-def is_merged(ws: Workspace) -> bool:
-    """Whether this branch has commits of its own, and the main branch now has their changes."""
-    project, branch = ws.project, git.head(ws.project).branch
+def is_over(ws: Workspace, branch: str) -> bool:
+    """Whether a branch other than the main one has been merged or deleted."""
+    if branch in refs.trunk_names(ws.project):
+        return False
+    return not refs.tips(ws.project, branch) or is_merged(ws, branch)
+
+
+def is_merged(ws: Workspace, branch: str | None = None) -> bool:
+    """Whether a branch, or this one, has commits whose changes the main branch now has."""
+    project, branch = ws.project, branch or git.head(ws.project).branch
     if not project.common_dir or not branch:
         return False
     trunks = refs.trunk_names(project)
@@ -57,15 +75,16 @@ def is_merged(ws: Workspace) -> bool:
         return False
     tips = {tip for name in trunks for tip in refs.tips(project, name)}
     try:
-        return any(_has_our_changes(git.Repo(project), tip) for tip in tips)
+        own = refs.tips(project, branch)[:1]
+        return any(_has_changes_of(git.Repo(project), tip, head) for tip in tips for head in own)
     except git.GitError:
         return False
 
 
-def _has_our_changes(repo: git.Repo, tip: str) -> bool:
+def _has_changes_of(repo: git.Repo, tip: str, head: str) -> bool:
     """After a squash or a rebase the commits are others, so the files are compared."""
-    ours = set(repo.changed(f"{tip}...HEAD"))
-    return not ours or ours.isdisjoint(repo.changed(tip, "HEAD"))
+    ours = set(repo.changed(f"{tip}...{head}"))
+    return not ours or ours.isdisjoint(repo.changed(tip, head))
 
 
 def _was_done_here(ws: Workspace, record: Record) -> bool:

@@ -278,7 +278,9 @@ def _summaries(
     clause = (
         f"WHERE ({ACTIVE}) IS TRUE AND m.type = '{TASK_SUMMARY.name}' "
         "AND m.updated_at >= ? "
-        f"AND {column} IS ? ORDER BY m.updated_at DESC, m.rowid DESC LIMIT ?"
+        f"AND {column} IS ? "
+        # In the log's order, since a clock may have been wrong.
+        "ORDER BY (SELECT max(seq) FROM op_targets WHERE target = m.id) DESC LIMIT ?"
     )
     return select(db, clause, since, value, limit)
 

@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,7 @@ LOCAL_SETTINGS = ".claude/settings.local.json"
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELL_TOOLS = ("Bash", "PowerShell")
 _DELEGATING_TOOLS = ("Agent", "Task")
+_ASKING_TOOL = "AskUserQuestion"
 _OWN_TOOLS = "mcp__(plugin_pm_)?pm__.*"  # from the project's server or the plugin's
 
 _SPEAKERS: dict[str, Speaker] = {"user": "person", "assistant": "assistant"}
@@ -42,12 +44,16 @@ _MAX_SLUG = 200  # the client cuts a longer name and adds a hash
 
 class _Reader(TranscriptReader):
     def may_hold_words(self, line: bytes) -> bool:
-        return b'"message"' in line and b'"toolUseResult":' not in line
+        if b'"toolUseResult":' in line:
+            return b"the user said:" in line or b'"answers":' in line
+        return b'"message"' in line or b'"queued_command"' in line
 
     def messages(self, row: Payload) -> Iterator[Message]:
-        speaker = _SPEAKERS.get(text(row, "type"))
+        speaker, aside = _SPEAKERS.get(text(row, "type")), _aside(row)
         is_the_clients = text(row, "message", "model") == "<synthetic>"
-        if speaker is None or is_the_clients or any(row.get(name) for name in _NOT_SPOKEN):
+        if aside and not row.get("isSidechain"):
+            speaker = "person"
+        elif speaker is None or is_the_clients or any(row.get(name) for name in _NOT_SPOKEN):
             return
         yield Message(
             uuid=text(row, "uuid"),
@@ -55,9 +61,30 @@ class _Reader(TranscriptReader):
             speaker=speaker,
             at=text(row, "timestamp"),
             branch=text(row, "gitBranch"),
-            text=own_words(content_text(field(row, "message", "content"))),
+            text=own_words(aside or content_text(field(row, "message", "content"))),
             cwd=text(row, "cwd"),
+            is_aside=bool(aside),
         )
+
+
+def _aside(row: Payload) -> str:
+    """What the person typed while the agent worked, or with a refusal, or as an answer."""
+    if text(row, "attachment", "type") == "queued_command":
+        is_typed = text(row, "attachment", "origin", "kind") in ("human", "")
+        return content_text(field(row, "attachment", "prompt")) if is_typed else ""
+    for block in items(row, "message", "content"):
+        said = content_text(field(block, "content"))
+        if field(block, "is_error") and said.startswith("The user doesn't want to"):
+            return said.partition("the user said:")[2]
+    result = row.get("toolUseResult")
+    return _answers(result) if field(result, "questions") else ""
+
+
+def _answers(result: object) -> str:
+    answers = field(result, "answers")
+    if not isinstance(answers, dict):
+        return ""
+    return "\n".join(answer for answer in answers.values() if isinstance(answer, str))
 
 
 class ClaudeCode(Client):
@@ -81,11 +108,12 @@ class ClaudeCode(Client):
             own_tools=_OWN_TOOLS,
             posix_shell="Bash",
         ),
-        "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
+        "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS, _ASKING_TOOL)),
         "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS),
         "PostToolBatch": Hook("after_batch", takes_context=False),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),
+        "SessionEnd": Hook("end", ("clear",), takes_context=False),
     }
 
     def user_folder(self) -> Path:
@@ -113,11 +141,17 @@ class ClaudeCode(Client):
 
     def read_event(self, name: str, payload: Payload) -> Event:
         event = super().read_event(name, payload)._replace(turn=text(payload, "prompt_id")[:100])
+        event = event._replace(is_scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli")
         if event.agent:
             event = event._replace(role=_ROLES.get(text(payload, "agent_type"), "worker"))
         task = teammates_task(text(payload, "prompt"))
         if task and not event.prompt:
-            return event._replace(prompt=task, captures=False)
+            return event._replace(prompt=task, from_an_agent=True, prompt_is_kept=False)
+        if name == "PostToolUse" and text(payload, "tool_name") == _ASKING_TOOL:
+            answers = _answers(payload.get("tool_response"))
+            return event._replace(moment="prompt", prompt=answers, prompt_is_kept=False)
+        if text(payload, "reason") == "clear":
+            return event._replace(cause="clear")
         return event
 
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
