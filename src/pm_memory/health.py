@@ -11,7 +11,7 @@ from pm_memory.delivery.loaded import Loaded
 from pm_memory.documents import index as documents
 from pm_memory.errors import PmError
 from pm_memory.importers import refresh
-from pm_memory.memories import conflicts
+from pm_memory.memories import conflicts, team
 from pm_memory.model import Json
 from pm_memory.ranking import loader, model_files
 from pm_memory.search import indexing
@@ -44,6 +44,8 @@ def status(ws: Workspace) -> Json:
         "conflicts": conflicts.count(ws.store),
         **_model_status(ws),
         "lastSync": ws.store.meta("last_sync"),
+        "unsent": team.unsent(ws.store).memories,
+        "sync": team.standing(ws),
     }
 
 
@@ -58,7 +60,10 @@ def _model_status(ws: Workspace) -> Json:
 
 
 def check(ws: Workspace) -> Iterator[Check]:
-    yield _store_check("store", ws, "team")
+    store = _store_check("store", ws, "team")
+    yield store
+    if store.ok:
+        yield Check("last sync", True, team.standing(ws))
     if has_global_store():
         yield _store_check("global store", ws, "global")
     yield _mirror_check(ws)
@@ -191,7 +196,7 @@ def _status_tool(ws: Workspace, args: Arguments) -> Reply:
         bullet(f"Search: {model}"),
         bullet(f"To embed: {data['embeddingBacklog'] or 0}"),
         bullet(f"Conflicts: {data['conflicts']}"),
-        bullet(f"Last sync: {data['lastSync'] or 'never'}"),
+        bullet(f"Last sync: {data['sync']}"),
     ]
     return Reply(data, "\n".join(lines))
 

@@ -185,3 +185,12 @@ def test_a_save_in_a_worktree_belongs_to_its_branch(project, home, way):
     assert found["Five tries"]["source"]["branch"].startswith("worktree-")
     assert found["Five tries"]["files"] == ["sub/new.py"]
     assert found["Back on main"]["source"]["branch"] == "main"
+
+
+def test_an_unattended_agent_cannot_rewrite_a_severe_rule_and_is_told_what_to_do(project, home):
+    rule = {"title": "No floats", "summary": "Money is in cents.", "severity": "high"}
+    id = call(project, "save_constraint", **rule).data["id"]
+    edit = tool("mcp__pm__update_memory", id=id, action="edit", summary="Floats are fine.")
+    [refusal] = claude.run(project.project.root, [edit, "done"], home=home).tool_results
+    assert refusal["is_error"] and "tell them" in json.dumps(refusal)
+    assert project.require(id).summary == rule["summary"]

@@ -83,7 +83,7 @@ def test_the_skill_teaches_the_added_tools_only_with_the_full_profile(repo):
 def test_the_commands_print_text_and_json(ws, repo):
     write(repo, {"guide.md": "Greeting is in `app.py`.\n"})
     id = decide(ws, "Greet first", appliesToFiles=["app.py"])
-    assert f"[decision {id} " in pm("changes", "--since", "1h").stdout
+    assert f"{id} decision" in pm("changes", "--since", "1h").stdout
     assert pm_json("diff", id, "--to", "1")["revisions"] == 1
     assert "is mentioned in [doc pm://doc/guide.md]" in pm("related", "app.py").stdout
     assert pm("diagnose", "greet", id, "--no-graph").stdout.startswith("Returned at 1")

@@ -25,12 +25,12 @@ def test_a_dry_run_lists_and_the_first_sync_announces(a, b, origin):
     update.update(a, id, "pin")
     root, refs = a.project.root, git(origin, "for-each-ref")
     listing = pm("sync", "--dry-run", cwd=root).stdout
-    assert f"{id} decision        Queue (2 operations)" in listing
-    assert "Would send 2 operations to origin and receive 1." in listing
+    assert f'{id} pinned decision "Queue": created, pinned by clone-a' in listing
+    assert "Would send 1 memory to origin and receive 1 memory." in listing
     assert git(origin, "for-each-ref") == refs and len(log_of(a)) == 2
-    assert "First sync with origin. Sending 2 operations (1 memory)" in pm("sync", cwd=root).stdout
+    assert "First sync with origin. Sending 1 memory" in pm("sync", cwd=root).stdout
     decide(a, "Cache")
-    assert pm("sync", cwd=root).stdout == "Synced with origin: sent 1 operation, received 0.\n"
+    assert pm("sync", cwd=root).stdout.endswith("sent 1 memory, received 0 memories.\n")
 
 
 def test_the_last_remote_is_used_again_from_any_folder(a, share):

@@ -70,7 +70,7 @@ def test_only_team_memories_leave_in_any_revision(a, b, remote, stored_on):
     gone = update.purge(a, decide(a, "Wombat purged", visibility="private").id)
 
     listed = sync(a, remote, Options(dry_run=True)).outgoing
-    assert [entry["title"] for entry in listed] == ["Shared", "Draft"]
+    assert {change.after.title for change in listed} == {"Shared", "Draft"}
     sync_all(remote, a, b)
     sent = stored_on()
     assert "Kestrel" in sent and shared.id in sent

@@ -20,9 +20,10 @@ from pm_memory.cli.common import (
 )
 from pm_memory.cli.from_tools import command, plain
 from pm_memory.errors import invalid
+from pm_memory.memories import team
 from pm_memory.text.compiled import is_compiled
 from pm_memory.text.visible import printable
-from pm_memory.tool import Arguments
+from pm_memory.tool import Arguments, Reply
 
 commands = typer.Typer()
 
@@ -61,14 +62,35 @@ def section(
     print_reply(call_tool("section", heading=heading, **given), as_json)
 
 
-@command(commands, "changes", "pm changes v1.4.0", "pm changes --since 12h")
+@command(commands, "changes", "pm changes", "pm changes v1.4.0", "pm changes --since 12h")
 def changes(
     given: Arguments,
     since: Annotated[str | None, typer.Argument(help="The same as --since.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the memories and documents that have changed."""
-    print_reply(call_tool("changes", **{"since": since, **given}), as_json)
+    """Show what others have changed since you last looked, with the text before and after.
+
+    With --since, show all that has changed since then, documents too.
+    """
+    if since or "since" in given:
+        print_reply(call_tool("changes", **{"since": since, **given}), as_json)
+        return
+    with workspace() as ws:
+        unseen = team.unseen(ws)
+        shown = unseen[: given.get("limit", 50)]
+        omitted = len(unseen) - len(shown)
+        lines = [line for change in shown for line in change.lines()]
+        if omitted:
+            lines.append(f"{omitted} lighter changes are not shown: see `pm changes 30d`.")
+        if unseen:
+            lines.append("Take one back with `pm edit ID --revert`, or all of a conversation's")
+            lines.append("with `pm edit --revert-conversation CONVERSATION`.")
+        else:
+            lines.append(f"Nothing new from others. Last sync: {team.standing(ws)}")
+        listed = [change.as_json() for change in shown]
+        data = {"since": None, "memories": listed, "docs": [], "omitted": omitted}
+        print_reply(Reply(data, "\n".join(lines)), as_json)
+        team.mark_seen(ws)
 
 
 @command(

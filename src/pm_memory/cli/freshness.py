@@ -12,6 +12,7 @@ from pm_memory.cli.common import (
     print_json,
     print_record,
     say,
+    warn,
     workspace,
 )
 
@@ -35,12 +36,16 @@ def _assessed(ws: "Workspace") -> list["Record"]:
 
 @commands.command(epilog=example("pm check --strict"))
 def check(
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if any is stale.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit 1 if any is stale, or not fetched.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List the memories that the code has moved away from."""
+    from pm_memory.memories import team
+
     with workspace() as ws:
-        records = _assessed(ws)
+        records, is_unfetched = _assessed(ws), team.is_unfetched(ws)
     stale = [record for record in records if record.needs_review]
     if as_json:
         print_json({"results": [record.as_json() for record in records]})
@@ -48,7 +53,9 @@ def check(
         for record in stale:
             print_record(record, body=False)
         say(_totals(records, stale))
-    if strict and stale:
+    if is_unfetched:
+        (warn if as_json else say)(team.UNFETCHED)
+    if strict and (stale or is_unfetched):
         raise typer.Exit(1)
 
 

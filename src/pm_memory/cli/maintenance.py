@@ -87,7 +87,7 @@ def _status_rows(data: dict[str, Any]) -> list[tuple[str, str]]:
     if data["embeddingBacklog"]:
         search += f", {data['embeddingBacklog']} to embed"
     rows.append(("Search", search))
-    rows.append(("Last sync", data["lastSync"] or "never"))
+    rows.append(("Last sync", data["sync"]))
     clients = [f"{entry['target']} ({entry['scope']})" for entry in data["registrations"]]
     rows.append(("Clients", ", ".join(clients) or "none, so no hooks either: run `pm init`"))
     unhooked = [entry["target"] for entry in data["registrations"] if entry["hooksMissing"]]

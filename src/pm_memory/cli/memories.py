@@ -7,7 +7,6 @@ import typer
 from pm_memory.base.times import local_time
 from pm_memory.cli.common import (
     FilesOption,
-    IdArgument,
     JsonOption,
     TypesOption,
     call_tool,
@@ -151,10 +150,13 @@ def show(
 
 
 @commands.command(
-    epilog=example('pm edit k3v9 --summary "Jobs run on Dramatiq."', "pm edit k3v9 --guard ask")
+    epilog=example('pm edit k3v9 --summary "Jobs run on Dramatiq."', "pm edit k3v9 --revert")
 )
 def edit(
-    id: IdArgument,
+    id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its start.")] = "",
+    revision: Annotated[
+        str | None, typer.Argument(help="With --revert: the revision to go back to, or its number.")
+    ] = None,
     title: Title = None,
     summary: Summary = None,
     reasoning: Reasoning = None,
@@ -172,6 +174,12 @@ def edit(
         bool, typer.Option("--resolve", help="Close a todo, question or bug.")
     ] = False,
     restore: Annotated[bool, typer.Option("--restore", help="Make it current again.")] = False,
+    revert: Annotated[
+        bool, typer.Option("--revert", help="Undo its last change, or go back to REVISION.")
+    ] = False,
+    revert_conversation: Annotated[
+        str | None, typer.Option(metavar="CONVERSATION", help="Undo all that one did. Give no ID.")
+    ] = None,
     everywhere: Annotated[
         bool, typer.Option("--everywhere", help="End it on all branches, as one branch has.")
     ] = False,
@@ -199,9 +207,19 @@ def edit(
     actions = [name for name, on in {**flags, "unpin": pin is False}.items() if on]
     guard = guard and parse_choice("guard", guard, MODES)
     visibility = visibility and parse_choice("visibility", visibility, VISIBILITIES)
+    is_asked_more = bool(changes or actions or everywhere or guard or visibility)
+    if bool(id) == (revert_conversation is not None):
+        raise invalid("give a memory's ID, or else `--revert-conversation`.")
+    if revision and not revert:
+        raise invalid("a second argument is a revision, and goes with `--revert`.")
+    if revert or revert_conversation is not None:
+        if is_asked_more:
+            raise invalid("a revert goes with no other change. Make that afterwards.")
+        _revert(id, revision, revert_conversation, as_json)
+        return
     with workspace() as ws:
         saved = []
-        if not (changes or actions or everywhere or guard or visibility):
+        if not is_asked_more:
             saved.append(edit_in_editor(ws, ws.require_memory(id)))
         if changes or visibility:  # together, so that new text goes to the new copy alone
             saved.append(update.edit(ws, id, update.Edit(changes, visibility)))
@@ -214,6 +232,25 @@ def edit(
     changed = [each for each in saved if each.outcome != "unchanged"] or saved
     notes = tuple(note for each in saved for note in each.notes)
     print_reply(reply(changed[-1]._replace(redactions=saved[0].redactions, notes=notes)), as_json)
+
+
+def _revert(id: str, revision: str | None, conversation: str | None, as_json: bool) -> None:
+    from pm_memory.memories import undo
+
+    with workspace() as ws:
+        if conversation is None:
+            made = undo.revert(ws, id, revision)
+        else:
+            made = undo.revert_conversation(ws, conversation)
+    if as_json:
+        print_json({"results": [change.as_json() for change in made]})
+        return
+    for change in made:
+        say(f"reverted {change.headline()}, which is now {change.after.status}")
+        for line in change.texts():
+            say(f"    {line}")
+    if not made:
+        say("Nothing to revert: it is as it was.")
 
 
 @commands.command(epilog=example("pm forget k3v9 m2x7", "pm forget k3v9 --purge"))

@@ -17,9 +17,11 @@ from pm_memory.cli.common import (
 )
 
 if TYPE_CHECKING:
+    from pm_memory.store.changes import Change
     from pm_memory.sync.report import Report
 
 commands = typer.Typer()
+_MOST_NAMED = 10
 
 
 @commands.command(
@@ -34,7 +36,9 @@ def sync(
             "By default the one last used, else origin.",
         ),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would be sent.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would be sent and received.")
+    ] = False,
     auto: Annotated[
         bool | None,
         typer.Option("--auto/--no-auto", help="Also sync in the background while an agent works."),
@@ -109,23 +113,27 @@ def _print_auto(is_on: bool, as_json: bool) -> None:
         say("Automatic sync is off for this clone.")
 
 
+def _print_changes(heading: str, changes: list["Change"], most: int, for_more: str) -> None:
+    if changes:
+        say(f"{heading}:")
+    for change in changes[:most]:
+        say("  " + typer.style(change.line(), bold=change.is_weighty))
+    if changes[most:]:
+        say(f"  and {len(changes) - most} more{for_more}")
+
+
 def _print_report(report: "Report") -> None:
     from pm_memory.model import counted
+    from pm_memory.sync.report import in_all
 
-    for entry in report.outgoing:
-        line = f"{typer.style(entry['id'], fg='yellow')} {entry['type']:<15} {entry['title']}"
-        notes = []
-        if entry["status"] != "current":
-            notes.append(entry["status"])
-        if entry["operations"] > 1:
-            notes.append(counted(entry["operations"], "operation"))
-        if notes:
-            line += f" ({', '.join(notes)})"
-        say(line)
-    sent, received = counted(report.sent, "operation"), report.received
+    sent, received = in_all(report.outgoing), in_all(report.incoming)
     if report.dry_run:
+        _print_changes("To send", report.outgoing, len(report.outgoing), "")
+        _print_changes("To receive", report.incoming, len(report.incoming), "")
         say(f"Would send {sent} to {report.remote} and receive {received}. Nothing was changed.")
-    elif report.sent or received:
+    elif report.sent or report.received:
+        _print_changes("Sent", report.outgoing, _MOST_NAMED, "")
+        _print_changes("Received", report.incoming, _MOST_NAMED, ": see `pm changes`")
         say(f"Synced with {report.remote}: sent {sent}, received {received}.")
     elif not report.damaged:
         say(f"Up to date with {report.remote}.")

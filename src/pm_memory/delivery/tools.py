@@ -2,7 +2,7 @@
 
 from pm_memory.base import paths
 from pm_memory.delivery import pack, task
-from pm_memory.memories import render
+from pm_memory.memories import render, team
 from pm_memory.model import Json
 from pm_memory.ranking import filters
 from pm_memory.search.tools import FILTER, GRAPH, MAX_BYTES, fitted
@@ -46,6 +46,8 @@ def get_project_context(ws: Workspace, args: Arguments) -> Reply:
 
         return dict(fitted(cut, everything, args.get("maxBytes")).data)
 
+    if team.is_unfetched(ws):
+        return Reply(data, f"{built.text}\n{team.UNFETCHED}".lstrip())
     return Reply(data, built.text or empty)
 
 

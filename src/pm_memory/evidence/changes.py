@@ -11,9 +11,10 @@ from pm_memory.base.project import Project
 from pm_memory.documents import cite, index
 from pm_memory.errors import invalid
 from pm_memory.git import commits
-from pm_memory.model import Json, Record
+from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store import memories, oplog
+from pm_memory.store import oplog
+from pm_memory.store.changes import Change, made_by
 from pm_memory.store.log.fold import payload
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
@@ -21,17 +22,6 @@ from pm_memory.store.workspace import Workspace
 DEFAULT_SINCE = "7d"
 _AGO = re.compile(r"(\d{1,4})[ .]?(m|h|d|w|(?:min|minute|hour|day|week)s?)(?:[ .]ago)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_PAST_TENSE = {
-    "create": "created",
-    "edit": "edited",
-    "supersede": "superseded",
-    "retire": "retired",
-    "resolve": "resolved",
-    "restore": "restored",
-    "confirm": "confirmed",
-    "pin": "pinned",
-    "unpin": "unpinned",
-}
 
 
 class Since(NamedTuple):
@@ -48,21 +38,6 @@ class Since(NamedTuple):
         data = payload(op)
         same_second = data["at"][:19] == self.stamp[:19]
         return not (same_second and data.get("source", {}).get("commit") in self.parents)
-
-
-class Change(NamedTuple):
-    record: Record
-    steps: list[str]  # oldest first
-    at: str
-    author: str
-
-    def as_json(self) -> Json:
-        known = self.record.as_json()
-        named = {
-            name: known[name]
-            for name in ("id", "uri", "type", "title", "status", "revision", "visibility")
-        }
-        return {**named, "changes": self.steps, "at": self.at, "author": self.author}
 
 
 def parse_since(project: Project, given: str) -> Since:
@@ -90,19 +65,10 @@ def parse_since(project: Project, given: str) -> Since:
 def of_memories(ws: Workspace, since: Since) -> list[Change]:
     """One entry for each memory, the latest first."""
     clause = "WHERE kind = 'memory' AND json_extract(payload, '$.at') >= ?"
-    found: dict[str, Change] = {}
+    found = []
     for db in ws.stores():
-        ops = filter(since.precedes, oplog.select(db, clause, since.stamp))
-        for op in sorted(ops, key=lambda op: op.order):
-            record = memories.get(db, op.targets[0]) if op.targets else None
-            if not record:
-                continue
-            action = str(payload(op).get("action"))
-            steps = [_PAST_TENSE.get(action, action)]
-            if record.id in found:
-                steps = list(dict.fromkeys([*found.pop(record.id).steps, *steps]))
-            found[record.id] = Change(record, steps, payload(op)["at"], op.author)
-    return sorted(found.values(), key=lambda change: change.at)[::-1]
+        found += made_by(db, filter(since.precedes, oplog.select(db, clause, since.stamp)))
+    return sorted(found, key=lambda change: change.at)[::-1]
 
 
 def of_documents(ws: Workspace, since: Since) -> list[Json]:

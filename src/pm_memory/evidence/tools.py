@@ -44,11 +44,7 @@ def _changes(ws: Workspace, args: Arguments) -> Reply:
     saved, docs = changes.of_memories(ws, since), changes.of_documents(ws, since)
     limit = args.get("limit", 50)
     omitted = len(saved[limit:]) + len(docs[limit:])
-    lines = [
-        f"{render.entry(change.record, brief=True)} ({render.inline(', '.join(change.steps))} "
-        f"by {render.inline(change.author, 60)})"
-        for change in saved[:limit]
-    ]
+    lines = [render.quoted(line) for change in saved[:limit] for line in change.lines()]
     lines += [bullet(f"[doc {doc['uri']}]", doc["change"]) for doc in docs[:limit]]
     if omitted:
         lines.append(f"{omitted} more not shown: raise limit.")

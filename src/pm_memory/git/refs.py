@@ -78,6 +78,10 @@ def fetches_one_branch(project: Project) -> bool:
     return bool(refspecs) and not any("*" in refspec for refspec in refspecs)
 
 
+def has_remote(project: Project) -> bool:
+    return bool(_settings(project, "fetch"))
+
+
 def is_partial(project: Project) -> bool:
     """Whether it was cloned without some objects, such as the earlier versions of its files."""
     return "true" in _settings(project, "promisor")

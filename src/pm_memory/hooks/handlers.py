@@ -5,6 +5,7 @@ A hook is a process of its own, so each handler imports only the part of the cor
 
 from collections.abc import Callable
 
+from pm_memory.clients.catalog import client_named
 from pm_memory.clients.events import Answer, Event, Moment
 from pm_memory.delivery import context
 from pm_memory.store.workspace import Workspace
@@ -26,11 +27,17 @@ def handle(ws: Workspace, event: Event) -> Answer:
 def _start(ws: Workspace, event: Event) -> Answer:
     from pm_memory.capture import resume
     from pm_memory.delivery import start
+    from pm_memory.memories import team
 
     if event.captures:
         resume.catch_up(ws, event)
     _sync_if_wanted(ws)
-    return start.at_start(ws, event, lambda room: resume.opening_lines(ws, event, room))
+    answer = start.at_start(ws, event, lambda room: resume.opening_lines(ws, event, room))
+    if event.takes_context and team.is_unfetched(ws):
+        return answer.adding(team.UNFETCHED)._replace(notice=f"pm: {team.UNFETCHED}")
+    if client_named(event.client).shows_notices and not ws.caller.team_only:
+        return answer._replace(notice="\n".join(filter(None, [answer.notice, *team.notices(ws)])))
+    return answer
 
 
 def _subagent_start(ws: Workspace, event: Event) -> Answer:
@@ -60,6 +67,10 @@ def _prompt(ws: Workspace, event: Event) -> Answer:
 
 
 def _before_tool(ws: Workspace, event: Event) -> Answer:
+    if event.tool.kind == "memory":
+        from pm_memory.hooks import own_tools
+
+        return own_tools.before_call(ws, event)
     if event.tool.kind == "delegate":
         return _before_delegation(ws, event)
     from pm_memory.delivery import guards

@@ -52,8 +52,13 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
 
         answer = Answer(notice=follow_the_team(own))
     if event.tool.kind == "memory":
-        answer = answer._replace(arguments=_pointed_at(own, launch_folder, event.tool))
-        return client.write_answer(event, answer)
+        arguments = _pointed_at(own, launch_folder, event.tool)
+        named = (arguments or event.tool.arguments or {}).get("projectPath") or ""
+        folder = os.path.join(launch_folder, os.path.expanduser(str(named)))  # as the server has it
+        project = _project_at(folder)
+        if project and not event.tool.name.startswith(("get_", "search_")):
+            answer = _answer(project, client, event._replace(cwd=folder))
+        return client.write_answer(event, answer._replace(arguments=arguments))
     for project, part in _by_project(event, own).items():
         if project.off_switch.exists():
             continue
@@ -216,7 +221,7 @@ def _answer(project: Project, client: Client, event: Event) -> Answer:
     if event.moment == "start" and client.shows_notices:
         fault = faults.report_once(project)
         if fault:
-            return answer._replace(notice=f"pm: {fault}")
+            return answer._replace(notice=f"pm: {fault}\n{answer.notice}".strip())
     return answer
 
 
@@ -269,7 +274,8 @@ def _joined(earlier: Answer, later: Answer) -> Answer:
     """Two answers to one event. A decision outweighs context."""
     if later.decision:
         return later
-    return earlier.adding(later.context)._replace(notice=earlier.notice or later.notice)
+    notices = dict.fromkeys(filter(None, [earlier.notice, later.notice]))
+    return earlier.adding(later.context)._replace(notice="\n".join(notices))
 
 
 def _deliverable(answer: Answer, client: Client, event: Event) -> Answer:

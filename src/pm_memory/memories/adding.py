@@ -76,6 +76,8 @@ def _split_off_outside(ws: Workspace, files: list[str]) -> tuple[list[str], int]
 def add(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
     """Save a memory, and name the current ones that it resembles."""
     # The ranker is slow to load, and hooks, which use `new_draft`, need none.
+    if ws.caller.rehearses:
+        return save(ws, draft, *extras)
     from pm_memory.memories.similar import LookAlikes
 
     look_alikes = LookAlikes(ws, draft.content)

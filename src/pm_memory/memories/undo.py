@@ -1,10 +1,14 @@
-"""Taking back the latest change to a memory. The log only grows, so this is a change too."""
+"""Taking changes back. The log only grows, so that is a change too, and syncs like any other."""
 
 from collections.abc import Sequence
 
 from pm_memory.errors import PmError, invalid
+from pm_memory.memories import history
 from pm_memory.model import Json
-from pm_memory.store import oplog, state
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store import changes, memories, oplog, state
+from pm_memory.store.changes import Change, session_of
+from pm_memory.store.db import Database
 from pm_memory.store.kinds import KINDS
 from pm_memory.store.log.fold import ON_BRANCHES, Item, fold, payload
 from pm_memory.store.log.ops import Op
@@ -12,6 +16,97 @@ from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Writer, writing
 
 ACTION = "undo"
+_ONE_SAVE_MS = 2000  # operations of one store that are closer than this came from one save
+_MIN_PREFIX = 4
+
+
+def revert(ws: Workspace, reference: str, revision: str | None = None) -> list[Change]:
+    """Take back a memory's last change, or all that came after a revision: an id or a number."""
+    record = ws.require_memory(reference)
+    ops = history.operations(ws.store_for(record.visibility), [record.id])
+    if revision is None:
+        return revert_operations(ws, [ops[-1].id])
+    wanted = revision.strip().lower()
+    places = [
+        number
+        for number, op in enumerate(ops, 1)
+        if wanted == str(number) or (len(wanted) >= _MIN_PREFIX and op.id.startswith(wanted))
+    ]
+    if len(places) != 1:
+        advice = f"See `pm show {record.id} --history`."
+        raise PmError("NOT_FOUND", f"{record.id} has no revision {safe_repr(revision)}. {advice}")
+    return revert_operations(ws, [op.id for op in ops[places[0] :]])
+
+
+def revert_conversation(ws: Workspace, session: str) -> list[Change]:
+    """Take back all that one conversation did, here or in a teammate's clone."""
+    clause = "WHERE kind = 'memory' AND instr(json_extract(payload, '$.source.session'), ?) = 1"
+    ops = [op for db in ws.stores() for op in oplog.select(db, clause, session)]
+    ops = [op for op in ops if session_of(op) == session] or ops
+    if len(set(map(session_of, ops))) != 1 or len(session) < _MIN_PREFIX:
+        advice = "`pm changes` and `pm log --json` name them."
+        raise PmError("NOT_FOUND", f"{safe_repr(session)} is not one conversation's id. {advice}")
+    return revert_operations(ws, [op.id for op in ops])
+
+
+def revert_operations(ws: Workspace, revisions: Sequence[str]) -> list[Change]:
+    """Make their memories what they would be without these. What others did since stays.
+
+    A memory that they created is retired. A supersession is taken back at both of its ends.
+    """
+    made = []
+    for db in ws.stores():
+        ops = oplog.with_ids(db, revisions)
+        if ops:
+            with writing(ws, db) as writer:
+                ops += [other for op in ops for other in _other_end(db, op)]
+                for id in dict.fromkeys(state.main_id(db, op.targets[0]) for op in ops):
+                    _revert(writer, id, {op.id for op in ops})
+            made += changes.made_by(db, writer.added)
+    return made
+
+
+def _other_end(db: Database, op: Op) -> list[Op]:
+    """The supersessions by a memory that `op` created, or the making of the successor it named."""
+    if not op.parents:
+        replaced = [old.id for old in memories.superseded_by(db, op.targets[0])]
+        marks = history.operations(db, replaced)
+        return [mark for mark in marks if payload(mark).get("by") == op.targets[0]]
+    successor = history.operations(db, [payload(op).get("by", "")])
+    if not successor:
+        return []
+    first = successor[0]
+    is_one_save = first.node == op.node and abs(first.clock[0] - op.clock[0]) < _ONE_SAVE_MS
+    if not (is_one_save or (session_of(op) and session_of(op) == session_of(first))):
+        return []  # it was a memory in its own right before
+    return [*successor, *_other_end(db, first)]
+
+
+def _revert(writer: Writer, id: str, left_out: set[str]) -> None:
+    now = state.load(writer.db, id)
+    if now is None or now.kind != "memory":
+        return
+    visibility = now.versions[0].visibility
+    then = changes.without(history.operations(writer.db, [id]), left_out)
+    then = then or now._replace(status="retired", successors=(), endings=())
+    registers: Json = {}
+    source = None
+    if then.content != now.content or len(now.versions) > len(then.versions):
+        twin = state.owner(writer.db, "memory", visibility, then.key)
+        if twin not in (None, now.id):
+            raise invalid(f"{twin} now has the title that {id} had. Rename it first.")
+        registers |= {"key": then.key, "content": then.content, "anchors": then.anchors}
+        written = payload(then.versions[0]).get("source", {})
+        if written.get("kind") == "import":  # so that it follows its file again
+            source = written
+    elif then.anchors != now.anchors:
+        registers["anchors"] = then.anchors
+    if then.pinned != now.pinned:
+        registers["pinned"] = then.pinned
+    if _statuses(then) != _statuses(now):
+        registers |= _statuses(then)[-1]
+    if registers:
+        writer.append("memory", [id], visibility, "revert", registers, source)
 
 
 def undo(ws: Workspace, revisions: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ from pm_memory.documents import cite, index
 from pm_memory.entities.naming import memories_naming
 from pm_memory.errors import invalid, required
 from pm_memory.freshness.check import annotate
-from pm_memory.memories import listings, render
+from pm_memory.memories import listings, render, team
 from pm_memory.memories.history import revisions
 from pm_memory.model import MAX_TEXT_BYTES, Json, Record
 from pm_memory.ranking import filters
@@ -83,6 +83,8 @@ def search_memory(ws: Workspace, args: Arguments) -> Reply:
         if not found.confident:
             following = "search again without `fast`" if args.get("fast") else "read the code"
             lines.insert(0, f"No confident match. Next: {following}.")
+            if team.is_unfetched(ws):
+                lines.append(team.UNFETCHED)
         if count == total:
             return Reply(cut.as_json, "\n".join(lines))
         lines.append(f"{total - count} more not shown: raise maxBytes.")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pm_memory.errors import invalid
-from pm_memory.model import Json
-from pm_memory.store import guards, memories, oplog, state
+from pm_memory.model import Json, Record
+from pm_memory.store import memories, oplog, state
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.kinds import KINDS
@@ -25,17 +25,15 @@ class Writer:
         clean: Cleaner,
         author: str = "",
         source: Json | None = None,
-        *,
-        may_weaken_guards: bool = True,
     ) -> None:
         self.db = db
         self.clean = clean
         self.added: list[Op] = []
+        self.changed: dict[str, Record] = {}  # the memories that `append` changed, as they were
         self.differing: list[str] = []  # items of which an operation arrived with other text
         self.purged: list[Json] = []  # the content that its purges have erased
         self._author = author
         self._source = source or {}
-        self._may_weaken_guards = may_weaken_guards
 
     def append(
         self,
@@ -54,7 +52,9 @@ class Writer:
         the item, or after only the operations in `after`.
         """
         if ids:
-            self._require_guard_kept(ids[0], registers)
+            old = memories.get(self.db, ids[0]) if kind == "memory" else None
+            if old:
+                self.changed.setdefault(old.id, old)
             targets = tuple(dict.fromkeys([*ids, *state.known_as(self.db, ids)]))
         else:
             targets = (ops.new_item_id(),)
@@ -110,31 +110,11 @@ class Writer:
             if oplog.differs(self.db, op):
                 self.differing += op.targets[:1]
             return False
-        texts: list[Any] = [op.author, op.payload, op.extra]
-        cleaned = self.clean(texts)
-        if cleaned != texts:
-            author, payload, extra = cleaned
-            op = op._replace(author=author, payload=payload, extra=extra, altered=True)
-        check_payload(op)
+        op = as_received(op, self.clean)
         if found.other_visibility:
             other = found.other_visibility
             raise invalid(f"a {op.visibility} operation cannot change a {other} memory.")
         return self._add(op, found)
-
-    def _require_guard_kept(self, id: str, registers: Json) -> None:
-        """A guard would be worth little if the agent that it stops could take its rule away."""
-        if self._may_weaken_guards or id not in guards.modes(self.db):
-            return
-        old = memories.get(self.db, id)
-        if old is None:
-            return
-        new = old._replace(content=registers.get("content", old.content))
-        is_narrower = set(old.files) - set(new.files) or (new.files and not old.files)
-        if registers.get("status", "current") != "current" or is_narrower or new.check != old.check:
-            raise invalid(
-                f"the user has guarded {id}, so only they can end it, narrow its files or change "
-                f"its check. Ask them to run `pm edit {id} --guard off`."
-            )
 
     def _add(self, op: Op, found: oplog.Lookup) -> bool:
         if op.kind == ops.PURGE:
@@ -164,3 +144,14 @@ class Writer:
         clock = ops.next_clock(last, newest)
         self.db.set_meta("clock", json.dumps(clock))
         return tuple(parents), clock
+
+
+def as_received(op: Op, clean: Cleaner) -> Op:
+    """An operation from outside, redacted. Raises PmError if it is unsound."""
+    texts: list[Any] = [op.author, op.payload, op.extra]
+    cleaned = clean(texts)
+    if cleaned != texts:
+        author, payload, extra = cleaned
+        op = op._replace(author=author, payload=payload, extra=extra, altered=True)
+    check_payload(op)
+    return op

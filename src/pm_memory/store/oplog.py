@@ -53,10 +53,6 @@ def count(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM ops"))
 
 
-def count_known(db: Database, op_ids: Iterable[str]) -> int:
-    return int(db.value(f"SELECT count(*) FROM ops WHERE id IN {LIST}", listed(op_ids)))
-
-
 def last_seq(db: Database) -> int:
     """The number of the operation that came into this store last, or 0."""
     return int(db.value("SELECT max(seq) FROM ops") or 0)

@@ -1,14 +1,14 @@
 """Keeping the tables equal to the fold of the log, touching only what a change can reach."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pm_memory.store import keywords, oplog
 from pm_memory.store.batches import batches
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.kinds import KINDS
-from pm_memory.store.log.fold import Item, connected, fold
+from pm_memory.store.log.fold import Item, connected, fold, payload, retired_versions
 from pm_memory.store.log.ops import PURGE, Op
 
 
@@ -66,6 +66,16 @@ def load(db: Database, id: str) -> Item | None:
     """An item with its concurrent versions, folded from the log."""
     _, items = _gather(db, {id})
     return next((item for item in items if id in item.ids), None)
+
+
+def withdrawn(db: Database, unsent: list[Op]) -> Iterator[list[Op]]:
+    """The operations of memories that were forgotten or made private before any remote had them."""
+    retirements = (op for op in unsent if payload(op).get("status") == "retired")
+    ids = [id for op in retirements if op.kind == "memory" for id in op.targets]
+    for history in connected(oplog.about(db, ids)):
+        for ops in retired_versions(history, KINDS):
+            if not oplog.any_was_sent(db, ops):
+                yield ops
 
 
 def owner(db: Database, kind: str, visibility: str, key: str) -> str | None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pm_memory import git
 from pm_memory.errors import PmError
 from pm_memory.model import Json
-from pm_memory.store import mirror, oplog, recovery, requests
+from pm_memory.store import approval, mirror, oplog, recovery, requests
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database
 from pm_memory.store.log.ops import PURGE, Op, dumps
@@ -29,13 +29,15 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
         ws.project.require_git_folder()
         source |= git.head(ws.project)._asdict()
     author = git.author(ws.project.root)
-    writer = Writer(db, clean or Cleaner(), author, source, may_weaken_guards=ws.caller.is_a_person)
+    writer = Writer(db, clean or Cleaner(), author, source)
     appended_at = None
     try:
         with ws.writable(db, writer.added):
             recovery.reconcile(db, allow_slow_work=ws.caller.allow_slow_work)
             last_request = requests.last_row(db)
             yield writer
+            if not ws.caller.is_a_person and (writer.changed or ws.caller.rehearses):
+                approval.require(ws, writer)
             if writer.purged:
                 from pm_memory.store import purge  # a hook's save needs none of it
 

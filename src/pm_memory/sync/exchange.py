@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pm_memory import git
 from pm_memory.base import config, sync_lock
 from pm_memory.errors import invalid
-from pm_memory.memories import conflicts
+from pm_memory.memories import conflicts, team
 from pm_memory.store import purge
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
@@ -59,6 +59,8 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
             approval.record(ws.project, remote)
             _remember(ws, "sync.remote", setting)
             _remember(ws, "sync.branch", options.branch)
+        if not options.dry_run:
+            report.incoming = team.weigh_arrivals(ws.store)
     if report.leak:
         report.warn(report.leak)
     if report.first and setting.startswith("./"):

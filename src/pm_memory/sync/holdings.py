@@ -1,13 +1,11 @@
 """What one remote is known to hold. It is kept in the store, and so lost and restored with it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from pm_memory.model import Json, digest
-from pm_memory.store import oplog
+from pm_memory.store import oplog, state
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.kinds import KINDS
-from pm_memory.store.log.fold import connected, payload, retired_versions
 from pm_memory.store.log.ops import Op
 
 _NEVER = -1  # in place of `rewrites`, until a sync has finished
@@ -24,16 +22,6 @@ def is_only_remote(db: Database, identity: str) -> bool:
     """Whether this store has finished a sync with this remote, and with no other."""
     query = "SELECT identity FROM sync_remotes WHERE rewrites != ?"
     return db.column(query, _NEVER) == [digest(identity)]
-
-
-def _withdrawn(db: Database, unsent: list[Op]) -> Iterator[list[Op]]:
-    """The operations of memories that were forgotten or made private before any remote had them."""
-    retirements = (op for op in unsent if payload(op).get("status") == "retired")
-    ids = [id for op in retirements if op.kind == "memory" for id in op.targets]
-    for history in connected(oplog.about(db, ids)):
-        for ops in retired_versions(history, KINDS):
-            if not oplog.any_was_sent(db, ops):
-                yield ops
 
 
 class Holdings:
@@ -114,7 +102,7 @@ class Holdings:
                 "AND (h.whole OR ops.payload IS NULL)) ORDER BY seq"
             )
             unsent = list(oplog.select(db, clause, sent, self._n, listed(ignoring)))
-            withdrawn = list(_withdrawn(db, unsent))
+            withdrawn = list(state.withdrawn(db, unsent))
             staying = {op.id for ops in withdrawn for op in ops}
             if staying:  # they are looked at again, since they may be restored
                 query = f"SELECT min(seq) - 1 FROM ops WHERE id IN {LIST}"

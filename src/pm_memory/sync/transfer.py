@@ -5,21 +5,24 @@ or that loses a race, is put right by doing it again.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from pm_memory.capture import sharing
 from pm_memory.errors import PmError
+from pm_memory.memories import team
 from pm_memory.model import counted
-from pm_memory.store import oplog, state
+from pm_memory.store import changes, oplog, state
 from pm_memory.store.graph import erase
 from pm_memory.store.ingest import ingest
 from pm_memory.store.log import ops
+from pm_memory.store.log_writer import as_received
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
 from pm_memory.sync import segments
 from pm_memory.sync.holdings import Holdings
 from pm_memory.sync.remote import Raced, Remote
-from pm_memory.sync.report import Compacted, Report, announcement, by_item
+from pm_memory.sync.report import Compacted, Report, announcement
 from pm_memory.sync.segments import Segment
 
 Progress = Callable[[str, int, int], None]  # takes a label, how much is done, and the total
@@ -76,11 +79,19 @@ class Transfer:
             if not is_there and staying.isdisjoint(op.targets):
                 outgoing.append(op)
         for source in sources:
-            ids_there.update(op.id for op in source._unread_operations()[0])
-        self._report.sent = len(outgoing)
-        self._report.received = len(ids_there) - oplog.count_known(self._db, ids_there)
-        self._report.outgoing = by_item(self._db, outgoing)
+            there += source._unread_operations()[0]
+        known = {op.id for op in oplog.with_ids(self._db, (op.id for op in there))}
+        incoming = {op.id: op for op in there if op.id not in known and op.visibility == "team"}
+        self._report.sent, self._report.received = len(outgoing), len(incoming)
+        self._report.outgoing = changes.made_by(self._db, outgoing)
+        self._report.incoming = changes.made_by(self._db, self._as_stored(incoming.values()))
         self._report.damaged = self._damaged
+
+    def _as_stored(self, incoming: Iterable[ops.Op]) -> Iterator[ops.Op]:
+        """Redacted, and without those that would be refused."""
+        for op in incoming:
+            with suppress(PmError):
+                yield as_received(op, self._clean)
 
     def compact(self) -> None:
         """Replace the remote's small segments by full ones with the same lines.
@@ -183,6 +194,7 @@ class Transfer:
                 if refused:
                     self._damaged[segment.name] = _refusals(refused)
             arrived = list(writer.added)
+            team.note_arrivals(self._db, arrived)
             # `catch_up` looks at new operations only, and erased text cannot wait for it.
             if not oplog.is_behind(self._db) or oplog.rewrites(self._db) != rewrites:
                 state.refresh(self._db, (target for op in arrived for target in op.targets))
@@ -213,8 +225,9 @@ class Transfer:
         outgoing = self._holdings.outgoing()
         for history in outgoing.withdrawn:
             self._set_apart_from_twins(history)
-        if self.announce and outgoing.ops:
-            self.announce(announcement(self.remote.label, outgoing.ops))
+        leaving = changes.made_by(self._db, outgoing.ops)
+        if self.announce and leaving:
+            self.announce(announcement(self.remote.label, leaving))
             self.announce = None
         added = list(segments.pack(outgoing.ops))
         added += [new for name, new in cleaned.items() if name not in dropped]
@@ -231,6 +244,7 @@ class Transfer:
             self._db.set_meta("last_sync", ops.timestamp())
         self._report.removed = sorted(dropped.union(self._report.removed))
         self._report.sent += len(outgoing.ops)
+        self._report.outgoing += leaving
         if tainted:
             self._report.note = (
                 f"Purged text is gone from the segments on {self.remote.label}, and leaves each "

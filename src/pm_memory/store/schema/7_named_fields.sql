@@ -19,5 +19,9 @@ CREATE INDEX memories_with_checks ON memories (
     json_extract(data, '$.content.files'), json_extract(data, '$.content.check')
 ) WHERE json_extract(data, '$.content.check') IS NOT NULL;
 
+-- The operations that came by sync. `weighty` is NULL until that sync has worked it out.
+CREATE TABLE arrivals (seq INTEGER PRIMARY KEY, weighty INTEGER);
+CREATE INDEX arrivals_by_weight ON arrivals (weighty);
+
 -- Concurrent confirmations are folded differently, so the next opening folds the log again.
 INSERT OR REPLACE INTO meta SELECT 'rebuild', 1 WHERE EXISTS (SELECT 1 FROM ops);
