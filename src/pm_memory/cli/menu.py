@@ -29,6 +29,7 @@ SECTIONS = {
         Entry("why", "freshness", "Show what memory says about a file."),
         Entry("inbox", "inbox", "Go through what may be worth remembering."),
         Entry("sync", "sync", "Exchange team memories with a remote."),
+        Entry("changes", "evidence", "Show what others changed since you last looked."),
         Entry("ui", "serve", "Browse and edit memories on a local page."),
     ],
     "Keep memory true": [
@@ -36,7 +37,6 @@ SECTIONS = {
         Entry("review", "freshness", "Confirm, edit or retire each of those."),
         Entry("conflicts", "sync", "List what was changed in two places at once."),
         Entry("resolve", "sync", "Choose a version in such a conflict."),
-        Entry("changes", "evidence", "List the memories and documents that have changed."),
         Entry("diff", "evidence", "Compare two revisions of a memory."),
         Entry("impact", "evidence", "Print the rules and decisions that a change touches."),
     ],

@@ -17,6 +17,7 @@ from pm_memory.install.plan import label
 from pm_memory.install.planning import init_registration
 from pm_memory.install.presence import uses_plugin
 from pm_memory.install.registrations import Registration, registered
+from pm_memory.memories import team
 from pm_memory.store.folder import located
 from pm_memory.store.workspace import Workspace
 
@@ -151,6 +152,9 @@ def _memory_offers(project: Project) -> list[str]:
         remotes = git.Repo(project).remotes()
     waiting = not has_synced and _command_for_team_memory(project, remotes)
     if waiting:  # the team has most likely imported already
+        if (project.store_dir / "memory.db").exists():
+            with Workspace.open(project.root) as workspace:
+                workspace.store.set_meta(team.WAITING, 1)
         return [f"Your team's memory is waiting: run `{waiting}`."]
     offers = []
     found = discover.summary(project, imported)

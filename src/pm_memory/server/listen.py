@@ -17,6 +17,7 @@ LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 STATUS = {
     "NOT_FOUND": 404,
     "WRITES_DISABLED": 403,
+    "APPROVAL_REQUIRED": 403,
     "NOT_SHARED": 403,
     "TOO_LARGE": 413,
     "REQUEST_ID_CONFLICT": 409,
