@@ -34,6 +34,12 @@ def test_a_task_gets_the_commits_of_its_files_that_bear_on_it(ws):
     assert subjects(ws, task="Retry failed payments") == []
 
 
+def test_a_reason_needs_no_word_such_as_because(ws, repo):
+    message = "Send webhooks in order\n\nThe partner drops an event that overtakes an earlier one."
+    commit(repo, {"hooks.py": ""}, message)
+    assert subjects(ws, task="Make webhooks faster", files="hooks.py") == ["Send webhooks in order"]
+
+
 def test_why_gives_those_that_explain_also_after_a_rename(repo):
     git(repo, "mv", "pay.py", "billing.py")
     commit(repo)

@@ -30,10 +30,11 @@ _SWEEPING = 15  # files past which a commit is about none of them
 # In words that only one commit has. Among 3 commits one shared word is a sign, and among 150 it
 # takes more than two, so what is needed grows with the logarithm of their number.
 _EVIDENCE, _EVIDENCE_GROWTH = 0.2, 0.45
+_WITHOUT_A_CUE = 1.5  # times as much, for a message that may only say what was done
 _NEAR_THE_BEST = 0.7
 _SUBJECT_CHARS, _REASON_CHARS = 100, 360
 _ROUTINE = re.compile(
-    r"(?i)^(?:chore|docs?|style|tests?|release|bump|merge|wip)\b"
+    r"(?i)^(?:chore|docs?|style|tests?|release|bump|merge|wip|v?\d+\.\d+)\b"
     r"|\b(?:typos?|lint\w*|(?:re)?format(?:ting)?|whitespace|spelling|copyright|changelog)\b"
 )
 
@@ -75,7 +76,7 @@ def find(ws: Workspace, files: Sequence[str], task: str = "") -> list[Reason]:
             filter(None, map(_candidate, repo.commits_of(under, _MOST_READ, _SECONDS)))
         )
         candidates.sort(key=lambda each: -each.weight)
-        best = _bearing_on(task, candidates[:_MOST_RANKED]) if task else candidates
+        best = _bearing_on(task, under, candidates[:_MOST_RANKED]) if task else candidates
         for each in best[: 2 * MOST_SHOWN]:
             if (task or each.weight) and repo.count_files(each.commit.id) <= _SWEEPING:
                 reasons.append(_redacted(each.commit))
@@ -92,22 +93,30 @@ def _candidate(commit: git.Commit) -> _Candidate | None:
     weight = commit_messages.weight(reason if has_reason else commit.subject)
     if _ROUTINE.search(commit.subject) and weight < 2:
         return None
+    if not weight and len(re.findall(r"(?m)^\s*[-*] ", commit.body)) > 1:
+        return None  # a list of what was changed
     if not has_reason and not re.search(r"(?i)\b(?:because|since|so that)\b", commit.subject):
         return None
     return _Candidate(commit, reason, weight)
 
 
-def _bearing_on(task: str, candidates: list[_Candidate]) -> list[_Candidate]:
+def _bearing_on(task: str, files: list[str], candidates: list[_Candidate]) -> list[_Candidate]:
     """They are ranked by their words, in an index that lasts for this call."""
+    names = " ".join(files)  # in every entry, so that sharing a word of these says little
     with closing(empty_database(Path(), keywords.schema())) as db:
         with db.transaction():
             entries = {
-                keywords.add(db, each.commit.subject, each.reason, ""): each for each in candidates
+                keywords.add(db, each.commit.subject, f"{each.reason} {names}", ""): each
+                for each in candidates
             }
         corpus = Corpus(db, "(SELECT n AS entry FROM entries)", "TRUE")
         hits = rank([corpus], Question(task, typos=False), MOST_SHOWN).hits
     needed = _EVIDENCE + _EVIDENCE_GROWTH * math.log(len(candidates) or 1)
-    bearing = [hit for hit in hits if hit.keyword.evidence >= needed]
+    bearing = []
+    for hit in hits:
+        factor = 1 if entries[hit.entry].weight else _WITHOUT_A_CUE
+        if hit.keyword.evidence >= factor * needed:
+            bearing.append(hit)
     return [entries[hit.entry] for hit in bearing if hit.score >= _NEAR_THE_BEST * bearing[0].score]
 
 
