@@ -12,6 +12,7 @@ import platformdirs
 
 from benchmarks import (
     accuracy,
+    checks,
     claims,
     cost,
     definitions,
@@ -52,6 +53,7 @@ SECTIONS = {
     "memory-service": speed.beside_memory_service,
     "processes": startup.processes,
     "hooks": hooks.report,
+    "checks": checks.cost,
     "footprint": speed.footprint,
     "idle": cost.idle,
     "scale": speed.at_scale,

@@ -2,9 +2,14 @@
 
 import json
 import subprocess
+from fnmatch import fnmatchcase
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from pm_memory.checks.rules import occurrences
+from pm_memory.model import is_pattern
 from tests.support import PM, call, commit, files_holding, git, pm, pm_json, write
 
 OLD = "import os\nprint('old')\n"
@@ -140,3 +145,9 @@ def test_a_repository_with_sha256_ids_is_checked(tmp_path, monkeypatch):
     commit(".")
     commit(".", {"a.py": OLD + "print(2)\n"})
     assert broken("HEAD~..HEAD") == ["a.py:3"]
+
+
+@given(st.text("ab*", max_size=8), st.text("ab", max_size=12))
+def test_a_pattern_matches_as_a_glob_anywhere_in_the_line(pattern, line):
+    if is_pattern(pattern):
+        assert bool(occurrences(pattern, line)) == fnmatchcase(line, f"*{pattern}*")
