@@ -172,4 +172,6 @@ def test_the_log_names_the_signals_that_delivered_a_memory(shop, talk):
     talk.edit("app.py", "thumbnail = crop(square)")
     entries = pm_json("log")["results"]
     [entry] = [entry for entry in entries if entry["title"] == TITLE and "signals" in entry]
-    assert {"edit", "edited_file"} <= entry["signals"].keys() and "words of an edit" in entry["why"]
+    assert {"edit", "edited_file"} <= entry["signals"].keys() and "words with an edit" in entry[
+        "why"
+    ]

@@ -7,8 +7,8 @@ import pytest
 from pm_memory.memories import update
 from pm_memory.store import traces
 from pm_memory.store.deliveries import deliveries
-from pm_memory.traces import reading
-from pm_memory.traces.replay import replay
+from pm_memory.traces import labels
+from pm_memory.traces.labels import replay
 from tests.delivery.talking import Talk
 from tests.support import call, commit, decide, files_holding, pm, pm_json, refused
 
@@ -58,14 +58,14 @@ def test_an_irrelevant_search_result_becomes_weak(ws, memory):
     assert not call(ws, "search_memory", query="square thumbnails").data["results"][0]["confident"]
 
 
-def test_replay_shows_a_missing_memory_arriving_once_it_says_when(ws, repo, memory):
+def test_replay_shows_a_missing_memory_arriving_while_it_says_when(ws, repo, memory):
     other = decide(ws, "Use the CDN resizer")
     Talk(repo).prompt(PROMPT)
     label(ws, memory, "relevant")
     label(ws, other, "missing")
-    assert replay(ws)["recall"] == 0.5
-    update.update(ws, other, "edit", {"when": "square thumbnails, thumbnails in a square"})
     assert replay(ws)["recall"] == 1
+    update.update(ws, other, "edit", {"when": "resizing"})
+    assert replay(ws)["recall"] == 0.5
 
 
 def test_replay_does_not_let_a_label_confirm_itself(ws, memory):
@@ -137,7 +137,7 @@ def test_a_mistaken_missing_label_gives_way_to_irrelevant(ws, memory):
 
 
 def test_a_label_can_be_changed_when_there_is_no_room_for_another(ws, memory, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_LABELS", 1)
+    monkeypatch.setattr(labels, "MAX_LABELS", 1)
     call(ws, "search_memory", query="thumbnails", fast=True)
     label(ws, memory, "relevant")
     label(ws, memory, "irrelevant")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pm_memory.web.service import PageService
+from pm_memory.web.app import PageService
 from tests.web.browsing import IS_FIREFOX, loaded
 from tests.web.running import page_in_thread
 
@@ -56,7 +56,11 @@ def visit(browser, ws):
 
         def open_page(place="", *, refusals=False, **options):
             def on_console(message):
-                if not (refusals and "status of 40" in message.text):
+                if not (
+                    refusals
+                    and "Failed to load resource" in message.text
+                    and "50" not in message.text
+                ):
                     faults.append(message.text)
 
             page = stack.enter_context(browser.new_context(**options)).new_page()

@@ -1,60 +1,135 @@
-"""What each conversation was given and saved."""
+"""From real hooks, through the Activity view, to the next conversation."""
 
+import pytest
 from playwright.sync_api import expect
 
-from pm_memory.hooks.run import respond
-from pm_memory.store import traces
-from pm_memory.store.deliveries import deliveries
-from tests.support import decide
-from tests.web.browsing import button, press
+from tests.support import commit, hook, pm, pm_json, told
+from tests.web.browsing import button, come_back, loaded, notice, press
+
+PROMPT = "add a refund entry to the ledger"
 
 
-def test_a_conversations_deliveries_are_explained_and_labelled(ws, visit):
-    id = decide(ws, "Refunds are ledger entries")
-    decide(ws, "Buttons are blue")
-    payload = {"cwd": str(ws.project.root), "prompt": "add a refund entry to the ledger"}
-    for session in ("first", "second"):
-        respond("user-prompt-submit", {**payload, "session_id": session})
-    ws = ws.lent_to(ws.caller._replace(session="first"))
-    decide(ws, "Refunds name their order")
-    second, first = traces.recent(deliveries(ws))
-
-    page = visit("#activity")
-    opened = page.locator(".conversation.open")
-    expect(opened).to_contain_text(f"1 delivery, {first.tokens} tokens, 1 save")
-    expect(opened).to_contain_text(f"Why: {first.results[0].why}")
-    expect(opened.locator(".saves")).to_contain_text("Refunds name their order")
-    totals = [str(first.tokens + second.tokens), "2"]
-    expect(page.locator(".chart strong")).to_have_text(totals)
-    never = ["Buttons are blue", "Refunds name their order"]
-    expect(page.locator("#never-delivered a")).to_have_text(never)
-
-    page.get_by_role("link", name="second").click()
-    expect(opened).to_contain_text("0 saves")
-    button(page, "Irrelevant").click()
-    expect(button(page, "Irrelevant")).to_have_attribute("aria-pressed", "true")
-    assert traces.verdicts(deliveries(ws)) == {second.id: {id: "irrelevant"}}
+def add(title, *options):
+    return pm_json("add", "decision", title, "It was agreed.", *options)["id"]
 
 
-def test_a_memory_that_did_not_arrive_is_labelled_missing(ws, visit):
-    decide(ws, "Refunds are ledger entries")
-    absent = decide(ws, "Amounts are <b>cents</b>")
-    prompt = "add a refund entry to the ledger"
-    respond(
-        "user-prompt-submit", {"cwd": str(ws.project.root), "prompt": prompt, "session_id": "a"}
+def asked(session, prompt=PROMPT):
+    return told(hook("user-prompt-submit", session=session, prompt=prompt))
+
+
+def read(session, path):
+    return told(
+        hook("post-tool-use", session=session, tool_name="Read", tool_input={"file_path": path})
     )
-    [trace] = traces.recent(deliveries(ws))
 
-    page = visit("#activity")
+
+def shown(id):
+    return pm_json("show", id)["results"][0]
+
+
+def label_missing(page, words):
     press(page, "A memory is missing…")
-    page.keyboard.insert_text("refund amounts")
-    expect(page.locator("#missing li [dir]")).to_have_text(["Amounts are <b>cents</b>"])
+    page.locator("#missing [type=search]").fill(words)
     press(page, "Label missing")
-    expect(page.locator(".trace li", has_text="labelled it missing")).to_contain_text("Amounts")
-    assert traces.verdicts(deliveries(ws)) == {trace.id: {absent: "missing"}}
+    expect(page.locator(".trace li", has_text="labelled it missing")).to_be_visible()
 
 
-def test_a_preview_leaves_no_trace(ws, ask):
-    decide(ws, "Refunds are ledger entries")
-    assert "ledger entries" in ask("preview", task="add a refund entry to the ledger")["html"]
-    assert traces.recent(deliveries(ws)) == []
+def test_a_delivery_is_told_in_ordinary_words_under_its_request(repo, visit):
+    add("Refunds are ledger entries")
+    add("Buttons are <b>blue</b>")
+    asked("first")
+    page = visit("#activity")
+    expect(page.locator(".conversation > summary strong")).to_have_text(f"“{PROMPT}”")
+    expect(page.locator(".trace summary")).to_contain_text(f"You asked “{PROMPT}”")
+    expect(page.locator(".trace")).to_contain_text("Why: it shares words with the request")
+    assert "UserPromptSubmit" not in page.inner_text("main")
+    expect(page.locator("#never-delivered a")).to_have_text(["Buttons are <b>blue</b>"])
+
+
+def test_irrelevant_keeps_a_memory_away_until_the_label_is_taken_back(repo, visit):
+    add("Refunds are ledger entries")
+    asked("first")
+    page = visit("#activity")
+    press(page, "Irrelevant")
+    expect(button(page, "Irrelevant")).to_have_attribute("aria-pressed", "true")
+    assert asked("second") == ""
+    press(loaded(page).locator("#conversation-first"), "Irrelevant")
+    expect(button(page, "Irrelevant")).to_have_attribute("aria-pressed", "false")
+    assert "Refunds" in asked("third")
+
+
+def test_a_memory_that_a_prompt_missed_comes_with_the_next_such_prompt(repo, visit):
+    id = add("Money is in minor units", "-f", "app.py", "--when", "totals")
+    prompt = "reimburse the shopper on db7.corp.test partially"
+    assert asked("second", prompt) == ""
+    page = visit("#activity")
+    expect(page.locator(".conversation[open] .trace summary")).to_contain_text("nothing arrived")
+    label_missing(page, "minor units")
+    assert shown(id)["when"] == "totals; reimburse shopper partially"
+    assert "minor units" in asked("third", "please reimburse this shopper partially")
+    press(loaded(page), "Take back")
+    expect(notice(page)).to_contain_text("Took out")
+    assert shown(id)["when"] == "totals" and asked("fourth", prompt) == ""
+
+
+def test_a_memory_that_a_file_missed_comes_with_that_file(repo, visit):
+    commit(repo, {"pay.py": ""})
+    add("Greet first", "-f", "app.py")
+    id = add("Amounts are cents", "-f", "pay.py")
+    assert "cents" not in read("first", "app.py")
+    label_missing(visit("#activity"), "cents")
+    assert shown(id)["files"] == ["pay.py", "app.py"] and "cents" in read("second", "app.py")
+
+
+def test_no_label_is_offered_where_it_could_not_act(repo, visit):
+    add("Amounts are cents")
+    hook("session-start")
+    page = visit("#activity")
+    page.locator(".trace summary").click()
+    expect(page.locator(".trace li")).to_have_count(1)
+    expect(page.locator(".trace button")).to_have_count(0)
+    asked("one", "ship it")
+    press(come_back(page), "A memory is missing…")
+    page.locator("#missing [type=search]").fill("cents")
+    expect(page.locator("#missing li")).to_contain_text("it had arrived earlier")
+    expect(button(page, "Label missing")).to_have_count(0)
+
+
+def test_a_conversation_opens_and_closes_in_place(repo, visit):
+    for number in range(10):
+        asked(f"talk{number}", f"request number {number} of many")
+    page = visit("#activity", viewport={"width": 1000, "height": 400})
+    last = page.locator("#conversation-talk0")
+    last.scroll_into_view_if_needed()
+    top = last.bounding_box()["y"]
+    last.locator("> summary").click()
+    expect(come_back(page).locator("#conversation-talk0 .trace")).to_be_visible()
+    assert last.bounding_box()["y"] == pytest.approx(top, abs=1)
+    last.locator("> summary").click()
+    expect(last.locator(".trace")).to_be_hidden()
+
+
+def test_labels_apply_in_the_order_in_which_they_were_given(repo):
+    id = add("Refunds are ledger entries")
+    asked("first"), asked("second")
+    pm("trace", "label", 2, id, "relevant")
+    pm("trace", "label", 1, id, "irrelevant")
+    assert asked("third") == ""
+    pm("trace", "label", 2, id, "relevant")
+    assert "Refunds" in asked("fourth")
+
+
+def test_what_arrived_before_a_purge_is_not_said_never_to_have(repo, ask):
+    add("Refunds are ledger entries")
+    add("Buttons are blue")
+    asked("first")
+    pm("forget", add("Zzcanary"), "--purge")
+    asked("second", "paint the fence today")
+    html = ask("activity")["html"]
+    assert "1 memory never arrived" in html and "Refunds are" not in html
+
+
+def test_a_preview_leaves_no_trace(repo, ask):
+    add("Refunds are ledger entries")
+    assert "ledger entries" in ask("preview", task=PROMPT)["html"]
+    assert pm_json("trace", "list")["results"] == []

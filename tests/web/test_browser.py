@@ -239,7 +239,7 @@ def test_markup_in_stored_text_stays_text_in_every_view(ws, visit):
     shows("#pack", "onerror=alert(1)")
     inbox.offer(ws, [inbox.new_candidate("commit", MARKUP, "fact", title=MARKUP, commit=MARKUP)])
     page.keyboard.press("6")
-    shows(".statement")
+    shows(".card h2")
 
 
 @chromium_only

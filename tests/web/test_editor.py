@@ -10,7 +10,7 @@ from pm_memory.memories import listings, update
 from pm_memory.store import guards, oplog
 from tests.made_up_secrets import samples
 from tests.server.test_server import talk
-from tests.support import decide, files_holding
+from tests.support import decide, files_holding, hook, pm_json, told
 from tests.web.browsing import button, come_back, field, loaded, notice, press, refusal, titles
 from tests.web.running import fetch
 
@@ -230,3 +230,21 @@ def test_the_form_follows_the_type(ws, visit):
     expect(titles(page)).to_have_count(1)
     [record] = listings.everything(ws)
     assert (record.visibility, record.is_severe) == ("team", True)
+
+
+def test_a_check_is_written_beside_its_matches_then_stops_an_agent_and_is_counted(repo, visit):
+    id = pm_json("add", "constraint", "Log, never print", "Output is parsed.")["id"]
+    page = visit()
+    press(page, "Edit")
+    field(page, "text that no edit may add").fill("print(")
+    expect(page.locator(".matches")).to_contain_text("1 line of today's code, such as app.py:1")
+    press(page, "Save")
+    expect(page.locator("#detail .facts")).to_contain_text("never add print(")
+    edit = {"file_path": str(repo / "new.py"), "content": "print(1)\n"}
+    assert "never print" in told(hook("pre-tool-use", tool_name="Write", tool_input=edit))
+    press(loaded(page), "Edit")
+    expect(page.locator("#editor")).to_contain_text("stopped an agent 1 time")
+    field(page, "text that no edit may add").fill("")
+    press(page, "Save")
+    expect(page.locator("#detail .facts")).not_to_contain_text("never add")
+    assert "check" not in pm_json("show", id)["results"][0]

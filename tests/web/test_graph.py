@@ -126,3 +126,31 @@ def test_a_pinch_zooms(ws, visit):
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
     screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     assert view_box(page)[2] == pytest.approx(width / 2, rel=0.05)
+
+
+def test_fit_shows_every_entity(ws, visit):
+    star(ws, 60)
+    page = visit("#graph?show=entities", viewport={"width": 900, "height": 500})
+    press(page, "Fit")
+    frame = page.locator("svg.graph").bounding_box()
+    for box in (node.bounding_box() for node in page.locator(".node circle").all()):
+        assert frame["x"] <= box["x"] <= frame["x"] + frame["width"]
+        assert frame["y"] <= box["y"] <= frame["y"] + frame["height"]
+
+
+def test_a_type_has_one_colour_in_every_picture(ws, ask):
+    entities = [{"name": name, "entityType": name, "observations": []} for name in ("api", "db")]
+    call(ws, "create_entities", entities=entities)
+    colour = r'data-colour="(\w+)" aria-label="db"'
+    whole, part = (ask("picture", show="entities", q=query)["html"] for query in ("", "db"))
+    assert re.search(colour, whole)[1] == re.search(colour, part)[1]
+
+
+def test_a_search_stays_in_the_open_folder(ws, visit):
+    for folder in ("pay", "ship"):
+        decide(ws, f"Refunds in {folder}", appliesToFiles=[f"{folder}/a.py"])
+    page = visit("#graph?show=files&focus=pay")
+    with page.expect_response("**/api/picture"):
+        page.get_by_role("searchbox").fill("refunds")
+    expect(page.get_by_text("The best matches")).to_be_visible()
+    expect(page.locator("aside .memories a")).to_have_text(["Refunds in pay"])

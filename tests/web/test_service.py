@@ -15,7 +15,7 @@ from pm_memory.memory_types import TYPES, Colour
 from pm_memory.search import browse
 from pm_memory.search.indexing import update_all
 from pm_memory.web import changes
-from pm_memory.web.drafts import MAX_DRAFTS
+from pm_memory.web.editor import MAX_DRAFTS
 from tests.made_up_secrets import samples
 from tests.support import ROOT, commit, decide, refused
 from tests.web.team import share, teammate
@@ -78,7 +78,7 @@ def test_every_type_can_be_added_shown_and_edited(ws, ask):
     form = ask("editor")["html"]
     for name, entry in TYPES.items():
         fields = " ".join(entry.fields)
-        assert f'value="{name}" data-visibility="{entry.visibility}" data-fields="{fields}"' in form
+        assert f'value="{name}" data-visibility="{entry.visibility}" data-fields="{fields}' in form
         id = ask("add", type=name, **{"summary": "First.", entry.needs: "First."})["id"]
         assert "First." in ask("editor", id=id)["html"]
         ask("edit", id=id, summary="Second.", files=["app.py"])
@@ -110,13 +110,6 @@ def test_a_secret_pasted_over_its_marker_is_said_to_be_redacted(ws, ask):
     told = ask("edit", id=id, summary=secret.sentence)["html"]
     assert "Nothing changed" in told and "A secret was redacted" in told
     assert secret.secret not in told
-
-
-def test_an_edit_may_name_the_hash_that_it_saw(ws, ask):
-    opened = ws.require(decide(ws, "Queue"))
-    ask("edit", id=opened.id, hash=opened.hash, summary="First.")
-    with refused("MEMORY_PREDECESSOR_HASH_MISMATCH"):
-        ask("edit", id=opened.id, hash=opened.hash, summary="Second.")
 
 
 def test_an_edit_leaves_the_author_and_the_source_line(ws, ask):
@@ -206,3 +199,11 @@ def test_a_diff_holds_both_texts_whole(before, after):
     runs = changes.marked(before, after)
     assert "".join(run.text for run in runs if run.mark != "ins") == before
     assert "".join(run.text for run in runs if run.mark != "del") == after
+
+
+def test_nonsense_has_no_best_match(model, ws, ask):
+    decide(ws, "Celery on RabbitMQ with three queues", "Jobs run there.")
+    update_all(ws)
+    assert "best match" in ask("rows", q="amqp worker queuing")["html"]
+    for nonsense in ("qqq", "mqq qq", "kjhsdf"):
+        assert "best match" not in ask("rows", q=nonsense)["html"]

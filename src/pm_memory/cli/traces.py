@@ -18,7 +18,7 @@ from pm_memory.cli.from_tools import plain
 from pm_memory.errors import invalid
 from pm_memory.model import counted
 from pm_memory.traces import reading
-from pm_memory.traces.replay import replay
+from pm_memory.traces.labels import replay
 
 commands = typer.Typer()
 trace = typer.Typer(no_args_is_help=True)

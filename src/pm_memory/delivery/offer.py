@@ -22,14 +22,14 @@ _REMEMBERED = 150  # memories whose evidence a conversation keeps
 _FAINT = 0.02
 _MOST_MATCHES = 60  # records that the words of one event may load
 _TRACED_EVIDENCE = 12
-_SIGNAL_NAMES: dict[Signal, str] = {
-    "prompt": "words of the request",
-    "output": "words of a failing command",
-    "edit": "words of an edit",
-    "edited_path": "words of an edited path",
-    "read_path": "words of a path that was read",
-    "edited_file": "it names an edited file",
-    "read_file": "it names a file that was read",
+_REASONS: dict[Signal, str] = {
+    "prompt": "shares words with the request",
+    "output": "shares words with a failing command",
+    "edit": "shares words with an edit",
+    "edited_path": "shares words with the name of an edited file",
+    "read_path": "shares words with the name of an opened file",
+    "edited_file": "names an edited file",
+    "read_file": "names a file that was opened or mentioned",
 }
 
 
@@ -61,7 +61,8 @@ def offer(ws: Workspace, event: Event, clues: Clues = NO_CLUES, beside: str = ""
         news = ""
         if event.takes_context and start.has_news(ws, context):
             news = start.news(ws, event, context)
-        if not (clues.evidence or clues.is_request or context.due):
+        is_asked = clues.is_request or event.moment == "prompt"
+        if not (clues.evidence or is_asked or context.due):
             return Answer(news)
         found = _heeding_labels(ws, clues)
         with contexts.changing(ws, event.session, event.agent) as context:
@@ -77,7 +78,7 @@ def offer(ws: Workspace, event: Event, clues: Clues = NO_CLUES, beside: str = ""
             choices = _claim(ws, event, context)
         room = HOOK_TOKENS - render.tokens(beside + news)
         text = _worded(ws, event, context, choices, room, is_first)
-        if choices or clues.is_request:  # a request that got nothing can be labelled `missing`
+        if choices or is_asked:  # a request that got nothing can be labelled `missing`
             carried = sorted(earlier.keys() & found.keys(), key=lambda id: -points(earlier[id]))
             kept = {id: earlier[id] for id in carried[:_TRACED_EVIDENCE]}
             situation = clues.situation and {**clues.situation, "earlier": kept}
@@ -262,8 +263,9 @@ def _explained(choice: Choice, evidence: Evidence, clues: Clues) -> Shown:
         for signal, strength in evidence[choice.record.id].items()
     }
     strongest_first = sorted(earned, key=lambda signal: -earned[signal])
-    why = ", ".join(f"{_SIGNAL_NAMES[signal]} {earned[signal]}" for signal in strongest_first)
+    main = [signal for signal in strongest_first if 2 * earned[signal] >= max(earned.values())]
+    why = "it " + " and ".join(_REASONS[signal] for signal in main[:2])
     if clues.situation.get("paths"):
-        why = f"at {clues.situation['paths'][0]}: {why}"
+        why += f" (at {clues.situation['paths'][0]})"
     signals = {str(signal): earned[signal] for signal in strongest_first}
     return Shown(choice.record.id, choice.form, why, signals)

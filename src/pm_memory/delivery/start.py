@@ -175,7 +175,14 @@ def at_start(ws: Workspace, event: Event, opening: Callable[[int], list[str]]) -
     if context.last_entries:
         return Answer(news(ws, event, context))
     room = min(ws.settings.get("pack.max_tokens"), HOOK_TOKENS)
-    return _deliver(ws, event, context, room, f"the pack, at {event.cause}", opening(room // 2))
+    return _deliver(
+        ws,
+        event,
+        context,
+        room,
+        "it is in the pack that a conversation starts with",
+        opening(room // 2),
+    )
 
 
 def at_subagent_start(ws: Workspace, event: Event) -> Answer:
@@ -200,7 +207,7 @@ def at_subagent_start(ws: Workspace, event: Event) -> Answer:
         event,
         context,
         min(ws.settings.get("pack.max_tokens"), room),
-        "the pack, for a subagent",
+        "it is in the pack that a subagent starts with",
         [],
     )
 

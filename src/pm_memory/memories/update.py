@@ -105,6 +105,12 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
     notes = []
     if action == "retire":
         notes += [*endings.notes(new), *predecessor_notes(ws, old)]
+    successor = replacement(ws, old) if action == "restore" and old.superseded_by else None
+    if successor:
+        notes.append(
+            f'"{render.inline(successor.title, 80)}", which replaced it, is still current too: '
+            f"if that is wrong, retire it (`pm forget {successor.id}`)"
+        )
     if action == "confirm":
         notes += _overruled(ws, old)
     if old.conflicts and not new.conflicts:

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import groupby
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -20,6 +21,12 @@ class Embedding(NamedTuple):
     vector: Floats  # of unit length
     tokens: Floats  # a row of unit length for each token that is not punctuation
     words: list[str]  # the word that each of those tokens is part of
+
+    @property
+    def is_gibberish(self) -> bool:
+        """The model had to spell out every word, so any likeness that it sees is chance."""
+        pieces = {word: len(list(tokens)) for word, tokens in groupby(self.words)}
+        return all(count > 1 and len(word) <= 2 * count for word, count in pieces.items())
 
 
 class Embedder:

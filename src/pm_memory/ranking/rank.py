@@ -111,6 +111,8 @@ def _hybrid(
                 if question.keywords:
                     score += weights.KEYWORD * match.score
                 confident = _confident_by_meaning(query, match, alike.cosine, alike.late)
+                if not match.terms and embedding.is_gibberish:
+                    confident = False
                 signals = (match, query.coverage(match), alike.cosine, alike.late)
                 hits.append(Hit(corpus, entry, score, confident, *signals))
     return hits, sum(len(space.waiting) for space in spaces.values())

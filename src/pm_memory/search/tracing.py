@@ -46,5 +46,7 @@ def _explained(result: Result) -> Shown:
     if hit.cosine is not None and hit.late is not None:
         signals |= {"cosine": hit.cosine, "lateInteraction": hit.late}
     signals = {name: round(value, 3) for name, value in signals.items()}
-    why = ", ".join(f"{name} {value}" for name, value in signals.items())
+    why = "it shares words with the search" if hit.keyword.terms else "it is close in meaning"
+    if not result.confident:
+        why += ", but only weakly"
     return Shown(result.record.id, "whole" if result.confident else "title", why, signals)

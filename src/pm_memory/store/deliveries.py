@@ -19,13 +19,19 @@ CREATE TABLE traces (
     session TEXT NOT NULL, client TEXT NOT NULL, event TEXT NOT NULL, tokens INTEGER NOT NULL,
     situation TEXT NOT NULL, results TEXT NOT NULL
 );
--- `cues` are the terms and paths of the trace's situation.
+-- In the order in which they were given. `cues` are the terms and paths of the trace's situation.
+-- `added` is what a label put into its memory's `when` or files.
 CREATE TABLE labels (
     memory TEXT, trace INTEGER, verdict TEXT NOT NULL, cues TEXT NOT NULL,
-    PRIMARY KEY (memory, trace)
-) WITHOUT ROWID;
+    added TEXT NOT NULL DEFAULT '', UNIQUE (memory, trace)
+);
+-- The memories that reached an agent in traces that have since been deleted.
+CREATE TABLE arrived (memory TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TRIGGER keep_arrivals BEFORE DELETE ON traces WHEN old.session != '' BEGIN
+    INSERT OR IGNORE INTO arrived SELECT json_extract(value, '$[0]') FROM json_each(old.results);
+END;
 """
 
 
 def deliveries(ws: Workspace) -> Database:
-    return ws.disposable(FILE.removesuffix(".db"), _SCHEMA, 1, kept=("traces", "labels"))
+    return ws.disposable(FILE.removesuffix(".db"), _SCHEMA, 2, kept=("traces", "labels", "arrived"))

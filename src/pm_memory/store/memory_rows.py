@@ -68,7 +68,8 @@ def record_of(item: Item) -> Record:
 def _source(item: Item) -> Source:
     """Where its text came from and, once that has been edited, where it first came from."""
     latest = item.versions[0]
-    source = {**payload(latest).get("source", {}), "author": latest.author}
+    source = dict(payload(latest).get("source", {}))
+    source["author"] = str(source.get("writtenBy", latest.author))  # an undo is not its author
     source.pop("created", None)
     if latest.id != item.first.id:
         first = payload(item.first).get("source", {})

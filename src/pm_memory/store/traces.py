@@ -42,6 +42,11 @@ class Trace(NamedTuple):
     results: list[Shown]
     id: int = 0
 
+    @property
+    def signals(self) -> list[str]:
+        """What kinds of thing a hook observed, such as `prompt` and `read_file`."""
+        return [signal for signal, *_ in self.situation.get("observations", ())]
+
 
 def add(db: Database, trace: Trace) -> None:
     row = (*trace[:6], json.dumps(trace.situation), json.dumps(trace.results))
@@ -64,11 +69,16 @@ def labelled(db: Database) -> list[Trace]:
     return _select(db, "WHERE id IN (SELECT trace FROM labels) ORDER BY id")
 
 
+def before(db: Database, trace: Trace) -> list[Trace]:
+    """Those of its conversation."""
+    return _select(db, "WHERE session = ? AND session != '' AND id < ?", trace.session, trace.id)
+
+
 def get(db: Database, id: int) -> Trace | None:
     return next(iter(_select(db, "WHERE id = ?", id)), None)
 
 
-def _select(db: Database, clause: str, *params: int) -> list[Trace]:
+def _select(db: Database, clause: str, *params: int | str) -> list[Trace]:
     found = []
     for id, at, kind, session, client, event, tokens, situation, results in db.execute(
         f"SELECT * FROM traces {clause}", params
@@ -80,9 +90,9 @@ def _select(db: Database, clause: str, *params: int) -> list[Trace]:
     return found
 
 
-def label(db: Database, trace: Trace, memory: str, verdict: Verdict) -> None:
-    row = (memory, trace.id, verdict, json.dumps(trace.situation.get("cues", [])))
-    db.execute("INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?)", row)
+def label(db: Database, trace: Trace, memory: str, verdict: Verdict, added: str = "") -> None:
+    row = (memory, trace.id, verdict, json.dumps(trace.situation.get("cues", [])), added)
+    db.execute("INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?)", row)
 
 
 def verdicts(db: Database) -> dict[int, dict[str, Verdict]]:
@@ -94,9 +104,9 @@ def verdicts(db: Database) -> dict[int, dict[str, Verdict]]:
 
 
 def unwanted_cues(db: Database, memories: Iterable[str]) -> dict[str, set[str]]:
-    """For each memory, the cues of situations where it was irrelevant, and never relevant."""
+    """For each memory, the cues of situations where it was irrelevant. A later label wins."""
     unwanted: dict[str, set[str]] = {}
-    query = f"SELECT memory, verdict, cues FROM labels WHERE memory IN {LIST} ORDER BY trace"
+    query = f"SELECT memory, verdict, cues FROM labels WHERE memory IN {LIST} ORDER BY rowid"
     for memory, verdict, cues in db.execute(query, (listed(memories),)):
         known = unwanted.setdefault(memory, set())
         if verdict == "irrelevant":

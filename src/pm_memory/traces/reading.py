@@ -1,20 +1,28 @@
-"""Traces as a person reads them, and their verdicts on them."""
+"""Traces as a person reads them: one by one, by conversation and by day."""
 
+from collections import Counter
 from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 from pm_memory.base.times import local_time
-from pm_memory.errors import PmError, invalid
-from pm_memory.memories import render
-from pm_memory.model import Json, clip, parse_choice
-from pm_memory.store import keywords, traces
+from pm_memory.errors import PmError
+from pm_memory.memories import listings, render
+from pm_memory.memory_types import LASTING
+from pm_memory.model import Json, Record, clip
+from pm_memory.store import keywords, oplog, traces
 from pm_memory.store.deliveries import deliveries
-from pm_memory.store.traces import MAX_LABELS, VERDICTS, Trace, Verdict
+from pm_memory.store.local import local
+from pm_memory.store.log.fold import payload
+from pm_memory.store.traces import MAX_LABELS, MAX_TRACES, Trace, Verdict
 from pm_memory.store.workspace import Workspace
-from pm_memory.store.writer import require_writable
 from pm_memory.text.words import words
 
 _SUBJECT_WORDS = 12
 _LISTED_MEMORIES = 3
+_LONGEST_HOOK = 10  # seconds
+DAYS = 14
+_RECENT_OPERATIONS = 2000  # those that are searched for a conversation's saves
 
 
 def recent(ws: Workspace, limit: int) -> list[Json]:
@@ -23,7 +31,7 @@ def recent(ws: Workspace, limit: int) -> list[Json]:
 
 
 def one(ws: Workspace, id: int) -> Json:
-    return next(_described(ws, [_require(ws, id)]))
+    return next(_described(ws, [require(ws, id)]))
 
 
 def everything(ws: Workspace) -> Iterator[Json]:
@@ -33,30 +41,10 @@ def everything(ws: Workspace) -> Iterator[Json]:
         yield {**described, "situation": trace.situation}
 
 
-def label(ws: Workspace, id: int, memory: str, verdict: str) -> Json:
-    """Record the person's verdict on one memory in one trace. A later one replaces it."""
-    require_writable(ws)
-    chosen = parse_choice("verdict", verdict, VERDICTS)
-    db, trace, record = deliveries(ws), _require(ws, id), ws.require(memory)
-    was_shown = any(result.id == record.id for result in trace.results)
-    if was_shown and chosen == "missing":
-        raise invalid(f"trace {id} has {record.id}. Label it `relevant` or `irrelevant`.")
-    verdicts = traces.verdicts(db)
-    has_label = record.id in verdicts.get(id, {})
-    takes_back_missing = has_label and chosen == "irrelevant"
-    if not was_shown and chosen != "missing" and not takes_back_missing:
-        raise invalid(f"trace {id} does not have {record.id}. It can only be `missing` there.")
-    if not has_label and sum(map(len, verdicts.values())) >= MAX_LABELS:
-        advice = "Export them, then delete some traces."
-        raise PmError("TOO_LARGE", f"there are {MAX_LABELS} labels already. {advice}")
-    traces.label(db, trace, record.id, chosen)
-    return {"outcome": "labelled", "trace": id, "memory": record.id, "verdict": chosen}
-
-
 def delete(ws: Workspace, ids: list[int] | None) -> int:
     """Erase these traces, or all, with their labels."""
     for id in ids or ():
-        _require(ws, id)
+        require(ws, id)
     return traces.delete(deliveries(ws), ids)
 
 
@@ -68,7 +56,8 @@ def as_lines(trace: Json, *, whole: bool) -> list[str]:
     for memory in shown:
         line = f"  - {memory['id']} {render.inline(memory['title'], 70)} ({memory['form']})"
         if whole and memory["why"]:
-            line += f": {render.inline(memory['why'])}"
+            scores = "".join(f"; {name} {score}" for name, score in memory["signals"].items())
+            line += f": {render.inline(memory['why'])}{scores}"
         if memory["label"]:
             line += f" [{memory['label']}]"
         lines.append(line)
@@ -77,7 +66,7 @@ def as_lines(trace: Json, *, whole: bool) -> list[str]:
     return lines
 
 
-def _require(ws: Workspace, id: int) -> Trace:
+def require(ws: Workspace, id: int) -> Trace:
     trace = traces.get(deliveries(ws), id) if 0 < id < 2**63 else None
     if trace is None:
         raise PmError("NOT_FOUND", "there is no such trace. See `pm trace list`.")
@@ -113,17 +102,124 @@ def _described(ws: Workspace, found: list[Trace]) -> Iterator[Json]:
             "client": trace.client,
             "event": trace.event,
             "tokens": trace.tokens,
-            "query": _subject(ws, trace),
+            "query": subject(ws, trace),
             "memories": [*shown, *absent],
         }
 
 
-def _subject(ws: Workspace, trace: Trace) -> str:
-    """A search's query. Of a conversation only paths and indexed terms were kept."""
+def subject(ws: Workspace, trace: Trace) -> str:
+    """What it was about: its query, or else its paths and the words that some memory has."""
     paths = trace.situation.get("paths", [])
-    if trace.situation.get("query"):
-        return str(trace.situation["query"])
+    return trace.situation.get("query") or " ".join([*paths, *known_words(ws, trace)])
+
+
+def known_words(ws: Workspace, trace: Trace) -> list[str]:
+    paths = trace.situation.get("paths", [])
     in_paths = {*paths, *(word.term for path in paths for word in words(path))}
     terms = [cue for cue in trace.situation.get("cues", ()) if cue not in in_paths]
-    spelled = [keywords.spelling(ws.store, term) for term in terms[:_SUBJECT_WORDS]]
-    return " ".join([*paths, *spelled])
+    return [keywords.spelling(ws.store, term) for term in terms[:_SUBJECT_WORDS]]
+
+
+def request(ws: Workspace, trace: Trace) -> str:
+    """What was asked, if pm has the words. It keeps a prompt's only for the handover."""
+    if "prompt" not in trace.signals:
+        return str(trace.situation.get("query", ""))
+    # One hook notes the request and then leaves the trace, whose time is cut to the millisecond.
+    query = "SELECT text FROM requests WHERE session = ? AND at BETWEEN ? AND ? ORDER BY at DESC"
+    at = datetime.fromisoformat(trace.at).timestamp() + 0.001
+    return local(ws).value(query, trace.session, at - _LONGEST_HOOK, at) or ""
+
+
+class Save(NamedTuple):
+    at: str
+    id: str
+    action: str
+    client: str
+
+
+class Conversation(NamedTuple):
+    session: str
+    traces: list[Trace]  # oldest first, as are the saves
+    saves: list[Save]
+
+    @property
+    def last_at(self) -> str:
+        return max([each.at for each in self.traces] + [each.at for each in self.saves])
+
+    @property
+    def client(self) -> str:
+        return (self.traces or self.saves)[0].client
+
+    @property
+    def deliveries(self) -> int:
+        return sum(bool(trace.results) for trace in self.traces)
+
+    @property
+    def tokens(self) -> int:
+        return sum(trace.tokens for trace in self.traces)
+
+
+class Day(NamedTuple):
+    date: date
+    deliveries: int
+    tokens: int
+
+
+class Activity(NamedTuple):
+    conversations: list[Conversation]  # the latest first
+    days: list[Day]  # in this machine's time zone, today last
+    never_delivered: list[Record]  # lasting memories that no hook or search has given an agent
+
+
+def activity(ws: Workspace) -> Activity:
+    db = deliveries(ws)
+    # A search without a conversation is the person's own, and cost no agent anything.
+    delivered = [
+        trace
+        for trace in reversed(traces.recent(db, MAX_TRACES + MAX_LABELS))
+        if trace.session or trace.kind != "search"
+    ]
+    by_session = _saves_by_session(ws)
+    for trace in delivered:
+        by_session.setdefault(trace.session, Conversation(trace.session, [], [])).traces.append(
+            trace
+        )
+    conversations = sorted(by_session.values(), key=lambda each: each.last_at, reverse=True)
+    return Activity(conversations, _days(delivered), _never_delivered(ws, delivered))
+
+
+def _saves_by_session(ws: Workspace) -> dict[str, Conversation]:
+    """What agents and hooks saved in this clone."""
+    found: dict[str, Conversation] = {}
+    for db in ws.stores():
+        node = db.meta("node")
+        newest = "WHERE kind = 'memory' ORDER BY seq DESC LIMIT ?"
+        for op in reversed(list(oplog.select(db, newest, _RECENT_OPERATIONS))):
+            data = payload(op)
+            source = data.get("source", {})
+            session = source.get("session")
+            if session and op.node == node and "writtenBy" not in source:
+                save = Save(data["at"], op.targets[0], data["action"], source.get("caller", ""))
+                found.setdefault(session, Conversation(session, [], [])).saves.append(save)
+    return found
+
+
+def _days(delivered: list[Trace]) -> list[Day]:
+    counts: Counter[date] = Counter()
+    tokens: Counter[date] = Counter()
+    for trace in delivered:
+        day = datetime.fromisoformat(trace.at).astimezone().date()
+        counts[day] += bool(trace.results)
+        tokens[day] += trace.tokens
+    today = datetime.now().astimezone().date()
+    dates = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
+    return [Day(day, counts[day], tokens[day]) for day in dates]
+
+
+def _never_delivered(ws: Workspace, delivered: list[Trace]) -> list[Record]:
+    """The oldest first: they have had the most chances."""
+    arrived = {shown.id for trace in delivered for shown in trace.results}
+    arrived.update(deliveries(ws).column("SELECT memory FROM arrived"))
+    # A client loads the rules of its own files, so pm need not give those.
+    records = [r for r in listings.everything(ws, list(LASTING)) if "loadedBy" not in r.source]
+    return [record for record in reversed(records) if record.id not in arrived]

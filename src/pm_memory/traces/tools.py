@@ -3,7 +3,7 @@
 from pm_memory.store.traces import VERDICTS
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool
-from pm_memory.traces import reading
+from pm_memory.traces import labels, reading
 
 _NUMBER = "Its number in `pm trace list`"
 
@@ -16,8 +16,9 @@ def traces(ws: Workspace, args: Arguments) -> Reply:
 
 
 def label_trace(ws: Workspace, args: Arguments) -> Reply:
-    done = reading.label(ws, args["trace"], args["memory"], args["verdict"])
-    return Reply(done, f"labelled {done['memory']} {done['verdict']} in trace {done['trace']}.")
+    done = labels.label(ws, args["trace"], args["memory"], args["verdict"], args.get("add"))
+    said = f"labelled {done['memory']} {done['verdict']} in trace {done['trace']}. {done['note']}"
+    return Reply(done, said.strip())
 
 
 TOOLS = (
@@ -35,11 +36,13 @@ TOOLS = (
     Tool(
         "label_trace",
         "Call when the user says that a memory was relevant, irrelevant or missing.",
-        "Record only their verdict, never your own. An irrelevant one then arrives less often.",
+        "Record only their verdict, never your own. A missing one gains the request's words or "
+        "file. `none` takes a label back.",
         (
             Param("trace", "integer", required=True, help=_NUMBER),
             Param("memory", about="Its id", required=True),
-            Param("verdict", required=True, choices=VERDICTS),
+            Param("verdict", required=True, choices=(*VERDICTS, labels.NO_LABEL)),
+            Param("add", about="For missing: the words or the path to add to the memory"),
         ),
         label_trace,
     ),

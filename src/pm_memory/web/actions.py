@@ -1,14 +1,17 @@
 """The changes that need no form: to one memory or to many, and undoing them."""
 
+from pm_memory.capture import inbox
 from pm_memory.errors import PmError, invalid
-from pm_memory.memories import undo, update
+from pm_memory.memories import conflicts, undo, update
 from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import Outdated
-from pm_memory.model import MAX_ITEMS, Json, parse_choice
+from pm_memory.model import MAX_ITEMS, Json, counted, parse_choice
+from pm_memory.store import inbox as stored_inbox
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
-from pm_memory.web import changes, notices
+from pm_memory.web import changes, editor, notices
 from pm_memory.web.calls import ID, SEEN, Call, Explained, piece
+from pm_memory.web.editor import Drafts
 
 _DONE = {
     "pin": "Pinned",
@@ -28,29 +31,82 @@ def act(ws: Workspace, args: Arguments) -> Json:
         unseen = changes.since(ws, error.current, args["seen"])
         values = {"record": error.current, "unseen": unseen, "done": _DONE[action]}
         raise Explained(error, "refusals/outdated_action", **values) from error
-    return notices.saved(saved, _DONE[action], can_undo=True)
+    return notices.saved(saved, _DONE[action], notices.step_back(saved))
 
 
 def retire_many(ws: Workspace, args: Arguments) -> Json:
-    def retire(id: str) -> Saved:
-        return update.update(ws, id, "retire", seen=args["picked"][id])
+    def retire(id: str) -> Json | None:
+        return notices.step_back(update.update(ws, id, "retire", seen=args["picked"][id]))
 
-    return notices.for_each(_titles(ws, args["picked"]), retire, "Retired", can_undo=True)
+    return notices.for_each(_titles(ws, args["picked"]), retire, "Retired")
 
 
 def share_many(ws: Workspace, args: Arguments) -> Json:
-    def share(id: str) -> Saved:
+    copies = {}
+
+    def share(id: str) -> Json | None:
         if ws.require_memory(id).status != "current":
             raise invalid("it is not current. Restore it first.")
         wanted = update.Edit({}, visibility="team")
-        return update.edit(ws, id, wanted, seen=args["picked"][id], others_seen={})
+        copies[id] = update.edit(ws, id, wanted, seen=args["picked"][id], others_seen={}).record.id
+        return None if copies[id] == id else {}
 
-    return notices.for_each(_titles(ws, args["picked"]), share, "Shared")
+    return {**notices.for_each(_titles(ws, args["picked"]), share, "Shared"), "copies": copies}
+
+
+def keep(ws: Workspace, args: Arguments) -> Json:
+    kept = conflicts.keep_version(ws, args["id"], args["keep"], seen=args.get("seen"))
+    return {"id": kept.conflict.id, **piece("notices/kept", kept=kept)}
+
+
+def accept(ws: Workspace, args: Arguments) -> Json:
+    """One with a draft is opened instead, and one whose title is in use can then be edited."""
+    ids, drafted = args["ids"], ws.cached(Drafts).candidates()
+
+    def accept_one(id: str) -> tuple[Saved, Json]:
+        if id in drafted:
+            raise invalid("you have reworded it and not saved that. Press Edit to finish.")
+        return editor.accept(ws, id, {}, {}, visibility=args.get("visibility"))
+
+    if len(ids) > 1:
+        texts = {each.id: each.title or each.text for each in inbox.waiting(ws)}
+        names = {id: texts.get(id, id) for id in ids}
+        return notices.for_each(names, lambda id: accept_one(id)[1], "Added")
+    if set(ids) <= drafted:
+        return {"drafted": next(iter(ids), None)}
+    saved, step = accept_one(ids[0])
+    return notices.saved(saved, "Added", step)
+
+
+def dismiss(ws: Workspace, args: Arguments) -> Json:
+    candidates = [inbox.require(ws, id) for id in args["ids"]]
+    inbox.dismiss(ws, args["ids"])
+    steps = [ws.cached(Drafts).set_aside(candidate) for candidate in candidates]
+    return piece("notices/plain", text=f"Dismissed {counted(len(steps), 'candidate')}.", undo=steps)
 
 
 def take_back(ws: Workspace, args: Arguments) -> Json:
-    ids = undo.undo(ws, args["revisions"])
-    return {"id": next(iter(ids), None), **piece("notices/plain", text="Undone.")}
+    """Each step stands alone. It has `revisions` to undo, a memory to retire, or a `candidate`."""
+    steps = {str(place): step for place, step in enumerate(args["steps"])}
+    ids = []
+
+    def take(place: str) -> Json:
+        step = _STEP.checked("a step", steps[place])
+        candidate = "candidate" in step and ws.cached(Drafts).get_back(step["candidate"])
+        if "retire" in step:
+            update.update(ws, step["retire"], "retire", seen=step.get("seen"))
+        ids.extend(undo.undo(ws, step.get("revisions", [])))
+        if candidate:
+            stored_inbox.put(ws, [candidate])
+        return {}
+
+    if len(steps) == 1:
+        take("0")
+        told = piece("notices/plain", text="Undone.")
+    else:
+        names = {place: str(step.get("name", "")) for place, step in steps.items()}
+        told = notices.for_each(names, take, "Undone", "change")
+    return {"id": next(iter(ids), None), **told}
 
 
 def _titles(ws: Workspace, picked: dict[str, str]) -> dict[str, str]:
@@ -65,9 +121,16 @@ def _titles(ws: Workspace, picked: dict[str, str]) -> dict[str, str]:
 
 
 _PICKED = Param("picked", "object", required=True)
+_IDS = Param("ids", "strings", required=True)
+_STEP = Call(
+    take_back, (*map(Param, ("name", "retire", "candidate")), SEEN, Param("revisions", "strings"))
+)
 CALLS = {
     "act": Call(act, (ID, SEEN, Param("action", required=True))),
     "retireMany": Call(retire_many, (_PICKED,)),
     "shareMany": Call(share_many, (_PICKED,)),
-    "undo": Call(take_back, (Param("revisions", "strings", required=True),)),
+    "undo": Call(take_back, (Param("steps", "objects", required=True),)),
+    "settle": Call(keep, (ID, SEEN, Param("keep", required=True))),
+    "accept": Call(accept, (_IDS, Param("visibility"))),
+    "dismiss": Call(dismiss, (_IDS,)),
 }

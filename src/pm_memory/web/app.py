@@ -1,7 +1,6 @@
-"""`pm ui`: one page, and the calls that its script makes."""
+"""`pm ui`: one page, and the calls that its script makes. They are answered one at a time."""
 
 import json
-import logging
 import mimetypes
 import threading
 import webbrowser
@@ -16,19 +15,82 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from pm_memory.base import templating
-from pm_memory.errors import PmError, describe_fault, invalid, trace_if_debugging
-from pm_memory.model import Json
+from pm_memory.base.project import Project
+from pm_memory.capture import inbox
+from pm_memory.errors import PmError
+from pm_memory.freshness.states import FreshnessCache
+from pm_memory.memories import conflicts
+from pm_memory.model import Caller, Json
+from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server import listen
+from pm_memory.server.background import Background
+from pm_memory.server.service import safe_to_send
+from pm_memory.store import memories
+from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
-from pm_memory.web import markup
+from pm_memory.web import actions, activity, editor, graphs, views
 from pm_memory.web.auth import AuthMiddleware
-from pm_memory.web.calls import Explained
-from pm_memory.web.service import PageService
+from pm_memory.web.calls import Explained, render
+from pm_memory.web.editor import Drafts
 
-log = logging.getLogger(__name__)
-
+_CALLS = views.CALLS | editor.CALLS | actions.CALLS | graphs.CALLS | activity.CALLS
+_REPLIES_KEPT = 20
 _MAX_BODY = 1_000_000
-_STATUS = {"NOT_FOUND": 404, "TOO_LARGE": 413, "STORE_BUSY": 503, "INTERNAL_ERROR": 500}
+
+
+class PageService:
+    def __init__(self, project: Project) -> None:
+        # At the root: the page shows no working folder.
+        self._ws = Workspace(project, Caller("ui", long_lived=True))
+        with coded_errors():
+            self._ws.stores()  # a damaged store is reported before any address is
+        self._lock = threading.Lock()
+        self._drafts = self._ws.cached(Drafts)
+        self._replies: dict[str, Json] = {}  # to the latest changes, by their request ids
+        self._freshness = FreshnessCache.of(self._ws)
+        self._background = Background(self._ws)
+        self._background.wake()
+
+    def call(self, name: str, arguments: Json, request_id: str = "") -> Json:
+        """A change that is repeated under its `request_id` is made once."""
+        if name == "draft":
+            return self._drafts.call(arguments)
+        if not self._ws.project.root.is_dir():  # never re-create a moved repository
+            raise PmError("NOT_FOUND", "the project's folder is gone. Start `pm ui` in it again.")
+        if name == "counts":
+            return self._counts(recheck=arguments.get("recheck") is True)
+        if name not in _CALLS:
+            raise PmError("NOT_FOUND", f"there is no call {safe_repr(name)}. Reload the page.")
+        call = _CALLS[name]
+        with self._lock, coded_errors():
+            if request_id in self._replies:
+                return self._replies[request_id]
+            reply = call.run(self._ws, call.checked(name, arguments))
+            if request_id:
+                self._replies = dict([*self._replies.items(), (request_id, reply)][-_REPLIES_KEPT:])
+            return reply
+
+    def close(self) -> None:
+        self._background.stop()
+        self._freshness.close()
+        with self._lock:
+            self._ws.close()
+
+    def _counts(self, *, recheck: bool) -> Json:
+        self._background.wake()
+        with coded_errors():
+            if recheck:
+                self._freshness.forget()
+            stale = self._freshness.count_current("stale")  # unlocked, so that searching goes on
+            with self._lock:
+                self._drafts.drop_purged()
+                stores = self._ws.stores()
+                return {
+                    "memories": sum(sum(memories.counts(db).values()) for db in stores),
+                    "stale": stale,
+                    "conflicts": sum(conflicts.count(db) for db in stores),
+                    "inbox": len(inbox.waiting(self._ws)),
+                }
 
 
 def serve_page(
@@ -45,23 +107,17 @@ def serve_page(
 
 def _routes(service: PageService, project: str) -> Starlette:
     async def page(request: Request) -> Response:
-        return HTMLResponse(markup.render("page", project=project).encode(errors="replace"))
+        return HTMLResponse(render("page", project=project).encode(errors="replace"))
 
     async def call(request: Request) -> Response:
         try:
-            arguments = await _arguments(request)
-            name = request.path_params["name"]
-            return _json(await run_in_threadpool(service.call, name, arguments))
-        except PmError as error:
-            trace_if_debugging(error)
-            return _failure(error)
+            arguments = await listen.read_arguments(request, _MAX_BODY)
+            name, id = request.path_params["name"], request.headers.get("request-id", "")
+            return _json(await run_in_threadpool(service.call, name, arguments, id))
         except ClientDisconnect:
             return Response(status_code=400)
-        except Exception as error:  # a traceback could quote a secret that was being saved
-            trace_if_debugging(error)
-            fault = describe_fault(error)
-            log.error("the page's call failed: %s", fault)
-            return _failure(PmError("INTERNAL_ERROR", f"pm failed ({fault}). Run `pm doctor`."))
+        except Exception as error:
+            return _failure(safe_to_send(error))
 
     # Windows' registry can name another type, and browsers then refuse to run the script.
     mimetypes.add_type("text/javascript", ".js")
@@ -74,28 +130,11 @@ def _routes(service: PageService, project: str) -> Starlette:
     )
 
 
-async def _arguments(request: Request) -> Json:
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MAX_BODY:
-            raise PmError("TOO_LARGE", "that is too much text for one memory. Shorten it.")
-    try:
-        # The round trip replaces lone surrogates, which SQLite cannot take.
-        text = json.dumps(json.loads(body or "{}"), ensure_ascii=False)
-        arguments = json.loads(text.encode(errors="replace"))
-    except (ValueError, RecursionError):
-        arguments = None
-    if not isinstance(arguments, dict):
-        raise invalid("the request must be a JSON object.")
-    return arguments
-
-
 def _failure(error: PmError) -> Response:
     data = {"code": error.code, "message": error.message}
     if isinstance(error, Explained):
         data["html"] = error.html
-    return _json(data, _STATUS.get(error.code, 400))
+    return _json(data, listen.STATUS.get(error.code, 400))
 
 
 def _json(data: Json, status: int = 200) -> Response:

@@ -1,18 +1,30 @@
-"""What one of the page's calls is: its arguments, its answer, and its ways of being refused."""
+"""What one of the page's calls is: its arguments, the HTML that it answers with, and refusals."""
 
+import re
 from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
+import jinja2
+
+from pm_memory import memory_types, model
+from pm_memory.base import templating
+from pm_memory.base.times import local_date
 from pm_memory.errors import PmError
+from pm_memory.freshness.states import STATES
+from pm_memory.memories.seen import fingerprint
 from pm_memory.model import Json
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool, parse_arguments
-from pm_memory.web import markup
 
 ID = Param("id", required=True)
 SEEN = Param("seen")  # the fingerprint of what the person was looking at
 PAGE = Param("page", "integer")
 QUERY = Param("q")
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+_RECENT_DAYS = 30
 
 
 class Call(NamedTuple):
@@ -30,9 +42,72 @@ class Explained(PmError):
 
     def __init__(self, error: PmError, template: str, /, **values: Any) -> None:
         super().__init__(error.code, error.message)
-        self.html = markup.render(template, **values)
+        self.html = render(template, **values)
 
 
 def piece(template: str, /, **values: Any) -> Json:
     """An answer that is a piece of the page."""
-    return {"html": markup.render(template, **values)}
+    return {"html": render(template, **values)}
+
+
+def render(template: str, /, **values: Any) -> str:
+    """The page's templates escape every value."""
+    return _environment().get_template(f"web/{template}.html.j2").render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = templating.environment().overlay(autoescape=True)
+    environment.filters = {
+        **environment.filters,
+        "ago": _ago,
+        "clip": model.clip,
+        "counted": _counted,
+        "fingerprint": fingerprint,
+        "label": _label,
+        "number": "{:,}".format,
+        "type_label": _type_label,
+    }
+    environment.globals = {
+        **environment.globals,
+        "link": link,
+        "model": model,
+        "memory_types": memory_types,
+        "STATES": STATES,
+    }
+    return environment
+
+
+def _label(name: str) -> str:
+    """`bug_note` as "Bug note", and `appliesTo` as "Applies to"."""
+    return re.sub(r"_|(?=[A-Z])", " ", name).capitalize()
+
+
+def _type_label(name: str) -> str:
+    return _label(memory_types.described(name).short_name or name)
+
+
+def _counted(number: int, noun: str) -> str:
+    noun_form = model.counted(number, noun).partition(" ")[2]
+    return f"{number:,} {noun_form}"
+
+
+def link(view: str, **params: Any) -> str:
+    query = urlencode({name: value for name, value in params.items() if value})
+    return f"#{view}?{query}" if query else f"#{view}"
+
+
+def _ago(timestamp: str) -> str:
+    """An age such as "3h ago" or, for what is not recent, the date."""
+    date = local_date(timestamp)
+    try:
+        age = datetime.now(UTC) - datetime.fromisoformat(timestamp)
+    except (ValueError, TypeError):
+        return date
+    if not -1 <= age.days < _RECENT_DAYS:
+        return date
+    seconds = int(age.total_seconds())
+    for unit, size in _UNITS:
+        if seconds >= size:
+            return f"{seconds // size}{unit} ago"
+    return "now"

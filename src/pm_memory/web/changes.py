@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
+from pm_memory.checks.rules import in_words
 from pm_memory.freshness.review import ChangedDefinition, changed_definitions
 from pm_memory.memories import history
 from pm_memory.memories.seen import revision_in
-from pm_memory.model import CONTENT_FIELDS, Json, Record
+from pm_memory.model import CONTENT_FIELDS, Check, Json, Record
 from pm_memory.store.workspace import Workspace
 
 _WORD_OR_SIGN = re.compile(r"\w+|\s+|.")
@@ -127,6 +128,8 @@ def _differing(contents: list[Json]) -> list[str]:
 def _as_text(value: Any) -> str:
     if value is None:
         return ""
+    if isinstance(value, dict):
+        return in_words(Check.from_json(value))
     if isinstance(value, list):
         return "\n".join(map(str, value))
     return str(value)

@@ -1,24 +1,103 @@
-"""The form that adds or edits a memory, and what it can do."""
+"""The form that adds or edits a memory, what it can do, and its drafts."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
+from pm_memory.base import paths
 from pm_memory.capture import inbox
-from pm_memory.errors import invalid
+from pm_memory.checks import repository, rules
+from pm_memory.errors import PmError, invalid
 from pm_memory.memories import adding, update
+from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import Outdated, TitleInUse, fingerprint
 from pm_memory.memory_types import TYPES
-from pm_memory.model import CONTENT_FIELDS, Json
+from pm_memory.model import CHECK_FIELDS, CONTENT_FIELDS, Check, Json
 from pm_memory.store import guards
+from pm_memory.store.inbox import Candidate
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Kind, Param
 from pm_memory.web import changes, notices
 from pm_memory.web.calls import ID, SEEN, Call, Explained, piece
 
+MAX_DRAFTS = 50
 # The fields that only some types have, and then all that the form has.
 _OWN_FIELDS = tuple(dict.fromkeys(field for type in TYPES.values() for field in type.fields))
 _FIELDS = tuple(dict.fromkeys(("title", "summary", "reasoning", "when", "files", *_OWN_FIELDS)))
 _PARAM_KINDS: dict[type, Kind] = {str: "string", list: "strings", int: "integer"}
+_LEFT_THE_INBOX = "Its candidate had been saved or dismissed elsewhere, so look for a duplicate"
+
+
+class _Key(NamedTuple):
+    form: str
+    tab: str
+
+
+class Drafts:
+    """What was typed into a form and not saved. Each browser tab has its own of each form.
+
+    A draft is not redacted yet, so it stays in this process and reaches no file or browser storage.
+    So do the candidates that have just left the inbox, for Undo.
+    """
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self._set_aside: dict[str, tuple[Candidate, int]] = {}  # with the purges up to then
+        self._lock = threading.Lock()
+        self._drafts: dict[_Key, Json] = {}  # the latest last
+
+    def call(self, arguments: Json) -> Json:
+        """Answers with `tab`'s draft of `form`, and whether another tab has one.
+
+        First it stores `draft` if given, where null deletes it. With `take`, the latest draft of
+        another tab becomes this one's.
+        """
+        form, tab, draft = arguments.get("form"), arguments.get("tab"), arguments.get("draft")
+        if not (isinstance(form, str) and isinstance(tab, str) and isinstance(draft, dict | None)):
+            raise invalid("`form` and `tab` must be strings, and `draft` an object or null.")
+        key = _Key(form, tab)
+        with self._lock:
+            others = [each for each in self._drafts if each.form == form and each != key]
+            if arguments.get("take") and others:
+                self._put(key, self._drafts.pop(others.pop()))
+            elif "draft" in arguments:
+                self._put(key, draft)
+            return {"draft": self._drafts.get(key), "isInAnotherTab": bool(others)}
+
+    def drop_purged(self) -> None:
+        """A draft holds whole fields, so it has text of the `memory` that it started from."""
+        with self._lock:
+            for key, draft in list(self._drafts.items()):
+                if draft.get("memory") and not self._ws.find(str(draft["memory"])):
+                    del self._drafts[key]
+
+    def candidates(self) -> set[str]:
+        """The ids of those that have a draft, in any tab."""
+        with self._lock:
+            return {str(each["candidate"]) for each in self._drafts.values() if "candidate" in each}
+
+    def set_aside(self, candidate: Candidate) -> Json:
+        """Returns the step that brings it back."""
+        self._set_aside[candidate.id] = candidate, self._purges()
+        return {"name": candidate.title or candidate.text, "candidate": candidate.id}
+
+    def get_back(self, id: str) -> Candidate:
+        candidate, purges = self._set_aside.get(id, (None, 0))
+        if candidate is None or purges != self._purges():  # it may hold what was purged
+            raise PmError("NOT_FOUND", "that candidate is gone, since a memory was purged.")
+        return candidate
+
+    def _purges(self) -> int:
+        return sum(db.value("SELECT count(*) FROM purged") for db in self._ws.stores())
+
+    def _put(self, key: _Key, draft: Json | None) -> None:
+        self._drafts.pop(key, None)
+        if draft is not None:
+            self._drafts[key] = draft
+        if len(self._drafts) > MAX_DRAFTS:
+            oldest = next(iter(self._drafts))
+            del self._drafts[oldest]
 
 
 def form(ws: Workspace, args: Arguments) -> Json:
@@ -32,10 +111,10 @@ def form(ws: Workspace, args: Arguments) -> Json:
         record = ws.require_memory(args["supersedes"])
         purpose, content = "supersede", {**record.content, "title": ""}
     elif "candidate" in args:
-        candidate = inbox.require(ws, args["candidate"])
-        purpose = "accept"
-        content = {"type": candidate.type, "title": candidate.title, "summary": candidate.text}
-        content["files"] = candidate.files
+        purpose, candidate = "accept", _waiting(ws, args["candidate"])
+        if candidate:
+            content = {"type": candidate.type, "title": candidate.title, "summary": candidate.body}
+            content["files"] = candidate.files
     else:
         purpose = "add"
     return piece(
@@ -45,8 +124,16 @@ def form(ws: Workspace, args: Arguments) -> Json:
         candidate=candidate,
         content=content,
         own_fields=_OWN_FIELDS,
+        check=dict(zip(CHECK_FIELDS, Check.from_json(content.get("check")), strict=True)),
+        counts=rules.counts(ws, record.id) if record and record.check else None,
         guard=guards.modes(ws.store).get(record.id, "off") if record else "off",
     )
+
+
+def matches(ws: Workspace, args: Arguments) -> Json:
+    """How today's code stands to the check that is being typed."""
+    files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ())]
+    return piece("check", remarks=repository.matches(ws, files, Check.from_json(args)))
 
 
 def add(ws: Workspace, args: Arguments) -> Json:
@@ -55,21 +142,48 @@ def add(ws: Workspace, args: Arguments) -> Json:
     if "supersedes" in args:
         supersedes = [ws.require_memory(args["supersedes"]).id]
         seen[supersedes[0]] = args.get("seen", "")
+    visibility, step = args.get("visibility"), None
     with _explaining_refusals(ws, args):
-        if "candidate" in args:
-            options = {"type": args["type"], "visibility": args.get("visibility")}
-            saved = inbox.accept(ws, args["candidate"], fields, seen=seen, **options)
+        if _waiting(ws, args.get("candidate")):
+            saved, step = accept(ws, args["candidate"], fields, seen, args["type"], visibility)
         else:
+            filled = {field: value for field, value in fields.items() if value}
             draft = adding.new_draft(
-                ws,
-                args["type"],
-                {field: value for field, value in fields.items() if value},
-                visibility=args.get("visibility"),
-                supersedes=supersedes,
-                seen=seen,
+                ws, args["type"], filled, visibility=visibility, supersedes=supersedes, seen=seen
             )
             saved = adding.add(ws, draft)
-    return notices.saved(saved, "Added" if saved.outcome == "created" else "Updated the existing")
+    if "candidate" in args and not step:
+        saved = saved._replace(notes=(*saved.notes, _LEFT_THE_INBOX))
+    done = "Added" if saved.outcome == "created" else "Updated the existing"
+    return notices.saved(saved, done, step)
+
+
+def accept(
+    ws: Workspace,
+    id: str,
+    fields: Json,
+    seen: dict[str, str],
+    type: str | None = None,
+    visibility: str | None = None,
+) -> tuple[Saved, Json]:
+    """Make a memory of a candidate. Also returns the step that takes that back."""
+    candidate = inbox.require(ws, id)
+    try:
+        saved = inbox.accept(ws, id, fields, type=type, visibility=visibility, seen=seen)
+    except TitleInUse as error:
+        old = error.current
+        if old.status != "retired" or "candidate" not in old.origin:
+            raise
+        seen = {old.id: fingerprint(old)}  # it was accepted before, and that was undone
+        saved = inbox.accept(ws, id, fields, type=type, visibility=visibility, seen=seen)
+    step = notices.step_back(saved) or {}
+    if saved.outcome == "created":
+        step = {"retire": saved.record.id, "seen": saved.record.revision}
+    return saved, step | ws.cached(Drafts).set_aside(candidate)
+
+
+def _waiting(ws: Workspace, id: str | None) -> Candidate | None:
+    return next((each for each in inbox.waiting(ws) if each.id == id), None) if id else None
 
 
 def edit(ws: Workspace, args: Arguments) -> Json:
@@ -79,8 +193,9 @@ def edit(ws: Workspace, args: Arguments) -> Json:
     )
     _require_guard_as_seen(ws, args)
     with _explaining_refusals(ws, args):
-        seen = _seen(ws, args)
-        saved = update.edit(ws, args["id"], wanted, seen=seen, others_seen=_others_seen(args))
+        saved = update.edit(
+            ws, args["id"], wanted, seen=args.get("seen"), others_seen=_others_seen(args)
+        )
     return notices.saved(saved, "Saved")
 
 
@@ -91,17 +206,11 @@ def purge(ws: Workspace, args: Arguments) -> Json:
 
 
 def _content(args: Arguments) -> Json:
-    return {field: args[field] for field in _FIELDS if field in args}
-
-
-def _seen(ws: Workspace, args: Arguments) -> str | None:
-    """In place of `seen`, a caller may give the `hash` of the content that it saw."""
-    if "seen" in args or not args.get("hash"):
-        return args.get("seen")
-    record = ws.require_memory(args["id"])
-    if record.hash != args["hash"]:
-        raise Outdated(record)
-    return fingerprint(record)
+    content = {field: args[field] for field in _FIELDS if field in args}
+    check = {field: args[field] for field in CHECK_FIELDS if field in args}
+    if any(check.values()) or (check and "id" in args):  # in an edit, an empty list clears one
+        content["check"] = check
+    return content
 
 
 def _require_guard_as_seen(ws: Workspace, args: Arguments) -> None:
@@ -134,6 +243,8 @@ def _explaining_refusals(
         replacement = update.replacement(ws, error.current)
         stored = (replacement or error.current).content
         typed = _content(args)
+        if "check" in typed:
+            typed["check"] = {**stored.get("check", {}), **typed["check"]}
         raise Explained(
             error,
             "refusals/outdated_form",
@@ -152,18 +263,21 @@ def _title_in_use(error: TitleInUse | Outdated, proposed: Json, args: Arguments)
     return Explained(error, "refusals/title_in_use", **values)
 
 
+_CHECK = tuple(Param(field, "strings") for field in CHECK_FIELDS)
 _SAVE = (
+    *_CHECK,
     *(Param(field, _PARAM_KINDS[CONTENT_FIELDS[field]]) for field in _FIELDS),
     *map(Param, ("visibility", "rewrite", "rewriteSeen")),
     SEEN,
 )
 CALLS = {
     "editor": Call(form, tuple(map(Param, ("id", "supersedes", "candidate")))),
+    "matches": Call(matches, (*_CHECK, Param("files", "strings"))),
     "add": Call(
         add, (Param("type", required=True), Param("supersedes"), Param("candidate"), *_SAVE)
     ),
     "edit": Call(
-        edit, (ID, *map(Param, ("hash", "guard", "guardSeen")), Param("restore", "boolean"), *_SAVE)
+        edit, (ID, *map(Param, ("guard", "guardSeen")), Param("restore", "boolean"), *_SAVE)
     ),
     "purge": Call(purge, (ID, Param("seen", required=True))),
 }

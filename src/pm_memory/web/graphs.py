@@ -16,9 +16,8 @@ from pm_memory.store.graph import read, tables
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
 from pm_memory.web import layout
-from pm_memory.web.calls import QUERY, Call, piece
+from pm_memory.web.calls import QUERY, Call, link, piece
 from pm_memory.web.layout import Node, Tree
-from pm_memory.web.markup import link
 
 MOST_ENTITIES = 60
 MOST_GROUPS = 40
@@ -60,8 +59,11 @@ def _entities(ws: Workspace, focus: str, query: str) -> Json:
     names = sorted({**matched, **degree}, key=lambda name: (name not in matched, -degree[name]))
     places = {name: place for place, name in enumerate(names[:MOST_ENTITIES])}
 
-    types = {entity.name: entity.type for entity in tables.named(ws.store, places)}
-    colours = dict(zip(sorted(set(types.values())), cycle(_COLOURS)))
+    # Colours go by the whole graph, oldest type first, so that every picture has the same.
+    types = {entity.name: entity.type for entity in tables.entities(ws.store)}
+    drawn = {types.get(name) for name in places}
+    palette = zip(dict.fromkeys(types.values()), cycle(_COLOURS))
+    colours = {type: colour for type, colour in palette if type in drawn}
     nodes = []
     for name in places:
         href = link("graph", show="entities", focus=name)
@@ -72,7 +74,8 @@ def _entities(ws: Workspace, focus: str, query: str) -> Json:
         if relation["from"] in places and relation["to"] in places:
             ends = places[relation["from"]], places[relation["to"]]
             links.setdefault(ends, []).append(relation["relationType"])
-    named_by = _memories_naming(ws, focus) if focus else []
+    named_by = naming.by_name([focus], listings.everything(ws)).get(focus, []) if focus else []
+    named_by = [record for record in named_by if not record.is_automatic]
     return piece(
         "graph/entities",
         picture=layout.draw_network(nodes, links) if nodes else None,
@@ -87,11 +90,6 @@ def _entities(ws: Workspace, focus: str, query: str) -> Json:
     )
 
 
-def _memories_naming(ws: Workspace, name: str) -> list[Record]:
-    records = [record for record in listings.everything(ws) if not record.is_automatic]
-    return naming.by_name([name], records).get(name, [])
-
-
 def _files(ws: Workspace, focus: str, query: str) -> Json:
     focus = focus.strip("/")
     matches = None
@@ -102,7 +100,7 @@ def _files(ws: Workspace, focus: str, query: str) -> Json:
     groups = [_Group(None, folder.own)]
     for path in sorted(largest_first[:MOST_GROUPS]):
         ids = folder.children[path]
-        href = link("graph", show="files", focus=path)
+        href = link("graph", show="files", focus=path, q=query)
         groups.append(_Group(Node(path.rpartition("/")[2], "group", href, size=len(ids)), ids))
     name = focus.rpartition("/")[2] or ws.project.main.name
     root = Node(name, "group", size=len(folder.ids), is_open=True)

@@ -1,6 +1,6 @@
 """Telling the person what a change did."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from pm_memory.errors import PmError
 from pm_memory.memories.save import Saved
@@ -10,37 +10,36 @@ from pm_memory.store.db import coded_errors
 from pm_memory.web.calls import piece
 
 
-def saved(result: Saved, done: str, *, can_undo: bool = False) -> Json:
-    undo = _revisions([result]) if can_undo else []
-    html = piece("notices/saved", saved=result, done=done, remarks=_remarks(result), undo=undo)
+def saved(result: Saved, done: str, undo: Json | None = None) -> Json:
+    """`undo` is the step that takes it back: see `actions.take_back`."""
+    values = {"saved": result, "done": done, "remarks": _remarks(result)}
+    html = piece("notices/saved", **values, undo=[undo] if undo else [])
     return {"id": result.record.id, **html}
 
 
 def for_each(
-    labels: dict[str, str], change: Callable[[str], Saved], done: str, *, can_undo: bool = False
+    names: dict[str, str], change: Callable[[str], Json | None], done: str, noun: str = "memory"
 ) -> Json:
-    """Make a change for each id in `labels`. One that is refused does not stop the others."""
-    results = []
-    refused = []
-    for id, label in labels.items():
+    """Make a change for each key in `names`. One that is refused does not stop the others.
+
+    A change returns the step that takes it back, {} if there is none, or None if it did nothing.
+    """
+    steps, refused = [], []
+    for key, name in names.items():
         try:
             with coded_errors():
-                results.append(change(id))
+                steps.append(change(key))
         except PmError as error:
-            refused.append((label, error.message))
-    changed = [result for result in results if result.outcome != "unchanged"]
-    return piece(
-        "notices/many",
-        done=done,
-        count=len(changed),
-        unchanged=len(results) - len(changed),
-        refused=refused,
-        undo=_revisions(changed) if can_undo else [],
-    )
+            refused.append((name, error.message))
+    counts = {"count": len(steps) - steps.count(None), "unchanged": steps.count(None)}
+    undo = list(filter(None, steps))
+    return piece("notices/many", done=done, noun=noun, refused=refused, undo=undo, **counts)
 
 
-def _revisions(results: Iterable[Saved]) -> list[str]:
-    return [result.record.revision for result in results if result.outcome != "unchanged"]
+def step_back(result: Saved) -> Json | None:
+    if result.outcome == "unchanged":
+        return None
+    return {"name": result.record.title, "revisions": [result.record.revision]}
 
 
 def _remarks(result: Saved) -> list[str]:

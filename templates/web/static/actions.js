@@ -1,10 +1,10 @@
 // What buttons do. Each names its action in the templates, with what the action needs.
 
-import { openEditor } from "./editor.js";
-import { askWhatWasMissing } from "./missing.js";
+import { openEditor, sendDrafts } from "./editor.js";
+import { askWhatWasMissing, takeAddition } from "./missing.js";
 import { agrees, complain, hideNotice, tell } from "./notices.js";
 import * as selection from "./selection.js";
-import { call } from "./server.js";
+import { change } from "./server.js";
 import { amend, narrow, refresh, route } from "./views.js";
 
 const SECOND_TAP_MS = 500;
@@ -22,11 +22,14 @@ async function write(name, args) {
 
 async function send(name, args) {
   try {
-    const { id, html } = await call(name, args);
+    await sendDrafts(); // a candidate that has one is not accepted as it was
+    const { id, html, copies, drafted } = await change(name, args);
+    if (drafted) return await openEditor({ candidate: drafted }, args.visibility && { visibility: args.visibility });
     tell(html);
     if (name.endsWith("Many") || args.ids?.length > 1) selection.clearPicks();
-    if (id && name === "undo") selection.setCurrent(id);
-    if (id && route().view === "memories" && !narrow.matches) amend({ id }); // it stays open
+    const open = id ?? copies?.[selection.currentId()];
+    if (open && (name === "undo" || copies)) selection.setCurrent(open);
+    if (open && route().view === "memories" && !narrow.matches) amend({ id: open }); // it stays open
   } catch (error) {
     complain(error);
   } finally {
@@ -41,7 +44,7 @@ const ACTIONS = {
   edit: ({ id }) => openEditor({ id }),
   editCandidate: ({ id }) => openEditor({ candidate: id }),
   keep: ({ id, keep, seen }) => write("settle", { id, keep, seen }),
-  undo: ({ revisions }) => write("undo", { revisions: revisions.split(" ") }),
+  undo: ({ steps }) => write("undo", { steps: JSON.parse(steps) }),
   retireMany: () => write("retireMany", { picked: selection.picked() }),
   shareMany: () => write("shareMany", { picked: selection.picked() }),
   accept: ({ id, visibility }) => write("accept", { ids: [id], visibility }),
@@ -49,10 +52,10 @@ const ACTIONS = {
   dismiss: ({ id }) => write("dismiss", { ids: [id] }),
   dismissMany: () => write("dismiss", { ids: pickedIds() }),
   missing: ({ trace }) => askWhatWasMissing(trace),
-  async label({ trace, id, verdict }, button) {
-    button.closest("dialog")?.close();
-    await call("label", { trace, id, verdict });
-    await refresh();
+  label: ({ trace, id, verdict }) => write("label", { trace, id, verdict }),
+  labelMissing({ trace, id }) {
+    const add = takeAddition();
+    if (add) write("label", { trace, id, verdict: "missing", add });
   },
   earlier: ({ revisions }) => amend({ revisions }),
   back: () => amend({ id: "", revisions: "" }),

@@ -38,8 +38,8 @@ export function replace(element, html, isSameThing) {
 
 // What makes a control the same one in two renderings. Pin and Unpin share their key.
 function identity(control) {
-  const { seen, revisions, action, key, node, ...rest } = control.dataset;
+  const { seen, revisions, verdict, action, key, node, ...rest } = control.dataset;
   const owner = control.closest("[data-item], details[id]");
   const names = [control.tagName, control.getAttribute("href"), owner?.dataset.item ?? owner?.id];
-  return JSON.stringify([...names, key ?? action, rest]);
+  return JSON.stringify([...names, key ?? action, verdict && control.textContent, rest]);
 }

@@ -2,7 +2,7 @@
 
 import { agrees, complain, explanation, tell } from "./notices.js";
 import { setCurrent } from "./selection.js";
-import { call, latest, lines } from "./server.js";
+import { call, change, latest, lines } from "./server.js";
 import { amend, go, refresh, route } from "./views.js";
 
 const dialog = document.getElementById("editor");
@@ -27,8 +27,8 @@ const hasChanges = () => Object.keys(changes()).length > 0;
 
 export const isOpening = () => opening;
 
-// `carried` has changes from another form, which start this one off.
-export async function openEditor(target, carried = {}) {
+// `carried` has changes from another form, which start this one off, and `seen` is that form's.
+export async function openEditor(target, carried = {}, seen = undefined) {
   if (opening) return;
   opening = true;
   try {
@@ -41,11 +41,12 @@ export async function openEditor(target, carried = {}) {
     if (session) rememberDraft(null); // its changes move to the new form
     dialog.innerHTML = html;
     showFieldsOfType();
-    session = { target, key, initial: values(), seen: draft?.seen ?? form().dataset.seen };
+    session = { target, key, initial: values(), seen: seen ?? draft?.seen ?? form().dataset.seen };
     enter({ ...draft?.changes, ...carried });
     dialog.querySelector(".draft").hidden = !draft;
     dialog.querySelector(".elsewhere").hidden = !isInAnotherTab || hasChanges();
     rememberDraft();
+    showMatches();
     sessionStorage.openForm = key;
     if (!dialog.open) dialog.showModal();
     form().elements.title.focus();
@@ -66,6 +67,7 @@ export async function reopenEditor() {
 }
 
 function close() {
+  if (session?.target.candidate) sendDrafts().then(refresh, () => {}); // its card says if it has a draft
   session = null;
   sessionStorage.removeItem("openForm");
   dialog.close();
@@ -78,7 +80,7 @@ function enter(typed) {
     const cannotTakeIt = field?.options && ![...field.options].some((option) => option.value === value);
     if (field && !cannotTakeIt) field.value = value;
   }
-  session.choseVisibility = "visibility" in typed;
+  session.choseVisibility = "visibility" in changes();
   showFieldsOfType();
 }
 
@@ -89,11 +91,35 @@ function showFieldsOfType() {
   }
 }
 
+function withLists(typed) {
+  for (const { name } of form().querySelectorAll("[data-lines]")) {
+    if (name in typed) typed[name] = lines(typed[name]);
+  }
+  return typed;
+}
+
+// What a rule's check matches in today's code, so that a bad pattern shows as it is typed.
+const showMatches = latest(async () => {
+  if (!session) return;
+  const place = dialog.querySelector(".matches");
+  const { files, forbidText = [], forbidCommands = [], alsoChange = [] } = withLists(values());
+  const check = { forbidText, forbidCommands, alsoChange };
+  if (!Object.values(check).flat().length) return place.replaceChildren();
+  try {
+    place.innerHTML = (await call("matches", { files, ...check })).html;
+  } catch (error) {
+    place.replaceChildren(explanation("Not compared", error.message));
+  }
+});
+
 // Drafts
 
 function currentDraft() {
   const { target, seen } = session;
-  return hasChanges() ? { changes: changes(), seen, memory: target.id ?? target.supersedes } : null;
+  if (!hasChanges()) return null;
+  // A candidate may leave the inbox at any time, so its draft has to stand alone.
+  if (target.candidate) return { changes: values(), candidate: target.candidate };
+  return { changes: changes(), seen, memory: target.id ?? target.supersedes };
 }
 
 function rememberDraft(draft = currentDraft()) {
@@ -101,7 +127,7 @@ function rememberDraft(draft = currentDraft()) {
   sendDrafts().catch(() => {}); // a save would meet the same fault, and report it
 }
 
-const sendDrafts = latest(async () => {
+export const sendDrafts = latest(async () => {
   for (const [form, draft] of unsentDrafts) {
     unsentDrafts.delete(form);
     await call("draft", { form, tab, draft });
@@ -133,13 +159,10 @@ async function save(consent = {}) {
   const { target, key, seen } = session;
   const isEdit = "id" in target;
   if (isEdit && !hasChanges()) return discard();
-  const args = isEdit ? changes() : values();
-  for (const { name } of form().querySelectorAll("[data-lines]")) {
-    if (name in args) args[name] = lines(args[name]);
-  }
+  const args = withLists(isEdit ? changes() : values());
   if ("guard" in args) args.guardSeen = session.initial.guard;
   const sent = values();
-  const saved = await call(isEdit ? "edit" : "add", { ...args, ...target, seen, ...consent });
+  const saved = await change(isEdit ? "edit" : "add", { ...args, ...target, seen, ...consent });
   tell(saved.html);
   // The person may have typed on, or closed the form, while it was being saved.
   const typedSince = session ? differences(values(), sent) : {};
@@ -154,7 +177,7 @@ async function save(consent = {}) {
 
 async function purge(button) {
   if (!(await agrees(button))) return;
-  tell((await call("purge", { id: session.target.id, seen: session.seen })).html);
+  tell((await change("purge", { id: session.target.id, seen: session.seen })).html);
   discard();
   setCurrent(null);
   amend({ id: "" });
@@ -168,7 +191,7 @@ async function attempt(work, lead = "Not saved") {
   try {
     await work();
   } catch (error) {
-    if (session) warn(error.html ?? explanation(lead, error.message));
+    if (session) warn(error.html ?? explanation(error.lead ?? lead, error.message));
     if (error.html) refresh();
   } finally {
     own.isBusy = false;
@@ -200,7 +223,7 @@ function supersede() {
   if ("visibility" in typed || "guard" in typed) {
     throw new Error("a successor cannot take another visibility or guard. Save that change first, or undo it.");
   }
-  return openEditor({ supersedes: session.target.id }, typed);
+  return openEditor({ supersedes: session.target.id }, typed, session.seen);
 }
 
 // Take the changes to the form of a memory as it is now.
@@ -227,6 +250,7 @@ dialog.addEventListener("input", ({ target }) => {
     const isFree = !session.choseVisibility && visibility.options.length > 1;
     if (isFree) visibility.value = target.selectedOptions[0].dataset.visibility;
   }
+  if (target.matches("[data-lines], [name=type]")) showMatches();
   session.wasWarned = false;
   dialog.querySelector(".elsewhere").hidden = true; // it would replace what is being typed
   rememberDraft();

@@ -29,7 +29,7 @@ function look({ x, y, scale }) {
 }
 
 // All of the picture if its labels can then be read, and otherwise the part with the open node.
-function fit() {
+function firstLook() {
   const whole = wholePicture();
   const scale = Math.max(whole.scale, READABLE);
   const frame = graph().getBoundingClientRect();
@@ -51,7 +51,7 @@ export function fitGraph({ startOver }) {
   if (!graph()) return;
   resizes.observe(graph());
   graph().addEventListener("wheel", onWheel, { passive: false });
-  if (startOver) fit();
+  if (startOver) firstLook();
   else look(camera);
 }
 
@@ -87,7 +87,7 @@ function onWheel(event) {
 
 document.addEventListener("click", ({ target }) => {
   const how = target.closest("[data-zoom]")?.dataset.zoom;
-  if (how === "fit") fit();
+  if (how === "fit") look(wholePicture());
   else if (how) zoom(how === "in" ? ZOOM_STEP : 1 / ZOOM_STEP);
 });
 

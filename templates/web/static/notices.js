@@ -14,7 +14,7 @@ export function hideNotice({ unlessLasting = false } = {}) {
 export function complain(error, lead = "Not done") {
   if (error.html) return tell(error.html);
   const notice = document.getElementById("failure").content.cloneNode(true);
-  notice.querySelector("p").replaceWith(explanation(lead, error.message));
+  notice.querySelector("p").replaceWith(explanation(error.lead ?? lead, error.message));
   notices.replaceChildren(notice);
 }
 

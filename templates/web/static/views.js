@@ -31,7 +31,7 @@ const VIEWS = {
     preview: (params) => ({ ...only(params, "task", "maxTokens"), files: lines(params.get("files") ?? "") }),
   },
   inbox: { frame: () => ({}) },
-  activity: { frame: (params) => only(params, "session", "page") },
+  activity: { frame: (params) => only(params, "page") },
 };
 
 const filledBy = new WeakMap(); // for each element, the call that filled it
@@ -115,7 +115,7 @@ function openRow(id, isNewList) {
 // Returns whether the element now shows something else, and not a later state of the same thing.
 async function fill(element, name, args, { isFixed = false } = {}) {
   const request = JSON.stringify([name, args]);
-  const subject = JSON.stringify([name, { ...args, revisions: undefined, session: undefined }]);
+  const subject = JSON.stringify([name, { ...args, revisions: undefined }]);
   const before = filledBy.get(element);
   if (before?.request === request && (isFixed || before.edition === edition)) return false;
   const asked = { request, subject, edition };
