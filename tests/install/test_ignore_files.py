@@ -4,8 +4,7 @@ import pathspec
 import pytest
 
 from pm_memory.base.project import find_project
-from pm_memory.install import checks
-from pm_memory.install import memory_folder as ignore_files
+from pm_memory.install import checks, memory_folder
 from pm_memory.store.workspace import Workspace
 from tests.install.helpers import init, uninstall
 from tests.support import commit, decide, git, write
@@ -65,9 +64,9 @@ def test_repair_covers_a_dockerignore_that_came_later(fresh):
 
 def test_doctor_names_a_tracked_database_and_an_exclude_file_without_the_lines(fresh):
     init(fresh)
-    assert all(check.ok for check in ignore_files.check_git(find_project(fresh)))
+    assert all(check.ok for check in memory_folder.check_git(find_project(fresh)))
     git(fresh, "add", "-f", ".memory/memory.db")
     write(fresh, {".git/info/exclude": ""})
-    excluded, tracked = ignore_files.check_git(find_project(fresh))
+    excluded, tracked = memory_folder.check_git(find_project(fresh))
     assert not excluded.ok and ".memory/*.db" in excluded.fix
     assert not tracked.ok and "git rm --cached .memory/memory.db" in tracked.fix

@@ -7,13 +7,14 @@ installer calls import their parsers themselves.
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pm_memory.base.project import Project
 from pm_memory.clients.config_text import Edit, Syntax, Unusable, peek
 from pm_memory.clients.events import Answer, Event, Message, Moment, StartCause, ToolCall
-from pm_memory.clients.payloads import Payload, own_words, text
+from pm_memory.clients.payloads import Payload, own_words, parse_row, text
 
 SERVER = "pm"
 HOOK_TIMEOUT = 10  # seconds; a hook that saves has to load the secret detectors
@@ -211,6 +212,18 @@ class Client:
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
         """Its conversations that may have taken place in one of these working trees."""
         return []
+
+    def _held_in(
+        self, roots: Iterable[Path], files: Iterable[Path], *keys: str
+    ) -> list[Transcript]:
+        """The transcripts whose first row names, under `keys`, a folder in one of `roots`."""
+        found = []
+        for file in files:
+            with suppress(OSError), file.open("rb") as rows:
+                folder = Path(text(parse_row(rows.readline()), *keys))
+                if any(folder.is_relative_to(root) for root in roots):
+                    found.append(Transcript(self.name, file))
+        return found
 
 
 class PluginClient(Client):

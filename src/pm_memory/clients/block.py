@@ -72,8 +72,7 @@ def _markers(text: str) -> list[re.Match[str]]:
 
 
 def is_newer(text: str) -> bool:
-    found = find(text)
-    return found is not None and found.version > VERSION
+    return any(int(marker[2] or 0) > VERSION for marker in _markers(text))
 
 
 def put(text: str, body: str) -> str:

@@ -10,7 +10,7 @@ from pm_memory.clients import hook_command
 from pm_memory.clients.base import Client, read_settings
 from pm_memory.clients.catalog import client_named
 from pm_memory.clients.hook_command import SOURCES, HookCommand
-from pm_memory.clients.payloads import Payload, field, items, text
+from pm_memory.clients.payloads import Payload, text
 
 _COPILOT_FIELDS = ("tool_result", "initial_prompt", "stop_reason", "parent_agent_id")
 _VSCODE_FIELDS = ("tool_use_id", "tool_response", "transcript_path")
@@ -80,15 +80,7 @@ def _has_hook(client: Client, owner: Client, file: Path, event: str) -> bool:
 
 def hooks_in(owner: Client, file: Path) -> Iterator[HookCommand]:
     """pm's hooks in one of a client's settings files."""
-    events = field(_read_settings(owner, file), "hooks")
-    if not isinstance(events, dict):
-        return
-    for event in events:
-        for entry in items(events, event):
-            for hook in items(entry, "hooks") or [entry]:
-                command = hook_command.recognise(field(hook, "command"))
-                if command:
-                    yield command
+    return (hook.command for hook in hook_command.listed_in(_read_settings(owner, file)))
 
 
 def _read_settings(owner: Client, file: Path) -> object:

@@ -6,9 +6,11 @@ sees an unknown event and does nothing, instead of misreading the payload.
 
 import os
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from pm_memory.base.project import COMMAND_WORDS, FOLDER
+from pm_memory.clients.payloads import field, items
 
 # Where a hook is registered. A client that runs several handles each event in the first only.
 Source = Literal["project", "user", "plugin"]
@@ -65,6 +67,33 @@ class HookCommand(NamedTuple):
         if is_personal and os.name != "nt":  # PowerShell would reject the brackets
             return f"({call}{_ALWAYS_SUCCEED})"
         return call + _ALWAYS_SUCCEED
+
+
+class Listed(NamedTuple):
+    """One of pm's hooks in a client's settings."""
+
+    command: HookCommand
+    event: str
+    matcher: str | None
+    line: str
+    keys: tuple[str | int, ...]  # lead to the hook
+    keys_to_remove: tuple[str | int, ...]  # lead to its group, if it is alone in one
+
+
+def listed_in(settings: object) -> Iterator[Listed]:
+    events = field(settings, "hooks")
+    for event in events if isinstance(events, dict) else ():
+        for position, listing in enumerate(items(events, event)):
+            outer, group = ("hooks", event, position), items(listing, "hooks")
+            for index, hook in enumerate(group or [listing]):
+                command = recognise(field(hook, "command"))
+                if command:
+                    keys = (*outer, "hooks", index) if group else outer
+                    matcher, removed = (
+                        field(listing, "matcher") or None,
+                        keys if group[1:] else outer,
+                    )
+                    yield Listed(command, event, matcher, hook["command"], keys, removed)
 
 
 def only_if_checked(line: str) -> str:

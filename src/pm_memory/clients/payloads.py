@@ -1,5 +1,6 @@
 """Reading what clients send, without trusting its shape, and finding a person's own words in it."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
@@ -58,6 +59,19 @@ def text(value: Any, *path: str) -> str:
     if not isinstance(found, str):
         return ""
     return found.encode(errors="replace").decode()
+
+
+def parse_row(line: bytes) -> Payload | None:
+    """None unless the line is blank or a JSON object."""
+    if not line.strip():
+        return {}
+    try:
+        row = json.loads(line.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(row, dict):
+        return None
+    return row
 
 
 def first_text(value: Any, *keys: str) -> str:

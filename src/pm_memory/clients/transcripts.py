@@ -5,7 +5,6 @@ for transcript in Repository(project).transcripts():
         ...
 """
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from pm_memory.base.project import Project, find_project, linked_worktrees
 from pm_memory.clients.base import Transcript, TranscriptReader
 from pm_memory.clients.catalog import all_clients, client_named
 from pm_memory.clients.events import Event, Message
-from pm_memory.clients.payloads import Payload
+from pm_memory.clients.payloads import Payload, parse_row
 from pm_memory.errors import PmError
 
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
@@ -123,27 +122,6 @@ class Reading:
             at=at,
             cwd=message.cwd or self.transcript.folder,
         )
-
-
-def parse_row(line: bytes) -> Payload | None:
-    """None unless the line is blank or a JSON object."""
-    if not line.strip():
-        return {}
-    try:
-        row = json.loads(line.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(row, dict):
-        return None
-    return row
-
-
-def first_row(path: Path) -> Payload:
-    try:
-        with path.open("rb") as stream:
-            return parse_row(stream.readline()) or {}
-    except OSError:
-        return {}
 
 
 def conversation(event: Event) -> Iterator[Message]:

@@ -11,8 +11,7 @@ from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
 from pm_memory.clients.launch import Launch, on_path, own_script, pinned_program
 from pm_memory.errors import PmError
-from pm_memory.install import advice, planning, presence
-from pm_memory.install import memory_folder as ignore_files
+from pm_memory.install import advice, memory_folder, planning, presence
 from pm_memory.install.hooks import has_hooks
 from pm_memory.install.plan import Change, Receipt, apply, label
 from pm_memory.install.registrations import Registration, registered
@@ -28,7 +27,7 @@ def check_setup(project: Project) -> list[Check]:
         return [Check("set-up", True, "pm is off in this clone. `pm init` turns it on")]
     places = planning.expected_registrations(project)
     checks = [check for place in places for check in _check_files(place)]
-    checks += ignore_files.check_git(project)
+    checks += memory_folder.check_git(project)
     for place in registered(project, "user"):
         checks += _check_user_entry(place)
     for place in registered(project):

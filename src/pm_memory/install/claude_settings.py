@@ -53,17 +53,15 @@ def choose_auto_memory_off(project: Project, choices: dict[str, Any]) -> None:
 
 def settings_edits(project: Project, choices: dict[str, Any], *, auto_memory: bool) -> list[Edit]:
     """`auto_memory` is true to leave Claude Code's own memory setting as it is."""
-
     # Declining the server is the person's own choice, unless pm made it for them.
     ours = [*_FOR_OWN_SERVER, _FOR_PLUGIN[0]]
     if uses_plugin(project) or project.off_switch.exists():
         ours.append(_DECLINED)
     wanted = _FOR_PLUGIN if choices.get("plugin") else _FOR_OWN_SERVER
+    unwanted = [item for item in ours if item not in wanted]
 
     def add(text: str) -> str:
-        text = _with_items(
-            _without_items(text, [each for each in ours if each not in wanted]), wanted
-        )
+        text = _with_items(_without_items(text, unwanted), wanted)
         if choices.get("plugin"):
             text = _without_switches(text)
         else:
@@ -82,10 +80,8 @@ def settings_edits(project: Project, choices: dict[str, Any], *, auto_memory: bo
 
 
 def declining_edits(project: Project) -> list[Edit]:
-    add, remove = (
-        partial(_with_items, listed=[_DECLINED]),
-        partial(_without_items, listed=[_DECLINED]),
-    )
+    add = partial(_with_items, listed=[_DECLINED])
+    remove = partial(_without_items, listed=[_DECLINED])
     folders = settings_folders(project)
     return [Edit(folder / LOCAL_SETTINGS, folder, "pm is off", add, remove) for folder in folders]
 

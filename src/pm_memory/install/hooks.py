@@ -1,31 +1,20 @@
 """pm's hooks in a client's settings, or the plugin that runs them."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pm_memory.base.templating import render
 from pm_memory.clients import hook_command, jsonc
 from pm_memory.clients.base import HOOK_TIMEOUT, Client
-from pm_memory.clients.config_text import Edit, Syntax, Unusable, is_blank, peek
-from pm_memory.clients.hook_command import HookCommand, kebab
+from pm_memory.clients.config_text import Edit, Syntax, Unusable, peek
+from pm_memory.clients.hook_command import HookCommand, Listed, kebab
 from pm_memory.clients.launch import Launch, for_any_shell
-from pm_memory.clients.payloads import field, items
 from pm_memory.delivery import provider
 from pm_memory.install.claude_settings import settings_folders
-from pm_memory.install.instructions import regenerated
+from pm_memory.install.instructions import whole_file
 from pm_memory.install.registrations import Registration
 
 _STAMP = "Written by `pm install`, which overwrites edits."
-
-
-class _Found(NamedTuple):
-    """One of pm's hooks in a file."""
-
-    event: str
-    matcher: str | None
-    line: str
-    keys: jsonc.Keys  # lead to the hook
-    keys_to_remove: jsonc.Keys  # lead to its group, if it is alone in one
 
 
 def hook_edits(place: Registration, launch: Launch, *, force: bool = False) -> list[Edit]:
@@ -69,26 +58,11 @@ def _plugin_edits(place: Registration, launch: Launch, force: bool) -> list[Edit
         "timeout": HOOK_TIMEOUT,
         "tools": provider.schemas(read_only=launch.read_only),
     }
-    return [
-        _plugin_file(
-            main_file.with_name(name), within, render(f"clients/{template}", **values), force
-        )
-        for name, template in place.client.plugin_files.items()
-    ]
-
-
-def _plugin_file(path: Path, within: Path | None, content: str, force: bool) -> Edit:
-    def add(text: str) -> str:
-        if _STAMP not in text and not is_blank(text) and not force:
-            raise Unusable("is a plugin of your own. Rename it, or pass --force to replace it.")
-        return regenerated(text, content)
-
-    def remove(text: str) -> str:
-        if _STAMP not in text:
-            return text
-        return ""
-
-    return Edit(path, within, "hooks", add, remove)
+    edits = []
+    for name, template in place.client.plugin_files.items():
+        content = render(f"clients/{template}", **values)
+        edits.append(whole_file(main_file.with_name(name), within, "hooks", content, force=force))
+    return edits
 
 
 def _settings_edit(
@@ -126,7 +100,7 @@ def _settings_edit(
     return edit
 
 
-def _program(place: Registration, present: list[_Found]) -> str:
+def _program(place: Registration, present: list[Listed]) -> str:
     """In a project, a path that the person has put before `pm` stays."""
     if place.scope == "project" and present:
         return hook_command.program_of(present[0].line)
@@ -176,25 +150,5 @@ def _without_hooks(text: str, syntax: Syntax, event: str | None = None) -> str:
         text = jsonc.remove(text, present[0].keys_to_remove)
 
 
-def _find_hooks(text: str, syntax: Syntax) -> list[_Found]:
-    events = jsonc.loads(text, syntax).get("hooks")
-    if not isinstance(events, dict):
-        return []
-    found = []
-    for event in events:
-        for position, listing in enumerate(items(events, event)):
-            found += _hooks_in_listing(event, listing, ("hooks", event, position))
-    return found
-
-
-def _hooks_in_listing(event: str, listing: Any, keys: jsonc.Keys) -> list[_Found]:
-    matcher = field(listing, "matcher") or None
-    if hook_command.recognise(field(listing, "command")):
-        return [_Found(event, matcher, listing["command"], keys, keys)]
-    group, found = items(listing, "hooks"), []
-    for position, hook in enumerate(group):
-        if hook_command.recognise(field(hook, "command")):
-            own_keys = (*keys, "hooks", position)
-            keys_to_remove = keys if len(group) == 1 else own_keys
-            found.append(_Found(event, matcher, hook["command"], own_keys, keys_to_remove))
-    return found
+def _find_hooks(text: str, syntax: Syntax) -> list[Listed]:
+    return list(hook_command.listed_in(jsonc.loads(text, syntax)))

@@ -23,6 +23,7 @@ READABLE = ".memory/notes/team.md"  # where the block sends an agent that has no
 
 _MAIN_SKILL = "project-memory"
 _STAMP = "<!-- Written by `pm generate`, which overwrites edits. -->"
+_ANY_STAMP = re.compile("Written by `pm (?:generate|install)`, which overwrites edits")
 _IMPORT = "@AGENTS.md"
 # What formatters add, drop or swap in Markdown, JSON and JavaScript.
 _LAYOUT = re.compile(r"""[\s\ufeff,;'"()\\*_-]""")
@@ -121,30 +122,25 @@ def has_only_the_block(root: Path) -> bool:
 
 
 def _skill_edit(root: Path, name: str, content: str, force: bool) -> Edit:
-    # A newer pm wrote the skills along with its block.
-    is_newer = _has_newer_block(peek(root / "CLAUDE.md", root))
+    path = root / ".claude/skills" / name / "SKILL.md"
+    if _STAMP in peek(path, root) and block.is_newer(peek(root / "CLAUDE.md", root)):
+        content = peek(path, root)  # a newer pm wrote the skills along with its block
+    return whole_file(path, root, "skill", content, force=force)
+
+
+def whole_file(path: Path, within: Path | None, what: str, content: str, *, force: bool) -> Edit:
+    """A file that is pm's alone. It knows its own by the stamp in them."""
 
     def add(text: str) -> str:
-        is_ours = _STAMP in text
-        if not is_ours and not is_blank(text) and not force:
-            raise Unusable("is a skill of your own. Rename it, or pass --force to replace it.")
-        if is_ours and is_newer:
-            return text
+        if not _ANY_STAMP.search(text) and not is_blank(text) and not force:
+            kind = "skill" if what == "skill" else "plugin"
+            raise Unusable(f"is a {kind} of your own. Rename it, or pass --force to replace it.")
         return regenerated(text, content)
 
     def remove(text: str) -> str:
-        if _STAMP not in text:
-            return text
-        return ""
+        return "" if _ANY_STAMP.search(text) else text
 
-    return Edit(root / ".claude/skills" / name / "SKILL.md", root, "skill", add, remove)
-
-
-def _has_newer_block(text: str) -> bool:
-    try:
-        return block.is_newer(text)
-    except Unusable:
-        return False
+    return Edit(path, within, what, add, remove)
 
 
 def regenerated(text: str, content: str) -> str:

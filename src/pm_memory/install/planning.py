@@ -12,7 +12,6 @@ from pm_memory.clients.config_text import Edit, real_path
 from pm_memory.clients.launch import Launch
 from pm_memory.errors import invalid
 from pm_memory.install import claude_settings, memory_folder
-from pm_memory.install import memory_folder as ignore_files
 from pm_memory.install.hooks import has_hooks, hook_edits
 from pm_memory.install.instructions import INSTRUCTIONS, block_edit, has_only_the_block, skill_edits
 from pm_memory.install.plan import Plan, Receipt, plan_install, plan_removal, undone
@@ -106,7 +105,7 @@ def _plan(place: Registration, options: Options, receipt: Receipt, choices: Choi
     edits = []
     if place.scope == "project":
         edits += [memory_folder.config_edit(project), memory_folder.ignore_edit(project)]
-        edits += memory_folder.placeholder_edits(project) + ignore_files.ignore_edits(project)
+        edits += memory_folder.placeholder_edits(project) + memory_folder.ignore_edits(project)
     edits += _client_edits(place, launch, choices, force=options.force)
     hooks = hook_edits(place, launch, force=options.force)
     if not wants_hooks(place, choices):
@@ -201,9 +200,8 @@ def for_uninstall(place: Registration) -> Plan:
         plan.notes.append(f"{place.client.title} serves {served}. Run this there to remove it.")
         return plan
     choices = receipt.targets.pop(place.client.name, {})
-    edits = _client_edits(place, Launch(), choices | {"plugin": False}) + hook_edits(
-        place, Launch()
-    )
+    choices["plugin"] = False  # the team's files go too
+    edits = _client_edits(place, Launch(), choices) + hook_edits(place, Launch())
     if place.scope == "user":
         return plan_removal(edits, receipt)
     if _other_readers(place):
@@ -215,11 +213,11 @@ def for_uninstall(place: Registration) -> Plan:
     others = [other.client.name for other in registered(project, "project") if other != place]
     if others:
         notes.append(f"pm is still registered here for: {', '.join(others)}.")
-    elif ignore_files.are_still_needed(project):
+    elif memory_folder.are_still_needed(project):
         edits.append(memory_folder.config_edit(project))
         notes.append("The lines that keep the store out of git, packages and images stay.")
     else:
-        edits += [memory_folder.config_edit(project), *ignore_files.ignore_edits(project)]
+        edits += [memory_folder.config_edit(project), *memory_folder.ignore_edits(project)]
     plan = plan_removal(edits, receipt)
     plan.notes += notes
     return plan

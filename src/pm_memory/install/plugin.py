@@ -14,7 +14,7 @@ from pm_memory.clients.launch import Launch
 from pm_memory.clients.payloads import field
 from pm_memory.install.claude_settings import MARKETPLACE
 from pm_memory.install.hooks import hook_listings
-from pm_memory.install.instructions import regenerated, render_skill, skill_names
+from pm_memory.install.instructions import render_skill, skill_names, whole_file
 
 _ABOUT = "Project memory: decisions, rules and verified commands that come back when they matter"
 _DISTRIBUTION = "pm-memory"
@@ -30,7 +30,7 @@ def plugin_edits(root: Path) -> list[Edit]:
     files = {f"skills/{name}/SKILL.md": render_skill(name, Launch()) for name in skill_names()}
     files["skills/setup/SKILL.md"] = render("clients/plugin-setup.md.j2")
     files |= {name: jsonc.dumps(data) for name, data in _manifests().items()}
-    return [_whole_file(root, name, content) for name, content in files.items()]
+    return [whole_file(root / name, root, "plugin", files[name], force=True) for name in files]
 
 
 def _manifests() -> dict[str, Any]:
@@ -61,7 +61,3 @@ def _hooks() -> dict[str, Any]:
         line = HookCommand(kebab(event), source="plugin").line(f'sh "{_LAUNCHER}"')
         hooks[event] = hook_listings(CLAUDE_CODE, event, line)
     return hooks
-
-
-def _whole_file(root: Path, name: str, content: str) -> Edit:
-    return Edit(root / name, root, "plugin", lambda text: regenerated(text, content), lambda _: "")

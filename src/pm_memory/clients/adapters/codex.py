@@ -192,32 +192,25 @@ class Codex(Client):
         return ToolCall("other")
 
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
-        from pm_memory.clients.transcripts import first_row
-
-        found = []
-        for file in self.user_folder().glob("*sessions/**/rollout-*.jsonl"):  # archived ones too
-            folder = Path(text(first_row(file), "payload", "cwd"))
-            if any(folder.is_relative_to(root) for root in roots):
-                found.append(Transcript(self.name, file))
-        return found
+        files = self.user_folder().glob("*sessions/**/rollout-*.jsonl")  # archived ones too
+        return self._held_in(roots, files, "payload", "cwd")
 
 
 def _our_hooks(file: Path) -> Iterator[tuple[str, str]]:
     """For each of pm's hooks, the key and the hash under which Codex records its approval."""
     import hashlib
 
-    events = field(read_settings(file, None, "json"), "hooks")
-    if not isinstance(events, dict):
-        return
-    for event in events:
-        name = hook_command.kebab(event).replace("-", "_")
-        for group_index, group in enumerate(items(events, event)):
-            for index, hook in enumerate(items(group, "hooks")):
-                if hook_command.recognise(field(hook, "command")):
-                    hashed = {**group, "event_name": name, "hooks": [{"async": False, **hook}]}
-                    data = json.dumps(hashed, sort_keys=True, separators=(",", ":"))
-                    digest = hashlib.sha256(data.encode()).hexdigest()
-                    yield f"{file}:{name}:{group_index}:{index}", f"sha256:{digest}"
+    settings = read_settings(file, None, "json")
+    for listed in hook_command.listed_in(settings):
+        if len(listed.keys) == 3:
+            continue  # Codex takes hooks only in groups
+        _, event, group_index, _, index = listed.keys
+        group = settings["hooks"][event][group_index]
+        name = hook_command.kebab(listed.event).replace("-", "_")
+        hashed = {**group, "event_name": name, "hooks": [{"async": False, **group["hooks"][index]}]}
+        data = json.dumps(hashed, sort_keys=True, separators=(",", ":"))
+        digest = hashlib.sha256(data.encode()).hexdigest()
+        yield f"{file}:{name}:{group_index}:{index}", f"sha256:{digest}"
 
 
 def _is_approved(approvals: dict[str, Any], key: str, digest: str) -> bool:

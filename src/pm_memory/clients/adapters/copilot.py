@@ -151,14 +151,8 @@ class Copilot(Client):
         return {"additionalContext": answer.context}
 
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
-        from pm_memory.clients.transcripts import first_row
-
-        found = []
-        for file in self.user_folder().glob("session-state/*/events.jsonl"):
-            folder = Path(text(first_row(file), "data", "context", "cwd"))
-            if any(folder.is_relative_to(root) for root in roots):
-                found.append(Transcript(self.name, file))
-        return found
+        files = self.user_folder().glob("session-state/*/events.jsonl")
+        return self._held_in(roots, files, "data", "context", "cwd")
 
 
 def _wait_for_end_of_turn(transcript: str) -> None:
