@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import (
@@ -33,6 +34,7 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 PROJECT_SCOPE = "project"
 # In the summary of an imported proposal, this follows its status: "On hold, not yet accepted: …".
 UNDECIDED = ", not yet accepted: "
+LEADING_CD = r"""\s*cd\s+(?P<folder>'[^']+'|"[^"]+"|[^\s'"&;|]+)\s*&&\s*(?P<command>\S.*)"""
 URI_PREFIX = "pm://memory/"
 
 MAX_TITLE = 300
@@ -397,7 +399,11 @@ def content_hash(content: Fields) -> str:
 def identity(content: Fields, visibility: str) -> str:
     """The key that two saves share exactly when they are the same memory."""
     if content["type"] == COMMAND.name:
-        name = [" ".join(content["command"].split()), content.get("folder", "")]
+        command, folder = content["command"], content.get("folder", "")
+        moved = re.fullmatch(LEADING_CD, command, re.DOTALL)
+        if moved and not folder:  # `cd web && npm test` is `npm test` of the folder `web`
+            command, folder = moved["command"], moved["folder"].strip("'\"")
+        name = [" ".join(command.split()), folder]
     elif "conversation" in content:
         name = ["conversation", content["conversation"]]
     else:

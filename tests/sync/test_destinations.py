@@ -52,16 +52,6 @@ def test_automatic_sync_waits_for_a_person_when_origin_changes(a, origin, other,
     assert sync(a, options=AUTOMATIC).sent == 1 and refs(other) == ["refs/pm/memory"]
 
 
-def test_a_clone_that_synced_before_the_list_was_kept_goes_on_to_the_same_address_only(a, other):
-    sync(a)
-    (a.project.private_dir / "synced-by-hand").unlink()
-    git(a.project.root, "remote", "rename", "origin", "first")
-    git(a.project.root, "remote", "add", "origin", other)
-    with refused("SYNC_NOT_APPROVED"):
-        sync(a, options=AUTOMATIC)
-    sync(a, "first", AUTOMATIC)
-
-
 def test_a_fork_receives_from_upstream_and_sends_to_its_own_copy(a, b, origin, other):
     git(a.project.root, "config", "remote.origin.pushurl", other)
     for number in range(3):

@@ -118,17 +118,14 @@ def _with_relative_paths(ws: Workspace, step: Step, folder: str) -> Step:
 
 
 def _known(ws: Workspace, command: str, folder: str) -> Record | None:
-    spellings = [{"command": command, "folder": folder}]
-    if folder:  # as earlier versions stored a command that an agent saved
-        spellings.append({"command": f"cd {folder} && {command}"})
-    found = []
-    for spelling in spellings:
-        content = {"type": COMMAND.name, "scopes": [PROJECT_SCOPE], **spelling}
-        for visibility in ("team", "private"):
-            id = state.owner(ws.store, "memory", visibility, identity(content, visibility))
-            record = memories.get(ws.store, id or "")
-            if record:
-                found.append(record)
+    content = {
+        "type": COMMAND.name,
+        "scopes": [PROJECT_SCOPE],
+        "command": command,
+        "folder": folder,
+    }
+    ids = (state.owner(ws.store, "memory", v, identity(content, v)) for v in ("team", "private"))
+    found = filter(None, (memories.get(ws.store, id) for id in ids if id))
     # One that was shared or made private has left a retired copy.
     return min(found, key=lambda record: record.status != "current", default=None)
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 from pm_memory import git
 from pm_memory.base import paths
@@ -11,8 +11,7 @@ from pm_memory.freshness.definitions import index
 from pm_memory.freshness.definitions.languages import is_test, language_of
 from pm_memory.freshness.definitions.model import Anchor
 from pm_memory.freshness.history import History
-from pm_memory.model import Anchors, Fields, FileAnchor, Json, Record, Source
-from pm_memory.store import answers
+from pm_memory.model import Anchors, Fields, FileAnchor, Record, Source
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.filler import STOP_WORDS
 
@@ -31,7 +30,7 @@ def take(ws: Workspace, content: Fields) -> Anchors:
     if commit:
         anchors["commit"] = commit
     if content.get("files"):
-        prose = _prose(content)
+        prose = prose_of(content)
         # The hooks' summary is private, and is saved too often to parse its many files.
         in_detail = "conversation" not in content
         anchors["files"] = [_anchor(ws, file, prose, in_detail) for file in content["files"]]
@@ -115,7 +114,7 @@ def _ignored(ws: Workspace, files: list[str]) -> set[str]:
         return set(files)
 
 
-def _prose(content: Fields) -> str:
+def prose_of(content: Fields) -> str:
     """The memory's text, without its files' own names, which are no names inside them."""
     prose = "\n".join(content.get(field, "") for field in ("title", "summary", "reasoning"))
     for path in content.get("files", ()):
@@ -145,7 +144,7 @@ def _anchor(ws: Workspace, pattern: str, prose: str, in_detail: bool) -> FileAnc
         anchor["sample"] = found.files[0]
     files = found.files if found.hash else _files_naming(ws, pattern, _code_words(prose))
     sources = {file: tree.read(root, file) or b"" for file in files}
-    anchor["definitions"] = _definitions(ws, pattern, sources, prose) if in_detail else []
+    anchor["definitions"] = definitions_in(ws, pattern, sources, prose) if in_detail else []
     if found.hash:
         anchor["hash"] = found.hash
         _add_identifiers(anchor, sources, prose)
@@ -164,7 +163,7 @@ def _files_naming(ws: Workspace, pattern: str, names: list[str]) -> list[str]:
     return []
 
 
-def _definitions(
+def definitions_in(
     ws: Workspace, pattern: str, sources: dict[str, bytes], prose: str
 ) -> list[Anchor]:
     from pm_memory.freshness.definitions import naming
@@ -215,36 +214,6 @@ def _code_words(prose: str) -> list[str]:
     return [word for word in _words(prose) if word in marked or re.search(_CODE_SHAPED, word)][:100]
 
 
-def definitions_of(history: History, record: Record, anchor: FileAnchor) -> list[Anchor]:
-    """The definitions that one of a memory's files anchors it to.
-
-    The first release noted none, so they are worked out from the file as it was at that save.
-    """
-    if "definitions" in anchor:
-        return _well_formed(anchor["definitions"])
-    if not history.head.commit or not ("sample" in anchor or language_of(anchor["path"])):
-        return []
-    prose = _prose(record.content)
-    commit = record.anchors.get("commit")
-    question = ["definitions", anchor, commit, prose]
-    cached = answers.recall(history.ws, question)
-    if cached is not None:
-        return [_with_words(each, prose) for each in cached]
-    try:
-        sources = sources_at_save(history, anchor, commit)
-    except git.GitError:
-        return []
-    found = _definitions(history.ws, anchor["path"], sources or {}, prose)
-    # A later fetch may bring a missing commit, and a hook leaves large files unparsed.
-    if sources is not None and (found or history.ws.caller.allow_slow_work or _are_small(sources)):
-        answers.keep(history.ws, question, [_with_positions(each, prose) for each in found])
-    return found
-
-
-def _are_small(sources: dict[str, bytes]) -> bool:
-    return all(len(source) <= index.MAX_BYTES_IN_A_HOOK for source in sources.values())
-
-
 def sources_at_save(
     history: History, anchor: FileAnchor, commit: str | None
 ) -> dict[str, bytes] | None:
@@ -257,24 +226,13 @@ def sources_at_save(
     folder = paths.fixed_prefix(path) or "."
     files = [file for file in history.tree(commit, [folder]) if paths.covers(path, file)]
     if len(files) > _MAX_SEARCHED_FILES:
-        named = {each.get("file") for each in _well_formed(anchor.get("definitions"))}
+        named = {each.get("file") for each in well_formed(anchor.get("definitions"))}
         files = [file for file in files if file in named]
     return history.files_at(commit, files)
 
 
-def _with_positions(anchor: Anchor, prose: str) -> Json:
-    """The cache keeps none of a memory's words, only where they stand in its text."""
-    words = [anchor["name"], *anchor.get("values", ())]
-    return {**anchor, "name": "", "values": [[prose.find(word), len(word)] for word in words]}
-
-
-def _with_words(cached: Json, prose: str) -> Anchor:
-    name, *values = (prose[start : start + length] for start, length in cached["values"])
-    return cast(Anchor, {**cached, "name": name, "values": values})
-
-
-def _well_formed(given: Any) -> list[Anchor]:
-    """An older clone passes these on unchecked, so they are checked where they are read."""
+def well_formed(given: Any) -> list[Anchor]:
+    """Definitions as they came with an anchor. Sync passes on what it does not read."""
 
     def is_sound(anchor: Any) -> bool:
         if not isinstance(anchor, dict) or not isinstance(anchor.get("values", []), list):

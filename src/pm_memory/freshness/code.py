@@ -64,11 +64,11 @@ class CodeChecker:
 
     def places(self, record: Record) -> list[Place]:
         places = []
-        for anchor in record.anchors.get("files", ()):
+        for anchor in self.history.anchors_of(record).get("files", ()):
             since = SinceSave(self.history, record, partial(_version_of, anchor["path"]))
             place = self._locate(anchor, Tracker(since))
             if place.contents.hash != anchor.get("hash") and not place.left_out:
-                definitions = anchors.definitions_of(self.history, record, anchor)
+                definitions = anchors.well_formed(anchor.get("definitions"))
                 fate = place.tracker.fate
                 fates = [fate(each, _file_of(each.get("file"), place)) for each in definitions]
                 place = place._replace(fates=tuple(fates))

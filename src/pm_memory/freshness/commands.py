@@ -62,21 +62,9 @@ def has_new_recipe(ws: Workspace, record: Record) -> bool:
 
 
 def _hash_when_verified(history: History, record: Record, position: int) -> str | None:
-    recipes = record.anchors.get("recipes")
-    if isinstance(recipes, list):
-        return str(recipes[position]) if position < len(recipes) else None
-    # The first release noted no hash, so it comes from the commit of that save.
-    commit, script = record.anchors.get("commit"), record.anchors["scripts"][position]
-    file = script.partition("#")[0]
-
-    def at_commit() -> str | None:
-        if not commit or not history.has_commit(commit):
-            return None
-        source = history.files_at(commit, [file]).get(file)
-        return None if source is None else hash_in(source, script)
-
-    with suppress(GitError):
-        return history.remembered(["recipe", script, commit], at_commit) if commit else None
+    recipes = history.anchors_of(record).get("recipes")
+    if isinstance(recipes, list) and position < len(recipes):
+        return str(recipes[position]) or None
     return None
 
 

@@ -33,6 +33,12 @@ class History(git.Repo):
         """An answer that holds for as long as the same commit is checked out."""
         return answers.remembered(self.ws, [self.head.commit, self.cut_off, *question], work)
 
+    def anchors_of(self, record: Record) -> Anchors:
+        """In today's form, whichever version of pm took them."""
+        from pm_memory.freshness.upgrade import upgraded  # it builds on this module
+
+        return upgraded(self, record)
+
     def includes(self, commit: str) -> bool:
         """Whether the checked-out commit is that one, or comes after it."""
         head = self.head.commit

@@ -1,28 +1,24 @@
 """An imported rule or decision record is a live view of its file."""
 
 import os
-import re
 from contextlib import suppress
 
 from pm_memory.freshness.history import History, SinceSave, revisions
 from pm_memory.git import GitError
 from pm_memory.model import Fields, Record, Source, source_path
-from pm_memory.store import answers
 from pm_memory.store.branches import sources
 from pm_memory.store.branches.sources import Link
 from pm_memory.store.workspace import Workspace
-
-_MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
 
 
 def link_now(ws: Workspace, source: Source, content: Fields) -> Link | None:
     """A link to the sentences of its file that the memory repeats."""
     path = source_path(source)
     text = sources.read(ws, path) if path else None
-    return None if text is None else _link(text, source, content)
+    return None if text is None else link_in(text, source, content)
 
 
-def _link(text: str, source: Source, content: Fields) -> Link:
+def link_in(text: str, source: Source, content: Fields) -> Link:
     from pm_memory.text import adr, quotes
 
     line = source.get("line")
@@ -36,16 +32,7 @@ def link_of(history: History, record: Record) -> Link | None:
     path = source_path(record.source)
     if not path:
         return None
-    if "link" in record.anchors:
-        link = sources.from_json(record.anchors["link"])
-        is_old = link is not None and link.version < sources.VERSION
-        if link and is_old and sources.still_says(history.ws, link) is False:
-            # It may fail only because pm now reads the same text differently.
-            remade = _remade_link(history, record, path)
-            if remade and len(remade.sentences) >= len(link.sentences):
-                link = remade
-    else:
-        link = _remade_link(history, record, path)
+    link = sources.from_json(history.anchors_of(record).get("link"))
     return link._replace(path=present_name(history, path)) if link else None
 
 
@@ -88,37 +75,3 @@ def earlier_wording(history: History, record: Record) -> Record | None:
         if is_from_the_file and not is_dropped(history, earlier):
             return earlier
     return None
-
-
-def _remade_link(history: History, record: Record, path: str) -> Link | None:
-    """A link to the file as git had it at the import, or else as it is."""
-    ws = history.ws
-    question = ["link", sources.VERSION, path, record.summary, record.source.get("commit")]
-    known = sources.from_json(answers.recall(ws, question))
-    if known:
-        return known
-    text = sources.read(ws, path)
-    if text is None:
-        return None
-    versions = [text]
-    with suppress(GitError):
-        commit = record.source.get("commit", "")
-        if history.has_commit(commit):
-            versions[:0] = map(sources.text_of, history.files_at(commit, [path]).values())
-    for version in versions:
-        if _has_most_of(version, record):
-            link = _link(version, record.source, record.content)
-            answers.keep(ws, question, link.as_json())
-            return link
-    return Link(path, ["no version of the file has this sentence"])
-
-
-def _has_most_of(text: str, record: Record) -> bool:
-    def letters(text: str) -> str:
-        return re.sub(r"\]\([^()\s]*\)|^\s*\d+[.)] |[\W_]", "", text, flags=re.M).casefold()
-
-    own = record.summary.removeprefix(f"{record.content.get('topic')}:")
-    pieces = [letters(piece) for piece in re.split(r"\[REDACTED[^\]]*\]|\n|[.:] ", own)]
-    document = letters(text)
-    found = sum(len(piece) for piece in pieces if piece in document)
-    return found >= _MOST_OF_IT * sum(map(len, pieces))

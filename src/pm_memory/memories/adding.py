@@ -13,13 +13,11 @@ from pm_memory.memories import render
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import Saved, save
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY
-from pm_memory.model import Json, counted, parse_type
+from pm_memory.model import LEADING_CD, Json, counted, parse_type
 from pm_memory.store.workspace import Workspace
 
 # How a command is known: a hook saw it run, a caller says so, or a build file only names it.
 Evidence = Literal["observed", "claimed", "declared"]
-
-_LEADING_CD = r"""\s*cd\s+(?P<folder>'[^']+'|"[^"]+"|[^\s'"&;|]+)\s*&&\s*(?P<command>\S.*)"""
 
 
 def new_draft(
@@ -51,7 +49,7 @@ def new_draft(
 
 def _without_leading_cd(ws: Workspace, content: Json) -> Json:
     """`cd web && npm test` is the command `npm test` of the folder `web`, as hooks see it."""
-    found = re.fullmatch(_LEADING_CD, str(content.get("command", "")), re.DOTALL)
+    found = re.fullmatch(LEADING_CD, str(content.get("command", "")), re.DOTALL)
     if not found:
         return {}
     for start in (ws.project.root / str(content["folder"] or ""), ws.project.root):

@@ -1,6 +1,6 @@
 """What git has said, kept in `local.db` so that most calls start no process.
 
-A question is stored as its hash, so a purged memory's words do not linger. A failure is never kept.
+A question is stored as its hash. A failure is never kept.
 """
 
 import json

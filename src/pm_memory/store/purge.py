@@ -87,10 +87,10 @@ def _erase_from_automatic_text(ws: Workspace, purged: PurgedText) -> None:
         ws.store.set_meta(oplog.PURGE_UNFINISHED, 1)
     inbox.erase(ws, purged.is_on_the_subject)
     transcripts.erase(ws, purged)
-    # A request may hold the same thing in other words, so none of them is kept.
+    # A request may hold the same thing in other words, and an answer the names that it used.
     notes = local(ws)
-    if notes.execute("UPDATE requests SET text = '' WHERE text IS NOT ''").rowcount:
-        notes.compact()
+    notes.script("UPDATE requests SET text = '';\nDELETE FROM answers;\n")
+    notes.compact()
 
 
 def _captured_commands(db: Database, purged: PurgedText) -> list[str]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pm_memory.model import identity
 from pm_memory.store import keywords, oplog
 from pm_memory.store.batches import batches
 from pm_memory.store.db import LIST, Database, listed
@@ -136,7 +137,10 @@ def _merged(group: list[_Folded]) -> Item | None:
 def _key(item: Item) -> str | None:
     if item.status == "retired" and not KINDS[item.kind].revivable:
         return None
-    return _scoped(item.kind, item.versions[0].visibility, item.key)
+    key, visibility = item.key, item.versions[0].visibility
+    if item.kind == "memory" and item.content.get("command", "").startswith("cd "):
+        key = identity(item.content, visibility)  # pm 0.1 did not take the folder out of the key
+    return _scoped(item.kind, visibility, key)
 
 
 def _scoped(kind: str, visibility: str, key: str) -> str:

@@ -10,7 +10,6 @@ from pm_memory.base.project import Project
 from pm_memory.errors import PmError
 from pm_memory.model import digest
 from pm_memory.store.workspace import Workspace
-from pm_memory.sync import holdings
 from pm_memory.sync.remote import Remote
 
 
@@ -22,20 +21,12 @@ def record(project: Project, remote: Remote) -> None:
 
 
 def require(ws: Workspace, remote: Remote) -> None:
-    if not _file(ws.project).exists() and _is_the_only_one_ever_used(ws, remote):
-        record(ws.project, remote)
     if not _read(ws.project).issuperset(_digests(remote)):
         raise PmError(
             "SYNC_NOT_APPROVED",
             f"{remote.label} now means an address that you have not synced with by hand, so "
             "nothing was sent or received. If this project's memory belongs there, run `pm sync`.",
         )
-
-
-def _is_the_only_one_ever_used(ws: Workspace, remote: Remote) -> bool:
-    """Earlier versions kept no list, but a clone's first sync has always been by hand."""
-    is_plain = remote.address == remote.identity and not remote.sources
-    return is_plain and holdings.is_only_remote(ws.store, remote.identity)
 
 
 def _digests(remote: Remote) -> set[str]:

@@ -18,12 +18,6 @@ class Outgoing(NamedTuple):
     withdrawn: list[list[Op]]  # what stays here, memory by memory
 
 
-def is_only_remote(db: Database, identity: str) -> bool:
-    """Whether this store has finished a sync with this remote, and with no other."""
-    query = "SELECT identity FROM sync_remotes WHERE rewrites != ?"
-    return db.column(query, _NEVER) == [digest(identity)]
-
-
 class Holdings:
     def __init__(self, db: Database, identity: str) -> None:
         self._db = db
