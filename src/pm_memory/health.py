@@ -12,6 +12,7 @@ from pm_memory.documents import index as documents
 from pm_memory.errors import PmError
 from pm_memory.importers import refresh
 from pm_memory.memories import conflicts, team
+from pm_memory.memory_types import COMMAND
 from pm_memory.model import Json
 from pm_memory.ranking import loader, model_files
 from pm_memory.search import indexing
@@ -28,18 +29,22 @@ from pm_memory.store.workspace import (
 from pm_memory.tool import Arguments, Reply, Tool
 
 _FIX = "Run `pm doctor --fix`."
+_NEVER_RUN = f"{memories.CURRENT} AND json_extract(m.data, '$.content.evidence') = 'declared'"
 
 
 def status(ws: Workspace) -> Json:
     counts: Counter[str] = Counter()
     for db in ws.stores():
         counts.update(memories.counts(db))
+        declared = db.value(f"SELECT count(*) FROM memories m WHERE {_NEVER_RUN}")
+        counts += Counter({COMMAND.name: -declared, "unverified_command": declared})
     return {
         "version": __version__,
         "memories": counts.total(),
         "counts": dict(counts),
         **documents.status(ws),
         "leftOutAtStart": start.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))[1],
+        "newAdrs": refresh.new_adrs(ws),
         "operations": oplog.count(ws.store),
         "conflicts": conflicts.count(ws.store),
         **_model_status(ws),

@@ -95,6 +95,7 @@ class Source(TypedDict, total=False):
     line: int
     loadedBy: str  # the clients that read that file themselves, with spaces between
     copied: bool
+    onRequest: bool  # its client loads it only by name, or when its description fits
 
 
 class FileAnchor(TypedDict, total=False):

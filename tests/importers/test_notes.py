@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.support import PM, commit, pm, pm_json, write
+from tests.support import PM, call, commit, hook, pm, pm_json, told, write
 
 
 def discovered(repo, files, *options):
@@ -115,6 +115,38 @@ def test_a_new_adr_is_noticed(repo):
     assert "--only adrs" not in pm("doctor", status=None).stdout
     write(repo, {"adr/2.md": ADR.format("Use Rust")})
     assert "adr/2.md" in pm("doctor", status=None).stdout
+    assert pm_json("status")["counts"] == {"decision": 1, "unverified_command": 1}
+    assert "New ADRs" in pm("status").stdout
+
+
+FILLER = " ".join(f"Stage {n} is owned by its own group, and is reviewed often." for n in range(16))
+
+
+def long_adr(title, status, *passages):
+    body = f"\n\n{FILLER} ".join(["It is agreed.", *passages])
+    return f"# {title}\n\n## Status\n\n{status}\n\n## Decision\n\n{body}\n"
+
+
+def test_a_long_adr_arrives_as_its_title_or_the_passage_that_matched(ws, repo):
+    passage = "A label is reprinted when the address changes."
+    files = {
+        "adr/1.md": long_adr("Gates", "Draft", passage),
+        "adr/2.md": long_adr("Depots", "Done", passage),
+    }
+    discovered(repo, files)
+    found = call(ws, "search_memory", query="label reprinted address", types=["decision"]).text
+    assert f"Depots: {passage}" in found and "Stage" not in found
+    assert found.index("Depots") < found.index("Gates") < found.index("not yet accepted")
+    pack = call(ws, "get_project_context", task="reprint a label when the address changes").text
+    assert "Depots" in pack and "It is agreed" not in pack
+    assert "Similar" not in pm("add", "bug_note", "Labels", passage).stdout
+
+
+def test_words_that_are_scattered_over_a_long_memory_are_a_weak_match(repo):
+    text = long_adr("Depots", "Done", "Labels are white.", "Printers hum.", "Invoices are due.")
+    discovered(repo, {"adr/1.md": text})
+    [found] = pm_json("search", "printer invoice label")["results"]
+    assert not found["confident"]
 
 
 @pytest.mark.parametrize(
@@ -128,6 +160,7 @@ def test_a_cursor_rule_keeps_its_condition(repo, fields, condition):
     text = f"---\n{fields}\n---\n- Always stub the login check.\n"
     [rule] = discovered(repo, {".cursor/rules/demo.mdc": text})
     assert condition in rule["summary"]
+    assert "login" not in told(hook("session-start"))
 
 
 @pytest.mark.parametrize("glob", [r"app/\[id\]/**", r'"app/\\[id\\]/**"', "app/[[]id[]]/**"])

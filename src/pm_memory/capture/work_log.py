@@ -134,10 +134,6 @@ def after_tool(ws: Workspace, event: Event) -> None:
         note(ws, event.session, "used the shell")
         if re.search(_WRITING, event.tool.command):
             note(ws, event.session, "wrote through the shell")
-        if not _only_looks_around(event.tool.command) and ws.settings.get("hooks.commands"):
-            from pm_memory.capture.commands import observe
-
-            observe(ws, event)
     elif event.tool.kind == "edit" and ws.settings.get("hooks.summary"):
         for path in paths.all_within(ws.project, event.cwd, event.tool.paths):
             note(ws, event.session, "edited", path)
@@ -145,7 +141,7 @@ def after_tool(ws: Workspace, event: Event) -> None:
             note_working(ws, event)
 
 
-def _only_looks_around(command: str) -> bool:
+def only_looks_around(command: str) -> bool:
     """Most commands are of this kind, and need not wait for the code that reads a line to load."""
     return command.strip().partition(" ")[0] in _LOOKING_AROUND and "&&" not in command
 

@@ -79,6 +79,8 @@ def _status_rows(data: dict[str, Any]) -> list[tuple[str, str]]:
         rows.append(("Start pack", f"{left_out}: they come when they match. `/pm-review` helps"))
     if data["documents"]:
         rows.append(("Documents", str(data["documents"])))
+    if data["newAdrs"]:
+        rows.append(("New ADRs", f"{len(data['newAdrs'])}: run `pm import --discover --only adrs`"))
     if data["conflicts"]:
         rows.append(("Conflicts", f"{data['conflicts']}: see `pm conflicts`"))
     search = "by keyword only"

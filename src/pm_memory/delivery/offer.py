@@ -139,7 +139,7 @@ def choose(
     for record in records:
         if record.traits.nature == "rule":
             scores[record.id] += weights.RULE
-    records.sort(key=lambda record: -scores[record.id])
+    records.sort(key=lambda record: (render.is_undecided(record), -scores[record.id]))
     choices, wholes, titles = [], 0, 0
     for record in records:
         is_one_of_few = record.id in tied and store_size <= weights.SMALL_STORE

@@ -109,7 +109,7 @@ def _fill(
 ) -> int:
     """Returns how many of those without files were left out."""
     first = [record for record in records if record.standing]
-    others = _by_need([record for record in records if not record.standing])
+    others = _by_need([r for r in records if not (r.standing or r.source.get("onRequest"))])
     third = packer.room // 3
     for record in first:  # each is named before any is spelled out
         packer.add(record, "title", "" if _is_always_whole(record) else _heading(record))

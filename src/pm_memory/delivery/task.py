@@ -147,7 +147,7 @@ def _add_all(
     share_left = packer.room - half
     for form in _FORMS:
         for record in relevant:
-            packer.add(record, form)
+            packer.add(record, "title" if render.is_document(record) else form)
     leave = max(packer.room - share_left, 0)
     for form in _FORMS:
         for record in others:
@@ -196,6 +196,7 @@ def _matching(
         others = among.also("m.type != ?", TASK_SUMMARY.name)
         found = loaded.others(lambda count: best(others, count), _MOST_RELEVANT)
     lasting = [record for record in found if record.type != TASK_SUMMARY.name]
+    lasting.sort(key=render.is_undecided)
     last = last_conversation.find(ws) if asks_to_resume(question.text) else None
     if last:  # an older summary may share more words with the request
         return [*filter(loaded.lacks, [last]), *lasting]

@@ -1,5 +1,7 @@
 """The passages that a pack offers for a task. Nobody asked for them, so few are enough."""
 
+import re
+
 from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.documents import search
@@ -8,10 +10,11 @@ from pm_memory.documents.search import SectionQuery
 from pm_memory.documents.tree import Tree
 from pm_memory.ranking.rank import Question
 from pm_memory.store.db import LIST, listed
-from pm_memory.text import filler
+from pm_memory.text import filler, prose
 
 _BY_TASK, _BY_FILE, _MAX_FILES = 3, 2, 20
 _PLAN_LIFETIME = "14.days"  # since its last commit
+_LINKS = r"(?m)^\s*(?:\.\. _|\[[^\]\n]*\]: ).*|\[[^\[\]]*\]\([^()]*\)|`[^`]*`_|https?://\S+"
 _FINISHED = "(SELECT finished FROM blobs WHERE id = f.blob)"
 # An agent's client has put these in its context already.
 _INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
@@ -40,8 +43,13 @@ def for_pack(
     for passage in [*matching, *_naming(living, question, files), *linked]:
         unique.setdefault(passage.uri, passage)
     if question and not unique:
-        return search.find(sections, question, 1).passages
-    return list(unique.values())
+        return list(filter(_has_prose, search.find(sections, question, 1).passages))
+    return list(filter(_has_prose, unique.values()))
+
+
+def _has_prose(passage: Passage) -> bool:
+    """A list of references shares its words with many tasks, and says nothing of them."""
+    return any(map(str.isalpha, re.sub(_LINKS, "", passage.text.replace(passage.heading, "", 1))))
 
 
 def _naming(sections: SectionQuery, question: Question | None, files: list[str]) -> list[Passage]:
@@ -54,7 +62,7 @@ def _naming(sections: SectionQuery, question: Question | None, files: list[str])
         for file in files[:_MAX_FILES]
         for passage, _ in search.citing(sections, file, through_folders=False)
     ]
-    found.sort(key=lambda passage: -search.shared_terms(passage.text, terms))
+    found.sort(key=lambda passage: -prose.shared_terms(passage.text, terms))
     best: dict[str, Passage] = {}
     for passage in found:
         best.setdefault(passage.path, passage)

@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from textwrap import wrap
 from typing import Any, NamedTuple
 
 from pm_memory.base import paths
@@ -130,7 +129,9 @@ def linked(
         if not candidates:
             continue
         named = (each for each in candidates if anchor and _slug(each.heading) == _slug(anchor))
-        best = next(named, None) or max(candidates[:50], key=lambda s: shared_terms(s.text, terms))
+        best = next(named, None) or max(
+            candidates[:50], key=lambda s: prose.shared_terms(s.text, terms)
+        )
         found.append(with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))
         if len(found) == _LINKED:
             break
@@ -184,26 +185,15 @@ def with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
     ] or [0]
     start = numbers[0]
     if sum(len(line) + 1 for line in lines[start:]) > _SNIPPET_CHARS:
-        best = max(numbers, key=lambda n: shared_terms(lines[n], wanted))
+        best = max(numbers, key=lambda n: prose.shared_terms(lines[n], wanted))
         if sum(len(line) + 1 for line in lines[start : best + 1]) > _SNIPPET_CHARS:
             start = best
     rest = "\n".join(lines[start:])
     if len(lines[start]) > _SNIPPET_CHARS:  # a paragraph on one line
-        pieces = [
-            part for each in prose.sentences(lines[start][:20_000]) for part in wrap(each, 200)
-        ]
-        chosen = max(pieces, key=lambda piece: shared_terms(piece, wanted), default="")
-        if rest.find(chosen) + len(chosen) > _SNIPPET_CHARS:
-            rest = rest[max(rest.find(chosen), 0) :]
+        rest = prose.best_passage(lines[start], wanted, _SNIPPET_CHARS)
     if len(rest) > _SNIPPET_CHARS:
         rest = re.sub(r"\s\S{0,40}\Z", "", rest[: _SNIPPET_CHARS + 1])
     return passage._replace(snippet=rest.strip())
-
-
-def shared_terms(passage: str, terms: list[str]) -> int:
-    # A stem is nearly always the start of its word, and this is far cheaper than stemming.
-    lowered = passage.lower()
-    return sum(term.removesuffix("i") in lowered for term in terms)
 
 
 def _slug(heading: str) -> str:

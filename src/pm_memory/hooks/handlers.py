@@ -98,6 +98,11 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
         from pm_memory.capture import work_log
 
         work_log.after_tool(ws, event)
+        line = event.tool.command
+        if line and not work_log.only_looks_around(line) and ws.settings.get("hooks.commands"):
+            from pm_memory.capture import commands
+
+            commands.observe(ws, event)
     answer, edit = _offer(ws, event), _as_an_edit(event)
     if not (edit and event.takes_context and event.captures and ws.settings.get("hooks.files")):
         return answer

@@ -68,7 +68,7 @@ _COMPARED_MEMORIES = 500
 def find(
     project: Project, report: Report, kinds: Container[str] = KINDS, known: Container[Place] = ()
 ) -> list[Source]:
-    """Every source of these kinds, but for the `known` ones. What cannot be read is reported."""
+    """Every source of these kinds, less the `known` files. What cannot be read is reported."""
     try:
         names = shared = _shared_files(project)
     except git.GitError as error:
@@ -85,7 +85,7 @@ def find(
     for file in _auto_memory(project) if "notes" in kinds else ():
         report.path = file.name
         found += _load(project, file, "auto-memory", report, shared)
-    return _with_everyday_commands([source for source in found if source.place not in known])
+    return _with_everyday_commands(found)
 
 
 def kind_of(format: str) -> str:
@@ -142,8 +142,9 @@ def _load(
 def summary(project: Project, imported: Container[tuple[str, str]] = ()) -> str | None:
     """One line on what could be imported, apart from the places that have been."""
     counts: Counter[str] = Counter()
-    for source in find(project, Report(), known=imported):
-        counts[_NOUNS[kind_of(source.format)]] += sum(entry.is_wanted for entry in source.entries)
+    for source in find(project, Report()):
+        if source.place not in imported:
+            counts[_NOUNS[kind_of(source.format)]] += sum(each.is_wanted for each in source.entries)
     parts = [counted(count, noun) for noun, count in counts.items() if count]
     if not parts:
         return None

@@ -99,3 +99,8 @@ def own_words(content: Fields) -> str:
     if prose.forbids(heading):
         return summary
     return summary.removeprefix(f"{heading}:").strip()
+
+
+def spelling(key: str) -> str:
+    """A key without the differences that tools make: `entity_type` is `entityType`."""
+    return key.strip().replace("_", "").lower()

@@ -6,7 +6,7 @@ from typing import Any
 from pm_memory.entities import edit, shapes
 from pm_memory.errors import PmError, invalid
 from pm_memory.importers import bulk
-from pm_memory.importers.records import spelling
+from pm_memory.importers.entries import spelling
 from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.batches import batches

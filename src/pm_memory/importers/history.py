@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.capture.inbox import new_candidate
-from pm_memory.git import commits
+from pm_memory.git import commits, refs
 from pm_memory.memory_types import FACT, FAILED_ATTEMPT
 from pm_memory.model import clip
 from pm_memory.store.inbox import Candidate
@@ -120,10 +120,12 @@ def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> lis
         return present
     # A file that the commit only tidied shares few words with its message.
     told = _terms(f"{lesson.subject} {lesson.reason}")
-    shared = {
-        path: len(told & _terms(f"{path} {commits.changed_lines(project, lesson.commit, path)}"))
-        for path in present[: 2 * _MAX_FILES]
-    }
+    shared = {}
+    for path in present[: 2 * _MAX_FILES]:
+        lines = ""
+        if not refs.is_partial(project):  # such a clone lacks old contents
+            lines = commits.changed_lines(project, lesson.commit, path)
+        shared[path] = len(told & _terms(f"{path} {lines}"))
     best = sorted(shared, key=lambda path: -shared[path])
     return [path for path in best if 2 * shared[path] >= shared[best[0]]][:_MAX_FILES]
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.importers.bulk import Numbered, Report, Saver, restore_operations
-from pm_memory.importers.entries import read_text
+from pm_memory.importers.entries import read_text, spelling
 from pm_memory.memories.adding import Evidence, new_draft
 from pm_memory.memories.draft import Draft
 from pm_memory.model import Json, parse_type
@@ -22,6 +22,7 @@ Progress = Callable[[str, int, int], None]
 _KEYS = ("type", "summary", "title", "reasoning", "files", "severity", "command", "when")
 # Dropping these would share a private memory, call a failing command verified, or misplace one.
 _SAFEGUARDS = ("visibility", "exitCode", "folder")
+_FIELDS = {spelling(name): name for name in (*_KEYS, *_SAFEGUARDS)}
 _MAX_IGNORED = 50
 _GRAPH_AS_FACTS = (
     "the graph is shared with the team, so this personal file gives private facts instead. "
@@ -37,14 +38,6 @@ _ARRAY = re.compile(rf"(?:{_ASIDE.pattern})*+\s*\[\s*[{{\]]")
 # Each fault in a whole document costs a pass over it, to find the line.
 _MAX_FAULTS = 50
 _PEEKED_LINES = 500
-
-
-def spelling(key: str) -> str:
-    """A key without the differences that tools make: `entity_type` is `entityType`."""
-    return key.strip().replace("_", "").lower()
-
-
-_FIELDS = {spelling(name): name for name in (*_KEYS, *_SAFEGUARDS)}
 
 
 def import_records(

@@ -17,8 +17,6 @@ from pm_memory.model import Record, counted, source_path
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 
-TO_IMPORT_NEW_ADRS = "run `pm import --discover --only adrs`"
-
 
 def check(ws: Workspace) -> Iterator[Check]:
     """Rules that are behind their files are flagged as stale, so this is advice and no failure."""
@@ -30,7 +28,8 @@ def check(ws: Workspace) -> Iterator[Check]:
     with suppress(PmError, sqlite3.Error):  # the check of the store reports those
         new = new_adrs(ws)
         if new:
-            yield Check("new ADRs", True, f"{', '.join(new[:3])}: {TO_IMPORT_NEW_ADRS}")
+            detail = f"{', '.join(new[:3])}: run `pm import --discover --only adrs`"
+            yield Check("new ADRs", True, detail)
 
 
 def new_adrs(ws: Workspace) -> list[str]:

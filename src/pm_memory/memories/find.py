@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.freshness.check import FreshnessChecker
+from pm_memory.memories import render
 from pm_memory.model import Json, Record
 from pm_memory.ranking import weights
 from pm_memory.ranking.corpus import Corpus
@@ -14,6 +15,7 @@ from pm_memory.ranking.rank import Hit, Question, rank
 from pm_memory.store import memories, traces
 from pm_memory.store.deliveries import deliveries
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import prose
 
 
 class Condition(NamedTuple):
@@ -44,6 +46,22 @@ class Result(NamedTuple):
     def confident(self) -> bool:
         return self.hit.confident
 
+    @property
+    def passage(self) -> str:
+        """Of a long memory, the part that matched. Empty if only its title or its meaning did."""
+        terms = self.hit.keyword.terms
+        text = " ".join(" ".join(self.record.texts("summary", "reasoning")).split())
+        best = prose.best_passage(text, terms, render.SUMMARY_CHARS)
+        return best if prose.shared_terms(best, terms) else ""
+
+    def entry(self) -> str:
+        if not render.is_document(self.record):
+            return render.entry(self.record)
+        shown = self.record._replace(content={**self.record.content, "summary": self.passage})
+        if render.is_undecided(self.record):
+            return f"{render.entry(shown)} [not yet accepted]"
+        return render.entry(shown)
+
     def as_json(self) -> Json:
         return {**self.record.as_json(), "score": round(self.score, 4), "confident": self.confident}
 
@@ -71,10 +89,21 @@ def find_memories(
         records = memories.by_entries(corpus.db, (hit.entry for hit in own))
         pairs = ((records[hit.entry], hit) for hit in own if hit.entry in records)
         results += [Result(r, hit.score * boost(r, files or []), hit) for r, hit in pairs]
+    results = list(map(_weak_if_scattered, results))
     if question.heeds_labels:
         results = _heeding_labels(ws, results, {term.text for term in ranking.query.known})
-        results = [result for result in results if result.confident or not confident_only]
+    results = [result for result in results if result.confident or not confident_only]
     return Found(_best(ws, results, limit), ranking.backlog)
+
+
+def _weak_if_scattered(result: Result) -> Result:
+    """A long text has some words of any question. They count where they stand together."""
+    terms = result.hit.keyword.terms
+    if not (result.confident and terms and render.is_document(result.record)):
+        return result
+    if 2 * prose.shared_terms(f"{result.record.title} {result.passage}", terms) > len(terms):
+        return result
+    return result._replace(hit=result.hit._replace(confident=False))
 
 
 def _heeding_labels(ws: Workspace, results: list[Result], terms: set[str]) -> list[Result]:
@@ -115,7 +144,7 @@ def boost(record: Record, files: list[str]) -> float:
         factor *= weights.PINNED
     if record.content.get("evidence") == "observed":
         factor *= weights.OBSERVED
-    if record.status != "current":
+    if record.status != "current" or render.is_undecided(record):
         factor *= weights.NOT_CURRENT
     if any(paths.covers(pattern, file) for pattern in record.files for file in files):
         factor *= weights.NAMED_FILE

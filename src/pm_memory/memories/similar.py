@@ -13,6 +13,7 @@ from pm_memory.store.workspace import Workspace
 
 _MAX = 3
 _GIST_CHARS = 64
+_LONG = 800  # characters
 _RARE = 200  # matches. What shares so much of a text's weight shares some of its rarest words.
 _EVENTS = of_nature("event")  # a similar one contradicts nothing
 
@@ -56,8 +57,15 @@ class LookAlikes:
             for entry, cosine in space.nearest(corpus, self._gist.result().vector, _MAX).items():
                 likeness[entry] = max(likeness.get(entry, 0), cosine / weights.GIST_COSINE)
         alike = sorted((n for n in likeness if likeness[n] >= 1), key=lambda n: -likeness[n])
-        records = memories.by_entries(db, alike[:_MAX])
-        return tuple(records[entry] for entry in alike if entry in records)
+        records = memories.by_entries(db, alike[: 2 * _MAX])
+        found = [records[entry] for entry in alike if entry in records]
+        return tuple(other for other in found if not _dwarfs(other, record))[:_MAX]
+
+
+def _dwarfs(other: Record, note: Record) -> bool:
+    """A long text has the words of many a short note, and no such note replaces it."""
+    size, note_size = (len("".join(each.texts("summary", "reasoning"))) for each in (other, note))
+    return size > max(_LONG, 4 * note_size)
 
 
 def _gist(content: Json) -> str:

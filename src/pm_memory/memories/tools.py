@@ -1,6 +1,7 @@
 """The core tools that write."""
 
 from pm_memory.errors import required
+from pm_memory.git import refs
 from pm_memory.memories import render, update
 from pm_memory.memories.adding import add, new_draft
 from pm_memory.memories.save import Saved
@@ -14,7 +15,8 @@ from pm_memory.memory_types import (
     TODO,
     MemoryType,
 )
-from pm_memory.model import SEVERITIES, VISIBILITIES, parse_type
+from pm_memory.model import SEVERITIES, VISIBILITIES, Record, parse_type
+from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool
 
@@ -29,6 +31,7 @@ _EVERY_SAVE = (
 )
 _RARE = ("topic", "sessionId", "commandsRun", "outcome")  # see `Param.is_rare`
 _FIELD_OF = {"appliesToFiles": "files", "filesChanged": "files", "purpose": "summary"}
+_MOST_TODOS = 50
 _NOT_CONTENT = ("supersedes", "visibility", "sessionId", "newTodos")
 
 
@@ -73,7 +76,21 @@ def _save(ws: Workspace, type: str, args: Arguments) -> Reply:
         for todo in args.get("newTodos", ())
         if todo.strip()
     ]
-    return reply(add(ws, draft, *todos))
+    earlier = (
+        memories.of_type(ws.store, TODO.name, _MOST_TODOS) if type == TASK_SUMMARY.name else []
+    )
+    saved = add(ws, draft, *todos)
+    own = [todo for todo in earlier if _is_of_the_same_work(ws, todo, saved.record)]
+    answer = reply(saved)
+    if not own or todos:
+        return answer
+    named = "; ".join(f'{todo.id} "{render.name(todo)}"' for todo in own[:3])
+    return answer._replace(text=f"{answer.text}\nResolve any of its todos that is done: {named}")
+
+
+def _is_of_the_same_work(ws: Workspace, todo: Record, summary: Record) -> bool:
+    branch = summary.source.get("branch")
+    return todo.origin.get("branch") == branch and branch not in refs.trunk_names(ws.project)
 
 
 def update_memory(ws: Workspace, args: Arguments) -> Reply:

@@ -1,7 +1,9 @@
 """Where a sentence ends, and whether it negates, orders or advises. It is cheap to import."""
 
 import re
+from collections.abc import Collection
 
+_MAX_SEARCHED = 20_000  # characters
 STOP = r"(?<=[.!?])[*_]{0,2}\s+|(?<=[。！？])"
 # Not after a list's number, nor after "e.g." and "i.e.".
 _BETWEEN_SENTENCES = rf"(?m)\n|(?<!^\d\.)(?<!\.[ge]\.)(?:{STOP})"
@@ -64,6 +66,25 @@ _PLACEHOLDER = (
 def sentences(text: str) -> list[str]:
     """A line break ends a sentence too, so join the lines of a wrapped paragraph first."""
     return list(filter(None, map(str.strip, re.split(_BETWEEN_SENTENCES, text))))
+
+
+def best_passage(text: str, terms: Collection[str], length: int) -> str:
+    """About `length` characters, from the sentence on at which they hold the most of `terms`."""
+    text, at = text[:_MAX_SEARCHED], 0
+    starts = []
+    for piece in (part for each in sentences(text) for part in re.findall(r"\S.{0,200}", each)):
+        at = text.find(piece, at)
+        if shared_terms(piece, terms):
+            starts.append(at)
+        at += len(piece)
+    start = max(starts, key=lambda at: shared_terms(text[at : at + length], terms), default=0)
+    return text[start : start + length + 1]
+
+
+def shared_terms(passage: str, terms: Collection[str]) -> int:
+    # A stem is nearly always the start of its word, and this is far cheaper than stemming.
+    lowered = passage.lower()
+    return sum(term.removesuffix("i") in lowered for term in terms)
 
 
 def without_code(text: str) -> str:
