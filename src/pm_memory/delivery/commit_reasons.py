@@ -23,8 +23,8 @@ from pm_memory.text import commit_messages
 from pm_memory.text.visible import printable
 
 MOST_SHOWN = 3
-_SECONDS = 0.3  # for reading the history
-_MOST_READ, _MOST_RANKED = 1000, 150
+_SECONDS = 0.4  # for reading the history
+_MOST_READ, _MOST_RANKED = 500, 150
 _FEWEST_WORDS = 6
 _SWEEPING = 15  # files past which a commit is about none of them
 # In words that only one commit has. Among 3 commits one shared word is a sign, and among 150 it
