@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.claude_harness import needs_claude, run
 from tests.support import commit, hook, pm, pm_json, told
 from tests.web.browsing import button, come_back, loaded, notice, press
 
@@ -63,7 +64,9 @@ def test_a_memory_that_a_prompt_missed_comes_with_the_next_such_prompt(repo, vis
     prompt = "reimburse the shopper on db7.corp.test partially"
     assert asked("second", prompt) == ""
     page = visit("#activity")
-    expect(page.locator(".conversation[open] .trace summary")).to_contain_text("nothing arrived")
+    expect(page.locator(".conversation[open] .trace summary")).to_contain_text(
+        "nothing new arrived"
+    )
     label_missing(page, "minor units")
     assert shown(id)["when"] == "totals; reimburse shopper partially"
     assert "minor units" in asked("third", "please reimburse this shopper partially")
@@ -133,3 +136,21 @@ def test_a_preview_leaves_no_trace(repo, ask):
     add("Refunds are ledger entries")
     assert "ledger entries" in ask("preview", task=PROMPT)["html"]
     assert pm_json("trace", "list")["results"] == []
+
+
+@needs_claude
+def test_a_real_conversation_that_missed_a_memory_gets_it_the_next_time(repo, visit, tmp_path):
+    pm("init", process=True)
+    for number in range(150):  # too many for the start to give them all
+        add(f"Printer {number} is fed by hand", "-f", f"printers/{number}.py")
+    add("Money is in minor units", "-f", "app.py")
+
+    def conversation():
+        prompt = "how do we reimburse a shopper partially?"
+        return run(repo, ["No idea."], prompt, home=tmp_path / "agent").text()
+
+    assert "minor units" not in conversation()
+    page = visit("#activity")
+    expect(page.locator(".conversation > summary")).to_contain_text("reimburse a shopper")
+    label_missing(page, "minor units")
+    assert "minor units" in conversation()

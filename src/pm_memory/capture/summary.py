@@ -55,6 +55,8 @@ def _end_turn(ws: Workspace, event: Event, *, is_cut_off: bool = False) -> None:
     if has_edited or "summarised as" in done:
         why = _CUT_OFF if is_cut_off else "a turn ended"
         _summarise(ws, event, done, why, only_if_news=not has_edited and "cut off" not in done)
+    else:
+        prompts.catch_up(ws, event)  # the page shows what was asked, and learns from its words
     if is_cut_off:
         work_log.note(ws, event.session, "cut off")
     work_log.forget(ws, event.session, "working")

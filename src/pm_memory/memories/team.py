@@ -52,6 +52,11 @@ def unseen(ws: Workspace) -> list[Change]:
     return changes.made_by(ws.store, _arrived(ws.store, "seq > ?", ws.store.meta(_SEEN) or 0))
 
 
+def count_unseen(db: Database) -> int:
+    query = "SELECT count(DISTINCT target) FROM arrivals JOIN op_targets USING (seq) WHERE seq > ?"
+    return int(db.value(query, db.meta(_SEEN) or 0))
+
+
 def recent(ws: Workspace, operations: int) -> list[Change]:
     """The same for the latest so many operations of others, seen or not."""
     return changes.made_by(ws.store, _arrived(ws.store, "1 ORDER BY seq DESC LIMIT ?", operations))

@@ -2,7 +2,7 @@
 
 from pm_memory.capture import inbox
 from pm_memory.errors import PmError, invalid
-from pm_memory.memories import conflicts, undo, update
+from pm_memory.memories import conflicts, team, undo, update
 from pm_memory.memories.save import Saved
 from pm_memory.memories.seen import Outdated
 from pm_memory.model import MAX_ITEMS, Json, counted, parse_choice
@@ -57,6 +57,21 @@ def share_many(ws: Workspace, args: Arguments) -> Json:
 def keep(ws: Workspace, args: Arguments) -> Json:
     kept = conflicts.keep_version(ws, args["id"], args["keep"], seen=args.get("seen"))
     return {"id": kept.conflict.id, **piece("notices/kept", kept=kept)}
+
+
+def revert(ws: Workspace, args: Arguments) -> Json:
+    made = undo.revert_operations(ws, args["revisions"])
+    if not made:
+        return piece("notices/plain", text="Nothing to revert: later changes have replaced that.")
+    step = {"revisions": [op.id for change in made for op in change.ops]}
+    return piece(
+        "notices/plain", text="Reverted. The next sync takes that to everyone.", undo=[step]
+    )
+
+
+def mark_seen(ws: Workspace, args: Arguments) -> Json:
+    team.mark_seen(ws)
+    return {"html": ""}
 
 
 def accept(ws: Workspace, args: Arguments) -> Json:
@@ -130,6 +145,8 @@ CALLS = {
     "retireMany": Call(retire_many, (_PICKED,)),
     "shareMany": Call(share_many, (_PICKED,)),
     "undo": Call(take_back, (Param("steps", "objects", required=True),)),
+    "revert": Call(revert, (Param("revisions", "strings", required=True),)),
+    "markSeen": Call(mark_seen),
     "settle": Call(keep, (ID, SEEN, Param("keep", required=True))),
     "accept": Call(accept, (_IDS, Param("visibility"))),
     "dismiss": Call(dismiss, (_IDS,)),

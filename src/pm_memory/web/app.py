@@ -19,7 +19,7 @@ from pm_memory.base.project import Project
 from pm_memory.capture import inbox
 from pm_memory.errors import PmError
 from pm_memory.freshness.states import FreshnessCache
-from pm_memory.memories import conflicts
+from pm_memory.memories import conflicts, team
 from pm_memory.model import Caller, Json
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server import listen
@@ -89,6 +89,7 @@ class PageService:
                     "memories": sum(sum(memories.counts(db).values()) for db in stores),
                     "stale": stale,
                     "conflicts": sum(conflicts.count(db) for db in stores),
+                    "team": team.count_unseen(self._ws.store),
                     "inbox": len(inbox.waiting(self._ws)),
                 }
 

@@ -10,6 +10,7 @@ from pm_memory.freshness.review import ChangedDefinition, changed_definitions
 from pm_memory.memories import history
 from pm_memory.memories.seen import revision_in
 from pm_memory.model import CONTENT_FIELDS, Check, Json, Record
+from pm_memory.store.changes import Change
 from pm_memory.store.workspace import Workspace
 
 _WORD_OR_SIGN = re.compile(r"\w+|\s+|.")
@@ -100,6 +101,14 @@ def side_by_side(contents: list[Json], always: Iterable[str] = ("summary",)) -> 
             side[field] = [run for run in runs if run.mark != "del"]
         sides.append(side)
     return sides
+
+
+def before_and_after(change: Change) -> list[Marked]:
+    """One side alone where no text was replaced."""
+    now = dict((change.successor or change.after).content)
+    if change.before is None or change.before.content == now:
+        return side_by_side([now], always=("command", "summary"))
+    return side_by_side([dict(change.before.content), now])
 
 
 def marked(before: Any, after: Any) -> list[Run]:

@@ -10,7 +10,7 @@ from pm_memory.delivery.pack import MAX_TOKENS, MIN_TOKENS, Pack
 from pm_memory.errors import invalid
 from pm_memory.evidence.diff import replaced_by
 from pm_memory.freshness.check import annotate
-from pm_memory.memories import conflicts, listings, update
+from pm_memory.memories import conflicts, listings, team, update
 from pm_memory.model import Json, Record
 from pm_memory.ranking import loader
 from pm_memory.search import browse
@@ -24,6 +24,7 @@ from pm_memory.web.editor import Drafts
 
 _REVISIONS = 10  # shown at first
 _CARDS = 20  # on a page
+_RECENT_OPERATIONS = 500
 
 
 def frame(ws: Workspace, args: Arguments) -> Json:
@@ -79,6 +80,17 @@ def list_conflicts(ws: Workspace, args: Arguments) -> Json:
     return piece("conflicts", page=page, cards=cards)
 
 
+def team_changes(ws: Workspace, args: Arguments) -> Json:
+    """What has come since the person last looked or, if nothing has, what came before."""
+    unseen = team.unseen(ws)
+    came = unseen or team.recent(ws, _RECENT_OPERATIONS)
+    page = Page.nearest(len(came), args.get("page", 1), _CARDS)
+    cards = [
+        (each, changes.before_and_after(each), ws.find(each.after.id)) for each in came[page.part]
+    ]
+    return piece("team", page=page, cards=cards, is_new=bool(unseen), standing=team.standing(ws))
+
+
 def list_inbox(ws: Workspace, args: Arguments) -> Json:
     values = {"is_enabled": inbox.is_enabled(ws), "drafted": ws.cached(Drafts).candidates()}
     return piece("inbox", candidates=inbox.waiting(ws), **values)
@@ -131,6 +143,7 @@ CALLS = {
     "detail": Call(detail, (ID, Param("revisions", "integer", bounds=(1, 100_000)))),
     "stale": Call(stale, (PAGE,)),
     "conflicts": Call(list_conflicts, (PAGE,)),
+    "team": Call(team_changes, (PAGE,)),
     "inbox": Call(list_inbox),
     "pack": Call(pack_form),
     "preview": Call(preview, (Param("task"), Param("files", "strings"), Param("maxTokens"))),

@@ -30,6 +30,7 @@ const VIEWS = {
     frame: () => ({}),
     preview: (params) => ({ ...only(params, "task", "maxTokens"), files: lines(params.get("files") ?? "") }),
   },
+  team: { frame: (params) => only(params, "page") },
   inbox: { frame: () => ({}) },
   activity: { frame: (params) => only(params, "page") },
 };
