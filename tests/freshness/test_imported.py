@@ -175,3 +175,14 @@ def test_a_rule_that_a_branch_reworded_can_be_pinned_as_it_is_shown(ws, repo, ru
     [shown] = [each for each in annotate(ws, listings.everything(ws)) if "async" in each.summary]
     assert shown.summary != ws.require(shown.id).summary
     assert update.update(ws, shown.id, "pin", seen=fingerprint(shown)).record.pinned
+
+
+@pytest.mark.parametrize("is_dropped", [False, True])
+def test_a_link_that_an_older_pm_hashed_differently_is_no_evidence(ws, repo, rules, is_dropped):
+    [record] = [each for each in listings.everything(ws) if "async" in each.summary]
+    link = {"path": "AGENTS.md", "sentences": ["0123abcd"], "status": False}
+    with writing(ws, ws.store) as writer:
+        writer.append("memory", [record.id], "team", "confirm", {"anchors": {"link": link}})
+    if is_dropped:
+        write(repo, {"AGENTS.md": RULES.replace(RULE, "")})
+    assert len(stale(ws)) == is_dropped

@@ -7,8 +7,12 @@ from pm_memory.text import shell
 from tests.support import write
 
 
+def programs_run(line):
+    return [layer for command in shell.commands(line) for layer in command.layers]
+
+
 def runs(line, *words):
-    return any(found[: len(words)] == list(words) for found in shell.programs_run(line))
+    return any(found[: len(words)] == list(words) for found in programs_run(line))
 
 
 @pytest.mark.parametrize(
@@ -81,6 +85,6 @@ def test_any_text_can_be_read(tmp_path):
     chance = random.Random(1)
     lines = ["".join(chance.choices(parts, k=20)) for _ in range(3000)]
     for line in [*lines, "$(" * 5000, "eval " * 5000, "sudo " * 5000, "A=$A$A;" * 5000]:
-        assert all(shell.programs_run(line))
+        assert all(programs_run(line))
         found = shell.files_written(line, str(tmp_path)) + shell.files_read(line, str(tmp_path))
         assert all(map(os.path.isabs, found))

@@ -12,9 +12,9 @@ from pm_memory.delivery import context as contexts
 from pm_memory.delivery.context import Context, unless_unwritable
 from pm_memory.delivery.loaded import Loaded
 from pm_memory.delivery.pack import Pack, Packer
-from pm_memory.documents import index, offer
+from pm_memory.documents import index
 from pm_memory.documents.cite import Passage
-from pm_memory.documents.search import SectionQuery
+from pm_memory.documents.search import SectionQuery, for_pack
 from pm_memory.freshness.tied import tied_to
 from pm_memory.memories import last_conversation, render
 from pm_memory.memories.find import PROJECT, Condition, find_memories
@@ -226,7 +226,7 @@ def _passages(ws: Workspace, request: Request, question: Question | None) -> lis
         if not tree:
             return []
         sections = SectionQuery.of(tree, request.filter)
-        found = offer.for_pack(sections, question, list(request.files), graph=request.graph)
+        found = for_pack(sections, question, list(request.files), graph=request.graph)
     except (sqlite3.Error, OSError):  # a cache that is broken must not cost the memories
         return []
     return [passage for passage in found if not is_written_for(ws.caller.client, passage.path)]

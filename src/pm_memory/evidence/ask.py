@@ -153,7 +153,8 @@ def _sentences(source: Record | Passage) -> Iterator[Sentence]:
 
 
 def _split(text: str) -> list[str]:
-    found = (each for block in markdown.paragraphs(text) for each in prose.sentences(block.text))
+    paragraphs = (" ".join(block.text.split()) for block in markdown.paragraphs(text))
+    found = (each for paragraph in paragraphs for each in prose.sentences(paragraph))
     return [sentence for sentence in found if any(map(str.isalnum, sentence))]
 
 

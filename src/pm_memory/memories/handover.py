@@ -1,10 +1,12 @@
 """The few lines that tell the next conversation what was asked, what was done and what is left."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pm_memory.model import clip
-from pm_memory.text import prose
+from pm_memory.text import markdown, prose
+from pm_memory.text.markdown import Block
 
 # Sizes in bytes, which follow tokens in any script. Together they come to about 190 tokens.
 _ASKED, _DONE, _LEFT = 240, 170, 250
@@ -53,7 +55,6 @@ _OFFER = (
     r"|if you(?:['’]d| would)? (?:like|want),? I|(?:I['’]m )?happy to|feel free|say the word"
     r"|sag(?:t|en Sie)? (?:mir )?bescheid|soll ich|dis-moi|avísame|дай(?:те)? знать|如果需要"
 )
-_BULLET = r"\s*(?:[-*+•]|\d+[.)])\s+"
 _TICKED, _UNTICKED = r"\[[xX]\]|[✅✔✓☑]\ufe0f?", r"\[ \]|[☐⬜🔲⏳🚧❌]\ufe0f?"
 _BOLD_LEVEL = 7  # a line in bold is a heading below all others
 
@@ -64,12 +65,6 @@ class Progress(NamedTuple):
 
 
 UNFINISHED = Progress("", "the latest request, whose turn was cut off or is still running.")
-
-
-class _Line(NamedTuple):
-    text: str  # without Markdown's marks
-    is_item: bool = False
-    level: int = 0  # of a heading
 
 
 def read_progress(message: str) -> Progress:
@@ -88,7 +83,7 @@ def read_progress(message: str) -> Progress:
                 headings.append(line.text)
             continue
         # A label with nothing after it also takes the paragraph below.
-        in_list = awaits_text or (in_list and line.is_item)
+        in_list = awaits_text or (in_list and line.kind == "item")
         awaits_text = False
         box = re.match(f"({_TICKED})|{_UNTICKED}", line.text)
         if box and not re.match(_LEFT_LABEL, line.text):
@@ -122,35 +117,24 @@ def _says_unfinished(sentence: str) -> bool:
     return re.search(_SAYS_UNFINISHED, stated) is not None
 
 
-def _lines(message: str) -> list[_Line]:
-    """Headings, list items and paragraphs, without code and tables."""
-    found: list[_Line] = []
-    is_open = False  # whether the line above may go on
-    for raw in "\n".join(message.split("```")[::2]).splitlines():
-        heading, bullet = re.match(r"\s*(#+)\s+", raw), re.match(_BULLET, raw)
-        text = re.sub(rf"^(?:\s*#+\s+|{_BULLET})|\*\*", "", raw).strip()
-        was_open, is_open = is_open, False
-        if text.startswith("|") or not re.search(r"\w", text):
-            continue
-        if heading:
-            found.append(_Line(text, level=len(heading[1])))
-        elif not bullet and re.fullmatch(r"\W*\*\*[^*.!]{1,50}\*\*:?\s*", raw):
+def _lines(message: str) -> Iterator[Block]:
+    """Headings, list items and lines of paragraphs, without code, tables and marks of emphasis."""
+    for block in markdown.paragraphs(re.sub(r"(?m)^(\s*)• ", r"\1- ", message)):
+        # An agent starts a new line for a new statement. One in lower case is only wrapped.
+        for raw in re.sub(r"\n\s*(?=[a-z])", " ", block.text).split("\n"):
+            line = block._replace(text=f"{block.box} {raw.replace('**', '')}".strip())
+            is_bold = re.fullmatch(r"\W*\*\*[^*.!]{1,50}\*\*:?\s*", raw)
             # As a label of what is left, it takes only the list or paragraph below it.
-            level = 0 if re.fullmatch(_LEFT_LABEL, text) else _BOLD_LEVEL
-            found.append(_Line(text, level=level))
-        elif was_open and not bullet and text[0].islower():
-            found[-1] = found[-1]._replace(text=f"{found[-1].text} {text}")
-            is_open = True
-        else:
-            found.append(_Line(text, is_item=bool(bullet)))
-            is_open = True
-    return found
+            if block.kind == "paragraph" and is_bold and not re.fullmatch(_LEFT_LABEL, line.text):
+                line = line._replace(level=_BOLD_LEVEL)
+            if block.kind != "code" and re.search(r"\w", raw):
+                yield line
 
 
-def _sentences(line: _Line) -> list[str]:
+def _sentences(line: Block) -> list[str]:
     """Less the offers with which agents close."""
     sentences = prose.sentences(line.text)
-    return [text for text in sentences if line.is_item or not re.match(_OFFER, text)]
+    return [text for text in sentences if line.kind == "item" or not re.match(_OFFER, text)]
 
 
 def _joined(parts: list[str]) -> str:

@@ -104,8 +104,10 @@ def paragraphs(text: str) -> Iterator[Block]:
             yield Block("heading", start + 1, end, tokens[at + 1].content, int(token.tag[1]))
         elif token.type == "paragraph_open":
             is_item = token.level > lines[start].count(">")
-            words = re.sub(r"^\[[ xX]\]\s+", "", " ".join(tokens[at + 1].content.split()))
-            yield Block("item" if is_item else "paragraph", start + 1, end, words)
+            content = tokens[at + 1].content
+            box = content[:3] if re.match(r"\[[ xX]\]\s", content) else ""
+            kind: Kind = "item" if is_item else "paragraph"
+            yield Block(kind, start + 1, end, content.removeprefix(box).strip(), box=box)
 
 
 def _kind(token: "Token") -> Kind | None:

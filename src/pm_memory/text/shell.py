@@ -70,11 +70,6 @@ def commands(line: str) -> list[Command]:
     return list(_flattened(parse(line)))
 
 
-def programs_run(line: str) -> list[list[str]]:
-    """Each program that a line runs, by its plain name, with its arguments. Wrappers count too."""
-    return [layer for command in commands(line) for layer in command.layers]
-
-
 def files_read(line: str, cwd: str) -> list[str]:
     """The existing files that a line hands to a program such as `cat` or `sed`."""
     found: list[str] = []

@@ -7,6 +7,7 @@ from pm_memory.freshness.definitions import model
 from pm_memory.freshness.definitions.languages import language_of
 from pm_memory.freshness.definitions.model import Anchor, Definition, short_hash
 from pm_memory.text.filler import STOP_WORDS
+from pm_memory.text.prose import STOP
 
 _MAX_ANCHORS = 20
 _MAX_NAMESAKES = 3  # a plain word that is defined more often than this means none of them
@@ -106,8 +107,9 @@ def _only_qualifies(mention: _Mention, mentions: list[_Mention]) -> bool:
 
 
 def _sentence_around(prose: str, place: re.Match[str]) -> str:
-    before = re.split(r"[.!?;]\s|\n", prose[: place.start()])[-1]
-    after = re.split(r"[.!?;]\s|\n", prose[place.start() :], maxsplit=1)[0]
+    between = rf"{STOP}|;\s|\n"
+    before = re.split(between, prose[: place.start()])[-1]
+    after = re.split(between, prose[place.start() :], maxsplit=1)[0]
     return before + after
 
 
