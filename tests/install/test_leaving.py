@@ -1,9 +1,11 @@
 """One person opts out, or the team removes pm; and formatters leave generated files current."""
 
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from pm_memory.server.service import Service
 from tests.support import TOOLS, commit, git, hook, pm, told
 
 RULE = "Invoices are stored in whole cents"
@@ -41,6 +43,16 @@ def test_hooks_stop_once_the_team_has_removed_pm_and_go_on_if_it_returns(team):
     assert start("two") == {}
     git(team, "revert", "--no-edit", "HEAD")
     assert RULE in told(start("three"))
+
+
+def test_the_server_asks_for_init_once_git_has_taken_the_hooks_away(team):
+    def first_reply():
+        with closing(Service(team)) as service:
+            return service.call("search_memory", {"query": "cents"}, None)[1]
+
+    assert "pm init" not in first_reply()
+    git(team, "sparse-checkout", "set", "--cone", "src")
+    assert RULE in first_reply() and "pm init" in first_reply()
 
 
 def test_a_branch_from_before_pm_is_no_removal(team):

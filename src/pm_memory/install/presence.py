@@ -23,10 +23,14 @@ _LEFT = "pm is switched off in this clone."
 
 
 def is_set_up(project: Project) -> bool:
-    """False in a fresh clone, where only the committed files are present."""
+    """False in a fresh clone, and once `git sparse-checkout` or `git clean` has taken the hooks."""
+    choices = field(_choices(project), DEFAULT_CLIENT)
+    needs_own_hooks = field(choices, "hooks") and not field(choices, "plugin")
+    if _choices(project) and not needs_own_hooks:
+        return True
     client = client_named(DEFAULT_CLIENT)
     personal, *_ = client.loaded_hook_files("project", project, project.root)
-    return bool(_choices(project)) or any(hooks_in(client, personal))
+    return any(hooks_in(client, personal))
 
 
 def uses_plugin(project: Project) -> bool:
