@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from pm_memory import __version__, cli
-from pm_memory.cli.menu import ENTRIES
+from pm_memory.cli.app import ENTRIES
 from tests.support import PM, ROOT, all_commands, call, decide, make_repo, pm, pm_json
 
 
@@ -89,15 +89,31 @@ def test_every_command_of_every_module_is_in_the_menu():
     assert defined == {(entry.name, entry.module) for entry in ENTRIES.values()}
 
 
-def test_help_lists_everyday_commands_first_and_imports_none():
+def test_help_fits_a_screen_says_how_to_list_the_rest_and_imports_no_command():
     done = pm("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}, process=True)
-    assert done.stdout.index("Everyday:\n  init") < done.stdout.index("  doctor")
-    assert "cli.menu" in done.stderr and "cli.common" in done.stderr
+    lines = done.stdout.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80 and "--help-all" in lines[-1]
+    assert "cli.common" in done.stderr
     assert "pydantic" not in done.stderr and "pm_memory.memories" not in done.stderr
+    everything = pm("--help-all").stdout
+    assert all(f"\n  {name} " in everything for name in ENTRIES)
+
+
+@pytest.mark.parametrize(
+    "line", ["retire ID", "delete ID", "edit ID --retire", "forget ID --resolve"]
+)
+def test_a_guess_at_ending_a_memory_is_told_the_five_ways(line):
+    said = pm(*line.split(), status=2).stderr
+    assert all(way in said for way in ("pm forget ID ", "--supersedes", "--resolve", "--purge"))
+
+
+def test_a_skill_typed_in_a_shell_is_told_where_it_goes():
+    assert "in Claude Code" in pm("/pm-remember", "x", status=2).stderr
 
 
 def test_remember_without_a_scope_points_to_add(repo):
-    assert "`pm add" in pm("remember", "Use pnpm", status=1).stderr
+    said = pm("remember", "Use pnpm", status=1).stderr
+    assert "`pm add" in said and "/pm-remember" in said
 
 
 def test_resolve_on_a_todo_points_to_edit(ws):

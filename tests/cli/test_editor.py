@@ -2,7 +2,7 @@
 
 import pytest
 
-from pm_memory.cli import editor
+from pm_memory.cli import memories as editor
 from tests.support import PM, decide, refused
 
 pytestmark = pytest.mark.slow

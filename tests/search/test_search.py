@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from pm_memory.ranking import model_files
 from pm_memory.store.workspace import Workspace
+from tests.delivery.talking import fill
 from tests.support import ROOT, call, decide, pm, pm_json, refused, titles, write
 
 NOTES = {
@@ -122,7 +123,7 @@ def test_without_the_model_search_is_by_keyword_says_so_and_downloads_nothing(
     notes, home, monkeypatch
 ):
     monkeypatch.delenv("PM_EMBEDDINGS")
-    found = pm_json("search", "codec")
+    found = pm_json("search", "codec", process=True)
     assert found["mode"] == "lexical" and "missing" in found["reason"] and found["results"]
     assert not (home / "cache").exists()
 
@@ -134,7 +135,7 @@ def test_a_damaged_model_is_noticed_and_fetched_again(notes, model, home, monkey
     weights = shutil.copytree(source, model.folder) / model.file
     size = weights.stat().st_size
     weights.write_bytes(b"\xff" * (size // 2 if damage == "truncated" else size))
-    found = pm_json("search", "codec")
+    found = pm_json("search", "codec", process=True)
     assert found["mode"] == "lexical" and "doctor --fix" in found["reason"]
     assert not model_files.is_ready(model, thorough=True)
     model_files.fetch(model)
@@ -150,3 +151,11 @@ def test_vectors_of_two_models_are_never_mixed(notes, model, home, tmp_path):
     assert titles(notes, "make a copy of the database first")
     models = notes.store.cache["vectors"].column("SELECT count(*) FROM vectors GROUP BY model")
     assert models == [len(NOTES)] * 2
+
+
+def test_an_agents_search_gives_no_advice_to_index(model, ws):
+    fill(ws, [{"type": "fact", "summary": f"Queue {number} is slow."} for number in range(310)])
+    with Workspace.open(ws.project.root, source="agent") as agent:
+        said = call(agent, "search_memory", query="queue").text
+    assert "no vector yet" in said and "pm index" not in said
+    assert "pm index" in pm_json("search", "queue")["reason"]

@@ -8,7 +8,7 @@ import pytest
 
 from pm_memory.clients.events import Event
 from pm_memory.hooks.handlers import handle
-from pm_memory.store import transcripts as stored
+from pm_memory.transcripts import passages as stored
 from pm_memory.transcripts import sources
 from pm_memory.transcripts.ingest import import_transcripts
 from tests.support import call, pm, pm_json, refused, write

@@ -9,9 +9,9 @@ from pm_memory.hooks.run import respond
 from pm_memory.memories import listings
 from pm_memory.ranking import loader
 from pm_memory.ranking.rank import Question
-from pm_memory.store import transcripts as stored
 from pm_memory.store import vectors
-from pm_memory.transcripts import search
+from pm_memory.transcripts import passages as search
+from pm_memory.transcripts import passages as stored
 from pm_memory.transcripts.ingest import import_transcripts
 from tests.made_up_secrets import samples
 from tests.support import call, decide, files_holding, git, make_repo, pm, pm_json, refused, titles
@@ -147,7 +147,7 @@ def test_secrets_never_reach_the_disk(ws, repo, record):
 def test_the_end_of_a_long_message_is_found_by_meaning(model, ws, repo, record):
     text = "We renamed a few variables.\n\n" * 60 + "The invoices were billed twice. " * 20
     record(repo, row(repo, "assistant", text), row(repo, "user", "Make the logo bigger."))
-    import_transcripts(ws)
+    pm("transcripts", "import")
     assert not vectors.missing(stored.existing(ws), loader.load(ws).embedder.identity)
     best = search.find(ws, Question("duplicate charges", loader.load(ws).embedder), 1).results[0]
     assert "billed twice" in best.record.summary

@@ -29,6 +29,12 @@ FilesOption = Annotated[
 ]
 
 _MOST_BYTES = 4_000_000  # the longest pack, in the widest encoding
+ENDINGS = """Ways to end a memory. `pm edit ID --restore` undoes all but the last:
+  Wrong or outdated  pm forget ID               retires it
+  Replaced           pm add … --supersedes ID   supersedes it
+  Done (todo, bug)   pm edit ID --resolve       resolves it
+  Not for the team   pm edit ID --visibility …  retires it, and saves a copy
+  A secret           pm forget ID --purge       deletes it from every file"""
 _IN_A_TERMINAL = {"red": "red", "blue": "blue", "green": "green", "violet": "magenta"}
 
 
@@ -88,6 +94,13 @@ def call_tool(name: str, **arguments: Any) -> "Reply":
 
     with workspace() as ws:
         return operations.call(ws, operations.find(name), arguments)
+
+
+def print_result(as_json: bool, data: Any, *lines: str) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        say("\n".join(lines))
 
 
 def print_reply(reply: "Reply", as_json: bool) -> None:

@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -18,11 +18,12 @@ from pm_memory.cli.common import (
     warn,
     workspace,
 )
+from pm_memory.compiled import outputs
+from pm_memory.compiled.outputs import Output, Request
 from pm_memory.errors import PmError, invalid
-
-if TYPE_CHECKING:
-    from pm_memory.compiled.outputs import Output, Request
-    from pm_memory.store.workspace import Workspace
+from pm_memory.model import counted
+from pm_memory.store.db import coded_errors
+from pm_memory.store.workspace import Workspace
 
 commands = typer.Typer()
 
@@ -66,8 +67,6 @@ def compile_context(
 
     The task and the budget are remembered in the file, for the next run and for --check.
     """
-    from pm_memory.compiled import outputs
-
     if rules and skills:
         raise invalid("give either --rules or --skills.")
     if check and (watch or force):
@@ -96,11 +95,8 @@ def compile_context(
                 _watch(ws, request, as_json)
 
 
-def _watch(ws: "Workspace", request: "Request", as_json: bool) -> None:
+def _watch(ws: Workspace, request: Request, as_json: bool) -> None:
     """The code can make a memory stale too, so this compiles again rather than watch the store."""
-    from pm_memory.compiled import outputs
-    from pm_memory.store.db import coded_errors
-
     warn("Watching. Ctrl+C stops it.")
     last_fault, pause = "", _WATCH_SECONDS
     while True:
@@ -120,15 +116,13 @@ def _watch(ws: "Workspace", request: "Request", as_json: bool) -> None:
         pause = max(_WATCH_SECONDS, (time.process_time() - started) / _MAX_BUSY_SHARE)
 
 
-def _shown(output: "Output") -> str:
+def _shown(output: Output) -> str:
     with suppress(ValueError):  # on another drive
         return Path(os.path.relpath(output.path)).as_posix()
     return str(output.path)
 
 
-def _report_check(planned: list["Output"], as_json: bool) -> None:
-    from pm_memory.compiled import outputs
-
+def _report_check(planned: list[Output], as_json: bool) -> None:
     state = outputs.overall(planned)
     if as_json:
         files = [{"path": _shown(output), **output.verdict.as_json()} for output in planned]
@@ -142,9 +136,7 @@ def _report_check(planned: list["Output"], as_json: bool) -> None:
                 say(f"{verdict.state}: {_shown(output)}: {'; '.join(verdict.reasons)}.")
 
 
-def _report_writes(planned: list["Output"], changed: list["Output"], as_json: bool) -> None:
-    from pm_memory.model import counted
-
+def _report_writes(planned: list[Output], changed: list[Output], as_json: bool) -> None:
     files: list[dict[str, Any]] = []
     for output in planned:
         file: dict[str, Any] = {"path": _shown(output), "outcome": "removed"}

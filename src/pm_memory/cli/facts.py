@@ -5,7 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from pm_memory.cli.common import JsonOption, call_tool, print_json, read_text, say, warn
+from pm_memory.cli.common import (
+    JsonOption,
+    call_tool,
+    print_json,
+    print_result,
+    read_text,
+    say,
+    warn,
+)
 from pm_memory.cli.from_tools import command
 from pm_memory.errors import PmError, invalid
 from pm_memory.redact.spans import describe_redactions
@@ -30,12 +38,15 @@ def remember(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Store a fact. With neither --add nor --supersede, only list facts like it."""
+    """Store a fact in a scope. With neither --add nor --supersede, only list facts like it.
+
+    This is not /pm-remember. That is typed in Claude Code, and saves a memory as `pm add` does.
+    """
     if not given.get("scopes"):
         raise PmError(
             "MEMORY_SCOPES_REQUIRED",
-            "`pm remember` keeps facts by scope, so give `--scope`. "
-            'To save an ordinary memory, use `pm add fact "TEXT"`.',
+            "`pm remember` keeps facts by scope, so give `--scope`. To save an ordinary memory, "
+            'use `pm add fact "TEXT"`, or type /pm-remember in Claude Code.',
         )
     if add and supersede:
         raise invalid("give either --add or --supersede.")
@@ -63,7 +74,13 @@ def remember(
     arguments=("query...",),
 )
 def recall(given: Arguments, as_json: JsonOption = False) -> None:
-    """Find the current facts of some scopes."""
+    """Find the current facts of some scopes. `pm search` and /pm-recall search all memories."""
+    if not given.get("scopes"):
+        raise PmError(
+            "MEMORY_SCOPES_REQUIRED",
+            "`pm recall` finds facts by scope, so give `--scope`. To search all memories, "
+            "use `pm search`, or type /pm-recall in Claude Code.",
+        )
     found = call_tool("recall", **given).data
     if as_json:
         print_json(found)
@@ -105,10 +122,7 @@ def capture(
 def request_status(given: Arguments, as_json: JsonOption = False) -> None:
     """Say whether a write with a request id landed."""
     status = call_tool("request_status", **given).data
-    if as_json:
-        print_json(status)
-    else:
-        say(status["status"])
+    print_result(as_json, status, status["status"])
 
 
 def _report(result: dict[str, Any], subject: str) -> None:

@@ -1,10 +1,11 @@
 """Commands about memory and the code: check, review, why, and the hooks' entry."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pm_memory.base import paths
 from pm_memory.cli.common import (
     JsonOption,
     example,
@@ -15,11 +16,19 @@ from pm_memory.cli.common import (
     warn,
     workspace,
 )
-
-if TYPE_CHECKING:
-    from pm_memory.memories.save import Saved
-    from pm_memory.model import Json, Record
-    from pm_memory.store.workspace import Workspace
+from pm_memory.cli.memories import edit_text
+from pm_memory.delivery import commit_reasons
+from pm_memory.errors import PmError
+from pm_memory.freshness.check import annotate
+from pm_memory.freshness.findings import CANNOT_BE_CHECKED
+from pm_memory.freshness.review import changed_definitions, queue
+from pm_memory.freshness.tied import notice_moves, tied_to
+from pm_memory.memories import listings, team, update
+from pm_memory.memories.save import Saved
+from pm_memory.memories.tools import reply
+from pm_memory.model import Json, Record
+from pm_memory.store.workspace import Workspace
+from pm_memory.text.visible import printable
 
 commands = typer.Typer()
 
@@ -27,10 +36,7 @@ _DIFF_LINES = 20
 _DIFF_COLOURS = {"+": "green", "-": "red"}
 
 
-def _assessed(ws: "Workspace") -> list["Record"]:
-    from pm_memory.freshness.check import annotate
-    from pm_memory.memories import listings
-
+def _assessed(ws: Workspace) -> list[Record]:
     return sorted(annotate(ws, listings.everything(ws)), key=lambda record: not record.is_stale)
 
 
@@ -42,8 +48,6 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """List the memories that the code has moved away from."""
-    from pm_memory.memories import team
-
     with workspace() as ws:
         records, is_unfetched = _assessed(ws), team.is_unfetched(ws)
     stale = [record for record in records if record.needs_review]
@@ -59,10 +63,7 @@ def check(
         raise typer.Exit(1)
 
 
-def _totals(records: list["Record"], stale: list["Record"]) -> str:
-    from pm_memory.freshness.findings import CANNOT_BE_CHECKED
-    from pm_memory.freshness.review import queue
-
+def _totals(records: list[Record], stale: list[Record]) -> str:
     waiting = len(queue(records))
     text = f"{len(stale)} of {len(records)} memories are stale."
     if waiting > len(stale):
@@ -79,8 +80,6 @@ def _totals(records: list["Record"], stale: list["Record"]) -> str:
 @commands.command(epilog=example("pm review"))
 def review(as_json: JsonOption = False) -> None:
     """Go through stale memories, then changed ones: confirm, edit or retire each."""
-    from pm_memory.freshness.review import queue
-
     with workspace() as ws:
         waiting = queue(_assessed(ws))
         if as_json:
@@ -99,15 +98,12 @@ def review(as_json: JsonOption = False) -> None:
     return None
 
 
-def _is_branch_question(record: "Record") -> bool:
+def _is_branch_question(record: Record) -> bool:
     return record.freshness is not None and record.freshness.needs_decision
 
 
-def _ask_about(ws: "Workspace", record: "Record") -> bool:
+def _ask_about(ws: Workspace, record: Record) -> bool:
     """Ask about one memory and act on the answer. False means quit."""
-    from pm_memory.errors import PmError
-    from pm_memory.memories.tools import reply
-
     choices = "[c]onfirm, [e]dit, [r]etire, [s]kip, [q]uit"
     if _is_branch_question(record):
         choices = f"[a]pply the branch's change everywhere, [k]eep this in force, {choices}"
@@ -126,19 +122,14 @@ def _ask_about(ws: "Workspace", record: "Record") -> bool:
             return True
 
 
-def _print_changed_definitions(ws: "Workspace", record: "Record") -> None:
-    from pm_memory.freshness.review import changed_definitions
-    from pm_memory.text.visible import printable
-
+def _print_changed_definitions(ws: Workspace, record: Record) -> None:
     for definition in changed_definitions(ws, record)[:3]:
         for line in definition.diff[:_DIFF_LINES]:
             say(typer.style(f"    {printable(line)}", fg=_DIFF_COLOURS.get(line[:1])))
 
 
-def _act(ws: "Workspace", record: "Record", answer: str) -> "Saved | None":
+def _act(ws: Workspace, record: Record, answer: str) -> Saved | None:
     """None if the answer is not one of those that were offered."""
-    from pm_memory.memories import update
-
     if answer == "e":
         return update.update(ws, record.id, "edit", _edited_fields(record), seen=record.revision)
     if answer == "c":
@@ -152,9 +143,7 @@ def _act(ws: "Workspace", record: "Record", answer: str) -> "Saved | None":
     return None
 
 
-def _edited_fields(record: "Record") -> "Json":
-    from pm_memory.cli.editor import edit_text
-
+def _edited_fields(record: Record) -> Json:
     changes: Json = {"summary": edit_text(record.summary)}
     typed = typer.prompt("Files, by commas (- for none)", ", ".join(record.files) or "-")
     files = [file.strip() for file in typed.split(",") if file.strip() not in ("", "-")]
@@ -168,11 +157,6 @@ def why(
     path: Annotated[str, typer.Argument(help="A file or folder.")], as_json: JsonOption = False
 ) -> None:
     """Show what memory says about a file, and the commits that explain it."""
-    from pm_memory.base import paths
-    from pm_memory.delivery import commit_reasons
-    from pm_memory.freshness.check import annotate
-    from pm_memory.freshness.tied import notice_moves, tied_to
-
     with workspace() as ws:
         notice_moves(ws)
         if os.path.exists(ws.cwd / path):

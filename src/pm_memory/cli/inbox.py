@@ -1,25 +1,26 @@
 """Commands for the inbox: list, accept and dismiss."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pm_memory.capture import inbox
 from pm_memory.cli.common import (
     FilesOption,
     JsonOption,
     example,
     interactive,
     print_json,
+    print_result,
     say,
     warn,
     workspace,
 )
+from pm_memory.cli.memories import Reasoning, Summary, Title, Visibility, When, edit_text
 from pm_memory.errors import PmError, invalid
-
-if TYPE_CHECKING:
-    from pm_memory.memories.save import Saved
-    from pm_memory.store.inbox import Candidate
-    from pm_memory.store.workspace import Workspace
+from pm_memory.memories.save import Saved
+from pm_memory.store.inbox import Candidate
+from pm_memory.store.workspace import Workspace
 
 commands = typer.Typer()
 group = typer.Typer(
@@ -38,8 +39,6 @@ _SOURCES = {"prompt": "you said", "transcript": "you said in an earlier conversa
 def list_candidates(context: typer.Context, as_json: JsonOption = False) -> None:
     if context.invoked_subcommand:
         return
-    from pm_memory.capture import inbox
-
     with workspace() as ws:
         candidates = inbox.waiting(ws)
         if as_json:
@@ -56,7 +55,7 @@ def list_candidates(context: typer.Context, as_json: JsonOption = False) -> None
             say("Next: `pm inbox accept ID…` or `pm inbox dismiss ID…`.")
 
 
-def print_candidate(candidate: "Candidate") -> None:
+def print_candidate(candidate: Candidate) -> None:
     source = _SOURCES.get(candidate.origin, f"commit {candidate.commit[:9]}")
     about = typer.style(f"({source})", dim=True)
     say(f"{typer.style(candidate.id, fg='yellow')} {candidate.type} {about}")
@@ -68,7 +67,7 @@ def print_candidate(candidate: "Candidate") -> None:
         say("    " + typer.style(", ".join(candidate.files), dim=True))
 
 
-def _walk_through(ws: "Workspace", candidates: list["Candidate"]) -> None:
+def _walk_through(ws: Workspace, candidates: list[Candidate]) -> None:
     for number, candidate in enumerate(candidates, 1):
         say(f"\n{number} of {len(candidates)}")
         print_candidate(candidate)
@@ -89,10 +88,7 @@ def _ask_what_to_do() -> str:
             return choice
 
 
-def _carry_out(ws: "Workspace", candidate: "Candidate", choice: str) -> None:
-    from pm_memory.capture import inbox
-    from pm_memory.cli.editor import edit_text
-
+def _carry_out(ws: Workspace, candidate: Candidate, choice: str) -> None:
     if choice == "a":
         _print_saved(inbox.accept(ws, candidate.id))
     elif choice == "p":
@@ -105,7 +101,7 @@ def _carry_out(ws: "Workspace", candidate: "Candidate", choice: str) -> None:
         inbox.dismiss(ws, [candidate.id])
 
 
-def _print_saved(saved: "Saved") -> None:
+def _print_saved(saved: Saved) -> None:
     record = saved.record
     outcome = f"{saved.outcome} {record.visibility} {record.type} {record.id}"
     say("; ".join([outcome, *saved.remarks()]) + ".")
@@ -120,17 +116,15 @@ def _print_saved(saved: "Saved") -> None:
 def accept(
     ids: Ids,
     type: Annotated[str | None, typer.Option("--type", "-t", help="The memory's type.")] = None,
-    title: Annotated[str | None, typer.Option(help="A short name.")] = None,
-    summary: Annotated[str | None, typer.Option(help="Text in place of the candidate's.")] = None,
-    reasoning: Annotated[str | None, typer.Option(help="Why.")] = None,
-    when: Annotated[str | None, typer.Option(help="The tasks in which it matters.")] = None,
+    title: Title = None,
+    summary: Summary = None,
+    reasoning: Reasoning = None,
+    when: When = None,
     files: FilesOption = None,
-    visibility: Annotated[str | None, typer.Option(help="team, private or global.")] = None,
+    visibility: Visibility = None,
     as_json: JsonOption = False,
 ) -> None:
     """Save candidates as memories, for the team unless you say otherwise."""
-    from pm_memory.capture import inbox
-
     if len(ids) > 1 and (title or summary):
         raise invalid("`--title` and `--summary` go with one id. Accept these one at a time.")
     edits = {"title": title, "summary": summary, "reasoning": reasoning, "when": when}
@@ -149,11 +143,6 @@ def accept(
 @group.command(epilog=example("pm inbox dismiss c41f c9a2"))
 def dismiss(ids: Ids, as_json: JsonOption = False) -> None:
     """Remove candidates. An import does not offer them again."""
-    from pm_memory.capture import inbox
-
     with workspace() as ws:
         dismissed = inbox.dismiss(ws, ids)
-    if as_json:
-        print_json({"dismissed": dismissed})
-    else:
-        say(f"dismissed {', '.join(dismissed)}.")
+    print_result(as_json, {"dismissed": dismissed}, f"dismissed {', '.join(dismissed)}.")

@@ -1,24 +1,44 @@
 """Commands for single memories: add, list, show, edit, forget and log."""
 
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pm_memory.base.times import local_time
 from pm_memory.cli.common import (
+    ENDINGS,
     FilesOption,
     JsonOption,
     TypesOption,
     call_tool,
     example,
+    interactive,
     print_json,
     print_record,
     print_reply,
+    print_result,
     say,
+    warn,
     workspace,
 )
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import CHECK_FIELDS
+from pm_memory.freshness.check import annotate
+from pm_memory.memories import adding, listings, undo, update
+from pm_memory.memories.activity import recent
+from pm_memory.memories.save import Saved
+from pm_memory.memories.seen import fingerprint
+from pm_memory.memories.tools import reply
+from pm_memory.memory_types import COMMAND
+from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Record, parse_choice, parse_type
+from pm_memory.store import guards
+from pm_memory.store.guards import MODES
+from pm_memory.store.workspace import Workspace
+from pm_memory.tool import Reply
 
 commands = typer.Typer()
 
@@ -73,12 +93,7 @@ def add(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Save a memory."""
-    from pm_memory.memories import adding
-    from pm_memory.memories.tools import reply
-    from pm_memory.memory_types import COMMAND
-    from pm_memory.model import parse_type
-
+    """Save a memory. In Claude Code, /pm-remember has the agent do this."""
     named = {"title": title, "summary": summary, "command": command, "when": when}
     named |= _positional(text or [], named, is_command=parse_type(type) == COMMAND.name)
     details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
@@ -117,10 +132,6 @@ def list_memories(
     as_json: JsonOption = False,
 ) -> None:
     """List memories, newest first."""
-    from pm_memory.freshness.check import annotate
-    from pm_memory.memories import listings
-    from pm_memory.store import guards
-
     with workspace() as ws:
         records = annotate(ws, listings.everything(ws, types, history=history))
         guarded = guards.modes(ws.store)
@@ -150,7 +161,8 @@ def show(
 
 
 @commands.command(
-    epilog=example('pm edit k3v9 --summary "Jobs run on Dramatiq."', "pm edit k3v9 --revert")
+    epilog=f"\b\n{ENDINGS}\n\n"
+    + example('pm edit k3v9 --summary "Jobs run on Dramatiq."', "pm edit k3v9 --revert")
 )
 def edit(
     id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its start.")] = "",
@@ -171,7 +183,10 @@ def edit(
     ] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="It holds for today's code.")] = False,
     resolve: Annotated[
-        bool, typer.Option("--resolve", help="Close a todo, question or bug.")
+        bool,
+        typer.Option(
+            "--resolve", help="Mark a todo, question or bug as done. Conflicts: `pm resolve`."
+        ),
     ] = False,
     restore: Annotated[bool, typer.Option("--restore", help="Make it current again.")] = False,
     revert: Annotated[
@@ -192,12 +207,6 @@ def edit(
     as_json: JsonOption = False,
 ) -> None:
     """Change a memory. With no option, open its summary in your editor."""
-    from pm_memory.cli.editor import edit_in_editor
-    from pm_memory.memories import update
-    from pm_memory.memories.tools import reply
-    from pm_memory.model import VISIBILITIES, parse_choice
-    from pm_memory.store.guards import MODES
-
     given = {"title": title, "summary": summary, "reasoning": reasoning, "severity": severity}
     changes = {
         k: v for k, v in {**given, "files": files or None, "when": when}.items() if v is not None
@@ -235,25 +244,20 @@ def edit(
 
 
 def _revert(id: str, revision: str | None, conversation: str | None, as_json: bool) -> None:
-    from pm_memory.memories import undo
-
     with workspace() as ws:
         if conversation is None:
             made = undo.revert(ws, id, revision)
         else:
             made = undo.revert_conversation(ws, conversation)
-    if as_json:
-        print_json({"results": [change.as_json() for change in made]})
-        return
+    lines = []
     for change in made:
-        say(f"reverted {change.headline()}, which is now {change.after.status}")
-        for line in change.texts():
-            say(f"    {line}")
-    if not made:
-        say("Nothing to revert: it is as it was.")
+        lines.append(f"reverted {change.headline()}, which is now {change.after.status}")
+        lines += [f"    {line}" for line in change.texts()]
+    data = {"results": [change.as_json() for change in made]}
+    print_result(as_json, data, *lines or ["Nothing to revert: it is as it was."])
 
 
-@commands.command(epilog=example("pm forget k3v9 m2x7", "pm forget k3v9 --purge"))
+@commands.command(epilog=f"\b\n{ENDINGS}\n\n" + example("pm forget k3v9 m2x7"))
 def forget(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, or their starts.")],
     purge: Annotated[
@@ -262,10 +266,6 @@ def forget(
     as_json: JsonOption = False,
 ) -> None:
     """Retire memories, or erase them."""
-    from pm_memory.memories import update
-    from pm_memory.memories.tools import reply
-    from pm_memory.tool import Reply
-
     replies = []
     with workspace() as ws:
         require = ws.require if purge else ws.require_memory
@@ -290,8 +290,6 @@ def log(
     as_json: JsonOption = False,
 ) -> None:
     """Show what was saved and what hooks injected, and why."""
-    from pm_memory.memories.activity import recent
-
     with workspace() as ws:
         entries = recent(ws, limit)
     if as_json:
@@ -303,3 +301,31 @@ def log(
         say(f"{when} {entry['action']:<9} {id} {entry['title']} {why}")
     if not entries:
         say("Nothing yet.")
+
+
+def edit_in_editor(ws: Workspace, opened: Record) -> Saved:
+    """Never overwrites what someone else changed while the editor was open."""
+    typed = edit_text(opened.summary)
+    current = ws.require(opened.id)
+    if typed.split() == opened.summary.split():
+        return Saved(current, "unchanged")
+    # A change to another field does not clash with a new summary.
+    clashes = (current.summary, current.status) != (opened.summary, opened.status)
+    seen = fingerprint(opened if clashes else current)
+    try:
+        return update.update(ws, opened.id, "edit", {"summary": typed}, seen=seen)
+    except PmError:
+        warn(f"Not saved. Your text was:\n\n{typed.strip()}\n")
+        raise
+
+
+def edit_text(text: str) -> str:
+    if not interactive():
+        raise PmError("FIELD_REQUIRED", "say what to change, such as `--summary TEXT` or `--pin`.")
+    default = "notepad" if os.name == "nt" else "vi"
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or default
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "summary.md"
+        path.write_text(text + "\n", "utf-8")
+        failed = subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path]).returncode
+        return text if failed else path.read_text("utf-8-sig", "replace")

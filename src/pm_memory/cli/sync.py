@@ -1,24 +1,30 @@
 """Commands for a team: sync, conflicts and resolve."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pm_memory.base import config
 from pm_memory.base.times import local_time
 from pm_memory.cli.common import (
     IdArgument,
     JsonOption,
     example,
     print_json,
+    print_result,
     progress,
     say,
     warn,
     workspace,
 )
-
-if TYPE_CHECKING:
-    from pm_memory.store.changes import Change
-    from pm_memory.sync.report import Report
+from pm_memory.errors import PmError, invalid
+from pm_memory.memories import conflicts
+from pm_memory.model import clip, counted
+from pm_memory.store.changes import Change
+from pm_memory.sync import exchange
+from pm_memory.sync.auto import clear_fault
+from pm_memory.sync.background import run as sync_in_background
+from pm_memory.sync.report import Report, in_all
 
 commands = typer.Typer()
 _MOST_NAMED = 10
@@ -60,15 +66,8 @@ def sync(
     as_json: JsonOption = False,
 ) -> None:
     """Exchange team memories with a remote."""
-    from pm_memory.base import config
-    from pm_memory.errors import PmError, invalid
-    from pm_memory.sync import exchange
-    from pm_memory.sync.auto import clear_fault
-
     if background:
-        from pm_memory.sync.background import run
-
-        run()
+        sync_in_background()
         return
     if dry_run and auto is not None:
         raise invalid("a dry run changes no setting. Leave out `--auto` or `--no-auto`.")
@@ -76,7 +75,7 @@ def sync(
         if auto is False:
             config.set_personal(ws.project, "sync.auto", False)
             if remote is None and branch is None and not repair and not compact:
-                _print_auto(False, as_json)
+                print_result(as_json, {"auto": False}, _about_auto(False))
                 return
         announce = warn if as_json else say
         options = exchange.Options(
@@ -93,7 +92,7 @@ def sync(
     else:
         _print_report(report)
         if auto is not None:
-            _print_auto(auto, as_json)
+            say(_about_auto(auto))
     for name, reason in report.damaged.items():
         warn(f"{name}: {reason}")
     if report.damaged:
@@ -104,16 +103,11 @@ def sync(
         )
 
 
-def _print_auto(is_on: bool, as_json: bool) -> None:
-    if as_json:
-        print_json({"auto": is_on})
-    elif is_on:
-        say("Automatic sync is on for this clone.")
-    else:
-        say("Automatic sync is off for this clone.")
+def _about_auto(is_on: bool) -> str:
+    return f"Automatic sync is {'on' if is_on else 'off'} for this clone."
 
 
-def _print_changes(heading: str, changes: list["Change"], most: int, for_more: str) -> None:
+def _print_changes(heading: str, changes: list[Change], most: int, for_more: str) -> None:
     if changes:
         say(f"{heading}:")
     for change in changes[:most]:
@@ -122,10 +116,7 @@ def _print_changes(heading: str, changes: list["Change"], most: int, for_more: s
         say(f"  and {len(changes) - most} more{for_more}")
 
 
-def _print_report(report: "Report") -> None:
-    from pm_memory.model import counted
-    from pm_memory.sync.report import in_all
-
+def _print_report(report: Report) -> None:
     sent, received = in_all(report.outgoing), in_all(report.incoming)
     if report.dry_run:
         _print_changes("To send", report.outgoing, len(report.outgoing), "")
@@ -156,9 +147,6 @@ def _print_report(report: "Report") -> None:
 @commands.command("conflicts", epilog=example("pm conflicts"))
 def list_conflicts(as_json: JsonOption = False) -> None:
     """List what was changed in two places at once."""
-    from pm_memory.memories import conflicts
-    from pm_memory.model import clip
-
     with workspace() as ws:
         found = conflicts.listing(ws)
     if as_json:
@@ -187,13 +175,12 @@ def resolve(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """End a conflict by choosing a version. To combine versions, use `pm edit`."""
-    from pm_memory.memories import conflicts
-    from pm_memory.model import clip
+    """End a conflict by choosing a version. To combine versions, use `pm edit`.
 
+    To mark a todo, question or bug as done, use `pm edit ID --resolve`.
+    """
     with workspace() as ws:
         done = conflicts.resolve(ws, id, keep)
-    if as_json:
-        return print_json(done)
     author = clip(done["kept"]["author"], 80)
-    return say(f"resolved {done['id']} with the version by {author}. `pm sync` tells the team.")
+    said = f"resolved {done['id']} with the version by {author}. `pm sync` tells the team."
+    print_result(as_json, done, said)

@@ -11,6 +11,7 @@ from pm_memory.cli.common import (
     JsonOption,
     example,
     print_json,
+    print_result,
     say,
     workspace,
 )
@@ -99,7 +100,4 @@ def delete(
         raise invalid("give the numbers of some traces, or `--all`.")
     with workspace() as ws:
         count = reading.delete(ws, ids or None)
-    if as_json:
-        print_json({"deleted": count})
-    else:
-        say(f"Deleted {counted(count, 'trace')}.")
+    print_result(as_json, {"deleted": count}, f"Deleted {counted(count, 'trace')}.")

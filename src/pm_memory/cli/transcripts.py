@@ -5,16 +5,22 @@ from typing import Annotated
 
 import typer
 
+from pm_memory.base import config
 from pm_memory.cli.common import (
     DryRunOption,
     JsonOption,
     example,
     print_json,
+    print_result,
     progress,
     say,
     warn,
     workspace,
 )
+from pm_memory.errors import PmError, invalid
+from pm_memory.model import counted
+from pm_memory.search import indexing
+from pm_memory.transcripts import ingest, passages, sources
 
 commands = typer.Typer()
 transcripts = typer.Typer(
@@ -41,13 +47,13 @@ def import_transcripts(
     as_json: JsonOption = False,
 ) -> None:
     """Take in what was said in this repository since the last import. It stays private."""
-    from pm_memory.errors import invalid
-    from pm_memory.transcripts import ingest, sources
-
     if auto is not None:
         if source or dry_run:
             raise invalid("`--auto` and `--no-auto` change a setting, and take no other option.")
-        _set_automatic(auto, as_json)
+        with workspace() as ws:
+            config.set_personal(ws.project, "transcripts.auto", auto)
+        when = "as each ends, in this clone" if auto else "only when you ask"
+        print_result(as_json, {"auto": auto}, f"From now on conversations are imported {when}.")
         return
     with workspace() as ws, progress() as show:
         chosen = sources.everything(ws)
@@ -56,6 +62,8 @@ def import_transcripts(
         outcome = ingest.import_transcripts(
             ws, chosen, dry_run=dry_run, only_begun=background, progress=show
         )
+        if not dry_run:
+            indexing.embed_transcripts(ws, show)
     if as_json:
         print_json(outcome.as_json())
         return
@@ -66,32 +74,15 @@ def import_transcripts(
         say("Search them with `pm search QUERY --type transcript`.")
 
 
-def _set_automatic(wanted: bool, as_json: bool) -> None:
-    from pm_memory.base import config
-
-    with workspace() as ws:
-        config.set_personal(ws.project, "transcripts.auto", wanted)
-    if as_json:
-        print_json({"auto": wanted})
-    elif wanted:
-        say("From now on each conversation in this clone is imported as it ends.")
-    else:
-        say("Conversations are imported only when you ask.")
-
-
 @transcripts.command("status", epilog=example("pm transcripts status --json"))
 def transcripts_status(as_json: JsonOption = False) -> None:
     """Show what has been imported, and what is waiting."""
-    from pm_memory.transcripts import sources, status
-
     with workspace() as ws:
-        data = status.status(ws, sources.everything(ws))
-    if as_json:
-        print_json(data)
-        return
-    say("\n".join(status.describe(data)))
+        data = ingest.status(ws, sources.everything(ws))
+    lines = ingest.describe_status(data)
     if data["waiting"]["messages"]:
-        say("Run `pm transcripts import`.")
+        lines.append("Run `pm transcripts import`.")
+    print_result(as_json, data, *lines)
 
 
 @transcripts.command(
@@ -105,14 +96,13 @@ def add_source(
     as_json: JsonOption = False,
 ) -> None:
     """Register a source, so that an agent's tools may import from it."""
-    from pm_memory.transcripts import sources
-
     with workspace() as ws:
         source = sources.register(ws, client, folder)
-    if as_json:
-        print_json({"id": source.id, "client": source.client})
-    else:
-        say(f"Registered {source.id}. Import it with `pm transcripts import {source.id}`.")
+    print_result(
+        as_json,
+        {"id": source.id, "client": source.client},
+        f"Registered {source.id}. Import it with `pm transcripts import {source.id}`.",
+    )
 
 
 @transcripts.command("remove", epilog=example("pm transcripts remove codex"))
@@ -121,14 +111,13 @@ def remove_source(
     as_json: JsonOption = False,
 ) -> None:
     """Take a source's registration back. What was imported from it stays."""
-    from pm_memory.transcripts import sources
-
     with workspace() as ws:
         source = sources.unregister(ws, id)
-    if as_json:
-        print_json({"removed": source.id})
-    else:
-        say(f"Removed {source.id}. `pm transcripts delete` erases what was imported.")
+    print_result(
+        as_json,
+        {"removed": source.id},
+        f"Removed {source.id}. `pm transcripts delete` erases what was imported.",
+    )
 
 
 @transcripts.command("delete", epilog=example("pm transcripts delete"))
@@ -139,15 +128,8 @@ def delete_transcripts(
     as_json: JsonOption = False,
 ) -> None:
     """Erase pm's copy of the conversations. The clients' own files are not touched."""
-    from pm_memory.errors import PmError
-    from pm_memory.model import counted
-    from pm_memory.store import transcripts
-
     with workspace() as ws:
-        deleted = transcripts.delete(ws, session)
+        deleted = passages.delete(ws, session)
     if session is not None and not deleted:
         raise PmError("NOT_FOUND", "no imported conversation has that id. See `source.session`.")
-    if as_json:
-        print_json({"deleted": deleted})
-    else:
-        say(f"Deleted {counted(deleted, 'passage')}.")
+    print_result(as_json, {"deleted": deleted}, f"Deleted {counted(deleted, 'passage')}.")

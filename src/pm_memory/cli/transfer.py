@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,14 +14,22 @@ from pm_memory.cli.common import (
     example,
     interactive,
     print_json,
+    print_result,
     progress,
     say,
     warn,
     workspace,
 )
-
-if TYPE_CHECKING:
-    from pm_memory.importers.bulk import Report
+from pm_memory.clients.transcripts import Repository
+from pm_memory.errors import PmError, invalid
+from pm_memory.export import json_lines, keep_out_of_git, markdown, save
+from pm_memory.importers.bulk import Report
+from pm_memory.importers.discover import KINDS, kind_of
+from pm_memory.importers.entries import MAX_BYTES
+from pm_memory.importers.ledger import undo_last_import
+from pm_memory.importers.run import import_discovered, import_path
+from pm_memory.model import clip, parse_choice
+from pm_memory.text.visible import printable
 
 commands = typer.Typer()
 
@@ -71,9 +79,6 @@ def import_file(
     as_json: JsonOption = False,
 ) -> None:
     """Import memories from a file, or from what the repository already knows."""
-    from pm_memory.errors import PmError, invalid
-    from pm_memory.importers.run import import_path
-
     if discover and (file or format):
         raise invalid("`--discover` looks at the whole repository, and takes no file or `--as`.")
     if (transcripts or only) and not discover:
@@ -98,11 +103,7 @@ def import_file(
 
 def _discover(
     only: list[str], *, yes: bool, transcripts: bool, dry_run: bool, as_json: bool
-) -> "Report":
-    from pm_memory.clients.transcripts import Repository
-    from pm_memory.importers.discover import KINDS, kind_of
-    from pm_memory.importers.run import import_discovered
-
+) -> Report:
     may_ask = interactive() and not (yes or dry_run or as_json)
     with workspace() as ws:
         if may_ask and not transcripts and Repository(ws.project).transcripts():
@@ -136,13 +137,8 @@ def _discover(
 
 
 def _undo(as_json: bool) -> None:
-    from pm_memory.importers.ledger import undo_last_import
-
     with workspace() as ws:
         undone = undo_last_import(ws)
-    if as_json:
-        print_json(undone._asdict())
-        return
     counts = {
         "retired": undone.retired,
         "put back as they were": undone.reverted,
@@ -150,12 +146,11 @@ def _undo(as_json: bool) -> None:
         "kept, since they have been changed after the import": undone.kept,
     }
     parts = [f"{count} {what}" for what, count in counts.items() if count]
-    say(f"Undid the last import: {', '.join(parts) or 'nothing was left of it'}.")
+    said = f"Undid the last import: {', '.join(parts) or 'nothing was left of it'}."
+    print_result(as_json, undone._asdict(), said)
 
 
-def _print_report(report: "Report", as_json: bool) -> None:
-    from pm_memory.model import clip
-
+def _print_report(report: Report, as_json: bool) -> None:
     data = report.as_json()
     _print_faults(data["problems"], "error")
     if as_json:
@@ -165,7 +160,7 @@ def _print_report(report: "Report", as_json: bool) -> None:
     changes = (item for item in report.items if item["outcome"] != "unchanged")
     for path, group in groupby(changes, lambda item: item["path"]):
         items = list(group)
-        say(typer.style(_printable(path), bold=True))
+        say(typer.style(printable(path), bold=True))
         for item in items[:_SHOWN_PER_FILE]:
             _print_item(item)
         if len(items) > _SHOWN_PER_FILE:
@@ -191,16 +186,12 @@ def _print_item(item: dict[str, Any]) -> None:
 def _print_faults(faults: list[dict[str, Any]], field: str) -> None:
     for fault in faults[:_SHOWN_FAULTS]:
         line = f", line {fault['line']}" if fault["line"] else ""
-        warn(f"{_printable(fault['path'])}{line}: {fault[field]}")
+        warn(f"{printable(fault['path'])}{line}: {fault[field]}")
     if len(faults) > _SHOWN_FAULTS:
         warn(f"… and {len(faults) - _SHOWN_FAULTS} more (--json lists them all)")
 
 
-def _printable(path: str) -> str:
-    return "".join(char if char.isprintable() else "?" for char in path)
-
-
-def _totals(report: "Report") -> str:
+def _totals(report: Report) -> str:
     counts = {**report.counts, "refused": len(report.problems)}
     names = {"operations": "operations restored"}
     parts = [f"{count} {names.get(name, name)}" for name, count in counts.items() if count]
@@ -230,11 +221,6 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Write out the whole log, private memories and history included."""
-    from pm_memory.errors import invalid
-    from pm_memory.export import json_lines, keep_out_of_git, markdown, save
-    from pm_memory.importers.entries import MAX_BYTES
-    from pm_memory.model import parse_choice
-
     readable = parse_choice("format", format, ("jsonl", "markdown")) == "markdown" and not as_json
     team_only = parse_choice("--share", share, ("team", "all")) == "team"
     if team_only and (with_global or not readable):

@@ -10,7 +10,6 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from pm_memory import git
-from pm_memory.base import templating
 from pm_memory.base.files import unix_lines, write_atomic
 from pm_memory.documents import cite, index
 from pm_memory.documents.rules import NOTES
@@ -69,6 +68,8 @@ def slug(title: str) -> str:
 
 def render(note: Note, provenance: Json) -> str:
     import yaml
+
+    from pm_memory.base import templating  # Jinja, like YAML, is slow to load
 
     own, typed, content = _split(note.content)
     tags = []

@@ -42,7 +42,7 @@ def recall(ws: Workspace, args: Arguments) -> Reply:
     omitted = len(found.results) - len(chosen)
     notes = {
         "hint": _hint(chosen, omitted),
-        "reason": reason or ladder.unembedded(found.backlog, "memories"),
+        "reason": reason or ladder.unembedded(ws, found.backlog, "memories"),
     }
     found_facts = {
         "facts": [fact_json(result) for result in chosen],

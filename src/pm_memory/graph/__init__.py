@@ -1,1 +1,0 @@
-from pm_memory.entities import edit, shapes  # noqa: F401

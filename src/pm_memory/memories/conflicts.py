@@ -98,8 +98,10 @@ def keep_version(
         if seen is not None:
             found = _as_seen(found, seen)
         record = ws.find(id)
-        if not found and record and record.traits.resolvable:
-            advice = f"To mark it done, run `pm edit {record.id} --resolve`."
+        if not found and record:
+            advice = f"To retire it, run `pm forget {record.id}`."
+            if record.traits.resolvable:
+                advice = f"To mark it done, run `pm edit {record.id} --resolve`."
             raise PmError("NOT_FOUND", f"{record.id} is in no conflict. {advice}")
         conflict, version = _choose(found, id, keep)
         if conflict.kind == SUCCESSORS:

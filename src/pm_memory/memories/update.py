@@ -130,7 +130,8 @@ def predecessor_notes(ws: Workspace, ended: Record) -> list[str]:
 
 def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes: Json) -> Json:
     if action == "resolve" and not old.traits.resolvable:
-        raise invalid(f"only a question, todo or bug note can be resolved. Retire a {old.type}.")
+        retire = f"To end a {old.type}, retire it (`pm forget {old.id}`), or supersede it."
+        raise invalid(f"only a question, todo or bug note can be resolved. {retire}")
     if action in _STATUS_AFTER:
         return _with_status(ws, old, _STATUS_AFTER[action])
     if action in ("pin", "unpin"):

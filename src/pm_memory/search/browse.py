@@ -81,7 +81,7 @@ def matching(ws: Workspace, query: str, filters: Filters) -> Matches:
     completed = _with_last_word_finished(ws, query)
     question = Question(completed or query, embedder, heeds_labels=True)
     found = find_memories(ws, question, PAGE_SIZE, among)
-    note = ladder.unembedded(found.backlog, "memories")
+    note = ladder.unembedded(ws, found.backlog, "memories")
     if reason:
         note = f"Keywords only: {reason}"
     confident = [result.record for result in found.results if result.confident]

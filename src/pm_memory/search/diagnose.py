@@ -130,7 +130,7 @@ def _scoring_stages(
     elif not hit and not ranking.backlog:
         yield Stage("meaning", False, "it is too unlike the query to be a result")
     elif not hit or hit.cosine is None:
-        yield Stage("meaning", False, "it has no vector yet: run `pm index`")
+        yield Stage("meaning", False, "it has no vector yet")
     else:
         yield Stage("meaning", True, f"its cosine with the query is {hit.cosine:.2f}")
     if hit:

@@ -16,9 +16,10 @@ from pm_memory.documents import tables
 from pm_memory.documents.index import Progress
 from pm_memory.model import Json
 from pm_memory.ranking import loader
-from pm_memory.store import state, transcripts, vectors
+from pm_memory.store import state, vectors
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
+from pm_memory.transcripts import passages as transcripts
 
 # Vectors outlive their sections, so that switching back to a branch embeds nothing.
 _SPARE_VECTORS = 5000
@@ -60,6 +61,12 @@ def update_all(ws: Workspace, progress: Progress | None = None, threads: int | N
     if embedded:
         _drop_spare_vectors(tree.db)
     return {"embedded": embedded, "notes": documents.remarks(tree)}
+
+
+def embed_transcripts(ws: Workspace, progress: Progress) -> None:
+    """For a command that has imported some. A server does this in the background."""
+    said = transcripts.existing(ws)
+    _embed(ws, [each for each in _backlogs(ws) if each.db is said], 1, progress)
 
 
 def update_if_little(ws: Workspace, progress: Progress) -> bool:

@@ -18,10 +18,9 @@ from pm_memory.ranking.rank import Question
 from pm_memory.search import tracing
 from pm_memory.store import vectors
 from pm_memory.store.db import LIST, listed
-from pm_memory.store.transcripts import existing
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.resuming import asks_to_resume
-from pm_memory.transcripts import search as transcripts
+from pm_memory.transcripts import passages as transcripts
 
 MEMORY_TYPES = (*TYPES, "entity")
 SEARCH_TYPES = (*MEMORY_TYPES, "doc", "transcript")
@@ -95,7 +94,7 @@ def search(
             results = found.results
             if asks_to_resume(query):
                 results = _last_conversation_first(ws, results, condition)
-            reasons.append(unembedded(found.backlog, "memories"))
+            reasons.append(unembedded(ws, found.backlog, "memories"))
         try:
             tree = index.refresh(ws, progress) if not wanted or "doc" in wanted else None
             if tree:
@@ -104,13 +103,19 @@ def search(
                 docs, backlog = documents.find(sections, question, room, weak=bool(wanted))
                 if graph:
                     docs = _expanded(docs, documents.linked(sections, question, docs, results))
-                reasons.append(_unread(tree.waiting) or unembedded(backlog, "document sections"))
+                reasons.append(
+                    _unread(tree.waiting) or unembedded(ws, backlog, "document sections")
+                )
         except (sqlite3.Error, OSError):  # a cache that is broken must not cost the memories
             reasons.append(_UNREADABLE)
     if "transcript" in wanted:
         said = transcripts.find(ws, question, limit)
         results = sorted([*results, *said.results], key=lambda result: -result.score)
-        reasons.append(unembedded(said.backlog, "passages") if existing(ws) else _NO_TRANSCRIPTS)
+        reasons.append(
+            unembedded(ws, said.backlog, "passages")
+            if transcripts.existing(ws)
+            else _NO_TRANSCRIPTS
+        )
     if traced:
         options = {"types": wanted, "limit": limit, "fast": fast, "history": history}
         tracing.of_search(ws, query, options, results[:limit])
@@ -181,10 +186,12 @@ def filtered(condition: Condition, filter: Filter | None) -> Condition:
     return condition.also(where, *params)
 
 
-def unembedded(count: int, what: str) -> str | None:
+def unembedded(ws: Workspace, count: int, what: str) -> str | None:
+    """A server or the page embeds them by itself, so only a command gives advice."""
     if not count:
         return None
-    return f"{count} {what} have no vector yet and match by keyword only (`pm index`)"
+    advice = " (`pm index`)" if ws.caller.kind == "cli" else ""
+    return f"{count} {what} have no vector yet and match by keyword only{advice}"
 
 
 def _unread(count: int) -> str | None:

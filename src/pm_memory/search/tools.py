@@ -21,7 +21,7 @@ from pm_memory.store import guards
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import printable
 from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool, to_snake
-from pm_memory.transcripts import search as transcripts
+from pm_memory.transcripts import passages as transcripts
 
 FILTER = Param(
     "filter",

@@ -23,7 +23,6 @@ from pm_memory.store import (
     oplog,
     state,
     traces,
-    transcripts,
     vectors,
 )
 from pm_memory.store.db import Database, remove
@@ -34,6 +33,7 @@ from pm_memory.store.migrations import backups_dir
 from pm_memory.store.purged_text import PurgedText, rare_strings
 from pm_memory.store.workspace import PURGES_APPLIED, Workspace, global_purges_path
 from pm_memory.text import compiled
+from pm_memory.transcripts import passages
 
 _PROSE = ("title", "summary", "outcome")
 _USUAL_PLACES = (f"{compiled.RULES_FOLDER}/*.md", f"{compiled.SKILLS_FOLDER}/pm-area-*/SKILL.md")
@@ -86,7 +86,7 @@ def _erase_from_automatic_text(ws: Workspace, purged: PurgedText) -> None:
         _delete(ws.store, _captured_commands(ws.store, purged))
         ws.store.set_meta(oplog.PURGE_UNFINISHED, 1)
     inbox.erase(ws, purged.is_on_the_subject)
-    transcripts.erase(ws, purged)
+    passages.erase(ws, purged)
     # A request may hold the same thing in other words, and an answer the names that it used.
     notes = local(ws)
     notes.script("UPDATE requests SET text = '';\nDELETE FROM answers;\n")

@@ -1,4 +1,4 @@
-"""Taking in what was said since the last import."""
+"""Taking in what was said since the last import, and saying what is still waiting."""
 
 import hashlib
 import re
@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
+from pm_memory.base.times import local_date
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Message
 from pm_memory.clients.transcripts import Reading, Repository
 from pm_memory.model import Json, counted, digest
-from pm_memory.store import keywords, vectors
-from pm_memory.store import transcripts as stored
+from pm_memory.store import keywords
 from pm_memory.store.batches import batches
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
+from pm_memory.transcripts import passages as stored
 from pm_memory.transcripts import sources
 from pm_memory.transcripts.sources import Source
 
@@ -79,9 +80,6 @@ def import_transcripts(
             run.take(file)
         if progress:
             progress("Reading conversations", done, len(files))
-    # A server embeds in the background, and must not keep its caller waiting.
-    if run.db and not dry_run and not ws.caller.long_lived:
-        _embed(ws, run.db, progress)
     return run.outcome
 
 
@@ -90,27 +88,11 @@ def import_one(ws: Workspace, transcript: Transcript) -> None:
     _Run(ws, Outcome(dry_run=False)).take(transcript)
 
 
-def count_waiting(ws: Workspace, source: Source) -> Outcome:
+def _count_waiting(ws: Workspace, source: Source) -> Outcome:
     run = _Run(ws, Outcome(dry_run=True))
     for file in source.transcripts(run.repository):
         run.take(file)
     return run.outcome
-
-
-def _embed(ws: Workspace, db: Database, progress: Progress | None) -> None:
-    from pm_memory.ranking import loader
-
-    embedder = loader.load(ws).embedder
-    if not embedder:
-        return
-    from pm_memory.ranking.semantic import embed_entries
-
-    entries, done = vectors.missing(db, embedder.identity), 0
-    for batch in batches(entries):
-        embed_entries(db, embedder, batch)
-        done += len(batch)
-        if progress:
-            progress("Embedding", done, len(entries))
 
 
 class _Run:
@@ -228,3 +210,44 @@ def _end_of_piece(text: str) -> int:
             if end > size // 2:
                 return end
     return size
+
+
+def status(ws: Workspace, among: list[Source]) -> Json:
+    """It names no folder, since a tool's caller may be on another machine."""
+    registered = sources.registered(ws)
+    listed = []
+    total = {"conversations": 0, "messages": 0}
+    for source in among:
+        outcome = _count_waiting(ws, source).as_json()
+        waiting = {name: outcome[name] for name in total}
+        total = {name: total[name] + waiting[name] for name in total}
+        about = {"id": source.id, "client": source.client, "registered": source in registered}
+        listed.append({**about, "waiting": waiting})
+    automatic = ws.settings.get("transcripts.auto")
+    return {**stored.counts(ws), "waiting": total, "sources": listed, "auto": automatic}
+
+
+def describe_status(data: Json) -> list[str]:
+    lines = ["Imported: nothing."]
+    if data["passages"]:
+        period = f"{local_date(data['oldest'])} to {local_date(data['newest'])}"
+        lines = [f"Imported: {_amount(data, 'passage')}, {period}."]
+    if data["waiting"]["messages"]:
+        lines.append(f"Waiting: {_amount(data['waiting'], 'message')}.")
+    else:
+        lines.append("Waiting: nothing.")
+    for source in data["sources"]:
+        if source["registered"] or source["waiting"]["messages"]:
+            state = "not registered"
+            if source["registered"]:
+                state = "registered"
+            waiting = counted(source["waiting"]["messages"], "message")
+            lines.append(f"- {source['id']} ({state}): {waiting} waiting")
+    if data["auto"]:
+        lines.append("Each conversation is imported as it ends.")
+    return lines
+
+
+def _amount(data: Json, noun: str) -> str:
+    """As in "12 messages of 3 conversations"."""
+    return f"{counted(data[f'{noun}s'], noun)} of {counted(data['conversations'], 'conversation')}"

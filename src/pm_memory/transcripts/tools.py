@@ -3,14 +3,14 @@
 from pm_memory.errors import PmError
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool
-from pm_memory.transcripts import ingest, sources, status
+from pm_memory.transcripts import ingest, sources
 
 _NONE_REGISTERED = "no source is registered. The user can run `pm transcripts add CLIENT`."
 
 
 def transcripts_status(ws: Workspace, args: Arguments) -> Reply:
-    data = status.status(ws, sources.registered(ws))
-    lines = status.describe(data)
+    data = ingest.status(ws, sources.registered(ws))
+    lines = ingest.describe_status(data)
     if not data["sources"]:
         lines.append(f"Note: {_NONE_REGISTERED}")
     return Reply(data, "\n".join(lines))
