@@ -13,6 +13,7 @@ from pm_memory.delivery.pack import MAX_TOKENS, MIN_TOKENS
 from pm_memory.documents.cite import Passage
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories import adding
+from pm_memory.memories.draft import new_draft
 from pm_memory.memories.find import Result
 from pm_memory.model import Caller, Record
 from pm_memory.search import ladder
@@ -85,7 +86,7 @@ class Memory:
         fields = {"title": title, "summary": summary, "command": command, "reasoning": reasoning}
         details = {"files": _listed(files) or None, "severity": severity, "when": when}
         with self._using() as ws:
-            draft = adding.new_draft(
+            draft = new_draft(
                 ws,
                 type,
                 {**fields, **details},

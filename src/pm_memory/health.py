@@ -18,7 +18,7 @@ from pm_memory.ranking import loader, model_files
 from pm_memory.search import indexing
 from pm_memory.search.tools import bullet
 from pm_memory.store import db as database
-from pm_memory.store import integrity, memories, mirror, oplog, recovery
+from pm_memory.store import memories, migrations, mirror, oplog, recovery
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import (
     Workspace,
@@ -152,7 +152,7 @@ def _store_fault(ws: Workspace, visibility: str) -> PmError | None:
     try:
         with coded_errors():
             # Opening it fully reads tables that may be the ones that are lost.
-            damage = integrity.store_damage(path, ws.caller.wait)
+            damage = migrations.store_damage(path, ws.caller.wait)
             if damage:
                 return PmError("STORE_DAMAGED", f"{damage}. {_FIX}")
             memories.counts(ws.store_for(visibility))
@@ -170,7 +170,7 @@ def _cache_check(ws: Workspace) -> Check:
 
 def _damaged_caches(ws: Workspace) -> list[str]:
     caches = sorted(set(ws.project.store_dir.glob("*.db")) - {ws.store_path})
-    return [path.name for path in caches if integrity.is_damaged(path, ws.caller.wait)]
+    return [path.name for path in caches if migrations.is_damaged(path, ws.caller.wait)]
 
 
 def _model_check(ws: Workspace) -> Check:

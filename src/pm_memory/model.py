@@ -141,7 +141,7 @@ class Caller(NamedTuple):
     team_only: bool = False  # nothing personal exists for it: see store/team_view.py
     long_lived: bool = False  # a server, which indexes in the background
     allow_slow_work: bool = True  # false in hooks, which leave long repairs to other processes
-    rehearses: bool = False  # its writes only find out what needs approval: see store/approval.py
+    rehearses: bool = False  # its writes only find out what needs approval: see store/writer.py
     wait: float = 15.0  # seconds to wait for a lock
 
     @property

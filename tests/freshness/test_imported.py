@@ -6,7 +6,7 @@ from pm_memory.freshness.check import annotate
 from pm_memory.importers import refresh
 from pm_memory.importers.run import import_path
 from pm_memory.memories import listings, update
-from pm_memory.memories.seen import fingerprint
+from pm_memory.memories.save import fingerprint
 from pm_memory.store.writer import writing
 from tests.freshness.helpers import freshness, hook
 from tests.support import commit, git, write

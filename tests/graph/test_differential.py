@@ -9,7 +9,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from pm_memory.store.graph.read import read_graph
+from pm_memory.entities.read import read_graph
 from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import ALNUM, chars
 from tests.support import PM, TOOLS, make_repo, pm

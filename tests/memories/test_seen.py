@@ -3,15 +3,16 @@
 import pytest
 
 from pm_memory.memories import adding, conflicts, history, render, update
-from pm_memory.memories.seen import Outdated, TitleInUse, fingerprint
+from pm_memory.memories.draft import new_draft
+from pm_memory.memories.save import Outdated, TitleInUse, fingerprint
 from pm_memory.memories.update import Edit
-from pm_memory.store import guards, oplog
+from pm_memory.store import memories, oplog
 from tests.support import commit, decide, git, refused
 from tests.web.team import share, teammate
 
 
 def add(ws, title, summary, **options):
-    draft = adding.new_draft(ws, "decision", {"title": title, "summary": summary}, **options)
+    draft = new_draft(ws, "decision", {"title": title, "summary": summary}, **options)
     return adding.add(ws, draft)
 
 
@@ -60,7 +61,7 @@ def test_a_title_in_use_is_not_rewritten_unseen(ws):
 def test_text_that_is_made_private_as_it_is_edited_never_reaches_the_team(ws):
     id = decide(ws, "Queue", appliesToFiles=["app.py"])
     moved = update.edit(ws, id, Edit({"summary": "Just for me."}, "private", "ask")).record
-    assert (moved.summary, guards.modes(ws.store)) == ("Just for me.", {moved.id: "ask"})
+    assert (moved.summary, memories.guard_modes(ws.store)) == ("Just for me.", {moved.id: "ask"})
     team = [op for op in oplog.select(ws.store) if op.visibility == "team"]
     assert "Just for me" not in str(team)
     assert update.replacement(ws, ws.require(id)).id == moved.id

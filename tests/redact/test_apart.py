@@ -9,7 +9,7 @@ import pytest
 from pm_memory.redact import commands, cues
 from pm_memory.redact.scrub import redact
 from pm_memory.store import oplog
-from pm_memory.store.ingest import ingest
+from pm_memory.store.log_writer import ingest
 from pm_memory.store.writer import Cleaner, writing
 from tests.made_up_secrets import ALNUM, chars, password
 from tests.support import call, decide, files_holding, refused

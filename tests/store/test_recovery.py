@@ -12,7 +12,7 @@ import pytest
 from pm_memory import health
 from pm_memory.base import children, faults
 from pm_memory.memories import listings, update
-from pm_memory.store import guards, mirror
+from pm_memory.store import memories, mirror
 from pm_memory.store.db import coded_errors, require_sqlite_features
 from pm_memory.store.workspace import Workspace, global_store_path
 from tests.support import call, decide, files_holding, git, pm, pm_json, refused, titles
@@ -134,7 +134,7 @@ def test_a_hook_restores_guards_and_severe_rules_at_once(ws, cleaned_long_log, m
     for _ in range(2):
         ws.close()
         assert stored(ws) == ["Cents", "Frozen", "Thawed"]
-        assert [ws.require(id).title for id in guards.modes(ws.store)] == ["Frozen"]
+        assert [ws.require(id).title for id in memories.guard_modes(ws.store)] == ["Frozen"]
     assert len(started) == 1
     with refused("STORE_BUSY"):  # it could not tell a new title from one that is still to come
         decide(ws, "Filler 1")

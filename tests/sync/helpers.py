@@ -4,12 +4,12 @@ import hashlib
 import json
 
 from pm_memory import operations
+from pm_memory.entities.read import read_graph
 from pm_memory.memories import conflicts, listings
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
 from pm_memory.store import memories, oplog
-from pm_memory.store.graph.read import read_graph
-from pm_memory.store.ingest import ingest
+from pm_memory.store.log_writer import ingest
 from pm_memory.store.writer import Cleaner, writing
 from pm_memory.sync.exchange import sync
 

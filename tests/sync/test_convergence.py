@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from pm_memory.entities.read import read_graph
 from pm_memory.errors import PmError
 from pm_memory.memories import conflicts, update
 from pm_memory.store import memories, state
 from pm_memory.store.graph import tables
-from pm_memory.store.graph.read import read_graph
 from pm_memory.store.log import ops
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync.exchange import sync

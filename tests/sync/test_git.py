@@ -10,7 +10,7 @@ from pm_memory.memories import update
 from pm_memory.sync import segments
 from pm_memory.sync.exchange import Options, sync
 from pm_memory.sync.git_ref import REF, GitRef
-from pm_memory.sync.remote import failed
+from pm_memory.sync.segments import failed
 from tests.support import git, refused, write
 from tests.sync.helpers import decide, snapshot, sync_all, titles
 

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from pm_memory.store import oplog
-from pm_memory.store.ingest import ingest
+from pm_memory.store.log_writer import ingest
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
 from tests.support import git

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pm_memory.memories import listings, update
-from pm_memory.store import guards, oplog
+from pm_memory.store import memories, oplog
 from tests.made_up_secrets import samples
 from tests.server.test_server import talk
 from tests.support import decide, files_holding, hook, pm_json, told
@@ -178,7 +178,7 @@ def test_when_visibility_and_guard_are_saved_with_the_text(ws, editing):
     press(editing, "Save")
     expect(editing.locator("#detail")).to_contain_text("adding a background job")
     [record] = listings.everything(ws)
-    assert (record.visibility, guards.modes(ws.store)) == ("private", {record.id: "deny"})
+    assert (record.visibility, memories.guard_modes(ws.store)) == ("private", {record.id: "deny"})
     assert "Dramatiq" not in team_log(ws)
 
 
@@ -194,7 +194,7 @@ def test_a_guard_that_was_set_meanwhile_is_not_overwritten(ws, queue, editing):
     update.guard(ws, queue, "deny")
     press(editing, "Save")
     expect(refusal(editing)).to_contain_text("after you opened it")
-    assert guards.modes(ws.store) == {queue: "deny"}
+    assert memories.guard_modes(ws.store) == {queue: "deny"}
 
 
 def test_a_memory_is_superseded_and_its_successor_purged(ws, queue, editing, home):

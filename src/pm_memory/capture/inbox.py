@@ -146,6 +146,7 @@ def accept(
 ) -> "Saved":
     """Save a candidate as a memory. `edits` holds content fields that replace its own."""
     from pm_memory.memories import adding
+    from pm_memory.memories.draft import new_draft
 
     candidate = require(ws, reference)
     fields: Json = {
@@ -159,7 +160,7 @@ def accept(
     elif fields["title"] == candidate.title and candidate.origin != "commit":
         fields["title"] = spoken.title_of(fields["summary"])  # of the new words
     source = {"candidate": candidate.origin, "fromCommit": candidate.commit}
-    draft = adding.new_draft(
+    draft = new_draft(
         ws, type or candidate.type, fields, visibility=visibility, source=source, seen=seen
     )
     saved = adding.add(ws, draft)

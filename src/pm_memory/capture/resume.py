@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from pm_memory import git
 from pm_memory.base.times import local_date
-from pm_memory.capture import prompts, summary, work_log
+from pm_memory.capture import handover, prompts, summary, work_log
 from pm_memory.clients.events import Event
 from pm_memory.errors import PmError
-from pm_memory.memories import failures, handover, last_conversation, render
+from pm_memory.memories import failures, last_conversation, render
 from pm_memory.memory_types import TODO
 from pm_memory.model import Record, counted
 from pm_memory.store import inbox as stored_inbox

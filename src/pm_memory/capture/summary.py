@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pm_memory import git
 from pm_memory.base.files import is_inside
-from pm_memory.capture import prompts, work_log
+from pm_memory.capture import handover, prompts, work_log
 from pm_memory.capture.work_log import Action, Tally, require_free, save_from_hook
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Event
-from pm_memory.memories import handover, last_conversation
+from pm_memory.memories import last_conversation
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import PROJECT_SCOPE, Json, Record, clip, identity
 from pm_memory.store import memories, oplog, state

@@ -165,8 +165,7 @@ def save_from_hook(
     """A secret is redacted and never refused, since nobody is there to read a refusal."""
     require_free(ws)
     from pm_memory.memories import save
-    from pm_memory.memories.adding import new_draft
-    from pm_memory.memories.draft import prepare
+    from pm_memory.memories.draft import new_draft, prepare
     from pm_memory.store.writer import Cleaner, writing
 
     draft = new_draft(ws, type, fields, visibility=visibility, source=source, evidence="observed")

@@ -29,14 +29,14 @@ from pm_memory.cli.common import (
 from pm_memory.errors import PmError, invalid
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import adding, listings, undo, update
-from pm_memory.memories.activity import recent
-from pm_memory.memories.save import Saved
-from pm_memory.memories.seen import fingerprint
+from pm_memory.memories.draft import new_draft
+from pm_memory.memories.history import recent
+from pm_memory.memories.save import Saved, fingerprint
 from pm_memory.memories.tools import reply
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Record, parse_choice, parse_type
-from pm_memory.store import guards
-from pm_memory.store.guards import MODES
+from pm_memory.store import memories
+from pm_memory.store.memories import GUARD_MODES
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Reply
 
@@ -99,7 +99,7 @@ def add(
     details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
     details |= _check(forbid_text, forbid_command, also_change)
     with workspace() as ws:
-        draft = adding.new_draft(
+        draft = new_draft(
             ws, type, {**named, **details}, visibility=visibility, supersedes=supersedes or ()
         )
         draft = draft._replace(supersedes_everywhere=everywhere)
@@ -134,7 +134,7 @@ def list_memories(
     """List memories, newest first."""
     with workspace() as ws:
         records = annotate(ws, listings.everything(ws, types, history=history))
-        guarded = guards.modes(ws.store)
+        guarded = memories.guard_modes(ws.store)
     if as_json:
         print_json({"results": [record.as_json() for record in records]})
         return
@@ -214,7 +214,7 @@ def edit(
     changes |= _check(forbid_text, forbid_command, also_change)
     flags = {"restore": restore, "resolve": resolve, "confirm": confirm, "pin": pin}
     actions = [name for name, on in {**flags, "unpin": pin is False}.items() if on]
-    guard = guard and parse_choice("guard", guard, MODES)
+    guard = guard and parse_choice("guard", guard, GUARD_MODES)
     visibility = visibility and parse_choice("visibility", visibility, VISIBILITIES)
     is_asked_more = bool(changes or actions or everywhere or guard or visibility)
     if bool(id) == (revert_conversation is not None):

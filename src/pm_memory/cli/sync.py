@@ -23,8 +23,7 @@ from pm_memory.model import clip, counted
 from pm_memory.store.changes import Change
 from pm_memory.sync import exchange
 from pm_memory.sync.auto import clear_fault
-from pm_memory.sync.background import run as sync_in_background
-from pm_memory.sync.report import Report, in_all
+from pm_memory.sync.transfer import Report, in_all
 
 commands = typer.Typer()
 _MOST_NAMED = 10
@@ -67,7 +66,7 @@ def sync(
 ) -> None:
     """Exchange team memories with a remote."""
     if background:
-        sync_in_background()
+        exchange.in_background()
         return
     if dry_run and auto is not None:
         raise invalid("a dry run changes no setting. Leave out `--auto` or `--no-auto`.")

@@ -20,7 +20,7 @@ from pm_memory.freshness.tied import ids_tied_to, tied_to
 from pm_memory.memories import render
 from pm_memory.memory_types import CONSTRAINT
 from pm_memory.model import Record
-from pm_memory.store import guards
+from pm_memory.store import memories
 from pm_memory.store.traces import Shown
 from pm_memory.store.workspace import Workspace
 
@@ -70,7 +70,7 @@ def _own(ws: Workspace) -> AbstractContextManager[Workspace]:
 
 def _checked(ws: Workspace, event: Event) -> Answer:
     with _own(ws) as own:
-        modes = guards.modes(own.store)
+        modes = memories.guard_modes(own.store)
     breaches, decision, is_guarded = checks.judge(ws, event, modes)
     if not breaches:
         return Answer()
@@ -115,7 +115,7 @@ def _mark_whole(ws: Workspace, event: Event, rules: list[Record]) -> None:
 def _guarded(ws: Workspace, event: Event, edited: list[str]) -> Answer | None:
     """The guard of a rule with a check stops only what breaks the check."""
     with _own(ws) as own:
-        modes = guards.modes(own.store)
+        modes = memories.guard_modes(own.store)
         if not modes:
             return None
         covered = {id: path for path in edited for id in modes.keys() & ids_tied_to(own, path)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from pm_memory.errors import invalid
 from pm_memory.memories import render
-from pm_memory.memories.adding import new_draft
+from pm_memory.memories.draft import new_draft
 from pm_memory.memories.save import save
 from pm_memory.memory_types import TYPES
 from pm_memory.search import ladder

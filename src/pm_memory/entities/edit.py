@@ -6,6 +6,7 @@ Each change takes checked, redacted values and the caller's writer.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pm_memory.entities.read import no_entity
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories.history import operations
 from pm_memory.model import Json, digest
@@ -13,8 +14,7 @@ from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import state
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.graph import rows, tables
-from pm_memory.store.graph.read import no_entity, readable
-from pm_memory.store.graph.tables import Entity, Link
+from pm_memory.store.graph.tables import Entity, Link, readable
 from pm_memory.store.log.fold import payload
 from pm_memory.store.log.ops import VERSION, Op
 from pm_memory.store.workspace import Workspace

@@ -4,15 +4,14 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pm_memory.entities import edit, naming, shapes
+from pm_memory.entities import edit, naming, read, shapes
 from pm_memory.entities.shapes import STRING, Shape, array, record
 from pm_memory.errors import required
 from pm_memory.memories import conflicts, render
 from pm_memory.model import Json, parse_choice
 from pm_memory.redact.spans import describe_redactions
-from pm_memory.store.graph import read
 from pm_memory.store.graph.tables import Link
-from pm_memory.store.payloads import check_limits
+from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer
 from pm_memory.tool import Arguments, Param, Reply, Tool

@@ -6,9 +6,9 @@ Nothing is written until the caller has said how the new fact relates to those t
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.facts.requests import Request
 from pm_memory.memories import echo, render, save
+from pm_memory.memories.adding import resembling
 from pm_memory.memories.draft import Draft, parse_scopes, prepare
 from pm_memory.memories.find import Found, Result
-from pm_memory.memories.similar import resembling
 from pm_memory.memory_types import FACT
 from pm_memory.model import Json, Record, identity, parse_choice
 from pm_memory.ranking import filters

@@ -9,7 +9,7 @@ from pm_memory.documents import index
 from pm_memory.documents import search as documents
 from pm_memory.graph import network as graph
 from pm_memory.graph.network import Network
-from pm_memory.memories.similar import resembling
+from pm_memory.memories.adding import resembling
 from pm_memory.model import Json, Record
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace

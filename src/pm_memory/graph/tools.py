@@ -3,10 +3,10 @@
 Each imports the graph when it is called, since networkx is slow to load.
 """
 
+from pm_memory.entities.read import DIRECTIONS
 from pm_memory.memories import render
 from pm_memory.model import Json, counted, parse_choice
 from pm_memory.search import targets
-from pm_memory.store.graph.read import DIRECTIONS
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool
 

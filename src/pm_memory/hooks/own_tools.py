@@ -32,7 +32,7 @@ def before_call(ws: Workspace, event: Event) -> Answer:
         return Answer()
     # Most calls never get here, and the tools take longer to load than a whole hook.
     from pm_memory import operations
-    from pm_memory.store.approval import Rehearsed
+    from pm_memory.store.writer import Rehearsed
     from pm_memory.tool import to_snake
 
     caller = ws.caller._replace(kind="agent", rehearses=True, wait=_LOCK_WAIT)

@@ -11,10 +11,9 @@ from pm_memory.memories import save
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.model import Json, identity
 from pm_memory.store import memories, state
-from pm_memory.store.batches import batches
-from pm_memory.store.db import Database
+from pm_memory.store.db import Database, batches
 from pm_memory.store.inbox import Candidate
-from pm_memory.store.ingest import ingest
+from pm_memory.store.log_writer import ingest
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing
 

@@ -9,7 +9,7 @@ from pm_memory.importers import bulk
 from pm_memory.importers.entries import spelling
 from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store.batches import batches
+from pm_memory.store.db import batches
 from pm_memory.store.graph import tables
 from pm_memory.store.graph.rows import indexing_once
 from pm_memory.store.workspace import Workspace

@@ -20,8 +20,7 @@ from pm_memory.importers.bulk import Report, key_of, prepared, transaction, with
 from pm_memory.importers.entries import OUTSIDE, Entry, Place, Source, own_words, place_of
 from pm_memory.importers.ledger import Imported
 from pm_memory.memories import endings, save
-from pm_memory.memories.adding import new_draft
-from pm_memory.memories.draft import Draft
+from pm_memory.memories.draft import Draft, new_draft
 from pm_memory.model import MAX_TITLE, Json, Record, clip, identity
 from pm_memory.store import memories, state
 from pm_memory.store.db import Database

@@ -10,11 +10,10 @@ from typing import Any, Literal
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.importers.bulk import Numbered, Report, Saver, restore_operations
 from pm_memory.importers.entries import read_text, spelling
-from pm_memory.memories.adding import Evidence, new_draft
-from pm_memory.memories.draft import Draft
+from pm_memory.memories.draft import Draft, Evidence, new_draft
 from pm_memory.model import Json, parse_type
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store.batches import batches
+from pm_memory.store.db import batches
 from pm_memory.store.workspace import Workspace
 
 Progress = Callable[[str, int, int], None]

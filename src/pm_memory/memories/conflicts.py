@@ -5,9 +5,9 @@ from typing import NamedTuple
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import CONTENT_FIELDS, MAX_TITLE, Fields, Json, Record, clip, digest
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store import memories, state, successions
+from pm_memory.store import memories, memory_rows, state
 from pm_memory.store.db import Database
-from pm_memory.store.graph.read import readable
+from pm_memory.store.graph.tables import readable
 from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
@@ -257,7 +257,7 @@ def _keep_successor(db: Database, conflict: Conflict, kept: Version) -> list[_Ch
     if item.status != "current":  # the rivals had superseded each other
         marks[item.id] = {"status": "current"}
     # What they superseded must name one successor too, or restoring a loser would contest it again.
-    for id in successions.origins(db, set(rivals)):
+    for id in memory_rows.origins_of_rivals(db, set(rivals)):
         if id != item.id:
             marks.setdefault(id, superseded)
     visibility = item.versions[0].visibility

@@ -1,14 +1,19 @@
 """A memory that someone wants saved, and the checks that make it fit to store."""
 
+import os
+import re
 import unicodedata
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.errors import PmError, invalid, required
-from pm_memory.memory_types import CONSTRAINT, TYPES
+from pm_memory.memory_types import COMMAND, CONSTRAINT, TASK_SUMMARY, TYPES
 from pm_memory.model import (
     CHECK_FIELDS,
     CONTENT_FIELDS,
+    LEADING_CD,
     MAX_PATTERN,
     MAX_PATTERNS,
     MAX_TITLE,
@@ -19,6 +24,7 @@ from pm_memory.model import (
     Json,
     Record,
     clip,
+    counted,
     is_pattern,
     parse_choice,
     parse_type,
@@ -27,11 +33,13 @@ from pm_memory.model import (
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.spans import UNCLOSED_NOTICE, UNCLOSED_PRIVATE
 from pm_memory.store import memory_rows
-from pm_memory.store.payloads import check_limits
+from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner
 
 MAX_SCOPES = 8
+# How a command is known: a hook saw it run, a caller says so, or a build file only names it.
+Evidence = Literal["observed", "claimed", "declared"]
 
 
 class Draft(NamedTuple):
@@ -47,6 +55,57 @@ class Draft(NamedTuple):
     seen: dict[str, str] | None = None
     supersedes_everywhere: bool = False  # even where this branch's work has not arrived
     copy_of: Record | None = None  # the memory whose view of the code this one takes over
+
+
+def new_draft(
+    ws: Workspace,
+    type: str,
+    fields: Json,
+    *,
+    visibility: str | None = None,
+    supersedes: Sequence[str] = (),
+    source: Json | None = None,
+    evidence: Evidence = "claimed",
+    seen: dict[str, str] | None = None,
+) -> Draft:
+    """`fields` are those of `CONTENT_FIELDS`. One that is None or "" counts as not given."""
+    content: Json = {**fields, "type": parse_type(type)}
+    if content["type"] == COMMAND.name:
+        content["evidence"] = evidence
+        if evidence != "declared":  # it passes, unless the caller gives an exit code
+            content["exitCode"] = fields.get("exitCode") or 0
+        content.setdefault("folder", paths.within(ws.project, str(ws.cwd)))
+        content.update(_without_leading_cd(ws, content))
+    notes = []
+    if content["type"] == TASK_SUMMARY.name and isinstance(content.get("files"), list):
+        content["files"], outside = _split_off_outside(ws, content["files"])
+        if outside:
+            notes.append(f"dropped {counted(outside, 'path')} outside the repository")
+    return Draft(content, visibility, tuple(supersedes), source, notes=tuple(notes), seen=seen)
+
+
+def _without_leading_cd(ws: Workspace, content: Json) -> Json:
+    """`cd web && npm test` is the command `npm test` of the folder `web`, as hooks see it."""
+    found = re.fullmatch(LEADING_CD, str(content.get("command", "")), re.DOTALL)
+    if not found:
+        return {}
+    for start in (ws.project.root / str(content["folder"] or ""), ws.project.root):
+        target = os.path.join(start, found["folder"].strip("'\""))
+        folder = os.path.isdir(target) and paths.within(ws.project, target)
+        if folder:
+            return {"command": found["command"], "folder": folder}
+    return {}
+
+
+def _split_off_outside(ws: Workspace, files: list[str]) -> tuple[list[str], int]:
+    """The paths that lie in the repository, and how many did not: a task may touch any file."""
+    inside = []
+    for file in files:
+        with suppress(PmError):
+            if isinstance(file, str):
+                paths.relative(ws.project, ws.cwd, file)
+            inside.append(file)
+    return inside, len(files) - len(inside)
 
 
 def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:

@@ -2,11 +2,10 @@
 
 from typing import Literal, NamedTuple, cast
 
-from pm_memory.errors import invalid
+from pm_memory.errors import PmError, invalid
 from pm_memory.freshness import anchors, commands
 from pm_memory.memories import echo, endings, render
 from pm_memory.memories.draft import Draft, prepare
-from pm_memory.memories.seen import TitleInUse, require_unchanged
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import (
     Anchors,
@@ -15,11 +14,12 @@ from pm_memory.model import (
     Record,
     Source,
     content_hash,
+    digest,
     identity,
     normalise,
 )
 from pm_memory.redact.spans import describe_redactions
-from pm_memory.store import guards, memories, state
+from pm_memory.store import memories, state
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
 
@@ -93,7 +93,9 @@ def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
         f"{old.id} was pinned, and this is not" for old in done if old.pinned > saved.record.pinned
     ]
     notes += [
-        f"the guard on {old.id} has ended" for old in done if old.id in guards.modes(writer.db)
+        f"the guard on {old.id} has ended"
+        for old in done
+        if old.id in memories.guard_modes(writer.db)
     ]
     notes += [note for old in done for note in endings.notes(ws.require(old.id))]
     return saved._replace(superseded=tuple(old.id for old in done), notes=(*saved.notes, *notes))
@@ -209,3 +211,46 @@ def _supersedable(ws: Workspace, draft: Draft, reference: str) -> Record:
             "Save with the same visibility, or retire it."
         )
     return old
+
+
+class Outdated(PmError):
+    """A change was refused, since the memory is no longer as its author saw it."""
+
+    def __init__(self, current: Record) -> None:
+        message = f"{current.id} changed after you opened it. Read it, then repeat the change."
+        super().__init__("MEMORY_PREDECESSOR_HASH_MISMATCH", message)
+        self.current = current
+
+
+class TitleInUse(PmError):
+    """A save was refused, since it would rewrite a memory that its author has not seen."""
+
+    def __init__(self, current: Record, proposed: Json) -> None:
+        message = f"{current.id} already has that title. Edit it instead, or choose another title."
+        super().__init__("INVALID_ARGUMENT", message)
+        self.current = current
+        self.proposed = proposed  # the content that the save would have given it
+
+
+def fingerprint(record: Record) -> str:
+    """A memory's revision, with what can change while its revision does not.
+
+    A change from another clone may be older than the revision, and still alter the memory's text
+    or status, or add a conflict.
+    """
+    stored_hash = (record.freshness and record.freshness.stored_hash) or record.hash
+    state = [stored_hash, record.status, record.pinned, record.superseded_by, record.conflicts]
+    return f"{record.revision}.{digest(state)[:12]}"
+
+
+def revision_in(seen: str) -> str:
+    return seen.partition(".")[0]
+
+
+def require_unchanged(record: Record, seen: str | None) -> None:
+    """`seen` is the fingerprint or the revision of what a person looked at, if they say.
+
+    Call this inside the transaction that makes the change.
+    """
+    if seen not in (None, fingerprint(record), record.revision):
+        raise Outdated(record)

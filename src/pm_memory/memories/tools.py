@@ -3,7 +3,8 @@
 from pm_memory.errors import required
 from pm_memory.git import refs
 from pm_memory.memories import render, update
-from pm_memory.memories.adding import add, new_draft
+from pm_memory.memories.adding import add
+from pm_memory.memories.draft import new_draft
 from pm_memory.memories.save import Saved
 from pm_memory.memory_types import (
     COMMAND,

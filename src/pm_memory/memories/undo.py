@@ -9,9 +9,9 @@ from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import changes, memories, oplog, state
 from pm_memory.store.changes import Change, session_of
 from pm_memory.store.db import Database
-from pm_memory.store.kinds import KINDS
 from pm_memory.store.log.fold import ON_BRANCHES, Item, fold, payload
 from pm_memory.store.log.ops import Op
+from pm_memory.store.state import KINDS
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Writer, writing
 

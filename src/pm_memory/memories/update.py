@@ -10,10 +10,9 @@ from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.memories import endings, render, save
 from pm_memory.memories.adding import with_matches
 from pm_memory.memories.draft import Draft, prepare
-from pm_memory.memories.save import Saved
-from pm_memory.memories.seen import require_unchanged
+from pm_memory.memories.save import Saved, require_unchanged
 from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Fields, Json, Record, identity, parse_choice
-from pm_memory.store import guards, memories, oplog, state
+from pm_memory.store import memories, oplog, state
 from pm_memory.store.graph import erase
 from pm_memory.store.log.ops import PURGE
 from pm_memory.store.workspace import Workspace
@@ -258,7 +257,7 @@ def _move(
         record = saved.record
         if old.pinned:
             record = _apply(ws, target, record, "pin", {}).record
-        mode = guards.modes(ws.store).get(old.id)
+        mode = memories.guard_modes(ws.store).get(old.id)
         if mode and (record.files or record.check) and visibility != "global":
             _set_guard(target, record, mode)
     _apply(ws, writer, old, "retire", {})
@@ -321,7 +320,7 @@ def after_purge(ws: Workspace, record: Record) -> str:
 
 def guard(ws: Workspace, reference: str, mode: str) -> Saved:
     """Make this person's edits under a rule always ask or be denied, or stop doing so."""
-    mode = parse_choice("guard", mode, guards.MODES)
+    mode = parse_choice("guard", mode, memories.GUARD_MODES)
     with _changing(ws, reference, None) as (writer, record):
         _set_guard(writer, record, mode)
     return Saved(record, "updated", notes=(f"guard: {mode}",))
@@ -329,7 +328,7 @@ def guard(ws: Workspace, reference: str, mode: str) -> Saved:
 
 def _set_guard(writer: Writer, record: Record, mode: str) -> bool:
     """Returns whether anything was written."""
-    mode = parse_choice("guard", mode, guards.MODES)
+    mode = parse_choice("guard", mode, memories.GUARD_MODES)
     if mode != "off" and (not (record.files or record.check) or record.visibility == "global"):
         raise invalid(_NO_GUARD)
     if record.visibility == "global":

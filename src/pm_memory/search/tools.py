@@ -17,7 +17,7 @@ from pm_memory.ranking import filters
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.scrub import redact
 from pm_memory.search import ladder, sections
-from pm_memory.store import guards
+from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import printable
 from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool, to_snake
@@ -143,7 +143,7 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
     [record] = annotate(ws, [found])
     data = {**record.as_json(), **listings.runs(ws, record)}
     lines = [render.whole(record)]
-    guard = guards.modes(ws.store).get(record.id)
+    guard = memories.guard_modes(ws.store).get(record.id)
     if guard:
         data["guard"] = guard
         lines.append(f"guard: {guard}")

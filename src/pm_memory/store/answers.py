@@ -12,8 +12,7 @@ from typing import Any, TypeVar
 
 from pm_memory import git
 from pm_memory.model import digest
-from pm_memory.store.local import local
-from pm_memory.store.local_state import LocalState
+from pm_memory.store.local import LocalState, local
 
 T = TypeVar("T")
 _HOOK_SECONDS = 0.5  # after this long with git, a hook reports what it sees without asking why

@@ -6,8 +6,9 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pm_memory.errors import PmError, from_os_error, invalid
 from pm_memory.redact.safe_text import safe_repr
@@ -21,6 +22,8 @@ _CANNOT_WRITE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_R
 _FILE_SYSTEM = (*_CANNOT_WRITE, sqlite3.SQLITE_FULL, sqlite3.SQLITE_PERM, sqlite3.SQLITE_NOLFS)
 _LARGE_CACHE_KIB = 128_000
 _SHM_BYTES = 32768  # the least that SQLite's `-shm` file takes
+T = TypeVar("T")
+_BATCH = 250  # small enough that other writers never wait long
 
 
 class DiskState(NamedTuple):
@@ -349,3 +352,9 @@ def _coded(error: sqlite3.Error) -> PmError:
         f"SQLite {sqlite3.sqlite_version} refused a statement: {safe_repr(error)}. "
         "If `pm doctor` finds nothing wrong, this is a fault in pm.",
     )
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, _BATCH)):
+        yield batch

@@ -13,6 +13,7 @@ from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import timestamp
 
 _SHORT_ID = 6
+GUARD_MODES = ("ask", "deny", "off")
 SUMMARY_SECONDS = 30 * 86400  # for which an automatic summary is kept
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
 IS_MEMORY = f"m.type IN ({', '.join(map(repr, TYPES))})"
@@ -95,7 +96,7 @@ def _record(db: Database, data: str, status: str, rivals: str | None) -> Record:
         record = _in_this_checkout(db, record)
         status = record.status
     conflicts = (*record.conflicts, *(json.loads(rivals) if rivals else ()))
-    if status != record.status:  # decided by a contest between successors: see successions.py
+    if status != record.status:  # decided by a contest between successors: see memory_rows.py
         winner = conflicts[-1] if status == "superseded" and rivals else None
         record = record._replace(status=cast(Status, status), superseded_by=winner)
     return record._replace(conflicts=conflicts)
@@ -299,3 +300,9 @@ def counts(db: Database) -> dict[str, int]:
     """How many current memories there are of each type."""
     query = f"SELECT type, count(*) FROM memories m WHERE {CURRENT} AND {IS_MEMORY} "
     return dict(db.execute(query + "GROUP BY type").fetchall())
+
+
+def guard_modes(db: Database) -> dict[str, str]:
+    """The guards in force, by their memories' ids."""
+    query = "SELECT a.id, g.mode FROM guards g JOIN aliases a ON a.alias = g.memory"
+    return dict(db.execute(query).fetchall())

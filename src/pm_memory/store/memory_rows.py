@@ -1,6 +1,8 @@
-"""Writing a folded memory to its tables and to the keyword index."""
+"""Writing a folded memory or guard to its tables and to the keyword index."""
 
-from typing import cast
+import json
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 from pm_memory.base import paths
 from pm_memory.errors import invalid
@@ -18,15 +20,25 @@ from pm_memory.model import (
     Source,
     parse_choice,
 )
-from pm_memory.store import keywords, successions
+from pm_memory.store import keywords
 from pm_memory.store.db import Database
-from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item, payload
-from pm_memory.store.memories import ENDED_ON_A_BRANCH
+from pm_memory.store.memories import ENDED_ON_A_BRANCH, GUARD_MODES, OWN_STATUS
 
 _PROSE = ("summary", "reasoning", "command", "outcome", "when")
 _ORIGIN = ("kind", "caller", "branch", "path", "line")
 _EVIDENCE = ("declared", "claimed", "observed")
+
+
+class Kind(NamedTuple):
+    check: Callable[[Json], None]  # raises PmError unless the content is safe to write to tables
+    put: Callable[[Database, Item], None]  # inserts or replaces the item's rows
+    drop: Callable[[Database, str], None]
+    tables: tuple[str, ...]  # emptied before a rebuild
+    # Whether a retired item still owns its key, so that saving it again revives it.
+    revivable: bool = True
+    # Updates the rows that depend on more than one item.
+    after_changes: Callable[[Database], None] | None = None
 
 
 def check_types(content: Json) -> None:
@@ -81,7 +93,7 @@ def _source(item: Item) -> Source:
 def put(db: Database, item: Item) -> None:
     put_record(db, record_of(item))
     if not item.endings:  # two branches may each have their own successor
-        successions.note(db, item)
+        _note_succession(db, item)
 
 
 def put_record(db: Database, record: Record) -> None:
@@ -148,10 +160,113 @@ def _searchable(content: Fields) -> tuple[str, str, str]:
     return title, "\n".join([*prose, *labels, *dict.fromkeys(lists)]), text
 
 
+def _note_succession(db: Database, item: Item) -> None:
+    """Remember a memory that was just written, if it may be where a contest starts."""
+    if not item.successors:
+        return
+    if len(item.successors) > 1 or _ring(db, item.id):
+        db.execute("INSERT INTO successions VALUES (?, ?)", (item.id, json.dumps(item.successors)))
+
+
+def update_rivals(db: Database) -> None:
+    """Work every contest between successors out again. There are few, and any change may end one.
+
+    Memories are rivals when they superseded one memory concurrently, or superseded each other.
+    The same one stays current everywhere, and all of them are marked.
+    """
+    db.execute(f"UPDATE memories SET rivals = NULL, status = {OWN_STATUS} WHERE rivals IS NOT NULL")
+    for rivals in _joined(_contests(db)):
+        for id in rivals:
+            # The winner is listed last in a loser's rivals.
+            others = json.dumps([other for other in reversed(rivals) if other != id])
+            status = "current" if id == rivals[0] else "superseded"
+            db.execute(
+                "UPDATE memories SET rivals = ?, status = ? WHERE id = ?", (others, status, id)
+            )
+
+
+def origins_of_rivals(db: Database, rivals: set[str]) -> list[str]:
+    """The memories that were superseded concurrently by these, or by what these replaced."""
+    rows = db.execute("SELECT * FROM successions WHERE json_array_length(successors) > 1")
+    return [
+        id
+        for id, successors in rows.fetchall()
+        if any(rivals.intersection(_heirs(db, each)) for each in json.loads(successors))
+    ]
+
+
+def _contests(db: Database) -> list[list[str]]:
+    """Each with its winner first, in an order that does not depend on when they were noted."""
+    contests, rings = [], []
+    for id, stored in db.execute("SELECT * FROM successions ORDER BY id").fetchall():
+        successors = json.loads(stored)
+        heirs = [heir for successor in successors for heir in _heirs(db, successor)]
+        ring = _ring(db, id)
+        if ring:
+            rings.append(ring)
+        if len(successors) > 1 and len(set(heirs)) > 1:
+            contests.append(heirs)
+    return contests + sorted(rings)
+
+
+def _joined(contests: list[list[str]]) -> list[list[str]]:
+    """Contests that share a memory are one, so that it cannot both win and lose."""
+    groups: list[list[str]] = []
+    for contest in contests:
+        shared = [group for group in groups if not set(group).isdisjoint(contest)]
+        groups = [group for group in groups if group not in shared]
+        groups.append(list(dict.fromkeys(id for group in [*shared, contest] for id in group)))
+    return groups
+
+
+def _ring(db: Database, id: str) -> list[str]:
+    """The memories that supersede each other in a circle through `id`, if any do."""
+    heirs = _heirs(db, id)
+    if id not in heirs:
+        return []
+    if db.value(f"SELECT {OWN_STATUS} FROM memories WHERE id = ?", id) != "superseded":
+        return []  # it is current, and so its own heir
+    return heirs
+
+
+def _heirs(db: Database, id: str | None) -> list[str]:
+    """What stands for `id` today, through any later supersessions: one memory, a ring or none."""
+    seen: list[str] = []
+    query = "SELECT m.data FROM memories m JOIN aliases a ON a.id = m.id WHERE a.alias = ?"
+    while data := db.value(query, id):
+        record = Record.from_stored(data)
+        if record.status == "current":
+            return [record.id]
+        if record.id in seen:
+            return sorted(seen[seen.index(record.id) :])
+        seen.append(record.id)
+        id = record.superseded_by
+    return []
+
+
+def _check_guard(content: Json) -> None:
+    """A guard is a private item of its own, so it is as durable as a memory and never syncs."""
+    if not isinstance(content.get("memory"), str) or content.get("mode") not in GUARD_MODES:
+        raise invalid("a guard needs a `memory` and a `mode`.")
+
+
+def _put_guard(db: Database, item: Item) -> None:
+    _drop_guard(db, item.id)
+    is_from_teammate = item.versions[0].visibility == "team"  # pm itself never shares a guard
+    if item.content["mode"] != "off" and not is_from_teammate:
+        row = (item.id, item.content["memory"], item.content["mode"])
+        db.execute("INSERT INTO guards VALUES (?, ?, ?)", row)
+
+
+def _drop_guard(db: Database, id: str) -> None:
+    db.execute("DELETE FROM guards WHERE id = ?", (id,))
+
+
+GUARD_KIND = Kind(_check_guard, _put_guard, _drop_guard, tables=("guards",))
 KIND = Kind(
     check,
     put,
     drop,
     tables=("memories", "memory_scopes", "memory_files", "successions"),
-    after_changes=successions.update_rivals,
+    after_changes=update_rivals,
 )

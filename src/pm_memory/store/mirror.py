@@ -8,14 +8,15 @@ recovery.py merges them.
 import json
 import os
 from binascii import crc32
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from pm_memory.store import oplog, requests
+from pm_memory.model import Json
+from pm_memory.store import oplog
 from pm_memory.store.db import Database
-from pm_memory.store.log.ops import dumps
+from pm_memory.store.log.ops import dumps, is_name
 
 QUICK_BYTES = 200_000  # what a hook can restore, or write anew, within its second
 # These first bytes hold a random id, so they tell a file that has grown from one written anew.
@@ -135,7 +136,7 @@ def rewrite(db: Database) -> None:
     """Write the file anew from the store."""
     path = path_of(db)
     temporary = path.with_suffix(".tmp")
-    entries = chain(oplog.as_json_texts(db), map(dumps, requests.after(db, 0)))
+    entries = chain(oplog.as_json_texts(db), map(dumps, requests_after(db, 0)))
     first_line = [dumps({"copy": os.urandom(12).hex()}), *islice(entries, 1)]
     with _open(temporary, os.O_TRUNC) as file:
         file.write(_line(first_line))
@@ -154,3 +155,32 @@ def _open(path: Path, flags: int) -> IO[bytes]:
     path.parent.mkdir(parents=True, exist_ok=True)
     flags |= getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
     return open(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb")
+
+
+def last_request(db: Database) -> int:
+    """The outcomes of writes with a request id are in the file too. They are never synced."""
+    return int(db.value("SELECT max(rowid) FROM requests") or 0)
+
+
+def requests_after(db: Database, row: int) -> list[Json]:
+    """The requests that were recorded since `last_request` gave `row`, as entries of the mirror."""
+    rows = db.execute("SELECT id, hash, item, result FROM requests WHERE rowid > ?", (row,))
+    return [
+        {"request": id, "hash": hash, "item": item, "result": json.loads(result or "null")}
+        for id, hash, item, result in rows
+    ]
+
+
+def is_request(entry: Any) -> bool:
+    return isinstance(entry, dict) and "request" in entry and "id" not in entry
+
+
+def restore_request(db: Database, entry: Json, clean: Callable[[Json], Json]) -> None:
+    """Take in an entry of the mirror. One that is malformed is left out."""
+    id, hash, item, result = map(entry.get, ("request", "hash", "item", "result"))
+    if not (is_name(id) and is_name(hash) and (item is None or is_name(item))):
+        return
+    stored = None
+    if isinstance(result, dict) and not (item and oplog.is_purged(db, item)):
+        stored = dumps(clean(result))
+    db.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)", (id, hash, item, stored))

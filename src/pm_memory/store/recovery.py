@@ -17,12 +17,10 @@ from pm_memory.base import children, faults
 from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError
-from pm_memory.store import mirror, oplog, requests, state
-from pm_memory.store.batches import batches
+from pm_memory.store import mirror, oplog, state
 from pm_memory.store.cleaner import Cleaner
-from pm_memory.store.db import Database, connect
-from pm_memory.store.ingest import ingest
-from pm_memory.store.log_writer import Writer
+from pm_memory.store.db import Database, batches, connect
+from pm_memory.store.log_writer import Writer, ingest
 from pm_memory.store.migrations import backups_dir, open_store
 
 _FIRST_MEMORIES = 50  # pinned and severe ones, which come back ahead of the rest
@@ -125,8 +123,8 @@ def _take_in(db: Database, entries: Iterable[Any]) -> None:
         writer = Writer(db, clean)
         ingest(writer, batch, refresh=False)  # it refuses the entries that are not operations
         changed += [target for op in writer.added for target in op.targets]
-        for entry in filter(requests.is_request, batch):
-            requests.restore(db, entry, clean)
+        for entry in filter(mirror.is_request, batch):
+            mirror.restore_request(db, entry, clean)
     state.refresh(db, changed)
 
 
@@ -165,4 +163,4 @@ def _salvage(path: Path, wait: float) -> Iterator[Any]:
     ):
         for op in oplog.select(db):
             yield op.as_json()
-        yield from requests.after(db, 0)
+        yield from mirror.requests_after(db, 0)

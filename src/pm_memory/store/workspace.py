@@ -17,7 +17,7 @@ from pm_memory.model import URI_PREFIX, Caller, CallerKind, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import folder, memories, mirror, oplog, team_view
 from pm_memory.store.db import Database
-from pm_memory.store.local_state import LocalState
+from pm_memory.store.local import LocalState
 from pm_memory.store.log.ops import Op
 from pm_memory.store.migrations import open_store
 

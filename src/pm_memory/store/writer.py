@@ -1,19 +1,23 @@
-"""Writing to a store: one durable transaction, with its line in the mirror."""
+"""Writing to a store: one durable transaction, approved if need be, with its line in the mirror."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from pm_memory import git
-from pm_memory.errors import PmError
+from pm_memory.errors import PmError, invalid
 from pm_memory.model import Json
-from pm_memory.store import approval, mirror, oplog, recovery, requests
+from pm_memory.store import answers, memories, mirror, oplog, recovery
+from pm_memory.store.changes import Change
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database
+from pm_memory.store.log.fold import payload
 from pm_memory.store.log.ops import PURGE, Op, dumps
 from pm_memory.store.log_writer import Writer
 from pm_memory.store.workspace import Workspace
 
 __all__ = ["Cleaner", "Writer", "require_writable", "writing"]
+_ANSWER_SECONDS = 3600  # that the person may take
 
 
 @contextmanager
@@ -34,16 +38,16 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
     try:
         with ws.writable(db, writer.added):
             recovery.reconcile(db, allow_slow_work=ws.caller.allow_slow_work)
-            last_request = requests.last_row(db)
+            last_request = mirror.last_request(db)
             yield writer
             if not ws.caller.is_a_person and (writer.changed or ws.caller.rehearses):
-                approval.require(ws, writer)
+                _require_approval(ws, writer)
             if writer.purged:
                 from pm_memory.store import purge  # a hook's save needs none of it
 
                 purge.erase_quotations(ws, db, writer.purged)
             entries = oplog.texts_of(db, (op.id for op in writer.added))
-            entries += map(dumps, requests.after(db, last_request))
+            entries += map(dumps, mirror.requests_after(db, last_request))
             if entries:
                 appended_at = mirror.size(db)
                 mirror.append(db, entries)
@@ -72,3 +76,73 @@ def _may_bring_a_check(op: Op) -> bool:
 def require_writable(ws: Workspace) -> None:
     if ws.caller.read_only:
         raise PmError("WRITES_DISABLED", "this server is read-only. Restart it with writes on.")
+
+
+class Rehearsed(Exception):
+    """Ends a rehearsal, and with it the transaction. `question` is empty if there is none."""
+
+    def __init__(self, question: str) -> None:
+        self.question = question
+
+
+def _require_approval(ws: Workspace, writer: Writer) -> None:
+    """What an agent may not write, or only once its person has been asked.
+
+    Only a hook can have the client ask. It rehearses the tool call, notes the question and puts it
+    to the person. The server then makes a change only if its question has just been noted: had the
+    person said no, the client would not have made the call.
+    """
+    made = []
+    for id, before in writer.changed.items():
+        after = memories.get(writer.db, id)
+        ops = [op for op in writer.added if id in op.targets]
+        if after:
+            made.append(
+                Change(before, after, ops, memories.get(writer.db, after.superseded_by or ""))
+            )
+    for change in made:
+        _require_guard_kept(writer, change)
+    weighty = [change for change in made if change.needs_approval and not _only_confirms(change)]
+    question = "\n".join(line for change in weighty for line in _question(change))
+    # The whole text counts, not only what the question has room for.
+    asked = ["asked", question, [_fingerprint(change) for change in weighty]]
+    if ws.caller.rehearses:
+        if weighty:
+            answers.keep(ws, asked, time.time())
+        raise Rehearsed(question)
+    if weighty and abs(time.time() - (answers.recall(ws, asked) or 0)) > _ANSWER_SECONDS:
+        id = weighty[0].after.id
+        raise PmError(
+            "APPROVAL_REQUIRED",
+            f"this change to {id} binds the whole team, so it needs the user's approval, and they "
+            "could not be asked here. Nothing was changed. Do not try another way: tell them what "
+            f"you propose and why. They can make it with `pm edit {id}`, `pm forget` or `pm ui`.",
+        )
+
+
+def _require_guard_kept(writer: Writer, change: Change) -> None:
+    """A guard would be worth little if the agent that it stops could take its rule away."""
+    id = change.after.id
+    if change.before is None or id not in memories.guard_modes(writer.db):
+        return
+    if change.ends_it or set(change.before.files) - set(change.after.files):
+        raise invalid(
+            f"the user has guarded {id}, so only they can end it or narrow its files. "
+            f"Ask them to run `pm edit {id} --guard off`."
+        )
+
+
+def _only_confirms(change: Change) -> bool:
+    """A confirmation changes a memory's text only to follow files that have moved."""
+    return all(payload(op)["action"] == "confirm" for op in change.ops)
+
+
+def _question(change: Change) -> list[str]:
+    verbs = ", ".join(dict.fromkeys(payload(op)["action"] for op in change.ops))
+    lead = f"pm: the agent wants to {verbs} the team's {change.headline()}."
+    return [lead, *(f"  {line}" for line in change.texts())]
+
+
+def _fingerprint(change: Change) -> list[str]:
+    assert change.before is not None
+    return [change.before.revision, (change.successor or change.after).hash]

@@ -12,8 +12,8 @@ from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync.folder import Folder
 from pm_memory.sync.git_ref import REF, GitRef
-from pm_memory.sync.remote import Remote, without_credentials
 from pm_memory.sync.s3 import Bucket
+from pm_memory.sync.segments import Remote, without_credentials
 
 _GIT_URL = re.compile(r"(https?|ssh|git|git\+ssh|file)://.|[\w.@\[\]-]{2,}:(?!:|//)", re.I)
 _S3_URL = re.compile(r"s3://([\w.-]+)(?:/(.*))?", re.I)

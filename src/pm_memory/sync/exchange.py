@@ -1,25 +1,29 @@
 """One sync, from the address that was asked for to the report."""
 
+import os
 import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory import git
-from pm_memory.base import config, sync_lock
-from pm_memory.errors import invalid
+from pm_memory.base import config, faults, sync_lock
+from pm_memory.base.files import write_atomic
+from pm_memory.base.project import Project, find_project
+from pm_memory.errors import PmError, describe_fault, invalid
 from pm_memory.memories import conflicts, team
+from pm_memory.model import digest
 from pm_memory.store import purge
+from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
-from pm_memory.sync import approval
 from pm_memory.sync.address import locate
+from pm_memory.sync.auto import FAILED, clear_fault
 from pm_memory.sync.holdings import Holdings
-from pm_memory.sync.remote import Raced, Remote, failed
-from pm_memory.sync.report import Report
-from pm_memory.sync.segments import Segment
-from pm_memory.sync.transfer import Progress, Transfer
+from pm_memory.sync.segments import Raced, Remote, Segment, failed
+from pm_memory.sync.transfer import Progress, Report, Transfer
 
 _ATTEMPTS = 12
 
@@ -47,7 +51,7 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
     remote, setting = locate(ws, address, options.branch)
     with sync_lock.lock(ws.project, options.wait):
         if options.automatic:
-            approval.require(ws, remote)
+            _require_approved(ws, remote)
         report = Report(remote.label, remote.kind, options.dry_run)
         report.first = Holdings(ws.store, remote.identity).first
         try:
@@ -56,7 +60,7 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
             purge.finish_sync(ws.store, ws.project)
             purge.remove_remnants(ws.store, ws.project)
         if not options.dry_run and not options.automatic:
-            approval.record(ws.project, remote)
+            _approve(ws.project, remote)
             _remember(ws, "sync.remote", setting)
             _remember(ws, "sync.branch", options.branch)
         if not options.dry_run:
@@ -111,3 +115,61 @@ def _warn_if_ignored(ws: Workspace, folder: str, report: Report) -> None:
                 f"Git ignores segments in {folder}, so no commit will carry them. "
                 "To share through git, choose another folder, such as ./team-memory."
             )
+
+
+def _approve(project: Project, remote: Remote) -> None:
+    approved = _approved(project)
+    if not approved.issuperset(_digests(remote)):
+        lines = sorted(approved | _digests(remote))
+        write_atomic(_approved_file(project), "\n".join([*lines, ""]).encode(), 0o600)
+
+
+def _require_approved(ws: Workspace, remote: Remote) -> None:
+    """Automatic sync goes only where a person has synced by hand.
+
+    A remote's name, such as `origin`, can come to mean another project's repository.
+    """
+    if not _approved(ws.project).issuperset(_digests(remote)):
+        raise PmError(
+            "SYNC_NOT_APPROVED",
+            f"{remote.label} now means an address that you have not synced with by hand, so "
+            "nothing was sent or received. If this project's memory belongs there, run `pm sync`.",
+        )
+
+
+def _digests(remote: Remote) -> set[str]:
+    return {digest(each.address) for each in (remote, *remote.sources)}
+
+
+def _approved(project: Project) -> set[str]:
+    try:
+        return set(_approved_file(project).read_text("ascii", "replace").split())
+    except FileNotFoundError:
+        return set()
+
+
+def _approved_file(project: Project) -> Path:
+    return project.private_dir / "synced-by-hand"
+
+
+def in_background() -> None:
+    """An automatic sync's own process. It has no terminal, so the next hook reports a failure."""
+    if hasattr(os, "nice"):
+        os.nice(5)
+    project = find_project()
+    try:
+        with coded_errors(), Workspace.open(source="hook") as ws:
+            # It waits its turn: a sync under way may have missed the save that started this one.
+            report = sync(ws, options=Options(automatic=True))
+    except PmError as error:
+        if error.code != "SYNC_BUSY":
+            faults.note(project, f"{FAILED}{error}")
+    except Exception as error:
+        faults.note(project, f"{FAILED}INTERNAL_ERROR: {describe_fault(error)}. Run `pm sync`.")
+    else:
+        if report.leak:
+            faults.note(project, report.leak)
+        elif report.damaged:
+            faults.note(project, f"{FAILED}The remote has damaged segments. Run `pm sync`.")
+        else:
+            clear_fault(ws)

@@ -11,8 +11,7 @@ from pathlib import Path
 from pm_memory.base.files import write_atomic
 from pm_memory.errors import PmError
 from pm_memory.sync import segments
-from pm_memory.sync.remote import Fetched, Raced, Remote
-from pm_memory.sync.segments import Segment
+from pm_memory.sync.segments import Fetched, Raced, Remote, Segment
 
 _UNFINISHED = re.compile(rf"\.{segments.NAME.pattern}\.[0-9a-f]{{8}}\.tmp$")
 _ABANDONED_SECONDS = 3600  # if its writer is alive after all, it writes the file again

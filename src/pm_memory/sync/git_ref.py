@@ -8,8 +8,7 @@ from pm_memory.base.project import Project
 from pm_memory.git.remote import Config, PrivateClone, RemoteError
 from pm_memory.model import digest
 from pm_memory.sync import segments
-from pm_memory.sync.remote import Fetched, Raced, Remote, failed, without_credentials
-from pm_memory.sync.segments import Segment
+from pm_memory.sync.segments import Fetched, Raced, Remote, Segment, failed, without_credentials
 
 REF = "refs/pm/memory"
 _MESSAGE = "Sync project memory"

@@ -9,8 +9,7 @@ from typing import Any
 
 from pm_memory.errors import PmError
 from pm_memory.sync import segments
-from pm_memory.sync.remote import Fetched, Remote, failed
-from pm_memory.sync.segments import Segment
+from pm_memory.sync.segments import Fetched, Remote, Segment, failed
 
 _AT_ONCE = 8
 _ADVICE = "Check the bucket, your AWS credentials and, for other providers, AWS_ENDPOINT_URL."

@@ -1,18 +1,24 @@
-"""A segment: operations as JSON Lines, in a file that is named by its SHA-256 and never changes."""
+"""Segments, and what sync needs of a place that holds them.
+
+A segment is operations as JSON Lines, in a file that is named by its SHA-256 and never changes.
+"""
 
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from pm_memory.base.files import decode, unix_lines
 from pm_memory.errors import PmError
+from pm_memory.redact.scrub import redact
 from pm_memory.store.log.ops import Op, dumps
 
 NAME = re.compile(r"[0-9a-f]{64}\.jsonl")
 MAX_BYTES = 16 * 1024 * 1024  # of a segment that is read
 FULL_BYTES, FULL_LINES = 1024 * 1024, 500  # of one that is written
+# A segment's bytes, or why they cannot be had, or None if it is no longer there.
+Fetched = tuple[str, bytes | PmError | None]
 
 
 class Segment(NamedTuple):
@@ -92,3 +98,41 @@ def _parsed(line: str) -> Any:
         return json.loads(line)
     except (ValueError, RecursionError):
         return None
+
+
+class Remote(Protocol):
+    kind: str
+    label: str  # for people, without credentials
+    identity: str  # the same for every way of naming it
+    address: str  # where it really is: a person must have synced with this before a hook may
+    leftovers: str  # where text may outlive a purge
+    sources: Sequence["Remote"]  # other places that a sync with this one reads, and never writes
+
+    def names(self) -> set[str]:
+        """What it holds now. Names that are not a segment's are ignored."""
+
+    def read(self, names: Sequence[str]) -> Iterator[Fetched]: ...
+
+    def publish(
+        self, added: Sequence[Segment], removed: Collection[str], *, erase: bool = True
+    ) -> None:
+        """Add, then remove, so that an interruption loses nothing.
+
+        With `erase`, no copy of what is removed may stay where pm can reach it.
+        """
+
+
+class Raced(Exception):
+    """Someone else changed the remote meanwhile: list it again. Says why, for the last attempt."""
+
+
+def failed(label: str, reason: str, advice: str) -> PmError:
+    said = redact(without_credentials(reason)[:2000], block=False).text
+    said = "".join(char for char in " ".join(said.split()) if char.isprintable())
+    return PmError("SYNC_FAILED", f"{label}: {said.rstrip('.')}. {advice}")
+
+
+def without_credentials(text: str) -> str:
+    """`text` less the user, password and query of every URL in it."""
+    text = re.sub(r"(?<=://)[^\s'\"]*@", "", text)
+    return re.sub(r"(://[^\s'\"?]*)\?[^\s'\"]*", r"\1", text)

@@ -13,8 +13,7 @@ from pm_memory.clients.events import Message
 from pm_memory.clients.transcripts import Reading, Repository
 from pm_memory.model import Json, counted, digest
 from pm_memory.store import keywords
-from pm_memory.store.batches import batches
-from pm_memory.store.db import Database
+from pm_memory.store.db import Database, batches
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
 from pm_memory.transcripts import passages as stored

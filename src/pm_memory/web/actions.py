@@ -3,8 +3,7 @@
 from pm_memory.capture import inbox
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories import conflicts, team, undo, update
-from pm_memory.memories.save import Saved
-from pm_memory.memories.seen import Outdated
+from pm_memory.memories.save import Outdated, Saved
 from pm_memory.model import MAX_ITEMS, Json, counted, parse_choice
 from pm_memory.store import inbox as stored_inbox
 from pm_memory.store.workspace import Workspace

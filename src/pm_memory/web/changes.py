@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pm_memory.checks.rules import in_words
 from pm_memory.freshness.review import ChangedDefinition, changed_definitions
 from pm_memory.memories import history
-from pm_memory.memories.seen import revision_in
+from pm_memory.memories.save import revision_in
 from pm_memory.model import CONTENT_FIELDS, Check, Json, Record
 from pm_memory.store.changes import Change
 from pm_memory.store.workspace import Workspace

@@ -10,11 +10,11 @@ from pm_memory.capture import inbox
 from pm_memory.checks import repository, rules
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories import adding, update
-from pm_memory.memories.save import Saved
-from pm_memory.memories.seen import Outdated, TitleInUse, fingerprint
+from pm_memory.memories.draft import new_draft
+from pm_memory.memories.save import Outdated, Saved, TitleInUse, fingerprint
 from pm_memory.memory_types import TYPES
 from pm_memory.model import CHECK_FIELDS, CONTENT_FIELDS, Check, Json
-from pm_memory.store import guards
+from pm_memory.store import memories
 from pm_memory.store.inbox import Candidate
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Kind, Param
@@ -126,7 +126,7 @@ def form(ws: Workspace, args: Arguments) -> Json:
         own_fields=_OWN_FIELDS,
         check=dict(zip(CHECK_FIELDS, Check.from_json(content.get("check")), strict=True)),
         counts=rules.counts(ws, record.id) if record and record.check else None,
-        guard=guards.modes(ws.store).get(record.id, "off") if record else "off",
+        guard=memories.guard_modes(ws.store).get(record.id, "off") if record else "off",
     )
 
 
@@ -148,7 +148,7 @@ def add(ws: Workspace, args: Arguments) -> Json:
             saved, step = accept(ws, args["candidate"], fields, seen, args["type"], visibility)
         else:
             filled = {field: value for field, value in fields.items() if value}
-            draft = adding.new_draft(
+            draft = new_draft(
                 ws, args["type"], filled, visibility=visibility, supersedes=supersedes, seen=seen
             )
             saved = adding.add(ws, draft)
@@ -217,7 +217,7 @@ def _require_guard_as_seen(ws: Workspace, args: Arguments) -> None:
     """A guard is the person's own, and no part of the memory's revision."""
     if "guardSeen" not in args:
         return
-    mode = guards.modes(ws.store).get(ws.require_memory(args["id"]).id, "off")
+    mode = memories.guard_modes(ws.store).get(ws.require_memory(args["id"]).id, "off")
     if mode not in (args["guardSeen"], args.get("guard")):
         raise invalid(f"its guard became `{mode}` after you opened it. Close this, and edit again.")
 

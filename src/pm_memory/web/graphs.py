@@ -6,13 +6,13 @@ from itertools import cycle
 from typing import NamedTuple, get_args
 
 from pm_memory.base import paths
-from pm_memory.entities import naming
+from pm_memory.entities import naming, read
 from pm_memory.graph import folders, network
 from pm_memory.memories import listings
 from pm_memory.memory_types import Colour, described
 from pm_memory.model import URI_PREFIX, Json, Record, normalise, parse_choice
 from pm_memory.search import browse
-from pm_memory.store.graph import read, tables
+from pm_memory.store.graph import tables
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
 from pm_memory.web import layout

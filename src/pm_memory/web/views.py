@@ -15,7 +15,7 @@ from pm_memory.model import Json, Record
 from pm_memory.ranking import loader
 from pm_memory.search import browse
 from pm_memory.search.browse import Filters, Page
-from pm_memory.store import guards
+from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
 from pm_memory.web import changes
@@ -55,7 +55,7 @@ def detail(ws: Workspace, args: Arguments) -> Json:
         history=history,
         total=total,
         runs=listings.runs(ws, record).get("runs"),
-        guard=guards.modes(ws.store).get(record.id),
+        guard=memories.guard_modes(ws.store).get(record.id),
         successor=ws.find(record.superseded_by or "") or update.replacement(ws, record),
         check=record.check and rules.in_words(record.check),
         counts=rules.counts(ws, record.id),

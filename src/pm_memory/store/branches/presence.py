@@ -15,7 +15,7 @@ from pm_memory.store.branches.work import (
     samples_between,
     unspaced,
 )
-from pm_memory.store.local_state import LocalState
+from pm_memory.store.local import LocalState
 
 # `elsewhere`: still on its branch. `absent`: the branch is gone, and none of its work is here.
 # `unknown`: there is no evidence, or it points both ways. `unasked`: git failed, or this clone

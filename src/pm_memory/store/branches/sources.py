@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pm_memory.base.files import decode, is_inside, unix_lines
 from pm_memory.model import Json
 from pm_memory.store import answers
-from pm_memory.store.local_state import LocalState
+from pm_memory.store.local import LocalState
 
 VERSION = 2
 _MAX_BYTES = 5_000_000

@@ -13,7 +13,7 @@ from pm_memory.store import memories
 from pm_memory.store.branches import sources, work
 from pm_memory.store.branches.presence import Presence, presence
 from pm_memory.store.db import Database
-from pm_memory.store.local_state import LocalState
+from pm_memory.store.local import LocalState
 
 _RETRY_SECONDS = 1  # after git has failed
 

@@ -11,7 +11,7 @@ from pm_memory.base.files import is_inside
 from pm_memory.git import refs
 from pm_memory.model import Json
 from pm_memory.store import answers
-from pm_memory.store.local_state import LocalState
+from pm_memory.store.local import LocalState
 
 _MAX_FILES = 5
 _MAX_LINES = 6

@@ -7,9 +7,9 @@ from pm_memory.errors import invalid
 from pm_memory.model import PROJECT_SCOPE, Content, Json, Record
 from pm_memory.store import memory_rows
 from pm_memory.store.db import Database
-from pm_memory.store.kind import Kind
 from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import is_name
+from pm_memory.store.memory_rows import Kind
 
 ENDS = ("from", "to")
 _DEFERRED = "graph.deferred"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pm_memory.errors import PmError
-from pm_memory.model import Json, short_title
+from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.db import Database
 from pm_memory.store.graph import tables
@@ -156,31 +156,3 @@ def described(db: Database, entities: list[Entity]) -> list[Json]:
         {"name": entity.name, "entityType": entity.type, "observations": list(texts[entity.id])}
         for entity in entities
     ]
-
-
-def _last_name(db: Database, id: str) -> str:
-    """An entity's name, even if it was deleted."""
-    query = "SELECT name FROM aliases a JOIN graph_entities e ON e.id = a.id WHERE a.alias = ?"
-    return str(db.value(query, id) or "(unknown)")
-
-
-def readable(db: Database, kind: str, content: Json) -> Json:
-    """Content with names for ids, and with the `title` and `summary` that every version has."""
-
-    def name(field: str) -> str:
-        bare: str | None = content.get(f"{field}Name")
-        if bare is None:
-            return _last_name(db, content[field])
-        return bare
-
-    if kind == "entity":
-        own = {field: content[field] for field in ("name", "entityType")}
-        return {**own, "title": content["name"], "summary": content["entityType"]}
-    if kind == "observation":
-        entity, text = _last_name(db, content["entity"]), content["text"]
-        return {"entityName": entity, "text": text, "title": entity, "summary": text}
-    if kind == "relation":
-        link = Link(name("from"), name("to"), content["relationType"])
-        summary = f"{link.source} {link.type} {link.target}"
-        return {**link.as_json(), "title": short_title(summary), "summary": summary}
-    return content
