@@ -86,7 +86,6 @@ TYPES: dict[str, MemoryType] = {
     )
 }
 NOTE_TYPES = tuple(name for name, entry in TYPES.items() if entry.is_note)
-RESOLVABLE = tuple(name for name, entry in TYPES.items() if entry.resolvable)
 LASTING = tuple(name for name, entry in TYPES.items() if entry.is_lasting)
 
 

@@ -17,7 +17,6 @@ from typing import (
     get_type_hints,
 )
 
-from pm_memory.base import paths
 from pm_memory.errors import invalid
 from pm_memory.memory_types import COMMAND, CONSTRAINT, TYPES, MemoryType, Visibility, described
 from pm_memory.redact.safe_text import safe_repr
@@ -250,11 +249,6 @@ class Record(NamedTuple):
     def origin(self) -> Source:
         """Who first wrote it, and where. `source` says the same of its latest text."""
         return self.source.get("created", self.source)
-
-    @property
-    def area(self) -> str:
-        """The top folders of its first file: "." for the root, and "" if it names no file."""
-        return paths.area(self.files[0]) if self.files else ""
 
     @property
     def line(self) -> int:

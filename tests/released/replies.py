@@ -279,7 +279,8 @@ def _read(run, queue, work):
     for name in ("get_open_questions", "get_verified_commands", "changes", "read_conflicts"):
         run.tool(name)
     run.tool("status")
-    for name in ("changes", "check", "review", "log", "conflicts", "index", "status", "doctor"):
+    run.pm("changes", "--since", "7d")
+    for name in ("check", "review", "log", "conflicts", "index", "status", "doctor"):
         run.pm(name)
 
 

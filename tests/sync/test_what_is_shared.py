@@ -7,7 +7,18 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import commit, files_holding, git, hook, make_repo, pm, pm_json, told, write
+from tests.support import (
+    call,
+    commit,
+    files_holding,
+    git,
+    hook,
+    make_repo,
+    pm,
+    pm_json,
+    told,
+    write,
+)
 
 
 @pytest.fixture
@@ -66,18 +77,22 @@ def test_a_capture_is_the_teams_only_if_the_repository_shows_all_of_it(mine, lin
     assert list(visibilities().values()) == [visibility]
 
 
-def test_earlier_captures_stay_here_and_sent_ones_are_named_once(mine, published, monkeypatch):
+@pytest.mark.parametrize("first", ["sync", "start"])
+def test_earlier_captures_stay_here_and_sent_ones_are_named_once(
+    mine, published, monkeypatch, first
+):
     with monkeypatch.context() as earlier:
-        earlier.setattr("pm_memory.capture.sharing.repository_shows", lambda *_: True)
+        earlier.setattr("pm_memory.capture.sharing.repository_shows", lambda *_, **__: True)
         earlier.setattr("pm_memory.capture.sharing.SHOWN", "unchecked")
-        earlier.setattr("pm_memory.capture.sharing._WARNED", "unwarned")
+        earlier.setattr("pm_memory.memories.team.WARNED_OF_CAPTURES", "unwarned")
         passes("HOST=sent.internal make test")
         pm("sync")
         passes("HOST=unsent.internal make lint")
         passes("pytest -q")
     assert "unsent" not in pm("sync", "--dry-run").stdout
     sent = pm_json("search", "sent.internal test")["results"][0]["id"]
-    assert sent in pm("sync").stderr
+    said = pm("sync").stderr if first == "sync" else hook("session-start")["systemMessage"]
+    assert sent in said and "systemMessage" not in hook("session-start")
     assert pm("sync").stderr == ""
     assert "unsent.internal" not in published() and "pytest -q" in published()
     assert visibilities()["HOST=unsent.internal make lint"] == "private"
@@ -121,6 +136,14 @@ def test_text_that_is_edited_in_while_a_memory_is_made_private_stays_here(mine, 
     pm("edit", id, "--summary", "Mine is zzcanary.", "--visibility", "private")
     pm("sync")
     assert "zzcanary" not in published()
+
+
+def test_a_server_for_the_team_has_no_copy_of_what_was_made_private(ws):
+    id = add("fact", "Salary", "The offer is zzcanary.")
+    pm("edit", id, "--visibility", "private")
+    with ws.reopened(team_only=True) as team:
+        found = call(team, "search_memory", query="salary", history=True).text
+        assert "zzcanary" not in found + call(team, "get_memory", ids=[id]).text
 
 
 def test_the_commits_of_a_sync_have_no_address(mine, origin):

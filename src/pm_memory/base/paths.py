@@ -35,14 +35,6 @@ def fixed_prefix(pattern: str) -> str:
     return pattern[: wildcard.start()].rpartition("/")[0]
 
 
-def area(pattern: str) -> str:
-    """The two top folders of a path or glob, or "." if it is in none."""
-    folders = fixed_prefix(pattern).split("/")
-    if not is_glob(pattern) and "." in folders[-1][1:]:
-        folders.pop()  # a file's name
-    return "/".join(folders[:2]) or "."
-
-
 def prefixes(path: str) -> list[str]:
     """Every `fixed_prefix` that a pattern covering `path` can have."""
     parts = path.split("/")

@@ -91,6 +91,11 @@ def home() -> Path:
     return platformdirs.user_data_path("pm-memory", appauthor=False)
 
 
+def global_purges_path() -> Path:
+    """A fingerprint of each memory that was purged from the global store, for every project."""
+    return home() / "global" / "purged.jsonl"
+
+
 def cache_dir() -> Path:
     value = os.environ.get("PM_CACHE_DIR")
     if value:

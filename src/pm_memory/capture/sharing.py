@@ -8,6 +8,7 @@ import shlex
 from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.capture import recognise
+from pm_memory.memories import team
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import Record
 from pm_memory.store import memories, oplog, state
@@ -16,14 +17,13 @@ from pm_memory.store.workspace import Workspace
 
 # In the source of a capture that was found to be the team's when it was made.
 SHOWN = "shownByRepository"
-_WARNED = "warned of captures"
 # An option's name, a small number, a truth value or an operator.
 _TELLS_NOTHING = r"--[a-zA-Z][a-zA-Z-]*|-[a-zA-Z]{1,5}|(?:-[a-zA-Z])?\d{1,3}[ms]?|true|false|\W*"
 # An absolute path or an address. `//app:test` is a build label, and `/p:Name=1` an MSBuild option.
 _OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)|://"""
 
 
-def repository_shows(ws: Workspace, command: str, folder: str) -> bool:
+def repository_shows(ws: Workspace, command: str, folder: str, *, must_know: bool = False) -> bool:
     """Whether the last commit has the folder, and each path, name and value of the command."""
     if re.search(_OUTSIDE, command):
         return False
@@ -33,7 +33,9 @@ def repository_shows(ws: Workspace, command: str, folder: str) -> bool:
             return False
         parts = (part for word in shlex.split(command) for part in re.split("[=:]", word))
         return all(_shows(repo, part, folder) for part in parts)
-    except (git.GitError, ValueError):
+    except (git.GitError, ValueError) as error:
+        if must_know and isinstance(error, git.GitError):
+            raise
         return False
 
 
@@ -49,7 +51,7 @@ def _shows(repo: git.Repo, part: str, folder: str) -> bool:
 
 
 def unchecked_and_unsent(ws: Workspace) -> list[Record]:
-    """The captures that pm 0.1 saved for the team, that should be private and still can be."""
+    """The captures that were saved for the team unchecked, should be private, and still can be."""
     return _unchecked(ws, were_sent=False)
 
 
@@ -62,10 +64,13 @@ def make_unchecked_private(ws: Workspace) -> None:
 
 def warn_once_of_sent(ws: Workspace) -> str | None:
     """Of those for which it is too late."""
-    if ws.store.meta(_WARNED):
+    if ws.store.meta(team.WARNED_OF_CAPTURES):
         return None
-    ids = " ".join(record.id for record in _unchecked(ws, were_sent=True))
-    ws.store.set_meta(_WARNED, 1)
+    try:
+        ids = " ".join(record.id for record in _unchecked(ws, were_sent=True))
+    except git.GitError:  # it is tried again next time
+        return None
+    ws.store.set_meta(team.WARNED_OF_CAPTURES, 1)
     if not ids:
         return None
     return (
@@ -89,7 +94,7 @@ def _unchecked(ws: Workspace, *, were_sent: bool) -> list[Record]:
             continue
         content = record.content
         if (were_sent or record.status != "retired") and not repository_shows(
-            ws, content["command"], content.get("folder", "")
+            ws, content["command"], content.get("folder", ""), must_know=were_sent
         ):
             found.append(record)
     return found

@@ -88,7 +88,7 @@ def changes(
         else:
             lines.append(f"Nothing new from others. Last sync: {team.standing(ws)}")
         listed = [change.as_json() for change in shown]
-        data = {"since": None, "memories": listed, "docs": [], "omitted": omitted}
+        data = {"since": team.last_looked(ws), "memories": listed, "docs": [], "omitted": omitted}
         print_reply(Reply(data, "\n".join(lines)), as_json)
         team.mark_seen(ws)
 

@@ -36,7 +36,12 @@ def _start(ws: Workspace, event: Event) -> Answer:
     if event.takes_context and team.is_unfetched(ws):
         return answer.adding(team.UNFETCHED)._replace(notice=f"pm: {team.UNFETCHED}")
     if client_named(event.client).shows_notices and not ws.caller.team_only:
-        return answer._replace(notice="\n".join(filter(None, [answer.notice, *team.notices(ws)])))
+        notices = [answer.notice, *team.notices(ws)]
+        if ws.store.meta("last_sync") and not ws.store.meta(team.WARNED_OF_CAPTURES):
+            from pm_memory.capture import sharing
+
+            notices.append(sharing.warn_once_of_sent(ws) or "")
+        return answer._replace(notice="\n".join(filter(None, notices)))
     return answer
 
 

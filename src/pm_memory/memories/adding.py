@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import suppress
 
+from pm_memory.checks.repository import matches
 from pm_memory.memories import render
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.find import CURRENT, Condition, Found, find_memories
@@ -41,8 +42,6 @@ def add(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
 
 def with_matches(ws: Workspace, saved: Saved) -> Saved:
     """With what its check matches in today's code. It searches the files, so hold no lock."""
-    from pm_memory.checks.repository import matches  # hooks use this module, and save no check
-
     record = saved.record
     remarks = matches(ws, record.files, record.check) if record.check else []
     return saved._replace(notes=(*saved.notes, *map(render.inline, remarks)))

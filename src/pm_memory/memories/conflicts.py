@@ -11,6 +11,7 @@ from pm_memory.store.graph.tables import readable
 from pm_memory.store.log.fold import Item, payload
 from pm_memory.store.log.ops import Op
 from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import writing
 
 SUCCESSORS = "successors"  # the kind of conflict in which two memories replaced the same one
 _ACTION = "settle"  # what the log calls the choice of a version
@@ -90,8 +91,6 @@ def keep_version(
 
     `seen` is the fingerprint of the conflict as the person saw it, if they say.
     """
-    from pm_memory.store.writer import writing
-
     db = next((db for db in ws.stores() if _conflicts_named(ws, db, id)), ws.store)
     with writing(ws, db) as writer:
         found = _conflicts_named(ws, db, id)

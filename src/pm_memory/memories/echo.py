@@ -6,6 +6,7 @@ A pack's entry is known by its tag or title, and a recalled fact by the receipt 
 import re
 
 from pm_memory.errors import PmError, invalid
+from pm_memory.freshness.check import annotate
 from pm_memory.memories import listings, render
 from pm_memory.memory_types import TYPES
 from pm_memory.model import MAX_ITEMS, Json, Record, digest, normalise
@@ -28,8 +29,6 @@ def quoted_memory(ws: Workspace, content: Json) -> Record | None:
     quoted = _quoted(ws, text)
     if not quoted:
         return None
-    from pm_memory.freshness.check import annotate
-
     lines = [render.entry(record, length=10**6) for record in annotate(ws, quoted)]
     known = _words(" ".join([_FRAME, *lines, *map(render.whole, quoted)]))
     body = content.get("summary", "")

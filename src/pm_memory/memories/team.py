@@ -13,12 +13,14 @@ from pm_memory.store import changes, memories, oplog, state
 from pm_memory.store.changes import Change
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import Op
+from pm_memory.store.log.ops import Op, timestamp
 from pm_memory.store.workspace import Workspace
 
 UNFETCHED = "Team memory has not been fetched in this checkout. Run `pm sync` to get it."
 WAITING = "team memory is waiting"  # in `meta`, once `pm init` has seen it on a remote
+WARNED_OF_CAPTURES = "warned of captures"  # in `meta`: see capture/sharing.py
 _SEEN, _ANNOUNCED, _REMINDED = "arrivals seen", "arrivals announced", "reminded to sync"
+_LOOKED = "looked at changes"
 _DAY = 86400
 _MOST_ANNOUNCED = 200  # operations that a hook reads
 
@@ -66,6 +68,11 @@ def mark_seen(ws: Workspace) -> None:
     with suppress(sqlite3.OperationalError):  # on a full disk they are shown again
         for mark in (_SEEN, _ANNOUNCED):
             ws.store.set_meta(mark, ws.store.value("SELECT max(seq) FROM arrivals"))
+        ws.store.set_meta(_LOOKED, timestamp())
+
+
+def last_looked(ws: Workspace) -> str:
+    return ws.store.meta(_LOOKED) or timestamp(0)
 
 
 def _arrived(db: Database, where: str, *params: int) -> list[Op]:

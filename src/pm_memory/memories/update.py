@@ -260,7 +260,9 @@ def _move(
         mode = memories.guard_modes(ws.store).get(old.id)
         if mode and (record.files or record.check) and visibility != "global":
             _set_guard(target, record, mode)
-    _apply(ws, writer, old, "retire", {})
+    ending = _with_status(ws, old, "retired")
+    if ending:
+        writer.append("memory", [old.id], old.visibility, "retire", ending, {"movedTo": visibility})
     left = predecessor_notes(ws, old)
     was_sent = oplog.any_was_sent(writer.db, oplog.about(writer.db, [old.id]))
     syncs = " and still syncs" if was_sent else ""

@@ -159,7 +159,7 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
             lines.append(f"named by {render.inline(name)}: {render.inline(memory['title'])}")
     if with_history:
         data["history"] = revisions(ws, record)
-        lines += map(_revision, data["history"])
+        lines += (_revision(*numbered) for numbered in enumerate(data["history"], 1))
     return Reply(data, "\n".join(lines))
 
 
@@ -205,10 +205,10 @@ def safe_name(reference: str) -> str:
     return render.inline(redact(reference[:2000], block=False).text, 200)
 
 
-def _revision(revision: Json) -> str:
+def _revision(number: int, revision: Json) -> str:
     said = ": ".join(str(revision[field]) for field in _REVISION_FIELDS if field in revision)
     head = f"{local_date(revision['at'])} {revision['action']} by {revision['author']}"
-    return f"- earlier: {render.inline(head)} {render.inline(said)}".rstrip()
+    return f"- revision {number}: {render.inline(head)} {render.inline(said)}".rstrip()
 
 
 def get_open_questions(ws: Workspace, args: Arguments) -> Reply:

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from pm_memory.model import Json
 from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.local import LocalState
 from pm_memory.store.log.ops import timestamp
-from pm_memory.store.workspace import Workspace
 
 Origin = Literal["prompt", "transcript", "commit"]
 
@@ -56,15 +56,15 @@ class Candidate(NamedTuple):
         }
 
 
-def exists(ws: Workspace) -> bool:
+def exists(ws: LocalState) -> bool:
     return (ws.project.store_dir / "inbox.db").exists()
 
 
-def _opened(ws: Workspace) -> Database:
+def _opened(ws: LocalState) -> Database:
     return ws.disposable("inbox", _SCHEMA, 1, kept=("candidates", "closed"))
 
 
-def read(ws: Workspace) -> list[Candidate]:
+def read(ws: LocalState) -> list[Candidate]:
     """Every candidate, newest first. Those that have expired are deleted on the way."""
     if not exists(ws):
         return []
@@ -75,14 +75,14 @@ def read(ws: Workspace) -> list[Candidate]:
     return [c._replace(files=tuple(c.files)) for c in candidates if c.at >= oldest]
 
 
-def known_ids(ws: Workspace) -> set[str]:
+def known_ids(ws: LocalState) -> set[str]:
     """The ids of all that is or ever was in the inbox."""
     if not exists(ws):
         return set()
     return set(_opened(ws).column("SELECT id FROM candidates UNION SELECT id FROM closed"))
 
 
-def put(ws: Workspace, candidates: list[Candidate]) -> None:
+def put(ws: LocalState, candidates: list[Candidate]) -> None:
     """Add candidates that are already redacted. The oldest make room for them."""
     db = _opened(ws)
     with db.transaction():
@@ -98,7 +98,7 @@ def put(ws: Workspace, candidates: list[Candidate]) -> None:
             )
 
 
-def close(ws: Workspace, ids: list[str]) -> None:
+def close(ws: LocalState, ids: list[str]) -> None:
     if not ids:
         return
     db = _opened(ws)
@@ -107,7 +107,7 @@ def close(ws: Workspace, ids: list[str]) -> None:
         db.execute("INSERT OR IGNORE INTO closed SELECT value FROM json_each(?)", (listed(ids),))
 
 
-def withdraw(ws: Workspace, ids: list[str]) -> int:
+def withdraw(ws: LocalState, ids: list[str]) -> int:
     """Remove candidates as if they had never been offered. Returns how many were still there."""
     if not ids:
         return 0
@@ -116,7 +116,7 @@ def withdraw(ws: Workspace, ids: list[str]) -> int:
     )
 
 
-def erase(ws: Workspace, is_purged: Callable[[str], bool]) -> None:
+def erase(ws: LocalState, is_purged: Callable[[str], bool]) -> None:
     """Erase, from every byte of the file, the candidates whose text a purge covers."""
     if exists(ws):
         close(ws, [candidate.id for candidate in read(ws) if is_purged(candidate.text)])

@@ -2,9 +2,8 @@
 
 import json
 import time
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterable
+from typing import Any, cast
 
 from pm_memory.base import paths
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY, TYPES
@@ -43,15 +42,6 @@ AUTHOR = (
     "coalesce(json_extract(m.data, '$.source.created.author'), "
     "json_extract(m.data, '$.source.author'))"
 )
-
-
-class Group(NamedTuple):
-    """The current memories of one type in one area of the repository."""
-
-    db: Database
-    type: str
-    area: str
-    size: int
 
 
 def field(name: str) -> str:
@@ -135,20 +125,6 @@ def short_id(stores: list[Database], id: str) -> str:
     return short if sum(len(starting_with(db, short)) for db in stores) == 1 else id
 
 
-def titled(db: Database, title: str) -> list[Record]:
-    """The current memories that a pack names so: by title, or else by command or summary."""
-    start = title.removesuffix("…").lower()
-    name = f"coalesce({field('command')}, {field('title')}, {field('summary')})"
-    clause = f"WHERE {ACTIVE} AND instr(lower({name}), lower(?)) = 1"
-    matching = []
-    for record in select(db, clause, title.removesuffix("…").partition(" ")[0]):
-        whole = record.content.get("command") or record.content.get("title") or record.summary
-        whole = " ".join(whole.split()).lower()
-        if whole == title.lower() or (title.endswith("…") and whole.startswith(start)):
-            matching.append(record)
-    return matching
-
-
 def superseded_by(db: Database, id: str) -> list[Record]:
     ended = f"m.status IN ('superseded', '{ENDED_ON_A_BRANCH}')"
     found = select(db, f"WHERE {ended} AND json_extract(m.data, '$.superseded_by') = ?", id)
@@ -187,30 +163,6 @@ def check_patterns(
         f"WHERE {field('check')} IS NOT NULL AND ({status}) IS TRUE AND p.type = 'text'"
     )
     return db.execute(query).fetchall()
-
-
-def groups(db: Database, types: Collection[str]) -> list[Group]:
-    # Counting one status at a time reads only the index, and needs no sorting.
-    counting = "SELECT m.type, m.area, count(*) FROM memories m WHERE m.in_project = 1"
-    ended = f"m.status = '{ENDED_ON_A_BRANCH}' AND NOT has_ended_here(m.id)"
-    sizes: Counter[tuple[str, str]] = Counter()
-    for status in ("m.status = 'current'", ended):
-        for type, area, size in db.execute(f"{counting} AND {status} GROUP BY m.area, m.type"):
-            sizes[type, area] += size
-    in_order = sorted(sizes.items())
-    return [Group(db, type, area, size) for (type, area), size in in_order if type in types]
-
-
-def of_group(group: Group) -> Iterator[Record]:
-    """The weightiest first, then the newest. Imported ones follow, in their source's order."""
-    clause = (
-        f"WHERE {ACTIVE} AND m.type = ? AND m.area = ? "
-        "ORDER BY m.weight DESC, m.line, m.updated_at DESC LIMIT ? OFFSET ?"
-    )
-    offset, page = 0, 2  # most groups are asked for only one or two
-    while offset < group.size:
-        yield from select(group.db, clause, group.type, group.area, page, offset)
-        offset, page = offset + page, 2 * page
 
 
 def entry_count(stores: list[Database]) -> int:

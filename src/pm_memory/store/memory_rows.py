@@ -108,13 +108,12 @@ def put_record(db: Database, record: Record) -> None:
         record.standing,
     )
     db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
         (
             *row,
             _weight(record.content),
             record.updated_at,
             record.as_stored(),
-            record.area,
             record.line,
         ),
     )

@@ -6,13 +6,13 @@ The store records what is left to do, so a purge that is cut short is finished b
 import json
 import re
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from pm_memory import git
 from pm_memory.base import sync_lock
 from pm_memory.base.files import is_inside, write_atomic
-from pm_memory.base.project import Project, linked_worktrees
+from pm_memory.base.project import Project, global_purges_path, linked_worktrees
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import Json
 from pm_memory.store import (
@@ -25,15 +25,13 @@ from pm_memory.store import (
     traces,
     vectors,
 )
-from pm_memory.store.db import Database, remove
-from pm_memory.store.local import local
+from pm_memory.store.db import Database, DisposableDatabase, connect, remove
+from pm_memory.store.local import LocalState, local
 from pm_memory.store.log.fold import payload
 from pm_memory.store.log.ops import Op, dumps
 from pm_memory.store.migrations import backups_dir
 from pm_memory.store.purged_text import PurgedText, rare_strings
-from pm_memory.store.workspace import PURGES_APPLIED, Workspace, global_purges_path
 from pm_memory.text import compiled
-from pm_memory.transcripts import passages
 
 _PROSE = ("title", "summary", "outcome")
 _USUAL_PLACES = (f"{compiled.RULES_FOLDER}/*.md", f"{compiled.SKILLS_FOLDER}/pm-area-*/SKILL.md")
@@ -41,37 +39,45 @@ _ENTRY = re.compile(r"(?m)^- \[[a-z_ ]+ (\w+) [\d-]+\] .*\n?")
 _TITLES_IN_A_SKILL = re.compile(rf'(?m)^(description: ".*?){re.escape(compiled.TITLES_FOLLOW)}.*$')
 
 
-def erase_quotations(ws: Workspace, db: Database, contents: list[Json]) -> None:
-    """Runs inside the transaction of a purge in `db`, while what was purged is still known."""
+def erase_quotations(
+    ws: LocalState, stores: list[Database], db: Database, contents: list[Json]
+) -> None:
+    """Runs inside the transaction of a purge in `db`, while what was purged is still known.
+
+    `stores` are the project's store and any global one.
+    """
+    store = stores[0]
     _erase_from_compiled_files(ws.project, set(db.column("SELECT id FROM purged")))
-    purged = PurgedText(contents, rare_strings(contents, lambda strings: _in_use(ws, strings)))
-    if db is not ws.store:
-        catch_up_with_global_purges(ws)
+    purged = PurgedText(
+        contents, rare_strings(contents, lambda strings: _in_use(ws, stores, strings))
+    )
+    if db is not store:
+        catch_up_with_global_purges(ws, store)
         with global_purges_path().open("a", encoding="ascii") as file:
             file.write(f"\n{json.dumps(purged.fingerprint())}")
-        ws.store.set_meta(PURGES_APPLIED, global_purges_path().stat().st_size)
-    _erase_from_automatic_text(ws, purged)
+        store.set_meta(oplog.PURGES_APPLIED, global_purges_path().stat().st_size)
+    _erase_from_automatic_text(ws, store, purged)
 
 
-def catch_up_with_global_purges(ws: Workspace) -> None:
+def catch_up_with_global_purges(ws: LocalState, store: Database) -> None:
     """Apply here what was purged from the global store while another project was in use."""
     lines = b""
     with suppress(FileNotFoundError):
         lines = global_purges_path().read_bytes()
-    applied = ws.store.meta(PURGES_APPLIED) or 0
+    applied = store.meta(oplog.PURGES_APPLIED) or 0
     fingerprints = []
     for line in lines[applied if applied <= len(lines) else 0 :].splitlines():
         with suppress(ValueError):  # an empty line, or one of a purge that was killed
             fingerprints.append(json.loads(line))
     if fingerprints:
-        _erase_from_automatic_text(ws, PurgedText.from_fingerprints(fingerprints))
-    ws.store.set_meta(PURGES_APPLIED, len(lines))
+        _erase_from_automatic_text(ws, store, PurgedText.from_fingerprints(fingerprints))
+    store.set_meta(oplog.PURGES_APPLIED, len(lines))
 
 
-def _in_use(ws: Workspace, strings: set[str]) -> set[str]:
+def _in_use(ws: LocalState, stores: list[Database], strings: set[str]) -> set[str]:
     """Those that the repository's files or a saved memory have too, and that so are not rare."""
     saved = f"SELECT {memories.CONTENT} FROM memories m WHERE {memories.NOT_CAPTURED}"
-    texts = [text for db in ws.stores() for text in db.column(saved)]
+    texts = [text for db in stores for text in db.column(saved)]
     if strings:
         with suppress(git.GitError):
             repo = git.Repo(ws.project)
@@ -80,17 +86,38 @@ def _in_use(ws: Workspace, strings: set[str]) -> set[str]:
     return {string for string in strings if string in text}
 
 
-def _erase_from_automatic_text(ws: Workspace, purged: PurgedText) -> None:
-    with ws.store.transaction():
-        _erase_from_summaries(ws.store, purged)
-        _delete(ws.store, _captured_commands(ws.store, purged))
-        ws.store.set_meta(oplog.PURGE_UNFINISHED, 1)
+def _erase_from_automatic_text(ws: LocalState, store: Database, purged: PurgedText) -> None:
+    with store.transaction():
+        _erase_from_summaries(store, purged)
+        _delete(store, _captured_commands(store, purged))
+        store.set_meta(oplog.PURGE_UNFINISHED, 1)
     inbox.erase(ws, purged.is_on_the_subject)
-    passages.erase(ws, purged)
+    transcripts = ws.project.store_dir / "transcripts.db"
+    if transcripts.exists():
+        with closing(connect(transcripts, ws.caller.wait, DisposableDatabase)) as db:
+            _erase_from_transcripts(db, purged)
     # A request may hold the same thing in other words, and an answer the names that it used.
     notes = local(ws)
     notes.script("UPDATE requests SET text = '';\nDELETE FROM answers;\n")
     notes.compact()
+
+
+def _erase_from_transcripts(db: Database, purged: PurgedText) -> None:
+    """The rest of a passage stays."""
+    query = "SELECT id, entry, p.text, body FROM passages p JOIN entries ON n = entry"
+    with db.transaction():
+        changes = [
+            (id, entry, purged.erased_from(text, set()), text)
+            for id, entry, text, terms in db.execute(query).fetchall()
+            if purged.may_be_in(text, terms.split())
+        ]
+        if all(erased == text for _, _, erased, text in changes):
+            return
+        for id, entry, erased, _ in changes:
+            row = (erased, keywords.add(db, "", erased, erased, replacing=entry), id)
+            db.execute("UPDATE passages SET text = ?, entry = ? WHERE id = ?", row)
+        keywords.forget_deleted(db, db.column("SELECT text FROM passages"))
+    vectors.compact(db)
 
 
 def _captured_commands(db: Database, purged: PurgedText) -> list[str]:
@@ -205,9 +232,7 @@ def remove_remnants(db: Database, project: Project) -> None:
         before_git.unlink(missing_ok=True)
     sync_lock.remove_tree(backups_dir(db.path))
     traces.erase_after_purge(db.path.with_name(traces.FILE), db)
-    vectors.prune(db)
-    vectors.beside(db).compact()
-    db.compact()
+    vectors.compact(db)
     db.set_meta(oplog.PURGE_UNFINISHED, None)
 
 

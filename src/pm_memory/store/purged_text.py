@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterable
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import Json, normalise
 from pm_memory.text import filler
+from pm_memory.text.prose import STOP
 
 MARK = "[purged]"
 _SHORTEST_PROSE = 20  # characters. A shorter title stands in other text by chance.
 _FEWEST_SHARED = 3  # words. Fewer are shared by chance.
 _SHARED_WORDS = 0.4  # of the shorter of two texts, for them to be on one subject
 # What stands between sentences, and between the parts of an automatic summary.
-_BETWEEN = r"(?m)(^(?:Asked|Done|Left): |\n| → |(?<=[.!?;])[ \t]+|(?<=[。！？]))"
+_BETWEEN = rf"(?m)(^(?:Asked|Done|Left): |\n| → |(?<=;) +|{STOP})"
 _PROSE = ("title", "summary", "reasoning", "when", "command", "outcome", "task")
 _STRING = r"\w+(?:[.@+-]\w+)*…?"  # a word, key, host or address, perhaps cut short
 _SHORTEST_RARE, _SHORTEST_KEY = 5, 16  # characters. A key has a digit too.

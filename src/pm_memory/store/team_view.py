@@ -24,12 +24,17 @@ def _is_team(column: str) -> str:
     )
 
 
+# A memory that was made private leaves a retired copy with the same text.
+_WAS_MOVED = (
+    "t.status = 'retired' AND EXISTS (SELECT 1 FROM main.op_targets x JOIN main.ops o USING (seq) "
+    "WHERE x.target = t.id AND json_extract(o.payload, '$.source.movedTo') IS NOT NULL)"
+)
 # The rows of each table `t` that are the team's.
 _TEAM_ROWS = {
     "ops": "t.visibility = 'team'",
     "items": _is_team("id"),
     "aliases": _is_team("id"),
-    "memories": _is_team("id"),
+    "memories": f"{_is_team('id')} AND NOT ({_WAS_MOVED})",
     "memory_files": _is_team("id"),
     "memory_scopes": _is_team("id"),
     "successions": _is_team("id"),

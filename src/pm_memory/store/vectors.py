@@ -118,3 +118,10 @@ def prune(index: Database) -> None:
         db.execute(f"DELETE FROM tokens WHERE n IN {LIST}", (dead,))
         db.execute(_CLAIMS)
         db.execute("DELETE FROM claims")  # a digest would confirm a guess at purged text
+
+
+def compact(index: Database) -> None:
+    """What was deleted from an index leaves its file, and its vectors leave theirs."""
+    prune(index)
+    beside(index).compact()
+    index.compact()

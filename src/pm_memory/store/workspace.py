@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from pm_memory.base import config
-from pm_memory.base.project import Project, find_project, home
+from pm_memory.base.project import Project, find_project, global_purges_path, home
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import URI_PREFIX, Caller, CallerKind, Record
 from pm_memory.redact.safe_text import safe_repr
@@ -22,7 +22,6 @@ from pm_memory.store.log.ops import Op
 from pm_memory.store.migrations import open_store
 
 _MIN_PREFIX = 4
-PURGES_APPLIED = "global purges applied"  # in `meta`: how many bytes of their file
 
 
 class Workspace(LocalState):
@@ -170,7 +169,9 @@ class Workspace(LocalState):
         if db.frozen:
             return
         is_behind = db.path == self.store_path and not self.caller.team_only
-        is_behind = is_behind and _size(global_purges_path()) != (db.meta(PURGES_APPLIED) or 0)
+        is_behind = is_behind and _size(global_purges_path()) != (
+            db.meta(oplog.PURGES_APPLIED) or 0
+        )
         has_time = self.caller.allow_slow_work or mirror.size(db) <= mirror.QUICK_BYTES
         # Each expiry writes the copy of the log anew, so a large store does it once a day.
         today = int(time.time() // 86400)
@@ -182,7 +183,7 @@ class Workspace(LocalState):
         from pm_memory.store import purge
 
         if is_behind:
-            purge.catch_up_with_global_purges(self)
+            purge.catch_up_with_global_purges(self, db)
         if expired:
             purge.expire(db, expired)
             db.set_meta("expired on", today)
@@ -214,11 +215,6 @@ def global_store_path() -> Path:
 
 def global_mirror_path() -> Path:
     return global_store_path().with_name("log.jsonl")
-
-
-def global_purges_path() -> Path:
-    """A fingerprint of each memory that was purged from the global store: see purged_text.py."""
-    return global_store_path().with_name("purged.jsonl")
 
 
 def has_global_store() -> bool:

@@ -45,7 +45,7 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
             if writer.purged:
                 from pm_memory.store import purge  # a hook's save needs none of it
 
-                purge.erase_quotations(ws, db, writer.purged)
+                purge.erase_quotations(ws, ws.stores(), db, writer.purged)
             entries = oplog.texts_of(db, (op.id for op in writer.added))
             entries += map(dumps, mirror.requests_after(db, last_request))
             if entries:

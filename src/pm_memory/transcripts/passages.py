@@ -1,4 +1,4 @@
-"""The passages of imported conversations: their database, finding them and erasing them.
+"""The passages of imported conversations: their database, finding them and deleting them.
 
 They are outside the log, so never synced or exported. One looks like a memory only on the way out.
 """
@@ -20,7 +20,6 @@ from pm_memory.ranking.rank import Question, rank
 from pm_memory.store import db as databases
 from pm_memory.store import keywords, vectors
 from pm_memory.store.db import Database
-from pm_memory.store.purged_text import PurgedText
 from pm_memory.store.workspace import Workspace
 
 _SCHEMA = """
@@ -110,7 +109,7 @@ def delete(ws: Workspace, session: str | None = None) -> int:
                 keywords.remove(db, entry)
             keywords.forget_deleted(db, db.column("SELECT text FROM passages"))
     # Emptied before it is removed, since a running server may hold the file open.
-    _compact(db)
+    vectors.compact(db)
     if session is None:
         beside = vectors.beside(db)
         db.close()
@@ -118,34 +117,6 @@ def delete(ws: Workspace, session: str | None = None) -> int:
         databases.remove(db.path)
         ws.close()
     return len(entries)
-
-
-def erase(ws: Workspace, purged: PurgedText) -> None:
-    """Erase the sentences that quote or restate purged memories. The rest of a passage stays."""
-    db = existing(ws)
-    if not db:
-        return
-    query = "SELECT id, entry, p.text, body FROM passages p JOIN entries ON n = entry"
-    with db.transaction():
-        changes = [
-            (id, entry, purged.erased_from(text, set()), text)
-            for id, entry, text, terms in db.execute(query).fetchall()
-            if purged.may_be_in(text, terms.split())
-        ]
-        if all(erased == text for _, _, erased, text in changes):
-            return
-        for id, entry, erased, _ in changes:
-            row = (erased, keywords.add(db, "", erased, erased, replacing=entry), id)
-            db.execute("UPDATE passages SET text = ?, entry = ? WHERE id = ?", row)
-        keywords.forget_deleted(db, db.column("SELECT text FROM passages"))
-    _compact(db)
-
-
-def _compact(db: Database) -> None:
-    """What was deleted leaves the file, and its vectors leave theirs."""
-    vectors.prune(db)
-    vectors.beside(db).compact()
-    db.compact()
 
 
 def find(ws: Workspace, question: Question, limit: int) -> Found:

@@ -19,6 +19,10 @@ CREATE INDEX memories_with_checks ON memories (
     json_extract(data, '$.content.files'), json_extract(data, '$.content.check')
 ) WHERE json_extract(data, '$.content.check') IS NOT NULL;
 
+-- The start pack no longer takes a share from each part of the repository.
+DROP INDEX memories_by_area;
+ALTER TABLE memories DROP COLUMN area;
+
 -- The operations that came by sync. `weighty` is NULL until that sync has worked it out.
 CREATE TABLE arrivals (seq INTEGER PRIMARY KEY, weighty INTEGER);
 CREATE INDEX arrivals_by_weight ON arrivals (weighty);
