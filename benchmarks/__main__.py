@@ -53,6 +53,7 @@ SECTIONS = {
     "memory-service": speed.beside_memory_service,
     "processes": startup.processes,
     "hooks": hooks.report,
+    "conversation": hooks.in_claude_code,
     "checks": checks.cost,
     "footprint": speed.footprint,
     "idle": cost.idle,

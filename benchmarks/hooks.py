@@ -5,13 +5,19 @@ import os
 import resource
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import corpus, servers
-from benchmarks.measure import Setup, compared, table
+from benchmarks.measure import Setup, compared, milliseconds, seconds, table
 from benchmarks.servers import PM, run
+from tests import claude_harness
+from tests.claude_harness import tool
 
 _RUNS = 30
+_CONVERSATIONS, _STEPS = 5, 8
 _MEMORIES, _FILES = 10_000, 50_000
 
 
@@ -101,3 +107,49 @@ def report(setup: Setup) -> str:
         bare += [cpu_seconds(sys.executable, "-c", "import json, sqlite3") for _ in range(3)]
     rows = [compared(name, times[name], bare) for name in hooks]
     return table(["Hook", "CPU", "Bare Python", "Ratio"], rows)
+
+
+def in_claude_code(setup: Setup) -> str:
+    """The same scripted conversation with and without pm, in turns, beside a bare Python."""
+    memories = corpus.memories(1000)
+    repos = [servers.repository(setup.work / name, memories) for name in ("with-pm", "without-pm")]
+    servers.load(repos[0], memories)
+    run(PM, "init", cwd=repos[0])
+    run(PM, "index", cwd=repos[0])
+    files = sorted(file.relative_to(repos[0]) for file in repos[0].glob("src/*/*.py"))
+    waits: dict[Path, list[list[float]]] = {repo: [] for repo in repos}
+    bare = []
+    for number in range(_CONVERSATIONS):
+        for repo in repos:
+            waits[repo] += _waits(setup, repo, files[number * _STEPS : (number + 1) * _STEPS])
+            bare += [seconds(run, sys.executable, "-c", "import json, sqlite3") for _ in range(5)]
+    ours, theirs = (np.median(waits[repo], axis=0) for repo in repos)
+    rows = {name: (ours[n], theirs[n]) for n, name in enumerate(("A read", "A search", "An edit"))}
+    rows["Their mean"] = (ours.mean(), theirs.mean())
+    return table(
+        ["Tool call", "With pm", "Without", f"Added, in bare starts of {milliseconds(bare)}"],
+        [
+            [name, milliseconds([a]), milliseconds([b]), f"{(a - b) / np.median(bare):.1f}"]
+            for name, (a, b) in rows.items()
+        ],
+    )
+
+
+def _waits(setup: Setup, repo: Path, files: list[Path]) -> list[list[float]]:
+    """For each file, the seconds that the client takes over a read, a search and an edit."""
+    turns = []
+    for file in files:
+        change = {"old_string": f"# {file}", "new_string": "def retry(order):\n    return order"}
+        turns += [
+            tool("Read", file_path=str(repo / file)),
+            tool("Bash", command=f"grep -rn retry {file.parent}/.."),
+            tool("Edit", file_path=str(repo / file), **change),
+        ]
+    home = setup.work / "claude-home"
+    claude_harness.trust(home, repo)
+    args = ["--allowedTools", "Read,Edit,Bash"]
+    done = claude_harness.run(repo, [*turns, "Done."], home=home, args=args)
+    assert not any(result.get("is_error") for result in done.tool_results), done.tool_results
+    times = [request["t"] for request in done.requests if request["body"] in done.main]
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    return [gaps[start : start + 3] for start in range(0, len(turns), 3)]

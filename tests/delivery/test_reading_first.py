@@ -73,6 +73,9 @@ def test_a_damaged_store_lets_no_edit_pass_in_silence(ws, repo, talk, generated,
 def test_in_claude_code_no_call_of_a_batch_is_written_unread(repo, claude):
     claude([writing(repo, name) for name in "abc"], "done")
     assert written(repo) == []
+    claude([tool("Read", file_path=str(repo / "gen/api.ts")), writing(repo, "d")], "done")
+    claude(tool("Bash", command="echo 2 > gen/s.ts"), "done")
+    assert written(repo) == []
     claude(writing(repo, "e"), writing(repo, "f"), "done")
     assert written(repo) == ["f"]
 
@@ -86,3 +89,10 @@ def test_in_claude_code_a_rule_comes_again_after_a_rewind_and_only_then(repo, cl
     assert claude(read, "Also undone.", args=resume).text().count("No hand edits.") == 1
     after = claude(read, "done", args=[*resume, "--resume-session-at", point]).text()
     assert "Undone." not in after and after.count("No hand edits.") == 1
+
+
+@needs_claude
+def test_in_claude_code_a_guard_holds_without_the_server(repo, claude, generated):
+    pm("edit", generated, "--guard", "deny")
+    done = claude(writing(repo, "a"), writing(repo, "a"), "done", args=["--strict-mcp-config"])
+    assert done.init["mcp_servers"] == [] and written(repo) == []

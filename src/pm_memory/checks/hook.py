@@ -18,6 +18,12 @@ from pm_memory.store.workspace import Workspace
 from pm_memory.text import shell
 
 _REPEAT_SECONDS = 600  # after that, the same act is no answer to the refusal
+# Of the usual ways to write a file. Any other brings the file's rules once it has run.
+_WRITING = ("> ", "sed -i", "perl -", "tee ", "cp ", "mv ", "rm ")
+_STOPS_EDITS = (
+    "SELECT 1 FROM guards UNION ALL "
+    "SELECT 1 FROM memories m JOIN memory_files USING (id) WHERE m.standing LIMIT 1"
+)
 _NO_WORD = "no rule checks a command"  # some greps take an empty list to match everything
 
 
@@ -133,6 +139,8 @@ def note_command_words(ws: Workspace) -> None:
             words.add(max(re.findall("[a-z0-9_]+", pattern.lower()), key=len, default='"'))
         if memories.check_patterns(db, "alsoChange", on_any_branch=True):
             words.add("commit")
+    if ws.store.value(_STOPS_EDITS):
+        words.update(_WRITING)
     file, data = ws.project.command_words, "".join(f"{word}\n" for word in sorted(words)).encode()
     with suppress(OSError):
         if not os.path.isfile(file) or file.read_bytes() != data:

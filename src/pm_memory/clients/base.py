@@ -34,6 +34,7 @@ class Hook(NamedTuple):
     takes_context: bool = True  # whether the agent reads what pm answers
     own_tools: str = ""  # a regular expression for pm's own tools, if it is for those too
     posix_shell: str = ""  # a tool whose commands reach pm only if a rule may check them
+    is_served: bool = False  # the running server answers it, so no process starts
 
 
 class Setup(NamedTuple):

@@ -4,10 +4,12 @@ The client comes before the event so that a teammate's older pm, which knows onl
 sees an unknown event and does nothing, instead of misreading the payload.
 """
 
+import json
 import os
 import re
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
 
 from pm_memory.base.project import COMMAND_WORDS, FOLDER
 from pm_memory.clients.payloads import field, items
@@ -17,6 +19,11 @@ Source = Literal["project", "user", "plugin"]
 SOURCES: tuple[Source, ...] = ("project", "user", "plugin")
 
 DEFAULT_CLIENT = "claude-code"
+SERVED_TOOL = "hook"
+_TEXT_FIELDS = (
+    "session_id agent_id agent_type prompt_id cwd transcript_path tool_name error".split()
+)
+_JSON_FIELDS = ("tool_input", "tool_response", "is_interrupt")
 # Some clients refuse a tool when its hook fails, as it does when `pm` is missing or is another
 # program. This ending means the same to sh and to every version of PowerShell.
 _ALWAYS_SUCCEED = "; exit 0"
@@ -94,6 +101,31 @@ def listed_in(settings: object) -> Iterator[Listed]:
                         keys if group[1:] else outer,
                     )
                     yield Listed(command, event, matcher, hook["command"], keys, removed)
+
+
+def served(line: str) -> dict[str, Any]:
+    """Claude Code's entry for a hook that pm's server answers, through a tool that is not listed.
+
+    The entry keeps its `command`: pm knows its hooks by that, and other clients run it.
+    """
+    arguments = line.rpartition(" hook ")[2].partition(";")[0]
+    is_plugin = parse(arguments.split()).source == "plugin"
+    given = {name: f"${{{name}}}" for name in (*_TEXT_FIELDS, *_JSON_FIELDS)}
+    return {
+        "type": "mcp_tool",
+        "server": "plugin:pm:pm" if is_plugin else "pm",
+        "tool": SERVED_TOOL,
+        "input": {"hook_arguments": arguments, **given},
+    }
+
+
+def from_served(given: Mapping[str, Any]) -> tuple[HookCommand, dict[str, Any]]:
+    """The command and payload of such a call, in which every field arrives as text."""
+    payload = {name: value for name, value in given.items() if value != ""}
+    for name in payload.keys() & _JSON_FIELDS:
+        with suppress(ValueError, TypeError, RecursionError):
+            payload[name] = json.loads(payload[name])
+    return parse(str(given.get("hook_arguments")).split()), payload
 
 
 def only_if_checked(line: str) -> str:

@@ -16,7 +16,7 @@ _GIT_LOOKING = frozenset("blame describe diff log ls-files rev-parse shortlog sh
 
 def main(argv: list[str]) -> None:
     try:
-        if os.environ.get("PM_DISABLE", "") not in ("", "0") or sys.stdin.isatty():
+        if is_disabled() or sys.stdin.isatty():
             return
         payload = json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD).decode("utf-8-sig", "replace"))
         is_before = not _BEFORE_A_TOOL.isdisjoint(argv)  # a rule may forbid any command
@@ -33,6 +33,10 @@ def main(argv: list[str]) -> None:
         from pm_memory.errors import trace_if_debugging
 
         trace_if_debugging(error)
+
+
+def is_disabled() -> bool:
+    return os.environ.get("PM_DISABLE", "") not in ("", "0")
 
 
 def only_looked_around(payload: object) -> bool:

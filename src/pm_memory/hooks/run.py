@@ -1,6 +1,8 @@
 """From a client's payload to its reply: who is calling, about which project, and what to say."""
 
+import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from pm_memory.clients.catalog import NAMES, client_named
 from pm_memory.clients.events import Answer, Event, ToolCall
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.errors import PmError, describe_fault, trace_if_debugging
+from pm_memory.hooks.entry import is_disabled
 from pm_memory.model import Caller
 
 _GIT_SECONDS = 3  # for all of a hook's git commands together
@@ -70,6 +73,16 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         if answer.decision == "deny":
             break
     return client.write_answer(event, _deliverable(answer, client, event))
+
+
+def respond_in_server(arguments: Mapping[str, Any]) -> str:
+    """The same for a hook that the client sends to the running server."""
+    try:
+        reply = {} if is_disabled() else respond(*hook_command.from_served(arguments))
+    except Exception as error:  # a malformed payload
+        trace_if_debugging(error)
+        reply = {}
+    return json.dumps(reply, ensure_ascii=False)
 
 
 def _is_unchecked_command(project: Project, event: Event) -> bool:

@@ -111,11 +111,16 @@ def hook_listings(client: Client, event: str, line: str) -> list[dict[str, Any]]
     """What goes in the list of an event's hooks."""
     listings = []
     for matcher, own_line in _lines_by_matcher(client, event, line).items():
-        entry = client.hook_entry(own_line)
+        entry = _entry(client, event, own_line)
         if client.hook_layout != "flat":
             entry = {"hooks": [entry]}
         listings.append({"matcher": matcher, **entry} if matcher else entry)
     return listings
+
+
+def _entry(client: Client, event: str, line: str) -> dict[str, Any]:
+    entry = client.hook_entry(line)
+    return entry | hook_command.served(line) if client.hooks[event].is_served else entry
 
 
 def _lines_by_matcher(client: Client, event: str, line: str) -> dict[str | None, str]:
@@ -134,7 +139,9 @@ def _with_hook(text: str, syntax: Syntax, client: Client, event: str, line: str)
     present = [hook for hook in _find_hooks(text, syntax) if hook.event == event]
     if [hook.matcher for hook in present] == list(lines):
         for hook in present:  # a changed timeout stays
-            text = jsonc.put(text, (*hook.keys, "command"), lines[hook.matcher])
+            for key, value in _entry(client, event, lines[hook.matcher]).items():
+                if not key.startswith("timeout"):
+                    text = jsonc.put(text, (*hook.keys, key), value)
         return text
     text = _without_hooks(text, syntax, event)
     for listing in hook_listings(client, event, line):

@@ -14,6 +14,8 @@ from mcp.server.stdio import stdio_server
 
 from pm_memory import __version__
 from pm_memory.base import heap
+from pm_memory.clients.hook_command import SERVED_TOOL
+from pm_memory.hooks.run import respond_in_server
 from pm_memory.install.presence import why_no_tools
 from pm_memory.server.service import Call, Outcome, Service, answer
 from pm_memory.server.supervisor import supervising
@@ -105,7 +107,16 @@ def serve_stdio(service: Service) -> None:
         async with stdio_server() as (read, write), supervising(service) as supervisor:
             note = why_no_tools(service.start)
             tools = service.tools if note is None else []
-            server = _server(tools, supervisor.answer, supervisor.warm_up, note or None)
+
+            async def answer_here(call: Call) -> Outcome:
+                """A hook needs no model, so it neither wakes the worker nor waits for it."""
+                if call.tool == SERVED_TOOL and not service.team_only:
+                    return Outcome(
+                        await anyio.to_thread.run_sync(respond_in_server, call.arguments)
+                    )
+                return await supervisor.answer(call)
+
+            server = _server(tools, answer_here, supervisor.warm_up, note or None)
             await server.run(read, write, server.create_initialization_options())
 
     service.session = os.environ.get("CLAUDE_CODE_SESSION_ID") or f"pm-{os.urandom(6).hex()}"

@@ -108,9 +108,12 @@ class ClaudeCode(Client):
             own_tools=_OWN_TOOLS,
             posix_shell="Bash",
         ),
-        "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS, _ASKING_TOOL)),
-        "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS),
-        "PostToolBatch": Hook("after_batch", takes_context=False),
+        # What may refuse a call stays a command, since a hook whose server is absent lets it pass.
+        "PostToolUse": Hook(
+            "after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS, _ASKING_TOOL), is_served=True
+        ),
+        "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS, is_served=True),
+        "PostToolBatch": Hook("after_batch", takes_context=False, is_served=True),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),
         "SessionEnd": Hook("end", ("clear",), takes_context=False),
@@ -141,6 +144,7 @@ class ClaudeCode(Client):
 
     def read_event(self, name: str, payload: Payload) -> Event:
         event = super().read_event(name, payload)._replace(turn=text(payload, "prompt_id")[:100])
+        event = event._replace(batch_ends="hook_arguments" in payload)
         event = event._replace(is_scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli")
         if event.agent:
             event = event._replace(role=_ROLES.get(text(payload, "agent_type"), "worker"))
