@@ -11,6 +11,7 @@ import tempfile
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 ROOT = Path(__file__).parents[1]
@@ -100,12 +101,17 @@ def _run_here(argv, cwd, stdin, env):
     return subprocess.CompletedProcess(argv, status, *printed)
 
 
+def respond(event, payload):
+    """The reply of `pm hook EVENT` to Claude Code's payload, or {} if there is none."""
+    return json.loads(pm("hook", event, stdin=json.dumps(payload)).stdout or "{}")
+
+
 def hook(event, *options, cwd=None, session="one", **payload):
-    """Send Claude Code's payload to `pm hook EVENT`. Returns the reply, or {} if there is none."""
+    """The same from the payload's own fields. A fault, which a hook hides, fails the test."""
     cwd = cwd or os.getcwd()
     payload = {"session_id": session, "cwd": str(cwd), **payload}
     reply = pm("hook", event, *options, cwd=cwd, stdin=json.dumps(payload), env={"PM_DEBUG": 1})
-    assert not reply.stderr  # a hook hides its faults, except from PM_DEBUG
+    assert not reply.stderr
     return json.loads(reply.stdout or "{}")
 
 
@@ -161,3 +167,18 @@ def all_commands(group=None, prefix=""):
             yield from all_commands(command, f"{prefix}{name} ")
         else:
             yield prefix + name, command
+
+
+def run_in(ws, *args):
+    """A command's JSON, in that workspace's folder. A failure is raised, for `refused`."""
+    from pm_memory import PmError
+
+    done = pm(*args, "--json", cwd=ws.cwd, status=None)
+    if done.returncode:
+        raise PmError(*done.stderr.strip().rpartition("\n")[2].split(": ", 1))
+    return json.loads(done.stdout)
+
+
+def listed(ws, *options):
+    """What `pm list` gives, with each field as an attribute."""
+    return [SimpleNamespace(**memory) for memory in run_in(ws, "list", *options)["results"]]
