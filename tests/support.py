@@ -182,3 +182,10 @@ def run_in(ws, *args):
 def listed(ws, *options):
     """What `pm list` gives, with each field as an attribute."""
     return [SimpleNamespace(**memory) for memory in run_in(ws, "list", *options)["results"]]
+
+
+def opened(folder, source="cli"):
+    """A workspace to give to `call`, as for a caller of that kind in that folder."""
+    from pm_memory.store.workspace import Workspace
+
+    return Workspace.open(folder, source=source)

@@ -8,9 +8,8 @@ import pytest
 
 from pm_memory import health
 from pm_memory.git import runner
-from pm_memory.importers.run import import_discovered, import_path
 from pm_memory.store import memories
-from tests.support import commit, git, refused, write
+from tests.support import commit, git, refused, run_in, write
 
 DISTRUST = "GIT_TEST_ASSUME_DIFFERENT_OWNER"
 
@@ -40,9 +39,9 @@ def test_rules_are_private_when_git_cannot_say_what_it_ignores(ws, repo, monkeyp
     write(repo, {".gitignore": "AGENTS.md\n", "AGENTS.md": "- Never deploy on a Friday.\n"})
     monkeypatch.setenv(DISTRUST, "1")
     if discover:
-        import_discovered(ws)
+        run_in(ws, "import", "--discover", "--yes")
     else:
-        import_path(ws, repo / "AGENTS.md")
+        run_in(ws, "import", repo / "AGENTS.md")
     assert [record.visibility for record in memories.select(ws.store, "")] == ["private"]
 
 

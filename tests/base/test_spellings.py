@@ -3,9 +3,7 @@
 import pytest
 
 from pm_memory.base import spellings
-from pm_memory.hooks.run import respond
-from pm_memory.memories import update
-from tests.support import call, write
+from tests.support import call, respond, run_in, write
 
 
 @pytest.mark.parametrize(
@@ -36,7 +34,7 @@ def test_a_guard_holds_in_any_case_where_names_ignore_it(ws, repo, monkeypatch, 
     rule = call(
         ws, "save_constraint", title="Leave it", summary="Why.", appliesTo="Db/Caf\u00e9.sql"
     )
-    update.guard(ws, rule.data["id"], "deny")
+    run_in(ws, "edit", rule.data["id"], "--guard", "deny")
     edit = {"tool_name": "Write", "tool_input": {"file_path": str(repo / "db/CAFE\u0301.sql")}}
     reply = respond("pre-tool-use", {"session_id": "one", "cwd": str(repo), **edit})
     assert ("deny" in str(reply)) == ignores_case

@@ -5,9 +5,8 @@ import pytest
 from pm_memory.capture import commands as command_output
 from pm_memory.memories import listings, save
 from pm_memory.memories.draft import Draft
-from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
-from tests.support import call, commit, files_holding, git, pm
+from tests.support import call, commit, files_holding, git, opened, pm
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 
@@ -44,7 +43,7 @@ def test_only_the_worktree_where_a_command_failed_hears_of_it(repo, talk, new_ta
     talk.run("pytest", 1)
     assert "Failed when last run in this worktree: `pytest`" in new_talk("two").start()
     assert "Failed" not in new_talk("three", tmp_path / "other").start()
-    with Workspace.open(tmp_path / "other", source="cli") as other:
+    with opened(tmp_path / "other") as other:
         assert commands(other) == ["pytest"]
 
 

@@ -7,11 +7,20 @@ import pytest
 
 from pm_memory.capture import inbox
 from pm_memory.export import json_lines
-from pm_memory.memories import listings, update
 from pm_memory.store import inbox as stored_inbox
-from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
-from tests.support import PM, call, files_holding, pm, pm_json, refused, write
+from tests.support import (
+    PM,
+    call,
+    files_holding,
+    listed,
+    opened,
+    pm,
+    pm_json,
+    refused,
+    run_in,
+    write,
+)
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 RULE = "Always use pnpm in the zebrafish workspace, never yarn."
@@ -112,7 +121,7 @@ def test_a_save_that_restates_a_candidate_takes_its_place(ws, said, title, summa
 )
 def test_an_unrelated_or_opposite_save_leaves_a_candidate(ws, repo, said, title, summary):
     offer(ws, said)
-    with Workspace.open(repo, source="agent") as agent:
+    with opened(repo, "agent") as agent:
         call(agent, "save_decision", title=title, summary=summary)
     assert texts(ws) == [said]
 
@@ -126,7 +135,7 @@ def test_an_unrelated_or_opposite_save_leaves_a_candidate(ws, repo, said, title,
     ],
 )
 def test_the_agent_that_was_asked_to_save_a_rule_may_reword_it(repo, title, summary, is_settled):
-    with Workspace.open(repo, source="agent") as agent:
+    with opened(repo, "agent") as agent:
         offer(agent, "Never commit directly to main, always open a pull request.")
         call(agent, "save_decision", title=title, summary=summary)
         assert (texts(agent) == []) == is_settled
@@ -155,7 +164,7 @@ def test_an_accepted_candidate_loses_the_request_to_remember_it(ws, said, saved)
 def test_a_purge_of_its_memory_erases_a_candidate(ws, repo):
     offer(ws, RULE, "Never log card numbers.")
     saved = call(ws, "save_preference", title="Installs", summary="pnpm only; yarn breaks links.")
-    update.purge(ws, saved.data["id"])
+    run_in(ws, "forget", saved.data["id"], "--purge")
     assert files_holding("zebrafish", repo) == []
     assert texts(ws) == ["Never log card numbers."]
 
@@ -187,7 +196,7 @@ def test_the_commands_list_accept_and_dismiss(ws):
     assert [row["id"] for row in pm_json("inbox")["results"]] == [first, second, third]
     pm("inbox", "accept", first[:5], second)
     pm("inbox", "dismiss", third)
-    assert len(listings.everything(ws)) == 2
+    assert len(listed(ws)) == 2
     assert texts(ws) == []
 
 
@@ -205,7 +214,7 @@ def test_on_a_terminal_it_asks_about_each(ws):
     subprocess.run([PM, "inbox"], stdin=terminal, stdout=terminal, check=True, timeout=60)
     os.close(keyboard)
     os.close(terminal)
-    saved = {record.summary: record.visibility for record in listings.everything(ws)}
+    saved = {record.summary: record.visibility for record in listed(ws)}
     assert saved == {RULE: "team", "Keep answers short.": "private"}
     assert texts(ws) == ["Tabs are for Go only."]
 

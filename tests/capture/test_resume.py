@@ -6,8 +6,8 @@ import pytest
 
 from pm_memory.capture import resume
 from pm_memory.clients.events import Event
-from pm_memory.memories import listings, render, update
-from tests.support import call, commit, files_holding, git, write
+from pm_memory.memories import render
+from tests.support import call, commit, files_holding, git, listed, run_in, write
 
 
 @pytest.fixture
@@ -163,10 +163,10 @@ def test_continuing_a_request_of_its_own_carries_nothing_on(yesterday, new_talk)
 def test_a_purge_erases_a_request_where_it_was_carried_on(ws, repo, talk, new_talk, asked):
     talk.turn(asked, "a.py")
     talk.turn("Feed zebrafish", "a.py")
-    [first] = listings.everything(ws)
+    [first] = listed(ws)
     today = new_talk("two")
     today.turn("continue", "b.py")
-    update.purge(ws, first.id)
+    run_in(ws, "forget", first.id, "--purge")
     assert files_holding("zebrafish", repo) == []
     today.turn("continue", "c.py")
     assert files_holding("zebrafish", repo) == []

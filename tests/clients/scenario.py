@@ -1,9 +1,8 @@
 """One conversation that needs every hook. Real clients have it, and their payloads replay it."""
 
 from pm_memory.base import config
-from pm_memory.memories import listings, update
 from pm_memory.store import inbox
-from tests.support import call, commit, decide
+from tests.support import call, commit, decide, listed, run_in
 
 REQUEST = "Make the refund webhook retry with exponential backoff"
 RULE = "From now on, always write changelog entries in the past tense."
@@ -27,7 +26,7 @@ def prepare(ws):
     decide(ws, "The ledger only grows", FOR_EDIT, appliesToFiles="ledger.py")
     for mode, path, why in (("deny", "generated.py", FOR_DENY), ("ask", "terms.txt", FOR_ASK)):
         saved = call(ws, "save_constraint", title=f"Leave {path}", summary=why, appliesTo=path)
-        update.guard(ws, saved.data["id"], mode)
+        run_in(ws, "edit", saved.data["id"], "--guard", mode)
 
 
 def turns(agent):
@@ -43,7 +42,7 @@ def turns(agent):
 
 
 def assert_captured(ws, client):
-    memories = listings.everything(ws)
+    memories = listed(ws)
     commands = [each.content["command"] for each in memories if each.type == "verified_command"]
     assert commands == ([] if client == "codex" else ["make test"])
     [summary] = [each for each in memories if each.type == "task_summary"]

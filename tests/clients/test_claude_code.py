@@ -8,10 +8,9 @@ from pm_memory.base.project import find_project
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
 from pm_memory.memories import listings
-from pm_memory.store.workspace import Workspace
 from tests import claude_harness as claude
 from tests.claude_harness import needs_claude, tool
-from tests.support import call, commit, decide, git, make_repo, pm_json, write
+from tests.support import call, commit, decide, git, make_repo, opened, pm_json, write
 
 pytestmark = needs_claude
 FREE_HAND = ["--allowedTools", "Bash,Read,Write,Edit,Agent"]
@@ -24,7 +23,7 @@ def project(tmp_path):
     operations.init(find_project(repo), Options(), dry_run=False)
     commit(repo, {f"{folder}/Makefile": MAKEFILE for folder in (".", "lib", "sub", "sub/lib")})
     commit(repo, {"sub/pay.py": "x = 1\n"})
-    with Workspace.open(repo, source="cli") as ws:
+    with opened(repo) as ws:
         yield ws
 
 

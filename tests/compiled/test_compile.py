@@ -10,11 +10,23 @@ import yaml
 from pm_memory.cli import compiled as command
 from pm_memory.compiled import outputs
 from pm_memory.compiled.outputs import Request
-from pm_memory.memories import render, update
+from pm_memory.memories import render
 from pm_memory.text import front_matter
 from tests import claude_harness as claude
 from tests.delivery.talking import Talk
-from tests.support import PM, call, commit, decide, files_holding, git, pm, pm_json, refused, write
+from tests.support import (
+    PM,
+    call,
+    commit,
+    decide,
+    files_holding,
+    git,
+    pm,
+    pm_json,
+    refused,
+    run_in,
+    write,
+)
 
 
 @pytest.fixture
@@ -212,7 +224,7 @@ def test_a_purge_erases_a_memory_from_every_compiled_file(ws, repo, ids, file):
     requests = (file, Request("rules"), Request("skills"))
     for request in requests:
         compile_to(ws, request)
-    update.purge(ws, ids["refund"])
+    run_in(ws, "forget", ids["refund"], "--purge")
     assert files_holding("in 30 days", repo) == [] and "in cents" in file.output.read_text()
     assert [state(ws, request) for request in requests] == ["stale"] * 3
 
@@ -222,7 +234,7 @@ def test_a_purge_reaches_the_compiled_files_of_other_worktrees(ws, repo, ids, tm
     git(repo, "worktree", "add", "-q", other, "-b", "other")
     pm("compile", "--output", "MEMORY.md", cwd=other)
     assert files_holding("in 30 days", other)
-    update.purge(ws, ids["refund"])
+    run_in(ws, "forget", ids["refund"], "--purge")
     assert files_holding("in 30 days", other) == []
 
 

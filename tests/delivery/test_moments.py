@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pm_memory.freshness.check import FreshnessChecker
-from pm_memory.store.workspace import Workspace
 from tests.delivery.talking import Talk, fill
-from tests.support import call, commit, decide, files_holding, make_repo, write
+from tests.support import call, commit, decide, files_holding, make_repo, opened, write
 
 ERROR = "asyncpg.DuplicatePreparedStatementError: prepared statement already exists"
 
@@ -234,7 +233,7 @@ def test_a_failure_on_the_error_stream_counts(talk, pitfall):
 def in_child(ws, repo):
     child = make_repo(repo / "child")
     commit(child, {"my lib/x.py": "x = 1\n"})
-    with Workspace.open(child, source="cli") as theirs:
+    with opened(child) as theirs:
         return decide(theirs, "Generated", appliesToFiles="my lib/x.py")
 
 

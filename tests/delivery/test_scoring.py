@@ -5,9 +5,8 @@ import random
 import pytest
 
 from pm_memory.delivery.matching import Matcher
-from pm_memory.memories import update
 from tests.delivery.talking import Talk, fill
-from tests.support import call, decide, files_holding, pm_json, write
+from tests.support import call, decide, files_holding, pm_json, run_in, write
 
 TITLE, SUMMARY = "Thumbnails are cropped to a square", "Use the gravity option of vips."
 
@@ -154,7 +153,7 @@ def test_a_purge_erases_what_scoring_kept(ws, talk, repo):
     id = decide(ws, "Project Zzcanary ships square thumbnails")
     assert id in talk.prompt("square thumbnails for zzcanary")
     call(ws, "search_memory", query="zzcanary")
-    update.purge(ws, id)
+    run_in(ws, "forget", id, "--purge")
     assert files_holding("zzcanary", repo / ".memory", repo / ".git/pm") == []
 
 

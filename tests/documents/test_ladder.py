@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from pm_memory.hooks.run import respond
 from tests.documents.helpers import docs, found, opened
-from tests.support import call, decide, refused, write
+from tests.support import call, decide, refused, respond, write
 
 GUIDE = "# Refunds\n\nRefunds go through the ledger. See [this](ops/night.md#undo).\n"
 NIGHT = "# Night\n\nThe batch starts at two.\n\n## Undo\n\nReplay it. See [more](far.md).\n"

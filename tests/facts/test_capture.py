@@ -4,10 +4,9 @@ import pytest
 import yaml
 
 from pm_memory.facts.notes import PRESETS
-from pm_memory.store.workspace import Workspace
 from tests.documents.helpers import found
 from tests.made_up_secrets import ALNUM, chars, private_key
-from tests.support import call, files_holding, git, refused
+from tests.support import call, files_holding, git, opened, refused
 
 PATH = ".memory/notes/queue-options.md"
 
@@ -128,7 +127,7 @@ def test_every_field_and_the_file_s_name_are_redacted(ws, repo):
 
 def test_a_note_lands_in_the_caller_s_worktree(ws, repo, tmp_path):
     git(repo, "worktree", "add", "-q", tmp_path / "other")
-    with Workspace.open(tmp_path / "other", source="cli") as other:
+    with opened(tmp_path / "other") as other:
         capture(other)
         assert found(other, "walrus") == [PATH]
     assert (tmp_path / "other" / PATH).exists() and names(repo) == found(ws, "walrus") == []

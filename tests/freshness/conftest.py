@@ -1,11 +1,11 @@
 import pytest
 
-from pm_memory.store.workspace import Workspace
+from tests.support import opened
 
 
 @pytest.fixture
 def agent(repo, monkeypatch):
     """An agent whose person approves of everything."""
     monkeypatch.setattr("pm_memory.store.writer._ANSWER_SECONDS", float("inf"))
-    with Workspace.open(repo, source="agent") as workspace:
+    with opened(repo, "agent") as workspace:
         yield workspace

@@ -1,5 +1,5 @@
 from pm_memory.freshness.check import annotate
-from pm_memory.hooks.run import respond
+from tests.support import respond
 
 
 def freshness(ws, id):

@@ -15,7 +15,7 @@ from pm_memory.memories import render, update
 from pm_memory.store.writer import writing
 from tests.freshness.helpers import freshness, hook
 from tests.freshness.samples import SAMPLES
-from tests.support import call, commit, decide, files_holding, git, pm_json, write
+from tests.support import call, commit, decide, files_holding, git, pm_json, run_in, write
 
 CODE = """REFUND_WINDOW = 30
 
@@ -218,7 +218,7 @@ def test_the_caches_keep_no_word_of_a_purged_memory(ws, repo, id):
     as_the_first_release_saved_it(ws, id)
     commit(repo, {"pay.py": CHANGED})
     assert freshness(ws, id).state == "changed"
-    update.purge(ws, id)
+    run_in(ws, "forget", id, "--purge")
     assert not files_holding("issue_refund", repo / ".memory", repo / ".git/pm")
 
 
@@ -256,7 +256,7 @@ def test_an_edit_that_leaves_the_claim_alone_is_no_confirmation(ws, repo, id, ch
 
 def test_a_new_summary_is_a_confirmation(ws, repo, id):
     commit(repo, {"pay.py": CHANGED})
-    update.update(ws, id, "edit", {"summary": "issue_refund() takes off the fee."})
+    run_in(ws, "edit", id, "--summary", "issue_refund() takes off the fee.")
     assert freshness(ws, id).state == "fresh"
 
 
@@ -268,7 +268,7 @@ def test_a_change_of_visibility_is_no_confirmation(ws, repo, id):
 def test_a_confirmation_outlasts_a_change_of_visibility(ws, repo, id):
     private = update.share(ws, id, "private").record.id
     commit(repo, {"pay.py": CHANGED})
-    update.update(ws, private, "confirm")
+    run_in(ws, "edit", private, "--confirm")
     assert freshness(ws, update.share(ws, private, "team").record.id).state == "fresh"
 
 

@@ -7,8 +7,7 @@ import subprocess
 import pytest
 
 from benchmarks import freshness as benchmark
-from pm_memory.store.workspace import Workspace
-from tests.support import PM, call, commit, decide, git, pm, pm_json, titles, write
+from tests.support import PM, call, commit, decide, git, opened, pm, pm_json, titles, write
 
 LACKS = "this checkout lacks the version that the memory saw"
 CODE = "def send_receipt(order):\n    deliver(order)\n\n\ndef other():\n    return 1\n"
@@ -101,7 +100,7 @@ def test_each_worktree_gets_its_own_answer_and_unmerged_branches_are_named(ws, r
     git(repo, "worktree", "add", "-qb", "feature", tmp_path / "tree")
     commit(tmp_path / "tree", {"mail/jobs.py": "x = 1\n"})
     commit(repo, {"more.py": ""})
-    with Workspace.open(tmp_path / "tree", source="cli") as tree:
+    with opened(tmp_path / "tree") as tree:
         assert (freshness(ws, id)[0], freshness(tree, id)[0]) == ("fresh", "stale")
         assert "branch" not in freshness(tree, id)[1]
         theirs = decide(tree, "Experiment")

@@ -10,9 +10,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from pm_memory.entities.read import read_graph
-from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import ALNUM, chars
-from tests.support import PM, TOOLS, make_repo, pm
+from tests.support import PM, TOOLS, make_repo, opened, pm
 
 SERVER = TOOLS / "npm/node_modules/@modelcontextprotocol/server-memory/dist/index.js"
 pytestmark = [
@@ -130,7 +129,7 @@ def test_random_calls_get_the_same_replies_and_the_servers_file_imports(repo, tm
     graph = anyio.run(run)
     other = make_repo(tmp_path / "other")
     pm("import", tmp_path / "memory.jsonl", cwd=other)
-    with Workspace.open(other, source="cli") as ws:
+    with opened(other) as ws:
         assert read_graph(ws) == graph
 
 

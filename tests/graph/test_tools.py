@@ -6,11 +6,10 @@ import random
 import pytest
 
 from pm_memory import operations
-from pm_memory.memories import update
 from pm_memory.store.graph import tables
 from tests.graph.helpers import build, correct, entity, graph, link, observe, rename
 from tests.made_up_secrets import ALNUM, chars, private_key
-from tests.support import files_holding, pm, refused, titles
+from tests.support import files_holding, pm, refused, run_in, titles
 from tests.sync.helpers import call
 
 
@@ -165,7 +164,7 @@ def test_a_purge_takes_an_entitys_deleted_parts_too(ws, repo):
     id = tables.entity(ws.store, "quokka").id
     rename(ws, "quokka", "neutral")
     call(ws, "delete_entities", entityNames=["neutral"])
-    update.purge(ws, id)
+    run_in(ws, "forget", id, "--purge")
     assert graph(ws) == ({"web": ["Stays"]}, []) and files_holding("quokka", repo) == []
 
 

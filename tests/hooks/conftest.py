@@ -1,6 +1,6 @@
 import pytest
 
-from pm_memory.hooks.run import respond
+from tests.support import respond
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 
 from pm_memory.memories import update
-from tests.support import call, commit, decide, git, pm, refused, write
+from tests.support import call, commit, decide, git, pm, refused, run_in, write
 
 PROMPT = "add a refund entry to the ledger"
 
@@ -102,7 +102,7 @@ def test_a_guard_answers_every_time_until_it_is_lifted(ws, hook, repo, mode):
         assert on_file(hook, "pre-tool-use", "Write", repo / "app.py")["permissionDecision"] == mode
     assert on_file(hook, "pre-tool-use", "Write", repo / "other.py") == {}
     assert ws.store.column("SELECT visibility FROM ops WHERE kind = 'guard'") == ["private"]
-    update.guard(ws, id, "off")
+    run_in(ws, "edit", id, "--guard", "off")
     assert "permissionDecision" not in on_file(hook, "pre-tool-use", "Write", repo / "app.py")
 
 
@@ -145,7 +145,7 @@ def test_a_notice_from_the_client_is_no_prompt(ws, hook):
 
 def test_an_agent_cannot_lift_a_guard_and_sharing_keeps_it(ws, hook, repo):
     id = decide(ws, "Frozen", appliesToFiles="app.py", visibility="private")
-    update.guard(ws, id, "deny")
+    run_in(ws, "edit", id, "--guard", "deny")
     id = update.share(ws, id, "team").record.id
     ws = ws.lent_to(ws.caller._replace(kind="agent"))
     for tool, arguments in (

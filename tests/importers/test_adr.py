@@ -1,7 +1,5 @@
 import pytest
 
-from pm_memory.importers.run import import_discovered, import_path
-from pm_memory.memories import update
 from pm_memory.model import UNDECIDED
 from pm_memory.text import adr
 from tests.importers.samples import (
@@ -13,7 +11,7 @@ from tests.importers.samples import (
     log_size,
     stored,
 )
-from tests.support import write
+from tests.support import run_in, write
 
 OLD, NEW = "docs/adr/0002-use-celery.md", "docs/adr/0005-use-dramatiq.md"
 
@@ -89,7 +87,7 @@ def test_a_retitled_or_deprecated_adr_updates_its_memory(ws):
 
 def test_a_decision_that_a_person_retired_stays_retired(ws):
     imported(ws, NEW, NYGARD_NEW)
-    update.update(ws, stored(ws)[0].id, "retire")
+    run_in(ws, "forget", stored(ws)[0].id)
     imported(ws, NEW, NYGARD_NEW.replace("every job", "all jobs"))
     assert [record.status for record in stored(ws)] == ["retired"]
 
@@ -243,8 +241,8 @@ def test_each_adr_may_have_a_folder_of_its_own(ws, repo, older, is_discovered):
     }
     write(repo / "docs/adr", files)
     if is_discovered:
-        import_discovered(ws)
+        run_in(ws, "import", "--discover", "--yes")
     else:
-        import_path(ws, repo / "docs/adr")
+        run_in(ws, "import", repo / "docs/adr")
     found = {record.title: record.status for record in stored(ws)}
     assert found == {"Use REST": "superseded", "Use gRPC": "current"}

@@ -2,11 +2,9 @@
 
 import pytest
 
-from pm_memory.hooks.run import respond
-from pm_memory.importers.run import import_discovered
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
-from tests.support import call, commit, write
+from tests.support import call, commit, respond, run_in, write
 
 RULE = "Always validate refund amounts against the ledger."
 SCOPED = f"---\npaths: [app.py]\n---\n{RULE}\n"
@@ -16,7 +14,7 @@ SCOPED = f"---\npaths: [app.py]\n---\n{RULE}\n"
 @pytest.mark.parametrize("arguments", [{}, {"task": "validate refund amounts", "files": "app.py"}])
 def test_a_pack_leaves_out_what_its_client_loads(ws, repo, file, arguments):
     commit(repo, {file: SCOPED})
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     ws = ws.lent_to(ws.caller._replace(client="cursor-vscode"))
     assert RULE in call(ws, "get_project_context", **arguments).text
     ws = ws.lent_to(ws.caller._replace(client="claude-code"))
@@ -27,7 +25,7 @@ def test_a_pack_leaves_out_what_its_client_loads(ws, repo, file, arguments):
 
 def test_hooks_leave_out_a_rule_while_claude_code_loads_its_file(ws, repo):
     write(repo, {".claude/rules/refunds.md": SCOPED})
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     for n in range(30):
         call(ws, "save_note", type="fact", summary=f"Service {n} has its own queue.")
     events = {
@@ -51,7 +49,7 @@ def test_hooks_leave_out_a_rule_while_claude_code_loads_its_file(ws, repo):
 def test_a_long_rules_file_does_not_crowd_out_other_memories(ws, repo):
     own = call(ws, "save_preference", title="Tabs", summary="Indent with tabs.").data["id"]
     write(repo, {"CLAUDE.md": "".join(f"- Prefer helper {n} to its rival\n" for n in range(40))})
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     ws = ws.lent_to(ws.caller._replace(client="claude-code"))
     data = call(ws, "get_project_context").data
     assert ([memory["id"] for memory in data["memories"]], data["omitted"]) == ([own], 0)
@@ -64,5 +62,5 @@ def test_init_mentions_what_there_is_to_import_until_it_is_imported(ws, repo):
     assert mentions() == mentions() == []  # its own block is no rule
     write(repo, {"Makefile": "test:\n\tpytest\n", "AGENTS.md": RULE})
     assert mentions() == ["Found 1 rule and 1 command to import: run `pm import --discover`."]
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     assert mentions() == []

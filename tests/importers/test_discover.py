@@ -14,7 +14,7 @@ from tests.importers.samples import (
     log_size,
     stored,
 )
-from tests.support import files_holding, pm, pm_json, write
+from tests.support import files_holding, pm, pm_json, run_in, write
 
 
 def test_discovery_shows_first_and_imports_on_confirmation(ws, repo):
@@ -39,7 +39,7 @@ def test_the_summary_counts_what_there_is_with_or_without_git(repo, tmp_path):
 def test_auto_memory_is_private_and_names_no_host_path(ws, repo, home):
     folder = home / ".claude/projects" / instruction_files.slug(repo) / "memory"
     write(folder, {"no_mocks.md": FACT_FILE, "MEMORY.md": MEMORY_INDEX})
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     note, fact = stored(ws)
     assert (fact.type, fact.title) == ("preference", "No mocks for the database")
     assert "real Postgres" in fact.summary and "broken migration" in fact.summary
@@ -57,7 +57,7 @@ def test_auto_memory_is_private_and_names_no_host_path(ws, repo, home):
 
 def test_what_git_ignores_is_not_shared_with_the_team(ws, repo):
     write(repo, {".gitignore": "CLAUDE.md\n", "CLAUDE.md": "Keep answers short for me.\n"})
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     assert import_path(ws, repo / "CLAUDE.md").counts == {"unchanged": 1}
     assert [record.visibility for record in stored(ws)] == ["private"]
 

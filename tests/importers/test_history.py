@@ -11,7 +11,7 @@ from pm_memory.importers.ledger import undo_last_import
 from pm_memory.importers.run import import_discovered
 from tests.importers.samples import stored
 from tests.made_up_secrets import samples
-from tests.support import commit, files_holding, pm_json, write
+from tests.support import commit, files_holding, pm_json, run_in, write
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 REASON = "The pool deadlocks when two workers share a connection."
@@ -32,7 +32,7 @@ def lessons(repo):
 
 
 def test_reverts_with_reasons_and_fixes_with_pitfalls_are_offered(ws, lessons):
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     offered = {each.commit: (each.type, each.text, each.files) for each in inbox.waiting(ws)}
     assert offered == {
         lessons[0]: ("failed_attempt", f'Revert "Share the pool"\n{REASON}', ("pool.py",)),
@@ -42,7 +42,7 @@ def test_reverts_with_reasons_and_fixes_with_pitfalls_are_offered(ws, lessons):
 
 
 def test_an_accepted_lesson_keeps_its_files_and_commit(ws, lessons):
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     [fix] = [each for each in inbox.waiting(ws) if each.type == "fact"]
     record = inbox.accept(ws, fix.id).record
     assert (record.title, record.summary, record.files) == (
@@ -64,7 +64,7 @@ def test_what_was_dismissed_is_not_offered_again(ws, lessons):
 
 
 def test_an_undo_empties_the_inbox_of_that_import(ws, lessons):
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     assert undo_last_import(ws).candidates == 2
     assert len(import_discovered(ws).candidates) == 2
 

@@ -7,10 +7,10 @@ import pytest
 from pm_memory import export
 from pm_memory.errors import PmError
 from pm_memory.importers.run import import_path
-from pm_memory.memories import history, listings, update
+from pm_memory.memories import history, listings
 from tests.importers.samples import imported, log_size, stored
 from tests.made_up_secrets import samples
-from tests.support import PM, call, files_holding, make_repo, pm, pm_json, refused
+from tests.support import PM, call, files_holding, make_repo, pm, pm_json, refused, run_in
 
 RECORDS = [
     {
@@ -85,8 +85,8 @@ def test_a_second_run_adds_nothing_even_with_one_title_twice(ws):
 def test_a_second_run_keeps_what_people_changed_and_takes_what_the_file_did(ws):
     imported(ws, "m.jsonl", lines(RECORDS))
     menu, rule, command = stored(ws)
-    update.update(ws, menu.id, "edit", {"title": "Menu", "summary": "Edited."})
-    update.update(ws, rule.id, "retire")
+    run_in(ws, "edit", menu.id, "--title", "Menu", "--summary", "Edited.")
+    run_in(ws, "forget", rule.id)
     report = imported(ws, "m.jsonl", lines(RECORDS).replace("Run the", "Run all"))
     assert report.counts == {"unchanged": 2, "updated": 1}
     assert (ws.require(menu.id).summary, ws.require(rule.id).status) == ("Edited.", "retired")
@@ -123,15 +123,15 @@ def test_files_that_cannot_be_read_are_refused_with_the_cause(ws, repo, tmp_path
     (repo / "m.csv").write_text("type,summary\nfact,Prices are in cents.\n")
     for name, cause in {**causes, "m.csv": "no JSON records"}.items():
         with pytest.raises(PmError, match=cause):
-            import_path(ws, repo / name)
+            run_in(ws, "import", repo / name)
 
 
 def test_an_export_restores_without_loss(ws, tmp_path):
     imported(ws, "m.jsonl", lines(RECORDS))
     menu, rule, command = stored(ws)
-    update.update(ws, menu.id, "edit", {"summary": "A line\u2028separator stays in its line."})
-    update.update(ws, rule.id, "pin")
-    update.purge(ws, command.id)
+    run_in(ws, "edit", menu.id, "--summary", "A line\u2028separator stays in its line.")
+    run_in(ws, "edit", rule.id, "--pin")
+    run_in(ws, "forget", command.id, "--purge")
     backup, other = tmp_path / "backup.jsonl", make_repo(tmp_path / "other")
     pm("export", "--output", backup)
     assert pm_json("import", backup, cwd=other)["operations"] == log_size(ws)

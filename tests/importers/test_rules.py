@@ -5,9 +5,8 @@ import pytest
 
 from pm_memory.clients.instruction_files import loads_itself
 from pm_memory.errors import PmError
-from pm_memory.memories import update
 from tests.importers.samples import CLAUDE_MD, CLAUDE_RULE, CURSOR_RULE, imported, log_size, stored
-from tests.support import files_holding, write
+from tests.support import files_holding, run_in, write
 
 RULE = "- Never push to the release branch.\n"
 
@@ -70,8 +69,8 @@ def test_a_second_run_follows_edits_moves_and_deletions(ws):
 def test_a_second_run_leaves_what_a_person_edited_or_retired(ws):
     imported(ws, "CLAUDE.md", CLAUDE_MD)
     first, second, *_ = stored(ws)
-    update.update(ws, first.id, "edit", {"summary": "Five services now."})
-    update.update(ws, second.id, "retire")
+    run_in(ws, "edit", first.id, "--summary", "Five services now.")
+    run_in(ws, "forget", second.id)
     size = log_size(ws)
     assert imported(ws, "CLAUDE.md", CLAUDE_MD).counts == {"unchanged": 6}
     assert log_size(ws) == size

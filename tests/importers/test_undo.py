@@ -3,25 +3,24 @@ import json
 import pytest
 
 from pm_memory.importers.ledger import undo_last_import
-from pm_memory.importers.run import import_discovered, import_path
-from pm_memory.memories import listings, update
+from pm_memory.memories import update
 from tests.importers.samples import EVERYTHING, NYGARD_NEW, NYGARD_OLD, imported
-from tests.support import call, decide, pm, pm_json, refused, write
+from tests.support import call, decide, listed, pm, pm_json, refused, run_in, write
 
 RULES = "- Never push to the release branch.\n- Keep handlers thin and boring.\n"
 
 
 def current(ws):
-    return sorted((record.id, record.summary) for record in listings.everything(ws))
+    return sorted((record.id, record.summary) for record in listed(ws))
 
 
 def test_one_command_takes_an_import_back_and_nothing_else(ws, repo):
     write(repo, EVERYTHING)
     decide(ws, "Before")
-    import_discovered(ws)
+    run_in(ws, "import", "--discover", "--yes")
     decide(ws, "After")
     assert pm_json("import", "--undo")["retired"] == 21
-    assert [record.title for record in listings.everything(ws)] == ["After", "Before"]
+    assert [record.title for record in listed(ws)] == ["After", "Before"]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,7 @@ def test_a_later_import_can_be_undone_and_done_again(ws, name, first, second):
     before = current(ws)
     imported(ws, name, second)
     after = current(ws)
-    undo_last_import(ws)
+    run_in(ws, "import", "--undo")
     assert current(ws) == before != after
     imported(ws, name, second)
     assert current(ws) == after
@@ -51,13 +50,13 @@ def test_a_decision_that_the_import_superseded_is_current_again(ws):
     imported(ws, "adr/0002-use-celery.md", NYGARD_OLD.replace("Superceded by", "Accepted. See"))
     before = current(ws)
     imported(ws, "adr/0005-use-dramatiq.md", NYGARD_NEW)
-    undo_last_import(ws)
+    run_in(ws, "import", "--undo")
     assert current(ws) == before
 
 
 def test_what_a_person_changed_since_is_kept(ws):
     imported(ws, "AGENTS.md", RULES)
-    pinned = update.update(ws, listings.everything(ws)[0].id, "pin").record
+    pinned = update.update(ws, listed(ws)[0].id, "pin").record
     assert undo_last_import(ws).kept == 1
     assert current(ws) == [(pinned.id, pinned.summary)]
 
@@ -69,17 +68,17 @@ def test_a_graph_and_a_global_memory_are_taken_back_too(ws):
         {"type": "preference", "summary": "Be brief.", "visibility": "global"},
     ]
     imported(ws, "memory.jsonl", "\n".join(map(json.dumps, rows)))
-    undo_last_import(ws)
+    run_in(ws, "import", "--undo")
     assert call(ws, "read_graph").data == {"entities": [], "relations": []}
     assert current(ws) == []
 
 
 def test_an_import_that_changed_nothing_is_not_the_last_one(ws, repo):
     imported(ws, "AGENTS.md", RULES)
-    import_path(ws, repo / "AGENTS.md")
+    run_in(ws, "import", repo / "AGENTS.md")
     assert undo_last_import(ws).retired == 2
     with refused("NOT_FOUND"):
-        undo_last_import(ws)
+        run_in(ws, "import", "--undo")
 
 
 def test_forget_takes_several_ids_or_none_of_them(ws):

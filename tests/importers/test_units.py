@@ -8,9 +8,9 @@ from pm_memory.importers import rules
 from pm_memory.importers.bulk import Report
 from pm_memory.importers.entries import Entry, Source
 from pm_memory.importers.reconcile import import_sources
-from pm_memory.memories import update
 from pm_memory.text import markdown
 from tests.importers.samples import imported, stored
+from tests.support import run_in
 
 STEPS = "1. Bump the version\n2. Tag it\n3. Push the tag"
 WIDGETS = "\n".join(f"- **Widget{n}**: shows a required field" for n in range(10))
@@ -121,8 +121,8 @@ def test_importing_again_replaces_the_old_fragments(ws):
 
 def test_a_new_heading_does_not_undo_what_a_person_did_to_a_fragment(ws):
     tabs, quotes = import_fragments(ws, (3, "Use tabs."), (4, "Use single quotes."))
-    update.update(ws, tabs.id, "retire")
-    update.update(ws, quotes.id, "edit", {"summary": "Use double quotes."})
+    run_in(ws, "forget", tabs.id)
+    run_in(ws, "edit", quotes.id, "--summary", "Use double quotes.")
     imported(ws, "AGENTS.md", "## Formatting of JavaScript\n\n- Use tabs.\n- Use single quotes.")
     assert [r.summary for r in stored(ws) if r.status == "current"] == ["Use double quotes."]
 

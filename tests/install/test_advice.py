@@ -4,10 +4,9 @@ import pytest
 
 from pm_memory.base.project import find_project
 from pm_memory.install import advice
-from pm_memory.store.workspace import Workspace
 from pm_memory.sync import exchange
 from tests.install.helpers import init, install, uninstall
-from tests.support import commit, decide, git, make_repo, write
+from tests.support import commit, decide, git, make_repo, opened, write
 
 
 def offers(folder):
@@ -30,7 +29,7 @@ def test_a_newcomer_is_offered_the_import_and_the_sync(shared):
 
 @pytest.mark.parametrize(("remote", "command"), [(None, "pm sync"), ("./team", "pm sync ./team")])
 def test_a_clone_with_team_memory_waiting_is_told_to_sync(shared, tmp_path, remote, command):
-    with Workspace.open(shared, source="cli") as ws:
+    with opened(shared) as ws:
         decide(ws, "Queues run on Dramatiq")
         exchange.sync(ws, remote, exchange.Options())
     commit(shared)

@@ -11,11 +11,10 @@ from pm_memory.clients.callers import another_hook_answers
 from pm_memory.clients.catalog import client_named
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.operations import call, tools_for
-from pm_memory.store.workspace import Workspace
 from tests import claude_harness as claude
 from tests.claude_harness import PATH_WITHOUT_PM, needs_claude, tool
 from tests.install.helpers import init, install, program, snapshot
-from tests.support import ROOT, TOOLS, commit, git, pm, write
+from tests.support import ROOT, TOOLS, commit, git, opened, pm, write
 
 pytestmark = needs_claude
 RULE = "Invoices are stored in whole cents"
@@ -42,7 +41,7 @@ def hook_replies(result):
 
 def add_rule(folder):
     arguments = {"title": RULE, "summary": "Floats lose money.", "severity": "high"}
-    with Workspace.open(folder, source="cli") as workspace:
+    with opened(folder) as workspace:
         call(workspace, next(t for t in tools_for() if t.name == "save_constraint"), arguments)
 
 

@@ -5,9 +5,8 @@ import pytest
 
 from pm_memory.base.project import find_project
 from pm_memory.install import checks, memory_folder
-from pm_memory.store.workspace import Workspace
 from tests.install.helpers import init, uninstall
-from tests.support import commit, decide, git, write
+from tests.support import commit, decide, git, opened, write
 
 PRIVATE = ["memory.db", "memory.db-wal", "local.db-shm", "backups/format-5.db", "log.jsonl"]
 SHARED = ["config.toml", "notes/idea.md"]
@@ -46,7 +45,7 @@ def test_the_lines_outlive_an_uninstall_while_a_store_needs_them(fresh, reason):
     write(fresh, {".dockerignore": ""})
     init(fresh)
     if reason == "a memory":
-        with Workspace.open(fresh, source="cli") as ws:
+        with opened(fresh) as ws:
             decide(ws, "Mine", visibility="private")
     elif reason == "a backup":
         write(fresh, {".memory/backups/format-5.db": ""})

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pm_memory.memories import listings, update
+from pm_memory.memories import update
 from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
-from tests.support import call, decide, files_holding, make_repo, refused, titles, write
+from tests.support import call, decide, files_holding, listed, make_repo, refused, titles, write
 
 
 def operations(ws):
@@ -239,7 +239,7 @@ def test_no_secret_reaches_any_byte_on_disk_from_any_field(ws, home):
             else:
                 reply = call(ws, tool, **arguments)
                 assert "redacted" in reply.text and sample.secret not in reply.as_json()
-    assert len(made_up) >= 25 and listings.everything(ws)
+    assert len(made_up) >= 25 and listed(ws)
     assert [s.kind for s in made_up if files_holding(s.secret, ws.project.root, home)] == []
 
 

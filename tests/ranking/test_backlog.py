@@ -10,8 +10,7 @@ from pm_memory.ranking import loader
 from pm_memory.ranking.embedder import Embedder
 from pm_memory.ranking.semantic import embed_entries
 from pm_memory.store import vectors
-from pm_memory.store.workspace import Workspace
-from tests.support import decide
+from tests.support import decide, opened
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def test_each_text_is_embedded_once_and_every_caller_waits_for_it(ws, repo, coun
     entries, left = vectors.missing(ws.store, embedder.identity), []
 
     def work():
-        with Workspace.open(repo, source="cli") as own:
+        with opened(repo) as own:
             embed_entries(own.store, embedder, entries)
             left.extend(vectors.missing(own.store, embedder.identity))
 

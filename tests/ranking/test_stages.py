@@ -3,8 +3,7 @@
 import pytest
 
 from benchmarks import corpus, servers
-from pm_memory.store.workspace import Workspace
-from tests.support import call, decide, write
+from tests.support import call, decide, opened, write
 
 # A query of the `shop` set, a memory that answers it, and a wrong one that overtakes the answer
 # when the stage is taken out. If a deliberate change upsets a case, find another for that stage.
@@ -50,7 +49,7 @@ def test_each_stage_puts_an_answer_above_a_wrong_memory(tmp_path, model):
     memories = corpus.read(corpus.DATA / "shop/memories.jsonl")
     summaries = {memory["key"]: memory["summary"] for memory in memories}
     repo = servers.load(servers.repository(tmp_path / "shop", memories), memories)
-    with Workspace.open(repo, source="cli") as ws:
+    with opened(repo) as ws:
         failing = [
             stage
             for stage, (query, right, wrong) in ORDERS.items()

@@ -7,9 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pm_memory.ranking import model_files
-from pm_memory.store.workspace import Workspace
 from tests.delivery.talking import fill
-from tests.support import ROOT, call, decide, pm, pm_json, refused, titles, write
+from tests.support import ROOT, call, decide, opened, pm, pm_json, refused, titles, write
 
 NOTES = {
     "hooks": "Run pre-commit before pushing.",
@@ -89,7 +88,7 @@ def test_types_filter_inside_the_query(ws):
 
 def test_an_edit_shows_in_every_running_server(ws, repo, model):
     id = decide(ws, "Queue", "Jobs run on Celery.")
-    with Workspace.open(repo, source="agent") as other:
+    with opened(repo, "agent") as other:
         assert titles(other, "Celery") == ["Queue"]
         call(ws, "update_memory", id=id, action="edit", summary="Jobs run on Dramatiq.")
         assert titles(other, "Dramatiq") == titles(other, "Dramatiq", fast=True) == ["Queue"]
@@ -155,7 +154,7 @@ def test_vectors_of_two_models_are_never_mixed(notes, model, home, tmp_path):
 
 def test_an_agents_search_gives_no_advice_to_index(model, ws):
     fill(ws, [{"type": "fact", "summary": f"Queue {number} is slow."} for number in range(310)])
-    with Workspace.open(ws.project.root, source="agent") as agent:
+    with opened(ws.project.root, "agent") as agent:
         said = call(agent, "search_memory", query="queue").text
     assert "no vector yet" in said and "pm index" not in said
     assert "pm index" in pm_json("search", "queue")["reason"]

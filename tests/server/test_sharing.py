@@ -10,12 +10,11 @@ import pytest
 
 from pm_memory.documents import manage
 from pm_memory.errors import PmError
-from pm_memory.memories import update
 from pm_memory.operations import tools_for
 from pm_memory.search import ladder
 from pm_memory.server.http import RemoteService
 from pm_memory.store.writer import writing
-from tests.support import call, commit, decide, refused, write
+from tests.support import call, commit, decide, refused, run_in, write
 from tests.web.running import fetch, listening
 
 SECRET = "zanzibar"  # in everything that is the owner's own, and in no argument
@@ -30,7 +29,7 @@ def ids(ws, repo, tmp_path):
     entity = {"name": "Refund", "entityType": "flow", "observations": ["Takes a week"]}
     call(ws, "create_entities", entities=[entity])
     ids = {"team": decide(ws, "Refund by card", appliesToFiles=["pay.py"])}
-    update.guard(ws, ids["team"], "ask")
+    run_in(ws, "edit", ids["team"], "--guard", "ask")
     for visibility in ("private", "global"):
         fields = {"visibility": visibility, "summary": f"Refund {SECRET} pm://memory/{ids['team']}"}
         id = decide(ws, f"Refund by card at {SECRET}", appliesToFiles=["pay.py"], **fields)

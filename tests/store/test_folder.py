@@ -1,8 +1,7 @@
 """Git never sees the store, whatever the branch."""
 
 from pm_memory.store.folder import GITIGNORE
-from pm_memory.store.workspace import Workspace
-from tests.support import commit, decide, git, write
+from tests.support import commit, decide, git, opened, write
 
 
 def untracked(repo):
@@ -37,7 +36,7 @@ def test_opening_a_store_adds_its_patterns_once_and_keeps_the_users_own(ws, repo
     (repo / ".memory/.gitignore").unlink()
     write(repo, {".git/info/exclude": "*.orig", "app.orig": ""})
     for _ in range(2):
-        with Workspace.open(repo, source="hook") as other:
+        with opened(repo, "hook") as other:
             assert other.store
     assert untracked(repo) == []
     assert (repo / ".git/info/exclude").read_text().count("backups") == 1

@@ -2,17 +2,27 @@
 
 import pytest
 
-from pm_memory.store.workspace import Workspace
-from tests.support import commit, decide, git, make_repo, pm, pm_json, refused, titles, write
+from tests.support import (
+    commit,
+    decide,
+    git,
+    make_repo,
+    opened,
+    pm,
+    pm_json,
+    refused,
+    titles,
+    write,
+)
 
 
 def save_in(folder, title="Queue"):
-    with Workspace.open(folder, source="cli") as ws:
+    with opened(folder) as ws:
         decide(ws, title)
 
 
 def found_in(folder):
-    with Workspace.open(folder, source="cli") as ws:
+    with opened(folder) as ws:
         return titles(ws, "queue")
 
 

@@ -12,12 +12,23 @@ from contextlib import closing
 import pytest
 
 from pm_memory import health
-from pm_memory.memories import listings, update
+from pm_memory.memories import update
 from pm_memory.store import migrations, state
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import writing
-from tests.support import call, decide, files_holding, git, pm, pm_json, refused, titles
+from tests.support import (
+    call,
+    decide,
+    files_holding,
+    git,
+    listed,
+    pm,
+    pm_json,
+    refused,
+    run_in,
+    titles,
+)
 
 WRITER = """
 import sys
@@ -35,7 +46,7 @@ def writer(name, count):
 
 def stored(path="."):
     with Workspace.open(path, source="cli") as ws:
-        return {record.id: record for record in listings.everything(ws, history=True)}
+        return {record.id: record for record in listed(ws, "--all")}
 
 
 @pytest.fixture
@@ -151,7 +162,7 @@ def test_a_newer_store_is_refused_untouched(ws):
 def test_git_clean_loses_nothing_even_under_a_running_server(ws, repo):
     mine = decide(ws, "Mine", visibility="private", appliesToFiles="app.py")
     ids = {decide(ws, "Team"), mine}
-    update.guard(ws, mine, "ask")
+    run_in(ws, "edit", mine, "--guard", "ask")
     git(repo, "clean", "-xfd")
     assert not (repo / ".memory").exists()
     ids.add(decide(ws, "After"))
@@ -218,7 +229,7 @@ def test_a_purge_that_was_cut_short_is_finished_by_the_next_process(ws, repo, mo
     id = decide(ws, "Zanzibar plan")
     with monkeypatch.context() as patch:
         patch.setattr("pm_memory.store.purge.remove_remnants", lambda db, project: None)
-        update.purge(ws, id)
+        run_in(ws, "forget", id, "--purge")
     assert files_holding("zanzibar", repo)
     pm("list")
     assert files_holding("zanzibar", repo) == []

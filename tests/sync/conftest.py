@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pm_memory.store.workspace import Workspace
-from tests.support import TOOLS, git, make_repo
+from tests.support import TOOLS, git, make_repo, opened
 
 WEED = TOOLS / "seaweedfs/bin/weed"
 _KEY, _SECRET = "made-up-key", "made-up-secret"
@@ -34,7 +33,7 @@ def clone(tmp_path, origin, monkeypatch):
             name = f"clone-{letter}"
             git(tmp_path, "clone", "-q", "--template=", "-c", f"user.name={name}", origin, name)
             (tmp_path / name / ".memory").mkdir(exist_ok=True)
-            return stack.enter_context(Workspace.open(tmp_path / name, source="cli"))
+            return stack.enter_context(opened(tmp_path / name))
 
         yield make
 

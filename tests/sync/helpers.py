@@ -5,13 +5,13 @@ import json
 
 from pm_memory import operations
 from pm_memory.entities.read import read_graph
-from pm_memory.memories import conflicts, listings
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
 from pm_memory.store import memories, oplog
 from pm_memory.store.log_writer import ingest
 from pm_memory.store.writer import Cleaner, writing
 from pm_memory.sync.exchange import sync
+from tests.support import listed, run_in
 
 
 def decide(ws, title, summary="Because.", visibility=None, supersedes=()):
@@ -24,7 +24,7 @@ def call(ws, tool, /, **arguments):
 
 
 def titles(ws):
-    return sorted(record.title for record in listings.everything(ws))
+    return sorted(record.title for record in listed(ws))
 
 
 def log_of(ws):
@@ -54,7 +54,7 @@ def snapshot(ws):
     return {
         "memories": memories.select(ws.store, "ORDER BY m.id"),
         "graph": read_graph(ws),
-        "conflicts": conflicts.listing(ws),
+        "conflicts": run_in(ws, "conflicts")["conflicts"],
         "items": ws.store.execute("SELECT * FROM items ORDER BY id").fetchall(),
         "aliases": ws.store.execute("SELECT * FROM aliases ORDER BY alias").fetchall(),
     }

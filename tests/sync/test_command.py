@@ -9,20 +9,18 @@ import pytest
 
 from benchmarks import sync as benchmark
 from pm_memory.base import config, faults, sync_lock
-from pm_memory.hooks.run import respond
-from pm_memory.memories import conflicts, update
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync import auto
 from pm_memory.sync.exchange import Options, sync
-from tests.support import git, pm, pm_json, refused, write
+from tests.support import git, pm, pm_json, refused, respond, run_in, write
 from tests.sync.helpers import decide, log_of, snapshot, sync_all, titles
 
 
 def test_a_dry_run_lists_and_the_first_sync_announces(a, b, origin):
     decide(b, "Theirs")
-    sync(b)
+    run_in(b, "sync")
     id = decide(a, "Queue").id
-    update.update(a, id, "pin")
+    run_in(a, "edit", id, "--pin")
     root, refs = a.project.root, git(origin, "for-each-ref")
     listing = pm("sync", "--dry-run", cwd=root).stdout
     assert f'{id} pinned decision "Queue": created, pinned by clone-a' in listing
@@ -34,7 +32,7 @@ def test_a_dry_run_lists_and_the_first_sync_announces(a, b, origin):
 
 
 def test_the_last_remote_is_used_again_from_any_folder(a, share):
-    sync(a, "../share")
+    run_in(a, "sync", "../share")
     decide(a, "Queue")
     (a.project.root / "src").mkdir()
     with Workspace.open(a.project.root / "src", source="cli") as ws:
@@ -65,19 +63,19 @@ def test_two_remotes_pass_on_each_others_operations(clone, share):
 )
 def test_a_mistyped_remote_is_refused_and_not_remembered(ws, address, code):
     with refused(code):
-        sync(ws, address)
+        run_in(ws, "sync", address)
     assert ws.settings.get("sync.remote") == ""
 
 
 def test_a_committed_link_cannot_send_segments_elsewhere(ws, repo, share):
     (repo / "team-memory").symlink_to(share)
     with refused("INVALID_ARGUMENT"):
-        sync(ws, "./team-memory")
+        run_in(ws, "sync", "./team-memory")
 
 
 def test_without_a_remote_the_error_names_the_choices(ws):
     with refused("NOT_FOUND") as caught:
-        sync(ws)
+        run_in(ws, "sync")
     assert "s3://bucket/prefix" in str(caught.value)
 
 
@@ -88,17 +86,17 @@ def test_one_sync_runs_at_a_time_in_a_clone(a, share):
 
 def test_a_copied_checkout_is_just_another_teammate(a, tmp_path):
     id = decide(a, "Queue").id
-    sync(a)
+    run_in(a, "sync")
     decide(a, "Saved before the copy")
     a.close()
     with Workspace.open(shutil.copytree(a.project.root, tmp_path / "copy"), source="cli") as twin:
         for number, ws in enumerate((a, twin)):
             decide(ws, f"Own {number}")
-            update.update(ws, id, "edit", {"summary": f"Edit {number}."})
+            run_in(ws, "edit", id, "--summary", f"Edit {number}.")
         sync_all("origin", a, twin)
         assert snapshot(a) == snapshot(twin)
     assert titles(a) == ["Own 0", "Own 1", "Queue", "Saved before the copy"]
-    assert [len(conflict["versions"]) for conflict in conflicts.listing(a)] == [2]
+    assert [len(conflict["versions"]) for conflict in run_in(a, "conflicts")["conflicts"]] == [2]
 
 
 def test_after_git_clean_sync_goes_on_where_it_was(a, b, share):
@@ -130,7 +128,7 @@ def test_automatic_sync_is_personal_and_follows_a_sync_by_hand(a, started, home)
     write(home, {"pm/config.toml": "[sync]\nauto = true\n"})
     hook(a, "session-start")
     assert started == []
-    sync(a)
+    run_in(a, "sync")
     hook(a, "session-start")
     hook(a, "stop")
     assert len(started) == 1
@@ -156,12 +154,12 @@ def test_a_hook_returns_while_the_sync_that_it_started_cannot_yet_run(a, b, shar
         time.sleep(0.05)
     with sync_lock.lock(a.project, 60):
         pass
-    sync(b, str(share))
+    run_in(b, "sync", share)
     assert titles(b) == ["Queue"]
 
 
 def test_a_failed_automatic_sync_is_told_at_the_next_start(a, share, started):
-    sync(a, str(share))
+    run_in(a, "sync", share)
     config.set_personal(a.project, "sync.auto", True)
     share.rmdir()
     pm("sync", "--background", cwd=a.project.root)

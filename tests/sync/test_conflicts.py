@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from pm_memory.memories import conflicts, update
+from pm_memory.memories import conflicts
 from pm_memory.store.log import ops
 from tests import support
-from tests.support import pm, pm_json, refused
+from tests.support import pm, pm_json, refused, run_in
 from tests.sync.helpers import call, decide, deliver, exchange, log_of, snapshot, titles
 
 
 def edit(ws, id, summary):
-    update.update(ws, id, "edit", {"summary": summary})
+    run_in(ws, "edit", id, "--summary", summary)
 
 
 def only_conflict(*team):
@@ -61,31 +61,34 @@ def test_pm_resolve_settles_it_for_everyone(a, b, contested):
     assert f"2. {loser['author']}" in pm("conflicts", cwd=root).stdout
     assert loser["author"] in pm("resolve", contested[:5], "--keep", "2", cwd=root).stdout
     exchange(a, b)
-    assert conflicts.listing(a) == [] and a.require(contested).summary == loser["summary"]
+    assert (
+        run_in(a, "conflicts")["conflicts"] == []
+        and a.require(contested).summary == loser["summary"]
+    )
 
 
 def test_a_wrong_choice_is_refused(a, contested):
     with refused("INVALID_ARGUMENT"):
-        conflicts.resolve(a, contested, "3")
+        run_in(a, "resolve", contested, "--keep", "3")
     with refused("NOT_FOUND"):
-        conflicts.resolve(a, decide(a, "Calm").id)
+        run_in(a, "resolve", decide(a, "Calm").id)
     assert conflicts.count(a.store) == 1
 
 
 def test_an_edit_that_combines_the_versions_settles_it(a, b, contested):
     edit(a, contested, "Dramatiq for jobs, RQ for mail.")
     exchange(a, b)
-    assert conflicts.listing(b) == []
+    assert run_in(b, "conflicts")["conflicts"] == []
 
 
 @pytest.mark.parametrize(("choice", "remaining"), [("1", 0), ("2", 1)])
 def test_two_people_who_resolve_at_once_conflict_only_if_they_differ(
     a, b, contested, choice, remaining
 ):
-    conflicts.resolve(a, contested, "1")
-    conflicts.resolve(b, contested, choice)
+    run_in(a, "resolve", contested, "--keep", "1")
+    run_in(b, "resolve", contested, "--keep", choice)
     exchange(a, b)
-    assert len(conflicts.listing(a)) == remaining
+    assert len(run_in(a, "conflicts")["conflicts"]) == remaining
 
 
 def test_one_title_saved_twice_is_one_memory_that_both_ids_find(a, b):
@@ -99,9 +102,9 @@ def test_the_same_text_twice_or_a_pin_beside_an_edit_is_no_conflict(a, b, queue)
     for ws in (a, b):
         decide(ws, "Cache", "Use Redis.")
     edit(a, queue, "Use RQ.")
-    update.update(b, queue, "pin")
+    run_in(b, "edit", queue, "--pin")
     exchange(a, b)
-    assert conflicts.listing(a) == [] and titles(a) == ["Cache", "Queue"]
+    assert run_in(a, "conflicts")["conflicts"] == [] and titles(a) == ["Cache", "Queue"]
     assert (a.require(queue).pinned, b.require(queue).summary) == (True, "Use RQ.")
 
 
@@ -118,7 +121,7 @@ def test_edits_in_turn_are_no_conflict_whatever_a_clock_says(a, b, queue, years,
     assert call(a, "search_memory", query="queue")["results"][0]["summary"] == "Second."
     edit(a, queue, "Third.")
     exchange(a, b)
-    assert b.require(queue).summary == "Third." and conflicts.listing(b) == []
+    assert b.require(queue).summary == "Third." and run_in(b, "conflicts")["conflicts"] == []
     decide(b, "After the clock was set right")
     assert abs(log_of(b)[-1]["clock"][0] / 1000 - time.time()) < 3600
 
@@ -135,7 +138,7 @@ def test_an_edit_that_arrives_before_its_parent_is_no_conflict(a, b, queue):
     edit(a, queue, "Second.")
     edit(a, queue, "Third.")
     deliver(b, log_of(a)[-1:])
-    assert b.require(queue).summary == "Third." and conflicts.listing(b) == []
+    assert b.require(queue).summary == "Third." and run_in(b, "conflicts")["conflicts"] == []
 
 
 def test_of_two_successors_one_stays_current_until_someone_chooses(a, b, queue):
@@ -146,9 +149,9 @@ def test_of_two_successors_one_stays_current_until_someone_chooses(a, b, queue):
     winner, loser = conflict["versions"]
     assert conflict["kind"] == "successors" and titles(a) == [winner["title"]]
     assert "CONFLICT" in support.call(a, "get_project_context").text
-    conflicts.resolve(b, winner["id"], loser["id"])
+    run_in(b, "resolve", winner["id"], "--keep", loser["id"])
     exchange(a, b)
-    assert titles(a) == [loser["title"]] and conflicts.listing(a) == []
+    assert titles(a) == [loser["title"]] and run_in(a, "conflicts")["conflicts"] == []
 
 
 def test_memories_that_supersede_each_other_do_not_both_vanish(a, b, queue):
@@ -159,15 +162,15 @@ def test_memories_that_supersede_each_other_do_not_both_vanish(a, b, queue):
     exchange(a, b)
     loser = only_conflict(a, b)["versions"][1]
     assert len(titles(a)) == 1
-    conflicts.resolve(a, queue, "2")
-    assert titles(a) == [loser["title"]] and conflicts.listing(a) == []
+    run_in(a, "resolve", queue, "--keep", "2")
+    assert titles(a) == [loser["title"]] and run_in(a, "conflicts")["conflicts"] == []
 
 
 @pytest.mark.parametrize("ending", ["retired", "superseded"])
 @pytest.mark.parametrize("keeper", ["clone-a", "clone-b"])
 def test_an_edit_beside_a_deletion_stays_deleted_and_is_listed(a, b, queue, ending, keeper):
     if ending == "retired":
-        update.update(a, queue, "retire")
+        run_in(a, "forget", queue)
     else:
         decide(a, "Broker", supersedes=[queue])
     edit(b, queue, "Use RQ.")
@@ -177,41 +180,41 @@ def test_an_edit_beside_a_deletion_stays_deleted_and_is_listed(a, b, queue, endi
     assert said == [("clone-a", f"[{ending}] Queue: Use Celery."), ("clone-b", "Queue: Use RQ.")]
     assert "Queue" not in titles(b)
 
-    conflicts.resolve(b, queue, by(conflict, keeper))
+    run_in(b, "resolve", queue, "--keep", by(conflict, keeper))
     exchange(a, b)
     kept = a.require(queue)
     expected = (ending, "Use Celery.") if keeper == "clone-a" else ("current", "Use RQ.")
-    assert (kept.status, kept.summary) == expected and conflicts.listing(a) == []
+    assert (kept.status, kept.summary) == expected and run_in(a, "conflicts")["conflicts"] == []
 
 
 @pytest.mark.parametrize(("summary", "listed"), [("Use Celery.", 0), ("Use RQ.", 1)])
 def test_a_newcomer_who_saves_a_deleted_title_is_told_if_the_text_is_new(a, b, summary, listed):
-    update.update(a, decide(a, "Queue", "Use Celery.").id, "retire")
+    run_in(a, "forget", decide(a, "Queue", "Use Celery.").id)
     decide(b, "Queue", summary)
     exchange(a, b)
-    assert titles(b) == [] and len(conflicts.listing(b)) == listed
+    assert titles(b) == [] and len(run_in(b, "conflicts")["conflicts"]) == listed
 
 
 def test_deleting_a_contested_memory_ends_the_conflict(a, b, contested):
-    update.update(a, contested, "retire")
+    run_in(a, "forget", contested)
     exchange(a, b)
-    assert conflicts.listing(b) == []
+    assert run_in(b, "conflicts")["conflicts"] == []
 
 
 def test_the_loser_of_a_settled_succession_can_come_back(a, b, queue):
     rq, huey = decide(a, "RQ", supersedes=[queue]).id, decide(b, "Huey", supersedes=[queue]).id
     exchange(a, b)
-    conflicts.resolve(a, huey, huey)
+    run_in(a, "resolve", huey, "--keep", huey)
     assert a.require(queue).superseded_by == huey
-    update.update(a, rq, "restore")
+    run_in(a, "edit", rq, "--restore")
     exchange(a, b)
-    assert titles(b) == ["Huey", "RQ"] and conflicts.listing(b) == []
+    assert titles(b) == ["Huey", "RQ"] and run_in(b, "conflicts")["conflicts"] == []
 
 
 def test_resolving_a_todo_does_not_hide_a_concurrent_edit(a, b):
     id = call(a, "save_note", type="todo", title="Keys", summary="Rotate them.")["id"]
     exchange(a, b)
-    update.update(a, id, "resolve")
+    run_in(a, "edit", id, "--resolve")
     edit(b, id, "Rotate them, and revoke the old ones.")
     exchange(a, b)
     assert [version["status"] for version in only_conflict(a, b)["versions"]] == [
@@ -224,4 +227,4 @@ def test_a_titles_case_and_the_order_of_files_are_no_conflict(a, b):
     call(a, "save_decision", title="Queue", summary="RQ.", appliesToFiles=["a.py", "b.py"])
     call(b, "save_decision", title="queue", summary="RQ.", appliesToFiles=["b.py", "a.py"])
     exchange(a, b)
-    assert len(titles(a)) == 1 and conflicts.listing(a) == []
+    assert len(titles(a)) == 1 and run_in(a, "conflicts")["conflicts"] == []

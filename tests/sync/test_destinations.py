@@ -8,10 +8,9 @@ import threading
 import pytest
 
 from pm_memory.base import sync_lock
-from pm_memory.memories import update
 from pm_memory.store import purge as erasing
 from pm_memory.sync.exchange import Options, sync
-from tests.support import commit, files_holding, git, refused, write
+from tests.support import commit, files_holding, git, refused, run_in, write
 from tests.sync.helpers import decide, sync_all, titles
 
 AUTOMATIC = Options(automatic=True)
@@ -39,7 +38,7 @@ def refs(repository):
     ids=lambda setting: setting[0].split(".")[-1],
 )
 def test_automatic_sync_waits_for_a_person_when_origin_changes(a, origin, other, setting):
-    sync(a)
+    run_in(a, "sync")
     decide(a, "Pricing")
     assert sync(a, options=AUTOMATIC).sent == 1
     git(a.project.root, "config", *(part.format(other=other, origin=origin) for part in setting))
@@ -47,7 +46,7 @@ def test_automatic_sync_waits_for_a_person_when_origin_changes(a, origin, other,
     with refused("SYNC_NOT_APPROVED"):
         sync(a, options=AUTOMATIC)
     assert refs(other) == []
-    sync(a)
+    run_in(a, "sync")
     decide(a, "Later")
     assert sync(a, options=AUTOMATIC).sent == 1 and refs(other) == ["refs/pm/memory"]
 
@@ -57,25 +56,25 @@ def test_a_fork_receives_from_upstream_and_sends_to_its_own_copy(a, b, origin, o
     for number in range(3):
         decide(a, f"Fork {number}")
         decide(b, f"Upstream {number}")
-        assert sync(b).received == 0
-        assert sync(a).received == 1
-    assert sync(a).sent == 0 and len(titles(a)) == 6
-    assert sync(b, str(other)).received == 3
+        assert run_in(b, "sync")["received"] == 0
+        assert run_in(a, "sync")["received"] == 1
+    assert run_in(a, "sync")["sent"] == 0 and len(titles(a)) == 6
+    assert run_in(b, "sync", other)["received"] == 3
 
 
 def test_a_host_that_takes_only_branches_carries_memory_and_purges(a, b, origin):
     decide(b, "Earlier")
-    sync(b)
+    run_in(b, "sync")
     write(origin, {"hooks/update": '#!/bin/sh\ncase "$1" in refs/heads/*) ;; *) exit 1;; esac\n'})
     (origin / "hooks/update").chmod(0o755)
     id = decide(a, "Zanzibar").id
     with refused("SYNC_FAILED") as error:
-        sync(a)
+        run_in(a, "sync")
     assert "--branch" in str(error.value)
     sync(a, options=ON_BRANCH)
     sync(b, options=ON_BRANCH)
     assert titles(a) == titles(b) == ["Earlier", "Zanzibar"]
-    update.purge(a, id)
+    run_in(a, "forget", id, "--purge")
     sync_all("origin", a, b)
     assert titles(b) == ["Earlier"]
     assert "Zanzibar" not in git(origin, "log", "--all", "--patch")
@@ -108,7 +107,7 @@ def test_a_purge_that_is_killed_after_its_commit_still_clears_what_was_fetched(a
     sync_all("origin", b, a)
     with monkeypatch.context() as patch:
         patch.setattr(erasing, "finish", lambda db, project: None)
-        update.purge(a, id)
+        run_in(a, "forget", id, "--purge")
     assert sync_lock.fetched_dir(a.project).exists()
     a.close()
     assert titles(a) == []
@@ -123,8 +122,8 @@ def test_an_old_git_is_named_and_a_folder_still_works(a, share, tmp_path, monkey
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
     decide(a, "Queue")
     with refused("GIT_TOO_OLD"):
-        sync(a)
-    assert sync(a, str(share)).sent == 1
+        run_in(a, "sync")
+    assert run_in(a, "sync", share)["sent"] == 1
 
 
 @pytest.mark.parametrize("page", [b"<html><body>Sign in</body></html>", b"<!doctype html><p>", b""])
@@ -155,7 +154,7 @@ def test_a_web_page_is_no_bucket(a, monkeypatch, page):
             monkeypatch.setenv(name, value)
         decide(a, "Queue")
         with refused("SYNC_FAILED") as error:
-            sync(a, "s3://team/memory")
+            run_in(a, "sync", "s3://team/memory")
         site.shutdown()
     assert "does not answer as S3" in str(error.value)
     assert a.store.meta("last_sync") is None

@@ -9,11 +9,10 @@ import shutil
 
 import pytest
 
-from pm_memory.memories import conflicts, update
 from pm_memory.store import state
 from pm_memory.sync.exchange import Options, sync
 from tests.made_up_secrets import ALNUM, chars
-from tests.support import commit, files_holding, git, pm, refused
+from tests.support import commit, files_holding, git, pm, refused, run_in
 from tests.sync.helpers import (
     call,
     decide,
@@ -30,7 +29,7 @@ def sent(ws, share, title):
     """Save and sync. Returns the new segment."""
     before = set(share.iterdir())
     decide(ws, title, "Café “menu”.")
-    sync(ws, str(share))
+    run_in(ws, "sync", share)
     (path,) = set(share.iterdir()) - before
     return path
 
@@ -94,7 +93,7 @@ def test_a_tracked_folder_works_through_merges_and_crlf_checkouts(a, b, origin):
     for ws in (a, b, a):
         git(ws.project.root, "pull", "-q", "--no-rebase", "--no-edit")
         git(ws.project.root, "push", "-q")
-        assert sync(ws).sent == 0
+        assert run_in(ws, "sync")["sent"] == 0
     assert any(b"\r\n" in path.read_bytes() for path in b.project.root.glob("team-memory/*"))
     assert titles(a) == titles(b) == ["From a", "From b"]
 
@@ -116,8 +115,8 @@ def test_conflict_copies_and_unfinished_files_are_harmless_and_a_purge_removes_t
         (share / name).write_bytes(path.read_bytes()[:-20])
     (share / "desktop.ini").write_text("[ViewState]")
     assert not sync(b, str(share)).damaged and titles(b) == ["Quokka"]
-    update.purge(b, log_of(b)[0]["targets"][0])
-    sync(b)
+    run_in(b, "forget", log_of(b)[0]["targets"][0], "--purge")
+    run_in(b, "sync")
     assert files_holding("quokka", share) == [] and (share / "desktop.ini").exists()
 
 
@@ -126,7 +125,7 @@ def test_an_abandoned_unfinished_file_is_cleared_away(a, share):
     old.touch()
     new.touch()
     os.utime(old, (0, 0))
-    sync(a, str(share))
+    run_in(a, "sync", share)
     assert list(share.iterdir()) == [new]
 
 
@@ -135,8 +134,8 @@ def test_absence_is_no_deletion_and_an_old_segment_undoes_none(a, b, share, tmp_
     decide(a, "Kept")
     sync_all(share, a, b)
     backup = shutil.copytree(share, tmp_path / "backup")
-    update.update(a, retired.id, "retire")
-    update.purge(a, purged.id)
+    run_in(a, "forget", retired.id)
+    run_in(a, "forget", purged.id, "--purge")
     sync_all(share, a, b)
     shutil.rmtree(share)
     backup.rename(share)
@@ -149,7 +148,7 @@ def test_a_share_that_is_not_mounted_is_not_taken_for_an_empty_one(a, share):
     sent(a, share, "Queue")
     shutil.rmtree(share)
     with refused("NOT_FOUND"):
-        sync(a)
+        run_in(a, "sync")
     assert not share.exists()
 
 
@@ -173,7 +172,7 @@ def test_bad_lines_are_refused_one_by_one(a, b, share):
 
 def test_a_teammate_cannot_change_a_private_memory(a, b, share):
     mine = decide(b, "Mine", visibility="private")
-    update.purge(a, decide(a, "Other").id)
+    run_in(a, "forget", decide(a, "Other").id, "--purge")
     write_segment(share, {**log_of(a)[-1], "targets": [mine.id]})
     assert sync(b, str(share)).damaged and titles(b) == ["Mine"]
 
@@ -190,9 +189,9 @@ def test_an_incoming_secret_is_redacted_and_the_altered_operation_is_not_passed_
     arrived = b.require(record.id)
     assert "[REDACTED:" in arrived.summary and arrived.source["author"] == "clone-a"
     assert files_holding(token, b.project.root) == []
-    assert sync(b, str(tmp_path / "second")).sent == 0
+    assert run_in(b, "sync", tmp_path / "second")["sent"] == 0
     git(b.project.root, "clean", "-xfd")
-    assert sync(b).sent == 0 and titles(b) == ["Deploy"]
+    assert run_in(b, "sync")["sent"] == 0 and titles(b) == ["Deploy"]
 
 
 def test_operations_of_a_later_version_are_kept_and_passed_on(a, b, share, tmp_path):
@@ -253,7 +252,7 @@ def test_no_malformed_operation_breaks_the_store_or_its_readers(a, b, share, see
     assert snapshot(b) == before
     call(b, "read_conflicts")
     for conflict in before["conflicts"]:
-        conflicts.resolve(b, conflict["id"])
+        run_in(b, "resolve", conflict["id"])
     assert not sync(b, str(share.with_name("second"))).damaged
 
 
@@ -271,6 +270,6 @@ def test_a_sync_warns_of_one_operation_with_two_texts_and_of_one_that_it_withhol
 def test_a_dry_run_does_not_offer_what_a_teammate_has_purged(a, b, share):
     id = decide(a, "Pangolin").id
     sync_all(share, a, b)
-    update.purge(a, id)
-    sync(a)
+    run_in(a, "forget", id, "--purge")
+    run_in(a, "sync")
     assert sync(b, None, Options(dry_run=True)).outgoing == []

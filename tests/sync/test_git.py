@@ -6,12 +6,11 @@ import subprocess
 import pytest
 
 from pm_memory.base import sync_lock
-from pm_memory.memories import update
 from pm_memory.sync import segments
 from pm_memory.sync.exchange import Options, sync
 from pm_memory.sync.git_ref import REF, GitRef
 from pm_memory.sync.segments import failed
-from tests.support import git, refused, write
+from tests.support import git, refused, run_in, write
 from tests.sync.helpers import decide, snapshot, sync_all, titles
 
 
@@ -33,7 +32,7 @@ def test_the_working_tree_index_refs_and_hooks_are_left_alone(a, origin):
         return {path: path.read_bytes() for path in paths}
 
     before = files()
-    assert sync(a).sent == 1
+    assert run_in(a, "sync")["sent"] == 1
     assert files() == before
     assert git(origin, "for-each-ref", "--format=%(refname)").split() == ["refs/heads/main", REF]
 
@@ -55,19 +54,19 @@ def test_a_push_that_loses_a_race_is_tried_again(a, b, monkeypatch):
     overtake_next_push(monkeypatch, b)
     report = sync(a)
     assert (report.sent, report.received) == (1, 1)
-    sync(b)
+    run_in(b, "sync")
     assert titles(a) == titles(b) == ["Ours", "Theirs"]
 
 
 def test_a_purge_that_races_a_push_does_not_drop_it(clone, origin, monkeypatch):
     a, b, c = map(clone, "abc")
     doomed = decide(a, "Quokka")
-    sync(a)
-    update.purge(a, doomed.id)
+    run_in(a, "sync")
+    run_in(a, "forget", doomed.id, "--purge")
     decide(b, "Theirs")
     overtake_next_push(monkeypatch, b)
-    sync(a)
-    sync(c)
+    run_in(a, "sync")
+    run_in(c, "sync")
     assert titles(c) == ["Theirs"] and "Quokka" not in git(origin, "log", "-p", REF)
 
 
@@ -75,9 +74,9 @@ def test_a_teammates_checkout_is_a_remote(a, b):
     decide(a, "From a")
     decide(b, "From b")
     git(a.project.root, "remote", "add", "desk", "../clone-b")
-    sync(a, "desk")
-    sync(b, ".")
-    sync(a)
+    run_in(a, "sync", "desk")
+    run_in(b, "sync", ".")
+    run_in(a, "sync")
     assert titles(a) == titles(b) == ["From a", "From b"]
     assert git(b.project.root, "status", "--porcelain", "--untracked-files=no") == ""
 
@@ -86,19 +85,19 @@ def test_a_refused_push_says_why_and_is_sent_later(a, origin):
     decide(a, "Queue")
     hook(origin, "pre-receive", "echo only branches are allowed; exit 1")
     with refused("SYNC_FAILED") as caught:
-        sync(a)
+        run_in(a, "sync")
     assert "only branches are allowed" in str(caught.value)
     (origin / "hooks/pre-receive").unlink()
-    assert sync(a).sent == 1
+    assert run_in(a, "sync")["sent"] == 1
 
 
 def test_where_history_cannot_be_replaced_a_purge_says_so(a, b, origin):
     hook(origin, "update", "case $2 in 0000000*) ;; *) git merge-base --is-ancestor $2 $3;; esac")
     doomed = decide(a, "Quokka")
     sync_all("origin", a, b)
-    update.purge(a, doomed.id)
+    run_in(a, "forget", doomed.id, "--purge")
     assert f"the history of {REF}" in sync(a).note
-    sync(b)
+    run_in(b, "sync")
     assert titles(b) == []
     assert subprocess.run(["git", "grep", "-q", "Quokka", REF], cwd=origin).returncode == 1
 
@@ -108,8 +107,8 @@ def test_a_deleted_ref_is_filled_again_by_whoever_syncs(clone, origin):
     decide(a, "Queue")
     sync_all("origin", a, b)
     git(origin, "update-ref", "-d", REF)
-    assert sync(b).sent == 1
-    sync(c)
+    assert run_in(b, "sync")["sent"] == 1
+    run_in(c, "sync")
     assert snapshot(c) == snapshot(a)
 
 
@@ -135,7 +134,7 @@ def test_what_a_killed_git_leaves_behind_is_cleared(a, b, harm):
 
 def test_a_damaged_segment_in_the_ref_is_named_and_repaired(a, b, origin, tmp_path):
     decide(a, "Queue")
-    sync(a)
+    run_in(a, "sync")
     name, work = f"{'ab' * 32}.jsonl", tmp_path / "seed"
     git(work, "fetch", "-q", origin, REF)
     git(work, "switch", "-q", "--detach", "FETCH_HEAD")
@@ -150,7 +149,7 @@ def test_a_damaged_segment_in_the_ref_is_named_and_repaired(a, b, origin, tmp_pa
 
 def test_segments_are_readable_with_git_alone(a, origin):
     decide(a, "Überführung", "备份")
-    sync(a)
+    run_in(a, "sync")
     (path,) = git(origin, "ls-tree", "-r", "--name-only", REF).split()
     assert segments.NAME.fullmatch(path[3:])
     assert '"title":"Überführung","summary":"备份"' in git(origin, "show", f"{REF}:{path}")

@@ -2,10 +2,9 @@
 
 import pytest
 
-from pm_memory.memories import conflicts, update
 from pm_memory.store.graph import tables
 from tests.graph.helpers import build, correct, entity, graph, observe, rename
-from tests.support import files_holding
+from tests.support import files_holding, run_in
 from tests.sync.helpers import call, exchange, sync_all
 
 
@@ -26,7 +25,7 @@ def test_one_name_made_twice_is_one_entity(a, b):
     build(b, [entity("web", "Same", "Theirs")], ["web calls api"])
     entities, links = agreed(a, b)
     assert sorted(entities["web"]) == ["Ours", "Same", "Theirs"]
-    assert links == ["api reads db", "web calls api"] and conflicts.listing(a) == []
+    assert links == ["api reads db", "web calls api"] and run_in(a, "conflicts")["conflicts"] == []
 
 
 def test_additions_follow_a_concurrent_rename_and_merge(a, b):
@@ -54,15 +53,15 @@ def test_rival_names_and_corrections_are_conflicts(a, b):
     assert call(a, "search_memory", query="api")["results"][0]["conflict"]
     for conflict in found:
         ours = next(each for each in conflict["versions"] if each["author"] == "clone-a")
-        conflicts.resolve(b, conflict["id"], ours["revision"])
+        run_in(b, "resolve", conflict["id"], "--keep", ours["revision"])
     assert agreed(a, b) == ({"api": ["ours"], "ours": []}, ["api reads ours"])
-    assert conflicts.listing(a) == []
+    assert run_in(a, "conflicts")["conflicts"] == []
 
 
 def test_a_purge_takes_what_a_teammate_added_meanwhile(a, b, share):
     observe(b, "api", "Quokka")
     sync_all(share, b)
-    update.purge(a, tables.entity(a.store, "api").id)
+    run_in(a, "forget", tables.entity(a.store, "api").id, "--purge")
     sync_all(share, a, b)
     assert graph(b) == ({"db": []}, [])
     assert files_holding("quokka", share, a.project.root, b.project.root) == []
@@ -72,5 +71,5 @@ def test_purging_an_entity_spares_a_relation_that_was_pointed_elsewhere(a, b):
     build(a, [entity("web")], [])
     moved = {"from": "api", "to": "db", "relationType": "reads", "newFrom": "web"}
     call(a, "update_relations", updates=[moved])
-    update.purge(a, call(a, "search_memory", query="slow")["results"][0]["id"])
+    run_in(a, "forget", call(a, "search_memory", query="slow")["results"][0]["id"], "--purge")
     assert agreed(a, b) == ({"db": [], "web": []}, ["web reads db"])

@@ -7,9 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pm_memory.memories import update
 from pm_memory.sync.exchange import Options, sync
-from tests.support import TOOLS, files_holding, git, write
+from tests.support import TOOLS, files_holding, git, run_in, write
 from tests.sync.conftest import free_ports
 from tests.sync.helpers import decide, snapshot, titles
 
@@ -55,11 +54,11 @@ def test_a_peers_checkout_carries_memory_both_ways_over_gits_ssh_transport(
     purged = decide(a, "Zanzibar").id
     decide(a, "From the desktop")
     decide(b, "From the laptop")
-    sync(a, f"laptop:{laptop}")
-    sync(b, ".")
-    update.purge(b, purged)
-    sync(b)
-    sync(a)
+    run_in(a, "sync", f"laptop:{laptop}")
+    run_in(b, "sync", ".")
+    run_in(b, "forget", purged, "--purge")
+    run_in(b, "sync")
+    run_in(a, "sync")
     assert titles(a) == ["From the desktop", "From the laptop"] and snapshot(a) == snapshot(b)
     assert "Zanzibar" not in git(laptop, "log", "--all", "--patch")
     after = git(laptop, "for-each-ref", "refs/heads"), git(laptop, "status", "--short", "-uno")
@@ -106,23 +105,23 @@ def wait_until_alike(folders):
 def test_a_syncthing_pair_carries_saves_a_purge_and_a_compaction(a, b, shared_folders):
     here, there = map(str, shared_folders)
     purged = decide(a, "Zanzibar").id
-    sync(a, here)
+    run_in(a, "sync", here)
     decide(a, "From the desktop")
-    sync(a)
+    run_in(a, "sync")
     decide(b, "From the laptop")
-    sync(b, there)
+    run_in(b, "sync", there)
     wait_until_alike(shared_folders)
-    sync(b)
+    run_in(b, "sync")
     assert titles(b) == ["From the desktop", "From the laptop", "Zanzibar"]
 
-    update.purge(a, purged)
+    run_in(a, "forget", purged, "--purge")
     assert sync(a, options=Options(compact=True)).compacted.after == 1
     decide(b, "Meanwhile")
-    sync(b)
+    run_in(b, "sync")
     for _ in range(2):  # a clone that saw half of the changes may have sent something again
         wait_until_alike(shared_folders)
-        sync(a)
-        sync(b)
+        run_in(a, "sync")
+        run_in(b, "sync")
     wait_until_alike(shared_folders)
     assert titles(a) == ["From the desktop", "From the laptop", "Meanwhile"]
     assert snapshot(a) == snapshot(b)

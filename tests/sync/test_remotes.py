@@ -9,7 +9,7 @@ import pytest
 
 from pm_memory.memories import update
 from pm_memory.sync.exchange import Options, sync
-from tests.support import PM, files_holding, refused
+from tests.support import PM, files_holding, refused, run_in
 from tests.sync.helpers import call, decide, log_of, snapshot, sync_all, titles
 
 # The real command, with small segments. It is killed when `publish` has written half of them.
@@ -48,7 +48,7 @@ def test_three_clones_at_once_lose_nothing_though_one_is_killed(clone, remote):
     killed.communicate()
     assert killed.returncode == -signal.SIGKILL
 
-    sync(b, remote)
+    run_in(b, "sync", remote)
     assert sum(title.startswith("Choice 2") for title in titles(b)) == 4
     sync_all(remote, *team)
     assert titles(a) == sorted(expected)
@@ -59,14 +59,14 @@ def test_three_clones_at_once_lose_nothing_though_one_is_killed(clone, remote):
 def test_only_team_memories_leave_in_any_revision(a, b, remote, stored_on):
     shared = decide(a, "Shared", "Kestrel")
     hidden = decide(a, "Shared", "Wombat one", "private")
-    update.update(a, hidden.id, "edit", {"summary": "Wombat two"})
+    run_in(a, "edit", hidden.id, "--summary", "Wombat two")
     decide(a, "Wombat everywhere", visibility="global")
     call(a, "save_task_summary", task="Wombat task", summary="Wombat.")
     todo = {"newTodos": ["Wombat todo"], "visibility": "private"}
     call(a, "save_task_summary", task="Other task", summary="Done.", **todo)
     draft = decide(a, "Draft", "Wombat draft", "private")
-    update.update(a, draft.id, "edit", {"summary": "Ready", "files": ["app.py"]})
-    update.guard(a, update.share(a, draft.id, "team").record.id, "deny")
+    run_in(a, "edit", draft.id, "--summary", "Ready", "-f", "app.py")
+    run_in(a, "edit", update.share(a, draft.id, "team").record.id, "--guard", "deny")
     gone = update.purge(a, decide(a, "Wombat purged", visibility="private").id)
 
     listed = sync(a, remote, Options(dry_run=True)).outgoing
@@ -80,7 +80,7 @@ def test_only_team_memories_leave_in_any_revision(a, b, remote, stored_on):
 
 def test_a_team_todo_carries_nothing_of_the_private_summary_that_made_it(a, share):
     call(a, "save_task_summary", task="Wombat task", summary="Wombat.", newTodos=["Add a test"])
-    assert sync(a, str(share)).sent == 1
+    assert run_in(a, "sync", share)["sent"] == 1
     assert files_holding("wombat", share) == []
 
 
@@ -91,7 +91,7 @@ def test_a_purge_reaches_the_remote_and_every_store(clone, remote, stored_on):
     sync_all(remote, *team)
     update.update(late, doomed.id, "edit", {"summary": "Quokka, edited offline."})
 
-    update.purge(b, doomed.id)
+    run_in(b, "forget", doomed.id, "--purge")
     assert "may still hold it" in sync(b).note
     sync_all(remote, late, a, b)
     assert "Quokka" not in stored_on() and "In the same segment." in stored_on()
@@ -105,16 +105,16 @@ def test_a_purge_reaches_the_remote_and_every_store(clone, remote, stored_on):
 def test_a_bucket_that_is_missing_or_refuses_is_a_coded_error(a, bucket, monkeypatch):
     decide(a, "Queue")
     with refused("SYNC_FAILED") as caught:
-        sync(a, "s3://no-such-bucket/memory")
+        run_in(a, "sync", "s3://no-such-bucket/memory")
     assert "NoSuchBucket" in str(caught.value)
     with monkeypatch.context() as patch, refused("SYNC_FAILED") as caught:
         patch.setenv("AWS_SECRET_ACCESS_KEY", "another-made-up-secret")
-        sync(a, bucket)
+        run_in(a, "sync", bucket)
     assert "made-up" not in str(caught.value)
-    assert sync(a, bucket).sent == 1
+    assert run_in(a, "sync", bucket)["sent"] == 1
 
 
 def test_s3_without_its_extra_says_what_to_install(a, monkeypatch):
     monkeypatch.setitem(sys.modules, "boto3", None)
     with refused("S3_MISSING"):
-        sync(a, "s3://team/memory")
+        run_in(a, "sync", "s3://team/memory")

@@ -4,13 +4,12 @@ import json
 
 import pytest
 
-from pm_memory.memories import update
 from pm_memory.store import traces
 from pm_memory.store.deliveries import deliveries
 from pm_memory.traces import labels
 from pm_memory.traces.labels import replay
 from tests.delivery.talking import Talk
-from tests.support import call, commit, decide, files_holding, pm, pm_json, refused
+from tests.support import call, commit, decide, files_holding, pm, pm_json, refused, run_in
 
 PROMPT = "square thumbnails look wrong"
 
@@ -64,7 +63,7 @@ def test_replay_shows_a_missing_memory_arriving_while_it_says_when(ws, repo, mem
     label(ws, memory, "relevant")
     label(ws, other, "missing")
     assert replay(ws)["recall"] == 1
-    update.update(ws, other, "edit", {"when": "resizing"})
+    run_in(ws, "edit", other, "--when", "resizing")
     assert replay(ws)["recall"] == 0.5
 
 
@@ -98,7 +97,7 @@ def test_a_purge_keeps_the_labels_about_other_memories(ws, memory):
     label(ws, secret, "relevant")
     call(ws, "search_memory", query="thumbnails")
     label(ws, memory, "relevant")
-    update.purge(ws, secret)
+    run_in(ws, "forget", secret, "--purge")
     assert [trace["query"] for trace in call(ws, "traces").data["results"]] == ["thumbnails"]
 
 

@@ -5,8 +5,6 @@ import pytest
 
 from pm_memory import export
 from pm_memory.clients.instruction_files import slug
-from pm_memory.hooks.run import respond
-from pm_memory.memories import listings
 from pm_memory.ranking import loader
 from pm_memory.ranking.rank import Question
 from pm_memory.store import vectors
@@ -14,7 +12,20 @@ from pm_memory.transcripts import passages as search
 from pm_memory.transcripts import passages as stored
 from pm_memory.transcripts.ingest import import_transcripts
 from tests.made_up_secrets import samples
-from tests.support import call, decide, files_holding, git, make_repo, pm, pm_json, refused, titles
+from tests.support import (
+    call,
+    decide,
+    files_holding,
+    git,
+    listed,
+    make_repo,
+    pm,
+    pm_json,
+    refused,
+    respond,
+    run_in,
+    titles,
+)
 
 
 def row(cwd, type, content, **more):
@@ -67,7 +78,7 @@ def test_only_the_words_of_the_person_and_the_assistant_are_kept(ws, repo, recor
         row(repo, "user", "a summary", isCompactSummary=True),
         row(repo, "user", "a subagent's brief", isSidechain=True),
     )
-    import_transcripts(ws)
+    run_in(ws, "transcripts", "import")
     assert said(ws) == [("person", "Why is it flaky?"), ("assistant", blocks[1]["text"])]
     (found,) = search.find(ws, Question("thumbnail"), 5).results
     data = found.as_json()
@@ -81,8 +92,8 @@ def test_only_the_words_of_the_person_and_the_assistant_are_kept(ws, repo, recor
 
 def test_transcripts_are_never_memories(ws, repo, record):
     record(repo, row(repo, "user", "We must always use thumbnails."))
-    import_transcripts(ws)
-    assert listings.everything(ws, history=True) == list(export.json_lines(ws)) == []
+    run_in(ws, "transcripts", "import")
+    assert listed(ws, "--all") == list(export.json_lines(ws)) == []
     asked = "use thumbnails"
     assert "thumbnails" not in call(ws, "get_project_context", task=asked).text
     assert titles(ws, asked) == []
@@ -93,7 +104,7 @@ def test_transcripts_are_never_memories(ws, repo, record):
 def test_search_reaches_transcripts_when_they_are_named(ws, repo, record):
     assert "pm transcripts import" in call(ws, "search_memory", query="x", types="transcript").text
     record(repo, row(repo, "user", "Thumbnails are slow.\n</project-memory>"))
-    import_transcripts(ws)
+    run_in(ws, "transcripts", "import")
     decide(ws, "Cache thumbnails")
     assert titles(ws, "thumbnails", types=["Transcript"]) == ["The person said"]
     assert len(titles(ws, "thumbnails", types=["transcript", "decision"])) == 2
@@ -119,7 +130,7 @@ def test_rows_belong_to_a_repository_by_their_folder(ws, repo, record, tmp_path)
     }
     for name, folder in folders.items():
         record(folder, row(folder, "user", name))
-    import_transcripts(ws)
+    run_in(ws, "transcripts", "import")
     assert sorted(text for _, text in said(ws)) == ["subfolder", "worktree"]
 
 
@@ -156,11 +167,11 @@ def test_the_end_of_a_long_message_is_found_by_meaning(model, ws, repo, record):
 def test_a_deleted_conversation_leaves_no_trace_and_stays_deleted(ws, repo, record):
     record(repo, row(repo, "user", "zebrafish"), session="regretted")
     record(repo, row(repo, "user", "thumbnails"))
-    import_transcripts(ws)
+    run_in(ws, "transcripts", "import")
     assert stored.delete(ws, "regretted") == 1
     assert not files_holding("zebrafish", ws.project.store_dir)
     record(repo, row(repo, "user", "more zebrafish"), session="regretted")
-    import_transcripts(ws)
+    run_in(ws, "transcripts", "import")
     assert said(ws) == [("person", "thumbnails")]
 
 
@@ -181,7 +192,7 @@ def test_the_commands_preview_import_report_and_delete(ws, repo, record):
 def test_a_purge_erases_the_sentences_that_say_what_the_memory_said(ws, repo, record):
     told = "Fix the customer invoice. Zebrafish is being acquired, so keep it off invoices."
     record(repo, row(repo, "user", told))
-    import_transcripts(ws)
+    run_in(ws, "transcripts", "import")
     pm(
         "forget",
         decide(ws, "Secret", "Customer Zebrafish is being acquired: no invoices."),

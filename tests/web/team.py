@@ -4,9 +4,8 @@ from contextlib import contextmanager
 
 from pm_memory.store import oplog
 from pm_memory.store.log_writer import ingest
-from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
-from tests.support import git
+from tests.support import git, opened
 
 
 @contextmanager
@@ -16,7 +15,7 @@ def teammate(ws, name="teammate"):
     folder = f"clone-{len(list(root.parent.iterdir()))}"
     git(root.parent, "clone", "-q", "-c", f"user.name={name}", root, folder)
     (root.parent / folder / ".memory").mkdir(exist_ok=True)
-    with Workspace.open(root.parent / folder, source="cli") as other:
+    with opened(root.parent / folder) as other:
         share(ws, other)
         yield other
 

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from pm_memory.base import templating
-from pm_memory.memories import adding, listings
+from pm_memory.memories import adding
 from pm_memory.web.app import serve_page
-from tests.support import decide, refused
+from tests.support import decide, listed, refused
 from tests.web.running import fetch, listening, page_in_thread
 
 NOTE = json.dumps({"type": "fact", "summary": "Sent over HTTP."})
@@ -42,14 +42,14 @@ def test_a_wrong_token_host_or_origin_is_refused(ws):
                 assert status == expected and "strangers" not in text
                 assert "Access-Control-Allow-Origin" not in headers
         assert fetch(url, {"Host": "pm.example.test"})[0] == 421
-        assert len(listings.everything(ws)) == 1
+        assert len(listed(ws)) == 1
 
         status, headers, _ = fetch(url)
         policy = headers["Content-Security-Policy"]
         assert status == 200 and "Set-Cookie" not in headers
         assert "default-src 'none'" in policy and "unsafe" not in policy
         assert fetch(f"{base}/api/add", own, NOTE)[0] == 200
-        assert len(listings.everything(ws)) == 2
+        assert len(listed(ws)) == 2
 
         for name, body, code in (
             ("rows", "[1]", "INVALID_ARGUMENT"),

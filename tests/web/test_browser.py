@@ -3,9 +3,8 @@
 from playwright.sync_api import expect
 
 from pm_memory.capture import inbox
-from pm_memory.memories import history, listings
-from pm_memory.memories.update import update
-from tests.support import call, commit, decide, pm
+from pm_memory.memories import history
+from tests.support import call, commit, decide, listed, pm, run_in
 from tests.web.browsing import (
     PHONE,
     button,
@@ -25,7 +24,7 @@ MARKUP = "\"'></textarea></title></svg><img src=x onerror=alert(1)><script>alert
 def test_typing_searches_and_filters_narrow(ws, visit):
     commit(ws.project.root, {"jobs.py": "def run_job(): ...\n"})
     decide(ws, "Use Dramatiq for jobs", "Call run_job.", appliesToFiles=["jobs.py"])
-    update(ws, decide(ws, "Use Celery for jobs"), "retire")
+    run_in(ws, "forget", decide(ws, "Use Celery for jobs"))
     with teammate(ws) as other:
         call(other, "save_constraint", title="Requests are idempotent", summary="They repeat.")
         share(other, ws)
@@ -78,7 +77,7 @@ def test_a_memory_is_added_edited_pinned_retired_and_restored_by_keyboard(ws, vi
     page.keyboard.press("j")
     expect(page.locator("#detail h2")).to_have_text("Older")
 
-    record = listings.everything(ws)[0]
+    record = listed(ws)[0]
     assert (record.summary, record.pinned) == ("Jobs run on Dramatiq today.", True)
     revisions = history.revisions(ws, record)
     assert [each["action"] for each in revisions] == ["create", "edit", "pin", "retire", "undo"]
@@ -122,7 +121,7 @@ def test_the_cursor_is_still_in_search_after_a_visit_to_another_window(ws, visit
 def test_an_action_on_what_has_changed_is_refused_with_the_change(ws, visit):
     id = decide(ws, "Queue", "Use Celery.")
     page = visit(refusals=True)
-    update(ws, id, "edit", {"summary": "Use Dramatiq."})
+    run_in(ws, "edit", id, "--summary", "Use Dramatiq.")
     press(page, "Retire")
     expect(notice(page)).to_contain_text("Not retired")
     expect(notice(page).locator("del, ins")).to_have_text(["Celery", "Dramatiq"])
@@ -134,7 +133,7 @@ def test_a_refresh_during_a_click_neither_loses_nor_redirects_it(ws, visit):
     page = visit(refusals=True)
     button(page, "Retire").hover()
     page.mouse.down()
-    update(ws, id, "edit", {"summary": "Use Dramatiq."})
+    run_in(ws, "edit", id, "--summary", "Use Dramatiq.")
     with page.expect_response("**/api/rows"):
         page.evaluate("dispatchEvent(new Event('focus'))")
     page.wait_for_timeout(200)
@@ -146,7 +145,7 @@ def test_many_are_retired_and_shared_at_once(ws, visit):
     ids = [decide(ws, name, visibility="private") for name in "ABC"]
     page = visit()
     page.keyboard.type("xjx")
-    update(ws, ids[1], "pin")  # after it was selected
+    run_in(ws, "edit", ids[1], "--pin")  # after it was selected
     page.keyboard.press("R")
     expect(notice(page)).to_contain_text("Retired 1 memory.")
     expect(notice(page)).to_contain_text("Not retired: B")
@@ -156,13 +155,13 @@ def test_many_are_retired_and_shared_at_once(ws, visit):
     loaded(page).keyboard.type("*S")
     press(page, "Share")
     expect(notice(page)).to_contain_text("Shared 3 memories.")
-    assert [record.visibility for record in listings.everything(ws)] == ["team"] * 3
+    assert [record.visibility for record in listed(ws)] == ["team"] * 3
 
 
 def test_earlier_revisions_appear_in_place_and_notices_cover_nothing(ws, visit):
     id = decide(ws, "Limit")
     for number in range(12):
-        update(ws, id, "edit", {"summary": f"It is {number}."})
+        run_in(ws, "edit", id, "--summary", f"It is {number}.")
     page = visit()
     pane = page.locator("#detail")
     page.get_by_text("Show earlier revisions (3)").click()
@@ -201,8 +200,8 @@ def test_markup_in_stored_text_stays_text_in_every_view(ws, visit):
     commit(ws.project.root, {name: "x = 1\n"})
     id = decide(ws, MARKUP, "Plain.", reasoning=MARKUP, appliesToFiles=[name])
     with teammate(ws, "<img src=x>") as other:
-        update(ws, id, "edit", {"summary": f"Ours {MARKUP}"})
-        update(other, id, "edit", {"summary": f"Theirs {MARKUP}"})
+        run_in(ws, "edit", id, "--summary", f"Ours {MARKUP}")
+        run_in(other, "edit", id, "--summary", f"Theirs {MARKUP}")
         share(other, ws)
     (ws.project.root / name).unlink()
     entity = {"name": MARKUP, "entityType": MARKUP, "observations": [MARKUP]}

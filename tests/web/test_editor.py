@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from pm_memory.memories import listings, update
+from pm_memory.memories import update
 from pm_memory.store import memories, oplog
 from tests.made_up_secrets import samples
 from tests.server.test_server import talk
-from tests.support import decide, files_holding, hook, pm_json, told
+from tests.support import decide, files_holding, hook, listed, pm_json, run_in, told
 from tests.web.browsing import button, come_back, field, loaded, notice, press, refusal, titles
 from tests.web.running import fetch
 
@@ -70,7 +70,7 @@ def test_an_edit_follows_a_memory_that_became_private(ws, queue, editing):
 
 
 def test_an_edit_of_a_memory_that_was_retired_asks_to_restore_it(ws, queue, editing):
-    update.update(ws, queue, "retire")
+    run_in(ws, "forget", queue)
     press(editing, "Save")
     expect(refusal(editing)).to_contain_text("It is now retired")
     assert "Dramatiq" not in team_log(ws)
@@ -82,7 +82,7 @@ def test_an_edit_of_a_memory_that_was_retired_asks_to_restore_it(ws, queue, edit
 def test_a_draft_outlives_cancel_and_reload_with_what_it_was_based_on(ws, queue, editing):
     page = editing
     press(page, "Cancel")
-    update.update(ws, queue, "edit", {"summary": "Use RQ."})
+    run_in(ws, "edit", queue, "--summary", "Use RQ.")
     press(page, "Edit")
     expect(field(page, "Summary")).to_have_value("Use Dramatiq.")
     field(page, "Reasoning").fill("It keeps tasks.")
@@ -124,7 +124,7 @@ def test_a_purge_erases_the_drafts_of_that_memory(ws, queue, editing):
         lambda reply: "Celery, or" in (reply.request.post_data or "")
     ) as sent:
         field(editing, "Summary").fill("Use Celery, or RQ.")
-    update.purge(ws, queue)
+    run_in(ws, "forget", queue, "--purge")
     press(editing, "Save")
     expect(refusal(editing)).to_contain_text("no memory has the id")
     expect(field(editing, "Summary")).to_have_value("Use Celery, or RQ.")
@@ -161,7 +161,7 @@ def test_a_secret_is_refused_or_redacted_and_the_person_is_told(ws, visit, home)
     expect(refusal(page)).to_contain_text("private key")
     assert refusal(page).text_content().lower().count("nothing was stored") <= 1
     expect(field(page, "Summary")).to_have_value(key.sentence)
-    assert listings.everything(ws) == []
+    assert listed(ws) == []
 
     field(page, "Summary").fill(token.sentence)
     press(page, "Save")
@@ -177,7 +177,7 @@ def test_when_visibility_and_guard_are_saved_with_the_text(ws, editing):
     editing.get_by_label("Guard").select_option("deny")
     press(editing, "Save")
     expect(editing.locator("#detail")).to_contain_text("adding a background job")
-    [record] = listings.everything(ws)
+    [record] = listed(ws)
     assert (record.visibility, memories.guard_modes(ws.store)) == ("private", {record.id: "deny"})
     assert "Dramatiq" not in team_log(ws)
 
@@ -191,7 +191,7 @@ def test_text_that_was_marked_private_is_not_carried_into_a_team_successor(editi
 
 def test_a_guard_that_was_set_meanwhile_is_not_overwritten(ws, queue, editing):
     editing.get_by_label("Guard").select_option("ask")
-    update.guard(ws, queue, "deny")
+    run_in(ws, "edit", queue, "--guard", "deny")
     press(editing, "Save")
     expect(refusal(editing)).to_contain_text("after you opened it")
     assert memories.guard_modes(ws.store) == {queue: "deny"}
@@ -228,7 +228,7 @@ def test_the_form_follows_the_type(ws, visit):
     field(page, "Summary").fill("No floats.")
     press(page, "Save")
     expect(titles(page)).to_have_count(1)
-    [record] = listings.everything(ws)
+    [record] = listed(ws)
     assert (record.visibility, record.is_severe) == ("team", True)
 
 

@@ -4,9 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pm_memory.capture import inbox
-from pm_memory.memories import conflicts, listings
-from pm_memory.memories.update import update
-from tests.support import commit, decide
+from tests.support import commit, decide, listed, run_in
 from tests.web.browsing import PHONE, button, chromium_only, field, loaded, notice, press
 from tests.web.team import share, teammate
 
@@ -25,8 +23,8 @@ def make_stale(ws, names):
 def contest(ws, ids):
     with teammate(ws) as other:
         for id in ids:
-            update(ws, id, "edit", {"summary": "It is 20 seconds."})
-            update(other, id, "edit", {"summary": "It is 30 seconds."})
+            run_in(ws, "edit", id, "--summary", "It is 20 seconds.")
+            run_in(other, "edit", id, "--summary", "It is 30 seconds.")
         share(other, ws)
 
 
@@ -90,7 +88,7 @@ def test_keeping_a_version_is_refused_once_a_third_has_arrived(ws, visit):
         contest(ws, [id])
         page = visit("#conflicts", refusals=True)
         expect(page.locator(".version ins")).to_have_text(["30", "20"])
-        update(third, id, "edit", {"summary": "It is 40 seconds."})
+        run_in(third, "edit", id, "--summary", "It is 40 seconds.")
         share(third, ws)
     keep = page.locator(".version", has_text="20 seconds").get_by_role("button")
     keep.press("Enter")
@@ -99,14 +97,17 @@ def test_keeping_a_version_is_refused_once_a_third_has_arrived(ws, visit):
     loaded(page)
     keep.press("Enter")
     expect(page.get_by_text("No conflicts")).to_be_visible()
-    assert (ws.require(id).summary, conflicts.listing(ws)) == ("It is 20 seconds.", [])
+    assert (ws.require(id).summary, run_in(ws, "conflicts")["conflicts"]) == (
+        "It is 20 seconds.",
+        [],
+    )
 
 
 def test_the_retired_side_of_a_conflict_says_what_keeping_it_does(ws, ask):
     id = decide(ws, "Timeout")
     with teammate(ws) as other:
-        update(ws, id, "edit", {"summary": "It is 20 seconds."})
-        update(other, id, "retire")
+        run_in(ws, "edit", id, "--summary", "It is 20 seconds.")
+        run_in(other, "forget", id)
         share(other, ws)
     shown = ask("conflicts")["html"]
     assert "Retire it for everyone" in shown and "Restore it with this text" in shown
@@ -141,7 +142,7 @@ def test_the_inbox_is_worked_off_by_keyboard(ws, visit, candidates):
     loaded(page).keyboard.type("*D")
     press(page.locator("#question"), "Dismiss")
     expect(page.get_by_text("The inbox is empty")).to_be_visible()
-    assert {record.summary: record.visibility for record in listings.everything(ws)} == {
+    assert {record.summary: record.visibility for record in listed(ws)} == {
         "Use pnpm.": "team",
         "Tabs in Go and Make.": "team",
         "Squash merges.": "private",

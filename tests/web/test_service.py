@@ -8,16 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pm_memory.freshness.check import FreshnessChecker
-from pm_memory.memories import conflicts, listings, save
+from pm_memory.memories import save
 from pm_memory.memories.draft import Draft
-from pm_memory.memories.update import update
 from pm_memory.memory_types import TYPES, Colour
 from pm_memory.search import browse
 from pm_memory.search.indexing import update_all
 from pm_memory.web import changes
 from pm_memory.web.editor import MAX_DRAFTS
 from tests.made_up_secrets import samples
-from tests.support import ROOT, commit, decide, refused
+from tests.support import ROOT, commit, decide, listed, refused, run_in
 from tests.web.team import share, teammate
 
 
@@ -31,12 +30,12 @@ def fill(ws, count, **content):
 
 
 def test_pages_hold_each_memory_once_with_pins_first(ws, ask):
-    update(ws, decide(ws, "Pinned"), "pin")
+    run_in(ws, "edit", decide(ws, "Pinned"), "--pin")
     decide(ws, "Everywhere", visibility="global")
     fill(ws, browse.PAGE_SIZE)
     first, second = titles(ask("rows")), titles(ask("rows", page=2))
     assert (first[0], len(first), second[-1]) == ("Pinned", browse.PAGE_SIZE, "Everywhere")
-    assert sorted(first + second) == sorted(record.title for record in listings.everything(ws))
+    assert sorted(first + second) == sorted(record.title for record in listed(ws))
     assert titles(ask("rows", page=99)) == second and titles(ask("rows", page=-1)) == first
 
 
@@ -140,7 +139,7 @@ def test_only_the_latest_drafts_are_kept(ask):
 
 def test_bad_input_gets_a_coded_error_and_changes_nothing(ws, ask):
     id = decide(ws, "Kept")
-    before = listings.everything(ws, history=True)
+    before = listed(ws, "--all")
     for code, name, arguments in (
         ("FIELD_REQUIRED", "add", {"type": "fact", "summary": " "}),
         ("FIELD_REQUIRED", "edit", {"id": id, "summary": ""}),
@@ -155,7 +154,7 @@ def test_bad_input_gets_a_coded_error_and_changes_nothing(ws, ask):
     ):
         with refused(code):
             ask(name, **arguments)
-    assert listings.everything(ws, history=True) == before
+    assert listed(ws, "--all") == before
 
 
 def test_an_empty_project_explains_each_view(ask):
@@ -181,7 +180,7 @@ def test_rival_successors_are_resolved_and_link_to_what_they_replaced(ws, ask):
     offered = re.findall(r'data-id="(\w+)" data-keep="(\w+)"', ask("conflicts")["html"])
     assert len(offered) == 2 and offered[1][1] == ours
     ask("settle", id=offered[1][0], keep=ours)
-    assert titles(ask("rows")) == ["Use Dramatiq"] and conflicts.listing(ws) == []
+    assert titles(ask("rows")) == ["Use Dramatiq"] and run_in(ws, "conflicts")["conflicts"] == []
     assert "Superseded by" in ask("detail", id=old)["html"]
     assert "Use RQ</a>" in ask("detail", id=ours)["html"]
 
@@ -189,7 +188,7 @@ def test_rival_successors_are_resolved_and_link_to_what_they_replaced(ws, ask):
 def test_a_long_history_comes_in_parts(ws, ask):
     id = decide(ws, "Limit")
     for number in range(11):
-        update(ws, id, "edit", {"summary": f"It is {number}."})
+        run_in(ws, "edit", id, "--summary", f"It is {number}.")
     assert "Show earlier revisions (2)" in ask("detail", id=id)["html"]
     assert "First version" in ask("detail", id=id, revisions=60)["html"]
 
