@@ -2,12 +2,13 @@
 
 import json
 
+from pm_memory.hooks.run import respond
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import apply
 from pm_memory.model import Caller
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
-from tests.support import ROOT, call, respond
+from tests.support import ROOT, call
 
 SHOP = ROOT / "benchmarks/data/shop"
 _FIELDS = ("type", "title", "summary", "reasoning", "command")

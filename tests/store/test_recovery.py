@@ -11,26 +11,15 @@ import pytest
 
 from pm_memory import health
 from pm_memory.base import children, faults
-from pm_memory.memories import update
+from pm_memory.memories import listings, update
 from pm_memory.store import memories, mirror
 from pm_memory.store.db import coded_errors, require_sqlite_features
 from pm_memory.store.workspace import Workspace, global_store_path
-from tests.support import (
-    call,
-    decide,
-    files_holding,
-    git,
-    listed,
-    pm,
-    pm_json,
-    refused,
-    run_in,
-    titles,
-)
+from tests.support import call, decide, files_holding, git, pm, pm_json, refused, titles
 
 
 def stored(ws):
-    return sorted(record.title for record in listed(ws))
+    return sorted(record.title for record in listings.everything(ws))
 
 
 @pytest.mark.parametrize("later_writes", [1, 2])
@@ -51,7 +40,7 @@ def test_a_backup_from_before_a_purge_does_not_undo_it(ws, repo, tmp_path):
     id = decide(ws, "Zanzibar")
     ws.close()
     shutil.copy(ws.store_path, tmp_path / "backup.db")
-    run_in(ws, "forget", id, "--purge")
+    update.purge(ws, id)
     decide(ws, "Later", "Long enough that the mirror outgrows its old size. " * 20)
     ws.close()
     shutil.move(tmp_path / "backup.db", ws.store_path)
@@ -118,9 +107,7 @@ def test_request_ids_survive_a_rebuild(ws, repo, rewritten):
 
 def test_a_purged_facts_request_keeps_no_text_through_a_rebuild(ws, repo):
     fact = {"text": "Zanzibar is staging", "scopes": ["infra"], "decision": "add"}
-    run_in(
-        ws, "forget", call(ws, "remember", **fact, requestId="one").data["memory"]["id"], "--purge"
-    )
+    update.purge(ws, call(ws, "remember", **fact, requestId="one").data["memory"]["id"])
     git(repo, "clean", "-xfd")
     assert call(ws, "remember", **fact, requestId="one").data["outcome"] == "purged"
     assert files_holding("zanzibar", repo) == []
@@ -129,10 +116,10 @@ def test_a_purged_facts_request_keeps_no_text_through_a_rebuild(ws, repo):
 @pytest.fixture
 def cleaned_long_log(ws, repo):
     """A guarded rule, a guard that was lifted, and more than a hook can restore."""
-    run_in(ws, "edit", decide(ws, "Frozen", appliesToFiles="app.py"), "--guard", "deny")
+    update.guard(ws, decide(ws, "Frozen", appliesToFiles="app.py"), "deny")
     lifted = decide(ws, "Thawed", appliesToFiles="other.py")
-    run_in(ws, "edit", lifted, "--guard", "deny")
-    run_in(ws, "edit", lifted, "--guard", "off")
+    update.guard(ws, lifted, "deny")
+    update.guard(ws, lifted, "off")
     call(ws, "save_constraint", title="Cents", summary="No floats.", severity="high")
     for number in range(20):
         decide(ws, f"Filler {number}", "Plain words. " * 900)
@@ -242,7 +229,7 @@ def test_no_run_of_mishaps_to_one_copy_at_a_time_loses_a_save_or_undoes_a_purge(
     for step in range(30):
         live[f"Choice {step}"] = decide(ws, f"Choice {step}", visibility="private")
         if chance.random() < 0.15:
-            run_in(ws, "forget", live.pop(chance.choice(sorted(live))), "--purge")
+            update.purge(ws, live.pop(chance.choice(sorted(live))))
         ws.close()
         backups.append({path: path.read_bytes() for path in (ws.store_path, ws.project.mirror)})
         victim = chance.choice([ws.store_path, ws.project.mirror])

@@ -2,12 +2,13 @@
 
 import pytest
 
+from pm_memory.memories import update
 from pm_memory.store import state
 from pm_memory.sync import transfer
 from pm_memory.sync.exchange import Options, sync
 from pm_memory.sync.folder import Folder
 from pm_memory.sync.git_ref import GitRef
-from tests.support import files_holding, git, run_in
+from tests.support import files_holding, git
 from tests.sync.helpers import decide, snapshot, sync_all, titles, write_segment
 
 COMPACT = Options(compact=True)
@@ -17,13 +18,13 @@ def save_and_sync(ws, remote, count):
     ids = []
     for number in range(count):
         ids.append(decide(ws, f"Choice {number}").id)
-        run_in(ws, "sync", remote)
+        sync(ws, str(remote))
     return ids
 
 
 def test_compaction_leaves_one_segment_with_everything(a, b, clone, remote):
     save_and_sync(a, remote, 3)
-    run_in(b, "sync", remote)
+    sync(b, remote)
     assert sync(a, remote, COMPACT).compacted == (3, 1)
     assert sync(a, remote, COMPACT).compacted == (1, 1)
     report = sync(b, remote)
@@ -62,8 +63,8 @@ def test_what_is_written_during_a_compaction_is_kept(a, b, clone, meanwhile):
 def test_a_purge_during_a_compaction_is_not_undone(a, b, meanwhile, origin, share):
     remote, during = meanwhile
     ids = save_and_sync(a, remote, 3)
-    run_in(b, "sync", remote)
-    run_in(b, "forget", ids[0], "--purge")
+    sync(b, remote)
+    update.purge(b, ids[0])
     during(lambda: sync(b, remote))
     sync(a, remote, COMPACT)
     assert files_holding("Choice 0", share) == []
@@ -93,14 +94,14 @@ def long_history(a, share, monkeypatch):
     monkeypatch.setattr(transfer, "_LINES_AT_ONCE", 2)
     id = decide(a, "Queue").id
     for number in range(9):
-        run_in(a, "edit", id, "--summary", f"Revision {number}.")
-        run_in(a, "sync", share)
+        update.update(a, id, "edit", {"summary": f"Revision {number}."})
+        sync(a, str(share))
 
 
 def test_a_history_in_many_segments_is_folded_once(a, b, share, long_history, monkeypatch):
     fold, folded = state.fold, []
     monkeypatch.setattr(state, "fold", lambda ops, kinds: folded.append(ops) or fold(ops, kinds))
-    run_in(b, "sync", share)
+    sync(b, str(share))
     assert [len(ops) for ops in folded] == [10]
     assert snapshot(a) == snapshot(b)
 

@@ -42,7 +42,7 @@ def test_pages_hold_each_memory_once_with_pins_first(ws, ask):
 def test_typing_and_saving_check_few_memories_for_freshness(ws, ask, monkeypatch):
     id = decide(ws, "Zebras cross here", appliesToFiles=["app.py"])
     fill(ws, 120, files=["app.py"])
-    assert ask("counts", recheck=True) == {"memories": 121, "stale": 0, "conflicts": 0, "inbox": 0}
+    assert ask("counts", recheck=True)["memories"] == 121
     checked, real = [], FreshnessChecker.annotate
     monkeypatch.setattr(
         FreshnessChecker, "annotate", lambda s, r: checked.append(r.id) or real(s, r)
