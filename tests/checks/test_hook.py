@@ -125,6 +125,16 @@ def test_what_must_also_change_is_said_at_the_first_edit_and_before_a_commit(rep
     assert run("git add -A && git commit -m x") == {}
 
 
+def test_a_rule_that_a_branch_has_reversed_is_checked_as_each_checkout_has_it(repo):
+    old = rule("-f", "src/**", "--forbid-command", "pnpm")
+    git(repo, "switch", "-qc", "pnpm")
+    commit(repo, {"src/b.py": "manager = 'pnpm'\n"})
+    pm("add", "constraint", "Use pnpm", "-f", "src/**", "--forbid-command=npm", "--supersedes", old)
+    assert [decision(run(line)) for line in ("npm i", "pnpm i")] == ["deny", None]
+    git(repo, "switch", "-q", "main")
+    assert [decision(run(line)) for line in ("npm ci", "pnpm ci")] == [None, "deny"]
+
+
 def test_a_global_rule_holds_in_every_project():
     hook("session-start", source="startup")
     rule("--forbid-command", "npm install", "--visibility", "global")

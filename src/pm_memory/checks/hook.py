@@ -24,6 +24,7 @@ _STOPS_EDITS = (
     "SELECT 1 FROM guards UNION ALL "
     "SELECT 1 FROM memories m JOIN memory_files USING (id) WHERE m.standing LIMIT 1"
 )
+_MAX_GROWTH = 10_000_000  # characters, where a short text is replaced everywhere
 _NO_WORD = "no rule checks a command"  # some greps take an empty list to match everything
 
 
@@ -85,7 +86,7 @@ def _before_and_after(text: str, replacements: list[Replacement]) -> tuple[str, 
         old, new = (part.replace("\r\n", "\n") for part in (replacement.old, replacement.new))
         if replacement.is_whole_file:
             after = new
-        elif old and old in after:
+        elif old and 0 < after.count(old) * (len(new) + 1) < _MAX_GROWTH:
             after = after.replace(old, new)
         else:  # where it goes is not known
             before, after = f"{before}\n{old}", f"{after}\n{new}"

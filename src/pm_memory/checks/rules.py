@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from pm_memory.base import paths
+from pm_memory.freshness.check import annotate
 from pm_memory.freshness.tied import ids_tied_to
 from pm_memory.model import Check, Json, Record, clip
 from pm_memory.store import memories
@@ -112,7 +113,13 @@ class Rules:
 
     def _load(self, ids: list[str]) -> list[Rule]:
         records = filter(None, map(self._ws.find, dict.fromkeys(ids)))
-        return [(record, record.check) for record in records if record.check]
+        return [(each, each.check) for each in records if each.check and not self._waits(each)]
+
+    def _waits(self, rule: Record) -> bool:
+        """One that replaces another with its branch's work waits for it, or both would hold."""
+        work = rule.anchors.get("work")
+        replaces = isinstance(work, dict) and work.get("supersedes") is True
+        return replaces and annotate(self._ws, [rule])[0].is_unmerged
 
 
 def added_text(rules: Rules, path: str, before: str, after: str) -> list[Breach]:
