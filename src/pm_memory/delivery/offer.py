@@ -10,7 +10,7 @@ from pm_memory.delivery.context import Context, trace, unless_unwritable
 from pm_memory.delivery.loaded import Loaded
 from pm_memory.delivery.pack import HOOK_TOKENS, Packer, names_files
 from pm_memory.delivery.weights import Evidence, Signal, Strengths
-from pm_memory.freshness.edited import just_changed
+from pm_memory.freshness.tied import just_changed
 from pm_memory.memories import render
 from pm_memory.model import Json, Record, clip, counted
 from pm_memory.store import memories, traces

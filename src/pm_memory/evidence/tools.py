@@ -4,7 +4,7 @@ from pm_memory.base import paths
 from pm_memory.base.times import local_date
 from pm_memory.checks.repository import Change
 from pm_memory.documents import cite
-from pm_memory.evidence import ask, changes, diff, impact, verify
+from pm_memory.evidence import ask, changes, impact, verify
 from pm_memory.memories import render
 from pm_memory.model import Json, Record
 from pm_memory.search import sections
@@ -63,7 +63,7 @@ def _diff(ws: Workspace, args: Arguments) -> Reply:
         who = render.inline(f"{local_date(version['at'])}, {version['author']}", 80)
         return f"{version['id']} revision {version['number']} ({who})"
 
-    found = diff.diff(ws, args["id"], args.get("from"), args.get("to"))
+    found = changes.diff(ws, args["id"], args.get("from"), args.get("to"))
     body = render.block(found["diff"]) or "No difference."
     return Reply(found, f"From {name(found['from'])} to {name(found['to'])}:\n{body}")
 

@@ -6,10 +6,9 @@ from typing import Any
 
 from pm_memory import git
 from pm_memory.base import paths
-from pm_memory.freshness import branches, commands, imported, tree
+from pm_memory.freshness import branches, commands, tree
 from pm_memory.freshness.definitions import index
-from pm_memory.freshness.definitions.languages import is_test, language_of
-from pm_memory.freshness.definitions.model import Anchor
+from pm_memory.freshness.definitions.model import Anchor, is_test, language_of
 from pm_memory.freshness.history import History
 from pm_memory.model import Anchors, Fields, FileAnchor, Record, Source
 from pm_memory.store.workspace import Workspace
@@ -47,7 +46,7 @@ def of_source(
 ) -> Anchors:
     """Anchors to where a revision comes from: the file of an import, or an unmerged branch."""
     if source and source.get("kind") == "import":
-        link = imported.link_now(ws, source, content)
+        link = branches.link_now(ws, source, content)
         return {"link": link.as_json()} if link else {}
     work = branches.work_of_a_save(ws, content.get("files", []), supersedes=supersedes)
     return {"work": work} if work else {}
@@ -58,7 +57,7 @@ def on_confirming(ws: Workspace, old: Record, content: Fields) -> Anchors:
     new = take(ws, content)
     if "work" in old.anchors:
         new["work"] = old.anchors["work"]
-    link = imported.link_now(ws, old.source, content)
+    link = branches.link_now(ws, old.source, content)
     if link:
         new["link"] = link.as_json()  # to those of its sentences that are left, if any
     return new

@@ -90,7 +90,7 @@ class FreshnessChecker:
         """A rule that another branch has reworded keeps the words of this checkout's file."""
         branch = record.source.get("branch")
         if branch and branch != self._branch and self._is_dropped(record):
-            from pm_memory.freshness.imported import earlier_wording
+            from pm_memory.freshness.branches import earlier_wording
 
             earlier = earlier_wording(self.history, record)
             if earlier:
@@ -116,7 +116,7 @@ class FreshnessChecker:
     def _is_dropped(self, record: Record) -> bool:
         if not source_path(record.source):
             return False
-        from pm_memory.freshness.imported import is_dropped
+        from pm_memory.freshness.branches import is_dropped
 
         return is_dropped(self.history, record)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.freshness import anchors, moves, tree
-from pm_memory.freshness.definitions.languages import language_of
+from pm_memory.freshness.definitions.model import language_of
 from pm_memory.freshness.definitions.tracking import DIFFERENT, Fate, Tracker
 from pm_memory.freshness.findings import Finding, unchecked
 from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, where

@@ -13,6 +13,7 @@ from pm_memory.freshness.history import UNCOMMITTED, History, SinceSave, where
 from pm_memory.git import GitError
 from pm_memory.model import Record, digest
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import recipes, shell
 
 _RECIPE_FILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
@@ -93,9 +94,9 @@ def _cause(since: SinceSave, script: str, now: str) -> str:
 def run_by(root: Path, folder: str, command: str) -> dict[str, str]:
     """What `command` runs that is defined now, each as `file` or `file#name`, with its hash."""
     found = {}
-    for step in re.split(r"&&|;", command):
-        for candidate in _candidates(step.split()):
-            script = posixpath.normpath(posixpath.join(folder, candidate))
+    for step in shell.commands(command):
+        for candidate in _candidates(step.words):
+            script = posixpath.normpath(posixpath.join(folder, step.folder, candidate))
             hash = current_hash(root, script)
             if hash:
                 found[script] = hash
@@ -146,8 +147,6 @@ def _bodies(file_name: str, data: bytes) -> dict[str, tuple[list[str], list[str]
             name: (re.findall(r"\b(?:run|yarn|pnpm) +([\w:.-]+)", line), line.split())
             for name, line in _package_scripts(data).items()
         }
-    from pm_memory.text import recipes
-
     is_makefile = file_name in _RECIPE_FILES["make"]
     parse = recipes.of_makefile if is_makefile else recipes.of_justfile
     bodies: dict[str, tuple[list[str], list[str]]] = {}

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from pm_memory.freshness import tree
-from pm_memory.freshness.definitions.languages import is_test
+from pm_memory.freshness.definitions.model import is_test
 from pm_memory.freshness.history import UNCOMMITTED, History, SinceSave
 from pm_memory.model import FileAnchor
 

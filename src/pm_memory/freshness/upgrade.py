@@ -8,7 +8,7 @@ here, so the parsers load only for a memory that needs them.
 import re
 from contextlib import suppress
 
-from pm_memory.freshness import imported
+from pm_memory.freshness import branches
 from pm_memory.freshness.history import History
 from pm_memory.git import GitError
 from pm_memory.model import Anchors, FileAnchor, Record, source_path
@@ -38,9 +38,9 @@ def _with_definitions(history: History, record: Record, anchor: FileAnchor) -> F
     if "definitions" in anchor or not history.head.commit:
         return anchor
     from pm_memory.freshness import anchors
-    from pm_memory.freshness.definitions import index, languages
+    from pm_memory.freshness.definitions import index, model
 
-    if "sample" not in anchor and not languages.language_of(anchor["path"]):
+    if "sample" not in anchor and not model.language_of(anchor["path"]):
         return anchor
     ws, commit = history.ws, record.anchors.get("commit")
     question = ["definitions at the save", anchor, commit, record.hash]
@@ -107,7 +107,7 @@ def _remade_link(history: History, record: Record, path: str) -> Link | None:
             versions[:0] = map(sources.text_of, history.files_at(commit, [path]).values())
     for version in versions:
         if _has_most_of(version, record):
-            link = imported.link_in(version, record.source, record.content)
+            link = branches.link_in(version, record.source, record.content)
             answers.keep(ws, question, link.as_json())
             return link
     return Link(path, ["no version of the file has this sentence"])

@@ -12,9 +12,8 @@ from pm_memory import git
 from pm_memory.clients import instruction_files
 from pm_memory.errors import PmError
 from pm_memory.freshness import anchors
-from pm_memory.freshness.branches import has_not_arrived
+from pm_memory.freshness.branches import has_not_arrived, present_name
 from pm_memory.freshness.check import FreshnessChecker
-from pm_memory.freshness.imported import present_name
 from pm_memory.importers import ledger
 from pm_memory.importers.bulk import Report, key_of, prepared, transaction, with_source
 from pm_memory.importers.entries import OUTSIDE, Entry, Place, Source, own_words, place_of

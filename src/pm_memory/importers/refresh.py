@@ -7,7 +7,7 @@ from contextlib import suppress
 from pm_memory import git
 from pm_memory.base.faults import Check
 from pm_memory.errors import PmError
-from pm_memory.freshness import imported
+from pm_memory.freshness import branches
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.freshness.history import History
 from pm_memory.importers import discover, ledger
@@ -45,7 +45,7 @@ def repair(ws: Workspace) -> Iterator[str]:
     """Import again each file that has dropped or reworded a rule, saying what was done."""
     history = History(ws)
     formats = {
-        imported.present_name(history, record.source["path"]): record.source["format"]
+        branches.present_name(history, record.source["path"]): record.source["format"]
         for record in _behind(ws)
     }
     for path, format in sorted(formats.items()):

@@ -2,14 +2,13 @@
 
 import json
 
-from pm_memory.freshness import imported
+from pm_memory.freshness import branches
 from pm_memory.freshness.history import History
 from pm_memory.git import GitError
 from pm_memory.model import Json, Record, identity, source_path
 from pm_memory.store import memories, state
 from pm_memory.store.branches import work
-from pm_memory.store.branches.presence import presence
-from pm_memory.store.branches.work import Checkout, Work
+from pm_memory.store.branches.work import Checkout, Work, presence
 from pm_memory.store.db import Database
 from pm_memory.store.log.fold import ON_BRANCHES, payload
 from pm_memory.store.workspace import Workspace
@@ -31,8 +30,8 @@ def reach(ws: Workspace, old: Record, successor: Record | None = None) -> Json:
 def reach_of_import(ws: Workspace, old: Record, successor: Record | None = None) -> Json:
     """The same for an import, which ends a memory because of what a file says."""
     history = History(ws)
-    link = imported.link_of(history, old)
-    if link and imported.is_dropped(history, old):
+    link = branches.link_of(history, old)
+    if link and branches.is_dropped(history, old):
         return _limited(ws, old, successor, only_with_code=False, link=link.as_json())
     if link and not successor:
         return {}  # the file says it as before, and only the way of splitting it has changed

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from pm_memory.freshness.check import annotate
-from pm_memory.freshness.states import STATES, FreshnessCache
+from pm_memory.freshness.review import STATES, FreshnessCache
 from pm_memory.memories.find import Condition, find_memories
 from pm_memory.model import STATUSES, Record, parse_choice, parse_type
 from pm_memory.ranking import loader

@@ -18,7 +18,7 @@ from pm_memory.base import templating
 from pm_memory.base.project import Project
 from pm_memory.capture import inbox
 from pm_memory.errors import PmError
-from pm_memory.freshness.states import FreshnessCache
+from pm_memory.freshness.review import FreshnessCache
 from pm_memory.memories import conflicts, team
 from pm_memory.model import Caller, Json
 from pm_memory.redact.safe_text import safe_repr

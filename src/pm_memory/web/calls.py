@@ -13,7 +13,7 @@ from pm_memory import memory_types, model
 from pm_memory.base import templating
 from pm_memory.base.times import local_date
 from pm_memory.errors import PmError
-from pm_memory.freshness.states import STATES
+from pm_memory.freshness.review import STATES
 from pm_memory.memories.save import fingerprint
 from pm_memory.model import Json
 from pm_memory.store.workspace import Workspace

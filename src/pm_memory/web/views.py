@@ -8,7 +8,7 @@ from pm_memory.checks import rules
 from pm_memory.delivery import task as task_pack
 from pm_memory.delivery.pack import MAX_TOKENS, MIN_TOKENS, Pack
 from pm_memory.errors import invalid
-from pm_memory.evidence.diff import replaced_by
+from pm_memory.evidence.changes import replaced_by
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import conflicts, listings, team, update
 from pm_memory.model import Json, Record

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from pm_memory.freshness import tree
 from pm_memory.freshness.definitions import model
-from pm_memory.freshness.definitions.languages import Kind, language_of
-from pm_memory.freshness.definitions.model import Definition, short_hash
+from pm_memory.freshness.definitions.model import Definition, Kind, language_of, short_hash
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 

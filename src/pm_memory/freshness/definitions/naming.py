@@ -4,8 +4,7 @@ import re
 from typing import NamedTuple
 
 from pm_memory.freshness.definitions import model
-from pm_memory.freshness.definitions.languages import language_of
-from pm_memory.freshness.definitions.model import Anchor, Definition, short_hash
+from pm_memory.freshness.definitions.model import Anchor, Definition, language_of, short_hash
 from pm_memory.text.filler import STOP_WORDS
 from pm_memory.text.prose import STOP
 

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 from pm_memory.freshness import tree
 from pm_memory.freshness.definitions import index, model
 from pm_memory.freshness.definitions.index import Entry
-from pm_memory.freshness.definitions.languages import is_test, language_of, suffixes_of
-from pm_memory.freshness.definitions.model import Anchor
+from pm_memory.freshness.definitions.model import Anchor, is_test, language_of, suffixes_of
 from pm_memory.freshness.history import UNCOMMITTED, SinceSave
 from pm_memory.git import GitError
 from pm_memory.store import answers

@@ -11,7 +11,7 @@ from pm_memory import git
 from pm_memory.model import Json
 from pm_memory.store import memories
 from pm_memory.store.branches import sources, work
-from pm_memory.store.branches.presence import Presence, presence
+from pm_memory.store.branches.work import Presence, presence
 from pm_memory.store.db import Database
 from pm_memory.store.local import LocalState
 
