@@ -236,6 +236,8 @@ def test_a_summary_that_mentions_a_candidate_does_not_take_its_place(ws):
         ),
         ("From now on never add a dependency.", "constraint", "Never add a dependency", []),
         ("btw we decided to use Postgres for jobs.", "decision", "Use Postgres for jobs", []),
+        ("By the way, never log tokens.", "constraint", "Never log tokens", []),
+        ("For new code, never use var.", "constraint", "For new code, never use var", []),
         ("I prefer short answers.", "preference", "I prefer short answers", []),
         ("Remember that staging uses port 5433.", "fact", "staging uses port 5433", []),
         ("Keep tests in one folder. Remember that.", "preference", "Keep tests in one folder", []),

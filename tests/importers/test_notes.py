@@ -65,6 +65,22 @@ def test_a_log_gives_a_memory_for_each_decision(repo, entry):
     assert pm_json("import", "--discover", "--yes")["unchanged"] == 2
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "| Date | Decision | Why |\n|--|--|--|\n| May | Use Kafka | A |\n| June | Use Go | B |",
+        "## Decision\n\n* Use Kafka\n\n## Rationale\n\nSpeed.\n\n[2025-07-31 12:08:35] - Use Go\n",
+    ],
+)
+def test_a_log_may_be_a_table_or_go_on_by_dates(repo, log):
+    found = discovered(repo, {"DECISIONS.md": f"# Decision Log\n\n{log}"})
+    assert [memory["title"] for memory in found] == ["Use Kafka", "Use Go"]
+
+
+def test_a_page_of_the_manual_is_no_log_by_its_name(repo):
+    assert discovered(repo, {"docs/graph/decisions.md": "## Branches\n\nA node picks one.\n"}) == []
+
+
 def test_one_entry_of_a_log_can_end_alone(repo):
     entry = "## {0}\n\n### Status\n\n{1}\n\n### Decision\n\n{0} it is.\n\n"
     commit(repo, {"DECISIONS.md": entry.format("Kafka", "Accepted") + entry.format("Go", "Done")})

@@ -130,7 +130,7 @@ PREAMBLE = (
     r"|(?:remember(?: this| that)?|reminder|note to self|make a note|keep in mind|new rule"
     r"|for (?:the record|future reference)|merke? dir(?: das)?|retiens(?: ceci| ça)?"
     r"|recuerda(?: esto)?|lembre(?:-se)?(?: disso)?|ricorda|onthoud|zapamiętaj|запомни(?: это)?"
-    r"|请?记住|記住|覚えておいて|기억해) ?[:：] *(?:[-*] )?)"
+    r"|请?记住|記住|覚えておいて|기억해) ?[:：,] *(?:[-*] )?)"
 )
 
 # Languages that are written without spaces, or with endings joined to the word.

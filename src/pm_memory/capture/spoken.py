@@ -7,7 +7,7 @@ from pm_memory.capture import cues
 from pm_memory.memory_types import CONSTRAINT, DECISION, FACT, PREFERENCE
 from pm_memory.model import clip
 from pm_memory.redact.private import without_private
-from pm_memory.text import prose
+from pm_memory.text import filler, prose
 
 MAX_STATEMENTS = 3  # of one prompt
 MAX_STATEMENT_CHARS = 400
@@ -16,6 +16,7 @@ _END_CHARS = 1000
 _MAX_TITLE = 160
 _LONGEST_CUE = 5  # words
 _PLAN = "Implement the following plan:"  # how Claude Code hands an approved plan back
+_LIMITING = frozenset("for in on at with if when once before after never not dont do code".split())
 _FEW_WORDS = 4
 _SHORTEST_KEPT = 12  # bytes. "Yes, always" means something to the agent, and nothing in a list.
 _CLAUSE_ENDS = dict.fromkeys(map(ord, ",.;:!?()[]—–¿¡…\n،।"), " ^ ")
@@ -70,7 +71,8 @@ def rule_in(statement: str) -> str:
         opening, after = " ".join(words[:length]), " ".join(words[length:])
         # "Next time you deploy, …" needs its opening, and so does "Never again: …".
         is_a_condition = opening[-1:].isalpha() and re.match(r"(?i)(?:you|we|i) [^.]*,", after)
-        if _only_asks_to_keep(opening) and not is_a_condition and not prose.forbids(opening):
+        is_a_cue = _only_asks_to_keep(opening) and not prose.forbids(opening)
+        if (is_a_cue and not is_a_condition) or _is_small_talk(opening):
             rest = re.sub(r"^(?:that|to) |^[-–—] ", "", after)
             break
     if len(rest.encode()) < _SHORTEST_KEPT:
@@ -78,7 +80,15 @@ def rule_in(statement: str) -> str:
     if rest != statement:
         return rule_in(rest)
     # A name, such as `pnpm`, keeps its case.
-    return rest[0].upper() + rest[1:] if prose.is_instruction(" ".join(words[:2])) else rest
+    is_a_word = words[0] in filler.STOP_WORDS or prose.is_instruction(" ".join(words[:2]))
+    return rest[0].upper() + rest[1:] if is_a_word else rest
+
+
+def _is_small_talk(opening: str) -> bool:
+    """Such as "By the way," or "One more thing:". "For new code," limits the rule, and is none."""
+    words = opening.lower().rstrip(",:").split()
+    is_plain = set(words) <= filler.STOP_WORDS | filler.GENERIC_WORDS | {"one"}
+    return opening.endswith((",", ":")) and is_plain and _LIMITING.isdisjoint(words)
 
 
 def title_of(statement: str) -> str:

@@ -50,7 +50,7 @@ def search(given: Arguments, as_json: JsonOption = False) -> None:
         say("No confident match." + (" Try again without --fast." if "fast" in given else ""))
     for result in found.results:
         if result.confident:
-            print_record(result.record)
+            print_record(result.shown)
         else:
             print_record(result.record, "weak", body=False)
     for passage in found.docs:

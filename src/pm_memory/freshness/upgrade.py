@@ -86,8 +86,7 @@ def _link(history: History, record: Record) -> Link | None:
     ):
         return None
     # It may fail only because pm now reads the same text differently.
-    remade = _remade_link(history, record, path)
-    return remade if remade and len(remade.sentences) >= len(old.sentences) else None
+    return _remade_link(history, record, path)
 
 
 def _remade_link(history: History, record: Record, path: str) -> Link | None:

@@ -16,7 +16,7 @@ from pm_memory.text import adr, front_matter, markdown, prose
 # Where Serena, Claude Code's subagents, Cline and Roo keep notes, and where agents are told to.
 PLACES = re.compile(
     r"(?:^|/)(?:(?:\.serena/memories|\.claude/(?:agent-)?memory(?:-local)?|memory[-_]bank)/.*"
-    rf"|tasks/lessons|{adr.LOG_NAME})\.md$",
+    rf"|tasks/lessons)\.md$|^(?:docs?/)?(?:{adr.LOG_NAME})\.md$",
     re.I,
 )
 # These say how far the work has come, which is untrue a week later.

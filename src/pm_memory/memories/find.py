@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pm_memory.base import paths
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.memories import render
-from pm_memory.model import Json, Record
+from pm_memory.model import UNDECIDED, Json, Record
 from pm_memory.ranking import weights
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.rank import Hit, Question, rank
@@ -54,13 +54,17 @@ class Result(NamedTuple):
         best = prose.best_passage(text, terms, render.SUMMARY_CHARS)
         return best if prose.shared_terms(best, terms) else ""
 
-    def entry(self) -> str:
-        if not render.is_document(self.record):
-            return render.entry(self.record)
-        shown = self.record._replace(content={**self.record.content, "summary": self.passage})
-        if render.is_undecided(self.record):
-            return f"{render.entry(shown)} [not yet accepted]"
-        return render.entry(shown)
+    @property
+    def shown(self) -> Record:
+        """The record, with that part in place of a long text. A proposal still says that it is."""
+        record = self.record
+        if not render.is_document(record):
+            return record
+        preface = "".join(record.summary[:40].partition(UNDECIDED)[:2])
+        summary = self.passage
+        if render.is_undecided(record) and not summary.startswith(preface):
+            summary = preface + summary
+        return record._replace(content={**record.content, "summary": summary})
 
     def as_json(self) -> Json:
         return {**self.record.as_json(), "score": round(self.score, 4), "confident": self.confident}

@@ -94,7 +94,7 @@ def search_memory(ws: Workspace, args: Arguments) -> Reply:
 
 
 def _search_lines(found: ladder.Search) -> list[str]:
-    lines = [result.entry() for result in found.results if result.confident]
+    lines = [render.entry(result.shown) for result in found.results if result.confident]
     lines += [passage.entry() for passage in found.docs if passage.confident]
     weak = [render.entry(r.record, brief=True) for r in found.results if not r.confident]
     weak += [passage.entry(brief=True) for passage in found.docs if not passage.confident]

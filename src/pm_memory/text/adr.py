@@ -24,7 +24,9 @@ _REFERENCE = re.compile(
 )
 _IN_PART = re.compile(r"\b(?:partly|partially|in part)\b", re.I)
 _NUMBERED = re.compile(r"^(?:ADR[-_ #]*\d+\s*[-–—:.)]?|\d+\s*[–—:.)]|\d+\s+-|0\d+)\s+", re.I)
-_DATED = re.compile(r"(?i)^\W*(?:\d{4}-\d\d-\d\d(?:[ T][\d:]+)?|lesson \d+)[\]\s:.)|–—-]*")
+_DATED = re.compile(
+    r"(?i)^\W*(?:\d{4}-\d\d-\d\d(?:[ T][\d:]+)?|(?:lesson|decision) #?\d+)[\]\s:.)|–—-]*"
+)
 _TEMPLATE_NAME = re.compile(
     r"(?:(?:[a-z]*-?adr|\d+|x+|n+)[-_ .]*)*template(?:-minimal|-bare)*|readme|index", re.I
 )
@@ -111,7 +113,7 @@ def _decided(
     if not decision or all(block.kind == "heading" for block in sections[decision]):
         return []
     text, reasoning = markdown.joined(sections[decision]), _reasoning(sections, decision)
-    title = title or without_number(prose.sentences(sections[decision][0].text)[0])
+    title = title or "".join(prose.sentences(without_number(sections[decision][0].text))[:1])
     if _PLACEHOLDER.fullmatch(title) or prose.is_placeholder(text):
         return []
     status_lines = _status_lines(fields, sections)
@@ -137,6 +139,7 @@ def _read_log(blocks: list[Block]) -> list[Decision]:
     is_title = [block.level == 1 or _label(block.text) == "decisions" for block in blocks]
     if is_title[:1] == [True] and is_title.count(True) == 1:
         blocks = blocks[1:]
+    blocks = [part for block in blocks for part in _with_rows_as_entries(block)]
     headings = {at: block.text for at, block in enumerate(blocks) if block.kind == "heading"}
     counts = Counter(headings.values())
     parts = [
@@ -152,6 +155,9 @@ def _read_log(blocks: list[Block]) -> list[Decision]:
             starts = [at for at in titles if titles[at] <= level]
             break
     else:
+        marked = _with_dates_as_entries(blocks)
+        if len(marked) > len(blocks):
+            return _read_log(marked)
         starts = [at for at in parts if headings[at] == headings[parts[0]]]
     found = []
     for start, end in pairwise([*starts, len(blocks)]):
@@ -161,6 +167,34 @@ def _read_log(blocks: list[Block]) -> list[Decision]:
             title, sections = without_number(entry[0].text), _sections(entry[1:])
         found += _decided(title, {}, sections, entry, None)
     return found
+
+
+def _with_rows_as_entries(block: Block) -> list[Block]:
+    """A table that has a column of decisions, with each cell under its column's name."""
+    names, *rows = (
+        [c.strip() for c in row.strip("| ").split("|")] for row in block.text.split("\n")
+    )
+    if not block.text.startswith("|") or not any(_DECISION.fullmatch(_label(n)) for n in names):
+        return [block]
+    return [
+        part
+        for line, row in enumerate(rows[1:], block.line + 2)
+        for name, cell in zip(names, row, strict=False)
+        for part in (Block("heading", line, line, name, 2), Block("paragraph", line, line, cell))
+        if part.text
+    ]
+
+
+def _with_dates_as_entries(blocks: list[Block]) -> list[Block]:
+    """Agents go on with a log by adding paragraphs that start with the date, under no heading."""
+    is_mark = [b.kind == "heading" and bool(_DECISION.fullmatch(_label(b.text))) for b in blocks]
+    first, marked = is_mark.index(True), []
+    for at, block in enumerate(blocks):
+        is_dated = block.kind == "paragraph" and _DATED.match(block.text)
+        if is_dated and at > first and not any(is_mark[at - 1 : at + 2]):
+            marked.append(blocks[first]._replace(line=block.line, end_line=block.line))
+        marked.append(block)
+    return marked
 
 
 def _status(lines: list[str]) -> Status:

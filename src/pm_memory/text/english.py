@@ -80,7 +80,7 @@ FILLER = (
         "having will shall should must can may able always all any every each both also just "
         "then when whenever if where who whose use uses used using make makes made go goes "
         "come comes happen happens stay stays remain remains appear appears out currently still "
-        "now please own such currently project team set take takes put"
+        "now ever please own such currently project team set take takes put"
     )
 )
 

@@ -5,14 +5,20 @@ import re
 _READ = 1000  # characters
 _PHRASES = """where we left|where you left|where i left|where we stopped|where were we?|where was i?
 |where did we leave|where did we stop|continue from yesterday|continue from last|continue yesterday
-|continue the last|continue the previous|continue our last|resume the last|resume the previous
-|resume work|resume our|pick up from yesterday|pick up from last|what were we doing
+|pick up from yesterday|pick up from last|what were we doing
 |what were we working on|what was i working on|what did we do last|what did we do yesterday
 |carry on from yesterday|carry on from last|continue what we were|finish what we started
 |where we were yesterday|where were we yesterday|wo wir gestern|où en étions|dónde nos quedamos
 |wo wir aufgehört|wo waren wir|où on sest arrêté|où nous nous sommes arrêtés|où on en était
 |donde lo dejamos|donde nos quedamos|donde quedamos|de onde paramos|dove eravamo|мы остановились
 |继续上次|继续之前|接着上次|前回の続き|昨日の続き|続きから""".replace("\n", "").split("|")
+# As a request about the work itself, unlike "how do we resume work?" or "resume our uploads".
+_RESUME = (
+    r"(?:^|[.,!] |please |lets |(?:can|could) (?:we|you) )(?:resume (?:our |the )?work(?:ing)?"
+    r"|(?:resume|continue) (?:our|(?:the|our) (?:last|previous)) "
+    r"(?:work|task|session|conversation))"
+    r"(?:$|\W\B|\W$| (?:on|from|with|please)\b)"
+)
 _GO_ON = frozenset(
     """continue resume proceed carry go going keep finish weiter weitermachen fortfahren continuer
     continuez continuons reprends continúa continua continuar continuemos sigue prosegui verder
@@ -27,14 +33,10 @@ _AROUND_GO_ON = frozenset(
 
 
 def asks_to_resume(text: str) -> bool:
-    """A question about the code, such as "how do we resume work after a crash?", does not."""
-    words = " ".join(text[:_READ].lower().replace("'", "").replace("’", "").split()) + "?"
-    for phrase in _PHRASES:
-        before, found, after = words.partition(phrase)
-        goes_on = found.isascii() and re.match(r"(?!s\b|ing\b)\w", after)
-        if found and not goes_on and not re.search(r"\b(?:how|why|when)\b[^.,?!]*$", before):
-            return True
-    return False
+    words = " ".join(text[:_READ].lower().replace("'", "").replace("’", "").split())
+    if any(phrase in f"{words}?" for phrase in _PHRASES):
+        return True
+    return ("resume" in words or "continue" in words) and re.search(_RESUME, words) is not None
 
 
 def only_says_to_go_on(text: str) -> bool:
