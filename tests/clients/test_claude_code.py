@@ -10,6 +10,7 @@ from pm_memory.install.planning import Options
 from pm_memory.memories import listings
 from tests import claude_harness as claude
 from tests.claude_harness import needs_claude, tool
+from tests.delivery.talking import fill
 from tests.support import call, commit, decide, git, make_repo, opened, pm_json, write
 
 pytestmark = needs_claude
@@ -130,6 +131,7 @@ def test_memory_arrives_on_a_mention_a_shell_read_and_a_failure(project, home):
 
 def test_subagents_that_start_together_each_get_the_memory_for_their_task(project, home):
     write(project.project.root, {".memory/config.toml": "[hooks]\nsession_start = false\n"})
+    fill(project, [{"type": "fact", "summary": f"{n} " * 99, "files": ["old"]} for n in range(50)])
     tasks = {"FOR-A": "Square thumbnails with vips", "FOR-B": "Nightly Parquet export"}
     for marker, task in tasks.items():
         decide(project, task, marker)

@@ -73,15 +73,13 @@ def fit(records: list[Record], recipe: Recipe, title: str, front_matter: str = "
     candidates = [record for record in records if not record.is_stale]
     empty = _page(recipe, title, front_matter, [], records)
     room = recipe.max_tokens - render.tokens(empty.text)
-    included, headings = [], set[str]()
-    for record in candidates:
-        added = f'{_entry(record)}\n"{record.id}":"{record.hash[: compiled.HASH_LENGTH]}",'
-        if record.traits.heading not in headings:
-            added += f"\n## {record.traits.heading}\n\n"
-        if render.tokens(added) <= room:
-            room -= render.tokens(added)
-            included.append(record)
-            headings.add(record.traits.heading)
+    headings = {record.traits.heading for record in candidates}
+    room -= sum(render.cost(f"## {heading}\n") for heading in headings)
+
+    def with_its_mark(record: Record) -> str:
+        return f'{_entry(record)}"{record.id}":"{record.hash[: compiled.HASH_LENGTH]}"'
+
+    included = render.fitting(candidates, room, with_its_mark)
     ids = {record.id for record in included}
     return _page(recipe, title, front_matter, included, [r for r in records if r.id not in ids])
 

@@ -46,6 +46,7 @@ class Context:
         self.began, self.cause = timestamp(), cause
         self.shown: dict[str, Seen] = {}
         self.notes_said: list[int] = []
+        self.commits_said: list[str] = []
         self.last_entries: dict[str, int] = {}  # by store: how far the context has heard of it
         self.lacks_titles = False  # whether the start had no room for some without files
 
@@ -92,7 +93,7 @@ class Context:
                 if "prompt" in self.evidence.get(id, ()):
                     self.due.append(id)
         if undone:
-            self.notes_said = []
+            self.notes_said, self.commits_said = [], []
 
 
 def _hash(record: Record) -> str:

@@ -23,7 +23,6 @@ from pm_memory.model import Record
 from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.rank import Question
 from pm_memory.search import ladder, tracing
-from pm_memory.store import answers
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.traces import Form, Shown
 from pm_memory.store.workspace import Workspace
@@ -76,6 +75,7 @@ def only_new(ws: Workspace, request: Request) -> Pack | None:
             with contexts.changing(ws, callers[0].session, "") as context:
                 for record in built.memories:
                     context.mark(record, built.form_of(record))
+                context.commits_said += [each["commit"] for each in built.commits]
                 context.wholes += len(built.memories) - len(built.abridged)
         _trace(ws, request, built)
         return built
@@ -108,31 +108,21 @@ def _build(ws: Workspace, request: Request, callers: list[Context], *, heeds_lab
         passages = _passages(ws, request, question)
     omitted = len(wanted.keys() - packer.lines.keys())
     closing = [_FOOTER.format(omitted)] if omitted and packer.lines else []
-    docs = []
-    for passage in passages[: weights.MOST_PASSAGES if callers else None]:
-        if render.cost(passage.entry()) <= packer.room:  # so that no memory is displaced
-            packer.room -= render.cost(passage.entry())
-            docs.append(passage)
-    reasons = [] if request.filter else _reasons_that_fit(ws, request, packer, callers)
+    # These take only what the memories have left.
+    docs = render.fitting(
+        passages[: weights.MOST_PASSAGES if callers else None], packer.room, Passage.entry
+    )
+    packer.room -= sum(render.cost(passage.entry()) for passage in docs)
+    reasons = [
+        reason
+        for reason in ([] if request.filter else commit_reasons.find(ws, files, request.task))
+        if not callers or any(reason.commit not in each.commits_said for each in callers)
+    ]
+    reasons = render.fitting(reasons, packer.room, commit_reasons.Reason.entry)
     closing += [passage.entry() for passage in docs] + [reason.entry() for reason in reasons]
     order = sorted(wanted, key=lambda id: -wanted[id].standing)
     built = packer.finish(closing, omitted=omitted, order=order, with_warning=not callers)
     return built._replace(docs=tuple(docs), commits=tuple(each.as_json() for each in reasons))
-
-
-def _reasons_that_fit(
-    ws: Workspace, request: Request, packer: Packer, callers: list[Context]
-) -> list[commit_reasons.Reason]:
-    """A conversation is given each once."""
-    fitting = []
-    for reason in commit_reasons.find(ws, request.files, request.task):
-        shown = ["shown commit", [context.session for context in callers], reason.commit]
-        if render.cost(reason.entry()) <= packer.room and not answers.recall(ws, shown):
-            packer.room -= render.cost(reason.entry())
-            fitting.append(reason)
-            if len(callers) == 1:
-                answers.keep(ws, shown, True)
-    return fitting
 
 
 def _add_all(

@@ -33,12 +33,11 @@ def recall(ws: Workspace, args: Arguments) -> Reply:
     scopes, filter = parse_scopes(args.get("scopes", [])), filters.parse(args.get("filter"))
     question, reason = ladder.ask(ws, args["query"], semantic_only=args.get("semanticOnly", False))
     found = matching(ws, question, scopes, _CONSIDERED, filter)
-    chosen, room = list[Result](), args.get("maxTokens", MAX_TOKENS)
-    for result in found.results:
-        cost = render.tokens(result.record.content.get("title", "") + result.record.summary)
-        if len(chosen) < args.get("maxFacts", MAX_FACTS) and cost <= room:
-            chosen.append(result)
-            room -= cost
+    chosen = render.fitting(
+        found.results,
+        args.get("maxTokens", MAX_TOKENS),
+        lambda each: each.record.content.get("title", "") + each.record.summary,
+    )[: args.get("maxFacts", MAX_FACTS)]
     omitted = len(found.results) - len(chosen)
     notes = {
         "hint": _hint(chosen, omitted),

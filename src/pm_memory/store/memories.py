@@ -11,7 +11,6 @@ from pm_memory.model import Json, Record, Status
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log.ops import timestamp
 
-_SHORT_ID = 6
 GUARD_MODES = ("ask", "deny", "off")
 SUMMARY_SECONDS = 30 * 86400  # for which an automatic summary is kept
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
@@ -117,12 +116,6 @@ def active_among(db: Database, ids: Iterable[str], types: Iterable[str]) -> list
         listed(ids),
         listed(types),
     )
-
-
-def short_id(stores: list[Database], id: str) -> str:
-    """The start of an id, if no other memory's starts the same way."""
-    short = id[:_SHORT_ID]
-    return short if sum(len(starting_with(db, short)) for db in stores) == 1 else id
 
 
 def superseded_by(db: Database, id: str) -> list[Record]:
