@@ -131,6 +131,17 @@ def test_a_resume_is_told_once_of_a_memory_that_was_retired_since(ws, talk):
     assert talk.start("resume") == ""
 
 
+def test_more_endings_than_one_hook_has_room_for_are_all_told_once(ws, talk):
+    titles = [f"Service {number} reads its settings from the shared table" for number in range(45)]
+    ids = fill(ws, [{"type": "decision", "title": title, "summary": "So."} for title in titles])
+    talk.start()
+    for id in ids:
+        call(ws, "update_memory", id=id, action="retire")
+    given = [talk.run("make") for _ in range(4)]
+    assert given[1] and not given[3]
+    assert all("".join(given).count(f"No longer in force: {title}") == 1 for title in titles)
+
+
 def test_a_resume_is_not_told_of_the_end_of_a_memory_that_it_never_had(ws, talk):
     decide(ws, "Cache")
     talk.start()

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from pm_memory.clients.events import Event
+from pm_memory.clients.instruction_files import loads_itself
+from pm_memory.freshness.check import annotate
 from pm_memory.model import Record
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import compiled
@@ -36,8 +38,6 @@ class Loaded:
             return True
         if not self._client or "loadedBy" not in record.source:
             return False
-        from pm_memory.clients.instruction_files import loads_itself
-
         key = repr([record.source.get(name) for name in ("origin", "path", "loadedBy", "copied")])
         if key not in self._by_source:
             self._by_source[key] = loads_itself(
@@ -57,8 +57,6 @@ class Loaded:
         """A rule file cannot say that a memory has since been edited, or has gone stale."""
         if record.id not in hashes:
             return False
-        from pm_memory.freshness.check import annotate
-
         is_same = record.hash[: compiled.HASH_LENGTH] == hashes[record.id]
         return is_same and not annotate(self._ws, [record])[0].is_stale
 

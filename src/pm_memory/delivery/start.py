@@ -28,6 +28,7 @@ _LONGEST_SUMMARY = 1200  # characters
 _ASIDES = {"work": (8, 200), "event": (12, 80)}  # how many to try, and their tokens at most
 _FOOTER = "{} more come with their files or by search_memory. get_memory opens a title."
 _CHANGED = "Changed since you were told"
+_ENDED, _ENDED_TOKENS = "No longer in force: {}", HOOK_TOKENS // 4
 WITHOUT_FILES = "NOT EXISTS (SELECT 1 FROM memory_files f WHERE f.id = m.id AND f.pattern != '**')"
 _NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")
 _HEADINGS = [TYPES[name].heading for nature in _NATURES for name in of_nature(nature)]
@@ -248,8 +249,8 @@ def news(ws: Workspace, event: Event, context: Context) -> str:
         if not new and not ended:
             return ""
         titles = {record.title for record in new}  # as when a private memory is shared
-        lines = [f"No longer in force: {title}" for title in ended.values() if title not in titles]
-        lines = render.fitting(lines, HOOK_TOKENS // 4)
+        unsaid = {id: _ENDED.format(title) for id, title in ended.items() if title not in titles}
+        lines = [unsaid.pop(id) for id in render.fitting(unsaid, _ENDED_TOKENS, unsaid.__getitem__)]
         room = min(ws.settings.get("pack.max_tokens"), HOOK_TOKENS - _READER_TOKENS)
         packer = Packer(ws, room - sum(map(render.cost, lines)))
         for record in new:
@@ -260,7 +261,10 @@ def news(ws: Workspace, event: Event, context: Context) -> str:
         built = packer.finish(lines, order=[_CHANGED, *_HEADINGS])
         with contexts.changing(ws, event.session, event.agent) as context:
             context.lacks_titles |= left_over > 0
-            context.shown = {id: seen for id, seen in context.shown.items() if id not in ended}
+            for id in ended.keys() - unsaid.keys():
+                context.shown.pop(id, None)
+            if unsaid:  # the next hook says the rest
+                context.last_entries = heard
             _mark(ws, event, context, built, "it is new since the start")
         return built.text
     return ""

@@ -46,7 +46,5 @@ LENGTH_POWER = 0.3
 SHORT_MEMORY = 1.25  # the most that a memory gains by being short
 # A text in the project's everyday words matches many memories a little, and points to none of them.
 BACKGROUND_PLACE = 8  # the match in this place shows how much
-BACKGROUND_SHARE = (
-    0.5  # of it is taken off each. Not all, since many may truly bear on one subject.
-)
+BACKGROUND_SHARE = 0.5  # of it is taken off each, since many may truly bear on one subject
 CROWDING_POWER = 0.3  # a pattern that many memories name says less about each
