@@ -7,7 +7,7 @@ from timeit import timeit
 
 from benchmarks.measure import Setup, table
 from pm_memory.redact.scrub import redact, warm_up
-from pm_memory.text import filler, words
+from pm_memory.text import words
 
 _SHORT, _TIMES, _TRIED, _RETRIED = 4000, 16, 600, 12
 # Pieces that open, close or nearly match what the patterns look for.
@@ -22,7 +22,7 @@ _PIECES = [
 _WORK = {
     "Redaction": lambda sample: redact(sample, block=False),
     "Splitting text into words": words.words,
-    "Parsing a query": lambda sample: (filler.query_words(sample), words.names(sample)),
+    "Parsing a query": lambda sample: (words.query_words(sample), words.names(sample)),
 }
 
 

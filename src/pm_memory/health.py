@@ -10,7 +10,7 @@ from pm_memory.delivery import start
 from pm_memory.delivery.loaded import Loaded
 from pm_memory.documents import index as documents
 from pm_memory.errors import PmError
-from pm_memory.importers import refresh
+from pm_memory.importers.run import check_imports, new_adrs, repair_imports
 from pm_memory.memories import conflicts, team
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import Json
@@ -44,7 +44,7 @@ def status(ws: Workspace) -> Json:
         "counts": dict(counts),
         **documents.status(ws),
         "leftOutAtStart": start.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))[1],
-        "newAdrs": refresh.new_adrs(ws),
+        "newAdrs": new_adrs(ws),
         "operations": oplog.count(ws.store),
         "conflicts": conflicts.count(ws.store),
         **_model_status(ws),
@@ -75,7 +75,7 @@ def check(ws: Workspace) -> Iterator[Check]:
     if ws.project.git_dir or ws.project.lacks_git_folder:
         yield _git_check(ws)
     yield _cache_check(ws)
-    yield from refresh.check(ws)
+    yield from check_imports(ws)
     problems = ws.settings.problems
     where = f"Edit {config.team_file(ws.project)} or your personal settings."
     yield Check("settings", not problems, "; ".join(problems) or "valid", where)
@@ -103,7 +103,7 @@ def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
         ws.close()
         database.remove(ws.project.store_dir / name)
         yield f"Removed the damaged cache {name}."
-    yield from refresh.repair(ws)
+    yield from repair_imports(ws)
     faults.clear(ws.project)
     model = model_files.configured(ws.settings)
     if model and not model_files.is_ready(model, thorough=True):

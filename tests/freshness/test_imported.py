@@ -3,8 +3,7 @@
 import pytest
 
 from pm_memory.freshness.check import annotate
-from pm_memory.importers import refresh
-from pm_memory.importers.run import import_path
+from pm_memory.importers.run import import_path, repair_imports
 from pm_memory.memories import listings, update
 from pm_memory.memories.save import fingerprint
 from pm_memory.store.writer import writing
@@ -102,7 +101,7 @@ def test_rules_that_the_first_release_imported_are_checked_too(ws, repo, rules, 
 def test_doctor_brings_rules_up_to_date_also_when_a_file_goes_back(ws, repo, rules):
     for word in ("Always", "Never"):
         write(repo, {"AGENTS.md": RULES.replace("Never use", f"{word} use").replace(OTHER, "")})
-        assert list(refresh.repair(ws))
+        assert list(repair_imports(ws))
         [(text, is_stale)] = about(ws, "async")
         assert f"{word} use" in text
         assert not is_stale
@@ -161,7 +160,7 @@ def test_a_rule_follows_its_file_through_a_rename(ws, repo, rules, how):
     if how == "import":
         import_path(ws, repo / "GEMINI.md")
     else:
-        list(refresh.repair(ws))
+        list(repair_imports(ws))
     [(text, is_stale)] = about(ws, "async")
     assert "Always use" in text and not is_stale
     assert len(served(ws)) == 3

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from pm_memory.redact import commands, cues
+from pm_memory.redact import commands
 from pm_memory.redact.scrub import redact
+from pm_memory.redact.spans import COMMAND
 from pm_memory.store import oplog
 from pm_memory.store.log_writer import ingest
 from pm_memory.store.writer import Cleaner, writing
@@ -203,7 +204,7 @@ def test_an_unclosed_tag_that_leaves_nothing_is_explained(ws):
 
 def test_every_program_has_a_cue():
     names = [name for pattern in commands._FLAGS for name in pattern.split("|") if ")" not in name]
-    unknown = [name for name in names if not any(cue in name for cue in cues.COMMAND)]
+    unknown = [name for name in names if not any(cue in name for cue in COMMAND)]
     # A netrc entry always says "login", and SQL says "password". These are halves of `ldap…`.
     expected = "create user ,create role ,alter user ,alter role ,machine ,add,modify,delete"
     assert set(unknown) <= set(expected.split(","))

@@ -82,8 +82,8 @@ def test_earlier_captures_stay_here_and_sent_ones_are_named_once(
     mine, published, monkeypatch, first
 ):
     with monkeypatch.context() as earlier:
-        earlier.setattr("pm_memory.capture.sharing.repository_shows", lambda *_, **__: True)
-        earlier.setattr("pm_memory.capture.sharing.SHOWN", "unchecked")
+        earlier.setattr("pm_memory.capture.commands.repository_shows", lambda *_, **__: True)
+        earlier.setattr("pm_memory.capture.commands.SHOWN", "unchecked")
         earlier.setattr("pm_memory.memories.team.WARNED_OF_CAPTURES", "unwarned")
         passes("HOST=sent.internal make test")
         pm("sync")

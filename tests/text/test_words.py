@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pm_memory.text.filler import content_words
-from pm_memory.text.words import words
+from pm_memory.text.words import content_words, words
 
 
 def terms(text):

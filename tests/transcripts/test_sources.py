@@ -8,8 +8,8 @@ import pytest
 
 from pm_memory.clients.events import Event
 from pm_memory.hooks.handlers import handle
+from pm_memory.transcripts import ingest
 from pm_memory.transcripts import passages as stored
-from pm_memory.transcripts import sources
 from pm_memory.transcripts.ingest import import_transcripts
 from tests.support import call, pm, pm_json, refused, write
 
@@ -63,7 +63,7 @@ def test_the_tools_read_only_the_registered_source(ws, rollout):
 def test_a_folder_is_named_by_its_id_and_never_by_its_path(ws, repo, home, tmp_path):
     folder = tmp_path / "archive"
     write(folder, {"a.jsonl": codex_rows(repo, "uploads"), "b.jsonl": codex_rows(home, "x", "c2")})
-    id = sources.register(ws, "codex", folder).id
+    id = ingest.register(ws, "codex", folder).id
     assert str(folder) not in call(ws, "transcripts_status").as_json()
     with refused("NOT_FOUND"):
         call(ws, "import_transcripts", source=str(folder))
@@ -71,7 +71,7 @@ def test_a_folder_is_named_by_its_id_and_never_by_its_path(ws, repo, home, tmp_p
 
 
 def test_a_removed_source_is_closed_to_the_tools_again(ws, rollout):
-    sources.register(ws, "codex")
+    ingest.register(ws, "codex")
     pm("transcripts", "remove", "codex")
     with refused("NOT_FOUND"):
         call(ws, "import_transcripts", source="codex")
@@ -84,7 +84,7 @@ def stop(ws, transcript):
 def test_a_committed_setting_can_neither_register_a_source_nor_opt_in(ws, repo, rollout):
     write(repo, {".memory/config.toml": '[transcripts]\nauto = true\nsources = ["codex"]\n'})
     stop(ws, rollout)
-    assert (sources.registered(ws), stored.existing(ws)) == ([], None)
+    assert (ingest.registered(ws), stored.existing(ws)) == ([], None)
 
 
 def test_the_opt_in_imports_the_conversation_that_ends_and_no_other(ws, rollout):
@@ -96,11 +96,11 @@ def test_the_opt_in_imports_the_conversation_that_ends_and_no_other(ws, rollout)
 
 def test_an_import_says_that_a_registered_folder_is_gone(ws, tmp_path):
     (tmp_path / "archive").mkdir()
-    id = sources.register(ws, "codex", tmp_path / "archive").id
+    id = ingest.register(ws, "codex", tmp_path / "archive").id
     (tmp_path / "archive").rmdir()
     assert call(ws, "import_transcripts").data["problems"] == [f"{id}: its folder is gone"]
 
 
 def test_the_home_of_an_unknown_user_is_no_folder(ws):
     with refused("NOT_FOUND"):
-        sources.register(ws, "codex", Path("~no-such-user/logs"))
+        ingest.register(ws, "codex", Path("~no-such-user/logs"))

@@ -1,7 +1,9 @@
 """Commands that were seen to pass or fail. A first pass reaches the log; the output never does."""
 
 import os
+import posixpath
 import re
+import shlex
 import sqlite3
 from contextlib import suppress
 
@@ -11,11 +13,12 @@ from pm_memory.capture import recognise, work_log
 from pm_memory.capture.recognise import Step
 from pm_memory.capture.work_log import save_from_hook
 from pm_memory.clients.events import Event
-from pm_memory.memories import failures
+from pm_memory.memories import failures, team
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import PROJECT_SCOPE, Json, Record, identity
-from pm_memory.store import memories, state
+from pm_memory.store import memories, oplog, state
 from pm_memory.store.local import local
+from pm_memory.store.log.fold import payload
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import without_colour
@@ -164,13 +167,11 @@ def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Recor
     if known:
         visibility = known.visibility
     else:
-        from pm_memory.capture import sharing
-
         fields["summary"] = step.purpose
         visibility = "private"
-        if sharing.repository_shows(ws, step.command, folder):
+        if repository_shows(ws, step.command, folder):
             visibility = "team"
-            source[sharing.SHOWN] = True
+            source[SHOWN] = True
     return save_from_hook(
         ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
     )
@@ -223,3 +224,88 @@ def _has(pattern: str, text: str) -> bool:
 
 def _sum(pattern: str, text: str) -> int:
     return sum(int(found[1] or found[2]) for found in re.finditer(pattern, text, re.MULTILINE))
+
+
+# In the source of a capture that was found to be the team's when it was made.
+SHOWN = "shownByRepository"
+# An option's name, a small number, a truth value or an operator.
+_TELLS_NOTHING = r"--[a-zA-Z][a-zA-Z-]*|-[a-zA-Z]{1,5}|(?:-[a-zA-Z])?\d{1,3}[ms]?|true|false|\W*"
+# An absolute path or an address. `//app:test` is a build label, and `/p:Name=1` an MSBuild option.
+_OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)|://"""
+
+
+def repository_shows(ws: Workspace, command: str, folder: str, *, must_know: bool = False) -> bool:
+    """Whether the last commit has the folder, and each path, name and value of the command."""
+    if re.search(_OUTSIDE, command):
+        return False
+    repo = git.Repo(ws.project)
+    try:
+        if folder and not repo.is_committed(folder):
+            return False
+        parts = (part for word in shlex.split(command) for part in re.split("[=:]", word))
+        return all(_shows(repo, part, folder) for part in parts)
+    except (git.GitError, ValueError) as error:
+        if must_know and isinstance(error, git.GitError):
+            raise
+        return False
+
+
+def _shows(repo: git.Repo, part: str, folder: str) -> bool:
+    if re.fullmatch(_TELLS_NOTHING, part) or recognise.is_own_word(part):
+        return True
+    path = posixpath.normpath(posixpath.join(folder, part.removesuffix("/...").lstrip("/")))
+    if os.path.exists(repo.root / path):  # a line of `.gitignore` does not make it the team's
+        return repo.is_committed(path)
+    if "*" in part and any(paths.covers(path, file) for file in repo.tree("HEAD")):
+        return True
+    return bool(repo.committed_with_word(part, ["."], any_case=False))
+
+
+def unchecked_and_unsent(ws: Workspace) -> list[Record]:
+    """The captures that were saved for the team unchecked, should be private, and still can be."""
+    return _unchecked(ws, were_sent=False)
+
+
+def make_unchecked_private(ws: Workspace) -> None:
+    from pm_memory.memories import update  # a hook that only observes a command needs none of it
+
+    for record in unchecked_and_unsent(ws):
+        update.share(ws.lent_to(ws.caller._replace(kind="hook")), record.id, "private")
+
+
+def warn_once_of_sent(ws: Workspace) -> str | None:
+    """Of those for which it is too late."""
+    if ws.store.meta(team.WARNED_OF_CAPTURES):
+        return None
+    try:
+        ids = " ".join(record.id for record in _unchecked(ws, were_sent=True))
+    except git.GitError:  # it is tried again next time
+        return None
+    ws.store.set_meta(team.WARNED_OF_CAPTURES, 1)
+    if not ids:
+        return None
+    return (
+        "An earlier pm had sent the team commands that hold something the repository does not "
+        f"show. Read them with `pm show {ids}`, erase them with `pm forget ID --purge`, and "
+        "change any secret in them."
+    )
+
+
+def _unchecked(ws: Workspace, *, were_sent: bool) -> list[Record]:
+    found = []
+    author = git.author(ws.project.root)
+    clause = f"WHERE m.type = '{COMMAND.name}' AND {memories.AUTHOR} = ?"
+    for record in memories.select(ws.store, clause, author):
+        if record.visibility != "team" or record.origin.get("kind") != "hook":
+            continue
+        history = oplog.about(ws.store, state.known_as(ws.store, [record.id]))
+        sources = [payload(op).get("source", {}) for op in history if "content" in payload(op)]
+        was_chosen = any(source.get("kind") != "hook" or SHOWN in source for source in sources)
+        if was_chosen or oplog.any_was_sent(ws.store, history) != were_sent:
+            continue
+        content = record.content
+        if (were_sent or record.status != "retired") and not repository_shows(
+            ws, content["command"], content.get("folder", ""), must_know=were_sent
+        ):
+            found.append(record)
+    return found

@@ -15,12 +15,12 @@ from pm_memory.capture import spoken, work_log
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Event
 from pm_memory.model import clip
-from pm_memory.redact.private import without_private
+from pm_memory.redact.spans import without_private
 from pm_memory.store import memories
 from pm_memory.store.local import local
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.resuming import asks_to_resume, only_says_to_go_on
+from pm_memory.text.prose import asks_to_resume, only_says_to_go_on
 
 ASK_TO_SAVE = (
     "pm: if the user just stated a rule, preference or fact that outlasts this task, save it now "
@@ -165,13 +165,13 @@ def _texts(ws: Workspace, session: str, since: float = 0) -> list[str]:
 
 
 def _asks_for_something(text: str) -> bool:
-    from pm_memory.text import filler
+    from pm_memory.text.words import content_words
 
     if only_says_to_go_on(text) or (asks_to_resume(text) and len(text.split()) < 10):
         return False
     if len(text.split()) < 2 and text.isascii():
         return False
-    return any(word.text not in _ASSENT for word in filler.content_words(text))
+    return any(word.text not in _ASSENT for word in content_words(text))
 
 
 def _first_and_latest(prompts: list[str]) -> list[str]:

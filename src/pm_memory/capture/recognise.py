@@ -3,8 +3,15 @@
 import re
 from typing import NamedTuple
 
-from pm_memory.text import runners, shell
-from pm_memory.text.runners import ASSIGNMENT, RUNNERS, operands, program_name
+from pm_memory.text import shell
+from pm_memory.text.shell import (
+    ASSIGNMENT,
+    OUTPUT_FILTERS,
+    RUNNERS,
+    operands,
+    program_name,
+    wrapped_places,
+)
 
 TESTS, LINTS, TYPES, BUILDS = "Runs tests", "Lints", "Checks types", "Builds"
 CHECKS, FORMATTING = "Runs checks", "Checks formatting"
@@ -159,8 +166,8 @@ def _unwrapped(chain: list[shell.Command]) -> list[shell.Command]:
 def _without_output_filter(words: list[str]) -> list[str]:
     """The command as the agent typed it, which works for a teammate too."""
     for at, word in enumerate(words):
-        if program_name(word) in runners.OUTPUT_FILTERS:
-            for place in runners.wrapped_places(program_name(word), words[at + 1 :])[:1]:
+        if program_name(word) in OUTPUT_FILTERS:
+            for place in wrapped_places(program_name(word), words[at + 1 :])[:1]:
                 return words[:at] + words[at + 1 + place :]
         if not ASSIGNMENT.match(word):
             break
@@ -236,7 +243,7 @@ def _real_program_at(words: list[str]) -> int:
 
 def _wrapped_at(program: str, arguments: list[str]) -> int | None:
     """The place among its arguments of the program that `program` starts, if it starts one."""
-    for at in runners.wrapped_places(program, arguments):
+    for at in wrapped_places(program, arguments):
         runner, word, name = RUNNERS[program], arguments[at], program_name(arguments[at])
         is_known = name in CHECKERS or name in RUNNERS or name in FORMATTERS
         is_task = runner.runs == "either" and name in ("build", "coverage")

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pm_memory.capture import cues
 from pm_memory.memory_types import CONSTRAINT, DECISION, FACT, PREFERENCE
 from pm_memory.model import clip
-from pm_memory.redact.private import without_private
-from pm_memory.text import filler, prose
+from pm_memory.redact.spans import without_private
+from pm_memory.text import prose
+from pm_memory.text.words import GENERIC_WORDS, STOP_WORDS
 
 MAX_STATEMENTS = 3  # of one prompt
 MAX_STATEMENT_CHARS = 400
@@ -80,14 +81,14 @@ def rule_in(statement: str) -> str:
     if rest != statement:
         return rule_in(rest)
     # A name, such as `pnpm`, keeps its case.
-    is_a_word = words[0] in filler.STOP_WORDS or prose.is_instruction(" ".join(words[:2]))
+    is_a_word = words[0] in STOP_WORDS or prose.is_instruction(" ".join(words[:2]))
     return rest[0].upper() + rest[1:] if is_a_word else rest
 
 
 def _is_small_talk(opening: str) -> bool:
     """Such as "By the way," or "One more thing:". "For new code," limits the rule, and is none."""
     words = opening.lower().rstrip(",:").split()
-    is_plain = set(words) <= filler.STOP_WORDS | filler.GENERIC_WORDS | {"one"}
+    is_plain = set(words) <= STOP_WORDS | GENERIC_WORDS | {"one"}
     return opening.endswith((",", ":")) and is_plain and _LIMITING.isdisjoint(words)
 
 

@@ -18,7 +18,7 @@ from pm_memory.store import memories
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import shell
-from pm_memory.text.runners import ASSIGNMENT
+from pm_memory.text.shell import ASSIGNMENT
 
 Field = Literal["forbidText", "forbidCommands", "alsoChange"]
 Rule = tuple[Record, Check]

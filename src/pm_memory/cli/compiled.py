@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pm_memory.capture import sharing
+from pm_memory.capture.commands import make_unchecked_private
 from pm_memory.cli.common import (
     JsonOption,
     call_tool,
@@ -86,7 +86,7 @@ def compile_context(
         print_reply(call_tool("compile_context", task=words, maxTokens=max_tokens), as_json)
         return
     with workspace() as ws:
-        sharing.make_unchecked_private(ws)
+        make_unchecked_private(ws)
         planned = outputs.plan(ws, request)
         if check:
             _report_check(planned, as_json)

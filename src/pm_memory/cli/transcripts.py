@@ -20,7 +20,7 @@ from pm_memory.cli.common import (
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import counted
 from pm_memory.search import indexing
-from pm_memory.transcripts import ingest, passages, sources
+from pm_memory.transcripts import ingest, passages
 
 commands = typer.Typer()
 transcripts = typer.Typer(
@@ -56,9 +56,9 @@ def import_transcripts(
         print_result(as_json, {"auto": auto}, f"From now on conversations are imported {when}.")
         return
     with workspace() as ws, progress() as show:
-        chosen = sources.everything(ws)
+        chosen = ingest.everything(ws)
         if source:
-            chosen = [sources.require(source, chosen)]
+            chosen = [ingest.require(source, chosen)]
         outcome = ingest.import_transcripts(
             ws, chosen, dry_run=dry_run, only_begun=background, progress=show
         )
@@ -78,7 +78,7 @@ def import_transcripts(
 def transcripts_status(as_json: JsonOption = False) -> None:
     """Show what has been imported, and what is waiting."""
     with workspace() as ws:
-        data = ingest.status(ws, sources.everything(ws))
+        data = ingest.status(ws, ingest.everything(ws))
     lines = ingest.describe_status(data)
     if data["waiting"]["messages"]:
         lines.append("Run `pm transcripts import`.")
@@ -97,7 +97,7 @@ def add_source(
 ) -> None:
     """Register a source, so that an agent's tools may import from it."""
     with workspace() as ws:
-        source = sources.register(ws, client, folder)
+        source = ingest.register(ws, client, folder)
     print_result(
         as_json,
         {"id": source.id, "client": source.client},
@@ -112,7 +112,7 @@ def remove_source(
 ) -> None:
     """Take a source's registration back. What was imported from it stays."""
     with workspace() as ws:
-        source = sources.unregister(ws, id)
+        source = ingest.unregister(ws, id)
     print_result(
         as_json,
         {"removed": source.id},

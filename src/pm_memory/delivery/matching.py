@@ -17,12 +17,12 @@ from pm_memory.ranking import terms
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.terms import GENERIC_TERMS, Entry, Term, Vocabulary
 from pm_memory.ranking.weights import BM25_K1
-from pm_memory.redact.private import without_private
+from pm_memory.redact.spans import without_private
 from pm_memory.store import memories
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.workspace import Workspace
-from pm_memory.text import filler, shell
-from pm_memory.text.words import Word
+from pm_memory.text import shell
+from pm_memory.text.words import Word, content_words
 
 MAX_TEXT = 6000  # characters that are read of a prompt, an edit or an output
 _MAX_TERMS = 96  # the rarest
@@ -189,7 +189,7 @@ def _condition(signal: Signal) -> tuple[str, tuple[str]]:
 def _words(text: str, is_code: bool) -> list[Word]:
     if len(text) > MAX_TEXT:  # a request or an error is at one end of a long paste
         text = f"{text[: MAX_TEXT // 2]}\n{text[-MAX_TEXT // 2 :]}"
-    return [word for word in filler.content_words(text, is_code=is_code) if _counts(word)]
+    return [word for word in content_words(text, is_code=is_code) if _counts(word)]
 
 
 def _counts(word: Word) -> bool:

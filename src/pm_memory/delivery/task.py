@@ -26,7 +26,7 @@ from pm_memory.search import ladder, tracing
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.traces import Form, Shown
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.resuming import asks_to_resume
+from pm_memory.text.prose import asks_to_resume
 
 _FOOTER = "{} more not shown: call search_memory."
 _USUAL_TOKENS = 1500

@@ -18,7 +18,7 @@ from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store.db import LIST, listed
-from pm_memory.text import filler, prose, words
+from pm_memory.text import prose, words
 
 _TABLES = "chunks c CROSS JOIN files f ON f.blob = c.blob"
 _FIELDS = (
@@ -127,7 +127,7 @@ def linked(
 ) -> list[Passage]:
     """A few more documents: those that the best results link to or name."""
     seen = {passage.path for passage in passages}
-    terms = [word.term for word in filler.query_words(question.text)]
+    terms = [word.term for word in words.query_words(question.text)]
     found: list[Passage] = []
     for score, via, path, anchor in _links_from(sections.tree, passages, memories):
         if path in seen:
@@ -244,7 +244,7 @@ def _naming(sections: SectionQuery, question: Question | None, files: list[str])
     """One passage a document that names these very files: the closest to the task."""
     terms: list[str] = []
     if question:
-        terms = [word.term for word in filler.query_words(question.text)]
+        terms = [word.term for word in words.query_words(question.text)]
     found = [
         passage
         for file in files[:_MAX_FILES]

@@ -10,7 +10,7 @@ from pm_memory.documents.rules import says_it_is_finished
 from pm_memory.model import Json, clip
 from pm_memory.store.keywords import EMBEDDED_CHARS
 from pm_memory.store.writer import Cleaner
-from pm_memory.text import adr, front_matter, markup
+from pm_memory.text import adr, front_matter, markdown
 from pm_memory.text.markdown import Heading, Link
 
 _MAX_HEADING, _MAX_LINKS, _STATUS_LINES = 200, 2000, 30
@@ -49,7 +49,7 @@ def parse(path: str, lines: list[str]) -> Parsed:
     visible = list(lines)
     for number in (*range(matter.length), *generated):
         visible[number] = ""
-    headings, links = markup.outline(path, visible)
+    headings, links = markdown.outline(path, visible)
     headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
     named = fields.get("title")
     title = ""

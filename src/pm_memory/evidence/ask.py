@@ -16,7 +16,7 @@ from pm_memory.ranking import loader
 from pm_memory.redact.scrub import redact
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
-from pm_memory.text import filler, markdown, prose
+from pm_memory.text import markdown, prose
 from pm_memory.text.claims import (
     AreAlike,
     Clause,
@@ -27,7 +27,7 @@ from pm_memory.text.claims import (
     compare,
     outer_phrases,
 )
-from pm_memory.text.words import words
+from pm_memory.text.words import query_words, words
 
 MAX_CLAIMS = 20
 MAX_CHARS = 500  # of a claim, and of a sentence of the evidence
@@ -160,7 +160,7 @@ def _split(text: str) -> list[str]:
 
 def _answering(question: str, sources: list[Record | Passage]) -> list[Sentence]:
     """From each source that the search is sure of, the sentences with most of the question."""
-    wanted = {word.term for word in filler.query_words(question)}
+    wanted = {word.term for word in query_words(question)}
 
     def shared(sentence: Sentence) -> int:
         return len(wanted.intersection(word.term for word in words(sentence.text)))

@@ -12,7 +12,7 @@ from pm_memory.freshness.definitions.model import Anchor, is_test, language_of
 from pm_memory.freshness.history import History
 from pm_memory.model import Anchors, Fields, FileAnchor, Record, Source
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.filler import STOP_WORDS
+from pm_memory.text.words import STOP_WORDS
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{2,79}"
 _CODE_SHAPED = r"[A-Za-z0-9]_[A-Za-z0-9]|^_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}"

@@ -9,7 +9,7 @@ from pm_memory.clients.catalog import client_named
 from pm_memory.clients.events import Answer, Event, Moment
 from pm_memory.delivery import context
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.resuming import asks_to_resume
+from pm_memory.text.prose import asks_to_resume
 
 
 def handle(ws: Workspace, event: Event) -> Answer:
@@ -38,9 +38,9 @@ def _start(ws: Workspace, event: Event) -> Answer:
     if client_named(event.client).shows_notices and not ws.caller.team_only:
         notices = [answer.notice, *team.notices(ws)]
         if ws.store.meta("last_sync") and not ws.store.meta(team.WARNED_OF_CAPTURES):
-            from pm_memory.capture import sharing
+            from pm_memory.capture import commands
 
-            notices.append(sharing.warn_once_of_sent(ws) or "")
+            notices.append(commands.warn_once_of_sent(ws) or "")
         return answer._replace(notice="\n".join(filter(None, notices)))
     return answer
 

@@ -12,7 +12,8 @@ from pm_memory.git import commits, refs
 from pm_memory.memory_types import FACT, FAILED_ATTEMPT
 from pm_memory.model import clip
 from pm_memory.store.inbox import Candidate
-from pm_memory.text import commit_messages, filler
+from pm_memory.text import commit_messages
+from pm_memory.text.words import content_words
 
 MAX_COMMITS = 20_000
 MOST_OFFERED = 20
@@ -131,7 +132,7 @@ def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> lis
 
 
 def _terms(text: str) -> set[str]:
-    return {word.term for word in filler.content_words(text[:20_000], is_code=True)}
+    return {word.term for word in content_words(text[:20_000], is_code=True)}
 
 
 def _candidate(lesson: _Lesson, files: list[str]) -> Candidate:

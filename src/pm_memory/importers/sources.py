@@ -21,10 +21,9 @@ from pm_memory.importers import commands, notes, rules
 from pm_memory.importers.entries import OUTSIDE, Entry, Source, fitted, read_text
 from pm_memory.memory_types import DECISION, described
 from pm_memory.model import MAX_TITLE, clip, digest
-from pm_memory.redact.private import private_spans
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.redact.spans import cut
-from pm_memory.text import adr, markup
+from pm_memory.redact.spans import cut, private_spans
+from pm_memory.text import adr, markdown
 from pm_memory.text.compiled import is_compiled
 
 FORMATS = ("records", "adr", "rules", "auto-memory", "notes", "package", "make", "just", "tox")
@@ -115,7 +114,7 @@ def is_markdown(path: str) -> bool:
 
 
 def is_prose(path: str) -> bool:
-    return path.lower().endswith(markup.SUFFIXES)
+    return path.lower().endswith(markdown.SUFFIXES)
 
 
 def is_document(path: str) -> bool:

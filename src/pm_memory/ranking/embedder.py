@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pm_memory.base import heap
 from pm_memory.ranking.model_files import Model
-from pm_memory.text.filler import STOP_WORDS
+from pm_memory.text.words import STOP_WORDS
 
 Floats = NDArray[np.float32]
 _MAX_TOKENS = 256  # the length that sentence models of this size are trained on

@@ -7,7 +7,7 @@ from pm_memory.ranking import terms, weights
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.terms import GENERIC_TERMS, Entry, Term, Vocabulary
 from pm_memory.store.db import Database
-from pm_memory.text import filler, words
+from pm_memory.text import words
 
 _MAX_CORRECTIONS = 8
 
@@ -28,7 +28,7 @@ class Query:
         self.vocabulary = Vocabulary(indexes)
         self.corrected: dict[str, str] = {}
         self.terms: list[Term] = []
-        asked, names = filler.query_words(query), words.names(query)
+        asked, names = words.query_words(query), words.names(query)
         counts = self.vocabulary.counts(word.term for word in asked)
         for word in asked:
             term, trust = word.term, 1.0
@@ -55,7 +55,7 @@ class Query:
         counts = self.vocabulary.counts(map(words.term, spellings))
 
         def weight(spelling: str) -> float:
-            if spelling in filler.STOP_WORDS:
+            if spelling in words.STOP_WORDS:
                 return weights.FILLER_TOKEN
             entries = counts.get(words.term(spelling))
             return self.vocabulary.rarity(entries) if entries else weights.UNSEEN_TOKEN

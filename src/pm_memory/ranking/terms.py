@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pm_memory.ranking import weights
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.text import filler, words
+from pm_memory.text import words
 
-GENERIC_TERMS = frozenset(map(words.term, filler.GENERIC_WORDS))
+GENERIC_TERMS = frozenset(map(words.term, words.GENERIC_WORDS))
 _MATCHING = "SELECT entries_fts.rowid FROM entries_fts WHERE entries_fts MATCH ?"
 _RANKED = f"ORDER BY bm25(entries_fts, {weights.TITLE}, 1) LIMIT ?"
 _COMMON_TERMS_USED = 4

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pm_memory.redact import cues, labels, prose, values
+from pm_memory.redact import labels, prose, values
 from pm_memory.redact.labels import Label
-from pm_memory.redact.spans import Span, fold
+from pm_memory.redact.spans import Span, fold, may_name_secret
 
 _MAX_HEADING = 120  # characters
 _REACH = 400  # characters under a title in which its secret is looked for
@@ -60,7 +60,7 @@ def secrets_apart(text: str, lower: str) -> Iterator[Span]:
     lines = [Piece(line.start(), line[0]) for line in _LINE.finditer(text)]
     table_end = 0
     for number, line in enumerate(lines):
-        if len(line.text) > _MAX_LINE or not cues.may_name_secret(fold(line.text)):
+        if len(line.text) > _MAX_LINE or not may_name_secret(fold(line.text)):
             continue
         table = None
         if number >= table_end:
@@ -218,7 +218,7 @@ def _in_records(text: str, lower: str) -> Iterator[Span]:
         value = values.read_value(text, field.end())
         after = _NAME_AFTER.match(text, value.end)
         names = [after[1]] if after else []
-        if cues.may_name_secret(fold(before)):
+        if may_name_secret(fold(before)):
             names += _record_names(before)
         if _is_marked_below(before, text[value.end : value.end + _REACH]):
             names.append("password")

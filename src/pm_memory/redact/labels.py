@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pm_memory.redact import cues, values
-from pm_memory.redact.spans import Span, fold
+from pm_memory.redact import values
+from pm_memory.redact.spans import KEYS, PASSWORDS, Span, fold, has_foreign_word
 from pm_memory.redact.values import Value, is_common, is_term
 
 _ENGLISH = (
     "pass(?:word|wd|phrase|code|)|pwd?|psk|pin|pepper|secret|salt|sig(?:nature|)|token|key"
     "|cred(?:entials?|s)|auth|mnemonic"
 )
-_OTHER_LANGUAGES = "|".join(sorted((*cues.PASSWORDS, *cues.KEYS), key=len)[::-1])
+_OTHER_LANGUAGES = "|".join(sorted((*PASSWORDS, *KEYS), key=len)[::-1])
 _SUFFIX = (
     r"[_.-]?(?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|base|value|data|b64"
     r"|plain(?:text)?|\d\d?)"
@@ -53,7 +53,7 @@ _WORDS = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){3,11}(?=$|[\r\n.])")
 _GROUPS = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b(?! [a-z])")  # as app passwords are shown
 _CONNECTION = re.compile(r"jdbc:|\b(?:server|data source|host|dbname|endpoint)=")
 
-_PASSWORDS = frozenset(("password", "passwd", "passphrase", "passcode", *cues.PASSWORDS))
+_PASSWORDS = frozenset(("password", "passwd", "passphrase", "passcode", *PASSWORDS))
 _SHORT_FORMS = frozenset(("pass", "pw", "pwd", "psk", "pin"))
 _GLUED = frozenset("db ssh require store key user admin root pg mysql smtp".split())
 _NOT_PASSWORDS = frozenset("first second last next single one render must should old".split())
@@ -120,7 +120,7 @@ def _loosely_linked(text: str, keyword: re.Match[str]) -> Span | None:
 
 def _keywords(lower: str) -> Iterator[re.Match[str]]:
     """Every label in a text. Other languages make the search slow, so most texts go without."""
-    foreign = _OTHER_LANGUAGES if cues.has_foreign_word(lower) else "(?!)"
+    foreign = _OTHER_LANGUAGES if has_foreign_word(lower) else "(?!)"
     pattern = rf"(?:(?P<foreign>{foreign}){_ENDING}(?: api)?|(?P<english>{_ENGLISH}))(?:{_SUFFIX})?"
     return re.finditer(pattern, lower)
 
@@ -141,7 +141,7 @@ def subject_of(title: str) -> Label | None:
         return label
     # In other languages the subject is as likely to come first.
     for keyword in _keywords(fold(title)):
-        if keyword["foreign"] in cues.PASSWORDS:
+        if keyword["foreign"] in PASSWORDS:
             return _label(title, keyword)
     return None
 
@@ -193,7 +193,7 @@ def _label(text: str, keyword: re.Match[str]) -> Label | None:
         return Label(name, "password", "token")
     if word in ("secret", "mnemonic", "密钥"):
         return Label(name, "secret", "secret")
-    if word in cues.KEYS:
+    if word in KEYS:
         return Label(name, "secret", "token")
     if word == "token":
         if before in values.PLAIN_TOKENS:

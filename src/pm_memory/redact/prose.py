@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from pm_memory.redact import cues, values
-from pm_memory.redact.spans import Span
+from pm_memory.redact import values
+from pm_memory.redact.spans import PASSWORDS, Span, has_foreign_word
 from pm_memory.redact.values import Value, is_common, is_term
 
 _SUBJECT = re.compile(
@@ -57,7 +57,7 @@ _NAMES_SOMETHING_ELSE = re.compile(
 def in_sentences(text: str, lower: str) -> Iterator[Span]:
     yield from _by_grammar(text, lower)
     yield from hex_about_a_key(lower)
-    if cues.has_foreign_word(lower):
+    if has_foreign_word(lower):
         yield from _in_other_languages(text, lower)
 
 
@@ -84,7 +84,7 @@ def _mentions_a_key(words: str) -> bool:
 
 def _in_other_languages(text: str, lower: str) -> Iterator[Span]:
     """With no grammar to go by, whatever looks like a password counts to the sentence's end."""
-    for subject in re.finditer("|".join(cues.PASSWORDS), lower):
+    for subject in re.finditer("|".join(PASSWORDS), lower):
         sentence = _SENTENCE.match(lower, subject.end())
         assert sentence  # the pattern matches the empty string
         for value in values.words_between(text, subject.end(), sentence.end()):

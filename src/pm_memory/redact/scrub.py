@@ -9,9 +9,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pm_memory.errors import PmError
-from pm_memory.redact import cues, spans
-from pm_memory.redact.private import private_spans
-from pm_memory.redact.spans import Span, cut, fold, mask_markers, mentions, merge
+from pm_memory.redact import spans
+from pm_memory.redact.spans import (
+    COMMAND,
+    HEADER,
+    PRIVATE_KEY,
+    Span,
+    cut,
+    fold,
+    mask_markers,
+    may_hold_address,
+    may_name_secret,
+    mentions,
+    merge,
+    possible_tokens,
+    private_spans,
+)
 
 _REFUSALS = {
     "private_key": "a private key. Say where the key is kept instead",
@@ -64,7 +77,7 @@ def redact_under(title: str, text: str) -> Redacted:
 
     Both have been through `redact` already.
     """
-    if not cues.may_name_secret(fold(title)):
+    if not may_name_secret(fold(title)):
         return Redacted(text, ())
     from pm_memory.redact import apart
 
@@ -118,26 +131,26 @@ def _find(text: str) -> list[Span]:
 
 def _secrets(text: str, lower: str) -> Iterator[Span]:
     """Every detector's spans, from the most specific kind to the least."""
-    if mentions(text, cues.PRIVATE_KEY):
+    if mentions(text, PRIVATE_KEY):
         from pm_memory.redact import blocks
 
         yield from blocks.private_keys(text)
-    words = cues.possible_tokens(text)
+    words = possible_tokens(text)
     if words:
         from pm_memory.redact import tokens
 
         for start, end in words:
             yield from tokens.issued_tokens(text, start, end)
-    if cues.may_hold_address(text, lower) or mentions(lower, cues.HEADER):
+    if may_hold_address(text, lower) or mentions(lower, HEADER):
         from pm_memory.redact import web
 
         yield from web.in_addresses(text, lower)
         yield from web.in_headers(text, lower)
-    if mentions(lower, cues.COMMAND):
+    if mentions(lower, COMMAND):
         from pm_memory.redact import commands
 
         yield from commands.in_commands(text, lower)
-    if cues.may_name_secret(lower):
+    if may_name_secret(lower):
         from pm_memory.redact import apart, labels, prose, tokens
 
         yield from labels.labelled(text, lower)

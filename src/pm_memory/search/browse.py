@@ -15,7 +15,7 @@ from pm_memory.store import memories
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import words
-from pm_memory.text.filler import STOP_WORDS
+from pm_memory.text.words import STOP_WORDS
 
 PAGE_SIZE = 50
 _LAST_WORD = re.compile(r"(?<![\w'’])[^\W\d_]{2,}$")

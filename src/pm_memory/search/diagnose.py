@@ -13,8 +13,7 @@ from pm_memory.redact.scrub import redact
 from pm_memory.search import ladder, targets
 from pm_memory.search.tools import SEARCH_PARAMS, bullet, search_options
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.filler import query_words
-from pm_memory.text.words import term
+from pm_memory.text.words import query_words, term
 from pm_memory.tool import Arguments, Reply, Tool
 
 _LOOKED_THROUGH = 50

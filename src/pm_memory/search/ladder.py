@@ -19,7 +19,7 @@ from pm_memory.search import tracing
 from pm_memory.store import vectors
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.resuming import asks_to_resume
+from pm_memory.text.prose import asks_to_resume
 from pm_memory.transcripts import passages as transcripts
 
 MEMORY_TYPES = (*TYPES, "entity")

@@ -20,7 +20,7 @@ from pm_memory.model import Json, digest
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
-from pm_memory.text import front_matter, markup, quotes
+from pm_memory.text import front_matter, markdown, quotes
 
 PREFIX = "pm://section/"
 State = Literal["exact", "recovered", "ambiguous", "stale", "missing"]
@@ -168,7 +168,7 @@ def _sections(tree: index.Tree | None, path: str) -> list[Section]:
         return []
     skipped = front_matter.find(excerpt.lines).length
     lines = [*("" for _ in range(skipped)), *excerpt.lines[skipped:]]
-    headings, _ = markup.outline(excerpt.path, lines)
+    headings, _ = markdown.outline(excerpt.path, lines)
     # Each place where a section starts: its line, its level, its title and its heading's length.
     starts = [(each.line, each.level, each.text, each.length) for each in headings]
     if any(map(str.strip, lines[: headings[0].line if headings else None])):

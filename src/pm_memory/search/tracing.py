@@ -13,8 +13,7 @@ from pm_memory.store.deliveries import deliveries
 from pm_memory.store.log.ops import timestamp
 from pm_memory.store.traces import Shown, Trace
 from pm_memory.store.workspace import Workspace
-from pm_memory.text import filler
-from pm_memory.text.words import MAX_QUERY
+from pm_memory.text.words import MAX_QUERY, query_words
 
 SEARCH, CONTEXT = "search", "context"  # the events of these traces
 
@@ -34,7 +33,7 @@ def keep(
     safe = redact(query[: 2 * MAX_QUERY], block=False).text[:MAX_QUERY]
     paths = [redact(path, block=False).text for path in options.get("paths", ())]
     with suppress(sqlite3.OperationalError, OSError):  # a search works on a full disk
-        terms = Vocabulary(ws.stores()).counts(word.term for word in filler.query_words(safe))
+        terms = Vocabulary(ws.stores()).counts(word.term for word in query_words(safe))
         situation = {**options, "query": safe, "paths": paths, "cues": [*terms, *paths]}
         who = (ws.caller.session or "", ws.caller.client or ws.caller.kind, event)
         traces.add(deliveries(ws), Trace(timestamp(), "search", *who, tokens, situation, shown))

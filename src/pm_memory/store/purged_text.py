@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable
 
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import Json, normalise
-from pm_memory.text import filler
 from pm_memory.text.prose import STOP
+from pm_memory.text.words import GENERIC_WORDS, common_english, content_words
 
 MARK = "[purged]"
 _SHORTEST_PROSE = 20  # characters. A shorter title stands in other text by chance.
@@ -133,8 +133,8 @@ class PurgedText:
         return found
 
     def _words(self, text: str) -> set[int]:
-        left_out = filler.GENERIC_WORDS | {"remember"}
-        return self._checksums(w.term for w in filler.content_words(text) if w.text not in left_out)
+        left_out = GENERIC_WORDS | {"remember"}
+        return self._checksums(w.term for w in content_words(text) if w.text not in left_out)
 
     def _checksums(self, terms: Iterable[str]) -> set[int]:
         return {_checksum(term) & self._bits for term in terms}
@@ -146,14 +146,14 @@ def rare_strings(contents: list[Json], in_use: Callable[[set[str]], set[str]]) -
     prose = re.sub(r"\[REDACTED:\w+\]", " ", prose).replace("…", " ")
     names = re.findall(r"(?<=[a-z,] )[A-Z]\w{3,}", prose)  # capitalised within a sentence
     keys, unusual = set(), {name.lower() for name in names}
-    english = {pair for word in filler.common_english() if len(word) > 3 for pair in _pairs(word)}
+    english = {pair for word in common_english() if len(word) > 3 for pair in _pairs(word)}
     for found in re.findall(_STRING, prose.lower()):
         for string in _with_parts(found):
             if len(string) >= _SHORTEST_KEY and any(map(str.isdigit, string)):
                 keys.add(string)
             elif len(string) >= _SHORTEST_RARE and not _pairs(string) <= english:
                 unusual.add(string)
-    unusual -= filler.common_english()
+    unusual -= common_english()
     return keys | (unusual - in_use(unusual))
 
 

@@ -9,7 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pm_memory.capture import sharing
+from pm_memory.capture.commands import (
+    make_unchecked_private,
+    unchecked_and_unsent,
+    warn_once_of_sent,
+)
 from pm_memory.errors import PmError
 from pm_memory.memories import team
 from pm_memory.model import Json, counted
@@ -119,10 +123,10 @@ class Transfer:
     def run(self, *, repair: bool = False) -> None:
         """Take in the segments that are new, then add some with what the remote lacks."""
         self._receive(again=repair)
-        sharing.make_unchecked_private(self._ws)
+        make_unchecked_private(self._ws)
         self._send(drop_damaged=repair)
         self._report.damaged = self._damaged
-        self._report.leak = self._report.leak or sharing.warn_once_of_sent(self._ws)
+        self._report.leak = self._report.leak or warn_once_of_sent(self._ws)
 
     def receive_only(self) -> None:
         self._receive(again=False)
@@ -142,7 +146,7 @@ class Transfer:
         whole_there = {op.id for op in there if op.payload is not None}
         ids_there = {op.id for op in there}
         purged = {target for op in there if op.kind == ops.PURGE for target in op.targets}
-        staying = purged | {record.id for record in sharing.unchecked_and_unsent(self._ws)}
+        staying = purged | {record.id for record in unchecked_and_unsent(self._ws)}
         outgoing = []
         for op in self._holdings.outgoing(ignoring=vanished).ops:
             is_there = op.id in whole_there or (op.id in ids_there and op.payload is None)

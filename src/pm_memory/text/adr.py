@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from pm_memory.model import Json
-from pm_memory.text import front_matter, markdown, markup, prose, statuses
+from pm_memory.text import front_matter, markdown, prose, statuses
 from pm_memory.text.markdown import Block
 from pm_memory.text.statuses import Status
 
@@ -206,7 +206,7 @@ def _status(lines: list[str]) -> Status:
 
 def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
     fields, body = front_matter.split(text)
-    blocks = markdown.blocks(markup.as_markdown(body, name))
+    blocks = markdown.blocks(markdown.as_markdown(body, name))
     blocks = _without_images([part for block in blocks for part in _with_badges_in_words(block)])
     labels = [_label(block.text) for block in blocks if block.kind == "heading"]
     if labels[:1] == ["decisions"]:  # the title of a log

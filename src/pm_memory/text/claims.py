@@ -11,18 +11,185 @@ from itertools import combinations, pairwise
 from operator import eq
 from typing import Literal, NamedTuple
 
-from pm_memory.text import english, prose
-from pm_memory.text.english import DIRECTIONS, LIGHT_VERBS
+from pm_memory.text import prose
 from pm_memory.text.words import runs, term
 
+# Rewritten before a text is read, so that one thing has one spelling.
+PHRASES = (
+    (r"\bcan(?:not|['’]?t)\b", "can not"),
+    (r"\bwon['’]t\b", "will not"),
+    (r"n['’]t\b|\b(?<=do)nt\b", " not"),
+    (r"['’](?:s|re|ve|ll)\b", ""),
+    (r"\b(?:rather than|instead of|in place of|as opposed to)\b", "instead"),
+    (r"\b((?:chose|choose|prefer|pick|select|favou?r)\w* (?:\S+ ){1,4}?)over\b", r"\1instead"),
+    (r"\bwith no\b", "without"),
+    (r"\bun(?=(?:supported|used|needed|allowed)\b)", "not "),
+    (r"\bno longer\b(?! than)", "not"),
+    (r"\b(?:no|not) (?:more|longer|larger) than\b|\bat most\b|\bup to(?= \d)", "maximum"),
+    (r"\b(?:no|not) (?:less|fewer) than\b|\bat least\b", "minimum"),
+    (r"\b(?:more|larger|greater|bigger|longer|higher|older) than\b", "above"),
+    (r"\b(?:less|fewer|smaller|shorter|lower|younger) than\b", "below"),
+    (r"\bover(?= \d)", "above"),
+    (r"\bunder(?= \d)", "below"),
+    (r"\b(?:time[sd]?|timing) out\b", "expires"),
+    (r"\b(?:ask(?:s|ed)?) for\b", "request"),
+    (
+        r"\b(?:turn|switch)(?:e?s|ed)? on\b|\b(?:(?<=\bis )|(?<=\bare ))on(?= by\b|[.,]|$)",
+        "enabled",
+    ),
+    (r"\b(?:turn|switch)(?:e?s|ed)? off\b|\b(?:(?<=\bis )|(?<=\bare ))off\b", "disabled"),
+    (r"\b(?:each|every) time\b", "when"),
+    (r"\b(?:close to|next to)\b", "near"),
+    (r"\bprior to\b", "before"),
+    (r"\b(?:due to|because of)\b", "because"),
+    (r"\b(?:we|they|it) used to\b", "formerly"),
+    (r"\bby default\b", "default"),
+    (r"\bby hand\b", "manually"),
+    (r"\bdaily\b", "every day"),
+    (r"\b(night|hour|week|month|year|quarter)ly\b", r"every \1"),
+    (r"\btwice\b", "2 times"),
+    (r"(?<=\d) ?%", " percent"),
+    (r"(?<=\d),(?=\d{3}\b)", ""),
+    (r"\b(\d+(?:\.\d+)?)-?(ms|s|[kmgt]i?b|[a-z]{3,})\b", r"\1 \2"),
+)
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBERS = {word: value for value, word in enumerate(_SMALL.split())} | {
+    word: 10 * value for value, word in enumerate(_TENS.split(), 2)
+}
+
+
+def _set_of(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# A clause with one of these does not say that the thing is so.
+HEDGES = _set_of(
+    "tried considered considering proposed previously formerly originally might maybe perhaps "
+    "whether hope someday evaluated evaluating would replaced"
+)
+# What may be so, or often is, does not show that it must be so, or always is.
+STRONG = _set_of("must always all every each need needs required requires mandatory")
+WEAK = _set_of("may can some most usually sometimes often optionally optional")
+# Verbs that say no more than "is" or "must" does, and so need no counterpart.
+LIGHT_VERBS = ("store", "need", "contain", "work")
+PREPOSITIONS = _set_of("in on at for with from to into by of as per via through inside")
+# What follows one of these must be the same in the claim and in the evidence.
+DIRECTIONS = _set_of("before after during from to into behind than until")
+CONJUNCTIONS = r"because|since|so that|so|but|whereas|while|although|which|therefore"
+PRONOUNS = _set_of("it they them this these that which its their")
+AUXILIARIES = _set_of("is are was were be been being get gets got")
+
+# A paraphrase adds and drops these freely.
+FILLER = (
+    PREPOSITIONS
+    | PRONOUNS
+    | AUXILIARIES
+    | _set_of(
+        "a an the and or we our us you your i there here those do does did done has have had "
+        "having will shall should must can may able always all any every each both also just "
+        "then when whenever if where who whose use uses used using make makes made go goes "
+        "come comes happen happens stay stays remain remains appear appears out currently still "
+        "now ever please own such currently project team set take takes put"
+    )
+)
+
+# Words of one line say the same thing of software.
+SYNONYMS = """
+store keep hold live save persist retain reside kept held
+need require necessary mandatory
+allow permit let accept
+delete remove erase purge
+clear invalidate flush reset
+show display render shown
+check verify validate
+send deliver dispatch emit transmit sent
+receive arrive
+start begin launch began begun
+end finish stop
+expire lapse
+fail break crash broke broken
+pass succeed
+run execute ran
+call invoke trigger
+write written wrote
+read load fetch retrieve
+build compile built
+create generate produce
+choose pick select adopt prefer chose chosen
+change modify edit alter update
+limit cap maximum max restrict
+minimum min
+above exceed higher later newer
+below under lower earlier older
+contain include
+handle process manage
+own owner maintain maintainer responsible
+lose lost
+fast quick
+error exception
+admin administrator
+database db
+repository repo
+configuration config setting
+directory folder
+documentation doc
+application app
+production prod
+environment env
+authentication auth
+customer client
+second sec s
+minute min
+millisecond ms
+valid last
+unavailable unreachable
+retry reattempt
+"""
+
+# Words of one line exclude each other.
+CONTRASTS = """
+before after during within
+above below
+maximum minimum
+up down
+first last
+oldest newest
+next previous
+enable disable
+allow deny block
+pass fail
+create delete read write change
+start end
+send receive
+include exclude
+increase decrease
+need optional skip
+public private internal
+online offline
+synchronous asynchronous
+manually automatically
+local remote
+production staging development
+millisecond second minute hour day night week month year
+kb mb gb tb
+morning afternoon evening night
+monday tuesday wednesday thursday friday saturday sunday
+"""
+
+
 _TOKEN = r"[-+]?\d+(?:[.:]\d+)*(?!\w)|--?\w[\w-]*|\w+(?:[./@]\w+|-\w*\d\w*)*[+#]*|[,<>≤≥]=?"
-_CLAUSE_END = rf"(?i);|: |\s[—–-]\s|[()]|,? \b(?:{english.CONJUNCTIONS})\b|, and\b"
+_CLAUSE_END = rf"(?i);|: |\s[—–-]\s|[()]|,? \b(?:{CONJUNCTIONS})\b|, and\b"
 Verdict = Literal["supported", "contradicted", "not_found"]
 AreAlike = Callable[[str, str], bool]  # whether two verbs mean nearly the same
 _SAME_SUBJECT = 0.5  # the share of a claim's words that evidence needs in order to contradict it
 _MOST_OF_IT = 0.8
-_GRAMMAR = english.FILLER | prose.NEGATORS | prose.EXCLUDERS | prose.PROHIBITIONS | {"¬"}
-_BEFORE_A_VERB = english.AUXILIARIES | set("we must should can may not never will".split())
+_GRAMMAR = FILLER | prose.NEGATORS | prose.EXCLUDERS | prose.PROHIBITIONS | {"¬"}
+_BEFORE_A_VERB = AUXILIARIES | set("we must should can may not never will".split())
 
 
 class Token(NamedTuple):
@@ -83,7 +250,7 @@ def _clauses_of(text: str) -> list[Clause]:
 
 def clauses(sentence: str) -> list[Clause]:
     sentence = _with_digits(sentence)
-    for pattern, replacement in english.PHRASES:
+    for pattern, replacement in PHRASES:
         sentence = re.sub(pattern, replacement, sentence, flags=re.IGNORECASE)
     found = []
     start = 0
@@ -157,22 +324,21 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
                 may_be_verb=bool(re.search(r"\w{3}(?:ed|ing)$", lower)) or before in _BEFORE_A_VERB,
             )
             tokens.append(token)
-        if lower in english.PREPOSITIONS or lower in english.DIRECTIONS:
+        if lower in PREPOSITIONS or lower in DIRECTIONS:
             after = lower
     is_passive = any(
-        word in english.AUXILIARIES
-        and re.search(r"(?:ed|en|t|un|ld)\b", " ".join(plain[n + 1 : n + 3]))
+        word in AUXILIARIES and re.search(r"(?:ed|en|t|un|ld)\b", " ".join(plain[n + 1 : n + 3]))
         for n, word in enumerate(plain)
     )
-    refers_back = not english.PRONOUNS.isdisjoint(plain)
-    refers_back = refers_back or (not is_first and bool(plain) and plain[0] in english.AUXILIARIES)
+    refers_back = not PRONOUNS.isdisjoint(plain)
+    refers_back = refers_back or (not is_first and bool(plain) and plain[0] in AUXILIARIES)
     return Clause(
         tokens=tokens,
         negations=negations,
         is_passive=is_passive,
-        hedges=english.HEDGES.intersection(plain),
-        is_strong=not english.STRONG.isdisjoint(plain),
-        is_weak=not english.WEAK.isdisjoint(plain),
+        hedges=HEDGES.intersection(plain),
+        is_strong=not STRONG.isdisjoint(plain),
+        is_weak=not WEAK.isdisjoint(plain),
         is_relative=is_relative,
         refers_back=refers_back,
     )
@@ -181,7 +347,7 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
 def _ends_negation(rest: list[str], *, is_short: bool) -> bool:
     """A comma ends it, unless it is inside a list as in "never a, b or c"."""
     if is_short:
-        return rest[0] == "," or rest[0] in english.PREPOSITIONS
+        return rest[0] == "," or rest[0] in PREPOSITIONS
     return rest[0] == "," and "or" not in rest
 
 
@@ -206,27 +372,27 @@ def _is_name(word: str, *, starts_sentence: bool) -> bool:
 def _with_digits(text: str) -> str:
     def digits(found: re.Match[str]) -> str:
         words = re.split("[- ]", found[0].lower())
-        return str(sum(english.NUMBERS[word] for word in words))
+        return str(sum(NUMBERS[word] for word in words))
 
     return _number_words().sub(digits, text)
 
 
 @cache
 def _number_words() -> re.Pattern[str]:
-    tens = "|".join(word for word, value in english.NUMBERS.items() if value >= 20)
-    ones = "|".join(word for word, value in english.NUMBERS.items() if 0 < value < 10)
-    return re.compile(rf"\b(?:(?:{tens})[- ](?:{ones})|{'|'.join(english.NUMBERS)})\b", re.I)
+    tens = "|".join(word for word, value in NUMBERS.items() if value >= 20)
+    ones = "|".join(word for word, value in NUMBERS.items() if 0 < value < 10)
+    return re.compile(rf"\b(?:(?:{tens})[- ](?:{ones})|{'|'.join(NUMBERS)})\b", re.I)
 
 
 @cache
 def _synonyms() -> dict[str, str]:
-    lines = [[term(word) for word in line.split()] for line in english.SYNONYMS.splitlines()]
+    lines = [[term(word) for word in line.split()] for line in SYNONYMS.splitlines()]
     return {stem: stems[0] for stems in lines for stem in stems}
 
 
 @cache
 def _contrasts() -> list[frozenset[str]]:
-    return [frozenset(map(_key_of, line.split())) for line in english.CONTRASTS.splitlines()]
+    return [frozenset(map(_key_of, line.split())) for line in CONTRASTS.splitlines()]
 
 
 def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAlike) -> Comparison:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from pm_memory.text import adr, markdown, markup, prose
+from pm_memory.text import adr, markdown, prose
 
 _MAX_SENTENCES = 60
 
@@ -37,7 +37,7 @@ def sentences(document: str, path: str = "") -> list[Sentence]:
     log = adr.read_log(document, path) if path else []
     ended = {n for d in log if d.status.state != "current" for n in range(d.line, d.end_line + 1)}
     found = []
-    for line, block, is_forbidden in _blocks(markup.as_markdown(document, path)):
+    for line, block, is_forbidden in _blocks(markdown.as_markdown(document, path)):
         for sentence in re.split(prose.STOP, block):
             text = squeezed(sentence).rstrip(".:;,!。")
             if re.search(r"\w", text) and line not in ended:

@@ -21,7 +21,7 @@ from pm_memory.store.deliveries import deliveries
 from pm_memory.store.traces import MAX_LABELS, VERDICTS, Trace
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
-from pm_memory.text.filler import content_words
+from pm_memory.text.words import content_words
 from pm_memory.traces import reading
 
 NO_LABEL = "none"

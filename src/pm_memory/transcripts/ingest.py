@@ -1,24 +1,106 @@
 """Taking in what was said since the last import, and saying what is still waiting."""
 
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import IO
+from pathlib import Path
+from typing import IO, NamedTuple
 
+from pm_memory.base import config
 from pm_memory.base.times import local_date
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Message
-from pm_memory.clients.transcripts import Reading, Repository
-from pm_memory.model import Json, counted, digest
+from pm_memory.clients.transcripts import Reading, Repository, clients_with_transcripts
+from pm_memory.errors import PmError
+from pm_memory.model import Json, counted, digest, parse_choice
+from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import keywords
 from pm_memory.store.db import Database, batches
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
 from pm_memory.transcripts import passages as stored
-from pm_memory.transcripts import sources
-from pm_memory.transcripts.sources import Source
+
+MAX_FILES = 10_000  # in one registered folder
+_SETTING = "transcripts.sources"  # each is `CLIENT` or `CLIENT:FOLDER`
+
+
+class Source(NamedTuple):
+    client: str
+    folder: str = ""  # empty for the place where the client itself keeps them
+
+    @property
+    def id(self) -> str:
+        if not self.folder:
+            return self.client
+        return f"{self.client}-{digest(self.folder)[:6]}"
+
+    @property
+    def is_gone(self) -> bool:
+        return bool(self.folder) and not os.path.isdir(self.folder)
+
+    def transcripts(self, repository: Repository) -> list[Transcript]:
+        if not self.folder:
+            return repository.transcripts(self.client)
+        files = []
+        for file in Path(self.folder).rglob("*.json*"):
+            if file.suffix in (".json", ".jsonl") and file.is_file() and not file.is_symlink():
+                files.append(file)
+            if len(files) > MAX_FILES:
+                raise PmError(
+                    "TOO_LARGE",
+                    f"{self.id} holds over {MAX_FILES} files. Register a smaller folder.",
+                )
+        # Where a file does not say whose it is, the owner has said so by registering it.
+        return [Transcript(self.client, file, str(repository.root)) for file in sorted(files)]
+
+
+def registered(ws: Workspace) -> list[Source]:
+    entries = (entry.partition(":") for entry in ws.settings.get(_SETTING))
+    known = clients_with_transcripts()
+    return [Source(client, folder) for client, _, folder in entries if client in known]
+
+
+def everything(ws: Workspace) -> list[Source]:
+    """What the owner's own command reads: each client's folder, and those that they registered."""
+    return list(dict.fromkeys([*map(Source, clients_with_transcripts()), *registered(ws)]))
+
+
+def require(id: str, among: list[Source]) -> Source:
+    for source in among:
+        if source.id == id.strip().lower():
+            return source
+    known = ", ".join(source.id for source in among) or "none"
+    raise PmError(
+        "NOT_FOUND",
+        f"no source has the id {safe_repr(id)}. There are: {known}. A source is never a path: "
+        "the owner registers one with `pm transcripts add`.",
+    )
+
+
+def register(ws: Workspace, client: str, folder: Path | None = None) -> Source:
+    source = Source(parse_choice("client", client, tuple(clients_with_transcripts())))
+    if folder:
+        real = os.path.realpath(os.path.expanduser(folder))
+        if not os.path.isdir(real):
+            raise PmError("NOT_FOUND", f"there is no folder {safe_repr(folder.name)} there.")
+        source = source._replace(folder=real)
+    _save(ws, [*registered(ws), source])
+    return source
+
+
+def unregister(ws: Workspace, id: str) -> Source:
+    source = require(id, registered(ws))
+    _save(ws, [other for other in registered(ws) if other != source])
+    return source
+
+
+def _save(ws: Workspace, sources: list[Source]) -> None:
+    entries = [":".join(filter(None, source)) for source in dict.fromkeys(sources)]
+    config.set_personal(ws.project, _SETTING, entries)
+
 
 Progress = Callable[[str, int, int], None]  # takes a label, how much is done and the total
 
@@ -71,7 +153,7 @@ def import_transcripts(
     require_writable(ws)
     run = _Run(ws, Outcome(dry_run))
     if chosen is None:
-        chosen = sources.everything(ws)
+        chosen = everything(ws)
     run.outcome.problems += [f"{each.id}: its folder is gone" for each in chosen if each.is_gone]
     files = [file for source in chosen for file in source.transcripts(run.repository)]
     for done, file in enumerate(files, 1):
@@ -213,14 +295,14 @@ def _end_of_piece(text: str) -> int:
 
 def status(ws: Workspace, among: list[Source]) -> Json:
     """It names no folder, since a tool's caller may be on another machine."""
-    registered = sources.registered(ws)
+    allowed = registered(ws)
     listed = []
     total = {"conversations": 0, "messages": 0}
     for source in among:
         outcome = _count_waiting(ws, source).as_json()
         waiting = {name: outcome[name] for name in total}
         total = {name: total[name] + waiting[name] for name in total}
-        about = {"id": source.id, "client": source.client, "registered": source in registered}
+        about = {"id": source.id, "client": source.client, "registered": source in allowed}
         listed.append({**about, "waiting": waiting})
     automatic = ws.settings.get("transcripts.auto")
     return {**stored.counts(ws), "waiting": total, "sources": listed, "auto": automatic}

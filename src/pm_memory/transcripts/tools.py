@@ -3,13 +3,13 @@
 from pm_memory.errors import PmError
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool
-from pm_memory.transcripts import ingest, sources
+from pm_memory.transcripts import ingest
 
 _NONE_REGISTERED = "no source is registered. The user can run `pm transcripts add CLIENT`."
 
 
 def transcripts_status(ws: Workspace, args: Arguments) -> Reply:
-    data = ingest.status(ws, sources.registered(ws))
+    data = ingest.status(ws, ingest.registered(ws))
     lines = ingest.describe_status(data)
     if not data["sources"]:
         lines.append(f"Note: {_NONE_REGISTERED}")
@@ -17,9 +17,9 @@ def transcripts_status(ws: Workspace, args: Arguments) -> Reply:
 
 
 def import_transcripts(ws: Workspace, args: Arguments) -> Reply:
-    chosen = sources.registered(ws)
+    chosen = ingest.registered(ws)
     if args.get("source"):
-        chosen = [sources.require(args["source"], chosen)]
+        chosen = [ingest.require(args["source"], chosen)]
     if not chosen:
         raise PmError("NOT_FOUND", _NONE_REGISTERED)
     outcome = ingest.import_transcripts(ws, chosen, dry_run=args.get("dryRun", False))

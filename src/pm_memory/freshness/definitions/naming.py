@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pm_memory.freshness.definitions import model
 from pm_memory.freshness.definitions.model import Anchor, Definition, language_of, short_hash
-from pm_memory.text.filler import STOP_WORDS
 from pm_memory.text.prose import STOP
+from pm_memory.text.words import STOP_WORDS
 
 _MAX_ANCHORS = 20
 _MAX_NAMESAKES = 3  # a plain word that is defined more often than this means none of them
