@@ -15,10 +15,10 @@ from benchmarks.servers import PM, empty, git, run
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
 from pm_memory.model import PROJECT_SCOPE, identity
-from pm_memory.store.log import ops
+from pm_memory.store.log import VERSION, Op, dumps
 from pm_memory.store.workspace import Workspace
-from pm_memory.sync.address import locate
 from pm_memory.sync.exchange import sync
+from pm_memory.sync.remotes import locate
 from pm_memory.sync.segments import Segment
 
 NEW = 10
@@ -109,8 +109,8 @@ def _history(size: int, per_segment: int, per_memory: int = 5) -> Iterator[Segme
             **({"status": "current"} if is_new else {}),
         }
         envelope = (node, node, (1_767_607_200_000 + number, 0), () if is_new else (parent,), (id,))
-        op = ops.Op(op_id, ops.VERSION, "memory", *envelope, "team", payload, {})
-        lines.append(ops.dumps(op.as_json()))
+        op = Op(op_id, VERSION, "memory", *envelope, "team", payload, {})
+        lines.append(dumps(op.as_json()))
         if len(lines) == per_segment or number == size - 1:
             yield Segment.of(lines)
             lines = []

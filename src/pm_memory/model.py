@@ -116,7 +116,7 @@ class Anchors(TypedDict, total=False):
     files: list[FileAnchor]
     scripts: list[str]  # that a command runs
     recipes: list[str]  # their hashes
-    link: Json  # from an import to its sentences: see store/branches
+    link: Json  # from an import to its sentences: see store/branch_view.py
     work: Json  # of the unmerged branch that it was saved on
 
 
@@ -137,7 +137,7 @@ class Caller(NamedTuple):
     client: str | None = None  # the coding agent's name, from the connection
     session: str | None = None
     read_only: bool = False
-    team_only: bool = False  # nothing personal exists for it: see store/team_view.py
+    team_only: bool = False  # nothing personal exists for it: see store/workspace.py
     long_lived: bool = False  # a server, which indexes in the background
     allow_slow_work: bool = True  # false in hooks, which leave long repairs to other processes
     rehearses: bool = False  # its writes only find out what needs approval: see store/writer.py
@@ -200,7 +200,7 @@ class Record(NamedTuple):
     # What contests it: the ids of concurrent revisions, or of rival successors.
     conflicts: tuple[str, ...] = ()
     freshness: Freshness | None = None  # set per caller, never stored
-    # Supersessions and retirements that hold only with a branch's work: see store/branches.
+    # Supersessions and retirements that hold only with a branch's work: see store/branch_view.py.
     endings: tuple[Json, ...] = ()
 
     def as_stored(self) -> str:

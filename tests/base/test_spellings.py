@@ -2,7 +2,7 @@
 
 import pytest
 
-from pm_memory.base import spellings
+from pm_memory.base import paths
 from tests.support import call, respond, run_in, write
 
 
@@ -18,18 +18,18 @@ from tests.support import call, respond, run_in, write
     ],
 )
 def test_git_bashs_paths_name_a_drive_on_windows(monkeypatch, given, expected):
-    monkeypatch.setattr(spellings, "ON_WINDOWS", True)
-    assert spellings.native(given) == expected
+    monkeypatch.setattr(paths, "ON_WINDOWS", True)
+    assert paths.native(given) == expected
 
 
 def test_elsewhere_a_folder_may_be_called_c(monkeypatch):
-    monkeypatch.setattr(spellings, "ON_WINDOWS", False)
-    assert spellings.native("/c/app.py") == "/c/app.py"
+    monkeypatch.setattr(paths, "ON_WINDOWS", False)
+    assert paths.native("/c/app.py") == "/c/app.py"
 
 
 @pytest.mark.parametrize("ignores_case", [True, False])
 def test_a_guard_holds_in_any_case_where_names_ignore_it(ws, repo, monkeypatch, ignores_case):
-    monkeypatch.setattr(spellings, "IGNORES_CASE", ignores_case)
+    monkeypatch.setattr(paths, "IGNORES_CASE", ignores_case)
     write(repo, {"Db/Caf\u00e9.sql": ""})
     rule = call(
         ws, "save_constraint", title="Leave it", summary="Why.", appliesTo="Db/Caf\u00e9.sql"
@@ -41,7 +41,7 @@ def test_a_guard_holds_in_any_case_where_names_ignore_it(ws, repo, monkeypatch, 
 
 
 def test_a_saved_path_takes_the_spelling_on_disk(ws, repo, monkeypatch):
-    monkeypatch.setattr(spellings, "IGNORES_CASE", True)
+    monkeypatch.setattr(paths, "IGNORES_CASE", True)
     write(repo, {"Db/schema.sql": ""})
     rule = call(ws, "save_constraint", title="Leave it", summary="Why.", appliesTo="db/*.sql")
     assert ws.require(rule.data["id"]).content["files"] == ["Db/*.sql"]

@@ -3,7 +3,7 @@
 import random
 
 from pm_memory.memories import render
-from pm_memory.store.log import ops
+from pm_memory.store import log
 from tests.support import call, decide
 
 
@@ -29,7 +29,7 @@ def test_pins_come_first_then_severe_rules_then_what_bears_on_the_task(ws):
 
 def test_summaries_never_crowd_out_an_old_rule(ws, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(ops, "timestamp", lambda: "2020-01-01T00:00:00.000Z")
+        patch.setattr(log, "timestamp", lambda: "2020-01-01T00:00:00.000Z")
         old = rule(ws, "Billing uses cents", "Billing never uses floats.", severity="low")
     for n in range(60):
         call(ws, "save_task_summary", task=f"Billing cents {n}", summary="Billing cents. " * 40)

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from pm_memory.base.file_lock import file_lock
 from pm_memory.documents import index, listing, sections
 from pm_memory.git import runner
+from pm_memory.store.db import file_lock
 from pm_memory.store.workspace import Workspace
 from tests.documents.helpers import cited, configure, docs, found, opened, skipped
 from tests.support import call, commit, git, pm, pm_json, write

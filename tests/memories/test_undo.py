@@ -4,7 +4,7 @@ import pytest
 
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import conflicts, listings
-from pm_memory.memories.undo import undo
+from pm_memory.memories.history import undo
 from pm_memory.memories.update import update
 from tests.support import commit, decide, refused
 from tests.web.team import share, teammate

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from pm_memory import health
-from pm_memory.base import children, faults
+from pm_memory.base import faults, processes
 from pm_memory.memories import listings, update
 from pm_memory.store import memories, mirror
 from pm_memory.store.db import coded_errors, require_sqlite_features
@@ -129,7 +129,7 @@ def cleaned_long_log(ws, repo):
 
 def test_a_hook_restores_guards_and_severe_rules_at_once(ws, cleaned_long_log, monkeypatch):
     started = []
-    monkeypatch.setattr(children, "start_pm", lambda *args: started.append(args))
+    monkeypatch.setattr(processes, "start_pm", lambda *args: started.append(args))
     ws = ws.lent_to(ws.caller._replace(allow_slow_work=False))
     for _ in range(2):
         ws.close()

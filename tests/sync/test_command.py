@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks import sync as benchmark
-from pm_memory.base import config, faults, sync_lock
+from pm_memory.base import config, faults
+from pm_memory.store.db import file_lock
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync import auto
 from pm_memory.sync.exchange import Options, sync
@@ -80,7 +81,7 @@ def test_without_a_remote_the_error_names_the_choices(ws):
 
 
 def test_one_sync_runs_at_a_time_in_a_clone(a, share):
-    with sync_lock.lock(a.project, 0), refused("SYNC_BUSY"):
+    with file_lock(a.project.sync_lock, 0), refused("SYNC_BUSY"):
         sync(a, str(share), Options(wait=0))
 
 
@@ -146,13 +147,13 @@ def test_a_hook_returns_while_the_sync_that_it_started_cannot_yet_run(a, b, shar
     assert pm_json("sync", share, "--auto", cwd=root)["auto"] is True
     decide(a, "Queue")
     before = a.store.meta("last_sync")
-    with sync_lock.lock(a.project, 0):
+    with file_lock(a.project.sync_lock, 0):
         pm("hook", "stop", cwd=root, stdin=json.dumps({"session_id": "one", "cwd": str(root)}))
         assert list(share.iterdir()) == []
     deadline = time.monotonic() + 120
     while a.store.meta("last_sync") == before and time.monotonic() < deadline:
         time.sleep(0.05)
-    with sync_lock.lock(a.project, 60):
+    with file_lock(a.project.sync_lock, 60):
         pass
     run_in(b, "sync", share)
     assert titles(b) == ["Queue"]

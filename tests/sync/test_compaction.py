@@ -6,8 +6,7 @@ from pm_memory.memories import update
 from pm_memory.store import state
 from pm_memory.sync import transfer
 from pm_memory.sync.exchange import Options, sync
-from pm_memory.sync.folder import Folder
-from pm_memory.sync.git_ref import GitRef
+from pm_memory.sync.remotes import Folder, GitRef
 from tests.support import files_holding, git
 from tests.sync.helpers import decide, snapshot, sync_all, titles, write_segment
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from pm_memory.memories import conflicts
-from pm_memory.store.log import ops
+from pm_memory.store import log
 from tests import support
 from tests.support import pm, pm_json, refused, run_in
 from tests.sync.helpers import call, decide, deliver, exchange, log_of, snapshot, titles
@@ -115,7 +115,7 @@ def test_edits_in_turn_are_no_conflict_whatever_a_clock_says(a, b, queue, years,
 
     with monkeypatch.context() as patch:
         wrong = SimpleNamespace(time_ns=now, strftime=time.strftime, gmtime=time.gmtime)
-        patch.setattr(ops, "time", wrong)
+        patch.setattr(log, "time", wrong)
         edit(b, queue, "Second.")
     exchange(a, b)
     assert call(a, "search_memory", query="queue")["results"][0]["summary"] == "Second."

@@ -11,9 +11,7 @@ import pytest
 from pm_memory.entities.read import read_graph
 from pm_memory.errors import PmError
 from pm_memory.memories import conflicts, update
-from pm_memory.store import memories, state
-from pm_memory.store.graph import tables
-from pm_memory.store.log import ops
+from pm_memory.store import graph_tables, log, memories, state
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync.exchange import sync
 from tests.sync.helpers import call, decide, deliver, exchange, log_of, snapshot
@@ -48,7 +46,7 @@ class Team:
         return self.pick(memories.select(ws.store, f"WHERE {memories.IS_MEMORY} ORDER BY m.id"))
 
     def entity(self, ws):
-        return self.pick(tables.entities(ws.store))
+        return self.pick(graph_tables.entities(ws.store))
 
     def save(self, ws):
         replaced = [self.memory(ws).id] if self.random.random() < 0.4 else []
@@ -89,29 +87,29 @@ class Team:
 
     def correct(self, ws):
         entity = self.entity(ws)
-        old = self.pick(tables.observations(ws.store, [entity])).text
+        old = self.pick(graph_tables.observations(ws.store, [entity])).text
         change = {"entityName": entity.name, "oldText": old, "newText": self.text()}
         call(ws, "update_observations", updates=[change])
         self._changed([old])
 
     def unobserve(self, ws):
         entity = self.entity(ws)
-        old = self.pick(tables.observations(ws.store, [entity]))
+        old = self.pick(graph_tables.observations(ws.store, [entity]))
         deletion = {"entityName": entity.name, "observations": [old.text]}
         call(ws, "delete_observations", deletions=[deletion])
         self.deleted[ws] |= {old.id, old.text}
         self._changed([old.text])
 
     def relate(self, ws):
-        link = tables.Link(self.pick(NAMES), self.pick(NAMES), self.pick("xy"))
+        link = graph_tables.Link(self.pick(NAMES), self.pick(NAMES), self.pick("xy"))
         call(ws, "create_relations", relations=[link.as_json()])
 
     def repoint(self, ws):
-        link = self.pick(tables.relations(ws.store)).link
+        link = self.pick(graph_tables.relations(ws.store)).link
         call(ws, "update_relations", updates=[{**link.as_json(), "newTo": self.pick(NAMES)}])
 
     def unrelate(self, ws):
-        relation = self.pick(tables.relations(ws.store))
+        relation = self.pick(graph_tables.relations(ws.store))
         call(ws, "delete_relations", relations=[relation.link.as_json()])
         self.deleted[ws].add(relation.id)
 
@@ -127,8 +125,8 @@ class Team:
 
     def delete(self, ws):
         entity = self.entity(ws)
-        texts = [each.text for each in tables.observations(ws.store, [entity])]
-        relations = [each.id for each in tables.touching(ws.store, [entity.name])]
+        texts = [each.text for each in graph_tables.observations(ws.store, [entity])]
+        relations = [each.id for each in graph_tables.touching(ws.store, [entity.name])]
         call(ws, "delete_entities", entityNames=[entity.name])
         self.deleted[ws] |= {entity.id, *texts, *relations}
         self._changed(texts)
@@ -157,10 +155,10 @@ class Team:
     def returned(self, ws, deleted):
         """Whatever of `deleted` can be seen, though nobody brought it back."""
         db = ws.store
-        entities = tables.entities(db)
-        observations = tables.observations(db, entities)
+        entities = graph_tables.entities(db)
+        observations = graph_tables.observations(db, entities)
         current = db.column("SELECT id FROM memories WHERE status = 'current'")
-        parts = [each.id for each in (*observations, *tables.relations(db))]
+        parts = [each.id for each in (*observations, *graph_tables.relations(db))]
         visible = {*state.known_as(db, [*current, *parts]), *(each.text for each in observations)}
         return visible & deleted - set(state.known_as(db, self.revived)) - self.absorbed
 
@@ -188,8 +186,8 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
     *members, newcomer = replicas
     team = Team(seed, members)
     clock = SimpleNamespace(time_ns=team.now, strftime=time.strftime, gmtime=time.gmtime)
-    monkeypatch.setattr(ops, "time", clock)
-    monkeypatch.setattr(ops, "os", SimpleNamespace(urandom=team.random.randbytes))
+    monkeypatch.setattr(log, "time", clock)
+    monkeypatch.setattr(log, "os", SimpleNamespace(urandom=team.random.randbytes))
 
     for _ in range(220):
         ws = team.step()
@@ -201,8 +199,8 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
     exchange(*members)  # with what was forgotten before it was sent
     final = snapshot(members[0])
     assert all(snapshot(ws) == final for ws in members)
-    log = log_of(members[0])
-    for op in team.random.sample(log, len(log)):
+    everything = log_of(members[0])
+    for op in team.random.sample(everything, len(everything)):
         deliver(newcomer, [op])
     assert snapshot(newcomer) == final
     with newcomer.store.transaction():
@@ -214,7 +212,7 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
     graph = {entity["name"]: entity["observations"] for entity in read_graph(newcomer)["entities"]}
     assert len(graph) == len(final["graph"]["entities"])
     for text, entity in team.observed.items():
-        if name := tables.name_of(newcomer.store, entity):
+        if name := graph_tables.name_of(newcomer.store, entity):
             assert text in graph[name]
     assert conflicts.count(newcomer.store) == len(final["conflicts"])
 
@@ -230,7 +228,7 @@ def test_replicas_that_only_sync_have_the_same_memories_in_force(
 ):
     """What one of them forgot before sending it stays with that one, and makes no difference."""
     team = Team(seed, replicas[:4])
-    monkeypatch.setattr(ops, "os", SimpleNamespace(urandom=team.random.randbytes))
+    monkeypatch.setattr(log, "os", SimpleNamespace(urandom=team.random.randbytes))
     team.gossip = lambda ws: sync(ws, str(share))
     for _ in range(200):
         team.step()

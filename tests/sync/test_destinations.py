@@ -7,7 +7,6 @@ import threading
 
 import pytest
 
-from pm_memory.base import sync_lock
 from pm_memory.store import purge as erasing
 from pm_memory.sync.exchange import Options, sync
 from tests.support import commit, files_holding, git, refused, run_in, write
@@ -108,10 +107,10 @@ def test_a_purge_that_is_killed_after_its_commit_still_clears_what_was_fetched(a
     with monkeypatch.context() as patch:
         patch.setattr(erasing, "finish", lambda db, project: None)
         run_in(a, "forget", id, "--purge")
-    assert sync_lock.fetched_dir(a.project).exists()
+    assert a.project.fetched_dir.exists()
     a.close()
     assert titles(a) == []
-    assert not sync_lock.fetched_dir(a.project).exists()
+    assert not a.project.fetched_dir.exists()
     assert files_holding("zanzibar", a.project.root) == []
 
 

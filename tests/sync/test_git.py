@@ -5,10 +5,9 @@ import subprocess
 
 import pytest
 
-from pm_memory.base import sync_lock
 from pm_memory.sync import segments
 from pm_memory.sync.exchange import Options, sync
-from pm_memory.sync.git_ref import REF, GitRef
+from pm_memory.sync.remotes import REF, GitRef
 from pm_memory.sync.segments import failed
 from tests.support import git, refused, run_in, write
 from tests.sync.helpers import decide, snapshot, sync_all, titles
@@ -116,7 +115,7 @@ def test_a_deleted_ref_is_filled_again_by_whoever_syncs(clone, origin):
 def test_what_a_killed_git_leaves_behind_is_cleared(a, b, harm):
     decide(a, "One")
     sync_all("origin", a, b)
-    (fetched,) = sync_lock.fetched_dir(b.project).iterdir()
+    (fetched,) = b.project.fetched_dir.iterdir()
     if harm == "lock":
         write(fetched, {f"{REF}.lock": "", "shallow.lock": ""})
     elif harm == "objects":

@@ -16,7 +16,7 @@ from tests.sync.helpers import call, decide, log_of, snapshot, sync_all, titles
 KILLED_MIDWAY = """
 import os, signal, sys
 from pm_memory.__main__ import main
-from pm_memory.sync import folder, git_ref, s3, segments
+from pm_memory.sync import remotes, segments
 
 def dying(publish):
     def half(self, added, removed):
@@ -25,7 +25,7 @@ def dying(publish):
     return half
 
 segments.FULL_LINES = 2
-for remote in (folder.Folder, git_ref.GitRef, s3.Bucket):
+for remote in (remotes.Folder, remotes.GitRef, remotes.Bucket):
     remote.publish = dying(remote.publish)
 main()
 """

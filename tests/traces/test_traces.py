@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pm_memory.store import traces
-from pm_memory.store.deliveries import deliveries
+from pm_memory.store.traces import deliveries
 from pm_memory.traces import labels
 from pm_memory.traces.labels import replay
 from tests.delivery.talking import Talk

@@ -59,3 +59,13 @@ def contained(root: Path, relative: str) -> Path:
     if not is_inside(root, root / relative):
         raise invalid(f"{safe_repr(relative)} is a link that leaves the repository.")
     return root / relative
+
+
+def remove_tree(path: Path) -> None:
+    import shutil  # slow to load, and hooks seldom need it
+
+    if os.name == "nt":  # which will not delete git's read-only objects
+        for file in path.rglob("*"):
+            file.chmod(0o700)
+    if path.exists():
+        shutil.rmtree(path)

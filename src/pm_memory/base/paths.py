@@ -1,12 +1,12 @@
-"""The repository-relative paths and globs that memories name."""
+"""The repository-relative paths and globs that memories name, however a system spells them."""
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pm_memory.base import spellings
 from pm_memory.base.files import contained
 from pm_memory.base.project import Project
 from pm_memory.errors import invalid
@@ -81,10 +81,10 @@ def _glob_covers(pattern: str, parts: list[str]) -> bool:
 
 def within(project: Project, path: str) -> str | None:
     """An absolute path as a repository-relative one ("." for the root), or None if outside."""
-    path = spellings.native(path)
+    path = native(path)
     for spelling in (os.path.normpath(path), os.path.realpath(path)):
         for root in (project.root, project.main):
-            inside = spellings.relative_to(root, Path(spelling))
+            inside = relative_to(root, Path(spelling))
             if inside is not None:
                 return inside.as_posix()
     return None
@@ -92,14 +92,14 @@ def within(project: Project, path: str) -> str | None:
 
 def all_within(project: Project, cwd: str, given: Iterable[str]) -> list[str]:
     """Those of a tool call's paths that lie in the repository, relative to its root."""
-    usable = (spellings.native(path) for path in given if "\0" not in path)
+    usable = (native(path) for path in given if "\0" not in path)
     absolute = (os.path.join(cwd or project.root, path) for path in usable)
     return [path for path in (within(project, path) for path in absolute) if path]
 
 
 def relative(project: Project, cwd: Path, given: str) -> str:
     """A caller's path or glob as it is stored. One that leaves the repository is refused."""
-    path = spellings.native(_LINES.sub("", given.strip().replace("\\", "/")))
+    path = native(_LINES.sub("", given.strip().replace("\\", "/")))
     if len(path) > _MAX_PATH or re.search(_NOT_IN_A_NAME, path):
         raise invalid(f"{safe_repr(given)} is not a usable path.")
     if os.path.isabs(path) or re.match(r"~/|[A-Za-z]:/", path):
@@ -111,7 +111,7 @@ def relative(project: Project, cwd: Path, given: str) -> str:
         path = within(project, str(cwd / path)) or path
     path = "/".join(part for part in path.split("/") if part not in ("", "."))
     contained(project.root, path)
-    if path and spellings.IGNORES_CASE:
+    if path and IGNORES_CASE:
         path = within(project, str(project.root / path)) or path
     return path or "**"
 
@@ -147,3 +147,44 @@ def separated(root: Path, given: list[str]) -> list[str]:
         else:
             found.append(text)
     return found
+
+
+ON_WINDOWS = os.name == "nt"
+# Their usual file systems take `Src/App.py` and `src/app.py` for one file.
+IGNORES_CASE = ON_WINDOWS or sys.platform == "darwin"
+
+
+def native(path: str) -> str:
+    """On Windows, Git Bash's `/c/work` and Cygwin's `/cygdrive/c/work` as `C:/work`."""
+    drive = ON_WINDOWS and re.match(r"(?:/cygdrive)?/([A-Za-z]):?(?:/|$)", path)
+    return f"{drive[1].upper()}:/{path[drive.end() :]}" if drive else path
+
+
+def relative_to(root: Path, path: Path) -> Path | None:
+    """`path` from `root` on, spelled as the files are on disk. None if it lies elsewhere."""
+    if not IGNORES_CASE:
+        return path.relative_to(root) if path.is_relative_to(root) else None
+    depth = len(root.parts)
+    if list(map(_folded, path.parts[:depth])) != list(map(_folded, root.parts)):
+        return None
+    folder = root
+    for part in path.parts[depth:]:
+        folder /= _name_on_disk(folder, part)
+    return folder.relative_to(root)
+
+
+def _name_on_disk(folder: Path, name: str) -> str:
+    try:
+        names = os.listdir(folder)
+    except (OSError, ValueError):
+        return name
+    if name in names:
+        return name
+    wanted = _folded(name)
+    return next((other for other in names if _folded(other) == wanted), name)
+
+
+def _folded(name: str) -> str:
+    import unicodedata
+
+    return unicodedata.normalize("NFC", name).casefold()

@@ -44,6 +44,15 @@ class Project(NamedTuple):
         return self.store_dir / "log.jsonl"
 
     @property
+    def sync_lock(self) -> Path:
+        return self.private_dir / "sync.lock"
+
+    @property
+    def fetched_dir(self) -> Path:
+        """What sync has fetched through git, which is only a cache."""
+        return self.private_dir / "fetched"
+
+    @property
     def off_switch(self) -> Path:
         """A file that exists while pm is to do nothing in this clone."""
         return self.private_dir / "off"

@@ -8,18 +8,17 @@ import sqlite3
 from contextlib import suppress
 
 from pm_memory import git
-from pm_memory.base import paths, spellings
+from pm_memory.base import paths
 from pm_memory.capture import recognise, work_log
 from pm_memory.capture.recognise import Step
 from pm_memory.capture.work_log import save_from_hook
 from pm_memory.clients.events import Event
-from pm_memory.memories import failures, team
+from pm_memory.memories import listings, team
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import PROJECT_SCOPE, Json, Record, identity
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.local import local
-from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import payload, timestamp
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import without_colour
 
@@ -78,7 +77,7 @@ def observe(ws: Workspace, event: Event) -> None:
         if exit_code == 0:
             record = _passed(ws, step, folder, known, event.tool.output)
         elif known and not never_started(event.tool.output):
-            failures.note_failure(ws, known, exit_code)
+            listings.note_failure(ws, known, exit_code)
             record = known
         else:
             continue
@@ -99,7 +98,7 @@ def _judged_steps(steps: list[Step], *, passed: bool) -> list[Step]:
 def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
     """Where the command ran, relative to the repository ("" for its root)."""
     cwd = event.cwd or str(ws.project.root)
-    target = os.path.normpath(spellings.native(changed_to) or ".")
+    target = os.path.normpath(paths.native(changed_to) or ".")
     # The payload's folder may be the one before the line or the one after it.
     name = re.sub(r"^(?:\.\.[/\\]?)+", "", target)
     if not name:
@@ -145,7 +144,7 @@ def _passed(
     if not known or not _was_seen_to_pass(ws, known):
         record = _save(ws, step, folder, known)
     if record:
-        failures.note_pass(ws, record)
+        listings.note_pass(ws, record)
         _count_run(ws, record)
     return record
 

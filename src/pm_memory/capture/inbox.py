@@ -16,7 +16,7 @@ from pm_memory.model import Json, Record, digest, normalise
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import inbox, memories
 from pm_memory.store.inbox import Candidate, Origin
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import claims
 

@@ -18,7 +18,7 @@ from pm_memory.model import clip
 from pm_memory.redact.spans import without_private
 from pm_memory.store import memories
 from pm_memory.store.local import local
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.prose import asks_to_resume, only_says_to_go_on
 

@@ -8,12 +8,12 @@ from pm_memory.base.times import local_date
 from pm_memory.capture import handover, prompts, summary, work_log
 from pm_memory.clients.events import Event
 from pm_memory.errors import PmError
-from pm_memory.memories import failures, last_conversation, render
+from pm_memory.memories import last_conversation, listings, render
 from pm_memory.memory_types import TODO
 from pm_memory.model import Record, counted
 from pm_memory.store import inbox as stored_inbox
 from pm_memory.store import memories
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 
 _NAMED = 4  # files or commands in one line
@@ -30,9 +30,9 @@ def catch_up(ws: Workspace, event: Event) -> None:
     # A client may write a conversation's last words after its stop hook has run.
     is_wanted = ws.settings.get("transcripts.auto") and event.cause == "startup"
     if is_wanted and (ws.project.store_dir / "transcripts.db").exists():
-        from pm_memory.base import children
+        from pm_memory.base import processes
 
-        children.start_pm(ws.project, "transcripts", "import", "--background")
+        processes.start_pm(ws.project, "transcripts", "import", "--background")
 
 
 def opening_lines(ws: Workspace, event: Event, room: int) -> list[str]:
@@ -147,7 +147,7 @@ def _todos_of_merged_work(ws: Workspace) -> list[str]:
 
 
 def _failing_commands(ws: Workspace) -> list[str]:
-    commands = [_with_folder(record) for record in failures.failed_here(ws)]
+    commands = [_with_folder(record) for record in listings.failed_here(ws)]
     if not commands:
         return []
     return [f"Failed when last run in this worktree: {_listed(commands)}"]

@@ -16,7 +16,7 @@ from pm_memory.memories import last_conversation
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import PROJECT_SCOPE, Json, Record, clip, identity
 from pm_memory.store import memories, oplog, state
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 
 _MAX_FILES, _MAX_COMMANDS, _MAX_CHANGED = 50, 10, 1000

@@ -28,9 +28,8 @@ from pm_memory.cli.common import (
 )
 from pm_memory.errors import PmError, invalid
 from pm_memory.freshness.check import annotate
-from pm_memory.memories import adding, listings, undo, update
+from pm_memory.memories import adding, history, listings, update
 from pm_memory.memories.draft import new_draft
-from pm_memory.memories.history import recent
 from pm_memory.memories.save import Saved, fingerprint
 from pm_memory.memories.tools import reply
 from pm_memory.memory_types import COMMAND
@@ -126,14 +125,14 @@ def _positional(text: list[str], named: dict[str, str | None], is_command: bool)
 @commands.command("list", epilog=example("pm list --type decision"))
 def list_memories(
     types: TypesOption = None,
-    history: Annotated[
+    with_ended: Annotated[
         bool, typer.Option("--all", help="Include superseded, resolved and retired memories.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List memories, newest first."""
     with workspace() as ws:
-        records = annotate(ws, listings.everything(ws, types, history=history))
+        records = annotate(ws, listings.everything(ws, types, history=with_ended))
         guarded = memories.guard_modes(ws.store)
     if as_json:
         print_json({"results": [record.as_json() for record in records]})
@@ -148,11 +147,11 @@ def list_memories(
 @commands.command(epilog=example("pm show k3v9 --history"))
 def show(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, their starts, or URIs.")],
-    history: Annotated[bool, typer.Option("--history", help="Include every revision.")] = False,
+    revisions: Annotated[bool, typer.Option("--history", help="Include every revision.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show whole memories."""
-    reply = call_tool("get_memory", ids=ids, history=history)
+    reply = call_tool("get_memory", ids=ids, history=revisions)
     if reply.data["results"] or as_json:
         print_reply(reply, as_json)
     missing = reply.data["missing"]
@@ -246,9 +245,9 @@ def edit(
 def _revert(id: str, revision: str | None, conversation: str | None, as_json: bool) -> None:
     with workspace() as ws:
         if conversation is None:
-            made = undo.revert(ws, id, revision)
+            made = history.revert(ws, id, revision)
         else:
-            made = undo.revert_conversation(ws, conversation)
+            made = history.revert_conversation(ws, conversation)
     lines = []
     for change in made:
         lines.append(f"reverted {change.headline()}, which is now {change.after.status}")
@@ -291,7 +290,7 @@ def log(
 ) -> None:
     """Show what was saved and what hooks injected, and why."""
     with workspace() as ws:
-        entries = recent(ws, limit)
+        entries = history.recent(ws, limit)
     if as_json:
         print_json({"results": entries})
         return

@@ -16,8 +16,8 @@ from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.redact.scrub import redact
 from pm_memory.store import keywords
-from pm_memory.store.log.ops import timestamp
-from pm_memory.store.team_view import empty_database
+from pm_memory.store.db import empty_database
+from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import commit_messages
 from pm_memory.text.visible import printable

@@ -13,9 +13,8 @@ from pm_memory.delivery.weights import Evidence
 from pm_memory.memories import render
 from pm_memory.model import Json, Record
 from pm_memory.store import traces
-from pm_memory.store.deliveries import deliveries
-from pm_memory.store.log.ops import timestamp
-from pm_memory.store.traces import Form, Shown, Trace
+from pm_memory.store.log import timestamp
+from pm_memory.store.traces import Form, Shown, Trace, deliveries
 from pm_memory.store.workspace import Workspace
 
 _KEPT_SECONDS = 30 * 86400  # as long as Claude Code can resume a conversation

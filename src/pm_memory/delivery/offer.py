@@ -14,8 +14,7 @@ from pm_memory.freshness.tied import just_changed
 from pm_memory.memories import render
 from pm_memory.model import Json, Record, clip, counted
 from pm_memory.store import memories, traces
-from pm_memory.store.deliveries import deliveries
-from pm_memory.store.traces import Form, Shown
+from pm_memory.store.traces import Form, Shown, deliveries
 from pm_memory.store.workspace import Workspace
 
 _REMEMBERED = 150  # memories whose evidence a conversation keeps

@@ -14,7 +14,7 @@ from pm_memory.delivery.context import Context, trace, unless_unwritable
 from pm_memory.delivery.loaded import Loaded
 from pm_memory.delivery.pack import HOOK_TOKENS, Pack, Packer, names_files
 from pm_memory.freshness.tied import notice_moves
-from pm_memory.memories import failures, render
+from pm_memory.memories import listings, render
 from pm_memory.memory_types import COMMAND, LASTING, TASK_SUMMARY, TYPES, Nature, of_nature
 from pm_memory.model import Record
 from pm_memory.store import memories
@@ -94,7 +94,7 @@ def _asides(ws: Workspace, loaded: Loaded, with_summaries: bool) -> list[Record]
 
         return loaded.others(fetch, count)
 
-    failed = {record.id for record in failures.failed_here(ws)}
+    failed = {record.id for record in listings.failed_here(ws)}
     commands = [
         record
         for record in newest(COMMAND.name, _ASIDES["event"][0])

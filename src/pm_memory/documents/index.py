@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from pm_memory.base.file_lock import file_lock, is_locked
 from pm_memory.documents import collections, tables
 from pm_memory.documents.listing import KnownFiles, stamp_of, unchanged
 from pm_memory.documents.rules import Rules
@@ -18,6 +17,7 @@ from pm_memory.documents.tables import UNKNOWN
 from pm_memory.documents.tree import OWN, Skipped, content_key, lines_of
 from pm_memory.documents.tree import Tree as Tree
 from pm_memory.model import Json
+from pm_memory.store.db import file_lock, is_locked
 from pm_memory.store.workspace import Workspace
 
 # Called with what is being done, how much of it is done, and how much there is.

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from pm_memory.documents.rules import role_of
 from pm_memory.store import keywords
 from pm_memory.store.db import Database
-from pm_memory.store.log.ops import dumps
+from pm_memory.store.log import dumps
 from pm_memory.store.workspace import Workspace
 
 if TYPE_CHECKING:

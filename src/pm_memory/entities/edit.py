@@ -11,12 +11,10 @@ from pm_memory.errors import PmError, invalid
 from pm_memory.memories.history import operations
 from pm_memory.model import Json, digest
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store import state
+from pm_memory.store import graph_tables, state
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.graph import rows, tables
-from pm_memory.store.graph.tables import Entity, Link, readable
-from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import VERSION, Op
+from pm_memory.store.graph_tables import Entity, Link, readable
+from pm_memory.store.log import VERSION, Op, payload
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing
 
@@ -25,12 +23,12 @@ _KINDS = ("entity", "observation", "relation")
 
 @contextmanager
 def editing(ws: Workspace, clean: Cleaner | None = None) -> Iterator[Writer]:
-    with writing(ws, ws.store, clean) as writer, rows.indexing_once(writer.db):
+    with writing(ws, ws.store, clean) as writer, graph_tables.indexing_once(writer.db):
         yield writer
 
 
 def require(writer: Writer, name: str) -> Entity:
-    entity = tables.entity(writer.db, name)
+    entity = graph_tables.entity(writer.db, name)
     if entity is None:
         raise no_entity(name)
     return entity
@@ -38,14 +36,14 @@ def require(writer: Writer, name: str) -> Entity:
 
 def create_entity(writer: Writer, name: str, type: str) -> Entity | None:
     """The new entity, or None if the name is taken."""
-    if tables.entity(writer.db, name):
+    if graph_tables.entity(writer.db, name):
         return None
     return Entity(_write(writer, "entity", [], _entity(name, type)), name, type)
 
 
 def add_observations(writer: Writer, entity: Entity, texts: list[str]) -> list[str]:
     """Returns the texts that were new."""
-    known = {observation.text for observation in tables.observations(writer.db, [entity])}
+    known = {observation.text for observation in graph_tables.observations(writer.db, [entity])}
     redacted = (writer.clean.under(entity.name, text) for text in texts)
     new = [text for text in dict.fromkeys(redacted) if text not in known]
     for text in new:
@@ -54,7 +52,7 @@ def add_observations(writer: Writer, entity: Entity, texts: list[str]) -> list[s
 
 
 def create_relation(writer: Writer, link: Link) -> bool:
-    if tables.matching(writer.db, link):
+    if graph_tables.matching(writer.db, link):
         return False
     _write(writer, "relation", [], _relation(writer, link))
     return True
@@ -62,19 +60,25 @@ def create_relation(writer: Writer, link: Link) -> bool:
 
 def delete_entities(writer: Writer, names: list[str]) -> None:
     # Its parts are deleted one by one, so that a concurrent merge cannot bring them back.
-    entities = tables.named(writer.db, names)
-    _retire(writer, "relation", [relation.id for relation in tables.touching(writer.db, names)])
-    _retire(writer, "observation", [each.id for each in tables.observations(writer.db, entities)])
+    entities = graph_tables.named(writer.db, names)
+    _retire(
+        writer, "relation", [relation.id for relation in graph_tables.touching(writer.db, names)]
+    )
+    _retire(
+        writer, "observation", [each.id for each in graph_tables.observations(writer.db, entities)]
+    )
     _retire(writer, "entity", [entity.id for entity in entities])
 
 
 def delete_observations(writer: Writer, name: str, texts: list[str]) -> None:
-    found = tables.observations(writer.db, tables.named(writer.db, [name]))
+    found = graph_tables.observations(writer.db, graph_tables.named(writer.db, [name]))
     _retire(writer, "observation", [each.id for each in found if each.text in texts])
 
 
 def delete_relation(writer: Writer, link: Link) -> None:
-    _retire(writer, "relation", [relation.id for relation in tables.matching(writer.db, link)])
+    _retire(
+        writer, "relation", [relation.id for relation in graph_tables.matching(writer.db, link)]
+    )
 
 
 def update_entity(writer: Writer, name: str, new_name: str | None, new_type: str | None) -> Entity:
@@ -83,7 +87,7 @@ def update_entity(writer: Writer, name: str, new_name: str | None, new_type: str
     if new_type is not None:
         new = new._replace(type=new_type)
     if new.name != old.name:
-        if tables.entity(writer.db, new.name):
+        if graph_tables.entity(writer.db, new.name):
             raise invalid(
                 f"{safe_repr(new.name)} is taken. To make the two one, use merge_entities."
             )
@@ -96,7 +100,7 @@ def update_entity(writer: Writer, name: str, new_name: str | None, new_type: str
 def update_observation(writer: Writer, name: str, old_text: str, new_text: str) -> str:
     """Returns the new text as it was stored."""
     entity = require(writer, name)
-    found = tables.observations(writer.db, [entity])
+    found = graph_tables.observations(writer.db, [entity])
     ids = [each.id for each in found if each.text == old_text]
     if not ids:
         raise PmError(
@@ -110,7 +114,7 @@ def update_observation(writer: Writer, name: str, old_text: str, new_text: str) 
 
 
 def update_relation(writer: Writer, old: Link, new: Link) -> None:
-    found = tables.matching(writer.db, old)
+    found = graph_tables.matching(writer.db, old)
     if not found:
         raise PmError("NOT_FOUND", "there is no such relation. Copy its fields from open_nodes.")
     if new != old:
@@ -127,7 +131,7 @@ def merge_entities(writer: Writer, source_names: list[str], target_name: str) ->
     merged = {*names, target_name}
     between = [
         relation.id
-        for relation in tables.touching(writer.db, names)
+        for relation in graph_tables.touching(writer.db, names)
         if relation.link.source != relation.link.target and merged.issuperset(relation.link[:2])
     ]
     _retire(writer, "relation", between)  # they would only point from the entity to itself
@@ -139,7 +143,7 @@ def merge_entities(writer: Writer, source_names: list[str], target_name: str) ->
 
 def _link_relations_by_id(writer: Writer, names: list[str]) -> None:
     """A relation made before its entity knows it by name only, and the name is about to change."""
-    for relation in tables.touching(writer.db, names):
+    for relation in graph_tables.touching(writer.db, names):
         if relation.loose:
             item, registers = state.load(writer.db, relation.id), _relation(writer, relation.link)
             if item and item.content != registers["content"]:
@@ -156,8 +160,8 @@ def _observation(entity: Entity, text: str) -> Json:
 
 def _relation(writer: Writer, link: Link) -> Json:
     content = {"relationType": link.type}
-    for end, name in zip(rows.ENDS, link[:2], strict=True):
-        entity = tables.entity(writer.db, name)
+    for end, name in zip(graph_tables.ENDS, link[:2], strict=True):
+        entity = graph_tables.entity(writer.db, name)
         if entity:
             content[end] = entity.id
         else:

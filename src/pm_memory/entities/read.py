@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pm_memory.errors import PmError
 from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store import graph_tables
 from pm_memory.store.db import Database
-from pm_memory.store.graph import tables
-from pm_memory.store.graph.tables import Entity, Link, Relation
+from pm_memory.store.graph_tables import Entity, Link, Relation
 from pm_memory.store.workspace import Workspace
 
 DIRECTIONS = ("both", "out", "in")
@@ -25,9 +25,9 @@ def read_graph(ws: Workspace, limit: int | None = None, offset: int = 0) -> Json
     """Everything, oldest first; or a page of entities in name order, with their relations."""
     with _snapshot(ws) as db:
         if limit is None and not offset:
-            return _graph(db, tables.entities(db), _links(tables.relations(db)))
+            return _graph(db, graph_tables.entities(db), _links(graph_tables.relations(db)))
         order = "ORDER BY name, position LIMIT ? OFFSET ?"
-        page = tables.entities(db, order, -1 if limit is None else limit, offset)
+        page = graph_tables.entities(db, order, -1 if limit is None else limit, offset)
         total = db.value("SELECT count(*) FROM graph_entities WHERE live")
         return {**_around(db, page), "total": total}
 
@@ -42,7 +42,7 @@ def search_nodes(ws: Workspace, query: str) -> Json:
         )
         observed = {id for id, text in rows if needle in text.lower()}
         found = []
-        for entity in tables.entities(db):
+        for entity in graph_tables.entities(db):
             is_named = needle in entity.name.lower() or needle in entity.type.lower()
             if is_named or entity.id in observed:
                 found.append(entity)
@@ -51,7 +51,7 @@ def search_nodes(ws: Workspace, query: str) -> Json:
 
 def open_nodes(ws: Workspace, names: list[str]) -> Json:
     with _snapshot(ws) as db:
-        return _around(db, tables.named(db, names))
+        return _around(db, graph_tables.named(db, names))
 
 
 def neighbors(
@@ -109,7 +109,7 @@ def _walk(
     seen, frontier = {start}, {start}
     for distance in range(1, depth + 1):
         following = set()
-        for link in _links(tables.touching(db, frontier)):
+        for link in _links(graph_tables.touching(db, frontier)):
             steps = {"out": (link.source, link.target), "in": (link.target, link.source)}
             for way, (near, far) in steps.items():
                 wanted = direction in (way, "both") and (not types or link.type in types)
@@ -123,7 +123,7 @@ def _walk(
 
 
 def _require_node(db: Database, name: str) -> None:
-    if not tables.entity(db, name) and not tables.touching(db, [name]):
+    if not graph_tables.entity(db, name) and not graph_tables.touching(db, [name]):
         raise no_entity(name)
 
 
@@ -133,7 +133,7 @@ def no_entity(name: str) -> PmError:
 
 def _in_order(db: Database, names: Iterable[str]) -> list[Entity]:
     places = {name: place for place, name in enumerate(names)}
-    return sorted(tables.named(db, places), key=lambda entity: places[entity.name])
+    return sorted(graph_tables.named(db, places), key=lambda entity: places[entity.name])
 
 
 def _links(relations: list[Relation]) -> list[Link]:
@@ -141,7 +141,7 @@ def _links(relations: list[Relation]) -> list[Link]:
 
 
 def _around(db: Database, entities: list[Entity]) -> Json:
-    return _graph(db, entities, _links(tables.touching(db, (each.name for each in entities))))
+    return _graph(db, entities, _links(graph_tables.touching(db, (each.name for each in entities))))
 
 
 def _graph(db: Database, entities: list[Entity], links: Iterable[Link]) -> Json:
@@ -150,7 +150,7 @@ def _graph(db: Database, entities: list[Entity], links: Iterable[Link]) -> Json:
 
 def described(db: Database, entities: list[Entity]) -> list[Json]:
     texts: dict[str, dict[str, None]] = {entity.id: {} for entity in entities}
-    for observation in tables.observations(db, entities):
+    for observation in graph_tables.observations(db, entities):
         texts[observation.entity][observation.text] = None
     return [
         {"name": entity.name, "entityType": entity.type, "observations": list(texts[entity.id])}

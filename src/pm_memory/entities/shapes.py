@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictStr, TypeAdap
 from pm_memory.base.shapes import checked
 from pm_memory.errors import PmError, required
 from pm_memory.model import MAX_TITLE, Json
-from pm_memory.store.graph.tables import Link
+from pm_memory.store.graph_tables import Link
 from pm_memory.store.log_writer import check_limits
 from pm_memory.store.writer import Cleaner
 

@@ -10,7 +10,7 @@ from pm_memory.errors import required
 from pm_memory.memories import conflicts, render
 from pm_memory.model import Json, parse_choice
 from pm_memory.redact.spans import describe_redactions
-from pm_memory.store.graph.tables import Link
+from pm_memory.store.graph_tables import Link
 from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer

@@ -17,8 +17,7 @@ from pm_memory.model import Json, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories, oplog
 from pm_memory.store.changes import Change, made_by
-from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import Op
+from pm_memory.store.log import Op, payload
 from pm_memory.store.workspace import Workspace
 
 DEFAULT_SINCE = "7d"

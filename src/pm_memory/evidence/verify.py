@@ -9,7 +9,7 @@ from pm_memory.documents.tree import text_hash
 from pm_memory.errors import invalid
 from pm_memory.freshness.check import annotate
 from pm_memory.model import URI_PREFIX, Json
-from pm_memory.store.log.ops import is_name
+from pm_memory.store.log import is_name
 from pm_memory.store.workspace import Workspace
 
 State = Literal["current", "changed", "superseded", "missing"]

@@ -16,7 +16,7 @@ from pm_memory.documents.rules import NOTES
 from pm_memory.errors import invalid, required
 from pm_memory.facts.requests import Request
 from pm_memory.model import Json, digest, normalise, parse_choice
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable, writing

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.model import Json, digest
 from pm_memory.store.db import Database
-from pm_memory.store.log.ops import dumps
+from pm_memory.store.log import dumps
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Reply
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pm_memory.freshness.history import History, SinceSave, revisions
 from pm_memory.git import GitError, refs
 from pm_memory.model import Fields, Json, Record, Source, source_path
-from pm_memory.store.branches import sources, view, work
-from pm_memory.store.branches.sources import Link
-from pm_memory.store.branches.work import Presence, presence
+from pm_memory.store import branch_view, branch_work
+from pm_memory.store.branch_view import Link
+from pm_memory.store.branch_work import Presence, presence
 from pm_memory.store.workspace import Workspace
 
 # What follows the name of a branch whose work is not here.
@@ -24,7 +24,7 @@ _WORDS: dict[Presence, str] = {
 def link_now(ws: Workspace, source: Source, content: Fields) -> Link | None:
     """A link to the sentences of its file that the memory repeats."""
     path = source_path(source)
-    text = sources.read(ws, path) if path else None
+    text = branch_view.read(ws, path) if path else None
     return None if text is None else link_in(text, source, content)
 
 
@@ -42,7 +42,7 @@ def link_of(history: History, record: Record) -> Link | None:
     path = source_path(record.source)
     if not path:
         return None
-    link = sources.from_json(history.anchors_of(record).get("link"))
+    link = branch_view.from_json(history.anchors_of(record).get("link"))
     return link._replace(path=present_name(history, path)) if link else None
 
 
@@ -59,7 +59,7 @@ def present_name(history: History, path: str) -> str:
 def is_dropped(history: History, record: Record) -> bool:
     """Whether its file is here, and no longer says it."""
     link = link_of(history, record)
-    return link is not None and sources.still_says(history.ws, link) is False
+    return link is not None and branch_view.still_says(history.ws, link) is False
 
 
 def was_ever_said_here(history: History, record: Record) -> bool:
@@ -71,7 +71,7 @@ def was_ever_said_here(history: History, record: Record) -> bool:
     def holds(data: bytes) -> bool:
         from pm_memory.text import quotes
 
-        said = {each.hash for each in quotes.sentences(sources.text_of(data), link.path)}
+        said = {each.hash for each in quotes.sentences(branch_view.text_of(data), link.path)}
         return said.issuperset(link.sentences)
 
     since = SinceSave(history, record, lambda anchors: anchors.get("link"))
@@ -89,7 +89,7 @@ def earlier_wording(history: History, record: Record) -> Record | None:
 
 def work_of_a_save(ws: Workspace, files: list[str], *, supersedes: bool) -> Json | None:
     """Kept with a memory, so that its label goes once the branch is merged, in any clone."""
-    checkout = work.Checkout.of(ws) if ws.caller.allow_slow_work else None
+    checkout = branch_work.Checkout.of(ws) if ws.caller.allow_slow_work else None
     if not checkout:
         return None
     with suppress(GitError):
@@ -104,12 +104,12 @@ def unmerged(history: History, record: Record, *, is_outdated: bool) -> Presence
     if not branch or branch == history.head.branch:
         return None
     link = link_of(history, record)
-    if link and sources.still_says(ws, link):
+    if link and branch_view.still_says(ws, link):
         return None  # this checkout's own file says it, wherever it was imported
     noted = record.anchors.get("work")
-    described = work.from_json(noted)
+    described = branch_work.from_json(noted)
     if not described or described.branch != branch:
-        described, noted = work.from_json(record.source), None
+        described, noted = branch_work.from_json(record.source), None
     if not described:
         return None
     if branch in refs.trunk_names(ws.project):
@@ -147,7 +147,7 @@ def has_not_arrived(history: History, record: Record) -> bool:
     """Whether a rule was imported from work that is still on its way to this checkout."""
     if not was_ever_said_here(history, record):
         return True
-    branch, described = record.source.get("branch"), work.from_json(record.source)
+    branch, described = record.source.get("branch"), branch_work.from_json(record.source)
     if not branch or not described or branch == history.head.branch:
         return False
     if branch in refs.trunk_names(history.ws.project):
@@ -160,6 +160,6 @@ def pending_ending(ws: Workspace, record: Record) -> tuple[str, bool]:
     ending = record.endings[-1]
     action = f"superseded by {ending['by']}" if ending.get("by") else "retired"
     place = f"branch {ending['branch']}" if ending.get("branch") else "another commit"
-    found = {view.presence_of(ws, each) for each in record.endings}
+    found = {branch_view.presence_of(ws, each) for each in record.endings}
     words = next(_WORDS[each] for each in _WORDS if each in found or each == "elsewhere")
     return f"{action} on {place}, {words}", not found.isdisjoint(("reverted", "unknown", "absent"))

@@ -11,7 +11,7 @@ from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.model import Anchors, Record, Source, clip
 from pm_memory.store import answers, oplog, state
-from pm_memory.store.log.ops import Op
+from pm_memory.store.log import Op
 from pm_memory.store.workspace import Workspace
 
 T = TypeVar("T")

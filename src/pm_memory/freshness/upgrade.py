@@ -12,9 +12,8 @@ from pm_memory.freshness import branches
 from pm_memory.freshness.history import History
 from pm_memory.git import GitError
 from pm_memory.model import Anchors, FileAnchor, Record, source_path
-from pm_memory.store import answers
-from pm_memory.store.branches import sources
-from pm_memory.store.branches.sources import Link
+from pm_memory.store import answers, branch_view
+from pm_memory.store.branch_view import Link
 
 _MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
 
@@ -78,11 +77,11 @@ def _link(history: History, record: Record) -> Link | None:
         return None
     if "link" not in record.anchors:
         return _remade_link(history, record, path)
-    old = sources.from_json(record.anchors["link"])
+    old = branch_view.from_json(record.anchors["link"])
     if (
         not old
-        or old.version >= sources.VERSION
-        or sources.still_says(history.ws, old) is not False
+        or old.version >= branch_view.VERSION
+        or branch_view.still_says(history.ws, old) is not False
     ):
         return None
     # It may fail only because pm now reads the same text differently.
@@ -92,18 +91,18 @@ def _link(history: History, record: Record) -> Link | None:
 def _remade_link(history: History, record: Record, path: str) -> Link | None:
     """A link to the file as git had it at the import, or else as it is."""
     ws = history.ws
-    question = ["link", sources.VERSION, path, record.summary, record.source.get("commit")]
-    known = sources.from_json(answers.recall(ws, question))
+    question = ["link", branch_view.VERSION, path, record.summary, record.source.get("commit")]
+    known = branch_view.from_json(answers.recall(ws, question))
     if known:
         return known
-    text = sources.read(ws, path)
+    text = branch_view.read(ws, path)
     if text is None:
         return None
     versions = [text]
     with suppress(GitError):
         commit = record.source.get("commit", "")
         if history.has_commit(commit):
-            versions[:0] = map(sources.text_of, history.files_at(commit, [path]).values())
+            versions[:0] = map(branch_view.text_of, history.files_at(commit, [path]).values())
     for version in versions:
         if _has_most_of(version, record):
             link = branches.link_in(version, record.source, record.content)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pm_memory.base import sync_lock
+from pm_memory.base.files import remove_tree
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError
 from pm_memory.git import runner
@@ -181,7 +181,7 @@ class PrivateClone:
         elif "couldn't find remote ref" in done.err:
             self.tip = self._tree = ""
         elif not is_new and _BROKEN.search(done.err):
-            sync_lock.remove_tree(self._dir)
+            remove_tree(self._dir)
             self._fetch()
         elif "not our ref" in done.err:  # its history was replaced during the fetch
             raise RemoteError("race", done.err)
@@ -195,7 +195,7 @@ class PrivateClone:
             for stale in (*self._dir.glob("*.lock"), *self._dir.glob("refs/pm/*.lock")):
                 stale.unlink(missing_ok=True)
             return False
-        sync_lock.remove_tree(self._dir)
+        remove_tree(self._dir)
         self._dir.mkdir(mode=0o700, parents=True)
         hashing = self._config.get("extensions.objectformat", "sha1")
         self._local("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
@@ -204,7 +204,7 @@ class PrivateClone:
     def _local(self, *args: str, feed: bytes = b"") -> bytes:
         done = self._run(args, feed, _LOCAL_SECONDS)
         if done.status != 0:
-            sync_lock.remove_tree(self._dir)  # it is only a cache, and the next sync makes another
+            remove_tree(self._dir)  # it is only a cache, and the next sync makes another
             raise RemoteError("local", done.err)
         return done.out
 

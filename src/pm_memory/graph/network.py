@@ -18,7 +18,7 @@ from pm_memory.entities import naming
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.memories import listings
 from pm_memory.model import URI_PREFIX, Json, Record
-from pm_memory.store.graph import tables
+from pm_memory.store import graph_tables
 from pm_memory.store.workspace import Workspace
 
 Network: TypeAlias = nx.MultiDiGraph
@@ -175,10 +175,10 @@ def _link_documents(network: Network, ws: Workspace, tree: index.Tree) -> None:
 
 
 def _add_entities(network: Network, ws: Workspace, records: list[Record]) -> None:
-    entities = tables.entities(ws.store)
+    entities = graph_tables.entities(ws.store)
     for entity in entities:
         network.add_node(ENTITY_PREFIX + entity.name, node=Node("entity", entity.name, entity.type))
-    for relation in tables.relations(ws.store):
+    for relation in graph_tables.relations(ws.store):
         source, target, type = relation.link
         for name in (source, target):  # a relation may name an entity that nobody has created
             if ENTITY_PREFIX + name not in network:

@@ -111,7 +111,7 @@ def _limited(event: Event, client: Client, command: HookCommand) -> Event:
 
 
 def _with_native_paths(event: Event) -> Event:
-    from pm_memory.base.spellings import native
+    from pm_memory.base.paths import native
 
     tool = event.tool._replace(paths=tuple(map(native, event.tool.paths)))
     return event._replace(cwd=native(event.cwd), tool=tool)

@@ -9,9 +9,9 @@ from pm_memory.importers import bulk
 from pm_memory.importers.entries import spelling
 from pm_memory.model import Json
 from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store import graph_tables
 from pm_memory.store.db import batches
-from pm_memory.store.graph import tables
-from pm_memory.store.graph.rows import indexing_once
+from pm_memory.store.graph_tables import indexing_once
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer
 
@@ -99,7 +99,7 @@ def _import(writer: Writer, row: Json) -> str:
         return "unchanged"
     fields = shapes.ENTITY.parse(row, writer.clean, long_lists=True)
     created = edit.create_entity(writer, fields["name"], fields["entityType"])
-    entity = created or tables.named(writer.db, [fields["name"]])[0]
+    entity = created or graph_tables.named(writer.db, [fields["name"]])[0]
     added = edit.add_observations(writer, entity, fields["observations"])
     if created:
         return "created"

@@ -14,9 +14,8 @@ from pm_memory.importers.entries import own_words
 from pm_memory.model import Json, Record, digest
 from pm_memory.store import inbox, oplog, state
 from pm_memory.store.db import Database, batches
-from pm_memory.store.graph.rows import indexing_once
-from pm_memory.store.log.fold import Item, fold, payload
-from pm_memory.store.log.ops import Op, new_item_id, timestamp
+from pm_memory.store.graph_tables import indexing_once
+from pm_memory.store.log import Item, Op, fold, new_item_id, payload, timestamp
 from pm_memory.store.state import KINDS
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing

@@ -18,8 +18,9 @@ from pm_memory.importers import ledger
 from pm_memory.importers.bulk import Report, key_of, prepared, transaction, with_source
 from pm_memory.importers.entries import OUTSIDE, Entry, Place, Source, own_words, place_of
 from pm_memory.importers.ledger import Imported
-from pm_memory.memories import endings, save
+from pm_memory.memories import save
 from pm_memory.memories.draft import Draft, new_draft
+from pm_memory.memories.save import reach_of_import
 from pm_memory.model import MAX_TITLE, Json, Record, clip, identity
 from pm_memory.store import memories, state
 from pm_memory.store.db import Database
@@ -304,7 +305,7 @@ class _Run:
     def _set_status(self, record: Record, status: str, **more: str) -> Record:
         registers = {"status": status, **more}
         if status != "current":
-            registers |= endings.reach_of_import(self.ws, record, self._get(more.get("by")))
+            registers |= reach_of_import(self.ws, record, self._get(more.get("by")))
         return self._append(record, _ACTION_FOR[status], registers, _IMPORT)
 
     def _set_source(self, record: Record, origin: Json) -> Record:

@@ -172,7 +172,8 @@ def _memory_offers(project: Project) -> list[str]:
 
 def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None:
     """The `pm sync` that would bring it, from a committed folder or from `origin`."""
-    from pm_memory.sync import git_ref, segments
+    from pm_memory.sync import segments
+    from pm_memory.sync.remotes import REF
 
     if project.common_dir is None:
         return None
@@ -181,10 +182,10 @@ def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None
             if segments.NAME.fullmatch(path.name) and str(path).isprintable():
                 return f"pm sync {quote(f'./{path.parent}')}"
         if "origin" in remotes:
-            refs = refs_of_origin(project, [git_ref.REF, _SYNC_BRANCH], _REMOTE_SECONDS)
+            refs = refs_of_origin(project, [REF, _SYNC_BRANCH], _REMOTE_SECONDS)
             if f"refs/heads/{_SYNC_BRANCH}" in refs:
                 return f"pm sync --branch {_SYNC_BRANCH}"
-            if git_ref.REF in refs:
+            if REF in refs:
                 return "pm sync"
     return None
 

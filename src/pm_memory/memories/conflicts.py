@@ -7,9 +7,8 @@ from pm_memory.model import CONTENT_FIELDS, MAX_TITLE, Fields, Json, Record, cli
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories, memory_rows, state
 from pm_memory.store.db import Database
-from pm_memory.store.graph.tables import readable
-from pm_memory.store.log.fold import Item, payload
-from pm_memory.store.log.ops import Op
+from pm_memory.store.graph_tables import readable
+from pm_memory.store.log import Item, Op, payload
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import writing
 

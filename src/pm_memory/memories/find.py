@@ -13,7 +13,7 @@ from pm_memory.ranking import weights
 from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.rank import Hit, Question, rank
 from pm_memory.store import memories, traces
-from pm_memory.store.deliveries import deliveries
+from pm_memory.store.traces import deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import prose
 

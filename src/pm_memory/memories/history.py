@@ -1,16 +1,24 @@
-"""A memory's history, and one timeline of what was saved and delivered."""
+"""A memory's history, and taking changes back.
+
+The log only grows, so taking a change back is a change too, and syncs like any other.
+"""
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from pm_memory.errors import PmError, invalid
 from pm_memory.model import Json, Record, clip
-from pm_memory.store import oplog, state, traces
+from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store import changes, memories, oplog, state, traces
+from pm_memory.store.changes import Change, session_of
 from pm_memory.store.db import Database
-from pm_memory.store.deliveries import deliveries
-from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import Op
+from pm_memory.store.log import ON_BRANCHES, Item, Op, fold, payload
+from pm_memory.store.state import KINDS
+from pm_memory.store.traces import deliveries
 from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Writer, writing
 
 
 class Version(NamedTuple):
@@ -113,3 +121,175 @@ def _saved(op: Op) -> Json:
         "session": source.get("session"),
         "why": ", ".join(filter(None, [str(source.get("why", "")), how, op.author])),
     }
+
+
+ACTION = "undo"
+_ONE_SAVE_MS = 2000  # operations of one store that are closer than this came from one save
+_MIN_PREFIX = 4
+
+
+def revert(ws: Workspace, reference: str, revision: str | None = None) -> list[Change]:
+    """Take back a memory's last change, or all that came after a revision: an id or a number."""
+    record = ws.require_memory(reference)
+    ops = operations(ws.store_for(record.visibility), [record.id])
+    if revision is None:
+        return revert_operations(ws, [ops[-1].id])
+    wanted = revision.strip().lower()
+    places = [
+        number
+        for number, op in enumerate(ops, 1)
+        if wanted == str(number) or (len(wanted) >= _MIN_PREFIX and op.id.startswith(wanted))
+    ]
+    if len(places) != 1:
+        advice = f"See `pm show {record.id} --history`."
+        raise PmError("NOT_FOUND", f"{record.id} has no revision {safe_repr(revision)}. {advice}")
+    return revert_operations(ws, [op.id for op in ops[places[0] :]])
+
+
+def revert_conversation(ws: Workspace, session: str) -> list[Change]:
+    """Take back all that one conversation did, here or in a teammate's clone."""
+    clause = "WHERE kind = 'memory' AND instr(json_extract(payload, '$.source.session'), ?) = 1"
+    ops = [op for db in ws.stores() for op in oplog.select(db, clause, session)]
+    ops = [op for op in ops if session_of(op) == session] or ops
+    if len(set(map(session_of, ops))) != 1 or len(session) < _MIN_PREFIX:
+        advice = "`pm changes` and `pm log --json` name them."
+        raise PmError("NOT_FOUND", f"{safe_repr(session)} is not one conversation's id. {advice}")
+    return revert_operations(ws, [op.id for op in ops])
+
+
+def revert_operations(ws: Workspace, revisions: Sequence[str]) -> list[Change]:
+    """Make their memories what they would be without these. What others did since stays.
+
+    A memory that they created is retired. A supersession is taken back at both of its ends.
+    """
+    made = []
+    for db in ws.stores():
+        ops = oplog.with_ids(db, revisions)
+        if ops:
+            with writing(ws, db) as writer:
+                ops += [other for op in ops for other in _other_end(db, op)]
+                for id in dict.fromkeys(state.main_id(db, op.targets[0]) for op in ops):
+                    _revert(writer, id, {op.id for op in ops})
+            made += changes.made_by(db, writer.added)
+    return made
+
+
+def _other_end(db: Database, op: Op) -> list[Op]:
+    """The supersessions by a memory that `op` created, or the making of the successor it named."""
+    if not op.parents:
+        replaced = [old.id for old in memories.superseded_by(db, op.targets[0])]
+        marks = operations(db, replaced)
+        return [mark for mark in marks if payload(mark).get("by") == op.targets[0]]
+    successor = operations(db, [payload(op).get("by", "")])
+    if not successor:
+        return []
+    first = successor[0]
+    is_one_save = first.node == op.node and abs(first.clock[0] - op.clock[0]) < _ONE_SAVE_MS
+    if not (is_one_save or (session_of(op) and session_of(op) == session_of(first))):
+        return []  # it was a memory in its own right before
+    return [*successor, *_other_end(db, first)]
+
+
+def _revert(writer: Writer, id: str, left_out: set[str]) -> None:
+    now = state.load(writer.db, id)
+    if now is None or now.kind != "memory":
+        return
+    visibility = now.versions[0].visibility
+    then = changes.without(operations(writer.db, [id]), left_out)
+    then = then or now._replace(status="retired", successors=(), endings=())
+    registers: Json = {}
+    source = None
+    if then.content != now.content or len(now.versions) > len(then.versions):
+        twin = state.owner(writer.db, "memory", visibility, then.key)
+        if twin not in (None, now.id):
+            raise invalid(f"{twin} now has the title that {id} had. Rename it first.")
+        registers |= {"key": then.key, "content": then.content, "anchors": then.anchors}
+        written = payload(then.versions[0]).get("source", {})
+        if written.get("kind") == "import":  # so that it follows its file again
+            source = written
+    elif then.anchors != now.anchors:
+        registers["anchors"] = then.anchors
+    if then.pinned != now.pinned:
+        registers["pinned"] = then.pinned
+    if _statuses(then) != _statuses(now):
+        registers |= _statuses(then)[-1]
+    if registers:
+        writer.append("memory", [id], visibility, "revert", registers, source)
+
+
+def undo(ws: Workspace, revisions: Sequence[str]) -> list[str]:
+    """Put things as they were before these revisions, with any conflict that they ended.
+
+    Refused if anything has happened to their memories since. Returns the memories' ids.
+    """
+    found = [(db, oplog.with_ids(db, revisions)) for db in ws.stores()]
+    if sum(len(ops) for _, ops in found) != len(set(revisions)):
+        raise PmError("NOT_FOUND", "that change is not in the store, so it cannot be undone.")
+    ids = []
+    for db, ops in found:
+        if ops:
+            with writing(ws, db) as writer:
+                ids += [_take_back(writer, op) for op in ops]
+    return ids
+
+
+def _take_back(writer: Writer, op: Op) -> str:
+    item = state.load(writer.db, op.targets[0])
+    if item is None or item.heads != (op.id,):
+        raise PmError(
+            "MEMORY_PREDECESSOR_HASH_MISMATCH",
+            f"{op.targets[0]} has changed again since. Open it, and change it by hand.",
+        )
+    earlier = [other for other in oplog.about(writer.db, item.ids) if other.id != op.id]
+    before = fold(earlier, KINDS)
+    if before is None:
+        raise invalid(f"that revision created {item.id}. Retire it instead.")
+
+    def append(registers: Json, parent: Op, source: Json | None = None) -> None:
+        # Operations with one parent are concurrent, which is what makes a conflict again.
+        writer.append(op.kind, [item.id], op.visibility, ACTION, registers, source, [parent.id])
+
+    changed = payload(op)
+    if "content" in changed:
+        for version in reversed(before.versions):  # the last to be written wins
+            append(_text_of(version, before), op, _credit(version))
+    elif "anchors" in changed:
+        append({"anchors": before.anchors}, op)
+    if "pinned" in changed:
+        append({"pinned": before.pinned}, op)
+    if before.overruled:
+        # An ending is in conflict with an edit only if it does not come after that edit.
+        ending = before.overruled.mark
+        marks: Json = {
+            name: payload(ending)[name]
+            for name in ("status", "by", ON_BRANCHES)
+            if name in payload(ending)
+        }
+        append(marks, ending, _credit(ending))
+    elif "status" in changed:
+        for marks in _statuses(before):
+            append(marks, op)
+    return item.id
+
+
+def _text_of(version: Op, item: Item) -> Json:
+    data = payload(version)
+    registers: Json = {name: data[name] for name in ("key", "content", "anchors") if name in data}
+    if version is item.versions[0] and item.anchors:  # it may have been confirmed since
+        registers["anchors"] = item.anchors
+    return registers
+
+
+def _statuses(item: Item) -> list[Json]:
+    """One for each memory that superseded it, with the winner last."""
+    if item.endings:
+        by = {"by": item.successors[0]} if item.successors else {}
+        return [{"status": item.status, **by, ON_BRANCHES: list(item.endings)}]
+    if not item.successors:
+        return [{"status": item.status}]
+    return [{"status": item.status, "by": id} for id in reversed(item.successors)]
+
+
+def _credit(op: Op) -> Json:
+    """The source for a copy of an operation, which says who wrote the original."""
+    return {"writtenBy": op.author, **payload(op).get("source", {})}

@@ -8,7 +8,7 @@ from pm_memory.git import refs
 from pm_memory.model import Record
 from pm_memory.store import memories
 from pm_memory.store.local import local
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 
 KEPT_DAYS = 14

@@ -3,14 +3,17 @@
 import re
 import sqlite3
 from contextlib import suppress
+from typing import cast
 
+from pm_memory import git
 from pm_memory.freshness.check import annotate
-from pm_memory.memories import failures, render
+from pm_memory.memories import render
 from pm_memory.memory_types import COMMAND, TYPES, of_nature
-from pm_memory.model import MAX_TITLE, Json, Record, normalise, parse_type
+from pm_memory.model import MAX_TITLE, Content, Json, Record, normalise, parse_type
 from pm_memory.store import memories
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.local import local
+from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 
 _NAME = f"coalesce({', '.join(map(memories.field, ('command', 'title', 'summary')))})"
@@ -57,8 +60,8 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
         "failing": f"m.weight = 0 AND {memories.field('exitCode')} != 0",
         "unverified": f"m.weight = 0 AND {memories.field('exitCode')} IS NULL",
     }
-    failed_here = failures.failed_here(ws)
-    failed_ids = {record.id for record in failed_here}
+    failed = failed_here(ws)
+    failed_ids = {record.id for record in failed}
     groups = {}
     for name, condition in conditions.items():
         clause = (
@@ -68,7 +71,7 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
         found = [record for db in ws.stores() for record in memories.select(db, clause, limit)]
         found = [record for record in found if record.id not in failed_ids]
         if name == "failing":
-            found = [*failed_here, *found]
+            found = [*failed, *found]
         groups[name] = sorted(annotate(ws, found[:limit]), key=lambda record: record.is_stale)
     return groups
 
@@ -96,3 +99,30 @@ def runs(ws: Workspace, record: Record) -> Json:
         if row:
             return {"runs": dict(zip(("count", "lastAt", "commit"), row, strict=True))}
     return {}
+
+
+def note_failure(ws: Workspace, record: Record, exit_code: int) -> None:
+    """Red and green is everyday work, so a failure stays in `local.db`, out of the log."""
+    with suppress(sqlite3.Error, OSError):
+        row = (git.worktree_name(ws.project), record.id, exit_code, timestamp())
+        local(ws).execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?, ?)", row)
+
+
+def note_pass(ws: Workspace, record: Record) -> None:
+    with suppress(sqlite3.Error, OSError):
+        row = (git.worktree_name(ws.project), record.id)
+        local(ws).execute("DELETE FROM failures WHERE worktree = ? AND id = ?", row)
+
+
+def failed_here(ws: Workspace) -> list[Record]:
+    """The commands, newest failure first, each with the exit code that it had here."""
+    failed = []
+    with suppress(sqlite3.Error, OSError):
+        query = "SELECT id, exit_code, at FROM failures WHERE worktree = ? ORDER BY at DESC"
+        rows = local(ws).execute(query, (git.worktree_name(ws.project),)).fetchall()
+        for id, exit_code, at in rows:
+            record = memories.get(ws.store, id)
+            if record and record.status == "current":
+                content = {**record.content, "exitCode": exit_code, "failedHereAt": at}
+                failed.append(record._replace(content=cast(Content, content)))
+    return failed

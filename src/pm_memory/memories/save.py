@@ -1,10 +1,13 @@
 """Saving a memory: new, as a revision of the same one, or not at all if nothing differs."""
 
+import json
 from typing import Literal, NamedTuple, cast
 
 from pm_memory.errors import PmError, invalid
-from pm_memory.freshness import anchors, commands
-from pm_memory.memories import echo, endings, render
+from pm_memory.freshness import anchors, branches, commands
+from pm_memory.freshness.history import History
+from pm_memory.git import GitError
+from pm_memory.memories import echo, render
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import (
@@ -17,9 +20,13 @@ from pm_memory.model import (
     digest,
     identity,
     normalise,
+    source_path,
 )
 from pm_memory.redact.spans import describe_redactions
-from pm_memory.store import memories, state
+from pm_memory.store import branch_work, memories, state
+from pm_memory.store.branch_work import Checkout, Work, presence
+from pm_memory.store.db import Database
+from pm_memory.store.log import ON_BRANCHES, payload
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
 
@@ -86,7 +93,7 @@ def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
             return Saved(quoted, "unchanged")
     visibility = str(draft.visibility)
     id = state.owner(writer.db, "memory", visibility, identity(draft.content, visibility))
-    id = id or endings.retired_elsewhere(writer.db, draft.content, visibility)
+    id = id or retired_elsewhere(writer.db, draft.content, visibility)
     saved = _write(ws, writer, draft, memories.get(writer.db, id or draft.revises or ""))
     done = [old for old in replaced if _supersede(ws, writer, draft, old, saved.record)]
     notes = [
@@ -97,7 +104,7 @@ def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
         for old in done
         if old.id in memories.guard_modes(writer.db)
     ]
-    notes += [note for old in done for note in endings.notes(ws.require(old.id))]
+    notes += [note for old in done for note in ending_notes(ws.require(old.id))]
     return saved._replace(superseded=tuple(old.id for old in done), notes=(*saved.notes, *notes))
 
 
@@ -108,7 +115,7 @@ def _supersede(ws: Workspace, writer: Writer, draft: Draft, old: Record, success
         return False
     mark = {"status": "superseded", "by": successor.id}
     if not draft.supersedes_everywhere:
-        mark |= endings.reach(ws, old, successor)
+        mark |= reach_of(ws, old, successor)
     writer.append("memory", [old.id], old.visibility, "supersede", mark)
     return True
 
@@ -254,3 +261,102 @@ def require_unchanged(record: Record, seen: str | None) -> None:
     """
     if seen not in (None, fingerprint(record), record.revision):
         raise Outdated(record)
+
+
+_MAX_ENDINGS = 10
+
+
+def reach_of(ws: Workspace, old: Record, successor: Record | None = None) -> Json:
+    """What to add to the registers that end `old`. Nothing, if that holds everywhere at once.
+
+    An agent's word holds only with its branch. A person's holds everywhere, unless the successor
+    or `old` is about code that the branch has changed.
+    """
+    if not ws.caller.is_a_person:
+        return _limited(ws, old, successor, only_with_code=False)
+    return _limited(ws, old, successor, only_with_code=True) if successor else {}
+
+
+def reach_of_import(ws: Workspace, old: Record, successor: Record | None = None) -> Json:
+    """The same for an import, which ends a memory because of what a file says."""
+    history = History(ws)
+    link = branches.link_of(history, old)
+    if link and branches.is_dropped(history, old):
+        return _limited(ws, old, successor, only_with_code=False, link=link.as_json())
+    if link and not successor:
+        return {}  # the file says it as before, and only the way of splitting it has changed
+    return _limited(ws, old, successor, only_with_code=True)
+
+
+def ending_notes(ended: Record) -> list[str]:
+    """What to tell whoever has just ended a memory."""
+    if not ended.endings:
+        return []
+    return [
+        f"{ended.id} stays in force on other branches until this one is merged "
+        f"(the user can run `pm edit {ended.id} --everywhere`)"
+    ]
+
+
+def retired_elsewhere(db: Database, content: Json, visibility: str) -> str | None:
+    """The id of the same memory, if it was retired on a branch and is still in force here.
+
+    A retired memory gives up its key, so saving it again here would make a second one.
+    """
+    key = identity(content, visibility)
+    # The `+` keeps SQLite on the few with this status, and off the index of all of one type.
+    clause = f"WHERE m.status = '{memories.ENDED_ON_A_BRANCH}' AND +m.type = ?"
+    query = f"SELECT id, {memories.CONTENT} FROM memories m {clause}"
+    for id, stored in db.execute(query, (content["type"],)):
+        if identity(json.loads(stored), visibility) == key:
+            record = memories.get(db, id)
+            if record and record.status == "current" and record.visibility == visibility:
+                return record.id
+    return None
+
+
+def _limited(
+    ws: Workspace,
+    old: Record,
+    successor: Record | None,
+    *,
+    only_with_code: bool,
+    link: Json | None = None,
+) -> Json:
+    is_in_force_somewhere = old.status == "current" or bool(old.endings)
+    checkout = Checkout.of(ws) if is_in_force_somewhere and old.visibility != "global" else None
+    if not checkout or _was_made_on(ws, old, checkout):
+        return {}
+    about = _files_of(old) + (_files_of(successor) if successor else [])
+    try:
+        if only_with_code and not checkout.changes_any(about):
+            return {}
+        described = checkout.work([] if link else about, any_uncommitted=not link)
+    except GitError:  # without git's word, the careful choice is to leave other checkouts alone
+        described = Work(checkout.branch, checkout.commit)
+    ending = described.as_json()
+    if successor:
+        ending["by"] = successor.id
+    if link:
+        ending["link"] = link
+    return {ON_BRANCHES: [*old.endings, ending][-_MAX_ENDINGS:]}
+
+
+def _was_made_on(ws: Workspace, old: Record, checkout: Checkout) -> bool:
+    """What a branch both made and ended was never another checkout's rule."""
+    item = state.load(ws.store, old.id)
+    if not item or not checkout.branch or not checkout.trunk_tips or source_path(old.source):
+        return False  # an imported rule may have been in the trunk's file long before
+    first = payload(item.first)
+    if first.get("source", {}).get("branch") != checkout.branch:
+        return False
+    # A long-lived branch, or a name that is used again, may have been merged since.
+    made = branch_work.from_json(first.get("anchors", {}).get("work")) or branch_work.from_json(
+        first["source"]
+    )
+    return made is not None and presence(ws, made, checkout.trunk_tips[0]) != "here"
+
+
+def _files_of(record: Record) -> list[str]:
+    is_imported = record.source.get("kind") == "import" and "path" in record.source
+    return [*record.files, record.source["path"]] if is_imported else record.files

@@ -12,8 +12,7 @@ from pm_memory.model import counted
 from pm_memory.store import changes, memories, oplog, state
 from pm_memory.store.changes import Change
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import Op, timestamp
+from pm_memory.store.log import Op, payload, timestamp
 from pm_memory.store.workspace import Workspace
 
 UNFETCHED = "Team memory has not been fetched in this checkout. Run `pm sync` to get it."

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from pm_memory.errors import PmError, invalid
 from pm_memory.freshness import anchors
 from pm_memory.freshness.check import FreshnessChecker
-from pm_memory.memories import endings, render, save
+from pm_memory.memories import render, save
 from pm_memory.memories.adding import with_matches
 from pm_memory.memories.draft import Draft, prepare
-from pm_memory.memories.save import Saved, require_unchanged
+from pm_memory.memories.save import Saved, ending_notes, reach_of, require_unchanged
 from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Fields, Json, Record, identity, parse_choice
 from pm_memory.store import memories, oplog, state
-from pm_memory.store.graph import erase
-from pm_memory.store.log.ops import PURGE
+from pm_memory.store.log import PURGE
+from pm_memory.store.log_writer import purge_entity
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing
 
@@ -103,7 +103,7 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
         was = old.status
     notes = []
     if action == "retire":
-        notes += [*endings.notes(new), *predecessor_notes(ws, old)]
+        notes += [*ending_notes(new), *predecessor_notes(ws, old)]
     successor = replacement(ws, old) if action == "restore" and old.superseded_by else None
     if successor:
         notes.append(
@@ -151,7 +151,7 @@ def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes:
 
 def _with_status(ws: Workspace, old: Record, status: str) -> Json:
     """A memory that was ended on a branch has no one status, so setting any is a change."""
-    reach = endings.reach(ws, old) if status == "retired" else {}
+    reach = reach_of(ws, old) if status == "retired" else {}
     if old.status == status and (reach or not old.endings):
         return {}
     return {"status": status, **reach}
@@ -301,7 +301,7 @@ def purge(ws: Workspace, reference: str, *, seen: str | None = None) -> Record:
         record = ws.require(reference)
         require_unchanged(record, seen)
         if record.type == "entity":
-            erase.purge_entity(writer, record.id, record.title)
+            purge_entity(writer, record.id, record.title)
         else:
             writer.append(PURGE, [record.id], record.visibility, "purge", {})
     return record

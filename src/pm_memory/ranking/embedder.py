@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from pm_memory.base import heap
+from pm_memory.base import processes
 from pm_memory.ranking.model_files import Model
 from pm_memory.text.words import STOP_WORDS
 
@@ -34,7 +34,7 @@ class Embedder:
         self.identity = model.identity
         self.size = model.dimensions
         self._model = _load(model)
-        heap.return_free_pages()  # loading leaves about 10 MB of them
+        processes.return_free_pages()  # loading leaves about 10 MB of them
         self._tokenizer = self._model.tokenizer
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._other_thread = ThreadPoolExecutor(1, "pm-embed")

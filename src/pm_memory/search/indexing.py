@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from pm_memory.base import children
-from pm_memory.base.file_lock import file_lock
+from pm_memory.base import processes
 from pm_memory.base.project import Project
 from pm_memory.documents import index as documents
 from pm_memory.documents import tables
@@ -17,7 +16,7 @@ from pm_memory.documents.index import Progress
 from pm_memory.model import Json
 from pm_memory.ranking import loader
 from pm_memory.store import state, vectors
-from pm_memory.store.db import Database
+from pm_memory.store.db import Database, file_lock
 from pm_memory.store.workspace import Workspace
 from pm_memory.transcripts import passages as transcripts
 
@@ -135,12 +134,12 @@ def rebuild(ws: Workspace) -> None:
 def start_child(project: Project) -> "subprocess.Popen[bytes]":
     """For much indexing, which in a server's own process would hold the GIL against every call."""
     return subprocess.Popen(
-        children.command(__name__, str(project.root)),
-        env=children.environment(),
+        processes.command(__name__, str(project.root)),
+        env=processes.environment(),
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        creationflags=children.NO_WINDOW,
+        creationflags=processes.NO_WINDOW,
     )
 
 
@@ -157,7 +156,7 @@ def _exit_with_parent() -> None:
 def _main(root: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # not the lowest: on a busy machine it would hold its locks for seconds
-    children.prepare()
+    processes.prepare()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with Workspace.open(root, source="cli") as ws:
         update_all(ws, threads=1)

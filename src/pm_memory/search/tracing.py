@@ -9,9 +9,8 @@ from pm_memory.model import Json
 from pm_memory.ranking.terms import Vocabulary
 from pm_memory.redact.scrub import redact
 from pm_memory.store import traces
-from pm_memory.store.deliveries import deliveries
-from pm_memory.store.log.ops import timestamp
-from pm_memory.store.traces import Shown, Trace
+from pm_memory.store.log import timestamp
+from pm_memory.store.traces import Shown, Trace, deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.words import MAX_QUERY, query_words
 

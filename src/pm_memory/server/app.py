@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from pm_memory import __version__
-from pm_memory.base import heap
+from pm_memory.base import processes
 from pm_memory.clients.hook_command import SERVED_TOOL
 from pm_memory.hooks.run import respond_in_server
 from pm_memory.install.presence import why_no_tools
@@ -53,7 +53,7 @@ def build(service: Service) -> Server[Any]:
         # A moment later, so that loading the model does not hold up the list of tools.
         threading.Timer(0.05, service.warm_up).start()
 
-    heap.share_among_threads()
+    processes.share_among_threads()
     return _server(service.tools, on_a_thread, warm_up_soon)
 
 

@@ -15,7 +15,7 @@ import anyio
 from anyio.abc import Process, TaskGroup
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from pm_memory.base import children
+from pm_memory.base import processes
 from pm_memory.server import worker
 from pm_memory.server.service import Call, Outcome, Service
 
@@ -123,12 +123,12 @@ class Supervisor:
             is_successor=self._has_answered,
         )
         process = await anyio.open_process(
-            children.command(worker.__name__, json.dumps(options)),
-            env=children.environment(),
+            processes.command(worker.__name__, json.dumps(options)),
+            env=processes.environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None,
-            creationflags=children.NO_WINDOW,
+            creationflags=processes.NO_WINDOW,
         )
         link = _Link(process)
         self._tasks.start_soon(link.read_replies)

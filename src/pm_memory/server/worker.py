@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from pm_memory.base import children, heap
+from pm_memory.base import processes
 from pm_memory.server.service import MAX_CALLS, Call, Service, answer
 
 FINISH = "finish"
@@ -83,6 +83,6 @@ class _Worker:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C ends the server, and that ends this
     gc.set_threshold(50_000)
-    children.prepare()
-    heap.share_among_threads()
+    processes.prepare()
+    processes.share_among_threads()
     _Worker(Options(*json.loads(sys.argv[1]))).run()

@@ -7,9 +7,8 @@ from pm_memory.base.times import local_time
 from pm_memory.model import Content, Fields, Json, Record, clip
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.graph.tables import readable
-from pm_memory.store.log.fold import Item, fold, payload
-from pm_memory.store.log.ops import PURGE, Op
+from pm_memory.store.graph_tables import readable
+from pm_memory.store.log import PURGE, Item, Op, fold, payload
 from pm_memory.store.memory_rows import record_of
 from pm_memory.store.state import KINDS
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -358,3 +358,47 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, _BATCH)):
         yield batch
+
+
+def empty_database(path: Path, schema: str) -> Database:
+    """A stand-in, in memory, for the owner's database at `path`."""
+    db = sqlite3.connect(
+        ":memory:", isolation_level=None, check_same_thread=False, factory=Database
+    )
+    db.path, db.cache = path, {}
+    db.script(schema + "\n")
+    return db
+
+
+@contextmanager
+def file_lock(path: Path, wait: float) -> Iterator[bool]:
+    """Wait up to `wait` seconds for a lock between processes, and say whether it is ours.
+
+    SQLite's lock is portable, and ends with the process that holds it.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(path, timeout=wait, isolation_level=None)) as holder:
+        yield _acquire(holder)
+
+
+def is_locked(path: Path) -> bool:
+    """Whether someone holds the lock. Asking does not make it look held to others who ask."""
+    if not path.exists():
+        return False
+    with closing(sqlite3.connect(path, timeout=0)) as reader:
+        try:
+            reader.execute("PRAGMA user_version")
+        except sqlite3.OperationalError as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _acquire(holder: sqlite3.Connection) -> bool:
+    try:
+        holder.execute("PRAGMA journal_mode = OFF")
+        holder.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True

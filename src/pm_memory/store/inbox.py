@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pm_memory.model import Json
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.local import LocalState
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 
 Origin = Literal["prompt", "transcript", "commit"]
 

@@ -18,9 +18,22 @@ from pm_memory.model import (
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.log import ops
-from pm_memory.store.log.fold import fold
-from pm_memory.store.log.ops import VERSION, Clock, Op, is_name, require_sound
+from pm_memory.store.log import (
+    PURGE,
+    VERSION,
+    Clock,
+    Op,
+    check_size,
+    fold,
+    is_name,
+    new_item_id,
+    new_op_id,
+    next_clock,
+    parse,
+    payload,
+    require_sound,
+    timestamp,
+)
 from pm_memory.store.state import KINDS
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z", re.ASCII)
@@ -70,7 +83,7 @@ class Writer:
                 self.changed.setdefault(old.id, old)
             targets = tuple(dict.fromkeys([*ids, *state.known_as(self.db, ids)]))
         else:
-            targets = (ops.new_item_id(),)
+            targets = (new_item_id(),)
         return self._append(kind, targets, visibility, action, registers, source or {}, after)
 
     def _append(
@@ -85,11 +98,11 @@ class Writer:
     ) -> str:
         parents, clock = self._parents_and_clock(targets)
         origin = {**self._source, **source}
-        payload = {"action": action, "at": ops.timestamp(), **registers}
+        payload = {"action": action, "at": timestamp(), **registers}
         payload["source"] = {name: value for name, value in origin.items() if value}
         op = Op(
-            id=ops.new_op_id(),
-            version=ops.VERSION,
+            id=new_op_id(),
+            version=VERSION,
             kind=kind,
             node=self.db.meta("node"),
             author=self.clean(self._author),
@@ -100,7 +113,7 @@ class Writer:
             payload=self.clean(payload),
             extra={},
         )
-        ops.check_size(op.as_json())
+        check_size(op.as_json())
         check_payload(op)
         self._add(op, oplog.look_up(self.db, op))
         state.refresh(self.db, targets)
@@ -110,7 +123,7 @@ class Writer:
         """Give a memory a key of its own, so that it is no longer one with others of its title."""
         item = fold(history, KINDS)
         assert item is not None
-        registers = {"key": ops.new_op_id(), "content": item.content}
+        registers = {"key": new_op_id(), "content": item.content}
         self._append(item.kind, item.ids, item.first.visibility, "rekey", registers, {}, item.heads)
 
     def receive(self, op: Op) -> bool:
@@ -130,7 +143,7 @@ class Writer:
         return self._add(op, found)
 
     def _add(self, op: Op, found: oplog.Lookup) -> bool:
-        if op.kind == ops.PURGE:
+        if op.kind == PURGE:
             self.purged += self._revisions_of(op.targets)
         stored = oplog.add(self.db, op, found)
         if stored is None:
@@ -154,7 +167,7 @@ class Writer:
             parents += json.loads(heads)
             newest = max(newest, tuple(json.loads(item_clock)))
         last = tuple(json.loads(self.db.meta("clock") or "[0, 0]"))
-        clock = ops.next_clock(last, newest)
+        clock = next_clock(last, newest)
         self.db.set_meta("clock", json.dumps(clock))
         return tuple(parents), clock
 
@@ -192,7 +205,7 @@ def ingest(
     refused = []
     for position, data in enumerate(incoming):
         try:
-            op = ops.parse(data)
+            op = parse(data)
             if op.visibility not in visibilities:
                 raise invalid(f"a {op.visibility} operation does not belong here.")
             if not writer.receive(op):
@@ -281,3 +294,58 @@ def _is_file_anchor(file: Any) -> bool:
 
 def _are_strings(values: Any) -> bool:
     return isinstance(values, list) and all(isinstance(value, str) for value in values)
+
+
+_OWNERS = ("entity", "from", "to")
+_PARTS = "FROM ops o JOIN op_targets t USING (seq) WHERE o.kind IN ('observation', 'relation')"
+
+
+def purge_entity(writer: Writer, id: str, name: str) -> None:
+    """Purge an entity, and the relations that know it by its name alone."""
+    db = writer.db
+    ids = [id]
+    same_name = "SELECT 1 FROM graph_entities WHERE live AND name = ? AND id != ?"
+    if not db.value(same_name, name, id):  # otherwise those relations are the other entity's
+        query = (
+            f"SELECT DISTINCT t.target {_PARTS} AND ? IN ({_content_fields('fromName', 'toName')})"
+        )
+        ids += db.column(query, name)
+    _purge_all(writer, ids)
+    sweep_graph(writer)
+
+
+def sweep_graph(writer: Writer) -> None:
+    """Purge what belongs to a purged entity: a teammate may have added to it meanwhile."""
+    owned = " OR ".join(f"{_content_fields(field)} IN purged" for field in _OWNERS)
+    once_owned = writer.db.column(f"SELECT DISTINCT t.target {_PARTS} AND ({owned})")
+    _purge_all(writer, [id for id in once_owned if not _was_repointed(writer.db, id)])
+
+
+def _was_repointed(db: Database, id: str) -> bool:
+    """Such a relation stays: its earlier revisions hold only the purged entity's id."""
+    item = state.load(db, state.main_id(db, id))
+    if not item or item.kind != "relation":
+        return False
+    ends = (payload(op)["content"].get(field, "") for op in item.versions for field in _OWNERS)
+    return not any(oplog.is_purged(db, end) for end in ends)
+
+
+def needs_sweep(db: Database, arrived: list[Op]) -> bool:
+    """Whether these operations may leave a part of a purged entity. A sweep reads the whole log."""
+    if any(op.kind == PURGE for op in arrived):
+        return True
+    contents = (payload(op).get("content") for op in arrived if op.kind != "memory")
+    owners = [c.get(field) for c in contents if isinstance(c, dict) for field in _OWNERS]
+    if not owners:
+        return False
+    return bool(db.value(f"SELECT 1 FROM purged WHERE id IN {LIST}", listed(owners)))
+
+
+def _content_fields(*names: str) -> str:
+    return ", ".join(f"json_extract(o.payload, '$.content.{name}')" for name in names)
+
+
+def _purge_all(writer: Writer, ids: list[str]) -> None:
+    ids = list(dict.fromkeys([*ids, *state.known_as(writer.db, ids)]))
+    for start in range(0, len(ids), MAX_ITEMS):
+        writer.append(PURGE, ids[start : start + MAX_ITEMS], "team", "purge", {})

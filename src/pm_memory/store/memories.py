@@ -9,7 +9,7 @@ from pm_memory.base import paths
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY, TYPES
 from pm_memory.model import Json, Record, Status
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.log.ops import timestamp
+from pm_memory.store.log import timestamp
 
 GUARD_MODES = ("ask", "deny", "off")
 SUMMARY_SECONDS = 30 * 86400  # for which an automatic summary is kept
@@ -54,7 +54,7 @@ def select(db: Database, clause: str, *params: Any) -> list[Record]:
 
 
 def ended_here(db: Database) -> dict[str, Json]:
-    """By id, the endings whose work this checkout has. branches/view.py fills it before queries."""
+    """By id, the endings whose work this checkout has. branch_view.py fills it before queries."""
     if "ended here" not in db.cache:
         db.cache["ended here"] = {}
         db.create_function("has_ended_here", 1, db.cache["ended here"].__contains__)

@@ -22,7 +22,7 @@ from pm_memory.model import (
 )
 from pm_memory.store import keywords
 from pm_memory.store.db import Database
-from pm_memory.store.log.fold import Item, payload
+from pm_memory.store.log import Item, payload
 from pm_memory.store.memories import ENDED_ON_A_BRANCH, GUARD_MODES, OWN_STATUS
 
 _PROSE = ("summary", "reasoning", "command", "outcome", "when")

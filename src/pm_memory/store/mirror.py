@@ -16,7 +16,7 @@ from typing import IO, Any
 from pm_memory.model import Json
 from pm_memory.store import oplog
 from pm_memory.store.db import Database
-from pm_memory.store.log.ops import dumps, is_name
+from pm_memory.store.log import dumps, is_name
 
 QUICK_BYTES = 200_000  # what a hook can restore, or write anew, within its second
 # These first bytes hold a random id, so they tell a file that has grown from one written anew.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.log.ops import PURGE, Op, dumps, from_json
+from pm_memory.store.log import PURGE, Op, dumps, from_json
 
 # The `meta` flag that stays set from a purge until its text has left every file: see purge.py.
 PURGE_UNFINISHED = "traces"

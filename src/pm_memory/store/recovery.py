@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pm_memory.base import children, faults
+from pm_memory.base import faults, processes
 from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError
@@ -42,7 +42,7 @@ def recover(db: Database, project: Project, *, allow_slow_work: bool) -> None:
             if not allow_slow_work:
                 if has_begun:
                     faults.note(project, _RESTORING)
-                    children.start_pm(project, "status")  # any command restores the rest
+                    processes.start_pm(project, "status")  # any command restores the rest
                 return
         with db.transaction():
             reconcile(db)

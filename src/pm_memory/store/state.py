@@ -7,13 +7,16 @@ from typing import NamedTuple
 from pm_memory.model import identity
 from pm_memory.store import keywords, memory_rows, oplog
 from pm_memory.store.db import LIST, Database, batches, listed
-from pm_memory.store.graph import rows
-from pm_memory.store.log.fold import Item, connected, fold, payload, retired_versions
-from pm_memory.store.log.ops import PURGE, Op
+from pm_memory.store.graph_tables import GRAPH_KINDS
+from pm_memory.store.log import PURGE, Item, Op, connected, fold, payload, retired_versions
 from pm_memory.store.memory_rows import Kind
 
 # The kinds of item that this version turns into rows. The log carries any others unread.
-KINDS: dict[str, Kind] = {"memory": memory_rows.KIND, "guard": memory_rows.GUARD_KIND, **rows.KINDS}
+KINDS: dict[str, Kind] = {
+    "memory": memory_rows.KIND,
+    "guard": memory_rows.GUARD_KIND,
+    **GRAPH_KINDS,
+}
 
 
 class _Folded(NamedTuple):

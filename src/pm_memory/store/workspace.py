@@ -1,24 +1,30 @@
 """One caller's view of a project: its stores, its settings, and who is asking.
 
 Every front end opens one and passes it to the core. It serves one thread at a time.
+
+For a caller with `team_only`, nothing exists but what is the team's. That does not rely on each
+query to leave private rows out. Every table of the store is hidden behind a temporary view of the
+same name, which SQLite finds first, and a table that is not in `_TEAM_ROWS` reads as empty. The
+databases beside the store, such as the inbox, are empty too.
 """
 
 import os
 import sqlite3
 import time
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from pm_memory.base import config
+from pm_memory.base import config, paths
 from pm_memory.base.project import Project, find_project, global_purges_path, home
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import URI_PREFIX, Caller, CallerKind, Record
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store import folder, memories, mirror, oplog, team_view
-from pm_memory.store.db import Database
+from pm_memory.store import folder, memories, mirror, oplog
+from pm_memory.store.db import Database, empty_database
 from pm_memory.store.local import LocalState
-from pm_memory.store.log.ops import Op
+from pm_memory.store.log import Op
 from pm_memory.store.migrations import open_store
 
 _MIN_PREFIX = 4
@@ -60,17 +66,17 @@ class Workspace(LocalState):
     def settings(self) -> config.Settings:
         settings = self.cached(_SettingsFiles).current()
         if self._hides_personal_files:
-            return team_view.without_personal(settings)
+            return without_personal(settings)
         return settings
 
     def disposable(
         self, name: str, schema: str, version: int, kept: tuple[str, ...] = ()
     ) -> Database:
-        if not self._hides_personal_files or name in team_view.SHARED_DATABASES:
+        if not self._hides_personal_files or name in SHARED_DATABASES:
             return super().disposable(name, schema, version, kept)
         path = self.project.store_dir / f"{name}.db"
         if path not in self._databases:
-            self._databases[path] = team_view.empty_database(path, schema)
+            self._databases[path] = empty_database(path, schema)
         return self._databases[path]
 
     @property
@@ -80,14 +86,14 @@ class Workspace(LocalState):
             folder.exclude_from_git(self.project)
             db = self._open(self.store_path, self.project.mirror)
         if memories.any_ended_on_a_branch(db):
-            from pm_memory.store.branches.view import View  # most stores never need it
+            from pm_memory.store.branch_view import View  # most stores never need it
 
             self.cached(View).update(self, db)
         return db
 
     def store_for(self, visibility: str) -> Database:
         if self.caller.team_only:
-            team_view.require_team(visibility)
+            require_team(visibility)
         if visibility != "global":
             return self.store
         path, copy = self.cached(_global_files)
@@ -102,7 +108,7 @@ class Workspace(LocalState):
     def writable(self, db: Database, added: list[Op]) -> AbstractContextManager[None]:
         """The transaction in which `added` is written."""
         if self.caller.team_only:
-            return team_view.writable(db, added)
+            return writable(db, added)
         return db.transaction()
 
     def find(self, reference: str) -> Record | None:
@@ -152,7 +158,7 @@ class Workspace(LocalState):
             with suppress(sqlite3.OperationalError, OSError, PmError):
                 self._erase_what_is_due(db)
             if self.caller.team_only:
-                team_view.hide_private_rows(db)
+                hide_private_rows(db)
         except BaseException:
             self._databases.pop(path).close()
             raise
@@ -232,3 +238,83 @@ def _modified(path: Path) -> int:
         return path.stat().st_mtime_ns
     except OSError:
         return 0
+
+
+def _is_team(column: str) -> str:
+    """An item has the visibility of its operations, which all have the same."""
+    return (
+        "(SELECT o.visibility FROM main.op_targets x JOIN main.ops o USING (seq) "
+        f"WHERE x.target = t.{column} LIMIT 1) = 'team'"
+    )
+
+
+# A memory that was made private leaves a retired copy with the same text.
+_WAS_MOVED = (
+    "t.status = 'retired' AND EXISTS (SELECT 1 FROM main.op_targets x JOIN main.ops o USING (seq) "
+    "WHERE x.target = t.id AND json_extract(o.payload, '$.source.movedTo') IS NOT NULL)"
+)
+# The rows of each table `t` that are the team's.
+_TEAM_ROWS = {
+    "ops": "t.visibility = 'team'",
+    "items": _is_team("id"),
+    "aliases": _is_team("id"),
+    "memories": f"{_is_team('id')} AND NOT ({_WAS_MOVED})",
+    "memory_files": _is_team("id"),
+    "memory_scopes": _is_team("id"),
+    "successions": _is_team("id"),
+    "requests": f"t.item IS NULL OR {_is_team('item')}",
+}
+# The graph is all the team's. The keyword index is reached only through `memories`.
+_WHOLE_TABLES = ("meta", "op_targets", "graph_", "entries", "entry_", "terms")
+SHARED_DATABASES = ("documents",)
+_PERSONAL_SETTINGS_IN_USE = ("model.",)
+
+
+def without_personal(settings: config.Settings) -> config.Settings:
+    """Without the owner's collections, remotes and transcript sources."""
+    values = dict(settings.values)
+    for name, setting in config.SETTINGS.items():
+        if not setting.team and not name.startswith(_PERSONAL_SETTINGS_IN_USE):
+            values[name] = setting.default
+    values["documents.exclude"] = [*values["documents.exclude"], paths.PERSONAL_FILES]
+    return config.Settings(values, [])
+
+
+def require_team(visibility: str) -> None:
+    if visibility != "team":
+        raise PmError(
+            "NOT_SHARED", "this server has team memory only. Save with `visibility` team."
+        )
+
+
+@contextmanager
+def writable(db: Database, added: list[Op]) -> Iterator[None]:
+    """A view cannot be written to, so the writer gets the tables themselves."""
+    if db.in_transaction:
+        yield
+        return
+    for name in db.column("SELECT name FROM sqlite_temp_schema WHERE type = 'view'"):
+        db.execute(f"DROP VIEW temp.{name}")
+    try:
+        with db.transaction():
+            yield
+            for op in added:
+                require_team(op.visibility)
+    finally:
+        try:
+            hide_private_rows(db)
+        except BaseException:
+            db.inode = 0  # it counts as replaced, so its workspace opens another connection
+            raise
+
+
+def hide_private_rows(db: Database) -> None:
+    tables = db.execute(
+        "SELECT name, sql FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    ).fetchall()
+    for name, sql in tables:
+        if name.startswith(_WHOLE_TABLES):
+            continue
+        columns = "t.*" if "WITHOUT ROWID" in sql else "t.*, t.rowid AS rowid"
+        rows = _TEAM_ROWS.get(name, "0")
+        db.execute(f"CREATE TEMP VIEW {name} AS SELECT {columns} FROM main.{name} t WHERE {rows}")

@@ -11,8 +11,7 @@ from pm_memory.store import answers, memories, mirror, oplog, recovery
 from pm_memory.store.changes import Change
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database
-from pm_memory.store.log.fold import payload
-from pm_memory.store.log.ops import PURGE, Op, dumps
+from pm_memory.store.log import PURGE, Op, dumps, payload
 from pm_memory.store.log_writer import Writer
 from pm_memory.store.workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 import time
 
-from pm_memory.base import children, faults
+from pm_memory.base import faults, processes
 from pm_memory.store import oplog
 from pm_memory.store.workspace import Workspace
 
@@ -28,7 +28,7 @@ def start(ws: Workspace) -> None:
 
 
 def _spawn(ws: Workspace) -> None:
-    children.start_pm(ws.project, "sync", "--background")
+    processes.start_pm(ws.project, "sync", "--background")
 
 
 def clear_fault(ws: Workspace) -> None:

@@ -9,21 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory import git
-from pm_memory.base import config, faults, sync_lock
+from pm_memory.base import config, faults
 from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project, find_project
 from pm_memory.errors import PmError, describe_fault, invalid
 from pm_memory.memories import conflicts, team
 from pm_memory.model import digest
 from pm_memory.store import purge
-from pm_memory.store.db import coded_errors
+from pm_memory.store.db import coded_errors, file_lock
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
-from pm_memory.sync.address import locate
 from pm_memory.sync.auto import FAILED, clear_fault
-from pm_memory.sync.holdings import Holdings
+from pm_memory.sync.remotes import locate
 from pm_memory.sync.segments import Raced, Remote, Segment, failed
-from pm_memory.sync.transfer import Progress, Report, Transfer
+from pm_memory.sync.transfer import Holdings, Progress, Report, Transfer
 
 _ATTEMPTS = 12
 
@@ -49,7 +48,9 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
     if options.dry_run and options.compact:
         raise invalid("compaction cannot be a dry run. Leave out one of the two.")
     remote, setting = locate(ws, address, options.branch)
-    with sync_lock.lock(ws.project, options.wait):
+    with file_lock(ws.project.sync_lock, options.wait) as is_ours:
+        if not is_ours:
+            raise PmError("SYNC_BUSY", "another sync is running here. Try again shortly.")
         if options.automatic:
             _require_approved(ws, remote)
         report = Report(remote.label, remote.kind, options.dry_run)

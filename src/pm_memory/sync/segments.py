@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from pm_memory.base.files import decode, unix_lines
 from pm_memory.errors import PmError
 from pm_memory.redact.scrub import redact
-from pm_memory.store.log.ops import Op, dumps
+from pm_memory.store.log import Op, dumps
 
 NAME = re.compile(r"[0-9a-f]{64}\.jsonl")
 MAX_BYTES = 16 * 1024 * 1024  # of a segment that is read

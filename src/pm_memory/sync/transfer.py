@@ -4,7 +4,7 @@ Every step can be repeated, and nothing is recorded before it is true. So a sync
 or that loses a race, is put right by doing it again.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,18 +16,137 @@ from pm_memory.capture.commands import (
 )
 from pm_memory.errors import PmError
 from pm_memory.memories import team
-from pm_memory.model import Json, counted
+from pm_memory.model import Json, counted, digest
 from pm_memory.store import changes, oplog, state
 from pm_memory.store.changes import Change
-from pm_memory.store.graph import erase
-from pm_memory.store.graph.rows import KINDS as GRAPH_KINDS
-from pm_memory.store.log import ops
-from pm_memory.store.log_writer import as_received, ingest
+from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.graph_tables import GRAPH_KINDS
+from pm_memory.store.log import PURGE, Op, dumps, is_name, parse, timestamp
+from pm_memory.store.log_writer import as_received, ingest, needs_sweep, sweep_graph
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
 from pm_memory.sync import segments
-from pm_memory.sync.holdings import Holdings
 from pm_memory.sync.segments import Raced, Remote, Segment
+
+_NEVER = -1  # in place of `rewrites`, until a sync has finished
+
+
+class Outgoing(NamedTuple):
+    ops: list[Op]
+    last_seq: int  # up to which the log needs no further look, once they are sent
+    rewrites: int
+    withdrawn: list[list[Op]]  # what stays here, memory by memory
+
+
+class Holdings:
+    """What one remote is known to hold. It is in the store, and so lost and restored with it."""
+
+    def __init__(self, db: Database, identity: str) -> None:
+        self._db = db
+        query = "SELECT n FROM sync_remotes WHERE identity = ?"
+        if not db.value(query, digest(identity)):
+            insert = "INSERT INTO sync_remotes VALUES (NULL, ?, 0, ?)"
+            db.execute(insert, (digest(identity), _NEVER))
+        self._n: int = db.value(query, digest(identity))
+        self.first = db.value("SELECT rewrites FROM sync_remotes WHERE n = ?", self._n) == _NEVER
+
+    def known(self) -> set[str]:
+        # One string is several times quicker to fetch than thousands of rows.
+        query = "SELECT group_concat(name, ' ') FROM sync_segments WHERE remote = ?"
+        return set((self._db.value(query, self._n) or "").split())
+
+    def unsound(self) -> set[str]:
+        query = "SELECT name FROM sync_segments INDEXED BY sync_segments_unsound"
+        return set(self._db.column(f"{query} WHERE remote = ? AND NOT sound", self._n))
+
+    def shorter_than(self, lines: int) -> list[str]:
+        """The sound segments that hold fewer operations than this."""
+        return self._db.column(
+            "SELECT name FROM sync_segments s WHERE remote = ? AND sound "
+            "AND (SELECT count(*) FROM sync_holdings WHERE segment = s.n) < ?",
+            self._n,
+            lines,
+        )
+
+    def with_purged_text(self) -> list[str]:
+        return self._db.column(
+            "SELECT DISTINCT s.name FROM purged p CROSS JOIN op_targets t ON t.target = p.id "
+            "CROSS JOIN ops o ON o.seq = t.seq CROSS JOIN sync_holdings h ON h.seq = o.seq "
+            "CROSS JOIN sync_segments s ON s.n = h.segment "
+            "WHERE o.payload IS NULL AND h.whole AND s.remote = ? ORDER BY s.name",
+            self._n,
+        )
+
+    def record(self, name: str, held: Iterable[Json], *, sound: bool) -> None:
+        """Note a segment, and those of its operations that the log accepted."""
+        (segment,) = self._db.column(
+            "INSERT INTO sync_segments VALUES (NULL, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET sound = excluded.sound RETURNING n",
+            self._n,
+            name,
+            sound,
+        )
+        self._db.executemany(
+            "INSERT INTO sync_holdings SELECT seq, ?, ? FROM ops WHERE id = ? "
+            "ON CONFLICT DO UPDATE SET whole = max(whole, excluded.whole)",
+            [(segment, op.get("payload") is not None, op["id"]) for op in held],
+        )
+
+    def forget(self, names: Collection[str]) -> None:
+        """The remote no longer has these, so anything in the log may need sending again."""
+        if not names:
+            return
+        with self._db.transaction():
+            query = f"DELETE FROM sync_segments WHERE remote = ? AND name IN {LIST} RETURNING n"
+            gone = listed(self._db.column(query, self._n, listed(names)))
+            self._db.execute(f"DELETE FROM sync_holdings WHERE segment IN {LIST}", (gone,))
+            self._db.execute("UPDATE sync_remotes SET sent = 0 WHERE n = ?", (self._n,))
+
+    def outgoing(self, ignoring: Collection[str] = ()) -> Outgoing:
+        """What may leave this machine, and is in none of the segments but those to ignore."""
+        db = self._db
+        with db.transaction("DEFERRED"):
+            last_seq, rewrites = oplog.last_seq(db), oplog.rewrites(db)
+            sent = 0
+            if not ignoring:
+                query = "SELECT sent FROM sync_remotes WHERE n = ? AND rewrites = ?"
+                sent = db.value(query, self._n, rewrites) or 0
+            clause = (
+                "WHERE seq > ? AND visibility = 'team' AND NOT altered AND NOT EXISTS ("
+                "SELECT 1 FROM sync_holdings h CROSS JOIN sync_segments s ON s.n = h.segment "
+                f"WHERE h.seq = ops.seq AND s.remote = ? AND s.name NOT IN {LIST} "
+                "AND (h.whole OR ops.payload IS NULL)) ORDER BY seq"
+            )
+            unsent = list(oplog.select(db, clause, sent, self._n, listed(ignoring)))
+            withdrawn = list(state.withdrawn(db, unsent))
+            staying = {op.id for ops in withdrawn for op in ops}
+            if staying:  # they are looked at again, since they may be restored
+                query = f"SELECT min(seq) - 1 FROM ops WHERE id IN {LIST}"
+                last_seq = db.value(query, listed(staying))
+        # To the team, a memory that was saved anew after it was withdrawn begins there.
+        leaving = [
+            op._replace(parents=tuple(id for id in op.parents if id not in staying))
+            for op in unsent
+            if op.id not in staying
+        ]
+        return Outgoing(leaving, last_seq, rewrites, withdrawn)
+
+    def withheld(self) -> list[str]:
+        """The items of new operations that the remote lacks, and that redaction has changed."""
+        return self._db.column(
+            "SELECT json_extract(envelope, '$.targets[0]') FROM ops "
+            "WHERE seq > (SELECT sent FROM sync_remotes WHERE n = ?) AND altered "
+            "AND visibility = 'team' AND kind = 'memory' AND NOT EXISTS ("
+            "SELECT 1 FROM sync_holdings h CROSS JOIN sync_segments s ON s.n = h.segment "
+            "WHERE h.seq = ops.seq AND s.remote = ?)",
+            self._n,
+            self._n,
+        )
+
+    def mark_sent(self, outgoing: Outgoing) -> None:
+        update = "UPDATE sync_remotes SET sent = ?, rewrites = ? WHERE n = ?"
+        self._db.execute(update, (outgoing.last_seq, outgoing.rewrites, self._n))
+
 
 Progress = Callable[[str, int, int], None]  # takes a label, how much is done, and the total
 
@@ -145,7 +264,7 @@ class Transfer:
         there, vanished = self._unread_operations()
         whole_there = {op.id for op in there if op.payload is not None}
         ids_there = {op.id for op in there}
-        purged = {target for op in there if op.kind == ops.PURGE for target in op.targets}
+        purged = {target for op in there if op.kind == PURGE for target in op.targets}
         staying = purged | {record.id for record in unchecked_and_unsent(self._ws)}
         outgoing = []
         for op in self._holdings.outgoing(ignoring=vanished).ops:
@@ -161,7 +280,7 @@ class Transfer:
         self._report.incoming = changes.made_by(self._db, self._as_stored(incoming.values()))
         self._report.damaged = self._damaged
 
-    def _as_stored(self, incoming: Iterable[ops.Op]) -> Iterator[ops.Op]:
+    def _as_stored(self, incoming: Iterable[Op]) -> Iterator[Op]:
         """Redacted, and without those that would be refused."""
         for op in incoming:
             with suppress(PmError):
@@ -200,7 +319,7 @@ class Transfer:
     def _unread(self, names: set[str], known: set[str]) -> set[str]:
         return (names - known) | (self._holdings.unsound() & names)
 
-    def _unread_operations(self) -> tuple[list[ops.Op], set[str]]:
+    def _unread_operations(self) -> tuple[list[Op], set[str]]:
         """What the new segments hold, and the names of the known ones that are gone."""
         names = self.remote.names()
         known = self._holdings.known()
@@ -209,7 +328,7 @@ class Transfer:
         for segment in self._read(self._unread(names, known)):
             for line, data in enumerate(segment.operations(), 1):
                 try:
-                    found.append(ops.parse(data))
+                    found.append(parse(data))
                 except PmError as error:
                     self._damaged.setdefault(segment.name, f"line {line}: {error.message}")
         return found, known - names
@@ -272,10 +391,10 @@ class Transfer:
             # `catch_up` looks at new operations only, and erased text cannot wait for it.
             if not oplog.is_behind(self._db) or oplog.rewrites(self._db) != rewrites:
                 state.refresh(self._db, (target for op in arrived for target in op.targets))
-            if erase.needs_sweep(self._db, arrived):
-                erase.sweep(writer)
+            if needs_sweep(self._db, arrived):
+                sweep_graph(writer)
         self._warn_of(writer.differing, "has other text there, as after an export was edited")
-        if any(op.kind == ops.PURGE for op in arrived):
+        if any(op.kind == PURGE for op in arrived):
             self.met_purged_text = True
         self._report.received += len(arrived)
         self._report.redacted += sum(op.altered for op in arrived)
@@ -315,7 +434,7 @@ class Transfer:
         with self._db.transaction():
             self._holdings.forget(removed)
             self._holdings.mark_sent(outgoing)
-            self._db.set_meta("last_sync", ops.timestamp())
+            self._db.set_meta("last_sync", timestamp())
         self._report.removed = sorted(dropped.union(self._report.removed))
         self._report.sent += len(outgoing.ops)
         self._report.outgoing += leaving
@@ -326,7 +445,7 @@ class Transfer:
                 "if it was a secret, change the secret."
             )
 
-    def _set_apart_from_twins(self, withdrawn: list[ops.Op]) -> None:
+    def _set_apart_from_twins(self, withdrawn: list[Op]) -> None:
         """What never left this clone must not hide a teammate's memory of the same title."""
         ids = {target for op in withdrawn for target in op.targets}
         if ids.issuperset(state.known_as(self._db, ids)):
@@ -341,13 +460,13 @@ class Transfer:
         lines = []
         for line, op in zip(segment.lines, segment.operations(), strict=True):
             if self._is_erased(op):
-                lines.append(ops.dumps({**op, "payload": None}))
+                lines.append(dumps({**op, "payload": None}))
             else:
                 lines.append(line)
         return Segment.of(lines)
 
     def _is_erased(self, op: Any) -> bool:
-        if not isinstance(op, dict) or not ops.is_name(op.get("id")):
+        if not isinstance(op, dict) or not is_name(op.get("id")):
             return False
         return oplog.is_erased(self._db, op["id"])
 

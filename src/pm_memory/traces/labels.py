@@ -17,8 +17,7 @@ from pm_memory.memories import update
 from pm_memory.model import Json, Record, parse_choice
 from pm_memory.search import ladder, tracing
 from pm_memory.store import memories, traces
-from pm_memory.store.deliveries import deliveries
-from pm_memory.store.traces import MAX_LABELS, VERDICTS, Trace
+from pm_memory.store.traces import MAX_LABELS, VERDICTS, Trace, deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
 from pm_memory.text.words import content_words

@@ -11,10 +11,9 @@ from pm_memory.memories import listings, render
 from pm_memory.memory_types import LASTING
 from pm_memory.model import Json, Record, clip
 from pm_memory.store import keywords, oplog, traces
-from pm_memory.store.deliveries import deliveries
 from pm_memory.store.local import local
-from pm_memory.store.log.fold import payload
-from pm_memory.store.traces import MAX_LABELS, MAX_TRACES, Trace, Verdict
+from pm_memory.store.log import payload
+from pm_memory.store.traces import MAX_LABELS, MAX_TRACES, Trace, Verdict, deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.words import words
 

@@ -2,7 +2,8 @@
 
 from pm_memory.capture import inbox
 from pm_memory.errors import PmError, invalid
-from pm_memory.memories import conflicts, team, undo, update
+from pm_memory.memories import conflicts, team, update
+from pm_memory.memories.history import revert_operations, undo
 from pm_memory.memories.save import Outdated, Saved
 from pm_memory.model import MAX_ITEMS, Json, counted, parse_choice
 from pm_memory.store import inbox as stored_inbox
@@ -59,7 +60,7 @@ def keep(ws: Workspace, args: Arguments) -> Json:
 
 
 def revert(ws: Workspace, args: Arguments) -> Json:
-    made = undo.revert_operations(ws, args["revisions"])
+    made = revert_operations(ws, args["revisions"])
     if not made:
         return piece("notices/plain", text="Nothing to revert: later changes have replaced that.")
     step = {"revisions": [op.id for change in made for op in change.ops]}
@@ -109,7 +110,7 @@ def take_back(ws: Workspace, args: Arguments) -> Json:
         candidate = "candidate" in step and ws.cached(Drafts).get_back(step["candidate"])
         if "retire" in step:
             update.update(ws, step["retire"], "retire", seen=step.get("seen"))
-        ids.extend(undo.undo(ws, step.get("revisions", [])))
+        ids.extend(undo(ws, step.get("revisions", [])))
         if candidate:
             stored_inbox.put(ws, [candidate])
         return {}

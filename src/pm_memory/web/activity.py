@@ -6,7 +6,7 @@ from pm_memory.model import Json
 from pm_memory.search import browse
 from pm_memory.search.browse import Filters, Page
 from pm_memory.store import traces
-from pm_memory.store.deliveries import deliveries
+from pm_memory.store.traces import deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
 from pm_memory.traces import labels, reading

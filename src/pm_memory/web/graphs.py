@@ -12,7 +12,7 @@ from pm_memory.memories import listings
 from pm_memory.memory_types import Colour, described
 from pm_memory.model import URI_PREFIX, Json, Record, normalise, parse_choice
 from pm_memory.search import browse
-from pm_memory.store.graph import tables
+from pm_memory.store import graph_tables
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
 from pm_memory.web import layout
@@ -60,7 +60,7 @@ def _entities(ws: Workspace, focus: str, query: str) -> Json:
     places = {name: place for place, name in enumerate(names[:MOST_ENTITIES])}
 
     # Colours go by the whole graph, oldest type first, so that every picture has the same.
-    types = {entity.name: entity.type for entity in tables.entities(ws.store)}
+    types = {entity.name: entity.type for entity in graph_tables.entities(ws.store)}
     drawn = {types.get(name) for name in places}
     palette = zip(dict.fromkeys(types.values()), cycle(_COLOURS))
     colours = {type: colour for type, colour in palette if type in drawn}

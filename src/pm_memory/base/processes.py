@@ -1,4 +1,4 @@
-"""Running pm in another process.
+"""Running pm in another process, and keeping one that stays open small.
 
 A child exits when its standard input ends, which happens even if its parent is killed.
 """
@@ -40,3 +40,25 @@ def start_pm(project: Project, *args: str) -> None:
         creationflags=NO_WINDOW | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
     process.returncode = 0  # nobody waits for it, and Popen would warn about that
+
+
+_M_ARENA_MAX = -8
+
+
+def share_among_threads() -> None:
+    """Each thread would get a heap of its own, which in a server wastes 20 MB."""
+    _call("mallopt", _M_ARENA_MAX, 1)
+
+
+def return_free_pages() -> None:
+    _call("malloc_trim", 0)
+
+
+def _call(name: str, *args: int) -> None:
+    if sys.platform != "linux":
+        return
+    import ctypes
+
+    function = getattr(ctypes.CDLL(None), name, None)  # other C libraries may lack it
+    if function:
+        function(*args)
