@@ -27,7 +27,7 @@ from benchmarks import (
 )
 from benchmarks.measure import Setup
 from pm_memory.base.config import SETTINGS
-from pm_memory.ranking.model_files import Model, fetch
+from pm_memory.ranking.loader import Model, fetch
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 

@@ -72,7 +72,7 @@ def ws(repo):
 def model(monkeypatch):
     """The real embedding model, downloaded once into the checkout's ignored `.tools/`."""
     from pm_memory.base.config import SETTINGS
-    from pm_memory.ranking.model_files import Model, fetch
+    from pm_memory.ranking.loader import Model, fetch
 
     monkeypatch.setenv("PM_CACHE_DIR", str(TOOLS / "cache"))
     monkeypatch.delenv("PM_EMBEDDINGS")

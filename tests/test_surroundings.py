@@ -16,12 +16,12 @@ from pm_memory.hooks import handlers
 from pm_memory.hooks.run import respond
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
-from pm_memory.ranking import model_files
+from pm_memory.ranking import loader
 from pm_memory.server.service import Call, Service, answer
 from pm_memory.store.local import local
 from tests.support import ROOT, commit, decide, git, pm, refused, write
 
-DEFAULT_MODEL = model_files.Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
+DEFAULT_MODEL = loader.Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
 
 
 @pytest.mark.slow
@@ -37,9 +37,9 @@ def test_a_download_with_another_checksum_is_not_kept(monkeypatch):
         write(folder, {name: "something else"})
         return Path(folder, name)
 
-    monkeypatch.setattr(model_files, "_download", download)
+    monkeypatch.setattr(loader, "_download", download)
     with refused("MODEL_UNAVAILABLE"):
-        model_files.fetch(DEFAULT_MODEL)
+        loader.fetch(DEFAULT_MODEL)
     assert not DEFAULT_MODEL.folder.exists()
 
 
@@ -60,7 +60,7 @@ def test_the_download_goes_through_a_socks_proxy_and_a_failure_names_it(repo, mo
         threading.Thread(target=refuse_everyone, daemon=True).start()
         place = f"127.0.0.1:{proxy.getsockname()[1]}"
         env = {"ALL_PROXY": f"socks5://{place}", "HF_ENDPOINT": f"http://{place}"}
-        fetch = "from tests.test_surroundings import *; model_files.fetch(DEFAULT_MODEL)"
+        fetch = "from tests.test_surroundings import *; loader.fetch(DEFAULT_MODEL)"
         done = subprocess.run(
             [sys.executable, "-c", fetch], cwd=ROOT, env=os.environ | env, capture_output=True
         )

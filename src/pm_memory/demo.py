@@ -23,7 +23,7 @@ from pm_memory.errors import PmError
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
 from pm_memory.model import Json
-from pm_memory.ranking import model_files
+from pm_memory.ranking import loader
 
 Call = tuple[str, Json]
 _RULE = {
@@ -75,12 +75,12 @@ def _get_model() -> Generator[Step, None, bool]:
     """Fetch the default model if it is wanted and not here yet. Returns whether it can be used."""
     if not config.load(find_project()).get("model.enabled"):
         return False
-    model = model_files.Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
-    if model_files.is_ready(model):
+    model = loader.Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
+    if loader.is_ready(model):
         return True
     yield Step("note", "Fetching the search model (23 MB), once for this machine.")
     try:
-        model_files.fetch(model, progress=True)
+        loader.fetch(model, progress=True)
     except PmError:
         yield Step("note", "It cannot be fetched now, perhaps because this machine is offline.")
         yield Step("note", "That is fine: the demo searches by keyword, and `pm init` tries again.")

@@ -14,7 +14,7 @@ from pm_memory.importers.run import check_imports, new_adrs, repair_imports
 from pm_memory.memories import conflicts, team
 from pm_memory.memory_types import COMMAND
 from pm_memory.model import Json
-from pm_memory.ranking import loader, model_files
+from pm_memory.ranking import loader
 from pm_memory.search import indexing
 from pm_memory.search.tools import bullet
 from pm_memory.store import db as database
@@ -55,8 +55,8 @@ def status(ws: Workspace) -> Json:
 
 
 def _model_status(ws: Workspace) -> Json:
-    model = model_files.configured(ws.settings)
-    if model is None or not model_files.is_ready(model):
+    model = loader.configured(ws.settings)
+    if model is None or not loader.is_ready(model):
         about = {"name": model and model.name, "ready": False}
         return {"mode": "lexical", "model": about, "embeddingBacklog": None}
     about = {"name": model.name, "ready": True}
@@ -105,10 +105,10 @@ def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
         yield f"Removed the damaged cache {name}."
     yield from repair_imports(ws)
     faults.clear(ws.project)
-    model = model_files.configured(ws.settings)
-    if model and not model_files.is_ready(model, thorough=True):
+    model = loader.configured(ws.settings)
+    if model and not loader.is_ready(model, thorough=True):
         try:
-            model_files.fetch(model, progress)
+            loader.fetch(model, progress)
             yield f"Fetched {model.name}."
         except PmError as error:
             yield str(error)
@@ -174,12 +174,12 @@ def _damaged_caches(ws: Workspace) -> list[str]:
 
 
 def _model_check(ws: Workspace) -> Check:
-    model = model_files.configured(ws.settings)
+    model = loader.configured(ws.settings)
     if model is None:
         return Check("model", True, "switched off: search is by keyword")
     if not model.folder.exists() and not model.is_local:
         return Check("model", True, "not downloaded: search is by keyword until `pm doctor --fix`")
-    if not model_files.is_ready(model, thorough=True):
+    if not loader.is_ready(model, thorough=True):
         return Check("model", False, f"{model.name} is incomplete or damaged", _FIX)
     reason = loader.load(ws).reason
     return Check("model", not reason, reason or f"{model.name} loads")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pm_memory.freshness.definitions import parse
+from pm_memory.freshness import parse
 from pm_memory.freshness.review import changed_definitions
 from pm_memory.freshness.tied import notice_moves, tied_to
 from pm_memory.memories import render, update

@@ -12,7 +12,7 @@ from pm_memory.cli.setup import commands
 from pm_memory.errors import PmError
 from pm_memory.install import operations
 from pm_memory.install.checks import check_path, check_setup, repair
-from pm_memory.ranking import model_files
+from pm_memory.ranking import loader
 from tests.install.helpers import SETTINGS, SKILL, init, install, load, program
 from tests.support import PM, write
 
@@ -120,7 +120,7 @@ def test_init_carries_on_by_keyword_when_the_model_cannot_be_fetched(repo, monke
         raise PmError("MODEL_UNAVAILABLE", "no network.")
 
     monkeypatch.delenv("PM_EMBEDDINGS")
-    monkeypatch.setattr(model_files, "fetch", offline)
+    monkeypatch.setattr(loader, "fetch", offline)
     skipped = operations.prepare_model(find_project(repo), download=False, progress=False)
     failed = operations.prepare_model(find_project(repo), download=True, progress=False)
     assert skipped["detail"].startswith("not downloaded. Search is by keyword")

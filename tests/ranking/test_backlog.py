@@ -7,8 +7,7 @@ import threading
 import pytest
 
 from pm_memory.ranking import loader
-from pm_memory.ranking.embedder import Embedder
-from pm_memory.ranking.semantic import embed_entries
+from pm_memory.ranking.semantic import Embedder, embed_entries
 from pm_memory.store import vectors
 from tests.support import decide, opened
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pm_memory.ranking import model_files
+from pm_memory.ranking import loader
 from tests.delivery.talking import fill
 from tests.support import ROOT, call, decide, opened, pm, pm_json, refused, titles, write
 
@@ -136,8 +136,8 @@ def test_a_damaged_model_is_noticed_and_fetched_again(notes, model, home, monkey
     weights.write_bytes(b"\xff" * (size // 2 if damage == "truncated" else size))
     found = pm_json("search", "codec", process=True)
     assert found["mode"] == "lexical" and "doctor --fix" in found["reason"]
-    assert not model_files.is_ready(model, thorough=True)
-    model_files.fetch(model)
+    assert not loader.is_ready(model, thorough=True)
+    loader.fetch(model)
     assert weights.read_bytes() == (source / model.file).read_bytes()
 
 

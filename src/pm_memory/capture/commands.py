@@ -155,7 +155,7 @@ def _was_seen_to_pass(ws: Workspace, known: Record) -> bool:
         return False
     if not known.anchors.get("scripts"):
         return True
-    from pm_memory.freshness.commands import has_new_recipe
+    from pm_memory.freshness.code import has_new_recipe
 
     return not has_new_recipe(ws, known)
 

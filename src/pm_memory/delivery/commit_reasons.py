@@ -12,7 +12,7 @@ from pm_memory.base import paths
 from pm_memory.base.times import local_date
 from pm_memory.memories import render
 from pm_memory.model import Json, clip
-from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.redact.scrub import redact
 from pm_memory.store import keywords

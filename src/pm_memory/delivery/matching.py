@@ -13,9 +13,8 @@ from pm_memory.delivery.offer import Clues
 from pm_memory.delivery.weights import Evidence, Signal
 from pm_memory.freshness.tied import ids_tied_to
 from pm_memory.memory_types import COMMAND, LASTING, TYPES
-from pm_memory.ranking import terms
-from pm_memory.ranking.corpus import Corpus
-from pm_memory.ranking.terms import GENERIC_TERMS, Entry, Term, Vocabulary
+from pm_memory.ranking import lexical
+from pm_memory.ranking.lexical import GENERIC_TERMS, Corpus, Entry, Term, Vocabulary
 from pm_memory.ranking.weights import BM25_K1
 from pm_memory.redact.spans import without_private
 from pm_memory.store import memories
@@ -110,7 +109,9 @@ class Matcher:
         found = {}
         for db in self._vocabulary.indexes:
             corpus = Corpus(db, "memories m", *_condition(observation.signal))
-            entries = terms.read_entries(db, terms.candidates(corpus, rarest_first, _CANDIDATES))
+            entries = lexical.read_entries(
+                db, lexical.candidates(corpus, rarest_first, _CANDIDATES)
+            )
             for number, id in memories.ids_by_entry(db, entries).items():
                 found[id] = _shared_words(entries[number], weighed, observation.length)
         found = {id: match for id, match in found.items() if match.strength > 0}

@@ -22,7 +22,7 @@ from pm_memory.memory_types import LASTING, TASK_SUMMARY, TYPES
 from pm_memory.model import Record
 from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.rank import Question
-from pm_memory.search import ladder, tracing
+from pm_memory.search import ladder
 from pm_memory.store.db import LIST, listed
 from pm_memory.store.traces import Form, Shown
 from pm_memory.store.workspace import Workspace
@@ -230,4 +230,4 @@ def _trace(ws: Workspace, request: Request, built: Pack) -> None:
         why = "pinned or severe" if record.standing else "it bears on the task or its files"
         shown.append(Shown(record.id, built.form_of(record), why, {}))
     options = {"paths": list(request.files)}
-    tracing.keep(ws, tracing.CONTEXT, request.task, options, built.tokens, shown)
+    ladder.keep_trace(ws, ladder.CONTEXT, request.task, options, built.tokens, shown)

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.base.project import Project
-from pm_memory.documents import tables
 from pm_memory.documents.collections import MAX_DOCUMENTS, Collection
-from pm_memory.documents.rules import NOTES, Rules, is_note
+from pm_memory.documents.tree import NOTES, Rules, is_note, name_of, role_of
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.workspace import Workspace
 
@@ -269,7 +268,7 @@ class KnownFiles:
         db.execute(
             f"DELETE FROM files WHERE tree = ? AND path NOT IN {LIST}", (tree, listed(paths))
         )
-        tables.add_files(db, tree, paths)
+        _add_files(db, tree, paths)
         before = self.listings.get(_REPOSITORY)
         if not before or before.rules != listings[_REPOSITORY].rules:  # such as the limit on size
             db.execute("UPDATE files SET stamp = ? WHERE tree = ?", (UNKNOWN, tree))
@@ -292,3 +291,12 @@ def _forget_removed_trees(db: Database) -> None:
 def _forget(db: Database, tree: int) -> None:
     db.execute("DELETE FROM files WHERE tree = ?", (tree,))
     db.execute("DELETE FROM trees WHERE id = ?", (tree,))
+
+
+def _add_files(db: Database, tree: int, paths: list[str]) -> None:
+    """List those of `paths` that are new, as waiting to be read."""
+    known = set(db.column("SELECT path FROM files WHERE tree = ?", tree))
+    db.executemany(
+        "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, NULL, NULL, ?)",
+        [(tree, p, name_of(p), UNKNOWN, role_of(p)) for p in paths if p not in known],
+    )

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pm_memory.documents import collections, index, tables
+from pm_memory.documents import collections, index
 from pm_memory.documents.listing import forget_collections, of_folder
-from pm_memory.documents.rules import Rules
+from pm_memory.documents.tree import Rules
 from pm_memory.errors import PmError
 from pm_memory.model import Json
 from pm_memory.store import keywords, vectors
@@ -40,10 +40,10 @@ def listing(ws: Workspace, progress: index.Progress | None = None) -> list[Json]
 
 def remove(ws: Workspace, name: str) -> str:
     removed = collections.remove(ws.project, ws.settings, name)
-    db = tables.database(ws)
+    db = index.database(ws)
     forget_collections(db)
     index.refresh(ws)
-    while tables.remove_unused(db, 100):
+    while index.remove_unused(db, 100):
         pass
     with db.transaction():
         keywords.forget_deleted(db, db.column("SELECT text FROM entries"))

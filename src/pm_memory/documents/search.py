@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.base.project import Project
-from pm_memory.documents import index, links
+from pm_memory.documents import cite, index
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.collections import PROJECT_COLLECTION
 from pm_memory.documents.tree import Tree
 from pm_memory.memories.find import Result
-from pm_memory.ranking.corpus import Corpus
 from pm_memory.ranking.filters import Filter
+from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store.db import LIST, listed
 from pm_memory.text import prose, words
@@ -156,24 +156,24 @@ def _links_from(
         for path in result.record.files[:20]:
             yield result.score, result.record.uri, path, ""
     for passage in (passage for passage in passages[:_SEEDS] if passage.confident):
-        for edge in links.outgoing(tree, passage.path, passage.first, passage.last):
+        for edge in cite.links_from(tree, passage.path, passage.first, passage.last):
             if edge.explicit:
                 yield passage.score, passage.uri, edge.target, edge.anchor
 
 
 def citing(
     sections: SectionQuery, path: str, *, through_folders: bool = True
-) -> list[tuple[Passage, links.Edge]]:
+) -> list[tuple[Passage, cite.Edge]]:
     """The passages that link to or mention a file, or anything in a folder or glob. Links first.
 
     With `through_folders`, so does one that names only a folder above it.
     """
-    edges = links.incoming(sections.tree, path)
+    edges = cite.links_to(sections.tree, path)
     if not through_folders:
         edges = [edge for edge in edges if edge.target == path]
     if paths.is_glob(path) or os.path.isdir(sections.tree.full_path(path)):
-        edges += links.into(sections.tree, path)
-    found: dict[str, tuple[Passage, links.Edge]] = {}
+        edges += cite.links_into(sections.tree, path)
+    found: dict[str, tuple[Passage, cite.Edge]] = {}
     by_document = {source: sections.sections(source) for source in {e.source for e in edges}}
     for edge in sorted(edges, key=lambda edge: not edge.explicit):
         passage = next((each for each in by_document[edge.source] if edge.line <= each.last), None)

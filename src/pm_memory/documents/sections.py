@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pm_memory.clients import block
 from pm_memory.clients.config_text import Unusable
-from pm_memory.documents.rules import says_it_is_finished
+from pm_memory.documents.tree import says_it_is_finished
 from pm_memory.model import Json, clip
 from pm_memory.store.keywords import EMBEDDED_CHARS
 from pm_memory.store.writer import Cleaner

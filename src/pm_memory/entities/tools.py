@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pm_memory.entities import edit, naming, read, shapes
-from pm_memory.entities.shapes import STRING, Shape, array, record
+from pm_memory.entities import edit, read
+from pm_memory.entities.edit import STRING, Shape, array, record
 from pm_memory.errors import required
 from pm_memory.memories import conflicts, render
 from pm_memory.model import Json, parse_choice
@@ -17,7 +17,7 @@ from pm_memory.store.writer import Cleaner, Writer
 from pm_memory.tool import Arguments, Param, Reply, Tool
 
 _BOOLEAN, _INTEGER = {"type": "boolean"}, {"type": "integer"}
-_ENTITIES, _RELATIONS = array(shapes.ENTITY.schema()), array(shapes.RELATION.schema())
+_ENTITIES, _RELATIONS = array(edit.ENTITY.schema()), array(edit.RELATION.schema())
 _GRAPH = {"entities": _ENTITIES, "relations": _RELATIONS}
 _DONE = {"success": _BOOLEAN, "message": STRING}
 _CHANGE = record(dict.fromkeys(("at", "action", "author", "kind", "text"), STRING))
@@ -87,11 +87,11 @@ def _stored(value: Any) -> Any:
     "Call to add people, services or concepts to the knowledge graph.",
     "A name that exists is skipped: extend it with add_observations.",
     {"entities": _ENTITIES},
-    _many("entities", shapes.ENTITY),
+    _many("entities", edit.ENTITY),
 )
 def _create_entities(writer: Writer, args: Arguments) -> Json:
     created = []
-    for fields in _each(writer, args, "entities", shapes.ENTITY):
+    for fields in _each(writer, args, "entities", edit.ENTITY):
         entity = edit.create_entity(writer, fields["name"], fields["entityType"])
         if entity:
             added = edit.add_observations(writer, entity, fields["observations"])
@@ -104,10 +104,10 @@ def _create_entities(writer: Writer, args: Arguments) -> Json:
     "Call to record how entities are connected.",
     "Word each so that it reads as from, relationType, to: api depends_on queue.",
     {"relations": _RELATIONS},
-    _many("relations", shapes.RELATION),
+    _many("relations", edit.RELATION),
 )
 def _create_relations(writer: Writer, args: Arguments) -> Json:
-    links = map(shapes.link, _each(writer, args, "relations", shapes.RELATION))
+    links = map(edit.link_of, _each(writer, args, "relations", edit.RELATION))
     return {"relations": [link.as_json() for link in links if edit.create_relation(writer, link)]}
 
 
@@ -116,11 +116,11 @@ def _create_relations(writer: Writer, args: Arguments) -> Json:
     "Call when you learn something about an entity that exists.",
     "Give one fact a string.",
     {"results": array(record({"entityName": STRING, "addedObservations": array(STRING)}))},
-    _many("observations", shapes.ADDITION),
+    _many("observations", edit.ADDITION),
 )
 def _add_observations(writer: Writer, args: Arguments) -> Json:
     results = []
-    for fields in _each(writer, args, "observations", shapes.ADDITION):
+    for fields in _each(writer, args, "observations", edit.ADDITION):
         entity = edit.require(writer, fields["entityName"])
         added = edit.add_observations(writer, entity, fields["contents"])
         results.append({"entityName": entity.name, "addedObservations": added})
@@ -144,10 +144,10 @@ def _delete_entities(writer: Writer, args: Arguments) -> Json:
     "Call to remove facts that no longer hold, by their exact text.",
     "",
     _DONE,
-    _many("deletions", shapes.DELETION),
+    _many("deletions", edit.DELETION),
 )
 def _delete_observations(writer: Writer, args: Arguments) -> Json:
-    for fields in _each(writer, args, "deletions", shapes.DELETION):
+    for fields in _each(writer, args, "deletions", edit.DELETION):
         edit.delete_observations(writer, fields["entityName"], fields["observations"])
     return _deleted("Observations")
 
@@ -157,11 +157,11 @@ def _delete_observations(writer: Writer, args: Arguments) -> Json:
     "Call to remove connections that no longer hold.",
     "",
     _DONE,
-    _many("relations", shapes.RELATION),
+    _many("relations", edit.RELATION),
 )
 def _delete_relations(writer: Writer, args: Arguments) -> Json:
-    for fields in _each(writer, args, "relations", shapes.RELATION):
-        edit.delete_relation(writer, shapes.link(fields))
+    for fields in _each(writer, args, "relations", edit.RELATION):
+        edit.delete_relation(writer, edit.link_of(fields))
     return _deleted("Relations")
 
 
@@ -201,7 +201,7 @@ def _search_nodes(ws: Workspace, args: Arguments) -> Json:
 def _open_nodes(ws: Workspace, args: Arguments) -> Json:
     names = _stored(args["names"])
     graph = read.open_nodes(ws, names)
-    named_by = naming.memories_naming(ws, names)
+    named_by = read.memories_naming(ws, names)
     for entity in graph["entities"]:
         if entity["name"] in named_by:
             entity["memories"] = named_by[entity["name"]]
@@ -215,12 +215,12 @@ def _open_nodes(ws: Workspace, args: Arguments) -> Json:
     "Call to rename an entity or change its type.",
     "It keeps its observations and relations.",
     {"entities": _ENTITIES},
-    _many("updates", shapes.ENTITY_UPDATE),
+    _many("updates", edit.ENTITY_UPDATE),
 )
 def _update_entities(writer: Writer, args: Arguments) -> Json:
     updated = [
         edit.update_entity(writer, each["name"], each.get("newName"), each.get("entityType"))
-        for each in _each(writer, args, "updates", shapes.ENTITY_UPDATE)
+        for each in _each(writer, args, "updates", edit.ENTITY_UPDATE)
     ]
     return {"entities": read.described(writer.db, updated)}
 
@@ -229,11 +229,11 @@ def _update_entities(writer: Writer, args: Arguments) -> Json:
     "update_observations",
     "Call to correct an observation, keeping its place and history.",
     "",
-    {"results": array(shapes.OBSERVATION_UPDATE.schema())},
-    _many("updates", shapes.OBSERVATION_UPDATE),
+    {"results": array(edit.OBSERVATION_UPDATE.schema())},
+    _many("updates", edit.OBSERVATION_UPDATE),
 )
 def _update_observations(writer: Writer, args: Arguments) -> Json:
-    updates = _each(writer, args, "updates", shapes.OBSERVATION_UPDATE)
+    updates = _each(writer, args, "updates", edit.OBSERVATION_UPDATE)
     for each in updates:
         if not each["newText"].strip():
             raise required("newText")
@@ -248,13 +248,13 @@ def _update_observations(writer: Writer, args: Arguments) -> Json:
     "Call to change a relation's type or either of its ends.",
     "",
     {"relations": _RELATIONS},
-    _many("updates", shapes.RELATION_UPDATE),
+    _many("updates", edit.RELATION_UPDATE),
 )
 def _update_relations(writer: Writer, args: Arguments) -> Json:
     updated = []
-    for each in _each(writer, args, "updates", shapes.RELATION_UPDATE):
-        old = shapes.link(each)
-        new = Link(*map(each.get, shapes.RELATION_UPDATE.optional, old))
+    for each in _each(writer, args, "updates", edit.RELATION_UPDATE):
+        old = edit.link_of(each)
+        new = Link(*map(each.get, edit.RELATION_UPDATE.optional, old))
         edit.update_relation(writer, old, new)
         updated.append(new.as_json())
     return {"relations": updated}

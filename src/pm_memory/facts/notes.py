@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pm_memory import git
 from pm_memory.base.files import unix_lines, write_atomic
 from pm_memory.documents import cite, index
-from pm_memory.documents.rules import NOTES
+from pm_memory.documents.tree import NOTES
 from pm_memory.errors import invalid, required
 from pm_memory.facts.requests import Request
 from pm_memory.model import Json, digest, normalise, parse_choice

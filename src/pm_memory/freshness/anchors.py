@@ -1,17 +1,25 @@
 """What a save notes about the code, so that a later reader can tell whether it moved on."""
 
+import json
+import posixpath
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pm_memory import git
 from pm_memory.base import paths
-from pm_memory.freshness import branches, commands, tree
-from pm_memory.freshness.definitions import index
-from pm_memory.freshness.definitions.model import Anchor, is_test, language_of
+from pm_memory.freshness import tree
+from pm_memory.freshness.definitions import Anchor, anchors_in, language_of
 from pm_memory.freshness.history import History
-from pm_memory.model import Anchors, Fields, FileAnchor, Record, Source
+from pm_memory.freshness.tracking import parsed
+from pm_memory.freshness.tree import is_test
+from pm_memory.git import GitError
+from pm_memory.model import Anchors, Fields, FileAnchor, Json, Record, Source, digest, source_path
+from pm_memory.store import branch_view, branch_work
+from pm_memory.store.branch_view import Link
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import adr, quotes, recipes, shell
 from pm_memory.text.words import STOP_WORDS
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{2,79}"
@@ -34,7 +42,7 @@ def take(ws: Workspace, content: Fields) -> Anchors:
         in_detail = "conversation" not in content
         anchors["files"] = [_anchor(ws, file, prose, in_detail) for file in content["files"]]
     if content.get("command"):
-        recipes = commands.run_by(ws.project.root, content.get("folder", ""), content["command"])
+        recipes = run_by(ws.project.root, content.get("folder", ""), content["command"])
         ignored = _ignored(ws, [script.partition("#")[0] for script in recipes])
         anchors["scripts"] = [each for each in recipes if each.partition("#")[0] not in ignored]
         anchors["recipes"] = [recipes[script] for script in anchors["scripts"]]
@@ -46,9 +54,9 @@ def of_source(
 ) -> Anchors:
     """Anchors to where a revision comes from: the file of an import, or an unmerged branch."""
     if source and source.get("kind") == "import":
-        link = branches.link_now(ws, source, content)
+        link = link_now(ws, source, content)
         return {"link": link.as_json()} if link else {}
-    work = branches.work_of_a_save(ws, content.get("files", []), supersedes=supersedes)
+    work = work_of_a_save(ws, content.get("files", []), supersedes=supersedes)
     return {"work": work} if work else {}
 
 
@@ -57,7 +65,7 @@ def on_confirming(ws: Workspace, old: Record, content: Fields) -> Anchors:
     new = take(ws, content)
     if "work" in old.anchors:
         new["work"] = old.anchors["work"]
-    link = branches.link_now(ws, old.source, content)
+    link = link_now(ws, old.source, content)
     if link:
         new["link"] = link.as_json()  # to those of its sentences that are left, if any
     return new
@@ -165,10 +173,8 @@ def _files_naming(ws: Workspace, pattern: str, names: list[str]) -> list[str]:
 def definitions_in(
     ws: Workspace, pattern: str, sources: dict[str, bytes], prose: str
 ) -> list[Anchor]:
-    from pm_memory.freshness.definitions import naming
-
     if pattern in sources:
-        return naming.anchors_in(pattern, index.parsed(ws, pattern, sources[pattern]) or [], prose)
+        return anchors_in(pattern, parsed(ws, pattern, sources[pattern]) or [], prose)
     # A folder defines so much that only words which are written as code can be trusted.
     words = _code_words(prose)
     anchors = []
@@ -176,7 +182,7 @@ def definitions_in(
         is_stub = is_test(file) and not is_test(f"{pattern}/")
         if is_stub or not any(word.encode() in source for word in words):
             continue
-        for anchor in naming.anchors_in(file, index.parsed(ws, file, source) or [], prose):
+        for anchor in anchors_in(file, parsed(ws, file, source) or [], prose):
             if anchor["name"] in words:
                 anchor["file"] = file
                 anchors.append(anchor)
@@ -241,3 +247,110 @@ def well_formed(given: Any) -> list[Anchor]:
         return all(isinstance(text, str) for text in texts) and bool(anchor["name"])
 
     return list(filter(is_sound, given[:_MAX_IDENTIFIERS])) if isinstance(given, list) else []
+
+
+def link_now(ws: Workspace, source: Source, content: Fields) -> Link | None:
+    """A link to the sentences of its file that the memory repeats."""
+    path = source_path(source)
+    text = branch_view.read(ws, path) if path else None
+    return None if text is None else link_in(text, source, content)
+
+
+def link_in(text: str, source: Source, content: Fields) -> Link:
+    line = source.get("line")
+    summary = content.get("summary", "")
+    sentences = quotes.link(text, summary, line if isinstance(line, int) else 1, source["path"])
+    watches_status = source["format"] == "adr" and not adr.ended_as(text, source["path"])
+    return Link(source["path"], sentences, watches_status)
+
+
+def work_of_a_save(ws: Workspace, files: list[str], *, supersedes: bool) -> Json | None:
+    """Kept with a memory, so that its label goes once the branch is merged, in any clone."""
+    checkout = branch_work.Checkout.of(ws) if ws.caller.allow_slow_work else None
+    if not checkout:
+        return None
+    with suppress(GitError):
+        described = checkout.work(files, any_uncommitted=supersedes)
+        return {**described.as_json(), "supersedes": supersedes}
+    return None
+
+
+_RECIPE_FILES = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+}
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_INTERPRETERS = ("bash", "sh", "zsh", "python", "python3", "node", "ruby")
+
+
+def run_by(root: Path, folder: str, command: str) -> dict[str, str]:
+    """What `command` runs that is defined now, each as `file` or `file#name`, with its hash."""
+    found = {}
+    for step in shell.commands(command):
+        for candidate in _candidates(step.words):
+            script = posixpath.normpath(posixpath.join(folder, step.folder, candidate))
+            hash = script_hash(root, script)
+            if hash:
+                found[script] = hash
+    return found
+
+
+def _candidates(words: list[str]) -> list[str]:
+    plain_words = [word for word in words if not re.match(r"-|\w+=", word)]
+    if not plain_words:
+        return []
+    program, *rest = plain_words
+    if program in _PACKAGE_MANAGERS:
+        return [f"package.json#{name}" for name in rest if name not in ("run", "run-script")][:1]
+    if program in _RECIPE_FILES:
+        return [f"{file}#{name}" for file in _RECIPE_FILES[program] for name in rest]
+    if program in _INTERPRETERS:
+        return rest[:1]
+    if "/" in program and not re.search("venv|node_modules", program):
+        return [program]
+    return []
+
+
+def script_hash(root: Path, script: str) -> str | None:
+    """None if the script is not defined."""
+    data = tree.read(root, script.partition("#")[0])
+    return None if data is None else script_hash_in(data, script)
+
+
+def script_hash_in(data: bytes, script: str) -> str | None:
+    """A hash of what the script does, with the others of its file that it runs."""
+    file, _, name = script.partition("#")
+    if not name:
+        return tree.blob_hash(data)[:12]
+    bodies = _bodies(posixpath.basename(file), data)
+    if name not in bodies:
+        return None
+    reached = [name, *(hook for hook in (f"pre{name}", f"post{name}") if hook in bodies)]
+    for each in reached:
+        called = [other for other in bodies[each][0] if other in bodies]
+        reached += [other for other in dict.fromkeys(called) if other not in reached]
+    return digest([bodies[each][1] for each in reached])[:12]
+
+
+def _bodies(file_name: str, data: bytes) -> dict[str, tuple[list[str], list[str]]]:
+    """For each script in a file: the names that it may call, and its words."""
+    if file_name == "package.json":
+        return {
+            name: (re.findall(r"\b(?:run|yarn|pnpm) +([\w:.-]+)", line), line.split())
+            for name, line in _package_scripts(data).items()
+        }
+    is_makefile = file_name in _RECIPE_FILES["make"]
+    parse = recipes.of_makefile if is_makefile else recipes.of_justfile
+    bodies: dict[str, tuple[list[str], list[str]]] = {}
+    for recipe in parse(data.decode("utf-8-sig", "replace")):
+        calls, words = bodies.setdefault(recipe.name, ([], []))
+        calls += recipe.needs.split()
+        words += " ".join([recipe.parameters, recipe.needs, *recipe.steps]).split()
+    return bodies
+
+
+def _package_scripts(data: bytes) -> dict[str, str]:
+    try:
+        return {name: str(line) for name, line in json.loads(data)["scripts"].items()}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return {}

@@ -3,9 +3,10 @@
 import os
 from contextlib import suppress
 
-from pm_memory.freshness.history import History, SinceSave, revisions
+from pm_memory.freshness import upgrade
+from pm_memory.freshness.history import History, SinceSave, follow, revisions
 from pm_memory.git import GitError, refs
-from pm_memory.model import Fields, Json, Record, Source, source_path
+from pm_memory.model import Record, source_path
 from pm_memory.store import branch_view, branch_work
 from pm_memory.store.branch_view import Link
 from pm_memory.store.branch_work import Presence, presence
@@ -21,38 +22,19 @@ _WORDS: dict[Presence, str] = {
 }
 
 
-def link_now(ws: Workspace, source: Source, content: Fields) -> Link | None:
-    """A link to the sentences of its file that the memory repeats."""
-    path = source_path(source)
-    text = branch_view.read(ws, path) if path else None
-    return None if text is None else link_in(text, source, content)
-
-
-def link_in(text: str, source: Source, content: Fields) -> Link:
-    from pm_memory.text import adr, quotes
-
-    line = source.get("line")
-    summary = content.get("summary", "")
-    sentences = quotes.link(text, summary, line if isinstance(line, int) else 1, source["path"])
-    watches_status = source["format"] == "adr" and not adr.ended_as(text, source["path"])
-    return Link(source["path"], sentences, watches_status)
-
-
 def link_of(history: History, record: Record) -> Link | None:
     path = source_path(record.source)
     if not path:
         return None
-    link = branch_view.from_json(history.anchors_of(record).get("link"))
+    link = upgrade.link(history, record, path)
     return link._replace(path=present_name(history, path)) if link else None
 
 
 def present_name(history: History, path: str) -> str:
     """A renamed file is still the rule's source. A deleted one leaves its rules in force."""
     if history.ws.project.git_dir and not os.path.lexists(f"{history.root}/{path}"):
-        from pm_memory.freshness import moves
-
         with suppress(GitError):
-            return moves.follow(history, {"path": path}).paths[-1]
+            return follow(history, {"path": path}).paths[-1]
     return path
 
 
@@ -84,17 +66,6 @@ def earlier_wording(history: History, record: Record) -> Record | None:
         is_from_the_file = source_path(earlier.source) == record.source["path"]
         if is_from_the_file and not is_dropped(history, earlier):
             return earlier
-    return None
-
-
-def work_of_a_save(ws: Workspace, files: list[str], *, supersedes: bool) -> Json | None:
-    """Kept with a memory, so that its label goes once the branch is merged, in any clone."""
-    checkout = branch_work.Checkout.of(ws) if ws.caller.allow_slow_work else None
-    if not checkout:
-        return None
-    with suppress(GitError):
-        described = checkout.work(files, any_uncommitted=supersedes)
-        return {**described.as_json(), "supersedes": supersedes}
     return None
 
 

@@ -123,9 +123,9 @@ class FreshnessChecker:
     def _of_command(self, record: Record) -> list[Finding]:
         if not record.content.get("exitCode") and not record.anchors.get("scripts"):
             return []
-        from pm_memory.freshness import commands
+        from pm_memory.freshness.code import command_findings
 
-        return commands.findings(self.history, record)
+        return command_findings(self.history, record)
 
     def _of_files(self, record: Record) -> list[Finding]:
         if not record.files:

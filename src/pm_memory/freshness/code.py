@@ -1,4 +1,4 @@
-"""What has become of the files and definitions that a memory names."""
+"""What has become of the files, definitions and scripts that a memory names."""
 
 import sqlite3
 from collections.abc import Callable
@@ -7,15 +7,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pm_memory.base import paths
-from pm_memory.freshness import anchors, moves, tree
-from pm_memory.freshness.definitions.model import language_of
-from pm_memory.freshness.definitions.tracking import DIFFERENT, Fate, Tracker
+from pm_memory.freshness import anchors, tree, upgrade
+from pm_memory.freshness.definitions import language_of
 from pm_memory.freshness.findings import Finding, unchecked
-from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, where
+from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, follow, where
+from pm_memory.freshness.tracking import DIFFERENT, Fate, Tracker
 from pm_memory.git import GitError
 from pm_memory.model import Anchors, FileAnchor, Record
 from pm_memory.store import answers
 from pm_memory.store.local import local
+from pm_memory.store.workspace import Workspace
 
 _MAX_CAUSES = 3  # for each file of a memory: finding one takes git several calls
 _GIT_SILENT = "and git could not say whether it moved"
@@ -64,7 +65,7 @@ class CodeChecker:
 
     def places(self, record: Record) -> list[Place]:
         places = []
-        for anchor in self.history.anchors_of(record).get("files", ()):
+        for anchor in upgrade.files(self.history, record):
             since = SinceSave(self.history, record, partial(_version_of, anchor["path"]))
             place = self._locate(anchor, Tracker(since))
             if place.contents.hash != anchor.get("hash") and not place.left_out:
@@ -137,7 +138,7 @@ class CodeChecker:
         if unmoved.contents.files or unmoved.left_out:
             return unmoved
         try:
-            trail = moves.follow(self.history, anchor, tracker.since)
+            trail = follow(self.history, anchor, tracker.since)
         except GitError:
             return unmoved._replace(git_failed=True)
         names = trail.paths
@@ -286,3 +287,71 @@ def _since(cause: str | None) -> str:
     if cause == UNCOMMITTED:
         return where(cause)
     return f" since {cause}" if cause else ""
+
+
+def command_findings(history: History, record: Record) -> list[Finding]:
+    exit_code = record.content.get("exitCode")
+    if exit_code:
+        return [Finding("stale", f"it failed when last run (exit code {exit_code})")]
+    since = SinceSave(history, record, lambda anchors: anchors.get("recipes"))
+    found = []
+    for position, script in enumerate(record.anchors.get("scripts", ())):
+        file, _, name = script.partition("#")
+        now = anchors.script_hash(history.root, script)
+        then = _hash_when_verified(history, record, position) if exit_code == 0 else None
+        if now and then in (None, now):
+            continue
+        left_out = history.why_left_out(file) if now is None else ""
+        if left_out or not since.had([script, now], [file], partial(_was_other, script, now)):
+            found.append(unchecked(file, left_out))
+        elif now is None:
+            reason = f"{file} no longer has `{name}`" if name else f"{file} is gone"
+            found.append(Finding("stale", reason))
+        else:
+            subject = f"`{name}` in {file}" if name else file
+            cause = _script_cause(since, script, now)
+            found.append(Finding("changed", f"{subject} changed{cause} after this last passed"))
+    return found
+
+
+def _was_other(script: str, now: str | None, data: bytes) -> bool:
+    return bool(data) and anchors.script_hash_in(data, script) not in (None, now)
+
+
+def has_new_recipe(ws: Workspace, record: Record) -> bool:
+    """Whether a pass now would be of another recipe than the one that it was verified with."""
+    history = History(ws)
+    for position, script in enumerate(record.anchors.get("scripts", ())):
+        now = anchors.script_hash(history.root, script)
+        if now and _hash_when_verified(history, record, position) not in (None, now):
+            return True
+    return False
+
+
+def _hash_when_verified(history: History, record: Record, position: int) -> str | None:
+    recipes = upgrade.recipes(history, record)
+    if isinstance(recipes, list) and position < len(recipes):
+        return str(recipes[position]) or None
+    return None
+
+
+def _script_cause(since: SinceSave, script: str, now: str) -> str:
+    history = since.history
+    file = script.partition("#")[0]
+
+    def find() -> str | None:
+        committed = history.files_at("HEAD", [file]).get(file, b"")
+        if anchors.script_hash_in(committed, script) != now:
+            return UNCOMMITTED
+        edits = history.edits(file, since.commit)
+        blobs = history.blobs(edit.old_blob for edit in edits)
+        for edit in edits:
+            if anchors.script_hash_in(blobs.get(edit.old_blob, b""), script) != now:
+                return history.describe(edit.commit)
+        return None
+
+    cause = None
+    with suppress(GitError):
+        if history.head.commit:
+            cause = history.remembered(["recipe changed", script, now, since.key], find)
+    return where(cause)

@@ -9,9 +9,7 @@ from pm_memory.base.files import decode, unix_lines
 from pm_memory.freshness import anchors, tree
 from pm_memory.freshness.check import FreshnessChecker, annotate
 from pm_memory.freshness.code import Place
-from pm_memory.freshness.definitions import index
-from pm_memory.freshness.definitions.index import Entry
-from pm_memory.freshness.definitions.tracking import DIFFERENT, Fate, Verdict
+from pm_memory.freshness.tracking import DIFFERENT, Entry, Fate, Verdict, named
 from pm_memory.git import GitError
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import Record
@@ -91,7 +89,7 @@ def _before(checker: FreshnessChecker, record: Record, place: Place, fate: Fate)
     with suppress(GitError):
         commit = record.anchors.get("commit")
         source = (anchors.sources_at_save(checker.history, place.anchor, commit) or {}).get(path)
-        for entry in index.named(checker.ws, path, source or b"", fate.anchor["name"]) or ():
+        for entry in named(checker.ws, path, source or b"", fate.anchor["name"]) or ():
             if entry.scope == fate.anchor["scope"] and entry.kind != "mention":
                 return _text(source or b"", entry)
     return None

@@ -18,7 +18,7 @@ from pm_memory.store.workspace import Workspace
 
 _MAX_FOLLOWED = 200
 if TYPE_CHECKING:
-    from pm_memory.freshness.definitions.tracking import Fate, Tracker
+    from pm_memory.freshness.tracking import Fate, Tracker
 
 _MAX_CONSIDERED = 50
 _MAX_ASKED = 3

@@ -29,6 +29,13 @@ _NOT_CODE = (
     rb"""|"[^"\n]{0,400}"|'[^'\n]{0,400}'"""
 )
 
+_NOT_THE_PRODUCT = (
+    r"(?:^|/)(?:_*(?:tests?|specs?|mocks?|stubs?|fakes?|fixtures?)_*|testing|testdata|e2e"
+    r"|examples?|vendor|node_modules|[\w.]+(?:Tests?|\.tests?))/"
+    r"|(?:^|[/_.-])(?:tests?|spec|mocks?|stubs?|fakes?|conftest)[_.-][^/]*$"
+    r"|(?:Tests?|Spec|Mock|Stub|Fake)\.\w+$|(?:^|/)(?:Mock|Stub|Fake)[A-Z][^/]*$|\.d\.ts$|\.pyi$"
+)
+
 
 class Contents(NamedTuple):
     files: list[str]  # empty when nothing is there
@@ -128,3 +135,8 @@ def _members(root: Path, pattern: str) -> tuple[list[str], bool]:
             if len(found) > _MAX_MEMBERS or visited > _MAX_VISITED:
                 return found or [paths.fixed_prefix(pattern) or "."], False
     return found, True
+
+
+def is_test(path: str) -> bool:
+    """Whether a file holds tests, their stand-ins, samples or other people's code."""
+    return re.search(_NOT_THE_PRODUCT, path) is not None

@@ -1,91 +1,83 @@
-"""Bringing anchors that lack definitions, recipes or a link of today's kind up to date.
+"""Anchors that lack definitions, recipes or a link of today's kind, brought up to date.
 
 The log is never rewritten, and such anchors still arrive by sync. What they lack is worked out from
-the repository as it was at their save. `History.anchors_of` is the one way in. Hooks pass through
-here, so the parsers load only for a memory that needs them.
+the repository as it was at their save. What git cannot tell now is tried again next time. Hooks
+pass through here, so the parsers load only for a memory that needs them.
 """
 
 import re
 from contextlib import suppress
 
-from pm_memory.freshness import branches
 from pm_memory.freshness.history import History
 from pm_memory.git import GitError
-from pm_memory.model import Anchors, FileAnchor, Record, source_path
+from pm_memory.model import FileAnchor, Record
 from pm_memory.store import answers, branch_view
 from pm_memory.store.branch_view import Link
 
 _MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
 
 
-def upgraded(history: History, record: Record) -> Anchors:
-    """What git cannot tell now is left out, and tried again next time."""
-    new = record.anchors.copy()
-    if "files" in new:
-        new["files"] = [_with_definitions(history, record, anchor) for anchor in new["files"]]
-    if new.get("scripts") and "recipes" not in new:
-        with suppress(GitError):
-            question = ["recipes", new["scripts"], new.get("commit")]
-            new["recipes"] = history.remembered(question, lambda: _recipes(history, new))
-    link = _link(history, record)
-    if link:
-        new["link"] = link.as_json()
-    return new
+def files(history: History, record: Record) -> list[FileAnchor]:
+    return [_with_definitions(history, record, each) for each in record.anchors.get("files", ())]
 
 
 def _with_definitions(history: History, record: Record, anchor: FileAnchor) -> FileAnchor:
     if "definitions" in anchor or not history.head.commit:
         return anchor
-    from pm_memory.freshness import anchors
-    from pm_memory.freshness.definitions import index, model
+    from pm_memory.freshness import anchors, definitions
 
-    if "sample" not in anchor and not model.language_of(anchor["path"]):
+    if "sample" not in anchor and not definitions.language_of(anchor["path"]):
         return anchor
     ws, commit = history.ws, record.anchors.get("commit")
     question = ["definitions at the save", anchor, commit, record.hash]
     found = answers.recall(ws, question)
     if found is None:
         try:
-            files = anchors.sources_at_save(history, anchor, commit)
+            then = anchors.sources_at_save(history, anchor, commit)
         except GitError:
-            files = None
-        if files is None:  # a later fetch may bring the commit
+            then = None
+        if then is None:  # a later fetch may bring the commit
             return anchor
-        found = anchors.definitions_in(ws, anchor["path"], files, anchors.prose_of(record.content))
-        were_parsed = all(len(data) <= index.MAX_BYTES_IN_A_HOOK for data in files.values())
+        found = anchors.definitions_in(ws, anchor["path"], then, anchors.prose_of(record.content))
+        were_parsed = all(len(data) <= definitions.MAX_BYTES_IN_A_HOOK for data in then.values())
         if ws.caller.allow_slow_work or were_parsed:
             answers.keep(ws, question, found)
     return {**anchor, "definitions": found}
 
 
-def _recipes(history: History, old: Anchors) -> list[str]:
-    """Empty for a script that the commit of the save does not have."""
-    from pm_memory.freshness import commands
+def recipes(history: History, record: Record) -> list[str]:
+    """The hash of each script when it passed. Empty for one that its commit does not have."""
+    scripts, commit = record.anchors.get("scripts", []), record.anchors.get("commit", "")
+    if "recipes" in record.anchors or not scripts:
+        return record.anchors.get("recipes", [])
+    from pm_memory.freshness.anchors import script_hash_in
 
-    commit, names = old.get("commit", ""), [script.partition("#")[0] for script in old["scripts"]]
-    files = history.files_at(commit, names) if history.has_commit(commit) else {}
-    return [
-        (name in files and commands.hash_in(files[name], script)) or ""
-        for name, script in zip(names, old["scripts"], strict=True)
-    ]
+    def at_the_save() -> list[str]:
+        names = [script.partition("#")[0] for script in scripts]
+        then = history.files_at(commit, names) if history.has_commit(commit) else {}
+        return [
+            (name in then and script_hash_in(then[name], script)) or ""
+            for name, script in zip(names, scripts, strict=True)
+        ]
+
+    with suppress(GitError):
+        return history.remembered(["recipes", scripts, commit], at_the_save)
+    return []
 
 
-def _link(history: History, record: Record) -> Link | None:
-    """None if the one that it has will do."""
-    path = source_path(record.source)
-    if not path:
-        return None
+def link(history: History, record: Record, path: str) -> Link | None:
+    """From a memory that was imported from `path` to its sentences there."""
     if "link" not in record.anchors:
         return _remade_link(history, record, path)
     old = branch_view.from_json(record.anchors["link"])
     if (
-        not old
-        or old.version >= branch_view.VERSION
-        or branch_view.still_says(history.ws, old) is not False
+        old
+        and old.version < branch_view.VERSION
+        and branch_view.still_says(history.ws, old) is False
     ):
-        return None
-    # It may fail only because pm now reads the same text differently.
-    return _remade_link(history, record, path)
+        # It may fail only because pm now reads the same text differently.
+        return _remade_link(history, record, path) or old
+    return old
 
 
 def _remade_link(history: History, record: Record, path: str) -> Link | None:
@@ -98,6 +90,8 @@ def _remade_link(history: History, record: Record, path: str) -> Link | None:
     text = branch_view.read(ws, path)
     if text is None:
         return None
+    from pm_memory.freshness.anchors import link_in
+
     versions = [text]
     with suppress(GitError):
         commit = record.source.get("commit", "")
@@ -105,9 +99,9 @@ def _remade_link(history: History, record: Record, path: str) -> Link | None:
             versions[:0] = map(branch_view.text_of, history.files_at(commit, [path]).values())
     for version in versions:
         if _has_most_of(version, record):
-            link = branches.link_in(version, record.source, record.content)
-            answers.keep(ws, question, link.as_json())
-            return link
+            new = link_in(version, record.source, record.content)
+            answers.keep(ws, question, new.as_json())
+            return new
     return Link(path, ["no version of the file has this sentence"])
 
 

@@ -12,9 +12,9 @@ from typing import Literal, NamedTuple, TypeAlias
 import networkx as nx
 
 from pm_memory.base import paths
-from pm_memory.documents import cite, index, links
+from pm_memory.documents import cite, index
 from pm_memory.documents.tree import is_personal
-from pm_memory.entities import naming
+from pm_memory.entities.read import by_name, text_of
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.memories import listings
 from pm_memory.model import URI_PREFIX, Json, Record
@@ -148,7 +148,7 @@ def _link_memory(
         _link(network, record.uri, "applies_to", path, explicit=True)
     if record.superseded_by and URI_PREFIX + record.superseded_by in network:
         _link(network, URI_PREFIX + record.superseded_by, "supersedes", record.uri, explicit=True)
-    for uri in _CITATION.findall(naming.text_of(record)):
+    for uri in _CITATION.findall(text_of(record)):
         if cite.is_uri(uri):
             target = cite.path_of(uri)
         else:
@@ -164,11 +164,11 @@ def _memory_key(ws: Workspace, uri: str) -> str:
 
 def _link_documents(network: Network, ws: Workspace, tree: index.Tree) -> None:
     for path in index.titles(tree):
-        for edge in links.outgoing(tree, path):
+        for edge in cite.links_from(tree, path):
             target = edge.target
             if target.startswith(URI_PREFIX):
                 target = _memory_key(ws, target)
-            elif links.is_specific(edge) or target in network or os.path.isfile(tree.root / target):
+            elif cite.is_specific(edge) or target in network or os.path.isfile(tree.root / target):
                 _add_file(network, target, tree.visibility(target))
             relation = "links_to" if edge.explicit else "mentions"
             _link(network, path, relation, target, explicit=edge.explicit)
@@ -184,7 +184,7 @@ def _add_entities(network: Network, ws: Workspace, records: list[Record]) -> Non
             if ENTITY_PREFIX + name not in network:
                 network.add_node(ENTITY_PREFIX + name, node=Node("entity", name, "entity"))
         _link(network, ENTITY_PREFIX + source, type, ENTITY_PREFIX + target, explicit=True)
-    for name, named_by in naming.by_name([entity.name for entity in entities], records).items():
+    for name, named_by in by_name([entity.name for entity in entities], records).items():
         for record in named_by:
             _link(network, record.uri, "names", ENTITY_PREFIX + name, explicit=False)
 

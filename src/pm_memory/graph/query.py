@@ -8,7 +8,7 @@ from pm_memory.graph import network as graph
 from pm_memory.graph.network import ENTITY_PREFIX, Edge, Network
 from pm_memory.model import Json, normalise
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.search import targets
+from pm_memory.search.tools import require_target
 from pm_memory.store.workspace import Workspace
 
 _MAX_START = 4000  # characters. The URI of the longest path is shorter.
@@ -82,4 +82,4 @@ def _start_key(ws: Workspace, network: Network, start: str) -> str:
     for key in network:
         if normalise(key) == as_entity:
             return str(key)
-    return graph.include(ws, network, targets.require(ws, start))
+    return graph.include(ws, network, require_target(ws, start))

@@ -6,7 +6,7 @@ Each imports the graph when it is called, since networkx is slow to load.
 from pm_memory.entities.read import DIRECTIONS
 from pm_memory.memories import render
 from pm_memory.model import Json, counted, parse_choice
-from pm_memory.search import targets
+from pm_memory.search.tools import TARGET, require_target
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool
 
@@ -74,9 +74,9 @@ def _related(ws: Workspace, args: Arguments) -> Reply:
     def line(link: Json) -> str:
         return f"- {link['relation']} {_name(link)} ({link['kind']})"
 
-    target = targets.require(ws, args["target"])
+    target = require_target(ws, args["target"])
     if args.get("to"):
-        found = related.between(ws, target, targets.require(ws, args["to"]))
+        found = related.between(ws, target, require_target(ws, args["to"]))
         links, nothing = found["path"][1:], "No chain of links joins them."
     else:
         found = related.around(ws, target, args.get("limit", 10))
@@ -91,7 +91,7 @@ TOOLS = (
         "related",
         "Call to follow the links, backlinks and look-alikes of a memory or document.",
         "",
-        (targets.TARGET, Param("to", about="Give the chain of links to this instead"), LIMIT),
+        (TARGET, Param("to", about="Give the chain of links to this instead"), LIMIT),
         _related,
         read_only=True,
     ),

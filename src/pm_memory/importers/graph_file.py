@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from pm_memory.entities import edit, shapes
+from pm_memory.entities import edit
 from pm_memory.errors import PmError, invalid
 from pm_memory.importers import bulk
 from pm_memory.importers.entries import spelling
@@ -93,11 +93,11 @@ def import_rows(
 
 def _import(writer: Writer, row: Json) -> str:
     if row["type"] == "relation":
-        link = shapes.link(shapes.RELATION.parse(row, writer.clean))
+        link = edit.link_of(edit.RELATION.parse(row, writer.clean))
         if edit.create_relation(writer, link):
             return "created"
         return "unchanged"
-    fields = shapes.ENTITY.parse(row, writer.clean, long_lists=True)
+    fields = edit.ENTITY.parse(row, writer.clean, long_lists=True)
     created = edit.create_entity(writer, fields["name"], fields["entityType"])
     entity = created or graph_tables.named(writer.db, [fields["name"]])[0]
     added = edit.add_observations(writer, entity, fields["observations"])

@@ -46,17 +46,17 @@ def _create_store(project: Project) -> None:
 def prepare_model(project: Project, *, download: bool, progress: bool) -> Report:
     """Search works by keyword without the model, so failing to fetch it does not fail init."""
     from pm_memory.base import config
-    from pm_memory.ranking import model_files
+    from pm_memory.ranking import loader
 
-    model = model_files.configured(config.load(project))
+    model = loader.configured(config.load(project))
     if model is None:
         return {"ready": False, "detail": "the model is switched off, so search is by keyword"}
-    if not model_files.is_ready(model):
+    if not loader.is_ready(model):
         later = "Search is by keyword until `pm init` fetches the model."
         if not download:
             return {"ready": False, "detail": f"not downloaded. {later}"}
         try:
-            model_files.fetch(model, progress=progress)
+            loader.fetch(model, progress=progress)
         except PmError as error:
             return {"ready": False, "detail": f"{error.message} {later}"}
     return {"ready": True, "detail": "search by meaning is ready"}

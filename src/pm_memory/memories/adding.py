@@ -11,8 +11,7 @@ from pm_memory.memories.save import Saved, save
 from pm_memory.memory_types import TASK_SUMMARY, of_nature
 from pm_memory.model import MAX_TEXT_BYTES, Json, Record, clip
 from pm_memory.ranking import loader, weights
-from pm_memory.ranking.corpus import Corpus
-from pm_memory.ranking.lexical import Query
+from pm_memory.ranking.lexical import Corpus, Query
 from pm_memory.ranking.rank import Question
 from pm_memory.redact.scrub import redact
 from pm_memory.store import memories

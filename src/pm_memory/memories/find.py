@@ -10,7 +10,7 @@ from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.memories import render
 from pm_memory.model import UNDECIDED, Json, Record
 from pm_memory.ranking import weights
-from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Hit, Question, rank
 from pm_memory.store import memories, traces
 from pm_memory.store.traces import deliveries

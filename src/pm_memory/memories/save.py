@@ -4,7 +4,8 @@ import json
 from typing import Literal, NamedTuple, cast
 
 from pm_memory.errors import PmError, invalid
-from pm_memory.freshness import anchors, branches, commands
+from pm_memory.freshness import anchors, branches
+from pm_memory.freshness.code import has_new_recipe
 from pm_memory.freshness.history import History
 from pm_memory.git import GitError
 from pm_memory.memories import echo, render
@@ -147,7 +148,7 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
         if old:
             _require_seen(draft, old, content)
         registers = revision(ws, content, visibility, old, draft)
-    if old and draft.content.get("exitCode") == 0 and commands.has_new_recipe(ws, old):
+    if old and draft.content.get("exitCode") == 0 and has_new_recipe(ws, old):
         registers["anchors"] = anchors.on_confirming(ws, old, content)
     if draft.copy_of and visibility != "global":
         kept = anchors.after_edit(ws, draft.copy_of, content)

@@ -3,14 +3,13 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from pm_memory.ranking import weights
-from pm_memory.ranking.corpus import Corpus
-from pm_memory.ranking.lexical import Match, Query
+from pm_memory.ranking.lexical import Corpus, Match, Query
 from pm_memory.text import words
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from pm_memory.ranking.embedder import Embedder, Embedding
+    from pm_memory.ranking.semantic import Embedder, Embedding
 
 
 class Hit(NamedTuple):

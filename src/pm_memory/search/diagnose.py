@@ -7,11 +7,11 @@ from pm_memory.documents import cite, index
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.documents.search import SectionQuery
 from pm_memory.model import Json, Record, counted
-from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.redact.scrub import redact
-from pm_memory.search import ladder, targets
-from pm_memory.search.tools import SEARCH_PARAMS, bullet, search_options
+from pm_memory.search import ladder
+from pm_memory.search.tools import SEARCH_PARAMS, TARGET, bullet, find_target, search_options
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.words import query_words, term
 from pm_memory.tool import Arguments, Reply, Tool
@@ -28,7 +28,7 @@ class Stage(NamedTuple):
 
 def diagnose(ws: Workspace, given: str, query: str, **options: Any) -> Json:
     """`options` are those of `ladder.search`."""
-    target = targets.find(ws, given)
+    target = find_target(ws, given)
     options["collections"] = require_known(ws.settings, options.get("collections", []))
     method = {name: options.get(name, False) for name in ("fast", "semantic_only")}
     question, reason = ladder.ask(ws, query, **method)
@@ -192,7 +192,7 @@ TOOLS = (
         "diagnose",
         "Call when a search misses something that you know is there.",
         "Takes the search's own arguments, and reports each stage.",
-        (targets.TARGET, *SEARCH_PARAMS),
+        (TARGET, *SEARCH_PARAMS),
         _diagnose,
         read_only=True,
     ),

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from pm_memory.base import processes
 from pm_memory.base.project import Project
 from pm_memory.documents import index as documents
-from pm_memory.documents import tables
 from pm_memory.documents.index import Progress
 from pm_memory.model import Json
 from pm_memory.ranking import loader
@@ -36,7 +35,7 @@ def indexes(ws: Workspace) -> list[Database]:
     """Every database of this workspace that has a keyword index."""
     found = ws.stores()
     if ws.settings.get("documents.enabled"):
-        found.append(tables.database(ws))
+        found.append(documents.database(ws))
     said = transcripts.existing(ws)
     if said:
         found.append(said)
@@ -128,7 +127,7 @@ def rebuild(ws: Workspace) -> None:
         with db.transaction():
             state.rebuild(db)
         vectors.prune(db)
-    tables.clear(tables.database(ws))
+    documents.clear(documents.database(ws))
 
 
 def start_child(project: Project) -> "subprocess.Popen[bytes]":

@@ -1,6 +1,7 @@
-"""The one entry to every search."""
+"""The one entry to every search, and the trace that lets a person see why it answered so."""
 
 import sqlite3
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from pm_memory.documents import index
@@ -8,18 +9,23 @@ from pm_memory.documents import search as documents
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.errors import invalid, required
-from pm_memory.memories import last_conversation
+from pm_memory.memories import last_conversation, render
 from pm_memory.memories.find import ANY, CURRENT, Condition, Result, find_memories
 from pm_memory.memory_types import TYPES
 from pm_memory.model import Json, parse_type
 from pm_memory.ranking import loader
 from pm_memory.ranking.filters import Filter
+from pm_memory.ranking.lexical import Vocabulary
 from pm_memory.ranking.rank import Question
-from pm_memory.search import tracing
-from pm_memory.store import vectors
+from pm_memory.redact.scrub import redact
+from pm_memory.store import traces, vectors
 from pm_memory.store.db import LIST, listed
+from pm_memory.store.log import timestamp
+from pm_memory.store.traces import Shown, Trace, deliveries
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import words
 from pm_memory.text.prose import asks_to_resume
+from pm_memory.text.words import MAX_QUERY
 from pm_memory.transcripts import passages as transcripts
 
 MEMORY_TYPES = (*TYPES, "entity")
@@ -118,7 +124,7 @@ def search(
         )
     if traced:
         options = {"types": wanted, "limit": limit, "fast": fast, "history": history}
-        tracing.of_search(ws, query, options, results[:limit])
+        _trace_search(ws, query, options, results[:limit])
     shortfall = "; ".join(reason for reason in reasons if reason) or None
     return Search(mode(question), shortfall, results[:limit], docs[:limit], reason is not None)
 
@@ -201,3 +207,39 @@ def _unread(count: int) -> str | None:
 def _expanded(docs: list[Passage], linked: list[Passage]) -> list[Passage]:
     """What a confident result links to comes before weak matches."""
     return sorted([*docs, *linked], key=lambda passage: not passage.confident)
+
+
+SEARCH, CONTEXT = "search", "context"  # the events of these traces
+
+
+def _trace_search(ws: Workspace, query: str, options: Json, results: list[Result]) -> None:
+    shown = [_explained(result) for result in results if result.record.type != "transcript"]
+    lines = [render.entry(result.record, brief=not result.confident) for result in results]
+    keep_trace(ws, SEARCH, query, options, render.tokens("\n".join(lines)), shown)
+
+
+def keep_trace(
+    ws: Workspace, event: str, query: str, options: Json, tokens: int, shown: list[Shown]
+) -> None:
+    if ws.caller.read_only:
+        return
+    # Redacted before it is cut: half of a secret would no longer be recognised.
+    safe = redact(query[: 2 * MAX_QUERY], block=False).text[:MAX_QUERY]
+    paths = [redact(path, block=False).text for path in options.get("paths", ())]
+    with suppress(sqlite3.OperationalError, OSError):  # a search works on a full disk
+        terms = Vocabulary(ws.stores()).counts(word.term for word in words.query_words(safe))
+        situation = {**options, "query": safe, "paths": paths, "cues": [*terms, *paths]}
+        who = (ws.caller.session or "", ws.caller.client or ws.caller.kind, event)
+        traces.add(deliveries(ws), Trace(timestamp(), "search", *who, tokens, situation, shown))
+
+
+def _explained(result: Result) -> Shown:
+    hit = result.hit
+    signals = {"score": result.score, "keyword": hit.keyword.score}
+    if hit.cosine is not None and hit.late is not None:
+        signals |= {"cosine": hit.cosine, "lateInteraction": hit.late}
+    signals = {name: round(value, 3) for name, value in signals.items()}
+    why = "it shares words with the search" if hit.keyword.terms else "it is close in meaning"
+    if not result.confident:
+        why += ", but only weakly"
+    return Shown(result.record.id, "whole" if result.confident else "title", why, signals)

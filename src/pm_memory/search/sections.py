@@ -13,8 +13,7 @@ from urllib.parse import quote, unquote
 from pm_memory.base import paths
 from pm_memory.documents import cite, index
 from pm_memory.errors import PmError, invalid, required
-from pm_memory.freshness import moves
-from pm_memory.freshness.history import History
+from pm_memory.freshness.history import History, follow
 from pm_memory.git import GitError
 from pm_memory.model import Json, digest
 from pm_memory.redact.safe_text import safe_repr
@@ -152,7 +151,7 @@ def _other_paths(ws: Workspace, reference: Reference) -> list[str]:
     found = []
     if not os.path.exists(ws.project.root / reference.path):
         with suppress(GitError):
-            found.append(moves.follow(History(ws), {"path": reference.path}).paths[-1])
+            found.append(follow(History(ws), {"path": reference.path}).paths[-1])
     words = unquote(" ".join(reference.headings[-2:])).replace("-", " ")
     if words.strip():
         search = ladder.search(

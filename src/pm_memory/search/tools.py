@@ -1,18 +1,21 @@
 """The core tools that find and open memories."""
 
+import os
 from bisect import bisect
 from collections.abc import Callable
 
+from pm_memory.base import paths
 from pm_memory.base.files import contained
 from pm_memory.base.times import local_date
 from pm_memory.checks.rules import counts, in_words
-from pm_memory.documents import cite, index
-from pm_memory.entities.naming import memories_naming
-from pm_memory.errors import invalid, required
+from pm_memory.documents import cite, collections, index
+from pm_memory.documents.tree import exists_for
+from pm_memory.entities.read import memories_naming
+from pm_memory.errors import PmError, invalid, required
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import listings, render, team
 from pm_memory.memories.history import revisions
-from pm_memory.model import MAX_TEXT_BYTES, Json, Record
+from pm_memory.model import MAX_TEXT_BYTES, URI_PREFIX, Json, Record
 from pm_memory.ranking import filters
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.scrub import redact
@@ -22,6 +25,43 @@ from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import printable
 from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool, to_snake
 from pm_memory.transcripts import passages as transcripts
+
+TARGET = Param("target", about="A memory's id, a pm:// URI or a path", required=True)
+
+
+def find_target(ws: Workspace, given: str) -> Record | str | None:
+    """A memory by id or URI, or a path that exists, by itself or as a document's URI."""
+    given = given.strip().encode(errors="replace").decode()
+    if not given:
+        raise required("target")
+    if given.lower().startswith(URI_PREFIX):
+        return ws.find(given)
+    path_in_index = cite.path_of(given) if cite.is_uri(given) else given
+    for collection in collections.configured(ws.settings):
+        if path_in_index.startswith(collection.prefix):
+            inside = contained(collection.folder, path_in_index.removeprefix(collection.prefix))
+            return path_in_index if os.path.exists(inside) else None
+    if cite.is_uri(given):
+        path = contained(ws.project.root, cite.parse(given)[0]).relative_to(ws.project.root)
+        if exists_for(ws, path.as_posix()):
+            return path.as_posix()
+        return None
+    if "://" in given:
+        raise invalid(f"{safe_repr(given)} is no URI of a memory or a document.")
+    relative = paths.relative(ws.project, ws.cwd, given)
+    if exists_for(ws, relative):
+        return relative
+    return ws.find(given)
+
+
+def require_target(ws: Workspace, given: str) -> Record | str:
+    target = find_target(ws, given)
+    if target:
+        return target
+    raise PmError(
+        "NOT_FOUND", f"{safe_repr(given)} is no memory or file here. Search for it first."
+    )
+
 
 FILTER = Param(
     "filter",

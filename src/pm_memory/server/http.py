@@ -26,7 +26,7 @@ from pm_memory.base.project import Project, cache_dir, find_project, home
 from pm_memory.clients.instruction_files import claude_home
 from pm_memory.documents import collections
 from pm_memory.errors import PmError, invalid
-from pm_memory.ranking import model_files
+from pm_memory.ranking import loader
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server import listen
 from pm_memory.server.app import build
@@ -93,7 +93,7 @@ class RemoteService(Service):
 
 def _places(project: Project, start: Path) -> set[str]:
     settings = config.load(project)
-    model = model_files.configured(settings)
+    model = loader.configured(settings)
     folders = [project.root, project.main, project.git_dir, project.common_dir]
     folders += [start, home(), cache_dir(), claude_home(), Path.home()]
     folders += [collection.folder for collection in collections.configured(settings)]

@@ -15,7 +15,7 @@ from pm_memory.delivery.weights import Evidence
 from pm_memory.errors import PmError, invalid
 from pm_memory.memories import update
 from pm_memory.model import Json, Record, parse_choice
-from pm_memory.search import ladder, tracing
+from pm_memory.search import ladder
 from pm_memory.store import memories, traces
 from pm_memory.store.traces import MAX_LABELS, VERDICTS, Trace, deliveries
 from pm_memory.store.workspace import Workspace
@@ -53,7 +53,7 @@ def label(ws: Workspace, id: int, memory: str, verdict: str, add: str | None = N
 
 def can_silence(trace: Trace, record: Record) -> bool:
     """Whether `irrelevant` keeps this memory away next time. Packs hold some in any case."""
-    if trace.event == tracing.CONTEXT:
+    if trace.event == ladder.CONTEXT:
         is_tied = any(paths.covers(f, p) for f in record.files for p in trace.situation["paths"])
         if record.standing or is_tied:
             return False
@@ -191,7 +191,7 @@ def _arrivals(ws: Workspace, trace: Trace) -> set[str]:
         return {record.id for record in built.memories}
     if trace.kind == "delivery":
         return _delivered(ws, trace)
-    if trace.event == tracing.CONTEXT:
+    if trace.event == ladder.CONTEXT:
         built = task.build(ws, task.Request(situation["query"], situation["paths"]), traced=False)
         return {record.id for record in built.memories}
     options = {name: situation[name] for name in ("types", "limit", "fast", "history")}

@@ -15,7 +15,7 @@ from pm_memory.model import (
     Record,
     Source,
 )
-from pm_memory.ranking.corpus import Corpus
+from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store import db as databases
 from pm_memory.store import keywords, vectors

@@ -6,8 +6,8 @@ from itertools import cycle
 from typing import NamedTuple, get_args
 
 from pm_memory.base import paths
-from pm_memory.entities import naming, read
-from pm_memory.graph import folders, network
+from pm_memory.entities import read
+from pm_memory.graph import network
 from pm_memory.memories import listings
 from pm_memory.memory_types import Colour, described
 from pm_memory.model import URI_PREFIX, Json, Record, normalise, parse_choice
@@ -74,7 +74,7 @@ def _entities(ws: Workspace, focus: str, query: str) -> Json:
         if relation["from"] in places and relation["to"] in places:
             ends = places[relation["from"]], places[relation["to"]]
             links.setdefault(ends, []).append(relation["relationType"])
-    named_by = naming.by_name([focus], listings.everything(ws)).get(focus, []) if focus else []
+    named_by = read.by_name([focus], listings.everything(ws)).get(focus, []) if focus else []
     named_by = [record for record in named_by if not record.is_automatic]
     return piece(
         "graph/entities",
@@ -95,7 +95,7 @@ def _files(ws: Workspace, focus: str, query: str) -> Json:
     matches = None
     if query:
         matches = {record.id for record in browse.matching(ws, query, browse.Filters()).confident}
-    folder = folders.open_folder(ws, focus, matches)
+    folder = browse.open_folder(ws, focus, matches)
     largest_first = sorted(folder.children, key=lambda path: (-len(folder.children[path]), path))
     groups = [_Group(None, folder.own)]
     for path in sorted(largest_first[:MOST_GROUPS]):

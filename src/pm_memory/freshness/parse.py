@@ -10,7 +10,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from pm_memory.base.files import decode, unix_lines
-from pm_memory.freshness.definitions.model import (
+from pm_memory.freshness.definitions import (
     Definition,
     Kind,
     Language,

@@ -1,15 +1,128 @@
-"""What has become of a definition that a memory is anchored to."""
+"""What has become of a definition that a memory is anchored to.
 
+`definitions.db` keeps what each version of a file defines, so that it is parsed only once. It holds
+hashes and line numbers, and none of the code's text.
+"""
+
+import json
+import sqlite3
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from pm_memory.freshness import tree
-from pm_memory.freshness.definitions import index, model
-from pm_memory.freshness.definitions.index import Entry
-from pm_memory.freshness.definitions.model import Anchor, is_test, language_of, suffixes_of
+from pm_memory.freshness.definitions import (
+    MAX_BYTES_IN_A_HOOK,
+    MAX_SOURCE_BYTES,
+    NO_SCOPE,
+    Anchor,
+    Definition,
+    Kind,
+    is_distinctive,
+    language_of,
+    short_hash,
+    suffixes_of,
+    value_key,
+    with_inner_numbers,
+)
 from pm_memory.freshness.history import UNCOMMITTED, SinceSave
+from pm_memory.freshness.tree import is_test
 from pm_memory.git import GitError
 from pm_memory.store import answers
+from pm_memory.store.db import Database
+from pm_memory.store.workspace import Workspace
+
+_VERSION = 3
+_SCHEMA = """
+CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT NOT NULL UNIQUE);
+CREATE TABLE definitions (
+    blob INTEGER, name TEXT, entries TEXT NOT NULL, PRIMARY KEY (blob, name)
+) WITHOUT ROWID;
+"""
+_MAX_BLOBS = 5000
+_MAX_VALUES = 200
+
+
+class Entry(NamedTuple):
+    """A definition without its text."""
+
+    scope: str  # a hash
+    kind: Kind
+    hash: str
+    first_line: int
+    last_line: int
+    values: list[str] | None  # from `value_hash`; None if there are too many to keep
+    is_stand_in: bool
+
+
+def database(ws: Workspace) -> Database:
+    return ws.disposable("definitions", _SCHEMA, _VERSION)
+
+
+def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Entry] | None:
+    """The definitions of one name in this version of a file. None if it cannot be parsed."""
+    language = language_of(path)
+    if not language:
+        return None
+    blob = f"{tree.blob_hash(source)} {language.grammar}"
+    key = short_hash(name.lower() if language.ignores_case else name)
+    with suppress(sqlite3.Error, OSError):
+        query = (
+            "SELECT entries FROM blobs LEFT JOIN definitions ON blob = id AND name = ? "
+            "WHERE hash = ?"
+        )
+        for (entries,) in database(ws).execute(query, (key, blob)).fetchall():
+            return [Entry(*fields) for fields in json.loads(entries or "[]")]
+    found = parsed(ws, path, source)
+    if found is None:
+        return None
+    by_name: dict[str, list[Entry]] = {}
+    for definition in found:
+        by_name.setdefault(short_hash(definition.name), []).append(_entry(definition))
+    with suppress(sqlite3.Error, OSError):
+        _keep(database(ws), blob, by_name)
+    return by_name.get(key, [])
+
+
+def parsed(ws: Workspace, path: str, source: bytes) -> list[Definition] | None:
+    """All that a file defines, from its parser. None for another language or too large a file."""
+    limit = MAX_SOURCE_BYTES if ws.caller.allow_slow_work else MAX_BYTES_IN_A_HOOK
+    if not language_of(path) or len(source) > limit:
+        return None
+    from pm_memory.freshness import parse  # it loads tree-sitter
+
+    return parse.definitions(path, source)
+
+
+def value_hash(literal: str) -> str:
+    """Its first letter tells a number from other text."""
+    key = value_key(literal)
+    return ("n" if key[:1].isdigit() else "t") + short_hash(key)[:7]
+
+
+def _entry(definition: Definition) -> Entry:
+    literals = [*definition.literals, *definition.used_literals]
+    values = None
+    if len(literals) <= _MAX_VALUES:
+        values = sorted({value_hash(value) for value in with_inner_numbers(literals)})
+    return Entry(
+        scope=short_hash(definition.scope),
+        kind=definition.kind,
+        hash=definition.hash,
+        first_line=definition.first_line,
+        last_line=definition.last_line,
+        values=values,
+        is_stand_in=definition.is_stand_in,
+    )
+
+
+def _keep(db: Database, blob: str, by_name: dict[str, list[Entry]]) -> None:
+    with db.transaction():
+        id = db.execute("INSERT INTO blobs (hash) VALUES (?)", (blob,)).lastrowid or 0
+        rows = [(id, name, json.dumps(entries)) for name, entries in by_name.items()]
+        db.executemany("INSERT INTO definitions VALUES (?, ?, ?)", rows)
+        db.execute("DELETE FROM definitions WHERE blob <= ?", (id - _MAX_BLOBS,))
+        db.execute("DELETE FROM blobs WHERE id <= ?", (id - _MAX_BLOBS,))
+
 
 # `imported`: the file still has the name, but not its body. `unreadable`: the file cannot be
 # parsed. `unknown`: it has left the file, and git could not be asked where it went.
@@ -46,7 +159,7 @@ class Tracker:
 
     def fate(self, anchor: Anchor, path: str) -> Fate:
         source = tree.read(self.history.root, path)
-        entries = [] if source is None else index.named(self.ws, path, source, anchor["name"])
+        entries = [] if source is None else named(self.ws, path, source, anchor["name"])
         if entries is None:
             return Fate(anchor, "unreadable", path, path)
         entry = _own(anchor, entries)
@@ -71,7 +184,7 @@ class Tracker:
             if fate.verdict == "changed":
                 return not entry or entry.hash != fate.hash
             if entry and fate.verdict == "value gone":
-                return index.value_hash(fate.lost_value) in (entry.values or ())
+                return value_hash(fate.lost_value) in (entry.values or ())
             return entry is not None
 
         return self.since.had([anchor, fate.verdict, fate.hash], names, holds)
@@ -79,7 +192,7 @@ class Tracker:
     def _entry_in(self, source: bytes | None, anchor: Anchor, path: str) -> Entry | None:
         if source is None or anchor["name"].lower().encode() not in source.lower():
             return None
-        return _own(anchor, index.named(self.ws, path, source, anchor["name"]) or [])
+        return _own(anchor, named(self.ws, path, source, anchor["name"]) or [])
 
     def cause(self, fate: Fate) -> str | None:
         """The commit that left the definition as it is now, with its subject, if git knows."""
@@ -161,7 +274,7 @@ class Tracker:
     def _still_there(self, anchor: Anchor, places: list[list[str]]) -> tuple[str, Entry] | None:
         for path, scope in places:
             source = tree.read(self.history.root, path) or b""
-            for entry in index.named(self.ws, path, source, anchor["name"]) or ():
+            for entry in named(self.ws, path, source, anchor["name"]) or ():
                 if entry.scope == scope and _is_whole(anchor, entry):
                     return path, entry
         return None
@@ -199,14 +312,14 @@ class Tracker:
         candidates = []
         for path, source in sources.items():
             if name.lower().encode() in source.lower():
-                for entry in index.named(self.ws, path, source, name) or ():
+                for entry in named(self.ws, path, source, name) or ():
                     rank = _likelihood(anchor, entry, path == origin, path in together)
                     if rank and (is_test(origin) or not entry.is_stand_in):
                         candidates.append((rank, path, entry.scope))
         earlier = self.history.files_at(before, [path for _, path, _ in candidates])
         places = []
         for _, path, scope in sorted(candidates, reverse=True):
-            old = index.named(self.ws, path, earlier[path], name) if path in earlier else []
+            old = named(self.ws, path, earlier[path], name) if path in earlier else []
             if not any(entry.scope == scope and _is_whole(anchor, entry) for entry in old or ()):
                 places.append([path, scope])
         return places
@@ -231,10 +344,10 @@ def _likelihood(anchor: Anchor, entry: Entry, in_same_file: bool, in_same_step: 
     if not _is_whole(anchor, entry):
         return 0
     same_scope = entry.scope == anchor["scope"]
-    distinctive = model.is_distinctive(anchor["name"])
+    distinctive = is_distinctive(anchor["name"])
     if entry.hash == anchor["hash"] and (same_scope or distinctive or in_same_step):
         return 4 + same_scope
-    if same_scope and anchor["scope"] != model.NO_SCOPE:
+    if same_scope and anchor["scope"] != NO_SCOPE:
         return 3
     if same_scope and (distinctive or in_same_step):
         return 2
@@ -252,7 +365,7 @@ def _compared(anchor: Anchor, origin: str, path: str, entry: Entry) -> Fate:
     if anchor["hash"] in ("", entry.hash):
         return Fate(anchor, "same", origin, path, entry)
     for value in anchor.get("values", ()):
-        wanted = index.value_hash(value)
+        wanted = value_hash(value)
         # With no other of its sort in its place, the value may only have been given a name.
         rivals = [other for other in entry.values or () if other[0] == wanted[0]]
         if rivals and wanted not in rivals:
