@@ -43,10 +43,10 @@ def turns(agent):
 
 def assert_captured(ws, client):
     memories = listed(ws)
-    commands = [each.content["command"] for each in memories if each.type == "verified_command"]
+    commands = [each.command for each in memories if each.type == "verified_command"]
     assert commands == ([] if client == "codex" else ["make test"])
     [summary] = [each for each in memories if each.type == "task_summary"]
     assert summary.title.startswith(REQUEST)
-    assert "ledger.py" in summary.content["files"]
-    assert "the backoff itself" in str(summary.content)
+    assert "ledger.py" in summary.files
+    assert "the backoff itself" in str(summary)
     assert [candidate.text for candidate in inbox.read(ws)] == [RULE]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pm_memory.clients import callers, hook_command
-from pm_memory.clients.catalog import all_clients, client_named
+from pm_memory.clients import hook_command
+from pm_memory.clients.base import all_clients, client_named
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.launch import for_any_shell
 from pm_memory.clients.payloads import own_words
@@ -162,7 +162,7 @@ def test_a_hook_imports_no_adapter_but_its_own(ws, repo):
     }
     assert "Queue" in done.stdout
     assert [name for name in loaded if ".adapters." in name] == ["pm_memory.clients.adapters.codex"]
-    assert loaded.isdisjoint(["tomlkit", "yaml", "dataclasses", "pm_memory.clients.launch"])
+    assert loaded.isdisjoint(["tomlkit", "yaml", "dataclasses", "pm_memory.install.plan"])
 
 
 class Cursor:
@@ -320,4 +320,4 @@ def test_what_others_say_to_an_assistant_is_not_captured(ws, repo):
 def test_a_new_field_does_not_make_claude_code_another_client():
     transcript = "/home/.claude/projects/shop/one.jsonl"
     payload = {"parent_agent_id": "a", "timestamp": "t", "transcript_path": transcript}
-    assert callers.caller("claude-code", payload) == "claude-code"
+    assert hook_command.caller("claude-code", payload) == "claude-code"

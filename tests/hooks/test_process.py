@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from pm_memory.clients.catalog import client_named
+from pm_memory.clients.base import client_named
 from pm_memory.clients.hook_command import kebab
 from tests.support import call, decide, make_repo, pm
 

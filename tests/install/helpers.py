@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from pm_memory.base.project import find_project
-from pm_memory.clients.catalog import client_named
+from pm_memory.clients.base import client_named
 from pm_memory.install import operations
 from pm_memory.install.planning import Options
 from pm_memory.install.registrations import registration

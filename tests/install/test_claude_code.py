@@ -7,9 +7,8 @@ import subprocess
 
 import pytest
 
-from pm_memory.clients.callers import another_hook_answers
-from pm_memory.clients.catalog import client_named
-from pm_memory.clients.hook_command import HookCommand
+from pm_memory.clients.base import client_named
+from pm_memory.clients.hook_command import HookCommand, another_hook_answers
 from pm_memory.operations import call, tools_for
 from tests import claude_harness as claude
 from tests.claude_harness import PATH_WITHOUT_PM, needs_claude, tool

@@ -6,7 +6,7 @@ import pytest
 from pm_memory.base import config
 from pm_memory.base.project import find_project
 from pm_memory.clients import block
-from pm_memory.clients.catalog import client_named
+from pm_memory.clients.base import client_named
 from pm_memory.errors import PmError
 from pm_memory.install import plan, planning
 from pm_memory.install.presence import is_set_up
@@ -73,8 +73,8 @@ def test_init_writes_the_store_the_server_the_instructions_and_the_hooks(fresh):
     assert settings.keys() == {"permissions", "enabledMcpjsonServers", "enabledPlugins", "hooks"}
     assert {e: groups[0].get("matcher") for e, groups in settings["hooks"].items()} == MATCHERS
     failure = settings["hooks"]["PostToolUseFailure"][0]["hooks"]
-    assert failure == [
-        {"type": "command", "command": "(pm hook post-tool-use-failure; exit 0)", "timeout": 10}
+    assert [(hook["type"], hook["server"], hook["command"]) for hook in failure] == [
+        ("mcp_tool", "pm", "(pm hook post-tool-use-failure; exit 0)")
     ]
 
 

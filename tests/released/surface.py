@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pm_memory
 from pm_memory.base.config import PROFILES, SETTINGS
-from pm_memory.clients.catalog import all_clients
+from pm_memory.clients.base import all_clients
 from pm_memory.operations import tools_for
 from tests.support import ROOT, all_commands
 

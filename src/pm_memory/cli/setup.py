@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pm_memory.cli.common import JsonOption, example, print_json, say
-from pm_memory.clients.catalog import NAMES, client_named
+from pm_memory.clients.base import NAMES, client_named
 
 commands = typer.Typer()
 

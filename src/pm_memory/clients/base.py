@@ -1,21 +1,46 @@
-"""What pm needs to know about a client. The defaults are the format that Claude Code made common.
+"""The clients that pm knows, and what it needs to know about each.
 
-A hook imports this module and one adapter. So that it starts quickly, the methods that only the
-installer calls import their parsers themselves.
+To add one, write its module in `adapters/` and name it in `NAMES`. The defaults here are the format
+that Claude Code made common. A hook imports this module and one adapter.
 """
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pm_memory.base.project import Project
-from pm_memory.clients.config_text import Edit, Syntax, Unusable, peek
+from pm_memory.clients.block import shared_instructions
+from pm_memory.clients.config_text import BOM, Edit, Syntax, Unusable, peek
 from pm_memory.clients.events import Answer, Event, Message, Moment, StartCause, ToolCall
-from pm_memory.clients.payloads import Payload, own_words, parse_row, text
+from pm_memory.clients.payloads import (
+    Payload,
+    file_edit,
+    file_read,
+    first_text,
+    own_words,
+    parse_row,
+    text,
+)
+from pm_memory.errors import invalid
+from pm_memory.redact.safe_text import safe_repr
 
+NAMES = (
+    "claude-code",
+    "claude-desktop",
+    "cursor",
+    "codex",
+    "opencode",
+    "gemini",
+    "vscode",
+    "copilot",
+    "hermes",
+    "openclaw",
+)
 SERVER = "pm"
 HOOK_TIMEOUT = 10  # seconds; a hook that saves has to load the secret detectors
 
@@ -76,14 +101,17 @@ class Client:
 
     # The server
     project_file: str | None = None  # None: it has no settings inside a project
+    user_file = ""  # in its `user_folder`
     syntax: Syntax = "json"
     servers_key = "mcpServers"
+    server_fields: Mapping[str, Any] = {}  # of pm's entry, besides the command
     prefers_server_of = ""  # another client, whose entry in a project outranks its own
     has_server = True  # false where pm's plugin is the only way in
 
     # The hooks
     hooks: Mapping[str, Hook] = {}  # by the client's own name for the event
     hooks_file: str | None = None  # in a project
+    user_hooks_file = ""  # in its `user_folder`
     hooks_are_personal = False  # true where that file stays out of git
     hook_layout: HookLayout = "grouped"
     plugin_files: Mapping[str, str] = {}  # each file's name, and its template
@@ -94,17 +122,32 @@ class Client:
     may_answer_others = False
     starts_late = False  # true where the pack may have to wait for a later event
 
+    # Its payloads
+    session_fields: tuple[str, ...] = ("session_id",)
+    read_tools: tuple[str, ...] = ("Read",)
+    edit_tools: tuple[str, ...] = ()
+    shell_tools: tuple[str, ...] = ()
+    delegating_tools: tuple[str, ...] = ()
+    folder_argument = ""  # by which its shell tool is told where to run
+
     # Instructions
     loads_files = ""  # a pattern for the end of the paths that it loads by itself, in lower case
     reads_first_of: tuple[str, ...] = ()  # where it loads only the first of these that exists
 
     transcript_reader: type[TranscriptReader] | None = None
 
+    @property
+    def hooks_syntax(self) -> Syntax:
+        return "jsonc" if self.syntax == "jsonc" else "json"
+
     def user_folder(self) -> Path:
         raise NotImplementedError
 
     def user_config(self) -> Path:
-        raise NotImplementedError
+        return self.user_folder() / self.user_file
+
+    def user_hooks(self) -> Path:
+        return self.user_folder() / self.user_hooks_file
 
     def project_config(self, root: Path) -> Path:
         assert self.project_file
@@ -118,15 +161,13 @@ class Client:
         return (self.servers_key, SERVER)
 
     def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
-        entry: dict[str, Any] = {"command": command[0], "args": command[1:]}
+        entry = {"command": command[0], "args": command[1:], **self.server_fields}
         if env:
             entry["env"] = env
         return entry
 
     def instructions(self, root: Path) -> Path:
         """The file that gets pm's block."""
-        from pm_memory.clients.block import shared_instructions
-
         return shared_instructions(root)
 
     def falls_back_on(self, root: Path, path: str) -> bool:
@@ -142,16 +183,9 @@ class Client:
         """The approvals that it still needs, which only the person may give."""
         return []
 
-    def user_hooks(self) -> Path:
-        raise NotImplementedError
-
-    def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
-        """The files of that scope from which it takes hooks when started in `launch_folder`."""
-        if scope == "user":
-            return [self.user_hooks()]
-        if not self.hooks_file:
-            return []
-        return [project.root / self.hooks_file]
+    def project_hooks(self, project: Project, launch_folder: Path) -> list[Path]:
+        """The project's files from which it takes hooks when started in `launch_folder`."""
+        return [project.root / self.hooks_file] if self.hooks_file else []
 
     def hook_entry(self, line: str) -> dict[str, Any]:
         return {"type": "command", "command": line, "timeout": HOOK_TIMEOUT}
@@ -165,13 +199,14 @@ class Client:
         hook = self.hooks[name]
         agent = text(payload, "agent_id")
         transcript = text(payload, "transcript_path")
+        cwd, folder = text(payload, "cwd"), text(payload, "tool_input", self.folder_argument)
         return Event(
             moment=hook.moment,
             client=self.name,
             name=name,
-            session=short_id(text(payload, "session_id")),
+            session=short_id(first_text(payload, *self.session_fields)),
             agent=short_id(agent),
-            cwd=text(payload, "cwd"),
+            cwd=os.path.join(cwd, folder) if folder else cwd,
             cause=START_CAUSES.get(text(payload, "source"), "startup"),
             prompt=own_words(text(payload, "prompt")),
             tool=self.read_tool_call(name, payload),
@@ -184,7 +219,25 @@ class Client:
         )
 
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
+        tool, given = text(payload, "tool_name"), payload.get("tool_input")
+        if tool in self.shell_tools:
+            output, code = self.read_result(name, payload)
+            return ToolCall("shell", command=text(given, "command"), output=output, exit_code=code)
+        if tool in self.delegating_tools:
+            return ToolCall("delegate", task=text(given, "prompt"))
+        if tool in self.edit_tools and not self.has_failed(name, payload):
+            return file_edit(given)
+        if tool in self.read_tools and not self.has_failed(name, payload):
+            return file_read(given)
         return ToolCall("other")
+
+    def read_result(self, name: str, payload: Payload) -> tuple[str, int | None]:
+        """What a shell command printed, and its exit code if the payload proves one."""
+        return text(payload, "tool_response"), None
+
+    def has_failed(self, name: str, payload: Payload) -> bool:
+        """Whether a read or an edit did not happen."""
+        return False
 
     def turn_before(self, event: Event, turns: list[str]) -> str | None:
         """Which of `turns` the event's own follows: "" for none, and None if that is not known."""
@@ -238,25 +291,34 @@ class PluginClient(Client):
         return {key: value for key, value in reply.items() if value}
 
 
+class Assistant(PluginClient):
+    """One that works in no particular folder, and may answer other people than its owner."""
+
+    has_server = False
+    shows_notices = False
+    may_answer_others = True
+    hooks: Mapping[str, Hook] = {"SessionStart": Hook("start"), "Prompt": Hook("prompt")}
+
+    def server_keys(self, settings: dict[str, Any]) -> tuple[str, ...]:
+        return (SERVER,)
+
+
 def read_settings(path: Path, within: Path | None, syntax: Syntax) -> dict[str, Any]:
     """Empty if the file is missing or invalid. Planning an edit of it reports the latter."""
-    from pm_memory.clients import settings_files
+    content = peek(path, within)
+    with suppress(ValueError, RecursionError):
+        plain = json.loads(content.removeprefix(BOM) or "{}")
+        return plain if isinstance(plain, dict) else {}
+    from pm_memory.clients import settings_files  # a hook seldom needs pm's own parsers
 
     try:
-        return settings_files.loads(peek(path, within), syntax)
+        return settings_files.loads(content, syntax)
     except Unusable:
         return {}
 
 
 def short_id(given: str) -> str:
     return given[:_MAX_ID]
-
-
-def in_folder(event: Event, folder: str) -> Event:
-    """For a shell tool that is told which folder to run in."""
-    if not folder:
-        return event
-    return event._replace(cwd=os.path.join(event.cwd, folder))
 
 
 def folder_from(variable: str, default: str) -> Path:
@@ -270,3 +332,29 @@ def application_data() -> Path:
         "win32": folder_from("APPDATA", "~/AppData/Roaming"),
     }
     return folders.get(sys.platform) or folder_from("XDG_CONFIG_HOME", "~/.config")
+
+
+def client_named(name: str) -> Client:
+    """Imports that client's adapter and no other, which keeps hooks quick to start."""
+    if name.lower() not in NAMES:
+        raise invalid(f"{safe_repr(name)} is not a target. Choose one of: {', '.join(NAMES)}.")
+    module = import_module("pm_memory.clients.adapters." + name.lower().replace("-", "_"))
+    client: Client = module.CLIENT
+    return client
+
+
+def client_calling_itself(given: str) -> Client | None:
+    """By the name that it gives on connecting. Cursor's has "vscode" in it too, so order counts."""
+    if not given:
+        return None
+    if given in NAMES:
+        return client_named(given)
+    spelled = "-".join(given.lower().split())
+    for client in all_clients():
+        if any(word in spelled for word in (client.name, *client.known_as)):
+            return client
+    return None
+
+
+def all_clients() -> list[Client]:
+    return [client_named(name) for name in NAMES]

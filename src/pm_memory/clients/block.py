@@ -22,10 +22,8 @@ from pm_memory.clients.config_text import (
 # Raise it with each change of wording: an older pm then leaves a teammate's newer block alone.
 VERSION = 2
 
-_MARKER = re.compile(
-    r"(?:^|(?<=\A\ufeff))[ \t]*<!--[ \t]*pm:(begin|end)\b(?: v(\d{1,9}))?[^\r\n]*", re.M
-)
-_FENCED = re.compile(r"^\ufeff?[ \t]*(`{3,}|~{3,})[^`\n]*\n.*?^[ \t]*\1[`~]*[ \t\r]*$", re.M | re.S)
+_MARKER = r"(?m)(?:^|(?<=\A\ufeff))[ \t]*<!--[ \t]*pm:(begin|end)\b(?: v(\d{1,9}))?[^\r\n]*"
+_FENCED = r"(?ms)^\ufeff?[ \t]*(`{3,}|~{3,})[^`\n]*\n.*?^[ \t]*\1[`~]*[ \t\r]*$"
 
 AGENTS = "AGENTS.md"
 
@@ -60,15 +58,13 @@ def _first_broken(markers: list[re.Match[str]]) -> re.Match[str] | None:
             return marker
     if len(markers) == 1:
         return markers[0]
-    if len(markers) <= 2:
-        return None
-    return markers[2]
+    return markers[2] if len(markers) > 2 else None
 
 
 def _markers(text: str) -> list[re.Match[str]]:
     """The marker lines, except those that a code fence merely quotes."""
-    quoted = [range(*fence.span()) for fence in _FENCED.finditer(text)]
-    return [m for m in _MARKER.finditer(text) if not any(m.end() in span for span in quoted)]
+    quoted = [range(*fence.span()) for fence in re.finditer(_FENCED, text)]
+    return [m for m in re.finditer(_MARKER, text) if not any(m.end() in span for span in quoted)]
 
 
 def is_newer(text: str) -> bool:
@@ -87,16 +83,12 @@ def put(text: str, body: str) -> str:
 
 def remove(text: str) -> str:
     found = find(text)
-    if not found:
-        return text
-    return cut_section(text, found.start, found.end)
+    return cut_section(text, found.start, found.end) if found else text
 
 
 def inside(text: str) -> str:
     found = find(text)
-    if not found:
-        return ""
-    return text[found.start : found.end]
+    return text[found.start : found.end] if found else ""
 
 
 def shared_instructions(root: Path, fallback_names: Iterable[str] = ()) -> Path:

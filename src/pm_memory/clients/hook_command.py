@@ -1,7 +1,8 @@
-"""The command line of a hook: `pm hook [CLIENT] EVENT [OPTIONS]`.
+"""A hook's line, `pm hook [CLIENT] EVENT [OPTIONS]`: writing it, finding it, and who has run it.
 
 The client comes before the event so that a teammate's older pm, which knows only Claude Code,
-sees an unknown event and does nothing, instead of misreading the payload.
+sees an unknown event and does nothing, instead of misreading the payload. Cursor, Copilot and
+VS Code also run the lines that were written for other clients.
 """
 
 import json
@@ -9,10 +10,12 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pm_memory.base.project import COMMAND_WORDS, FOLDER
-from pm_memory.clients.payloads import field, items
+from pm_memory.base.project import COMMAND_WORDS, FOLDER, find_project
+from pm_memory.clients.base import Client, client_named, read_settings
+from pm_memory.clients.payloads import Payload, field, items, text
 
 # Where a hook is registered. A client that runs several handles each event in the first only.
 Source = Literal["project", "user", "plugin"]
@@ -24,6 +27,8 @@ _TEXT_FIELDS = (
     "session_id agent_id agent_type prompt_id cwd transcript_path tool_name error".split()
 )
 _JSON_FIELDS = ("tool_input", "tool_response", "is_interrupt")
+_COPILOT_FIELDS = ("tool_result", "initial_prompt", "stop_reason", "parent_agent_id")
+_VSCODE_FIELDS = ("tool_use_id", "tool_response", "transcript_path")
 # Some clients refuse a tool when its hook fails, as it does when `pm` is missing or is another
 # program. This ending means the same to sh and to every version of PowerShell.
 _ALWAYS_SUCCEED = "; exit 0"
@@ -33,7 +38,7 @@ _IF_CHECKED = (
     '[ $? = 1 ] || printf %s "$p" | '
 )
 _PROGRAM = r"""(?:.*[/\\]|["'])?pm(?:\.exe)?["']?|.+ -P -m pm_memory"""
-_LINE = rf"\(?(?P<program>{_PROGRAM}) hook (?P<args>[a-z][a-z -]*?)(?:{_ALWAYS_SUCCEED}\)?)?"
+_LINE = rf"\(?(?:{_PROGRAM}) hook (?P<args>[a-z][a-z -]*?)(?:{_ALWAYS_SUCCEED}\)?)?"
 
 
 class HookCommand(NamedTuple):
@@ -96,10 +101,8 @@ def listed_in(settings: object) -> Iterator[Listed]:
                 command = recognise(field(hook, "command"))
                 if command:
                     keys = (*outer, "hooks", index) if group else outer
-                    matcher, removed = (
-                        field(listing, "matcher") or None,
-                        keys if group[1:] else outer,
-                    )
+                    matcher = field(listing, "matcher") or None
+                    removed = keys if group[1:] else outer
                     yield Listed(command, event, matcher, hook["command"], keys, removed)
 
 
@@ -143,10 +146,8 @@ def parse(args: list[str]) -> HookCommand:
     command, names = HookCommand(), []
     remaining = iter(args)
     for arg in remaining:
-        if arg == "--user":
-            command = command._replace(source="user")
-        elif arg == "--plugin":
-            command = command._replace(source="plugin")
+        if arg in ("--user", "--plugin"):
+            command = command._replace(source="user" if arg == "--user" else "plugin")
         elif arg == "--read-only":
             command = command._replace(read_only=True)
         elif arg == "--share":
@@ -168,9 +169,7 @@ def recognise(line: object) -> HookCommand | None:
     if not isinstance(line, str):
         return None
     found = re.fullmatch(_LINE, line.replace(_IF_CHECKED, ""))
-    if not found:
-        return None
-    return parse(found["args"].split())
+    return parse(found["args"].split()) if found else None
 
 
 def program_of(line: str) -> str:
@@ -181,3 +180,72 @@ def program_of(line: str) -> str:
 def kebab(event_name: str) -> str:
     """`PreToolUse` and `preToolUse` as `pre-tool-use`."""
     return re.sub(r"(?<=.)([A-Z])", r"-\1", event_name).lower()
+
+
+def caller(registered_for: str, payload: Payload) -> str:
+    """The client that sent this payload to a hook that was installed for `registered_for`.
+
+    The payload decides where it can: a client started from another's shell inherits its variables.
+    """
+    if registered_for == "claude-code":
+        if "cursor_version" in payload or "workspace_roots" in payload:
+            return "cursor"
+        if _is_claude_codes(payload):
+            return "claude-code"
+        return _copilot_or_vscode(payload, otherwise="copilot")
+    if registered_for in ("copilot", "vscode"):
+        return _copilot_or_vscode(payload, otherwise=registered_for)
+    return registered_for
+
+
+def _is_claude_codes(payload: Payload) -> bool:
+    """Copilot and VS Code add a timestamp. If Claude Code ever does, its transcript still tells."""
+    if "tool_result" in payload:
+        return False
+    transcripts_folder = Path(text(payload, "transcript_path")).parent.parent
+    return "timestamp" not in payload or transcripts_folder.name == "projects"
+
+
+def _copilot_or_vscode(payload: Payload, otherwise: str) -> str:
+    has_copilots_transcript = text(payload, "transcript_path").endswith("events.jsonl")
+    if has_copilots_transcript or any(name in payload for name in _COPILOT_FIELDS):
+        return "copilot"
+    if any(name in payload for name in _VSCODE_FIELDS):
+        return "vscode"
+    if os.environ.get("COPILOT_CLI") or os.environ.get("COPILOT_PROJECT_DIR"):
+        return "copilot"
+    return otherwise
+
+
+def another_hook_answers(client: Client, command: HookCommand, launch_folder: str) -> bool:
+    """Whether `client` runs another of pm's hooks for this event, and that one comes first.
+
+    Its own hooks come before those of other clients, and a project's before a person's.
+    """
+    for name in (client.name, *client.also_runs_hooks_of):
+        for source in SOURCES:
+            if (name, source) == (command.client, command.source):
+                return False
+            if source == "plugin" or not os.path.isdir(launch_folder):
+                continue
+            # The agent may have moved to another repository; the client's settings have not.
+            owner = client_named(name)
+            if source == "user":
+                files = [owner.user_hooks()]
+            else:
+                files = owner.project_hooks(find_project(launch_folder), Path(launch_folder))
+            if any(_has_hook(client, owner, file, command.event) for file in files):
+                return True
+    return False
+
+
+def _has_hook(client: Client, owner: Client, file: Path, event: str) -> bool:
+    if owner.hook_layout == "plugin":
+        return file.is_file()
+    wanted = client.event_named(event)
+    return any(client.event_named(hook.event) == wanted for hook in hooks_in(owner, file))
+
+
+def hooks_in(owner: Client, file: Path) -> Iterator[HookCommand]:
+    """pm's hooks in one of a client's settings files."""
+    return (hook.command for hook in listed_in(read_settings(file, None, owner.hooks_syntax)))

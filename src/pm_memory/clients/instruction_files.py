@@ -1,6 +1,5 @@
 """Which clients load a file by themselves. Hooks import this, so it stays light."""
 
-import json
 import os
 import re
 from functools import cache
@@ -9,8 +8,14 @@ from typing import Any
 
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
-from pm_memory.clients.base import Client
-from pm_memory.clients.catalog import all_clients, client_calling_itself, client_named
+from pm_memory.clients.base import (
+    Client,
+    all_clients,
+    client_calling_itself,
+    client_named,
+    read_settings,
+)
+from pm_memory.clients.config_text import BOM, peek
 from pm_memory.model import Record
 
 CLAUDE = "claude-code"
@@ -125,7 +130,7 @@ def _claude_loads_agents(project: Project, path: str) -> bool:
     if not beside:
         return not any((project.root / name).is_file() for name in _CLAUDE_FILES)
     return any(
-        file.samefile(agents) or re.search(_IMPORTS_AGENTS, _text(file))
+        file.samefile(agents) or re.search(_IMPORTS_AGENTS, peek(file, None).removeprefix(BOM))
         for file in beside
         if is_inside(project.root, file)
     )
@@ -143,18 +148,5 @@ def _has_auto_memory(project: Project) -> bool:
 
 def _claude_setting(files: list[Path], name: str) -> Any:
     """From the first file that has it. Claude Code skips one that is not valid JSON."""
-    for file in files:
-        try:
-            settings = json.loads(_text(file))
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(settings, dict) and name in settings:
-            return settings[name]
-    return None
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig", "replace")  # as Claude Code reads it
-    except OSError:
-        return ""
+    loaded = (read_settings(file, None, "json") for file in files)
+    return next((settings[name] for settings in loaded if name in settings), None)

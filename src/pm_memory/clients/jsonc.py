@@ -5,7 +5,7 @@ The edits accept any of the three. Call `loads` first to check for the client's 
 
 import json
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pm_memory.clients.config_text import BOM, Syntax, Unusable, is_blank, line_at, newline
@@ -16,18 +16,16 @@ _BARE_NAME = re.compile(r"[A-Za-z_$][\w$]*")
 _SINGLE_QUOTED = re.compile(r"'((?:[^'\\\n]|\\.)*)'")
 _CLOSERS = {"{": "}", "[": "]"}
 _SCALARS = json.JSONDecoder()
+_SPACE = " \t\r\n"
 
 Keys = tuple[str | int, ...]
 
-_SPACE = " \t\r\n"
 
-
-@dataclass
-class Node:
+class Node(NamedTuple):
     start: int
-    end: int = 0
-    value: Any = None
-    members: list["Member"] = field(default_factory=list)
+    end: int
+    value: Any
+    members: Sequence["Member"] = ()
 
 
 class Member(NamedTuple):
@@ -35,10 +33,6 @@ class Member(NamedTuple):
     start: int
     node: Node
     comma: int | None  # where the comma after it is
-
-
-def parse(text: str, syntax: Syntax) -> Node:
-    return _Parser(text, syntax).document()
 
 
 class _Parser:
@@ -97,11 +91,7 @@ class _Parser:
 
     def _member(self, start: int, position: int, *, is_named: bool) -> tuple[Member, int]:
         """An object's member or a list's item, and where the next begins."""
-        key: str | int
-        if is_named:
-            key, value_start = self._key(start)
-        else:
-            key, value_start = position, start
+        key, value_start = self._key(start) if is_named else (position, start)
         node = self._value(value_start)
         after = self._skip(node.end)
         if self.text.startswith(",", after):
@@ -125,7 +115,7 @@ class _Parser:
 
 def loads(text: str, syntax: Syntax = "jsonc") -> dict[str, Any]:
     """A settings file's object. A file with nothing in it is an empty one."""
-    value: dict[str, Any] = parse(_with_root(text), syntax).value
+    value: dict[str, Any] = _Parser(_with_root(text), syntax).document().value
     return value
 
 
@@ -198,7 +188,7 @@ def _nested(keys: Keys, value: Any) -> Any:
 
 def _nodes_along(text: str, keys: Keys) -> list[Node]:
     """The nodes from the root along `keys`, as far as they exist."""
-    path = [parse(text, "json5")]
+    path = [_Parser(text, "json5").document()]
     for key in keys:
         matches = [member.node for member in path[-1].members if member.key == key]
         if not matches:
@@ -214,9 +204,7 @@ def _indent_at(text: str, at: int) -> str:
 
 def _indent_unit(text: str) -> str:
     first = re.search(r'^([ \t]+)"', text, re.M)
-    if first:
-        return first[1]
-    return "  "
+    return first[1] if first else "  "
 
 
 def _lines(value: Any, unit: str, label: str = "") -> list[str]:

@@ -2,14 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
 from typing import Any
 
 from pm_memory.clients.events import Replacement, ToolCall
 
 Payload = dict[str, Any]
 
+# How the clients' file tools spell their arguments.
+_PATH = ("file_path", "filePath", "notebook_path", "path")
+_OLD = ("old_string", "oldString", "old_str")
+_NEW = ("new_string", "newString", "new_str", "new_source", "newCode")
+_WHOLE = ("content", "contents", "file_text", "code")
+_PATCH = ("patchText", "input", "command")
 _PATCH_FILE = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
 # The patterns are compiled on first use: most prompts need none of them.
@@ -69,31 +73,21 @@ def parse_row(line: bytes) -> Payload | None:
         row = json.loads(line.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
-    if not isinstance(row, dict):
-        return None
-    return row
+    return row if isinstance(row, dict) else None
 
 
 def first_text(value: Any, *keys: str) -> str:
-    for key in keys:
-        found = text(value, key)
-        if found:
-            return found
-    return ""
+    return next(filter(None, (text(value, key) for key in keys)), "")
 
 
 def items(value: Any, *path: str) -> list[Any]:
     found = field(value, *path)
-    if not isinstance(found, list):
-        return []
-    return found
+    return found if isinstance(found, list) else []
 
 
 def exit_code(value: Any, *path: str) -> int | None:
     found = field(value, *path)
-    if type(found) is not int:  # `False` is an int too
-        return None
-    return found
+    return found if type(found) is int else None  # `False` is an int too
 
 
 def content_text(content: Any) -> str:
@@ -104,22 +98,30 @@ def content_text(content: Any) -> str:
     return "\n\n".join(filter(None, (text(part, "text") for part in spoken_parts)))
 
 
-def file_read(*paths: str) -> ToolCall:
-    named = _distinct(paths)
-    if not named:
-        return ToolCall("other")
-    return ToolCall("read", named)
+def file_read(arguments: Any) -> ToolCall:
+    path = first_text(arguments, *_PATH)
+    return ToolCall("read", (path,)) if _is_path(path) else ToolCall("other")
 
 
-def file_edit(paths: Sequence[str], old: Sequence[str], new: Sequence[str]) -> ToolCall:
-    """One path serves for all the texts. A new text with no old one is the whole file."""
-    each_path = chain(paths, repeat(paths[0])) if paths else ()
-    parts = zip(each_path, old, new, strict=False)
-    return _edit(paths, [Replacement(*part, is_whole_file=not part[1]) for part in parts])
+def file_edit(arguments: Any) -> ToolCall:
+    """One change, a list of them, or a patch."""
+    parts = _in_patch(text(arguments) or first_text(arguments, *_PATCH))
+    for edit in items(arguments, "edits") or items(arguments, "replacements") or [arguments]:
+        path, old = (
+            first_text(edit, *_PATH) or first_text(arguments, *_PATH),
+            first_text(edit, *_OLD),
+        )
+        parts.append(
+            Replacement(path, old, first_text(edit, *_NEW, *_WHOLE), is_whole_file=not old)
+        )
+    parts = [part for part in parts if _is_path(part.path)]
+    named = [*(part.path for part in parts), *map(text, items(arguments, "files"))]
+    paths = tuple(dict.fromkeys(filter(_is_path, named)))
+    return ToolCall("edit", paths, tuple(parts)) if paths else ToolCall("other")
 
 
-def patch_edit(patch: str) -> ToolCall:
-    """An edit in the `*** Begin Patch` format, which OpenAI's models use in every client."""
+def _in_patch(patch: str) -> list[Replacement]:
+    """The `*** Begin Patch` format, which OpenAI's models use in every client."""
     files: list[tuple[str, list[str], list[str]]] = []
     for line in patch.split("\n"):
         header = re.match(_PATCH_FILE, line.strip())
@@ -128,19 +130,11 @@ def patch_edit(patch: str) -> ToolCall:
         elif files and line.startswith(("-", "+")):
             _, removed, added = files[-1]
             (added if line[0] == "+" else removed).append(line[1:].rstrip("\r"))
-    parts = [Replacement(path, "\n".join(old), "\n".join(new)) for path, old, new in files]
-    return _edit([part.path for part in parts], parts)
+    return [Replacement(path, "\n".join(old), "\n".join(new)) for path, old, new in files]
 
 
-def _edit(paths: Sequence[str], parts: list[Replacement]) -> ToolCall:
-    named = _distinct(paths)
-    if not named:
-        return ToolCall("other")
-    return ToolCall("edit", named, tuple(part for part in parts if part.path in named))
-
-
-def _distinct(paths: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(path for path in paths if path and "\0" not in path))
+def _is_path(given: str) -> bool:
+    return bool(given) and "\0" not in given
 
 
 def own_words(message: str) -> str:

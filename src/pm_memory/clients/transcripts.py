@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from pm_memory.base.project import Project, find_project, linked_worktrees
-from pm_memory.clients.base import Transcript, TranscriptReader
-from pm_memory.clients.catalog import all_clients, client_named
+from pm_memory.clients.base import Transcript, TranscriptReader, all_clients, client_named
 from pm_memory.clients.events import Event, Message
 from pm_memory.clients.payloads import Payload, parse_row
 from pm_memory.errors import PmError

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import NamedTuple
 
-from pm_memory.clients.catalog import client_named
+from pm_memory.clients.base import client_named
 from pm_memory.clients.events import Event
 from pm_memory.delivery.weights import Evidence
 from pm_memory.memories import render

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pm_memory.base import paths
 from pm_memory.checks import hook as checks
 from pm_memory.checks.rules import Breach
-from pm_memory.clients.catalog import client_named
+from pm_memory.clients.base import client_named
 from pm_memory.clients.events import Answer, Decision, Event
 from pm_memory.delivery import context as contexts
 from pm_memory.delivery.context import Context, trace, unless_unwritable

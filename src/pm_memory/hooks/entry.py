@@ -16,7 +16,7 @@ _GIT_LOOKING = frozenset("blame describe diff log ls-files rev-parse shortlog sh
 
 def main(argv: list[str]) -> None:
     try:
-        if is_disabled() or sys.stdin.isatty():
+        if _is_disabled() or sys.stdin.isatty():
             return
         payload = json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD).decode("utf-8-sig", "replace"))
         is_before = not _BEFORE_A_TOOL.isdisjoint(argv)  # a rule may forbid any command
@@ -35,7 +35,23 @@ def main(argv: list[str]) -> None:
         trace_if_debugging(error)
 
 
-def is_disabled() -> bool:
+def respond_in_server(arguments: dict[str, object], read_only: bool) -> str:
+    """The same for a hook that the client sends to the running server."""
+    from pm_memory.clients import hook_command
+    from pm_memory.errors import trace_if_debugging
+    from pm_memory.hooks.run import respond
+
+    try:
+        command, payload = hook_command.from_served(arguments)
+        command = command._replace(read_only=command.read_only or read_only)
+        reply = {} if _is_disabled() else respond(command, payload)
+    except Exception as error:  # a malformed payload
+        trace_if_debugging(error)
+        reply = {}
+    return json.dumps(reply, ensure_ascii=False)
+
+
+def _is_disabled() -> bool:
     return os.environ.get("PM_DISABLE", "") not in ("", "0")
 
 

@@ -3,13 +3,82 @@
 A hook is a process of its own, so each handler imports only the part of the core that it needs.
 """
 
+import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
-from pm_memory.clients.catalog import client_named
+from pm_memory import git
+from pm_memory.base.project import Project
+from pm_memory.clients.base import Client, client_named, short_id
 from pm_memory.clients.events import Answer, Event, Moment
+from pm_memory.clients.hook_command import HookCommand
+from pm_memory.clients.payloads import Payload, text
 from pm_memory.delivery import context
+from pm_memory.errors import PmError, invalid
+from pm_memory.model import Caller
+from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.prose import asks_to_resume
+
+_GIT_SECONDS = 3  # for all of a hook's git commands together
+_LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
+
+
+def follow_context(project: Project, own: Project, event: Event) -> None:
+    """Only the agent's own project is told of a compaction, after which all may be shown again."""
+
+    # What is wrong with either project is reported when it handles an event.
+    with suppress(PmError, sqlite3.Error, OSError):
+        project.require_contained()
+        own.require_contained()
+        with Workspace(project, _caller(event)) as ws, Workspace(own, _caller(event)) as leader:
+            context.follow(ws, context.read(leader, event.session, event.agent))
+
+
+def handle_in(project: Project, event: Event) -> Answer:
+
+    project.require_contained()
+    with coded_errors(), git.time_limit(_GIT_SECONDS), Workspace(project, _caller(event)) as ws:
+        try:
+            answer = handle(ws, event)
+        except sqlite3.DatabaseError:
+            if not ws.discarded_databases():
+                raise
+            answer = Answer()
+        damaged = ws.discarded_databases()
+        if not damaged:
+            return answer
+        if not (answer.context or answer.decision):  # the damage may have silenced it
+            answer = handle(ws, event)
+        return answer._replace(notice=f"pm: {damaged[0]} was damaged, and starts over.")
+
+
+def _caller(event: Event) -> Caller:
+    return Caller(
+        "hook",
+        event.client,
+        event.session,
+        team_only=event.team_only,
+        allow_slow_work=False,
+        wait=_LOCK_WAIT,
+    )
+
+
+def call_plugin_tool(client: Client, command: HookCommand, payload: Payload) -> dict[str, Any]:
+    """`pm hook CLIENT tool`: a call of one of the tools that pm's plugin offers its agent."""
+    from pm_memory.delivery import provider
+
+    arguments = payload.get("tool_input")
+    session = short_id(text(payload, "session_id"))
+    caller = Caller("agent", client.name, session, command.read_only, not command.share_all)
+    try:
+        if not isinstance(arguments, dict):
+            raise invalid("the arguments must be an object.")
+        with coded_errors(), Workspace.open(command.project, caller) as ws:
+            return provider.call(ws, text(payload, "tool_name"), arguments)
+    except PmError as error:
+        return {"error": str(error)}
 
 
 def handle(ws: Workspace, event: Event) -> Answer:

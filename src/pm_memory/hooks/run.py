@@ -1,26 +1,25 @@
-"""From a client's payload to its reply: who is calling, about which project, and what to say."""
+"""From a client's payload to its reply: who is calling, about which project, and what to say.
 
-import json
+Many events need no look at a store, so `handlers`, which loads it, is imported for those that do.
+"""
+
 import os
-from collections.abc import Mapping
+import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pm_memory.base import faults
 from pm_memory.base.project import Project, find_project, linked_worktrees
-from pm_memory.clients import callers, hook_command
-from pm_memory.clients.base import Client
-from pm_memory.clients.catalog import NAMES, client_named
-from pm_memory.clients.events import Answer, Event, ToolCall
+from pm_memory.clients import hook_command
+from pm_memory.clients.base import NAMES, START_CAUSES, Client, client_named
+from pm_memory.clients.events import Answer, Event, StartCause, ToolCall
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.errors import PmError, describe_fault, trace_if_debugging
-from pm_memory.hooks.entry import is_disabled
-from pm_memory.model import Caller
 
-_GIT_SECONDS = 3  # for all of a hook's git commands together
-_LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
 _MOST_FILES = 16  # of one prompt or command, whose project is looked up
+_KEPT_SECONDS = 7 * 86400  # a late start's note
 _UNCHECKED = "pm: the store cannot be read, so no rule or guard was checked. Run `pm doctor --fix`."
 _CANNOT_ASK = "This client cannot ask them, so it was not done. Tell them; do not retry."
 
@@ -31,11 +30,11 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         command = HookCommand(command)
     if command.client not in NAMES or not isinstance(payload, dict) or not payload:
         return {}
-    client = client_named(callers.caller(command.client, payload))
+    client = client_named(hook_command.caller(command.client, payload))
     if command.event == "tool" and not client.has_server:
-        from pm_memory.hooks.plugin_tools import call_tool
+        from pm_memory.hooks.handlers import call_plugin_tool
 
-        return call_tool(client, command, payload)
+        return call_plugin_tool(client, command, payload)
     name = client.event_named(command.event)
     if name is None:
         return {}
@@ -46,7 +45,7 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         return {}
     launch_folder = os.environ.get(client.launch_variable) or event.cwd or "."
     event = event._replace(launch_folder=launch_folder)
-    if callers.another_hook_answers(client, command, launch_folder):
+    if hook_command.another_hook_answers(client, command, launch_folder):
         return {}
     answer = Answer()
     own = _project_at(event.cwd or ".") or _project_at(command.project or launch_folder)
@@ -63,26 +62,16 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
             answer = _answer(project, client, event._replace(cwd=folder))
         return client.write_answer(event, answer._replace(arguments=arguments))
     for project, part in _by_project(event, own).items():
-        if project.off_switch.exists():
-            continue
-        if _is_unchecked_command(project, part):
+        if project.off_switch.exists() or _is_unchecked_command(project, part):
             continue
         if own and project.store_dir != own.store_dir:
-            _follow_context(project, own, event)
+            from pm_memory.hooks.handlers import follow_context
+
+            follow_context(project, own, event)
         answer = _joined(answer, _answer(project, client, client.completed(part)))
         if answer.decision == "deny":
             break
     return client.write_answer(event, _deliverable(answer, client, event))
-
-
-def respond_in_server(arguments: Mapping[str, Any]) -> str:
-    """The same for a hook that the client sends to the running server."""
-    try:
-        reply = {} if is_disabled() else respond(*hook_command.from_served(arguments))
-    except Exception as error:  # a malformed payload
-        trace_if_debugging(error)
-        reply = {}
-    return json.dumps(reply, ensure_ascii=False)
 
 
 def _is_unchecked_command(project: Project, event: Event) -> bool:
@@ -105,9 +94,7 @@ def _limited(event: Event, client: Client, command: HookCommand) -> Event:
         event = event._replace(captures=False)
     if client.may_answer_others and not command.share_all:
         event = event._replace(team_only=True)
-    if not command.project:
-        return event
-    return event._replace(cwd=command.project)
+    return event._replace(cwd=command.project or event.cwd)
 
 
 def _with_native_paths(event: Event) -> Event:
@@ -135,9 +122,7 @@ def _by_project(event: Event, own: Project | None) -> dict[Project, Event]:
     All else belongs to the agent's or, if it has wandered out of any, the one that it started in.
     """
     if not event.tool.paths:
-        if not own:
-            return _reads_elsewhere(event, own)
-        return {own: event, **_reads_elsewhere(event, own)}
+        return ({own: event} if own else {}) | _reads_elsewhere(event, own)
     paths: dict[Project, list[str]] = {}
     for given in event.tool.paths:
         path = os.path.join(event.cwd, given)
@@ -173,28 +158,11 @@ def _reads_elsewhere(event: Event, own: Project | None) -> dict[Project, Event]:
     }
 
 
-def _follow_context(project: Project, own: Project, event: Event) -> None:
-    """Only the agent's own project is told of a compaction, after which all may be shown again."""
-    import sqlite3
-
-    from pm_memory.delivery import context
-    from pm_memory.store.workspace import Workspace
-
-    # What is wrong with either project is reported when it handles an event.
-    with suppress(PmError, sqlite3.Error, OSError):
-        project.require_contained()
-        own.require_contained()
-        with Workspace(project, _caller(event)) as ws, Workspace(own, _caller(event)) as leader:
-            context.follow(ws, context.read(leader, event.session, event.agent))
-
-
 def _project_at(folder: str) -> Project | None:
     if not os.path.isdir(folder):
         return None
     project = find_project(folder)
-    if not project.has_folder:
-        return None
-    return project
+    return project if project.has_folder else None
 
 
 def _project_of_file(path: str) -> Project | None:
@@ -204,22 +172,17 @@ def _project_of_file(path: str) -> Project | None:
         return None
     project = find_project(folder)
     is_in_use = (project.store_dir / "memory.db").is_file() or project.mirror.is_file()
-    if not is_in_use:
-        return None
-    return project
+    return project if is_in_use else None
 
 
 def _answer(project: Project, client: Client, event: Event) -> Answer:
     """A fault never reaches the client. It is noted, and told once at the next start."""
-    answer = Answer()
     try:
-        if client.starts_late:
-            from pm_memory.hooks.late_start import start_to_handle_first
+        from pm_memory.hooks.handlers import handle_in
 
-            start = start_to_handle_first(project, event)
-            if start:
-                answer = _handle(project, start)
-        answer = _joined(answer, _handle(project, event))
+        start = _late_start(project, event) if client.starts_late else None
+        answer = handle_in(project, start) if start else Answer()
+        answer = _joined(answer, handle_in(project, event))
     except PmError as error:
         trace_if_debugging(error)
         # A lock passes by itself, unless it is still there when a conversation starts.
@@ -248,41 +211,6 @@ def _unchecked(project: Project, event: Event) -> Answer:
     return Answer(notice=_UNCHECKED)
 
 
-def _caller(event: Event) -> Caller:
-    return Caller(
-        "hook",
-        event.client,
-        event.session,
-        team_only=event.team_only,
-        allow_slow_work=False,
-        wait=_LOCK_WAIT,
-    )
-
-
-def _handle(project: Project, event: Event) -> Answer:
-    import sqlite3
-
-    from pm_memory import git
-    from pm_memory.hooks.handlers import handle
-    from pm_memory.store.db import coded_errors
-    from pm_memory.store.workspace import Workspace
-
-    project.require_contained()
-    with coded_errors(), git.time_limit(_GIT_SECONDS), Workspace(project, _caller(event)) as ws:
-        try:
-            answer = handle(ws, event)
-        except sqlite3.DatabaseError:
-            if not ws.discarded_databases():
-                raise
-            answer = Answer()
-        damaged = ws.discarded_databases()
-        if not damaged:
-            return answer
-        if not (answer.context or answer.decision):  # the damage may have silenced it
-            answer = handle(ws, event)
-        return answer._replace(notice=f"pm: {damaged[0]} was damaged, and starts over.")
-
-
 def _joined(earlier: Answer, later: Answer) -> Answer:
     """Two answers to one event. A decision outweighs context."""
     if later.decision:
@@ -295,6 +223,36 @@ def _deliverable(answer: Answer, client: Client, event: Event) -> Answer:
     """The answer, within what this client can do at this event."""
     if answer.decision == "ask" and not client.can_ask:
         answer = answer._replace(decision="deny", reason=f"{answer.reason}\n{_CANNOT_ASK}")
-    if event.takes_context:
-        return answer
-    return answer._replace(context="")
+    return answer if event.takes_context else answer._replace(context="")
+
+
+def _late_start(project: Project, event: Event) -> Event | None:
+    """The start that is due, for a client that cannot be given the pack when its context begins.
+
+    Some send no start after a compaction, and Gemini CLI's start is not safe to answer. The start
+    is noted in a small file, and handled at the next event that takes context.
+    """
+    if event.agent:
+        return None
+    note = project.private_dir / "late-starts" / str(zlib.crc32(event.session.encode()))
+    with suppress(OSError):
+        if event.moment == "before_compaction":
+            _note_start(note, "compact")
+        elif event.moment == "start" and not event.takes_context:
+            _note_start(note, event.cause)
+        elif event.moment == "start":
+            note.unlink()
+        # Before a tool, a refusal would take the pack's place.
+        elif event.moment in ("prompt", "after_tool") and event.takes_context:
+            cause = START_CAUSES.get(note.read_text("ascii", "replace"), "startup")
+            note.unlink()  # of parallel hooks, only one succeeds
+            return event._replace(moment="start", cause=cause, prompt="", tool=ToolCall("other"))
+    return None
+
+
+def _note_start(note: Path, cause: StartCause) -> None:
+    note.parent.mkdir(parents=True, exist_ok=True)
+    note.write_text(cause, "ascii")
+    for other in note.parent.iterdir():  # of conversations that never went on
+        if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            other.unlink()

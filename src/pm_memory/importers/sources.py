@@ -14,7 +14,7 @@ from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project, find_project
 from pm_memory.capture.inbox import named_files
 from pm_memory.clients import instruction_files
-from pm_memory.clients.catalog import all_clients
+from pm_memory.clients.base import all_clients
 from pm_memory.clients.instruction_files import AUTO_MEMORY, auto_memory_folder
 from pm_memory.errors import invalid
 from pm_memory.importers import commands, notes, rules

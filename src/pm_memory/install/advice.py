@@ -7,9 +7,8 @@ from shlex import quote
 from pm_memory import git
 from pm_memory.base.project import Project
 from pm_memory.clients.adapters.claude_code import shared_settings_folder
-from pm_memory.clients.base import Client
+from pm_memory.clients.base import Client, all_clients, client_named
 from pm_memory.clients.block import hidden_by_pm
-from pm_memory.clients.catalog import all_clients, client_named
 from pm_memory.clients.launch import on_path, own_script
 from pm_memory.git.remote import refs_of_origin
 from pm_memory.install.instructions import READABLE

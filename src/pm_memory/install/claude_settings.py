@@ -4,13 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from pm_memory import git
-from pm_memory.base.project import Project, linked_worktrees
+from pm_memory.base.project import Project
 from pm_memory.clients import jsonc
-from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, shared_settings_folder
+from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, settings_folders
 from pm_memory.clients.base import SERVER, read_settings
 from pm_memory.clients.config_text import Edit, append_section, cut_section, leaves, peek, real_path
 from pm_memory.clients.payloads import field, items
@@ -28,15 +27,6 @@ _PLUGIN_SWITCHES = [("enabledPlugins", f"{SERVER}@{place}") for place in (MARKET
 _AUTO_MEMORY = "autoMemoryEnabled"
 _EXCLUDE_NOTE = "# Personal settings, listed by pm init"
 _EXCLUDED = re.compile(rf"^{_EXCLUDE_NOTE}\r?\n[^\r\n]*settings\.local\.json", re.M)
-
-
-def settings_folders(project: Project) -> list[Path]:
-    """The folders that need personal settings for every worktree to have them."""
-    shared = shared_settings_folder(project)
-    if shared:
-        return [shared]
-    others = [folder for folder in linked_worktrees(project) if (folder / ".git").is_file()]
-    return list(dict.fromkeys([project.root, *others]))
 
 
 def _read_settings(project: Project) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from typing import Any
 
 from pm_memory.base.templating import render
 from pm_memory.clients import hook_command, jsonc
+from pm_memory.clients.adapters.claude_code import settings_folders
 from pm_memory.clients.base import HOOK_TIMEOUT, Client
 from pm_memory.clients.config_text import Edit, Syntax, Unusable, peek
 from pm_memory.clients.hook_command import HookCommand, Listed, kebab
 from pm_memory.clients.launch import Launch, for_any_shell
 from pm_memory.delivery import provider
-from pm_memory.install.claude_settings import settings_folders
 from pm_memory.install.instructions import whole_file
 from pm_memory.install.registrations import Registration
 

@@ -7,11 +7,9 @@ from pathlib import Path
 
 from pm_memory import git
 from pm_memory.base.project import Project, find_project
-from pm_memory.clients.base import SERVER
-from pm_memory.clients.callers import hooks_in
-from pm_memory.clients.catalog import client_named
+from pm_memory.clients.base import SERVER, client_named
 from pm_memory.clients.config_text import peek
-from pm_memory.clients.hook_command import DEFAULT_CLIENT
+from pm_memory.clients.hook_command import DEFAULT_CLIENT, hooks_in
 from pm_memory.clients.payloads import field
 from pm_memory.errors import PmError
 
@@ -29,7 +27,7 @@ def is_set_up(project: Project) -> bool:
     if _choices(project) and not needs_own_hooks:
         return True
     client = client_named(DEFAULT_CLIENT)
-    personal, *_ = client.loaded_hook_files("project", project, project.root)
+    personal, *_ = client.project_hooks(project, project.root)
     return any(hooks_in(client, personal))
 
 

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from pm_memory.base.project import Project
 from pm_memory.clients import settings_files
-from pm_memory.clients.base import SERVER, Client, Scope
-from pm_memory.clients.catalog import all_clients
+from pm_memory.clients.base import SERVER, Client, Scope, all_clients
 from pm_memory.clients.config_text import Edit, Unusable, peek
 from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.launch import (
@@ -90,7 +89,7 @@ class Registration(NamedTuple):
     def _remove(self, text: str) -> str:
         # Taking an entry out runs nothing, so one that the user has adapted still counts as ours.
         if recognise(self._read(text), committed=False):
-            return settings_files.remove(text, self.client.syntax, self._keys(text))
+            return settings_files.put(text, self.client.syntax, self._keys(text), None)
         return text
 
     def _recognise(self, entry: Any) -> Launch | None:

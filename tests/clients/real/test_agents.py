@@ -6,7 +6,7 @@ import pytest
 
 from pm_memory.base import config
 from pm_memory.base.project import find_project
-from pm_memory.clients.catalog import client_named
+from pm_memory.clients.base import client_named
 from pm_memory.install.checks import check_setup
 from pm_memory.memories import listings
 from pm_memory.store import inbox

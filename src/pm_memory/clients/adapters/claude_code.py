@@ -1,4 +1,4 @@
-"""Claude Code. What `pm init` adds for it alone is in `install/claude_settings.py`."""
+"""Claude Code. What `pm init` adds for it alone is in `install/claude_code.py`."""
 
 import json
 import mmap
@@ -8,17 +8,15 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from pm_memory.base.project import Project
-from pm_memory.clients.base import Client, Hook, Scope, Transcript, TranscriptReader, folder_from
+from pm_memory.base.project import Project, linked_worktrees
+from pm_memory.clients.base import Client, Hook, Transcript, TranscriptReader, folder_from, short_id
 from pm_memory.clients.events import Event, Message, Role, Speaker, ToolCall
+from pm_memory.clients.instruction_files import slug
 from pm_memory.clients.payloads import (
     Payload,
     content_text,
     field,
-    file_edit,
-    file_read,
     first_text,
     items,
     own_words,
@@ -28,9 +26,6 @@ from pm_memory.clients.payloads import (
 
 LOCAL_SETTINGS = ".claude/settings.local.json"
 
-_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_SHELL_TOOLS = ("Bash", "PowerShell")
-_DELEGATING_TOOLS = ("Agent", "Task")
 _ASKING_TOOL = "AskUserQuestion"
 _OWN_TOOLS = "mcp__(plugin_pm_)?pm__.*"  # from the project's server or the plugin's
 
@@ -93,26 +88,32 @@ class ClaudeCode(Client):
     program = "claude"
     next_step = "Start a new conversation to load the server and the hooks."
     project_file = ".mcp.json"
+    # Without alwaysLoad the model sees only the tools' names, and not when to call them.
+    server_fields = {"alwaysLoad": True}
     hooks_file = LOCAL_SETTINGS
+    user_hooks_file = "settings.json"
     hooks_are_personal = True
     launch_variable = "CLAUDE_PROJECT_DIR"
     transcript_reader = _Reader
     loads_files = r"claude(\.local)?\.md|\.claude/rules/.+\.md"
+    edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    shell_tools = ("Bash", "PowerShell")
+    delegating_tools = ("Agent", "Task")
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "UserPromptSubmit": Hook("prompt"),
         "PreToolUse": Hook(
             "before_tool",
-            (*_EDIT_TOOLS, *_DELEGATING_TOOLS, "PowerShell"),
+            (*edit_tools, *delegating_tools, "PowerShell"),
             own_tools=_OWN_TOOLS,
             posix_shell="Bash",
         ),
         # What may refuse a call stays a command, since a hook whose server is absent lets it pass.
         "PostToolUse": Hook(
-            "after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS, _ASKING_TOOL), is_served=True
+            "after_tool", ("Read", *edit_tools, *shell_tools, _ASKING_TOOL), is_served=True
         ),
-        "PostToolUseFailure": Hook("after_tool", _SHELL_TOOLS, is_served=True),
+        "PostToolUseFailure": Hook("after_tool", shell_tools, is_served=True),
         "PostToolBatch": Hook("after_batch", takes_context=False, is_served=True),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),
@@ -125,27 +126,21 @@ class ClaudeCode(Client):
     def user_config(self) -> Path:
         return folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
 
-    def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
-        # Without alwaysLoad the model sees only the tools' names, and not when to call them.
-        return super().server_entry(command, env) | {"alwaysLoad": True}
-
     def instructions(self, root: Path) -> Path:
         return root / "CLAUDE.md"
 
-    def user_hooks(self) -> Path:
-        return self.user_folder() / "settings.json"
-
-    def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
-        if scope == "user":
-            return [self.user_hooks()]
+    def project_hooks(self, project: Project, launch_folder: Path) -> list[Path]:
         shared = shared_settings_folder(project) or launch_folder
         files = [shared / LOCAL_SETTINGS, launch_folder / LOCAL_SETTINGS]
         return list(dict.fromkeys([*files, launch_folder / ".claude/settings.json"]))
 
     def read_event(self, name: str, payload: Payload) -> Event:
-        event = super().read_event(name, payload)._replace(turn=text(payload, "prompt_id")[:100])
-        event = event._replace(batch_ends="hook_arguments" in payload)
-        event = event._replace(is_scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli")
+        event = super().read_event(name, payload)
+        event = event._replace(
+            turn=short_id(text(payload, "prompt_id")),
+            batch_ends="hook_arguments" in payload,
+            is_scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli",
+        )
         if event.agent:
             event = event._replace(role=_ROLES.get(text(payload, "agent_type"), "worker"))
         task = teammates_task(text(payload, "prompt"))
@@ -160,27 +155,16 @@ class ClaudeCode(Client):
 
     def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
         tool, given = text(payload, "tool_name"), payload.get("tool_input")
-        if tool in _SHELL_TOOLS:
-            printed = [text(payload, "tool_response", stream) for stream in ("stdout", "stderr")]
-            return ToolCall(
-                "shell",
-                command=text(given, "command"),
-                output=text(payload, "error") or "\n".join(filter(None, printed)),
-                exit_code=_exit_code(name, payload),
-            )
-        if tool in _DELEGATING_TOOLS:
-            return ToolCall("delegate", task=text(given, "prompt"))
-        if name == "PostToolUseFailure":
-            return ToolCall("other")
         if name == "PreToolUse" and re.fullmatch(_OWN_TOOLS, tool) and isinstance(given, dict):
             return ToolCall("memory", name=tool.rpartition("__")[2], arguments=given)
-        path = first_text(given, "file_path", "notebook_path")
-        if tool not in _EDIT_TOOLS:
-            return file_read(path)
-        edits = items(given, "edits") or [given]
-        old = [text(edit, "old_string") for edit in edits]
-        new = [first_text(edit, "new_string", "content", "new_source") for edit in edits]
-        return file_edit([path], old, new)
+        return super().read_tool_call(name, payload)
+
+    def read_result(self, name: str, payload: Payload) -> tuple[str, int | None]:
+        printed = [text(payload, "tool_response", stream) for stream in ("stdout", "stderr")]
+        return text(payload, "error") or "\n".join(filter(None, printed)), _exit_code(name, payload)
+
+    def has_failed(self, name: str, payload: Payload) -> bool:
+        return name == "PostToolUseFailure"
 
     def turn_before(self, event: Event, turns: list[str]) -> str | None:
         give_up = time.monotonic() + _TRANSCRIPT_LAG
@@ -194,8 +178,6 @@ class ClaudeCode(Client):
         return None
 
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
-        from pm_memory.clients.instruction_files import slug
-
         starts = tuple(slug(root)[:_MAX_SLUG] for root in roots)
         found = []
         for folder in self.user_folder().glob("projects/*"):
@@ -230,13 +212,9 @@ def _exit_code(name: str, payload: Payload) -> int | None:
         return None
     if name == "PostToolUse":
         # Only Claude Code keeps this event for successes, and only it sends this shape.
-        if not isinstance(field(response, "stdout"), str):
-            return None
-        return 0
+        return 0 if isinstance(field(response, "stdout"), str) else None
     found = re.match(r"(?:Error: )?Exit code ([1-9]\d{0,2})\b", text(payload, "error"))
-    if not found:
-        return None
-    return int(found[1])
+    return int(found[1]) if found else None
 
 
 def shared_settings_folder(project: Project) -> Path | None:
@@ -252,6 +230,15 @@ def shared_settings_folder(project: Project) -> Path | None:
     if project.common_dir.name != ".git":
         return None
     return project.common_dir.parent
+
+
+def settings_folders(project: Project) -> list[Path]:
+    """The folders that need personal settings for every worktree to have them."""
+    shared = shared_settings_folder(project)
+    if shared:
+        return [shared]
+    others = [folder for folder in linked_worktrees(project) if (folder / ".git").is_file()]
+    return list(dict.fromkeys([project.root, *others]))
 
 
 CLIENT = ClaudeCode()

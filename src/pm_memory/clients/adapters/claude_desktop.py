@@ -9,12 +9,10 @@ class ClaudeDesktop(Client):
     name = "claude-desktop"
     title = "Claude Desktop"
     next_step = "Quit and reopen it to load the server."
+    user_file = "claude_desktop_config.json"
 
     def user_folder(self) -> Path:
         return application_data() / "Claude"
-
-    def user_config(self) -> Path:
-        return self.user_folder() / "claude_desktop_config.json"
 
 
 CLIENT = ClaudeDesktop()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.base.project import Project
-from pm_memory.clients import hook_command
+from pm_memory.clients import hook_command, settings_files
 from pm_memory.clients.base import (
     Client,
     Hook,
@@ -17,9 +17,10 @@ from pm_memory.clients.base import (
     folder_from,
     read_settings,
 )
+from pm_memory.clients.block import own_text, shared_instructions
 from pm_memory.clients.config_text import Edit
-from pm_memory.clients.events import Message, Speaker, ToolCall
-from pm_memory.clients.payloads import Payload, field, items, own_words, patch_edit, text
+from pm_memory.clients.events import Message, Speaker
+from pm_memory.clients.payloads import Payload, field, items, own_words, text
 
 _HOOKS = ".codex/hooks.json"
 # Codex starts a server with almost no variables but those that its entry lists.
@@ -63,9 +64,14 @@ class Codex(Client):
     title = "Codex"
     program = "codex"
     project_file = ".codex/config.toml"
+    user_file = "config.toml"
     syntax = "toml"
     servers_key = "mcp_servers"
+    server_fields = {"env_vars": _VARIABLES}
     hooks_file = _HOOKS
+    user_hooks_file = "hooks.json"
+    edit_tools = ("apply_patch",)
+    shell_tools = ("Bash",)
     can_ask = False  # it takes `ask` for a failed hook, and makes the edit
     reads_first_of = ("AGENTS.override.md", "AGENTS.md")
     transcript_reader = _Reader
@@ -83,45 +89,22 @@ class Codex(Client):
     def user_folder(self) -> Path:
         return folder_from("CODEX_HOME", "~/.codex")
 
-    def user_config(self) -> Path:
-        return self.user_folder() / "config.toml"
-
-    def user_hooks(self) -> Path:
-        return self.user_folder() / "hooks.json"
-
-    def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
+    def project_hooks(self, project: Project, launch_folder: Path) -> list[Path]:
         """In a linked worktree it runs the main checkout's hooks, with their approvals."""
-        if scope == "project" and (project.main / _HOOKS).is_file():
-            return [project.main / _HOOKS]
-        return super().loaded_hook_files(scope, project, launch_folder)
-
-    def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
-        entry = {"command": command[0], "args": command[1:], "env_vars": _VARIABLES}
-        return entry | super().server_entry(command, env)
+        main = project.main / _HOOKS
+        return [main if main.is_file() else project.root / _HOOKS]
 
     def instructions(self, root: Path) -> Path:
-        from pm_memory.clients.block import shared_instructions
-
         return shared_instructions(root, self._fallback_names(root))
 
     def falls_back_on(self, root: Path, path: str) -> bool:
-        """Hooks ask this, and `read_settings` would take them longer to load than all the rest."""
         if "/" in path or any((root / name).is_file() for name in self.reads_first_of):
             return False
-        import tomllib
-
-        try:
-            settings = tomllib.loads(self.project_config(root).read_text("utf-8-sig"))
-        except (OSError, ValueError):
-            return False
-        names = [name for name in items(settings, _FALLBACK_NAMES) if isinstance(name, str)]
-        return path == next((name for name in names if (root / name).is_file()), None)
+        existing = (name for name in self._fallback_names(root) if (root / name).is_file())
+        return path == next(existing, None)
 
     def other_edits(self, setup: Setup) -> list[Edit]:
         """Makes Codex read the file with pm's block, to its end."""
-        from pm_memory.clients import toml_settings
-        from pm_memory.clients.block import own_text
-
         if setup.scope == "user":
             return []
         instructions = self.instructions(setup.root)
@@ -132,12 +115,7 @@ class Codex(Client):
         size = len(own_text(instructions, setup.root).encode(errors="replace")) + _BLOCK_BYTES
         if size > _DEFAULT_MAX_BYTES:
             wanted[_MAX_BYTES] = (size // _DEFAULT_MAX_BYTES + 1) * _DEFAULT_MAX_BYTES
-
-        def add(settings: str) -> str:
-            return toml_settings.with_defaults(settings, wanted)
-
-        path = self.project_config(setup.root)
-        return [Edit(path, setup.root, "", add, toml_settings.without_defaults)]
+        return [settings_files.defaults_edit(self.project_config(setup.root), setup.root, wanted)]
 
     def _fallback_names(self, root: Path) -> list[str]:
         """The files that it reads where there is no AGENTS.md."""
@@ -163,7 +141,9 @@ class Codex(Client):
         approvals = field(settings, "hooks", "state")
         if not isinstance(approvals, dict):
             approvals = {}
-        [file] = self.loaded_hook_files(scope, project, project.root)
+        file = (
+            self.user_hooks() if scope == "user" else self.project_hooks(project, project.root)[0]
+        )
         if not all(_is_approved(approvals, key, digest) for key, digest in _our_hooks(file)):
             steps.append("Approve pm's hooks with `/hooks` in Codex, which skips them until then.")
         if field(settings, "features", "hooks") is False:
@@ -182,14 +162,6 @@ class Codex(Client):
         if isinstance(limit, int) and file.is_file() and file.stat().st_size > limit:
             steps.append(f"Raise `{_MAX_BYTES}` in {self.project_file}: Codex cuts {file.name}.")
         return steps
-
-    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
-        tool, command = text(payload, "tool_name"), text(payload, "tool_input", "command")
-        if tool == "Bash":
-            return ToolCall("shell", command=command, output=text(payload, "tool_response"))
-        if tool == "apply_patch":
-            return patch_edit(command)
-        return ToolCall("other")
 
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
         files = self.user_folder().glob("*sessions/**/rollout-*.jsonl")  # archived ones too

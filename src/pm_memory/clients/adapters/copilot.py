@@ -17,23 +17,11 @@ from pm_memory.clients.base import (
     TranscriptReader,
     folder_from,
     read_settings,
-    short_id,
 )
-from pm_memory.clients.events import Answer, Event, Message, Speaker, ToolCall
-from pm_memory.clients.payloads import (
-    Payload,
-    field,
-    file_edit,
-    file_read,
-    first_text,
-    items,
-    own_words,
-    patch_edit,
-    text,
-)
+from pm_memory.clients.events import Answer, Event, Message, Speaker
+from pm_memory.clients.payloads import Payload, field, items, own_words, text
+from pm_memory.clients.transcripts import conversation
 
-_EDIT_TOOLS = ("Edit", "Write")
-_SHELL_TOOLS = ("Bash", "PowerShell")
 # A failed command is a "success" of the tool. Only the last line of the result tells them apart.
 _STATUS_LINE = r"<(?:shellId: \S+ completed|exited) with exit code (\d{1,3})>"
 _FLUSH_SECONDS = 0.5
@@ -70,8 +58,10 @@ class Copilot(Client):
     program = "copilot"
     own_files = (".github/copilot-instructions.md", ".github/instructions")
     project_file = ".github/mcp.json"
+    user_file = "mcp-config.json"
     prefers_server_of = "claude-code"
     hooks_file = ".github/hooks/pm-copilot.json"
+    user_hooks_file = "hooks/pm-copilot.json"
     hook_layout = "flat"
     also_runs_hooks_of = ("vscode", "claude-code")
     launch_variable = "COPILOT_PROJECT_DIR"
@@ -79,24 +69,22 @@ class Copilot(Client):
     starts_late = True  # it sends no start after a compaction
     transcript_reader = _Reader
     loads_files = r"(agents|claude)\.md|\.github/copilot-instructions\.md"
+    # Inside a subagent, `session_id` is the subagent's own.
+    session_fields = ("parent_agent_id", "session_id", "sessionId")
+    edit_tools = ("Edit", "Write")
+    shell_tools = ("Bash", "PowerShell")
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "UserPromptSubmit": Hook("prompt"),  # also brings a subagent's task
-        "PreToolUse": Hook("before_tool", (*_EDIT_TOOLS, *_SHELL_TOOLS)),
-        "PostToolUse": Hook("after_tool", ("Read", *_EDIT_TOOLS, *_SHELL_TOOLS)),
+        "PreToolUse": Hook("before_tool", (*edit_tools, *shell_tools)),
+        "PostToolUse": Hook("after_tool", ("Read", *edit_tools, *shell_tools)),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),
     }
 
     def user_folder(self) -> Path:
         return folder_from("COPILOT_HOME", "~/.copilot")
-
-    def user_config(self) -> Path:
-        return self.user_folder() / "mcp-config.json"
-
-    def user_hooks(self) -> Path:
-        return self.user_folder() / "hooks/pm-copilot.json"
 
     def steps_left(self, project: Project, scope: Scope) -> list[str]:
         settings = read_settings(self.user_folder() / "config.json", None, "jsonc")
@@ -106,39 +94,28 @@ class Copilot(Client):
         return ["Start Copilot here and trust the folder, or it loads neither server nor hooks."]
 
     def read_event(self, name: str, payload: Payload) -> Event:
-        # Inside a subagent, `session_id` is the subagent's own.
-        session = first_text(payload, "parent_agent_id", "session_id", "sessionId")
-        event = super().read_event(name, payload)
         # A resumed conversation has lost its pack, so every start is a new one.
-        return event._replace(session=short_id(session), cause="startup", prompt_is_kept=True)
+        return super().read_event(name, payload)._replace(cause="startup", prompt_is_kept=True)
 
     def completed(self, event: Event) -> Event:
         """No payload has the agent's last words, so they come from the transcript."""
         if event.moment != "stop" or not event.captures:
             return event
-        from pm_memory.clients.transcripts import conversation
-
         with suppress(OSError, ValueError):
             _wait_for_end_of_turn(event.transcript)
         said = [message.text for message in conversation(event) if message.speaker == "assistant"]
-        if not said:
-            return event
-        return event._replace(last_message=said[-1])
+        return event._replace(last_message=said[-1]) if said else event
 
-    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
-        tool, given = text(payload, "tool_name"), payload.get("tool_input")
-        if tool in _SHELL_TOOLS:
-            return _shell_call(payload)
-        if field(payload, "tool_result", "result_type") not in (None, "success"):
-            return ToolCall("other")
-        if tool == "Read":
-            return file_read(text(given, "path"))
-        if tool not in _EDIT_TOOLS:
-            return ToolCall("other")
-        if isinstance(given, str):
-            return patch_edit(text(given))
-        new = first_text(given, "new_str", "file_text")
-        return file_edit([text(given, "path")], [text(given, "old_str")], [new])
+    def read_result(self, name: str, payload: Payload) -> tuple[str, int | None]:
+        result = text(payload, "tool_result", "text_result_for_llm")
+        output, _, last_line = result.rstrip().rpartition("\n")
+        status = re.fullmatch(_STATUS_LINE, last_line)
+        if status is None or field(payload, "tool_input", "detach"):
+            return result, None
+        return output, int(status[1])
+
+    def has_failed(self, name: str, payload: Payload) -> bool:
+        return field(payload, "tool_result", "result_type") not in (None, "success")
 
     def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
         if answer.decision:
@@ -146,9 +123,7 @@ class Copilot(Client):
                 "permissionDecision": answer.decision,
                 "permissionDecisionReason": answer.reason,
             }
-        if not answer.context:
-            return {}
-        return {"additionalContext": answer.context}
+        return {"additionalContext": answer.context} if answer.context else {}
 
     def transcripts(self, roots: Iterable[Path]) -> list[Transcript]:
         files = self.user_folder().glob("session-state/*/events.jsonl")
@@ -167,16 +142,6 @@ def _wait_for_end_of_turn(transcript: str) -> None:
                 return
             time.sleep(0.02)
             tail += file.read()
-
-
-def _shell_call(payload: Payload) -> ToolCall:
-    command = text(payload, "tool_input", "command")
-    result = text(payload, "tool_result", "text_result_for_llm")
-    output, _, last_line = result.rstrip().rpartition("\n")
-    status = re.fullmatch(_STATUS_LINE, last_line)
-    if status is None or field(payload, "tool_input", "detach"):
-        return ToolCall("shell", command=command, output=result)
-    return ToolCall("shell", command=command, output=output, exit_code=int(status[1]))
 
 
 CLIENT = Copilot()

@@ -15,16 +15,13 @@ from pm_memory.clients.base import (
     Transcript,
     TranscriptReader,
     folder_from,
-    in_folder,
     read_settings,
 )
-from pm_memory.clients.events import Answer, Event, Message, Speaker, ToolCall
+from pm_memory.clients.events import Answer, Event, Message, Speaker
 from pm_memory.clients.payloads import (
     Payload,
     content_text,
     field,
-    file_edit,
-    file_read,
     first_text,
     items,
     own_words,
@@ -32,8 +29,6 @@ from pm_memory.clients.payloads import (
 )
 
 _SETTINGS = ".gemini/settings.json"
-_EDIT_TOOLS = ("replace", "write_file")
-_SHELL_TOOL = "run_shell_command"
 _SPEAKERS: dict[str, Speaker] = {"user": "person", "gemini": "assistant"}
 
 
@@ -68,32 +63,29 @@ class Gemini(Client):
     loads_files = r"gemini\.md"
     syntax = "jsonc"
     hooks_file = _SETTINGS
+    user_file = user_hooks_file = "settings.json"
     launch_variable = "GEMINI_PROJECT_DIR"
     can_ask = False  # run with `-p`, it waits for ever for an answer to `ask`
     starts_late = True
     transcript_reader = _Reader
+    read_tools = ("read_file",)
+    edit_tools = ("replace", "write_file")
+    shell_tools = ("run_shell_command",)
+    folder_argument = "dir_path"
     # Not PreCompress, which comes before every request, whether or not anything is compacted.
     hooks = {
         # With `-p` an answer here is put before the first prompt, and `--resume` then drops both.
         "SessionStart": Hook("start", takes_context=False),
         "BeforeAgent": Hook("prompt"),
-        "BeforeTool": Hook("before_tool", (*_EDIT_TOOLS, _SHELL_TOOL), takes_context=False),
-        "AfterTool": Hook("after_tool", ("read_file", *_EDIT_TOOLS, _SHELL_TOOL)),
+        "BeforeTool": Hook("before_tool", (*edit_tools, *shell_tools), takes_context=False),
+        "AfterTool": Hook("after_tool", ("read_file", *edit_tools, *shell_tools)),
         "AfterAgent": Hook("stop", takes_context=False),
     }
 
     def user_folder(self) -> Path:
         return folder_from("GEMINI_CLI_HOME", "~") / ".gemini"
 
-    def user_config(self) -> Path:
-        return self.user_folder() / "settings.json"
-
-    def user_hooks(self) -> Path:
-        return self.user_config()
-
-    def loaded_hook_files(self, scope: Scope, project: Project, launch_folder: Path) -> list[Path]:
-        if scope == "user":
-            return [self.user_hooks()]
+    def project_hooks(self, project: Project, launch_folder: Path) -> list[Path]:
         return [launch_folder / _SETTINGS]  # it does not look in the folders above
 
     def hook_entry(self, line: str) -> dict[str, Any]:
@@ -103,12 +95,9 @@ class Gemini(Client):
         """GEMINI.md, unless the project's settings make it read other files."""
         settings = read_settings(self.project_config(root), root, self.syntax)
         names = items(settings, "context", "fileName") or [text(settings, "context", "fileName")]
-        if "AGENTS.md" in names:
-            from pm_memory.clients.block import shared_instructions
-
-            shared = shared_instructions(root)
-            if shared.name in names:
-                return shared
+        shared = super().instructions(root)
+        if "AGENTS.md" in names and shared.name in names:
+            return shared
         return root / "GEMINI.md"
 
     def steps_left(self, project: Project, scope: Scope) -> list[str]:
@@ -129,23 +118,14 @@ class Gemini(Client):
 
     def read_event(self, name: str, payload: Payload) -> Event:
         event = super().read_event(name, payload)
-        event = event._replace(last_message=text(payload, "prompt_response"))
-        return in_folder(event, text(payload, "tool_input", "dir_path"))
+        return event._replace(last_message=text(payload, "prompt_response"))
 
-    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
-        tool, given = text(payload, "tool_name"), payload.get("tool_input")
-        if tool == _SHELL_TOOL:
-            result = text(payload, "tool_response", "llmContent")
-            output = text(payload, "tool_response", "returnDisplay") or result
-            command = text(given, "command")
-            return ToolCall("shell", command=command, output=output, exit_code=_exit_code(payload))
-        if field(payload, "tool_response", "error"):
-            return ToolCall("other")
-        path = text(given, "file_path")
-        if tool in _EDIT_TOOLS:
-            new = first_text(given, "new_string", "content")
-            return file_edit([path], [text(given, "old_string")], [new])
-        return file_read(path)
+    def read_result(self, name: str, payload: Payload) -> tuple[str, int | None]:
+        output = first_text(payload.get("tool_response"), "returnDisplay", "llmContent")
+        return output, _exit_code(payload)
+
+    def has_failed(self, name: str, payload: Payload) -> bool:
+        return bool(field(payload, "tool_response", "error"))
 
     def write_answer(self, event: Event, answer: Answer) -> dict[str, Any]:
         if answer.decision:

@@ -1,52 +1,34 @@
-"""OpenClaw. pm's plugin leaves its memory slot alone. It may answer other people than its owner."""
+"""OpenClaw. pm's plugin leaves its memory slot alone."""
 
 from pathlib import Path
 from typing import Any
 
 from pm_memory.base.project import Project
-from pm_memory.clients.base import (
-    SERVER,
-    Hook,
-    PluginClient,
-    Scope,
-    Setup,
-    folder_from,
-    read_settings,
-)
+from pm_memory.clients.base import SERVER, Assistant, Scope, Setup, folder_from, read_settings
 from pm_memory.clients.config_text import Edit
 from pm_memory.clients.payloads import field, items
+from pm_memory.clients.settings_files import list_item_edit, value_edit
 
 # Without this access OpenClaw does not show a plugin the prompt.
 _PLUGIN_ENTRY = {"enabled": True, "hooks": {"allowConversationAccess": True}}
 
 
-class OpenClaw(PluginClient):
+class OpenClaw(Assistant):
     name = "openclaw"
     title = "OpenClaw"
     program = "openclaw"
     next_step = "Restart its gateway to load the plugin, which reads each prompt."
-    has_server = False
-    shows_notices = False
-    may_answer_others = True
+    user_file = "extensions/pm/pm.json"
+    user_hooks_file = "extensions/pm/index.js"
     plugin_files = {
         "index.js": "openclaw.js.j2",
         "package.json": "openclaw-package.json.j2",
         "openclaw.plugin.json": "openclaw-manifest.json.j2",
     }
-    hooks = {"SessionStart": Hook("start"), "Prompt": Hook("prompt")}
 
     def user_folder(self) -> Path:
         default = folder_from("OPENCLAW_HOME", "~") / ".openclaw"
         return folder_from("OPENCLAW_STATE_DIR", str(default))
-
-    def user_config(self) -> Path:
-        return self.user_folder() / "extensions/pm/pm.json"
-
-    def user_hooks(self) -> Path:
-        return self.user_folder() / "extensions/pm/index.js"
-
-    def server_keys(self, settings: dict[str, Any]) -> tuple[str, ...]:
-        return (SERVER,)
 
     def _settings_file(self) -> Path:
         return folder_from("OPENCLAW_CONFIG_PATH", str(self.user_folder() / "openclaw.json"))
@@ -55,8 +37,6 @@ class OpenClaw(PluginClient):
         return read_settings(self._settings_file(), None, "json5").get("plugins")
 
     def other_edits(self, setup: Setup) -> list[Edit]:
-        from pm_memory.clients.settings_files import list_item_edit, value_edit
-
         path, keys = self._settings_file(), ("plugins", "entries", SERVER)
         edit = value_edit(path, "json5", keys, _PLUGIN_ENTRY, setup.choices, replaces=setup.force)
         edits = [edit._replace(what="plugin switched on")]

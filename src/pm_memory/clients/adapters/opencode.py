@@ -3,23 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from pm_memory.clients.base import SERVER, Hook, PluginClient, Setup, folder_from, in_folder
+from pm_memory.clients.base import SERVER, Hook, PluginClient, Setup, folder_from
+from pm_memory.clients.block import hidden_by_pm
 from pm_memory.clients.config_text import Edit
-from pm_memory.clients.events import Event, ToolCall
-from pm_memory.clients.payloads import (
-    Payload,
-    exit_code,
-    field,
-    file_edit,
-    file_read,
-    first_text,
-    items,
-    own_words,
-    patch_edit,
-    text,
-)
+from pm_memory.clients.events import Event
+from pm_memory.clients.payloads import Payload, exit_code, field, items, own_words, text
+from pm_memory.clients.settings_files import list_item_edit
 
-_EDIT_TOOLS = ("edit", "multiedit", "write", "apply_patch", "patch")
 _LAST_RESORT = "CONTEXT.md"
 
 
@@ -30,15 +20,20 @@ class OpenCode(PluginClient):
     project_file = "opencode.json"
     syntax = "jsonc"
     hooks_file = ".opencode/plugins/pm.js"
+    user_hooks_file = "plugins/pm.js"
     plugin_files = {"pm.js": "opencode.js.j2"}
     reads_first_of = ("AGENTS.md", "CLAUDE.md", _LAST_RESORT)
     loads_files = r"agents\.md"
+    read_tools = ("read",)
+    edit_tools = ("edit", "multiedit", "write", "apply_patch", "patch")
+    shell_tools = ("bash",)
+    folder_argument = "workdir"
     hooks = {
         "SessionStart": Hook("start"),
         "SubagentStart": Hook("subagent_start"),
         "Prompt": Hook("prompt"),  # also brings a subagent's task
-        "BeforeTool": Hook("before_tool", (*_EDIT_TOOLS, "bash"), takes_context=False),
-        "AfterTool": Hook("after_tool", ("read", "bash", *_EDIT_TOOLS)),
+        "BeforeTool": Hook("before_tool", (*edit_tools, "bash"), takes_context=False),
+        "AfterTool": Hook("after_tool", ("read", "bash", *edit_tools)),
         "PreCompact": Hook("before_compaction", takes_context=False),
         "Stop": Hook("stop", takes_context=False),
     }
@@ -51,9 +46,6 @@ class OpenCode(PluginClient):
 
     def project_config(self, root: Path) -> Path:
         return _config_in(root)
-
-    def user_hooks(self) -> Path:
-        return self.user_folder() / "plugins/pm.js"
 
     def server_entry(self, command: list[str], env: dict[str, str]) -> dict[str, Any]:
         entry: dict[str, Any] = {"type": "local", "command": command}
@@ -72,9 +64,6 @@ class OpenCode(PluginClient):
 
     def other_edits(self, setup: Setup) -> list[Edit]:
         """Names CONTEXT.md in its settings where only files of pm's own would hide that."""
-        from pm_memory.clients.block import hidden_by_pm
-        from pm_memory.clients.settings_files import list_item_edit
-
         if setup.scope == "user":
             return []
         is_hidden = hidden_by_pm(setup.root, self.reads_first_of) == _LAST_RESORT
@@ -87,44 +76,26 @@ class OpenCode(PluginClient):
     def read_event(self, name: str, payload: Payload) -> Event:
         event = super().read_event(name, payload)
         requests = (own_words(text(request)) for request in items(payload, "requests"))
-        event = event._replace(
+        return event._replace(
             prompt=_unquoted(event.prompt),
             prompt_is_kept=True,  # by the plugin, in memory
             requests=tuple(map(_unquoted, filter(None, requests))),
         )
-        return in_folder(event, text(payload, "tool_input", "workdir"))
 
-    def read_tool_call(self, name: str, payload: Payload) -> ToolCall:
-        tool, given = text(payload, "tool_name"), payload.get("tool_input")
-        if tool == "bash":
-            command, output = text(given, "command"), text(payload, "output")
-            code = exit_code(payload, "exit")
-            return ToolCall("shell", command=command, output=output, exit_code=code)
-        if text(given, "patchText"):
-            return patch_edit(text(given, "patchText"))
-        path = text(given, "filePath")
-        if tool not in _EDIT_TOOLS:
-            return file_read(path)
-        edits = items(given, "edits") or [given]
-        old = [text(edit, "oldString") for edit in edits]
-        new = [first_text(edit, "newString", "content") for edit in edits]
-        return file_edit([path], old, new)
+    def read_result(self, name: str, payload: Payload) -> tuple[str, int | None]:
+        return text(payload, "output"), exit_code(payload, "exit")
 
 
 def _config_in(folder: Path) -> Path:
     commented = folder / "opencode.jsonc"
-    if commented.exists():
-        return commented
-    return folder / "opencode.json"
+    return commented if commented.exists() else folder / "opencode.json"
 
 
 def _unquoted(prompt: str) -> str:
     """`opencode run` puts quotes around a prompt that has spaces."""
     inside = prompt[1:-1]
     is_quoted = prompt == f'"{inside}"' and '"' not in inside.replace('\\"', "")
-    if not is_quoted:
-        return prompt
-    return inside.replace('\\"', '"')
+    return inside.replace('\\"', '"') if is_quoted else prompt
 
 
 CLIENT = OpenCode()
