@@ -2,9 +2,8 @@
 
 import pytest
 
-from pm_memory.documents import manage
 from tests.documents.helpers import docs, found, opened
-from tests.support import call, commit, files_holding, git, pm, pm_json, refused, write
+from tests.support import call, commit, files_holding, git, pm, pm_json, refused, run_in, write
 
 
 @pytest.fixture
@@ -19,7 +18,7 @@ def vault(ws, repo, tmp_path):
     write(tmp_path / "My Vault", notes)
     write(tmp_path / "api", {"Owners.md": "# Owners\n\nThe walrus team.\n"})
     for folder in ("My Vault", "api"):
-        manage.add(ws, tmp_path / folder, None, lambda *_: None)
+        pm("collection", "add", tmp_path / folder)
     return tmp_path / "My Vault"
 
 
@@ -70,7 +69,7 @@ def test_nothing_outside_a_collection_s_documents_opens(ws, vault, tmp_path):
 
 def test_removing_a_collection_erases_its_text_and_keeps_its_files(ws, repo, vault):
     assert files_holding("narwhal", repo)
-    manage.remove(ws, "my-vault")
+    pm("collection", "remove", "my-vault")
     assert files_holding("narwhal", repo) == [] and (vault / "work/Ledger.md").exists()
     assert sorted(found(ws, "walrus")) == ["@api/Owners.md", "docs/pay.md"]
 
@@ -97,7 +96,7 @@ def test_the_team_s_file_cannot_name_a_collection(ws, repo, tmp_path):
 def test_an_unfit_folder_or_name_is_refused(ws, vault, tmp_path, folder, name):
     (tmp_path / "other").mkdir()
     with refused("INVALID_ARGUMENT"):
-        manage.add(ws, tmp_path / folder, name, lambda *_: None)
+        run_in(ws, "collection", "add", name, tmp_path / folder)
 
 
 def test_the_commands_add_and_list_a_folder_that_later_goes(ws, tmp_path):

@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 
 import pytest
 
-from pm_memory.documents import manage
 from pm_memory.errors import PmError
 from pm_memory.operations import tools_for
 from pm_memory.search import ladder
@@ -25,7 +24,7 @@ def ids(ws, repo, tmp_path):
     commit(repo, {"pay.py": "", "guide.md": "# Refunds\n\nA refund takes a week: [[Refund]].\n"})
     write(tmp_path, {"vault/Refund.md": f"# Refund {SECRET}\n\nA refund in `pay.py`.\n"})
     write(repo, {"CLAUDE.local.md": f"A refund at {SECRET}: `pay.py`."})
-    manage.add(ws, tmp_path / "vault", SECRET, lambda *_: None)
+    run_in(ws, "collection", "add", SECRET, tmp_path / "vault")
     entity = {"name": "Refund", "entityType": "flow", "observations": ["Takes a week"]}
     call(ws, "create_entities", entities=[entity])
     ids = {"team": decide(ws, "Refund by card", appliesToFiles=["pay.py"])}

@@ -59,13 +59,13 @@ SECTIONS = {
         Entry("section", "evidence", "Cite a document's section in a way that outlasts edits."),
         Entry("diagnose", "search", "Explain why a search does or does not find something."),
         Entry("verify", "evidence", "Check whether a saved pack still holds."),
-        Entry("related", "graph", "List a memory's or document's links, and similar ones."),
-        Entry("graph", "graph", "See how memories, documents and files are linked."),
+        Entry("related", "search", "List a memory's or document's links, and similar ones."),
+        Entry("graph", "search", "See how memories, documents and files are linked."),
     ],
     "Bring in and take out": [
         Entry("export", "transfer", "Write out the whole log."),
         Entry("compile", "compiled", "Write team memory for agents that cannot run pm."),
-        Entry("collection", "collections", "Search folders outside the repository too."),
+        Entry("collection", "search", "Search folders outside the repository too."),
         Entry("transcripts", "transcripts", "Make past conversations searchable."),
     ],
     "Scoped facts and notes": [

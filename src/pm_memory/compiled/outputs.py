@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from pm_memory.base.files import contained, decode, unix_lines, write_atomic
 from pm_memory.compiled import pages
@@ -14,6 +14,7 @@ from pm_memory.store import memories
 from pm_memory.store.oplog import is_purged
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import compiled
+from pm_memory.tool import Arguments, Param, Reply, Tool
 
 State = Literal["current", "stale", "conflict"]
 MAX_BYTES = 1_000_000
@@ -60,7 +61,10 @@ def check_text(ws: Workspace, text: str) -> Verdict:
         raise PmError("TOO_LARGE", "a compiled page is under 1 MB. Pass it unchanged.")
     if not compiled.is_compiled(text):
         raise invalid("that text was not written by `pm compile`. Pass it whole, with its mark.")
-    recipe = _recorded(text)
+    recorded = pages.recipe_of(text)
+    if recorded.layout not in get_args(Layout):
+        raise invalid("that page's mark names no layout that this pm knows. Compile it again.")
+    recipe = _recipe(Request(recorded.layout), [text])
     if recipe.layout == "file":
         return _verdict(text, pages.one_page(ws, recipe))
     title = pages.title_line(text)
@@ -127,12 +131,8 @@ def write(outputs: list[Output], *, force: bool) -> list[Output]:
 
 
 def overall(outputs: list[Output]) -> State:
-    states = {output.verdict.state for output in outputs}
-    if "conflict" in states:
-        return "conflict"
-    if "stale" in states:
-        return "stale"
-    return "current"
+    states: list[State] = ["current", *(output.verdict.state for output in outputs)]
+    return max(states, key=get_args(State).index)
 
 
 def _read(path: Path) -> str | None:
@@ -144,14 +144,6 @@ def _read(path: Path) -> str | None:
     if "\0" in text[:4096]:
         raise invalid(f"{safe_repr(path.name)} is a binary file. Name another.")
     return unix_lines(text) or None
-
-
-def _recorded(text: str) -> Recipe:
-    recipe = pages.recipe_of(text)
-    if recipe.layout not in ("file", *pages.FOLDERS):
-        raise invalid("that page's mark names no layout that this pm knows. Compile it again.")
-    checked = pages.recipe_for(recipe.layout, recipe.task, recipe.max_tokens)
-    return checked._replace(by_meaning=recipe.by_meaning)
 
 
 def _recipe(request: Request, texts: list[str | None]) -> Recipe:
@@ -180,17 +172,12 @@ def _verdict(found: str | None, wanted: Page | None) -> Verdict:
         "would now be included": [id for id in now if id not in before],
     }
     reasons = [f"{_some(ids)} {change}" for change, ids in changes.items() if ids]
-    if (
-        reasons
-        and pages.recipe_of(found).by_meaning
-        and not pages.recipe_of(wanted.text).by_meaning
-    ):
+    lost_model = pages.recipe_of(found).by_meaning and not pages.recipe_of(wanted.text).by_meaning
+    if reasons and lost_model:
         reasons.append("it was ranked with the embedding model, which this machine lacks")
     if not reasons and _scope(found) != _scope(wanted.text):
         reasons.append("its task, paths or description changed")
-    if reasons:
-        return Verdict("stale", tuple(reasons))
-    return Verdict("current")
+    return Verdict("stale" if reasons else "current", tuple(reasons))
 
 
 def _scope(text: str) -> tuple[list[str], str]:
@@ -202,3 +189,33 @@ def _some(ids: list[str]) -> str:
     if len(ids) > _NAMED_IDS:
         named += f" and {len(ids) - _NAMED_IDS} more"
     return named
+
+
+def _compile_context(ws: Workspace, args: Arguments) -> Reply:
+    if args.get("check"):
+        verdict = check_text(ws, args["check"])
+        return Reply(verdict.as_json(), ": ".join([verdict.state, *verdict.reasons]) + ".")
+    budget = args.get("maxTokens", pages.DEFAULT_TOKENS)
+    fitted = pages.one_page(ws, pages.recipe_for("file", args.get("task", ""), budget))
+    return Reply({"markdown": fitted.text, **fitted.as_json()}, fitted.text)
+
+
+TOOLS = (
+    Tool(
+        "compile_context",
+        "Call to hand team memory to an agent or a reviewer that cannot run pm.",
+        "Returns Markdown with no private memory, and writes no file.",
+        (
+            Param("task", about="Keep what bears on this"),
+            Param(
+                "maxTokens",
+                "integer",
+                f"Default {pages.DEFAULT_TOKENS}",
+                bounds=(pages.MIN_TOKENS, pages.MAX_TOKENS),
+            ),
+            Param("check", about="Earlier output: says if it is current, stale or in conflict"),
+        ),
+        _compile_context,
+        read_only=True,
+    ),
+)

@@ -238,13 +238,9 @@ def _area(ws: Workspace, record: Record, depth: int) -> str:
         return _WHOLE_PROJECT
     first = record.files[0]
     folders = paths.fixed_prefix(first).split("/")
-    if not paths.is_glob(first) and not _is_folder(ws, first):
+    if not paths.is_glob(first) and not os.path.isdir(ws.project.root / first):
         folders.pop()
     return "/".join(folders[:depth]) or "other files"
-
-
-def _is_folder(ws: Workspace, path: str) -> bool:
-    return os.path.isdir(ws.project.root / path)
 
 
 def _file_name(area: str, areas: list[str]) -> str:
@@ -271,7 +267,7 @@ def _glob(ws: Workspace, pattern: str) -> str:
     glob = re.sub(r"([\[\]])", r"\\\1", pattern)
     if paths.is_glob(pattern) and "/" not in pattern:
         return f"**/{glob}"
-    if _is_folder(ws, pattern):
+    if os.path.isdir(ws.project.root / pattern):
         return f"{glob}/**"
     return glob
 

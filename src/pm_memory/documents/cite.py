@@ -17,7 +17,7 @@ from pm_memory.memories import render
 from pm_memory.model import URI_PREFIX, Json
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.db import LIST, listed
-from pm_memory.text.visible import printable as printable
+from pm_memory.text.visible import printable
 
 PREFIX = "pm://doc/"
 _LINES = re.compile(r"L([0-9]{1,9})(?:-L?([0-9]{1,9}))?")

@@ -78,7 +78,9 @@ def planned(project: Project, settings: Settings, given: Path, name: str | None)
     return new
 
 
-def save(project: Project, collection: Collection) -> None:
+def save(project: Project, collection: Collection, documents: int) -> None:
+    if documents > MAX_DOCUMENTS:
+        raise PmError("TOO_LARGE", f"that folder has over {MAX_DOCUMENTS:,} documents. Add a part.")
     config.set_personal(project, f"collections.{collection.name}", str(collection.folder))
 
 

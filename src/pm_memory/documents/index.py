@@ -15,11 +15,18 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from pm_memory.documents import collections
-from pm_memory.documents.listing import UNKNOWN, KnownFiles, stamp_of, unchanged
+from pm_memory.documents.listing import (
+    UNKNOWN,
+    WITH_COLLECTIONS,
+    KnownFiles,
+    forget_trees,
+    stamp_of,
+    unchanged,
+)
 from pm_memory.documents.tree import OWN, Rules, Skipped, content_key, lines_of, name_of
 from pm_memory.documents.tree import Tree as Tree
 from pm_memory.model import Json
-from pm_memory.store import keywords
+from pm_memory.store import keywords, vectors
 from pm_memory.store.db import Database, file_lock, is_locked
 from pm_memory.store.log import dumps
 from pm_memory.store.workspace import Workspace
@@ -127,6 +134,19 @@ def clear(db: Database) -> None:
         for table in ("trees", "files", "blobs", "chunks", "links"):
             db.execute(f"DELETE FROM {table}")
         keywords.clear(db)
+
+
+def erase_collections(ws: Workspace) -> None:
+    """Leave none of their text behind. Those that the caller still has are listed anew."""
+    db = database(ws)
+    forget_trees(db, lambda key: key.endswith(WITH_COLLECTIONS))
+    refresh(ws)
+    while remove_unused(db, 100):
+        pass
+    with db.transaction():
+        keywords.forget_deleted(db, db.column("SELECT text FROM entries"))
+    vectors.prune(db)
+    db.compact()
 
 
 # Called with what is being done, how much of it is done, and how much there is.

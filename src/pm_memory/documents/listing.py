@@ -4,6 +4,7 @@ import json
 import os
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,7 +26,7 @@ _MAX_FOLDERS = 50_000
 # The ignore files above a folder, the nearest first, each with the folder that it is in.
 Ignores = list[tuple[str, "GitIgnoreSpec"]]
 # A worktree has a list for each kind of caller, so the team's has no row that names a private file.
-_WITH_COLLECTIONS, _FOR_THE_TEAM = b"\0collections", b"\0team"
+WITH_COLLECTIONS, _FOR_THE_TEAM = b"\0collections", b"\0team"
 _REPOSITORY = ""  # its key among the listings
 
 
@@ -200,7 +201,7 @@ class KnownFiles:
         if ws.caller.team_only:
             key += _FOR_THE_TEAM
         elif collections:
-            key += _WITH_COLLECTIONS
+            key += WITH_COLLECTIONS
         known: KnownFiles | None = db.cache.get("known files")
         if known is None or known.key != key:
             known = db.cache["known files"] = cls(db, key)
@@ -244,7 +245,7 @@ class KnownFiles:
             paths += [prefix + path for path in found]
         with self.db.transaction():
             self._save(listings, paths)
-            _forget_removed_trees(self.db)
+        forget_trees(self.db, lambda key: not os.path.isdir(key.partition(b"\0")[0]))
         self.load()
         return True
 
@@ -274,23 +275,13 @@ class KnownFiles:
             db.execute("UPDATE files SET stamp = ? WHERE tree = ?", (UNKNOWN, tree))
 
 
-def forget_collections(db: Database) -> None:
-    """Drop every list that has collections in it. A caller who still has some lists them anew."""
+def forget_trees(db: Database, is_unwanted: Callable[[bytes], bool]) -> None:
+    """`is_unwanted` gets each list's key: its worktree's root, and the kind of caller."""
     with db.transaction():
         for id, key in db.execute("SELECT id, root FROM trees").fetchall():
-            if key.endswith(_WITH_COLLECTIONS):
-                _forget(db, id)
-
-
-def _forget_removed_trees(db: Database) -> None:
-    for id, key in db.execute("SELECT id, root FROM trees").fetchall():
-        if not os.path.isdir(key.partition(b"\0")[0]):
-            _forget(db, id)
-
-
-def _forget(db: Database, tree: int) -> None:
-    db.execute("DELETE FROM files WHERE tree = ?", (tree,))
-    db.execute("DELETE FROM trees WHERE id = ?", (tree,))
+            if is_unwanted(key):
+                db.execute("DELETE FROM files WHERE tree = ?", (id,))
+                db.execute("DELETE FROM trees WHERE id = ?", (id,))
 
 
 def _add_files(db: Database, tree: int, paths: list[str]) -> None:

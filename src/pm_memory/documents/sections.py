@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pm_memory.clients import block
 from pm_memory.clients.config_text import Unusable
-from pm_memory.documents.tree import says_it_is_finished
+from pm_memory.documents.tree import URI, says_it_is_finished
 from pm_memory.model import Json, clip
 from pm_memory.store.keywords import EMBEDDED_CHARS
 from pm_memory.store.writer import Cleaner
@@ -14,7 +14,6 @@ from pm_memory.text import adr, front_matter, markdown
 from pm_memory.text.markdown import Heading, Link
 
 _MAX_HEADING, _MAX_LINKS, _STATUS_LINES = 200, 2000, 30
-_URI = re.compile(r"pm://(?:memory/[a-z0-9]+|doc/[^\s<>()`\"']*[^\s<>()`\"'.,;:])")
 # A path in running text: it has a folder, or it is in backticks and has a suffix.
 _MENTION = re.compile(
     r"(?<![\w./:@<-])(?<!\]\()((?:[\w.-]{1,80}/){1,12}[\w.-]{0,80}\.[a-z]\w{0,4})(?![\w/])"
@@ -70,7 +69,7 @@ def _named_in(lines: list[str]) -> Iterator[Link]:
     """The URIs and paths in the text, which count as links in every format."""
     for number, line in enumerate(lines):
         if "/" in line or "`" in line:
-            yield from (Link(number, "uri", uri) for uri in _URI.findall(line))
+            yield from (Link(number, "uri", uri) for uri in URI.findall(line))
             named = (a or b for a, b in _MENTION.findall(line))
             yield from (Link(number, "mention", name) for name in named if name.strip("./"))
 

@@ -65,7 +65,8 @@ class Rules:
         self._globs = [glob for glob in include if not _SUFFIX.fullmatch(glob)]
         self._named = {name for g in self._globs for name in paths.prefixes(paths.fixed_prefix(g))}
 
-    def for_collection(self, folder: Path) -> "Rules":
+    @staticmethod
+    def for_collection(folder: Path) -> "Rules":
         """The default globs: the team's file must not choose what is read outside the project."""
         defaults = {name: setting.default for name, setting in SETTINGS.items()}
         return Rules(Settings(defaults, []), folder)
@@ -146,6 +147,9 @@ _GENERATED = re.compile(
     re.I | re.M | re.X,
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+
+# A memory's or a document's, in running text.
+URI = re.compile(r"pm://(?:memory/[a-z0-9]+|doc/[^\s<>()`\"']*[^\s<>()`\"'.,;:])")
 
 
 def is_personal(path: str) -> bool:

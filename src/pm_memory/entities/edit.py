@@ -1,9 +1,9 @@
-"""Changing entities, and reading back what happened to them.
+"""The objects that the graph's tools take, the operations that store them, and their history.
 
 Each change takes checked, redacted values and the caller's writer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Annotated, Any, NamedTuple
@@ -12,13 +12,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictStr, TypeAdap
 
 from pm_memory.base.shapes import checked
 from pm_memory.entities.read import no_entity
-from pm_memory.errors import PmError, invalid, required
+from pm_memory.errors import PmError, required
 from pm_memory.memories.history import operations
 from pm_memory.model import MAX_TITLE, Json, digest
-from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import graph_tables, state
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.graph_tables import Entity, Link, readable
+from pm_memory.store.graph_tables import Entity, Link, Observation, Relation, readable
 from pm_memory.store.log import VERSION, Op, payload
 from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
@@ -114,6 +113,8 @@ RELATION_UPDATE = Shape(RELATION.needed, ("newFrom", "newTo", "newRelationType")
 
 _KINDS = ("entity", "observation", "relation")
 
+Item = Entity | Observation | Relation
+
 
 @contextmanager
 def editing(ws: Workspace, clean: Cleaner | None = None) -> Iterator[Writer]:
@@ -132,7 +133,7 @@ def create_entity(writer: Writer, name: str, type: str) -> Entity | None:
     """The new entity, or None if the name is taken."""
     if graph_tables.entity(writer.db, name):
         return None
-    return Entity(_write(writer, "entity", [], _entity(name, type)), name, type)
+    return Entity(write(writer, "entity", [], of_entity(name, type)), name, type)
 
 
 def add_observations(writer: Writer, entity: Entity, texts: list[str]) -> list[str]:
@@ -141,118 +142,35 @@ def add_observations(writer: Writer, entity: Entity, texts: list[str]) -> list[s
     redacted = (writer.clean.under(entity.name, text) for text in texts)
     new = [text for text in dict.fromkeys(redacted) if text not in known]
     for text in new:
-        _write(writer, "observation", [], _observation(entity, text))
+        write(writer, "observation", [], of_observation(entity, text))
     return new
 
 
 def create_relation(writer: Writer, link: Link) -> bool:
     if graph_tables.matching(writer.db, link):
         return False
-    _write(writer, "relation", [], _relation(writer, link))
+    write(writer, "relation", [], of_relation(writer, link))
     return True
 
 
-def delete_entities(writer: Writer, names: list[str]) -> None:
-    # Its parts are deleted one by one, so that a concurrent merge cannot bring them back.
-    entities = graph_tables.named(writer.db, names)
-    _retire(
-        writer, "relation", [relation.id for relation in graph_tables.touching(writer.db, names)]
-    )
-    _retire(
-        writer, "observation", [each.id for each in graph_tables.observations(writer.db, entities)]
-    )
-    _retire(writer, "entity", [entity.id for entity in entities])
-
-
-def delete_observations(writer: Writer, name: str, texts: list[str]) -> None:
-    found = graph_tables.observations(writer.db, graph_tables.named(writer.db, [name]))
-    _retire(writer, "observation", [each.id for each in found if each.text in texts])
-
-
-def delete_relation(writer: Writer, link: Link) -> None:
-    _retire(
-        writer, "relation", [relation.id for relation in graph_tables.matching(writer.db, link)]
-    )
-
-
-def update_entity(writer: Writer, name: str, new_name: str | None, new_type: str | None) -> Entity:
-    old = require(writer, name)
-    new = old._replace(name=new_name or old.name)
-    if new_type is not None:
-        new = new._replace(type=new_type)
-    if new.name != old.name:
-        if graph_tables.entity(writer.db, new.name):
-            raise invalid(
-                f"{safe_repr(new.name)} is taken. To make the two one, use merge_entities."
-            )
-        _link_relations_by_id(writer, [name])
-    if new != old:
-        _write(writer, "entity", [old.id], _entity(new.name, new.type))
-    return new
-
-
-def update_observation(writer: Writer, name: str, old_text: str, new_text: str) -> str:
-    """Returns the new text as it was stored."""
-    entity = require(writer, name)
-    found = graph_tables.observations(writer.db, [entity])
-    ids = [each.id for each in found if each.text == old_text]
-    if not ids:
-        raise PmError(
-            "NOT_FOUND",
-            f"{safe_repr(name)} has no such observation. Copy its text from open_nodes.",
-        )
-    new_text = writer.clean.under(entity.name, new_text)
-    if new_text != old_text:
-        _write(writer, "observation", ids, _observation(entity, new_text))
-    return new_text
-
-
-def update_relation(writer: Writer, old: Link, new: Link) -> None:
-    found = graph_tables.matching(writer.db, old)
-    if not found:
-        raise PmError("NOT_FOUND", "there is no such relation. Copy its fields from open_nodes.")
-    if new != old:
-        _write(writer, "relation", [relation.id for relation in found], _relation(writer, new))
-
-
-def merge_entities(writer: Writer, source_names: list[str], target_name: str) -> Entity:
-    """The target keeps its name and type, and gains the others' observations and relations."""
-    target = require(writer, target_name)
-    names = [name for name in dict.fromkeys(source_names) if name != target_name]
-    sources = [require(writer, name).id for name in names]
-    if not sources:
-        raise invalid("`sourceNames` must name an entity other than the target.")
-    merged = {*names, target_name}
-    between = [
-        relation.id
-        for relation in graph_tables.touching(writer.db, names)
-        if relation.link.source != relation.link.target and merged.issuperset(relation.link[:2])
-    ]
-    _retire(writer, "relation", between)  # they would only point from the entity to itself
-    _link_relations_by_id(writer, names)
-    registers = _entity(target.name, target.type) | {"absorbs": state.known_as(writer.db, sources)}
-    id = writer.append("entity", [target.id, *sources], "team", "merge", registers)
-    return target._replace(id=id)
-
-
-def _link_relations_by_id(writer: Writer, names: list[str]) -> None:
+def link_relations_by_id(writer: Writer, names: list[str]) -> None:
     """A relation made before its entity knows it by name only, and the name is about to change."""
     for relation in graph_tables.touching(writer.db, names):
         if relation.loose:
-            item, registers = state.load(writer.db, relation.id), _relation(writer, relation.link)
+            item, registers = state.load(writer.db, relation.id), of_relation(writer, relation.link)
             if item and item.content != registers["content"]:
-                _write(writer, "relation", [relation.id], registers)
+                write(writer, "relation", [relation], registers)
 
 
-def _entity(name: str, type: str) -> Json:
+def of_entity(name: str, type: str) -> Json:
     return {"key": digest(name)[:32], "content": {"name": name, "entityType": type}}
 
 
-def _observation(entity: Entity, text: str) -> Json:
+def of_observation(entity: Entity, text: str) -> Json:
     return _keyed({"entity": entity.id, "text": text})
 
 
-def _relation(writer: Writer, link: Link) -> Json:
+def of_relation(writer: Writer, link: Link) -> Json:
     content = {"relationType": link.type}
     for end, name in zip(graph_tables.ENDS, link[:2], strict=True):
         entity = graph_tables.entity(writer.db, name)
@@ -267,14 +185,15 @@ def _keyed(content: Json) -> Json:
     return {"key": digest(content)[:32], "content": content}
 
 
-def _write(writer: Writer, kind: str, ids: list[str], registers: Json) -> str:
-    # An edit never sets a status, so a concurrent edit cannot undo a deletion.
+def write(writer: Writer, kind: str, old: Sequence[Item], registers: Json) -> str:
+    """An edit never sets a status, so a concurrent edit cannot undo a deletion."""
+    ids = [item.id for item in old]
     return writer.append(kind, ids, "team", "edit" if ids else "create", registers)
 
 
-def _retire(writer: Writer, kind: str, ids: list[str]) -> None:
-    for id in ids:
-        writer.append(kind, [id], "team", "retire", {"status": "retired"})
+def retire(writer: Writer, kind: str, items: Sequence[Item]) -> None:
+    for item in items:
+        writer.append(kind, [item.id], "team", "retire", {"status": "retired"})
 
 
 def history(db: Database, names: list[str]) -> list[Json]:
@@ -291,15 +210,15 @@ def history(db: Database, names: list[str]) -> list[Json]:
             *map(listed, fields.values()),
         )
         ops = operations(db, [*ids, *parts])
-        return [_entry(db, op) for op in ops if op.kind in _KINDS and op.version == VERSION]
+        return [
+            {"at": payload(op)["at"], "action": payload(op)["action"], "author": op.author}
+            | {"kind": op.kind, "text": _subject(db, op)}
+            for op in ops
+            if op.kind in _KINDS and op.version == VERSION
+        ]
 
 
-def _entry(db: Database, op: Op) -> Json:
-    said = {name: payload(op)[name] for name in ("at", "action")}
-    return {**said, "author": op.author, "kind": op.kind, "text": subject(db, op)}
-
-
-def subject(db: Database, op: Op) -> str:
+def _subject(db: Database, op: Op) -> str:
     """In words, what an operation on the graph wrote or deleted."""
     kind, content = op.kind, payload(op).get("content")
     if content is None:

@@ -1,8 +1,10 @@
-"""Reading the graph, in the shapes of the MCP memory server."""
+"""Reading entities in the shapes of the MCP memory server, and the memories that name them."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
 
 from pm_memory.errors import PmError
 from pm_memory.memories import listings
@@ -15,113 +17,122 @@ from pm_memory.store.workspace import Workspace
 
 DIRECTIONS = ("both", "out", "in")
 
+# Chinese, Japanese and Thai put no space around a name, so there each character counts as a word.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+[+#]*")
+_MAX_LISTED = 20
+_SHORT_NAME = 2  # characters. "Go" and "IT" are names only in that very case.
 
-@contextmanager
-def _snapshot(ws: Workspace) -> Iterator[Database]:
+E = TypeVar("E", bound=Hashable)
+
+
+class Walk(NamedTuple, Generic[E]):
+    routes: dict[str, list[tuple[E, str]]]  # to each node, nearest first: the edges and nodes
+    edges: list[E]
+    truncated: bool
+
+
+def walk(
+    start: str,
+    depth: int,
+    steps: Callable[[str], Iterable[tuple[E, str]]],
+    *,
+    limit: float = math.inf,
+    goal: str | None = None,
+) -> Walk[E]:
+    """Breadth first, to `limit` more nodes. `steps` gives a node's edges and where each leads."""
+    routes: dict[str, list[tuple[E, str]]] = {start: []}
+    edges, truncated, pending = [], False, [start]
+    for near in pending:
+        if len(routes[near]) == depth or goal in routes:
+            break
+        for edge, far in steps(near):
+            if far not in routes and len(routes) > limit:
+                truncated = True
+                continue
+            edges.append(edge)
+            if far not in routes:
+                routes[far] = [*routes[near], (edge, far)]
+                pending.append(far)
+    return Walk(routes, list(dict.fromkeys(edges)), truncated)
+
+
+def read_graph(ws: Workspace, limit: int | None = None, offset: int | None = None) -> Json:
+    """Everything, oldest first; or a page of entities in name order, with their relations."""
     db = ws.store
     with db.transaction("DEFERRED"):
-        yield db
-
-
-def read_graph(ws: Workspace, limit: int | None = None, offset: int = 0) -> Json:
-    """Everything, oldest first; or a page of entities in name order, with their relations."""
-    with _snapshot(ws) as db:
-        if limit is None and not offset:
+        if limit is None and offset is None:
             return _graph(db, graph_tables.entities(db), _links(graph_tables.relations(db)))
         order = "ORDER BY name, position LIMIT ? OFFSET ?"
-        page = graph_tables.entities(db, order, -1 if limit is None else limit, offset)
+        page = graph_tables.entities(db, order, limit or -1, offset or 0)
         total = db.value("SELECT count(*) FROM graph_entities WHERE live")
         return {**_around(db, page), "total": total}
 
 
 def search_nodes(ws: Workspace, query: str) -> Json:
     """The entities whose name, type or an observation contains `query`, in any letter case."""
-    needle = query.lower()
-    with _snapshot(ws) as db:
-        # SQLite's own `lower` knows ASCII alone.
-        rows = db.execute(
-            "SELECT a.id, o.text FROM graph_observations o JOIN aliases a ON a.alias = o.entity"
-        )
-        observed = {id for id, text in rows if needle in text.lower()}
-        found = []
-        for entity in graph_tables.entities(db):
-            is_named = needle in entity.name.lower() or needle in entity.type.lower()
-            if is_named or entity.id in observed:
-                found.append(entity)
+    db, needle = ws.store, query.lower()  # SQLite's own `lower` knows ASCII alone
+    with db.transaction("DEFERRED"):
+        everything = graph_tables.entities(db)
+        observations = graph_tables.observations(db, everything)
+        observed = {each.entity for each in observations if needle in each.text.lower()}
+        found = [
+            entity
+            for entity in everything
+            if entity.id in observed
+            or needle in entity.name.lower()
+            or needle in entity.type.lower()
+        ]
         return _around(db, found)
 
 
 def open_nodes(ws: Workspace, names: list[str]) -> Json:
-    with _snapshot(ws) as db:
-        return _around(db, graph_tables.named(db, names))
+    with ws.store.transaction("DEFERRED"):
+        return _around(ws.store, graph_tables.named(ws.store, names))
 
 
 def neighbors(
     ws: Workspace, name: str, depth: int, direction: str, types: list[str], limit: int
 ) -> Json:
     """The entities within `depth` relations of `name`, nearest first."""
-    with _snapshot(ws) as db:
+    db = ws.store
+    with db.transaction("DEFERRED"):
         _require_node(db, name)
-        distances, links, truncated = {name: 0}, [], False
-        for distance, _, link, far in _walk(db, name, depth, direction, types):
-            if far not in distances and len(distances) > limit:
-                truncated = True
-                break
-            distances.setdefault(far, distance)
-            links.append(link)
-        graph = _graph(db, _in_order(db, distances), dict.fromkeys(links))
-    entities = [{**entity, "distance": distances[entity["name"]]} for entity in graph["entities"]]
-    return {**graph, "entities": entities, "truncated": truncated}
+        found = walk(name, depth, partial(_steps, db, direction, types), limit=limit)
+        graph = _graph(db, _in_order(db, found.routes), found.edges)
+    for entity in graph["entities"]:
+        entity["distance"] = len(found.routes[entity["name"]])
+    return {**graph, "truncated": found.truncated}
 
 
 def path(
     ws: Workspace, start: str, goal: str, depth: int, direction: str, types: list[str]
 ) -> Json:
     """A shortest chain of relations from `start` to `goal`."""
-    with _snapshot(ws) as db:
+    db = ws.store
+    with db.transaction("DEFERRED"):
         _require_node(db, start)
         _require_node(db, goal)
-        reached: dict[str, tuple[str, Link] | None] = {start: None}
-        for _, near, link, far in _walk(db, start, depth, direction, types):
-            reached.setdefault(far, (near, link))
-            if goal in reached:
-                break
-        names, links = _way_to(goal, reached)
-        return {"found": bool(names), "path": names, **_graph(db, _in_order(db, names), links)}
+        route = walk(start, depth, partial(_steps, db, direction, types), goal=goal).routes.get(
+            goal
+        )
+        names = [] if route is None else [start, *(name for _, name in route)]
+        graph = _graph(db, _in_order(db, names), [link for link, _ in route or ()])
+    return {"found": bool(names), "path": names, **graph}
 
 
-def _way_to(goal: str, reached: dict[str, tuple[str, Link] | None]) -> tuple[list[str], list[Link]]:
-    """The names and links from the start to `goal`, given the step that reached each name."""
-    if goal not in reached:
-        return [], []
-    names, links = [goal], []
-    step = reached[goal]
-    while step:
-        name, link = step
-        names.append(name)
-        links.append(link)
-        step = reached[name]
-    return names[::-1], links[::-1]
+def _steps(db: Database, direction: str, types: list[str], near: str) -> Iterator[tuple[Link, str]]:
+    for link in _links(graph_tables.touching(db, [near])):
+        if types and link.type not in types:
+            continue
+        if link.source == near and direction != "in":
+            yield link, link.target
+        if link.target == near and direction != "out":
+            yield link, link.source
 
 
-def _walk(
-    db: Database, start: str, depth: int, direction: str, types: list[str]
-) -> Iterator[tuple[int, str, Link, str]]:
-    """Breadth first: each step's distance, the name it leaves, its link and the name it reaches."""
-    seen, frontier = {start}, {start}
-    for distance in range(1, depth + 1):
-        following = set()
-        for link in _links(graph_tables.touching(db, frontier)):
-            steps = {"out": (link.source, link.target), "in": (link.target, link.source)}
-            for way, (near, far) in steps.items():
-                wanted = direction in (way, "both") and (not types or link.type in types)
-                if wanted and near in frontier:
-                    following.add(far)
-                    yield distance, near, link, far
-        frontier = following - seen
-        if not frontier:
-            return
-        seen |= frontier
+def _in_order(db: Database, names: Iterable[str]) -> list[Entity]:
+    places = {name: place for place, name in enumerate(names)}
+    return sorted(graph_tables.named(db, places), key=lambda entity: places[entity.name])
 
 
 def _require_node(db: Database, name: str) -> None:
@@ -131,11 +142,6 @@ def _require_node(db: Database, name: str) -> None:
 
 def no_entity(name: str) -> PmError:
     return PmError("NOT_FOUND", f"no entity is named {safe_repr(name)}. Find it with search_nodes.")
-
-
-def _in_order(db: Database, names: Iterable[str]) -> list[Entity]:
-    places = {name: place for place, name in enumerate(names)}
-    return sorted(graph_tables.named(db, places), key=lambda entity: places[entity.name])
 
 
 def _links(relations: list[Relation]) -> list[Link]:
@@ -160,12 +166,6 @@ def described(db: Database, entities: list[Entity]) -> list[Json]:
     ]
 
 
-# Chinese, Japanese and Thai put no space around a name, so there each character counts as a word.
-_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+[+#]*")
-_MAX_LISTED = 20
-_SHORT_NAME = 2  # characters. "Go" and "IT" are names only in that very case.
-
-
 def text_of(record: Record) -> str:
     return "\n".join(record.texts("title", "summary", "reasoning"))
 
@@ -173,15 +173,11 @@ def text_of(record: Record) -> str:
 def memories_naming(ws: Workspace, names: list[str]) -> dict[str, list[Json]]:
     """For each name that current memories have, the newest of them."""
     records = [record for record in listings.everything(ws) if not record.is_automatic]
+    fields = ("id", "type", "title", "visibility")
     return {
-        name: [_reference(record) for record in found[:_MAX_LISTED]]
+        name: [{field: getattr(each, field) for field in fields} for each in found[:_MAX_LISTED]]
         for name, found in by_name(names, records).items()
     }
-
-
-def _reference(record: Record) -> Json:
-    named = {"id": record.id, "type": record.type, "title": record.title}
-    return {**named, "visibility": record.visibility}
 
 
 def by_name(names: list[str], records: list[Record]) -> dict[str, list[Record]]:

@@ -6,11 +6,13 @@ from typing import Any
 
 from pm_memory.entities import edit, read
 from pm_memory.entities.edit import STRING, Shape, array, record
-from pm_memory.errors import required
+from pm_memory.errors import PmError, invalid, required
 from pm_memory.memories import conflicts, render
 from pm_memory.model import Json, parse_choice
+from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.spans import describe_redactions
-from pm_memory.store.graph_tables import Link
+from pm_memory.store import graph_tables, state
+from pm_memory.store.graph_tables import Entity, Link
 from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer
@@ -21,7 +23,6 @@ _ENTITIES, _RELATIONS = array(edit.ENTITY.schema()), array(edit.RELATION.schema(
 _GRAPH = {"entities": _ENTITIES, "relations": _RELATIONS}
 _DONE = {"success": _BOOLEAN, "message": STRING}
 _CHANGE = record(dict.fromkeys(("at", "action", "author", "kind", "text"), STRING))
-_NO_LIMIT = -1  # still a page, so that `offset: 0` alone gives `total`
 _DIRECTION = Param("direction", choices=read.DIRECTIONS)
 _TYPES = Param("relationTypes", "strings", "Follow only these")
 
@@ -135,7 +136,12 @@ def _add_observations(writer: Writer, args: Arguments) -> Json:
     Param("entityNames", "strings", required=True),
 )
 def _delete_entities(writer: Writer, args: Arguments) -> Json:
-    edit.delete_entities(writer, writer.clean(args["entityNames"]))
+    db, names = writer.db, writer.clean(args["entityNames"])
+    entities = graph_tables.named(db, names)
+    # Its parts are deleted one by one, so that a concurrent merge cannot bring them back.
+    edit.retire(writer, "relation", graph_tables.touching(db, names))
+    edit.retire(writer, "observation", graph_tables.observations(db, entities))
+    edit.retire(writer, "entity", entities)
     return _deleted("Entities")
 
 
@@ -147,8 +153,10 @@ def _delete_entities(writer: Writer, args: Arguments) -> Json:
     _many("deletions", edit.DELETION),
 )
 def _delete_observations(writer: Writer, args: Arguments) -> Json:
-    for fields in _each(writer, args, "deletions", edit.DELETION):
-        edit.delete_observations(writer, fields["entityName"], fields["observations"])
+    for each in _each(writer, args, "deletions", edit.DELETION):
+        entities = graph_tables.named(writer.db, [each["entityName"]])
+        found = graph_tables.observations(writer.db, entities)
+        edit.retire(writer, "observation", [o for o in found if o.text in each["observations"]])
     return _deleted("Observations")
 
 
@@ -161,7 +169,7 @@ def _delete_observations(writer: Writer, args: Arguments) -> Json:
 )
 def _delete_relations(writer: Writer, args: Arguments) -> Json:
     for fields in _each(writer, args, "relations", edit.RELATION):
-        edit.delete_relation(writer, edit.link_of(fields))
+        edit.retire(writer, "relation", graph_tables.matching(writer.db, edit.link_of(fields)))
     return _deleted("Relations")
 
 
@@ -174,9 +182,7 @@ def _delete_relations(writer: Writer, args: Arguments) -> Json:
     Param("offset", "integer", bounds=(0, 1_000_000_000)),
 )
 def _read_graph(ws: Workspace, args: Arguments) -> Json:
-    if not args:
-        return read.read_graph(ws, None, 0)
-    return read.read_graph(ws, args.get("limit", _NO_LIMIT), args.get("offset", 0))
+    return read.read_graph(ws, args.get("limit"), args.get("offset"))
 
 
 @_reads(
@@ -218,10 +224,18 @@ def _open_nodes(ws: Workspace, args: Arguments) -> Json:
     _many("updates", edit.ENTITY_UPDATE),
 )
 def _update_entities(writer: Writer, args: Arguments) -> Json:
-    updated = [
-        edit.update_entity(writer, each["name"], each.get("newName"), each.get("entityType"))
-        for each in _each(writer, args, "updates", edit.ENTITY_UPDATE)
-    ]
+    updated = []
+    for each in _each(writer, args, "updates", edit.ENTITY_UPDATE):
+        old = edit.require(writer, each["name"])
+        new = Entity(old.id, each.get("newName", old.name), each.get("entityType", old.type))
+        if new.name != old.name:
+            if graph_tables.entity(writer.db, new.name):
+                name = safe_repr(new.name)
+                raise invalid(f"{name} is taken. To make the two one, use merge_entities.")
+            edit.link_relations_by_id(writer, [old.name])
+        if new != old:
+            edit.write(writer, "entity", [old], edit.of_entity(new.name, new.type))
+        updated.append(new)
     return {"entities": read.described(writer.db, updated)}
 
 
@@ -237,9 +251,15 @@ def _update_observations(writer: Writer, args: Arguments) -> Json:
     for each in updates:
         if not each["newText"].strip():
             raise required("newText")
-        each["newText"] = edit.update_observation(
-            writer, each["entityName"], each["oldText"], each["newText"]
-        )
+        entity = edit.require(writer, each["entityName"])
+        observations = graph_tables.observations(writer.db, [entity])
+        old = [observation for observation in observations if observation.text == each["oldText"]]
+        if not old:
+            lacks = f"{safe_repr(entity.name)} has no such observation"
+            raise PmError("NOT_FOUND", f"{lacks}. Copy its text from open_nodes.")
+        each["newText"] = writer.clean.under(entity.name, each["newText"])
+        if each["newText"] != each["oldText"]:
+            edit.write(writer, "observation", old, edit.of_observation(entity, each["newText"]))
     return {"results": updates}
 
 
@@ -255,7 +275,11 @@ def _update_relations(writer: Writer, args: Arguments) -> Json:
     for each in _each(writer, args, "updates", edit.RELATION_UPDATE):
         old = edit.link_of(each)
         new = Link(*map(each.get, edit.RELATION_UPDATE.optional, old))
-        edit.update_relation(writer, old, new)
+        found = graph_tables.matching(writer.db, old)
+        if not found:
+            raise PmError("NOT_FOUND", "no such relation exists. Copy its fields from open_nodes.")
+        if new != old:
+            edit.write(writer, "relation", found, edit.of_relation(writer, new))
         updated.append(new.as_json())
     return {"relations": updated}
 
@@ -269,8 +293,24 @@ def _update_relations(writer: Writer, args: Arguments) -> Json:
     Param("targetName", required=True),
 )
 def _merge_entities(writer: Writer, args: Arguments) -> Json:
-    merged = edit.merge_entities(writer, *writer.clean([args["sourceNames"], args["targetName"]]))
-    return {"entities": read.described(writer.db, [merged])}
+    db = writer.db
+    given, target_name = writer.clean([args["sourceNames"], args["targetName"]])
+    target = edit.require(writer, target_name)
+    names = [name for name in dict.fromkeys(given) if name != target_name]
+    sources = [edit.require(writer, name).id for name in names]
+    if not sources:
+        raise invalid("`sourceNames` must name an entity other than the target.")
+    merged = {*names, target_name}
+    between = [
+        relation
+        for relation in graph_tables.touching(db, names)
+        if relation.link.source != relation.link.target and merged.issuperset(relation.link[:2])
+    ]
+    edit.retire(writer, "relation", between)  # they would only point from the entity to itself
+    edit.link_relations_by_id(writer, names)
+    registers = edit.of_entity(target.name, target.type) | {"absorbs": state.known_as(db, sources)}
+    id = writer.append("entity", [target.id, *sources], "team", "merge", registers)
+    return {"entities": read.described(db, [target._replace(id=id)])}
 
 
 def _route(args: Arguments) -> tuple[str, list[str]]:

@@ -77,14 +77,8 @@ class Sentence(NamedTuple):
         known = self.source.as_json()
         kept = ("id", "uri", "type", "title", "path", "heading", "visibility", "lineage", "hash")
         cited = {name: known[name] for name in kept if name in known}
-        text = clip(self.text, MAX_CHARS)
-        return {
-            "text": text,
-            "type": "doc",
-            **cited,
-            "stale": self.is_stale,
-            "notes": self.warnings,
-        }
+        state = {"stale": self.is_stale, "notes": self.warnings}
+        return {"text": clip(self.text, MAX_CHARS), "type": "doc", **cited, **state}
 
 
 class Checked(NamedTuple):
@@ -188,9 +182,9 @@ def _check(claim: str, sources: list[Record | Passage], alike: AreAlike) -> Chec
     for source in sources:
         readings = list(_readings(source))
         best = [_best(part, readings, alike) for part in parts]
-        sentences = [sentence for _, sentence in best if sentence]
+        sentences = list({each.text: each for _, each in best if each}.values())
         if all(comparison.verdict == "supported" for comparison, _ in best):
-            (weak_support if sentences[0].is_doubtful else support).extend(_distinct(sentences))
+            (weak_support if sentences[0].is_doubtful else support).extend(sentences)
         for comparison, sentence in best:
             if comparison.verdict == "contradicted" and sentence and not sentence.is_doubtful:
                 against.append((comparison.share, sentence))
@@ -227,22 +221,14 @@ def _referred_to(clause: Clause, previous: Clause | None) -> list[Token]:
 def _best(
     part: Clause, readings: list[tuple[Sentence, Clause, list[Token]]], alike: AreAlike
 ) -> tuple[Comparison, Sentence | None]:
-    best: tuple[Comparison, Sentence | None] = Comparison("not_found"), None
-    for sentence, clause, context in readings:
-        comparison = compare(part, clause, context, alike)
-        if _rank(comparison) > _rank(best[0]):
-            best = comparison, sentence
-    return best
+    compared = [(compare(part, clause, context, alike), each) for each, clause, context in readings]
+    return max([(Comparison("not_found"), None), *compared], key=lambda pair: _rank(pair[0]))
 
 
 def _rank(comparison: Comparison) -> tuple[bool, int, bool, float]:
     """The clause that itself has most of the claim's words decides, whichever way."""
     is_decided = comparison.verdict != "not_found"
     return is_decided, comparison.matched, comparison.verdict == "supported", comparison.share
-
-
-def _distinct(sentences: list[Sentence]) -> list[Sentence]:
-    return list({sentence.text: sentence for sentence in sentences}.values())
 
 
 def _likeness(ws: Workspace) -> AreAlike:

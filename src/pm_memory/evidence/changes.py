@@ -1,24 +1,33 @@
-"""What happened to memories and documents since a time or commit, and two revisions compared."""
+"""What has changed since a time or a commit, between two revisions, or since a pack was saved."""
 
 import difflib
 import os
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pm_memory import git
+from pm_memory.base import paths
 from pm_memory.base.project import Project
+from pm_memory.base.times import local_date
+from pm_memory.delivery import task
+from pm_memory.delivery.tools import TOOLS as PACK_TOOLS
 from pm_memory.documents import cite, index
+from pm_memory.documents.search import SectionQuery
+from pm_memory.documents.tree import text_hash
 from pm_memory.errors import PmError, invalid
+from pm_memory.freshness.check import annotate
 from pm_memory.git import commits
 from pm_memory.memories.history import Version, versions
-from pm_memory.model import Json, Record
+from pm_memory.model import URI_PREFIX, Json, Record
+from pm_memory.ranking import filters
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories, oplog
 from pm_memory.store.changes import Change, made_by
-from pm_memory.store.log import Op, payload
+from pm_memory.store.log import Op, is_name, payload
 from pm_memory.store.workspace import Workspace
+from pm_memory.tool import parse_arguments
 
 DEFAULT_SINCE = "7d"
 _AGO = re.compile(r"(\d{1,4})[ .]?(m|h|d|w|(?:min|minute|hour|day|week)s?)(?:[ .]ago)?")
@@ -82,7 +91,6 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
     repo, base = git.Repo(ws.project), since.commit
     if not base and repo.head.commit:
         base = repo.commit_before(since.time.timestamp())
-    changed: dict[str, str]
     if base:
         changed = dict.fromkeys(repo.untracked(), "added")
         for old, new, *_ in commits.differences(ws.project, base):
@@ -90,21 +98,14 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
                 changed[old] = "deleted"
             if new:
                 changed[new] = "edited" if old == new else "added"
-    elif ws.project.git_dir:  # all of its history is later than that
-        changed = dict.fromkeys(indexed, "added")
-    else:  # without history, an addition cannot be told from an edit
-        changed = dict.fromkeys(indexed, "edited")
-    present = set(indexed)
-
-    def is_document(path: str, change: str) -> bool:
-        if change == "deleted":
-            return tree.rules.admits(path)
-        return path in present
-
+    else:  # all history is later than that. Without git, an addition cannot be told from an edit.
+        changed = dict.fromkeys(indexed, "added" if ws.project.git_dir else "edited")
+    deleted = (path for path, change in changed.items() if change == "deleted")
+    documents = {*indexed, *filter(tree.rules.admits, deleted)}
     return [
         {"uri": cite.uri(path), "path": path, "change": change, "visibility": tree.visibility(path)}
         for path, change in sorted(changed.items())
-        if is_document(path, change)
+        if path in documents
     ]
 
 
@@ -169,9 +170,7 @@ def _before(ws: Workspace, record: Record, history: list[Version], new: Version)
     if earlier:
         return next(edited, earlier[0])
     replaced = replaced_by(ws, record)
-    if replaced:
-        return versions(ws, replaced[0])[-1]
-    return None
+    return versions(ws, replaced[0])[-1] if replaced else None
 
 
 def replaced_by(ws: Workspace, record: Record) -> list[Record]:
@@ -192,3 +191,98 @@ def _lines(value: Any) -> list[str]:
     if isinstance(value, list):
         return [str(item) for item in value]
     return str(value).splitlines()
+
+
+State = Literal["current", "changed", "superseded", "missing"]
+_LISTS = ("memories", "results", "facts", "docs")  # of a pack, a search and a recall
+_MAX_ENTRIES = 500
+
+
+def verify(ws: Workspace, saved: Json) -> Json:
+    entries = _entries(saved)
+    tree = index.refresh(ws) if any(cite.is_uri(uri) for uri, _ in entries) else None
+    results = []
+    for uri, entry in entries:
+        if cite.is_uri(uri):
+            state, detail = _document_state(tree, uri, entry["hash"])
+            results.append({"uri": cite.uri(*cite.parse(uri)), "state": state, "detail": detail})
+        else:
+            id = uri.removeprefix(URI_PREFIX)
+            state, detail = _memory_state(ws, id, entry)
+            results.append({"id": id, "uri": URI_PREFIX + id, "state": state, "detail": detail})
+    checked = {"ok": all(result["state"] == "current" for result in results), "results": results}
+    if "request" in saved:
+        checked["drift"] = _drift(ws, saved)
+    return checked
+
+
+def _entries(saved: Json) -> list[tuple[str, Json]]:
+    lists = [saved[name] for name in _LISTS if name in saved]
+    if not lists or not all(isinstance(entries, list) for entries in lists):
+        raise invalid("that is no pack. Save one with `pm context --output`, or as format json.")
+    if sum(map(len, lists)) > _MAX_ENTRIES:
+        raise invalid(f"a pack holds at most {_MAX_ENTRIES} entries.")
+    return [(_reference(entry), entry) for entries in lists for entry in entries]
+
+
+def _reference(entry: Any) -> str:
+    if isinstance(entry, dict) and isinstance(entry.get("hash"), str):
+        uri = entry.get("uri") or entry.get("id")
+        if isinstance(uri, str) and (cite.is_uri(uri) or is_name(uri.removeprefix(URI_PREFIX))):
+            return uri
+    raise invalid("each entry of a pack needs its `uri` and its `hash`. Pass the pack unchanged.")
+
+
+def _memory_state(ws: Workspace, id: str, entry: Json) -> tuple[State, str]:
+    found = ws.find(id)
+    if not found:
+        return "missing", "not in this store"
+    [record] = annotate(ws, [found])
+    if record.status == "superseded":
+        return "superseded", f"by {record.superseded_by}" if record.superseded_by else ""
+    if record.status == "retired":
+        return "missing", record.status
+    if record.status != "current":
+        return "changed", record.status
+    if record.hash != entry["hash"]:
+        return "changed", f"edited on {local_date(record.updated_at)}"
+    before = entry.get("freshness")
+    was_stale = isinstance(before, dict) and before.get("state") == "stale"
+    if record.freshness and record.is_stale and not was_stale:
+        return "changed", f"now stale: {record.freshness.detail}"
+    return "current", ""
+
+
+def _document_state(tree: index.Tree | None, uri: str, hash: str) -> tuple[State, str]:
+    place = cite.parse(uri)
+    excerpt = tree and cite.open_lines(tree, *place)
+    if not tree or not excerpt:
+        return "missing", "no such document here"
+    if text_hash("\n".join(excerpt.lines)) == hash:
+        return "current", ""
+    for section in SectionQuery.of(tree).sections(excerpt.path):
+        if text_hash(section.text) == hash:
+            return "changed", f"the same text is now at {section.uri}"
+    return "changed", "those lines differ"
+
+
+def _drift(ws: Workspace, saved: Json) -> Json:
+    """What the same request gets now that the saved pack lacks, and the other way round."""
+    if not isinstance(saved["request"], dict):
+        raise invalid("the pack's `request` is no object. Pass the pack unchanged.")
+    given = parse_arguments(PACK_TOOLS[0], saved["request"])
+    files = [paths.relative(ws.project, ws.project.root, file) for file in given.get("files", ())]
+    limits = given.get("limit"), given.get("maxTokens")
+    asked = task.Request(given.get("task", ""), files, *limits, filters.parse(given.get("filter")))
+    now = task.build(ws, asked, traced=False).memories
+    before = [entry["id"] for entry in saved.get("memories", ()) if entry.get("id")]
+    after = [record.id for record in now]
+    return {
+        "added": [
+            {"id": record.id, "title": record.title, "visibility": record.visibility}
+            for record in now
+            if record.id not in before
+        ],
+        "dropped": [id for id in before if id not in after],
+        "reordered": [id for id in before if id in after] != [id for id in after if id in before],
+    }

@@ -1,24 +1,28 @@
 """The memories and documents that bear on a change, and a report of them for a pull request."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pm_memory.base.times import local_date
+from pm_memory.checks.repository import Change
 from pm_memory.checks.rules import Breach
-from pm_memory.documents import cite, index
+from pm_memory.documents import index
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.documents.search import SectionQuery, citing
-from pm_memory.freshness.check import annotate
+from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.freshness.tied import ids_tied_to
 from pm_memory.memories import render
 from pm_memory.memory_types import TASK_SUMMARY, TYPES, Nature, of_nature
 from pm_memory.model import SEVERITIES, Json, Record, clip, counted
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
+from pm_memory.text.visible import printable
 
 _NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")  # in the report's order
+
+# A summary of earlier work names many files, and says nothing about how to change them.
+_TYPES = [name for nature in _NATURES for name in of_nature(nature) if name != TASK_SUMMARY.name]
 _NAMED_FILES = 3
 _MAX_BROKEN = 100
 # Outside code spans: what could start a link, an image, a tag or emphasis, or call on someone.
@@ -30,7 +34,7 @@ class Impact(NamedTuple):
     memories: list[tuple[Record, list[str]]]  # each with the files that it bears on
     docs: list[tuple[Passage, list[str]]]
     omitted: int
-    broken: Sequence[Breach] = ()
+    broken: list[Breach]
 
     def as_json(self) -> Json:
         return {
@@ -42,17 +46,21 @@ class Impact(NamedTuple):
         }
 
 
-def impact(
-    ws: Workspace, files: list[str], limit: int, collections: list[str] | None = None
-) -> Impact:
-    collections = require_known(ws.settings, collections or [])
+def impact(ws: Workspace, files: list[str], range: str, limit: int, within: list[str]) -> Impact:
+    """Of the files and of a range of commits. With neither, of what is not committed yet."""
+    collections, broken = require_known(ws.settings, within), []
+    if range or not files:
+        change = Change(ws, range or "HEAD")
+        files, broken = [*files, *change.files], change.broken()
+    elif ws.project.git_dir:
+        broken = Change(ws, "HEAD").broken(files)
+    files = list(dict.fromkeys(files))
     tied, cited = [], _documents(ws, files, collections)
     if not collections or PROJECT_COLLECTION in collections:
         tied = _memories(ws, files)
-    shown = annotate(ws, (record for record, _ in tied[:limit]))
-    pairs = [(record, touched) for record, (_, touched) in zip(shown, tied, strict=False)]
-    omitted = len(tied[limit:]) + len(cited[limit:])
-    return Impact(files, pairs, cited[:limit], omitted)
+    checker = FreshnessChecker(ws)
+    shown = [(checker.annotate(record), touched) for record, touched in tied[:limit]]
+    return Impact(files, shown, cited[:limit], len(tied[limit:]) + len(cited[limit:]), broken)
 
 
 def _memories(ws: Workspace, files: list[str]) -> list[tuple[Record, list[str]]]:
@@ -61,20 +69,14 @@ def _memories(ws: Workspace, files: list[str]) -> list[tuple[Record, list[str]]]
         for id in ids_tied_to(ws, path):
             touched.setdefault(id, []).append(path)
     records = filter(None, (memories.get(ws.store, id) for id in touched))
-    types = _reported_types()
-    current = [record for record in records if record.status == "current" and record.type in types]
+    current = [each for each in records if each.status == "current" and each.type in _TYPES]
     return [(record, touched[record.id]) for record in sorted(current, key=_importance)]
-
-
-def _reported_types() -> list[str]:
-    """A summary of earlier work names many files, and says nothing about how to change them."""
-    return [name for nature in _NATURES for name in of_nature(nature) if name != TASK_SUMMARY.name]
 
 
 def _importance(record: Record) -> tuple[int, int, str]:
     severity = record.content.get("severity")
     weight = SEVERITIES.index(severity) if severity in SEVERITIES else 1
-    return _reported_types().index(record.type), -weight, record.created_at
+    return _TYPES.index(record.type), -weight, record.created_at
 
 
 def _documents(
@@ -105,7 +107,7 @@ def report(found: Impact) -> str:
         lines.append(f"What bears on this change ({count}):")
     elif not broken:
         lines.append(f"No shared memory or document bears on this change ({count}).")
-    for type in _reported_types():
+    for type in _TYPES:
         items = [_item(record, files) for record, files in shared if record.type == type]
         if items:
             lines += ["", f"### {TYPES[type].heading}", "", *items]
@@ -133,7 +135,8 @@ def _item(record: Record, files: list[str]) -> str:
     parts = [title and f"**{_inert(title)}**", _inert(record.summary)]
     text = ": ".join(filter(None, parts))
     if not title:
-        text = _plain_start(text)
+        # At the start of a list item, these would open a heading, a quotation or another list.
+        text = re.sub(r"^(\d*)([#>+=_.)-])", r"\1\\\2", text)
     if record.is_severe:
         text += " (high severity)"
     if record.conflicts:
@@ -163,7 +166,7 @@ def _named(files: list[str]) -> str:
 
 
 def _code(path: str) -> str:
-    return f"`{render.inline(cite.printable(path), 200).replace('`', '')}`"
+    return f"`{render.inline(printable(path), 200).replace('`', '')}`"
 
 
 def _inert(text: str) -> str:
@@ -179,9 +182,4 @@ def _inert(text: str) -> str:
             return "&lt;"
         return f"\\{markup}"
 
-    return _ACTIVE.sub(escape, clip(cite.printable(render.unquoted(text)), render.SUMMARY_CHARS))
-
-
-def _plain_start(text: str) -> str:
-    """At the start of a list item, these would open a heading, a quotation or another list."""
-    return re.sub(r"^(\d*)([#>+=_.)-])", r"\1\\\2", text)
+    return _ACTIVE.sub(escape, clip(printable(render.unquoted(text)), render.SUMMARY_CHARS))

@@ -2,9 +2,7 @@
 
 from pm_memory.base import paths
 from pm_memory.base.times import local_date
-from pm_memory.checks.repository import Change
-from pm_memory.documents import cite
-from pm_memory.evidence import ask, changes, impact, verify
+from pm_memory.evidence import ask, changes, impact
 from pm_memory.memories import render
 from pm_memory.model import Json, Record
 from pm_memory.search import sections
@@ -22,7 +20,7 @@ _NO_LINES = {
 
 
 def _verify_context(ws: Workspace, args: Arguments) -> Reply:
-    checked = verify.verify(ws, args["pack"])
+    checked = changes.verify(ws, args["pack"])
     results = checked["results"]
     current = sum(result["state"] == "current" for result in results)
     lines = [
@@ -48,10 +46,7 @@ def _changes(ws: Workspace, args: Arguments) -> Reply:
     lines += [bullet(f"[doc {doc['uri']}]", doc["change"]) for doc in docs[:limit]]
     if omitted:
         lines.append(f"{omitted} more not shown: raise limit.")
-    if lines:
-        head = f"Since {since.stamp}:"
-    else:
-        head = f"Nothing has changed since {since.stamp}."
+    head = f"Since {since.stamp}:" if lines else f"Nothing has changed since {since.stamp}."
     listed = {"memories": [change.as_json() for change in saved[:limit]], "docs": docs[:limit]}
     return Reply({"since": since.stamp, **listed, "omitted": omitted}, "\n".join([head, *lines]))
 
@@ -70,15 +65,8 @@ def _diff(ws: Workspace, args: Arguments) -> Reply:
 
 def _impact(ws: Workspace, args: Arguments) -> Reply:
     files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
-    range, broken = args.get("range", "").strip(), []
-    if range or not files:
-        change = Change(ws, range or "HEAD")
-        files, broken = [*files, *change.files], change.broken()
-    elif ws.project.git_dir:
-        broken = Change(ws, "HEAD").broken(files)
-    found = impact.impact(
-        ws, list(dict.fromkeys(files)), args.get("limit", 50), args.get("collections")
-    )._replace(broken=broken)
+    range, collections = args.get("range", "").strip(), args.get("collections", [])
+    found = impact.impact(ws, files, range, args.get("limit", 50), collections)
     return Reply(found.as_json(), impact.report(found))
 
 
@@ -115,8 +103,8 @@ def _section(ws: Workspace, args: Arguments) -> Reply:
     section = found.section
     if not section:
         return Reply(found.as_json(), f"{found.state}: {_NO_LINES[found.state]}")
-    place = cite.uri(section.path, section.first, section.last)
-    lines = [f"{found.state}: [doc {place}] {render.inline(printable(section.title))}".rstrip()]
+    title = render.inline(printable(section.title))
+    lines = [f"{found.state}: [doc {section.uri}] {title}".rstrip()]
     if is_new or found.state == "recovered":
         lines.append(f"Reference: {section.reference}")
     return Reply(found.as_json(), "\n".join(lines))

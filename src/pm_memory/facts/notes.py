@@ -14,7 +14,7 @@ from pm_memory.base.files import unix_lines, write_atomic
 from pm_memory.documents import cite, index
 from pm_memory.documents.tree import NOTES
 from pm_memory.errors import invalid, required
-from pm_memory.facts.requests import Request
+from pm_memory.facts.requests import Request, redactions
 from pm_memory.model import Json, digest, normalise, parse_choice
 from pm_memory.store.log import timestamp
 from pm_memory.store.log_writer import check_limits
@@ -49,11 +49,6 @@ class Note(NamedTuple):
     source: str | None = None
 
 
-def parse_preset(name: str) -> str:
-    spelled = re.sub(r"[\s_]+", "-", name.strip().lower()).removesuffix("-note")
-    return parse_choice("preset", spelled or "blank", PRESETS)
-
-
 def slug(title: str) -> str:
     """A file name for any system. It holds letters, digits and dashes, so it is never a path."""
     spelled = re.sub(r"(?<=[^\W\d])#", "sharp", re.sub(r"(?<=\w)\+\+", "pp", normalise(title)))
@@ -72,9 +67,7 @@ def render(note: Note, provenance: Json) -> str:
     from pm_memory.base import templating  # Jinja, like YAML, is slow to load
 
     own, typed, content = _split(note.content)
-    tags = []
-    if isinstance(own.get("tags"), list):
-        tags = own.pop("tags")
+    tags = own.pop("tags") if isinstance(own.get("tags"), list) else []
     tags = [*note.tags, *(tag for tag in tags if tag not in note.tags)]
     fields = {"title": note.title, "preset": note.preset, "tags": tags, "source": note.source}
     given = {name: value for name, value in {**fields, **provenance}.items() if value}
@@ -133,7 +126,8 @@ def capture(ws: Workspace, args: Arguments) -> Reply:
             if outcome != "existing" and not _has_mark(path, mark):
                 written = path, path.read_bytes() if path.exists() else None
                 _write(path, text.encode())
-            result = _result(f"{NOTES}/{path.name}", outcome, clean)
+            name = f"{NOTES}/{path.name}"
+            result = {"outcome": outcome, "uri": cite.uri(name), "path": name, **redactions(clean)}
             if request:
                 request.record(writer.db, result)
     except BaseException:
@@ -149,10 +143,11 @@ def _prepared(note: Note, clean: Cleaner) -> Note:
     check_limits({**note._asdict(), "tags": list(note.tags)})
     tags = (" ".join(tag.split()) for tag in clean(note.tags))
     texts = clean({"title": note.title, "content": note.content})
+    preset = re.sub(r"[\s_]+", "-", note.preset.strip().lower()).removesuffix("-note")
     note = Note(
         " ".join(texts["title"].split()),
         unix_lines(texts["content"]).rstrip().lstrip("\n"),
-        parse_preset(note.preset),
+        parse_choice("preset", preset or "blank", PRESETS),
         tuple(dict.fromkeys(filter(None, tags))),
         clean(note.source),
     )
@@ -180,9 +175,7 @@ def _place(root: Path, slug: str, policy: str, mark: str | None) -> tuple[Path, 
             f"{NOTES}/{path.name} exists. Choose another title, or set `collisionPolicy` to "
             "open_existing, create_with_suffix or overwrite."
         )
-    if policy == "overwrite":
-        return path, "overwritten"
-    return path, "existing"
+    return path, "overwritten" if policy == "overwrite" else "existing"
 
 
 def _unlinked(root: Path, name: str) -> Path:
@@ -208,10 +201,3 @@ def _undo(path: Path, before: bytes | None) -> None:
             path.unlink(missing_ok=True)
         else:
             write_atomic(path, before)
-
-
-def _result(path: str, outcome: str, clean: Cleaner) -> Json:
-    result: Json = {"outcome": outcome, "uri": cite.uri(path), "path": path}
-    if clean.kinds:
-        result["redactions"] = list(dict.fromkeys(clean.kinds))
-    return result

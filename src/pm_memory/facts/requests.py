@@ -8,6 +8,7 @@ from pm_memory.model import Json, digest
 from pm_memory.store.db import Database
 from pm_memory.store.log import dumps
 from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Cleaner
 from pm_memory.tool import Arguments, Reply
 
 _MAX_ID = 256
@@ -20,9 +21,7 @@ class Request(NamedTuple):
     @classmethod
     def of(cls, request_id: str | None, *redacted_arguments: object) -> "Request | None":
         """The arguments are hashed after redaction: a digest of a weak password can be guessed."""
-        if request_id:
-            return cls(_key(request_id), digest(redacted_arguments))
-        return None
+        return cls(_key(request_id), digest(redacted_arguments)) if request_id else None
 
     def replay(self, ws: Workspace) -> Json | None:
         """The first outcome, if there was one. Call it under the write lock."""
@@ -62,6 +61,9 @@ def _find(ws: Workspace, key: str) -> tuple[str, str | None] | None:
 
 
 def _result(stored: str | None) -> Json:
-    if stored:
-        return dict(json.loads(stored))
-    return {"outcome": "purged"}
+    return dict(json.loads(stored)) if stored else {"outcome": "purged"}
+
+
+def redactions(clean: Cleaner) -> Json:
+    """The field of a reply that names the kinds of secret that were removed, if any were."""
+    return {"redactions": list(dict.fromkeys(clean.kinds))} if clean.kinds else {}

@@ -77,7 +77,8 @@ class FreshnessChecker:
 
     def current_files(self, record: Record) -> list[str]:
         """A memory's files under the names that they have now, in the same order."""
-        return self.code.current_files(record)
+        now = {place.anchor["path"]: place.home for place in self.code.places(record)}
+        return [now.get(file, file) for file in record.files]
 
     def is_behind_its_file(self, record: Record) -> bool:
         """Whether an import would have to change or retire a rule to agree with this checkout."""

@@ -39,6 +39,12 @@ class Place(NamedTuple):
         return self.names[-1]
 
     @property
+    def home(self) -> str:
+        """A memory goes with its definitions, if they all went to one other file."""
+        homes = {fate.path for fate in self.fates}
+        return homes.pop() if len(homes) == 1 and "sample" not in self.anchor else self.path
+
+    @property
     def is_edited(self) -> bool:
         if not self.contents.files:
             return False
@@ -57,11 +63,6 @@ class CodeChecker:
         self.ws = history.ws
         self.root = history.root
         self._read = read
-
-    def current_files(self, record: Record) -> list[str]:
-        """A memory's files under the names that they have now, in the same order."""
-        now = {place.anchor["path"]: _home(place) for place in self.places(record)}
-        return [now.get(file, file) for file in record.files]
 
     def places(self, record: Record) -> list[Place]:
         places = []
@@ -198,14 +199,6 @@ def _file_of(member: str | None, place: Place) -> str:
         return place.path
     old, new = paths.fixed_prefix(place.anchor["path"]), paths.fixed_prefix(place.path)
     return new + member.removeprefix(old)
-
-
-def _home(place: Place) -> str:
-    """A memory goes with its definitions, if they all went to one other file."""
-    homes = {fate.path for fate in place.fates}
-    if len(homes) == 1 and "sample" not in place.anchor:
-        return homes.pop()
-    return place.path
 
 
 def _whereabouts(place: Place) -> list[Finding]:

@@ -1,19 +1,16 @@
 """One graph of a project's memories, documents, files and entities, built when it is asked for.
 
-A node's key is a memory's URI, a path, or `entity:` and a name. Its attribute `node` is a `Node`.
-An edge's key is its relation, and its attribute `explicit` is false where pm inferred it.
+A node's key is a memory's URI, a path, or `entity:` and a name.
 """
 
 import os
-import re
-from collections import Counter
-from typing import Literal, NamedTuple, TypeAlias
-
-import networkx as nx
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.documents import cite, index
-from pm_memory.documents.tree import is_personal
+from pm_memory.documents.tree import URI, is_personal
 from pm_memory.entities.read import by_name, text_of
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.memories import listings
@@ -21,12 +18,10 @@ from pm_memory.model import URI_PREFIX, Json, Record
 from pm_memory.store import graph_tables
 from pm_memory.store.workspace import Workspace
 
-Network: TypeAlias = nx.MultiDiGraph
 Kind = Literal["memory", "doc", "file", "entity"]
 KINDS: tuple[Kind, ...] = ("memory", "doc", "file", "entity")
 RELATIONS = ("applies_to", "supersedes", "cites", "links_to", "mentions", "names", "contains")
 ENTITY_PREFIX = "entity:"
-_CITATION = re.compile(rf"{URI_PREFIX}[a-z0-9]+|{cite.PREFIX}[^\s<>()`\"'#]*[^\s<>()`\"'#.,;:]")
 _INFERRED_WEIGHT = 0.5  # beside an edge that someone wrote down
 
 
@@ -49,161 +44,6 @@ class Edge(NamedTuple):
         return {"from": self.source, "to": self.target, "relation": self.relation, "kind": kind}
 
 
-def build(ws: Workspace, *, history: bool = False) -> Network:
-    """With `history`, ended memories are in it too. Automatic summaries never are."""
-    network = Network()
-    tree = index.refresh(ws)
-    if tree:
-        _add_documents(network, tree)
-    records = [r for r in listings.everything(ws, history=history) if not r.is_automatic]
-    records.sort(key=lambda record: record.id)
-    for record in records:
-        _add_memory(network, record)
-    checker = FreshnessChecker(ws)
-    for record in records:
-        _link_memory(network, ws, record, checker)
-    if tree:
-        _link_documents(network, ws, tree)
-    _add_entities(network, ws, records)
-    _link_folders(network)
-    return network
-
-
-def include(ws: Workspace, network: Network, target: Record | str) -> str:
-    """The key of a memory or a path, which is added with its edges if the graph lacks it."""
-    if isinstance(target, Record):
-        if target.type == "entity":
-            return ENTITY_PREFIX + target.title
-        if target.uri not in network:
-            _add_memory(network, target)
-            _link_memory(network, ws, target, FreshnessChecker(ws))
-        return target.uri
-    _add_file(network, target)
-    for other in list(network):
-        if node_at(network, other).kind in ("file", "doc") and paths.covers(target, other):
-            _link(network, target, "contains", other, explicit=False)
-    _link_folders(network)
-    return target
-
-
-def edges_at(network: Network, key: str, direction: str) -> list[Edge]:
-    """Explicit ones first. `direction` is both, out or in."""
-    edges = []
-    if direction != "in":
-        edges += [Edge(*edge) for edge in network.out_edges(key, keys=True, data="explicit")]
-    if direction != "out":
-        edges += [Edge(*edge) for edge in network.in_edges(key, keys=True, data="explicit")]
-    return sorted(edges, key=lambda edge: (not edge.explicit, edge))
-
-
-def describe(network: Network, key: str) -> Json:
-    """A node as JSON. `key` is what `graph_query` takes as a start."""
-    node = node_at(network, key)
-    data: Json = {"key": key, **node._asdict()}
-    if node.kind == "memory":
-        data |= {"id": key.removeprefix(URI_PREFIX), "uri": key}
-    elif node.kind == "doc":
-        data |= {"path": key, "uri": cite.uri(key)}
-    elif node.kind == "file":
-        data["path"] = key
-    return data
-
-
-def node_at(network: Network, key: str) -> Node:
-    node: Node = network.nodes[key]["node"]
-    return node
-
-
-def _add_documents(network: Network, tree: index.Tree) -> None:
-    for path, title in index.titles(tree).items():
-        network.add_node(path, node=Node("doc", title or path, "doc", tree.visibility(path)))
-
-
-def _link(network: Network, source: str, relation: str, target: str, *, explicit: bool) -> None:
-    if source != target and target in network:
-        network.add_edge(source, target, relation, explicit=explicit)
-
-
-def _add_memory(network: Network, record: Record) -> None:
-    node = Node("memory", record.title, record.type, record.visibility, record.status)
-    network.add_node(record.uri, node=node)
-
-
-def _add_file(network: Network, path: str, visibility: str = "team") -> None:
-    if path in network:
-        return
-    if is_personal(path):
-        visibility = "private"
-    network.add_node(path, node=Node("file", path, "file", visibility))
-
-
-def _link_memory(
-    network: Network, ws: Workspace, record: Record, checker: FreshnessChecker
-) -> None:
-    files = record.files
-    if not all(os.path.exists(ws.project.root / paths.fixed_prefix(path)) for path in files):
-        files = checker.current_files(record)
-    for path in files:
-        _add_file(network, path)
-        _link(network, record.uri, "applies_to", path, explicit=True)
-    if record.superseded_by and URI_PREFIX + record.superseded_by in network:
-        _link(network, URI_PREFIX + record.superseded_by, "supersedes", record.uri, explicit=True)
-    for uri in _CITATION.findall(text_of(record)):
-        if cite.is_uri(uri):
-            target = cite.path_of(uri)
-        else:
-            target = _memory_key(ws, uri)
-        _link(network, record.uri, "cites", target, explicit=True)
-
-
-def _memory_key(ws: Workspace, uri: str) -> str:
-    """A URI may use an id that the memory had in another clone."""
-    record = ws.find(uri)
-    return record.uri if record else uri
-
-
-def _link_documents(network: Network, ws: Workspace, tree: index.Tree) -> None:
-    for path in index.titles(tree):
-        for edge in cite.links_from(tree, path):
-            target = edge.target
-            if target.startswith(URI_PREFIX):
-                target = _memory_key(ws, target)
-            elif cite.is_specific(edge) or target in network or os.path.isfile(tree.root / target):
-                _add_file(network, target, tree.visibility(target))
-            relation = "links_to" if edge.explicit else "mentions"
-            _link(network, path, relation, target, explicit=edge.explicit)
-
-
-def _add_entities(network: Network, ws: Workspace, records: list[Record]) -> None:
-    entities = graph_tables.entities(ws.store)
-    for entity in entities:
-        network.add_node(ENTITY_PREFIX + entity.name, node=Node("entity", entity.name, entity.type))
-    for relation in graph_tables.relations(ws.store):
-        source, target, type = relation.link
-        for name in (source, target):  # a relation may name an entity that nobody has created
-            if ENTITY_PREFIX + name not in network:
-                network.add_node(ENTITY_PREFIX + name, node=Node("entity", name, "entity"))
-        _link(network, ENTITY_PREFIX + source, type, ENTITY_PREFIX + target, explicit=True)
-    for name, named_by in by_name([entity.name for entity in entities], records).items():
-        for record in named_by:
-            _link(network, record.uri, "names", ENTITY_PREFIX + name, explicit=False)
-
-
-def _link_folders(network: Network) -> None:
-    """A folder or glob that a memory applies to contains the files and documents that it covers."""
-    patterns: dict[str, set[str]] = {}
-    for _, target, relation in network.edges(keys=True):
-        if relation == "applies_to" and paths.fixed_prefix(target):  # `**` would join everything
-            patterns.setdefault(paths.fixed_prefix(target), set()).add(target)
-    for path in list(network):
-        if node_at(network, path).kind not in ("file", "doc"):
-            continue
-        for prefix in paths.prefixes(path):
-            for pattern in sorted(patterns.get(prefix, ())):
-                if paths.covers(pattern, path):
-                    _link(network, pattern, "contains", path, explicit=False)
-
-
 class Community(NamedTuple):
     """Nodes that are linked to one another more than to the rest."""
 
@@ -211,66 +51,146 @@ class Community(NamedTuple):
     members: list[str]  # keys, the best-linked first
 
 
-def communities(network: Network) -> list[Community]:
-    """Largest first, and the same for the same graph. An orphan is in none."""
-    plain = nx.Graph()
-    # Numbered, since the algorithm walks sets, and the order of a set of strings differs by run.
-    keys = sorted(network)
-    number = {key: place for place, key in enumerate(keys)}
-    for source, target, explicit in sorted(network.edges(data="explicit")):
-        weight = 1 if explicit else _INFERRED_WEIGHT
-        plain.add_edge(number[source], number[target], weight=weight)
-    found = []
-    for group in nx.community.louvain_communities(plain, seed=0):
-        members = _best_linked(network, [keys[place] for place in group])
-        found.append(Community(node_at(network, members[0]).title, members))
-    return sorted(found, key=lambda community: (-len(community.members), community.members))
+class Network:
+    def __init__(self, ws: Workspace, *, history: bool = False) -> None:
+        """With `history`, ended memories are in it too. Automatic summaries never are."""
+        self.ws = ws
+        self.nodes: dict[str, Node] = {}
+        self.edges: set[Edge] = set()
+        self._touching: dict[str, set[Edge]] = defaultdict(set)
+        self._checker = FreshnessChecker(ws)
+        tree = index.refresh(ws)
+        if tree:
+            for path, title in index.titles(tree).items():
+                self.nodes[path] = Node("doc", title or path, "doc", tree.visibility(path))
+        records = [r for r in listings.everything(ws, history=history) if not r.is_automatic]
+        self._add_memories(records)
+        if tree:
+            self._link_documents(tree)
+        self._add_entities(records)
+        self._link_folders()
 
+    def include(self, target: Record | str) -> str:
+        """The key of a memory or a path, which is added with its edges if the graph lacks it."""
+        if isinstance(target, Record):
+            if target.type == "entity":
+                return ENTITY_PREFIX + target.title
+            self._add_memories([target])
+            return target.uri
+        self._add_file(target)
+        for path in self._paths():
+            if paths.covers(target, path):
+                self._link(target, "contains", path, explicit=False)
+        self._link_folders()
+        return target
 
-def report(network: Network, limit: int) -> Json:
-    """Each list holds at most `limit` items, and `counts` has the totals."""
-    groups = communities(network)
-    orphans = sorted(nx.isolates(network), key=lambda key: (_kind_order(network, key), key))
-    linked = [key for key in network if network.degree[key]]
-    kinds = Counter(node_at(network, key).kind for key in network)
-    edges = list(network.edges(keys=True, data="explicit"))
-    explicit = sum(edge[3] for edge in edges)
-    return {
-        "counts": {
-            "nodes": len(network),
-            "edges": len(edges),
-            "explicit": explicit,
-            "inferred": len(edges) - explicit,
-            "orphans": len(orphans),
-            "communities": len(groups),
-            "kinds": {kind: kinds[kind] for kind in KINDS},
-            "relations": dict(Counter(edge[2] for edge in edges).most_common()),
-        },
-        "hubs": [
-            {**describe(network, key), "degree": _degree(network, key)}
-            for key in _best_linked(network, linked)[:limit]
-        ],
-        "orphans": [describe(network, key) for key in orphans[:limit]],
-        "communities": [
-            {
-                "label": group.label,
-                "size": len(group.members),
-                "members": [describe(network, key) for key in group.members[:limit]],
-            }
-            for group in groups[:limit]
-        ],
-    }
+    def edges_at(self, key: str, direction: str = "both") -> list[Edge]:
+        """Explicit ones first. `direction` is both, out or in."""
+        edges = sorted(self._touching[key], key=lambda edge: (not edge.explicit, edge))
+        return [e for e in edges if direction in ("both", "out" if e.source == key else "in")]
 
+    def describe(self, key: str) -> Json:
+        """A node as JSON. `key` is what `graph_query` takes as a start."""
+        node = self.nodes[key]
+        data: Json = {"key": key, **node._asdict()}
+        if node.kind == "memory":
+            data |= {"id": key.removeprefix(URI_PREFIX), "uri": key}
+        elif node.kind == "doc":
+            data |= {"path": key, "uri": cite.uri(key)}
+        elif node.kind == "file":
+            data["path"] = key
+        return data
 
-def _best_linked(network: Network, keys: list[str]) -> list[str]:
-    return sorted(keys, key=lambda key: (-_degree(network, key), key))
+    def degree(self, key: str) -> int:
+        """A folder is no hub merely for having many files in it."""
+        return sum(e.relation != "contains" or e.source != key for e in self._touching[key])
 
+    def best_linked(self, keys: Iterable[str]) -> list[str]:
+        return sorted(keys, key=lambda key: (-self.degree(key), key))
 
-def _degree(network: Network, key: str) -> int:
-    """A folder is no hub merely for having many files in it."""
-    contents = sum(edge[2] == "contains" for edge in network.out_edges(key, keys=True))
-    return int(network.degree[key] - contents)
+    def communities(self) -> list[Community]:
+        """Largest first, and the same for the same graph. An orphan is in none."""
+        import networkx as nx  # slow to load
 
+        plain = nx.Graph()
+        # Numbered, since the algorithm walks sets, and a set of strings has another order each run.
+        keys = sorted(self.nodes)
+        number = {key: place for place, key in enumerate(keys)}
+        for edge in sorted(self.edges, key=lambda edge: (edge.source, edge.target, edge.explicit)):
+            weight = 1 if edge.explicit else _INFERRED_WEIGHT
+            plain.add_edge(number[edge.source], number[edge.target], weight=weight)
+        found = []
+        for group in nx.community.louvain_communities(plain, seed=0):
+            members = self.best_linked(keys[place] for place in group)
+            found.append(Community(self.nodes[members[0]].title, members))
+        return sorted(found, key=lambda community: (-len(community.members), community.members))
 
-def _kind_order(network: Network, key: str) -> int:
-    return KINDS.index(node_at(network, key).kind)
+    def _link(self, source: str, relation: str, target: str, *, explicit: bool = True) -> None:
+        if source != target and source in self.nodes and target in self.nodes:
+            edge = Edge(source, target, relation, explicit)
+            for edges in (self.edges, self._touching[source], self._touching[target]):
+                edges.add(edge)
+
+    def _paths(self) -> list[str]:
+        return [key for key, node in self.nodes.items() if node.kind in ("file", "doc")]
+
+    def _add_file(self, path: str, visibility: str = "team") -> None:
+        visibility = "private" if is_personal(path) else visibility
+        self.nodes.setdefault(path, Node("file", path, "file", visibility))
+
+    def _add_memories(self, records: list[Record]) -> None:
+        for record in records:
+            node = Node("memory", record.title, record.type, record.visibility, record.status)
+            self.nodes[record.uri] = node
+        for record in records:
+            files, root = record.files, self.ws.project.root
+            if not all(os.path.exists(root / paths.fixed_prefix(path)) for path in files):
+                files = self._checker.current_files(record)
+            for path in files:
+                self._add_file(path)
+                self._link(record.uri, "applies_to", path)
+            self._link(f"{URI_PREFIX}{record.superseded_by}", "supersedes", record.uri)
+            for uri in URI.findall(text_of(record)):
+                target = cite.path_of(uri) if cite.is_uri(uri) else self._memory_key(uri)
+                self._link(record.uri, "cites", target)
+
+    def _memory_key(self, uri: str) -> str:
+        """A URI may use an id that the memory had in another clone."""
+        record = self.ws.find(uri)
+        return record.uri if record else uri
+
+    def _link_documents(self, tree: index.Tree) -> None:
+        for path in index.titles(tree):
+            for edge in cite.links_from(tree, path):
+                target = edge.target
+                if target.startswith(URI_PREFIX):
+                    target = self._memory_key(target)
+                elif cite.is_specific(edge) or os.path.isfile(tree.root / target):
+                    self._add_file(target, tree.visibility(target))
+                relation = "links_to" if edge.explicit else "mentions"
+                self._link(path, relation, target, explicit=edge.explicit)
+
+    def _add_entities(self, records: list[Record]) -> None:
+        entities = graph_tables.entities(self.ws.store)
+        for entity in entities:
+            self.nodes[ENTITY_PREFIX + entity.name] = Node("entity", entity.name, entity.type)
+        for relation in graph_tables.relations(self.ws.store):
+            source, target, type = relation.link
+            for name in (source, target):  # a relation may name an entity that nobody has created
+                self.nodes.setdefault(ENTITY_PREFIX + name, Node("entity", name, "entity"))
+            self._link(ENTITY_PREFIX + source, type, ENTITY_PREFIX + target)
+        for name, named_by in by_name([entity.name for entity in entities], records).items():
+            for record in named_by:
+                self._link(record.uri, "names", ENTITY_PREFIX + name, explicit=False)
+
+    def _link_folders(self) -> None:
+        """A folder or glob that a memory applies to contains the paths that it covers."""
+        patterns = defaultdict(set)
+        for edge in self.edges:
+            if edge.relation == "applies_to":
+                patterns[paths.fixed_prefix(edge.target)].add(edge.target)
+        for path in self._paths():
+            for prefix in paths.prefixes(path)[1:]:  # `**` would join everything
+                for pattern in patterns.get(prefix, ()):
+                    if paths.covers(pattern, path):
+                        self._link(pattern, "contains", path, explicit=False)

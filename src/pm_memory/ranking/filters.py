@@ -2,28 +2,30 @@
 
 import json
 import operator
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from pm_memory.errors import invalid
-from pm_memory.model import SEVERITIES, URI_PREFIX, parse_choice
+from pm_memory.model import MAX_ITEMS, SEVERITIES, URI_PREFIX, parse_choice
+from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories
+from pm_memory.tool import to_snake
 
 Sql = tuple[str, tuple[Any, ...]]
 _ORDERS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _LOGIC = ("and", "or", "not")
-_MAX_DEPTH, _MAX_PARTS = 8, 64
-# Where a memory's JSON fields lie in its stored form. All others are in its content.
-_RECORD_FIELDS = {
-    "id": "id",
-    "pinned": "pinned",
-    "visibility": "visibility",
-    "revision": "revision",
-    "createdAt": "created_at",
-    "updatedAt": "updated_at",
-    "source": "source",
-    "supersededBy": "superseded_by",
+# The other operators, each with what its `value` should be.
+_VALUES = {
+    **dict.fromkeys(("eq", "ne"), "a string, a number or a boolean"),
+    **dict.fromkeys(_ORDERS, "a string or a number"),
+    "in": f"a list of up to {MAX_ITEMS} strings, numbers or booleans",
+    "exists": "a boolean",
 }
+_KEY = r"\w[\w -]{0,63}(?:\.\w[\w -]{0,63}){0,5}"
+_MAX_DEPTH, _MAX_PARTS = 8, 64
+# The fields of a memory's JSON that its stored form has at the top. All others are in its content.
+_RECORD_FIELDS = "id pinned visibility revision createdAt updatedAt source supersededBy".split()
 _IS_BOOLEAN = "type IN ('true', 'false')"
 
 
@@ -43,7 +45,10 @@ class Filter(NamedTuple):
 
     def _sql(self, locate: Callable[[str], tuple[str, str]]) -> Sql:
         if self.op in _LOGIC:
-            return self._joined([part._sql(locate) for part in self.filters])
+            parts = [part._sql(locate) for part in self.filters]
+            joined = (" AND " if self.op == "and" else " OR ").join(sql for sql, _ in parts)
+            params = tuple(param for _, own in parts for param in own)
+            return f"(NOT ({joined}))" if self.op == "not" else f"({joined})", params
         document, path = locate(self.key)
         if self.op == "exists":
             test = "!=" if self.value else "="
@@ -61,15 +66,6 @@ class Filter(NamedTuple):
             found = f"NOT {found}"
         return f"({found} {test}))", (path, json.dumps([self.value]))
 
-    def _joined(self, parts: list[Sql]) -> Sql:
-        conditions = [sql for sql, _ in parts]
-        params = tuple(param for _, own in parts for param in own)
-        if self.op == "and":
-            return f"({' AND '.join(conditions)})", params
-        if self.op == "or":
-            return f"({' OR '.join(conditions)})", params
-        return f"(NOT ({' OR '.join(conditions)}))", params
-
 
 def _steps(key: str) -> str:
     return "".join(f'."{step}"' for step in key.split(".") if step)
@@ -82,10 +78,8 @@ def _in_memory(key: str) -> tuple[str, str]:
         return f"json_array('{URI_PREFIX}' || m.id)", "$[0]"
     head, _, rest = key.partition(".")
     if head in _RECORD_FIELDS:
-        field, steps = (_RECORD_FIELDS[head], rest)
-    else:
-        field, steps = ("content", key)
-    return "m.data", f"$.{field}{_steps(steps)}"
+        return "m.data", f"$.{to_snake(head)}{_steps(rest)}"
+    return "m.data", f"$.content{_steps(key)}"
 
 
 def parse(given: Any) -> Filter | None:
@@ -95,22 +89,38 @@ def parse(given: Any) -> Filter | None:
 
 
 def _parse(given: Any, depth: int, parts_left: Iterator[int]) -> Filter:
-    from pm_memory.base.shapes import checked
-    from pm_memory.ranking.filter_shape import BY_OP
-
     if not depth or next(parts_left, None) is None:
-        raise invalid(
-            f"a `filter` nests at most {_MAX_DEPTH} deep and has at most {_MAX_PARTS} parts."
-        )
+        raise invalid(f"a `filter` nests at most {_MAX_DEPTH} deep, in {_MAX_PARTS} parts.")
     if not isinstance(given, dict) or not isinstance(given.get("op"), str):
         raise invalid('a `filter` needs an `op`, as in {"op": "eq", "key": "id", "value": "x"}.')
-    op = parse_choice("filter.op", given["op"], tuple(BY_OP))
-    part = checked(BY_OP[op], given, f"a `filter` with `{op}`", missing="INVALID_ARGUMENT")
+    op = parse_choice("filter.op", given["op"], (*_VALUES, *_LOGIC))
+    for name in given.keys() - ({"op", "filters"} if op in _LOGIC else {"op", "key", "value"}):
+        raise invalid(f"there is no field {safe_repr(name)} in a `filter` with `{op}`.")
     if op in _LOGIC:
-        return Filter(op, filters=tuple(_parse(f, depth - 1, parts_left) for f in part.filters))
-    if part.key == "severity" and op in _ORDERS and part.value in SEVERITIES:
-        return Filter("in", part.key, _severities(op, part.value))
-    return Filter(op, part.key, part.value)
+        parts = given.get("filters")
+        if not parts or not isinstance(parts, list):
+            raise invalid(f"a `filter` with `{op}` needs a list of `filters`.")
+        return Filter(op, filters=tuple(_parse(part, depth - 1, parts_left) for part in parts))
+    key, value = given.get("key"), given.get("value", True if op == "exists" else None)
+    if not isinstance(key, str) or not re.fullmatch(_KEY, key):
+        raise invalid("a `filter` needs a field's name as its `key`, such as `source.branch`.")
+    if not _suits(op, value):
+        raise invalid(f"`value` in a `filter` with `{op}` should be {_VALUES[op]}.")
+    if key == "severity" and op in _ORDERS and value in SEVERITIES:
+        return Filter("in", key, _severities(op, value))
+    return Filter(op, key, value)
+
+
+def _suits(op: str, value: Any) -> bool:
+    """Only what SQLite can compare."""
+    if op == "in":
+        is_list = isinstance(value, list) and len(value) <= MAX_ITEMS
+        return is_list and all(_suits("eq", item) for item in value)
+    if isinstance(value, bool) or op == "exists":
+        return isinstance(value, bool) and op not in _ORDERS
+    if isinstance(value, str):
+        return not re.search("[\0\ud800-\udfff]", value)
+    return isinstance(value, int | float) and abs(value) < 2**63
 
 
 def _severities(op: str, severity: str) -> list[str]:

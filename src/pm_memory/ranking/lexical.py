@@ -1,7 +1,9 @@
 """Search by words. FTS5 finds candidates; scoring them here lets any entry have a score."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from pm_memory.ranking import weights
@@ -89,29 +91,16 @@ def candidates(
     """About `limit` entries that hold some of `terms`, which are ordered rarest first."""
     found: dict[int, None] = {}
     while terms and len(found) < limit:
-        taken = _affordable(terms, most)
-        found |= dict.fromkeys(_best(corpus, terms[:taken], terms[taken:], limit))
-        terms = terms[taken:]
+        # As many of the first terms as match at most `most` entries together, and at least one.
+        taken = max(bisect(list(accumulate(term.entries for term in terms)), most), 1)
+        rare, terms = _any(terms[:taken]), terms[taken:]
+        best = []
+        if terms:
+            best = _ranked(corpus, f"{rare} AND {_any(terms[:_COMMON_TERMS_USED])}", limit)
+        if len(best) < limit:
+            best += _ranked(corpus, rare, limit)
+        found |= dict.fromkeys(best)
     return list(found)
-
-
-def _affordable(terms: Sequence[Term], most: int) -> int:
-    """How many of the first terms match at most `most` entries together. At least one."""
-    matches = 0
-    for taken, term in enumerate(terms):
-        matches += term.entries
-        if matches > most:
-            return max(taken, 1)
-    return len(terms)
-
-
-def _best(corpus: Corpus, rare: Sequence[Term], common: Sequence[Term], limit: int) -> list[int]:
-    found = []
-    if common:
-        found = _ranked(corpus, f"{_any(rare)} AND {_any(common[:_COMMON_TERMS_USED])}", limit)
-    if len(found) < limit:
-        found += _ranked(corpus, _any(rare), limit)
-    return found
 
 
 def _ranked(corpus: Corpus, expression: str, limit: int) -> list[int]:

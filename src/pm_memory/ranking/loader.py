@@ -39,7 +39,7 @@ _PINNED_CHECKSUMS = {
     "tokenizer_config.json": "9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3",
     "special_tokens_map.json": "b6d346be366a7d1d48332dbc9fdf3bf8960b5d879522b7799ddba59e76237ee3",
 }
-_PROXY_VARIABLES = ("ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY")
+_PROXIES = ("ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY")
 _UNTIL_THEN = "Search works by keyword until `pm doctor --fix` fetches it."
 
 
@@ -141,11 +141,8 @@ def _download(model: Model, name: str, folder: str, progress: bool) -> Path:
 
 def _proxy_remark() -> str:
     """Names the variables alone, since a proxy's address may hold a password."""
-    named = sorted(name for name in os.environ if name.upper() in _PROXY_VARIABLES)
-    in_use = [name for name in named if os.environ[name]]
-    if not in_use:
-        return ""
-    return f", with the proxy in {' or '.join(in_use)}"
+    in_use = [name for name, value in os.environ.items() if value and name.upper() in _PROXIES]
+    return f", with the proxy in {' or '.join(sorted(in_use))}" if in_use else ""
 
 
 def _require_pinned_checksums(model: Model, manifest: dict[str, dict[str, int | str]]) -> None:
@@ -190,7 +187,7 @@ def load(ws: Workspace, *, wait: bool = True) -> Loaded:
         return Loaded(None, "the embedding model is still loading")
     try:
         with _lock:
-            from pm_memory.ranking.semantic import Embedder
+            from pm_memory.ranking.semantic import Embedder  # it loads numpy
 
             if model not in _loaded:
                 _loaded[model] = Embedder(_onnx_model(model), model.identity, model.dimensions)

@@ -18,7 +18,6 @@ class Hit(NamedTuple):
     score: float
     confident: bool  # worth an agent's tokens
     keyword: Match
-    coverage: float
     cosine: float | None = None
     late: float | None = None
 
@@ -74,14 +73,13 @@ def rank(corpora: list[Corpus], question: Question, limit: int) -> Ranking:
 
 
 def _by_keyword(corpus: Corpus, query: Query, entry: int, match: Match) -> Hit:
-    coverage = query.coverage(match)
-    return Hit(corpus, entry, match.score, _confident_by_words(query, match), match, coverage)
+    return Hit(corpus, entry, match.score, _confident_by_words(query, match), match)
 
 
 def _hybrid(
     corpora: list[Corpus], question: Question, query: Query, limit: int
 ) -> tuple[list[Hit], int]:
-    from pm_memory.ranking import semantic
+    from pm_memory.ranking import semantic  # it loads numpy
 
     assert question.embedder is not None
     pending = question.embedding(query.corrected)
@@ -100,20 +98,26 @@ def _hybrid(
     for corpus, matches in zip(corpora, by_words, strict=True):
         nearest = spaces[corpus.db].nearest(corpus, probe.vector, limit)
         matches |= query.matches(corpus.db, nearest.keys() - matches.keys())
-        likeness = spaces[corpus.db].compare(matches, probe)
+        compared = spaces[corpus.db].compare(matches, probe)
         for entry, match in matches.items():
-            if (alike := likeness.get(entry)) is None:  # it has no vector yet
+            alike = compared.get(entry)
+            if alike is None:  # it has no vector yet
                 hit = _by_keyword(corpus, query, entry, match)
                 hits.append(hit._replace(score=weights.NO_VECTOR_YET * min(match.score, 1.0)))
-            elif not _is_unrelated(match, alike.cosine, alike.late):
-                score = weights.LATE_INTERACTION * alike.late + weights.COSINE * alike.focused
-                if question.keywords:
-                    score += weights.KEYWORD * match.score
-                confident = _confident_by_meaning(query, match, alike.cosine, alike.late)
-                if not match.terms and embedding.is_gibberish:
-                    confident = False
-                signals = (match, query.coverage(match), alike.cosine, alike.late)
-                hits.append(Hit(corpus, entry, score, confident, *signals))
+                continue
+            share = weights.COSINE_IN_LIKENESS
+            likeness = share * alike.cosine + (1 - share) * alike.late
+            if not match.terms and likeness < weights.UNRELATED:
+                continue  # not worth listing even as a weak result
+            score = weights.LATE_INTERACTION * alike.late + weights.COSINE * alike.focused
+            if question.keywords:
+                score += weights.KEYWORD * match.score
+            # The model sees a likeness, with help from shared words; or the words alone are plain.
+            helped = likeness + weights.HELP_FROM_WORDS * max(match.evidence - 1, 0)
+            is_plain = _confident_by_words(query, match, weights.EVIDENCE_AGAINST_MEANING)
+            is_chance = not match.terms and embedding.is_gibberish
+            confident = (helped >= weights.LIKENESS or is_plain) and not is_chance
+            hits.append(Hit(corpus, entry, score, confident, match, alike.cosine, alike.late))
     return hits, sum(len(space.waiting) for space in spaces.values())
 
 
@@ -125,20 +129,3 @@ def _confident_by_words(query: Query, match: Match, evidence: float = weights.EV
         return False
     specific = any(term.specificity >= 1 and term.text in match.terms for term in query.known)
     return specific or match.evidence >= 0.5
-
-
-def _confident_by_meaning(query: Query, match: Match, cosine: float, late: float) -> bool:
-    """The model sees a likeness, with help from shared words; or the words alone are plain."""
-    helped = _likeness(cosine, late) + weights.HELP_FROM_WORDS * max(match.evidence - 1, 0)
-    return helped >= weights.LIKENESS or _confident_by_words(
-        query, match, weights.EVIDENCE_AGAINST_MEANING
-    )
-
-
-def _is_unrelated(match: Match, cosine: float, late: float) -> bool:
-    """Not worth listing even as a weak result."""
-    return not match.terms and _likeness(cosine, late) < weights.UNRELATED
-
-
-def _likeness(cosine: float, late: float) -> float:
-    return weights.COSINE_IN_LIKENESS * cosine + (1 - weights.COSINE_IN_LIKENESS) * late

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pm_memory.base import processes
-from pm_memory.ranking import weights as ranking_weights
+from pm_memory.ranking import weights
 from pm_memory.ranking.lexical import Corpus
 from pm_memory.store import vectors
 from pm_memory.store.db import LIST, Database, listed
@@ -126,10 +126,10 @@ class Likeness(NamedTuple):
     late: float
 
 
-def probe(embedding: Embedding, weights: list[float], centre: Floats) -> Probe:
+def probe(embedding: Embedding, stresses: list[float], centre: Floats) -> Probe:
     """Stress the query's rare words, and take away what every entry shares."""
-    shares = np.array(weights, np.float32) / np.float32(sum(weights))
-    tokens = unit(embedding.tokens - np.float32(ranking_weights.CENTRING) * centre)
+    shares = np.array(stresses, np.float32) / np.float32(sum(stresses))
+    tokens = unit(embedding.tokens - np.float32(weights.CENTRING) * centre)
     return Probe(embedding.vector, unit(shares @ tokens), tokens, shares)
 
 
@@ -159,19 +159,13 @@ class VectorIndex:
     def catch_up(self) -> None:
         """Take in what any process has saved or embedded since the last search."""
         self.load()
-        count = self._worth_embedding_now()
-        if count:
-            newest = islice(reversed(self.waiting.values()), count)
-            self.fill([entries[0] for entries in newest])
-
-    def _worth_embedding_now(self) -> int:
-        backlog = len(self.waiting)
-        if self.index.cache.get("long_lived"):
-            # Documents, in a server that embeds them in the background: no call waits for many.
-            return backlog if backlog <= 2 * BATCH else 0
-        return backlog if backlog <= _SMALL_BACKLOG else _LATEST
-
-    def fill(self, entries: Sequence[int]) -> None:
+        count = len(self.waiting)
+        if self.index.cache.get("long_lived") and count > 2 * BATCH:
+            return  # documents, in a server that embeds them in the background
+        count = _LATEST if count > _SMALL_BACKLOG else count
+        entries = [same_text[0] for same_text in islice(reversed(self.waiting.values()), count)]
+        if not entries:
+            return
         with suppress(sqlite3.OperationalError):  # a full disk leaves them to keyword search
             embed_entries(self.index, self.embedder, entries, patience=_PATIENCE)
         self._load_new_vectors()
@@ -250,24 +244,22 @@ class VectorIndex:
         rows = [self._rows[entry] for entry in entries if entry in self._rows]
         cosines = (self._matrix[rows] @ np.stack([probe.plain, probe.vector], axis=1)).tolist()
         ids = self._ids[rows].tolist()
-        late = self._late_interaction([stored for _, stored in ids], probe.tokens, probe.weights)
+        late = self._late_interaction([stored for _, stored in ids], probe)
         return {
             entry: Likeness(plain, focused, late.get(stored, focused))
             for (entry, stored), (plain, focused) in zip(ids, cosines, strict=True)
         }
 
-    def _late_interaction(
-        self, stored: list[int], query: Floats, weights: Floats
-    ) -> dict[int, float]:
+    def _late_interaction(self, stored: list[int], probe: Probe) -> dict[int, float]:
         """For each query token its best match in the entry, averaged by the tokens' weights."""
-        rows = self.db.execute(
-            f"SELECT * FROM tokens WHERE n IN {LIST}", (listed(stored),)
-        ).fetchall()
+        query = f"SELECT * FROM tokens WHERE n IN {LIST}"
+        rows = self.db.execute(query, (listed(stored),)).fetchall()
         if not rows:
             return {}
-        similarities = self.embedder.token_similarities(query, b"".join(row[1] for row in rows))
+        packed = b"".join(row[1] for row in rows)
+        similarities = self.embedder.token_similarities(probe.tokens, packed)
         starts = np.cumsum([0, *(len(row[1]) * 2 // self.embedder.size for row in rows[:-1])])
-        scores = np.maximum.reduceat(similarities, starts) @ weights
+        scores = np.maximum.reduceat(similarities, starts) @ probe.weights
         return {row[0]: score for row, score in zip(rows, scores.tolist(), strict=True)}
 
 

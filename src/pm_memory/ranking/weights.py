@@ -38,7 +38,7 @@ HELP_FROM_WORDS = 0.05  # of likeness, for each word of evidence after the first
 COSINE_IN_LIKENESS = 0.6  # the rest is late interaction, which varies more with a text's length
 
 # Boosts: factors that decide near ties, and never make a result confident. A type's own boost is
-# in `base/memory_types.py`.
+# in `memory_types.py`.
 NAMED_FILE = 1.1  # the caller is working on one of its files
 PINNED = 1.05  # a person has vouched for it
 OBSERVED = 1.03  # a hook saw the command pass

@@ -20,6 +20,7 @@ from pm_memory.text import words
 from pm_memory.text.words import STOP_WORDS
 
 PAGE_SIZE = 50
+_MAX_FOLLOWED = 200  # missing paths that git is asked about
 _LAST_WORD = re.compile(r"(?<![\w'’])[^\W\d_]{2,}$")
 
 
@@ -135,9 +136,6 @@ def _with_last_word_finished(ws: Workspace, query: str) -> str | None:
     return query[: last.start()] + best
 
 
-_MAX_FOLLOWED = 200  # missing paths that git is asked about
-
-
 class Folder(NamedTuple):
     """Each list has pinned memories and severe rules first, and then the newest."""
 
@@ -173,20 +171,11 @@ def _named_paths(ws: Workspace) -> list[tuple[str, str]]:
         f"WHERE {memories.CURRENT} AND {memories.IS_MEMORY} "
         "ORDER BY m.standing DESC, m.updated_at DESC, m.id"
     ).fetchall()
-    moved = _moves(ws, {path: id for id, path in rows})
-    return [(id, moved.get(path, path)) for id, path in rows]
-
-
-def _moves(ws: Workspace, named_by: dict[str, str]) -> dict[str, str]:
-    """Where the missing paths went. `named_by` gives, for each path, a memory that names it."""
-    missing = [path for path in named_by if not exists(ws.project.root / path)]
-    checker = FreshnessChecker(ws)
-    moved = {}
-    for path in missing[:_MAX_FOLLOWED]:
-        record = memories.get(ws.store, named_by[path])
-        if record is None:
-            continue
+    named_by = {path: id for id, path in rows}
+    missing = [id for path, id in named_by.items() if not exists(ws.project.root / path)]
+    checker, moved = FreshnessChecker(ws), {}
+    for record in filter(None, map(ws.find, missing[:_MAX_FOLLOWED])):
         for old, new in zip(record.files, checker.current_files(record), strict=True):
-            if paths.fixed_prefix(old) == path:
-                moved[path] = paths.fixed_prefix(new)
-    return moved
+            if not exists(ws.project.root / paths.fixed_prefix(old)):
+                moved[paths.fixed_prefix(old)] = paths.fixed_prefix(new)
+    return [(id, moved.get(path, path)) for id, path in rows]

@@ -1,7 +1,7 @@
 """Why a search did or did not return one memory or document. It runs the search itself."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pm_memory.documents import cite, index
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
@@ -26,37 +26,23 @@ class Stage(NamedTuple):
     detail: str
 
 
-def diagnose(ws: Workspace, given: str, query: str, **options: Any) -> Json:
-    """`options` are those of `ladder.search`."""
-    target = find_target(ws, given)
-    options["collections"] = require_known(ws.settings, options.get("collections", []))
-    method = {name: options.get(name, False) for name in ("fast", "semantic_only")}
-    question, reason = ladder.ask(ws, query, **method)
-    found = ladder.search(ws, query, **options, traced=False)
-    corpus, stages = _first_stages(ws, target, options)
-    position = _position(found, target)
-    if corpus and all(stage.ok for stage in stages):
-        stages += _scoring_stages(ws, corpus, question, reason)
-        stages.append(_rank_stage(ws, query, target, found, options))
-    name = target.uri if isinstance(target, Record) else target and cite.uri(target)
-    outcome = {"returned": position is not None, "rank": position, "mode": found.mode}
-    return {"target": name, **outcome, "stages": [stage._asdict() for stage in stages]}
-
-
-def _first_stages(
-    ws: Workspace, target: Record | str | None, options: Json
-) -> tuple[Corpus | None, list[Stage]]:
-    """A corpus that holds only the target, and the stages that come before any scoring."""
-    if isinstance(target, Record):
-        corpus = Corpus(ws.store_for(target.visibility), "memories m", "m.id = ?", (target.id,))
-        return corpus, list(_memory_stages(ws, target, options))
+def _stages(
+    ws: Workspace, target: Record | str | None, found: ladder.Search, options: Json
+) -> list[Stage]:
     if not target:
-        return None, [Stage("exists", False, "no such memory or file here")]
-    tree = index.refresh(ws)
-    if not tree:
-        return None, [Stage("exists", False, "documents are switched off")]
-    corpus = SectionQuery.of(tree).also("f.path = ?", target).corpus
-    return corpus, list(_document_stages(tree, target, options))
+        return [Stage("exists", False, "no such memory or file here")]
+    if isinstance(target, Record):
+        only = Corpus(ws.store_for(target.visibility), "memories m", "m.id = ?", (target.id,))
+        stages = list(_memory_stages(ws, target, options))
+    else:
+        tree = index.refresh(ws)
+        if not tree:
+            return [Stage("exists", False, "documents are switched off")]
+        only = SectionQuery.of(tree).also("f.path = ?", target).corpus
+        stages = list(_document_stages(tree, target, options))
+    if all(stage.ok for stage in stages):
+        stages += [*_scoring_stages(ws, only, options), _rank_stage(ws, target, found, options)]
+    return stages
 
 
 def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Stage]:
@@ -68,10 +54,9 @@ def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Sta
     if not visible:
         status += ": only `history` shows it"
     yield Stage("status", visible, status)
-    types = ladder.parse_types(options.get("types"))
     condition = ladder.memory_condition([], True, options.get("filter"))
     passes = condition.holds_for(ws, record)
-    yield _filter_stage(not types or record.type in types, passes, PROJECT_COLLECTION, options)
+    yield _filter_stage(record.type, passes, PROJECT_COLLECTION, options)
 
 
 def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Stage]:
@@ -81,11 +66,10 @@ def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Sta
         yield Stage("indexed", False, _why_not_indexed(tree, path))
         return
     yield Stage("indexed", True, f"in {counted(len(sections), 'section')}")
-    types = ladder.parse_types(options.get("types"))
     passes = bool(SectionQuery.of(tree, options.get("filter")).sections(path))
     collection = tree.collection_of(path)
     name = collection.name if collection else PROJECT_COLLECTION
-    yield _filter_stage(not types or "doc" in types, passes, name, options)
+    yield _filter_stage("doc", passes, name, options)
 
 
 def _why_not_indexed(tree: index.Tree, path: str) -> str:
@@ -101,19 +85,19 @@ def _why_not_indexed(tree: index.Tree, path: str) -> str:
     return "git ignores it, marks it as generated or vendored, or has it in another repository"
 
 
-def _filter_stage(of_type: bool, passes: bool, collection: str, options: Json) -> Stage:
+def _filter_stage(type: str, passes: bool, collection: str, options: Json) -> Stage:
     if collection not in (options.get("collections") or [collection]):
         return Stage("filter", False, f"`collections` rules it out: it is in {collection}")
-    if not of_type:
+    if type not in (ladder.parse_types(options.get("types")) or [type]):
         return Stage("filter", False, "`types` rules it out")
     if not passes:
         return Stage("filter", False, "`filter` rules it out")
     return Stage("filter", True, "nothing rules it out")
 
 
-def _scoring_stages(
-    ws: Workspace, only: Corpus, question: Question, reason: str | None
-) -> Iterator[Stage]:
+def _scoring_stages(ws: Workspace, only: Corpus, options: Json) -> Iterator[Stage]:
+    method = {name: options.get(name, False) for name in ("fast", "semantic_only")}
+    question, reason = ladder.ask(ws, options["query"], **method)
     # Words are weighed against every store, as they are in the search itself.
     stores = ws.stores() if only.db in ws.stores() else []
     others = [Corpus(db, "memories m", "0") for db in stores if db is not only.db]
@@ -150,9 +134,7 @@ def _keyword_stage(question: Question, terms: tuple[str, ...], corrected: dict[s
     return Stage("keyword", bool(terms), "; ".join(parts) or "the query has no words")
 
 
-def _rank_stage(
-    ws: Workspace, query: str, target: Record | str | None, found: ladder.Search, options: Json
-) -> Stage:
+def _rank_stage(ws: Workspace, target: Record | str, found: ladder.Search, options: Json) -> Stage:
     position = _position(found, target)
     if position:
         detail = f"returned at {position}"
@@ -160,10 +142,8 @@ def _rank_stage(
             detail += f", linked from {found.docs[position - 1].via}"
         return Stage("rank", True, detail)
     types = options.get("types") if isinstance(target, Record) else ["doc"]
-    wider = ladder.search(
-        ws, query, **{**options, "limit": _LOOKED_THROUGH, "types": types}, traced=False
-    )
-    position = _position(wider, target)
+    wider = {**options, "limit": _LOOKED_THROUGH, "types": types}
+    position = _position(ladder.search(ws, **wider, traced=False), target)
     if not position:
         return Stage("rank", False, f"not among the best {_LOOKED_THROUGH}: try its own words")
     advice = "raise `limit`" if isinstance(target, Record) else 'search with `types: ["doc"]`'
@@ -179,12 +159,16 @@ def _position(found: ladder.Search, target: Record | str | None) -> int | None:
 
 
 def _diagnose(ws: Workspace, args: Arguments) -> Reply:
-    found = diagnose(ws, args["target"], **search_options(args))
-    lines = [bullet(_MARKS[s["ok"]], f"{s['stage']}:", s["detail"]) for s in found["stages"]]
-    head = "Not returned"
-    if found["returned"]:
-        head = f"Returned at {found['rank']}"
-    return Reply(found, "\n".join([f"{head} ({found['mode']} search).", *lines]))
+    target, options = find_target(ws, args["target"]), search_options(args)
+    options["collections"] = require_known(ws.settings, options.get("collections", []))
+    found = ladder.search(ws, **options, traced=False)
+    position, stages = _position(found, target), _stages(ws, target, found, options)
+    head = f"Returned at {position}" if position else "Not returned"
+    lines = [bullet(_MARKS[ok], f"{stage}:", detail) for stage, ok, detail in stages]
+    name = target.uri if isinstance(target, Record) else target and cite.uri(target)
+    outcome = {"returned": position is not None, "rank": position, "mode": found.mode}
+    data = {"target": name, **outcome, "stages": [stage._asdict() for stage in stages]}
+    return Reply(data, "\n".join([f"{head} ({found.mode} search).", *lines]))
 
 
 TOOLS = (

@@ -54,11 +54,7 @@ def update_all(ws: Workspace, progress: Progress | None = None, threads: int | N
     tree = documents.refresh(ws, progress)
     threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
     embedded = _embed(ws, _backlogs(ws), threads, progress)
-    if tree is None:
-        return {"embedded": embedded, "notes": []}
-    if embedded:
-        _drop_spare_vectors(tree.db)
-    return {"embedded": embedded, "notes": documents.remarks(tree)}
+    return {"embedded": embedded, "notes": documents.remarks(tree) if tree else []}
 
 
 def embed_transcripts(ws: Workspace, progress: Progress) -> None:
@@ -75,8 +71,7 @@ def update_if_little(ws: Workspace, progress: Progress) -> bool:
     backlogs = _backlogs(ws)
     if sum(len(each.entries) for each in backlogs) > _LITTLE:
         return False
-    if _embed(ws, backlogs, 1, progress) and tree:
-        _drop_spare_vectors(tree.db)
+    _embed(ws, backlogs, 1, progress)
     return True
 
 
@@ -98,7 +93,7 @@ def _embed(ws: Workspace, backlogs: list[_Backlog], threads: int, progress: Prog
     embedder = loader.load(ws).embedder
     if embedder is None:
         return 0
-    from pm_memory.ranking.semantic import embed_entries
+    from pm_memory.ranking.semantic import embed_entries  # it loads numpy
 
     total = sum(len(each.entries) for each in backlogs)
     done = 0
@@ -114,12 +109,11 @@ def _embed(ws: Workspace, backlogs: list[_Backlog], threads: int, progress: Prog
         for db, entries, last_entry in backlogs:
             embed_entries(db, embedder, entries, advance, spread)
             vectors.beside(db).cache[f"embedded by {embedder.identity}"] = last_entry
+    if total and ws.settings.get("documents.enabled"):
+        db = documents.database(ws)
+        if vectors.count_unused(db) > _SPARE_VECTORS:
+            vectors.prune(db)
     return total
-
-
-def _drop_spare_vectors(db: Database) -> None:
-    if vectors.count_unused(db) > _SPARE_VECTORS:
-        vectors.prune(db)
 
 
 def rebuild(ws: Workspace) -> None:

@@ -31,6 +31,8 @@ from pm_memory.transcripts import passages as transcripts
 MEMORY_TYPES = (*TYPES, "entity")
 SEARCH_TYPES = (*MEMORY_TYPES, "doc", "transcript")
 MAX_RESULTS = 50
+
+SEARCH, CONTEXT = "search", "context"  # the events of these traces
 _ALIASES = {"docs": "doc", "document": "doc", "documents": "doc", "transcripts": "transcript"}
 _NO_TRANSCRIPTS = "no conversations are imported: `pm transcripts import` does that"
 _DOCS_BESIDE_MEMORIES = 3
@@ -108,25 +110,29 @@ def search(
                 room = limit if wanted else min(limit, _DOCS_BESIDE_MEMORIES)
                 docs, backlog = documents.find(sections, question, room, weak=bool(wanted))
                 if graph:
-                    docs = _expanded(docs, documents.linked(sections, question, docs, results))
-                reasons.append(
-                    _unread(tree.waiting) or unembedded(ws, backlog, "document sections")
-                )
+                    # What a confident result links to comes before weak matches.
+                    docs += documents.linked(sections, question, docs, results)
+                    docs.sort(key=lambda passage: not passage.confident)
+                if tree.waiting:
+                    reasons.append(f"{tree.waiting} documents are still being indexed")
+                else:
+                    reasons.append(unembedded(ws, backlog, "document sections"))
         except (sqlite3.Error, OSError):  # a cache that is broken must not cost the memories
             reasons.append(_UNREADABLE)
     if "transcript" in wanted:
         said = transcripts.find(ws, question, limit)
         results = sorted([*results, *said.results], key=lambda result: -result.score)
-        reasons.append(
-            unembedded(ws, said.backlog, "passages")
-            if transcripts.existing(ws)
-            else _NO_TRANSCRIPTS
-        )
+        reasons.append(unembedded(ws, said.backlog, "passages"))
+        if not transcripts.existing(ws):
+            reasons.append(_NO_TRANSCRIPTS)
+    results = results[:limit]
     if traced:
         options = {"types": wanted, "limit": limit, "fast": fast, "history": history}
-        _trace_search(ws, query, options, results[:limit])
+        shown = [_explained(result) for result in results if result.record.type != "transcript"]
+        lines = [render.entry(result.record, brief=not result.confident) for result in results]
+        keep_trace(ws, SEARCH, query, options, render.tokens("\n".join(lines)), shown)
     shortfall = "; ".join(reason for reason in reasons if reason) or None
-    return Search(mode(question), shortfall, results[:limit], docs[:limit], reason is not None)
+    return Search(mode(question), shortfall, results, docs[:limit], reason is not None)
 
 
 def _last_conversation_first(
@@ -198,24 +204,6 @@ def unembedded(ws: Workspace, count: int, what: str) -> str | None:
         return None
     advice = " (`pm index`)" if ws.caller.kind == "cli" else ""
     return f"{count} {what} have no vector yet and match by keyword only{advice}"
-
-
-def _unread(count: int) -> str | None:
-    return f"{count} documents are still being indexed" if count else None
-
-
-def _expanded(docs: list[Passage], linked: list[Passage]) -> list[Passage]:
-    """What a confident result links to comes before weak matches."""
-    return sorted([*docs, *linked], key=lambda passage: not passage.confident)
-
-
-SEARCH, CONTEXT = "search", "context"  # the events of these traces
-
-
-def _trace_search(ws: Workspace, query: str, options: Json, results: list[Result]) -> None:
-    shown = [_explained(result) for result in results if result.record.type != "transcript"]
-    lines = [render.entry(result.record, brief=not result.confident) for result in results]
-    keep_trace(ws, SEARCH, query, options, render.tokens("\n".join(lines)), shown)
 
 
 def keep_trace(

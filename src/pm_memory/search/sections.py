@@ -7,19 +7,23 @@ an imported rule's link to its source does. So it needs no storage, and works in
 import os
 import re
 from contextlib import suppress
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 from pm_memory.base import paths
 from pm_memory.documents import cite, index
+from pm_memory.documents import search as documents
+from pm_memory.documents.search import SectionQuery
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.freshness.history import History, follow
 from pm_memory.git import GitError
 from pm_memory.model import Json, digest
+from pm_memory.ranking.rank import Question
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.search import ladder
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import front_matter, markdown, quotes
+from pm_memory.text.markdown import Heading
 
 PREFIX = "pm://section/"
 State = Literal["exact", "recovered", "ambiguous", "stale", "missing"]
@@ -56,6 +60,10 @@ class Section(NamedTuple):
         step = -(-len(self.sentences) // _MAX_SENTENCES) or 1
         return Reference(self.path, self.headings, self.hash, self.sentences[::step])
 
+    @property
+    def uri(self) -> str:
+        return cite.uri(self.path, self.first, self.last)
+
     def contains(self, other: "Section") -> bool:
         is_around = self.first < other.first and other.last <= self.last
         return self.path == other.path and is_around
@@ -77,7 +85,7 @@ class Resolved(NamedTuple):
             "heading": section.title,
             "lineStart": section.first,
             "lineEnd": section.last,
-            "uri": cite.uri(section.path, section.first, section.last),
+            "uri": section.uri,
             "current": str(section.reference),
             "visibility": section.visibility,
         }
@@ -121,8 +129,8 @@ def resolve(ws: Workspace, text: str) -> Resolved:
         return Resolved("exact", reference, unchanged[0])
     found = unchanged or _holding_its_text(reference, sections)
     if not found:
-        others = [each for path in _other_paths(ws, reference) for each in _sections(tree, path)]
-        found = _holding_its_text(reference, others)
+        others = (_sections(tree, path) for path in _other_paths(ws, tree, reference))
+        found = _holding_its_text(reference, list(chain(*others)))
     if len(found) == 1:
         return Resolved("recovered", reference, found[0])
     if found:
@@ -146,18 +154,16 @@ def _holding_its_text(reference: Reference, sections: list[Section]) -> list[Sec
     return [each for each in best if not any(each.contains(other) for other in best)]
 
 
-def _other_paths(ws: Workspace, reference: Reference) -> list[str]:
+def _other_paths(ws: Workspace, tree: index.Tree | None, reference: Reference) -> list[str]:
     """Where its file went, and the documents that a search for its headings finds."""
     found = []
     if not os.path.exists(ws.project.root / reference.path):
         with suppress(GitError):
             found.append(follow(History(ws), {"path": reference.path}).paths[-1])
     words = unquote(" ".join(reference.headings[-2:])).replace("-", " ")
-    if words.strip():
-        search = ladder.search(
-            ws, words, types=["doc"], limit=10, fast=True, graph=False, traced=False
-        )
-        found += [passage.path for passage in search.docs]
+    if tree and words.strip():
+        passages = documents.find(SectionQuery.of(tree), Question(words), 10, weak=True).passages
+        found += [passage.path for passage in passages]
     return [path for path in dict.fromkeys(found) if path != reference.path]
 
 
@@ -168,15 +174,15 @@ def _sections(tree: index.Tree | None, path: str) -> list[Section]:
     skipped = front_matter.find(excerpt.lines).length
     lines = [*("" for _ in range(skipped)), *excerpt.lines[skipped:]]
     headings, _ = markdown.outline(excerpt.path, lines)
-    # Each place where a section starts: its line, its level, its title and its heading's length.
-    starts = [(each.line, each.level, each.text, each.length) for each in headings]
     if any(map(str.strip, lines[: headings[0].line if headings else None])):
-        starts.insert(0, (skipped, 99, "", 0))
+        headings = [Heading(skipped, 0, 99, ""), *headings]
     sections = []
     above: dict[int, str] = {}
-    for position, (line, level, title, length) in enumerate(starts):
+    for position, (line, length, level, title) in enumerate(headings):
         above = {each: slug for each, slug in above.items() if each < level} | {level: _slug(title)}
-        ends = (starts[n][0] for n in range(position + 1, len(starts)) if starts[n][1] <= level)
+        ends = (
+            later.line for later in islice(headings, position + 1, None) if later.level <= level
+        )
         end = next(ends, len(lines))
         while end > line + 1 and not lines[end - 1].strip():
             end -= 1

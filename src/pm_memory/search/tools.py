@@ -1,4 +1,4 @@
-"""The core tools that find and open memories."""
+"""The core tools that find and open memories, and the options and targets that others share."""
 
 import os
 from bisect import bisect
@@ -27,40 +27,6 @@ from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool, to_snake
 from pm_memory.transcripts import passages as transcripts
 
 TARGET = Param("target", about="A memory's id, a pm:// URI or a path", required=True)
-
-
-def find_target(ws: Workspace, given: str) -> Record | str | None:
-    """A memory by id or URI, or a path that exists, by itself or as a document's URI."""
-    given = given.strip().encode(errors="replace").decode()
-    if not given:
-        raise required("target")
-    if given.lower().startswith(URI_PREFIX):
-        return ws.find(given)
-    path_in_index = cite.path_of(given) if cite.is_uri(given) else given
-    for collection in collections.configured(ws.settings):
-        if path_in_index.startswith(collection.prefix):
-            inside = contained(collection.folder, path_in_index.removeprefix(collection.prefix))
-            return path_in_index if os.path.exists(inside) else None
-    if cite.is_uri(given):
-        path = contained(ws.project.root, cite.parse(given)[0]).relative_to(ws.project.root)
-        if exists_for(ws, path.as_posix()):
-            return path.as_posix()
-        return None
-    if "://" in given:
-        raise invalid(f"{safe_repr(given)} is no URI of a memory or a document.")
-    relative = paths.relative(ws.project, ws.cwd, given)
-    if exists_for(ws, relative):
-        return relative
-    return ws.find(given)
-
-
-def require_target(ws: Workspace, given: str) -> Record | str:
-    target = find_target(ws, given)
-    if target:
-        return target
-    raise PmError(
-        "NOT_FOUND", f"{safe_repr(given)} is no memory or file here. Search for it first."
-    )
 
 
 FILTER = Param(
@@ -112,6 +78,34 @@ def search_options(args: Arguments) -> Json:
     return {**given, "filter": filters.parse(args.get("filter"))}
 
 
+def find_target(ws: Workspace, given: str) -> Record | str | None:
+    """A memory by id or URI, or a path that exists, by itself or as a document's URI."""
+    given = given.strip().encode(errors="replace").decode()
+    if not given:
+        raise required("target")
+    if given.lower().startswith(URI_PREFIX):
+        return ws.find(given)
+    path_in_index = cite.path_of(given) if cite.is_uri(given) else given
+    for collection in collections.configured(ws.settings):
+        if path_in_index.startswith(collection.prefix):
+            inside = contained(collection.folder, path_in_index.removeprefix(collection.prefix))
+            return path_in_index if os.path.exists(inside) else None
+    if cite.is_uri(given):
+        path = contained(ws.project.root, cite.parse(given)[0]).relative_to(ws.project.root)
+        return path.as_posix() if exists_for(ws, path.as_posix()) else None
+    if "://" in given:
+        raise invalid(f"{safe_repr(given)} is no URI of a memory or a document.")
+    relative = paths.relative(ws.project, ws.cwd, given)
+    return relative if exists_for(ws, relative) else ws.find(given)
+
+
+def require_target(ws: Workspace, given: str) -> Record | str:
+    target = find_target(ws, given)
+    if not target:
+        raise PmError("NOT_FOUND", f"{safe_repr(given)} is no memory or file here. Search for it.")
+    return target
+
+
 def search_memory(ws: Workspace, args: Arguments) -> Reply:
     found = ladder.search(ws, **search_options(args))
     total = len(found.results) + len(found.docs)
@@ -156,11 +150,12 @@ def get_memory(ws: Workspace, args: Arguments) -> Reply:
         if cite.is_uri(reference):
             found[reference] = _document(ws, reference, room)
         elif sections.is_reference(reference):
-            found[reference] = _section(ws, reference, room)
+            section = sections.resolve(ws, reference).section
+            found[reference] = _document(ws, section.uri, room) if section else None
         else:
             found[reference] = _memory(ws, reference, args.get("history", False))
     opened = [reply for reply in found.values() if reply]
-    missing = [safe_name(reference) for reference, reply in found.items() if not reply]
+    missing = [_safe_name(reference) for reference, reply in found.items() if not reply]
 
     def reply(count: int) -> Reply:
         data: Json = {"results": [each.data for each in opened[:count]], "missing": missing}
@@ -203,13 +198,6 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
     return Reply(data, "\n".join(lines))
 
 
-def _section(ws: Workspace, reference: str, max_bytes: int) -> Reply | None:
-    section = sections.resolve(ws, reference).section
-    if not section:
-        return None
-    return _document(ws, cite.uri(section.path, section.first, section.last), max_bytes)
-
-
 def _document(ws: Workspace, uri: str, max_bytes: int) -> Reply | None:
     path, first, last = cite.parse(uri)
     contained(ws.project.root, path)
@@ -241,7 +229,7 @@ def bullet(*parts: str | None) -> str:
     return "- " + render.inline(printable(" ".join(filter(None, parts))), 600)
 
 
-def safe_name(reference: str) -> str:
+def _safe_name(reference: str) -> str:
     return render.inline(redact(reference[:2000], block=False).text, 200)
 
 

@@ -120,10 +120,10 @@ def _files(ws: Workspace, focus: str, query: str) -> Json:
 
 def _communities(ws: Workspace, focus: str, query: str) -> Json:
     """Those of `graph_report`. `focus` is the key of a member, and opens its community."""
-    whole = network.build(ws)
+    whole = network.Network(ws)
 
     def member(key: str) -> Node:
-        node = network.node_at(whole, key)
+        node = whole.nodes[key]
         if node.kind == "memory":
             href = link("memories", id=key.removeprefix(URI_PREFIX))
             return Node(node.title, "memory", href, described(node.type).colour)
@@ -136,7 +136,7 @@ def _communities(ws: Workspace, focus: str, query: str) -> Json:
     def is_match(key: str) -> bool:
         return normalise(query) in normalise(member(key).label)
 
-    found = [each for each in network.communities(whole) if any(map(is_match, each.members))]
+    found = [each for each in whole.communities() if any(map(is_match, each.members))]
     opened = next((each for each in found if focus in each.members), None)
     nodes = []
     for each in found:
