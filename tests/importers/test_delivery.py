@@ -64,3 +64,10 @@ def test_init_mentions_what_there_is_to_import_until_it_is_imported(ws, repo):
     assert mentions() == ["Found 1 rule and 1 command to import: run `pm import --discover`."]
     run_in(ws, "import", "--discover", "--yes")
     assert mentions() == []
+
+
+def test_init_does_not_offer_again_what_an_import_knew_already(ws, repo):
+    write(repo, {"Makefile": "test:\n\tpytest\n", "AGENTS.md": RULE, "GEMINI.md": RULE})
+    call(ws, "save_verified_command", command="make test", purpose="Runs the tests")
+    run_in(ws, "import", "--discover", "--yes")
+    assert "to import" not in " ".join(operations.init(ws.project, Options())["notes"])

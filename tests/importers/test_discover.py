@@ -3,7 +3,7 @@ import pytest
 from pm_memory.base.project import find_project
 from pm_memory.clients import instruction_files
 from pm_memory.importers import discover
-from pm_memory.importers.bulk import Report
+from pm_memory.importers.entries import Report
 from pm_memory.importers.run import import_discovered, import_path
 from tests.importers.samples import (
     EVERYTHING,

@@ -6,7 +6,7 @@ import pytest
 
 from pm_memory.capture import inbox
 from pm_memory.clients import instruction_files
-from pm_memory.importers import history
+from pm_memory.importers import discover
 from pm_memory.importers.ledger import undo_last_import
 from pm_memory.importers.run import import_discovered
 from tests.importers.samples import stored
@@ -70,7 +70,7 @@ def test_an_undo_empties_the_inbox_of_that_import(ws, lessons):
 
 
 def test_only_the_best_are_offered(ws, repo, monkeypatch):
-    monkeypatch.setattr(history, "MOST_OFFERED", 2)
+    monkeypatch.setattr(discover, "MOST_OFFERED", 2)
     best = commit(repo, {"best.py": ""}, f"Fix times\n\n{PITFALL} Otherwise rows are corrupted.")
     for number in range(3):
         reason = f"Part {number} fails because its input does not have the expected header line."

@@ -73,6 +73,17 @@ def test_a_fault_inside_an_array_spares_its_other_records(ws):
     assert "cut short" in imported(ws, "m.json", json.dumps(RECORDS)[:-1]).problems[0]["error"]
 
 
+@pytest.mark.parametrize("bad", ['{"type": "fact",', '{"files": ["a.py",', "oops {", "{'a': {}}"])
+def test_a_broken_line_costs_only_itself(ws, bad):
+    report = imported(ws, "m.jsonl", f"{lines(RECORDS[:1])}{bad}\n {lines(RECORDS[1:])}")
+    assert (report.counts, [each["line"] for each in report.problems]) == ({"created": 3}, [2])
+
+
+def test_a_fault_in_an_array_on_one_line_says_that_the_rest_was_not_read(ws):
+    report = imported(ws, "m.json", json.dumps(RECORDS).replace('"high"', "high"))
+    assert report.counts == {"created": 1} and "nothing from here" in report.problems[-1]["error"]
+
+
 def test_a_second_run_adds_nothing_even_with_one_title_twice(ws):
     twice = lines([*RECORDS, {**RECORDS[0], "summary": "Prices are in euros."}])
     imported(ws, "m.jsonl", twice)

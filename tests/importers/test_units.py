@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pm_memory.importers import rules
-from pm_memory.importers.bulk import Report
-from pm_memory.importers.entries import Entry, Source
+from pm_memory.importers.entries import Entry, Report, Source
 from pm_memory.importers.reconcile import import_sources
 from pm_memory.text import markdown
 from tests.importers.samples import imported, stored

@@ -23,9 +23,8 @@ from pm_memory.cli.common import (
 from pm_memory.clients.transcripts import Repository
 from pm_memory.errors import PmError, invalid
 from pm_memory.export import json_lines, keep_out_of_git, markdown, save
-from pm_memory.importers.bulk import Report
 from pm_memory.importers.discover import KINDS, kind_of
-from pm_memory.importers.entries import MAX_BYTES
+from pm_memory.importers.entries import MAX_BYTES, Report
 from pm_memory.importers.ledger import undo_last_import
 from pm_memory.importers.run import import_discovered, import_path
 from pm_memory.model import clip, parse_choice

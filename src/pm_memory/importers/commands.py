@@ -22,9 +22,7 @@ _MAX_ENVIRONMENTS = 64
 
 
 def _entry(line: int, words: list[str], about: str, steps: list[str]) -> Entry:
-    runs = ""
-    if steps:
-        runs = f"Runs: {'; '.join(steps[:_RECIPE_LINES])}"
+    runs = f"Runs: {'; '.join(steps[:_RECIPE_LINES])}" if steps else ""
     if len(steps) > _RECIPE_LINES:
         runs += " …"
     content = {
@@ -38,9 +36,7 @@ def _entry(line: int, words: list[str], about: str, steps: list[str]) -> Entry:
 
 def _line_of(text: str, pattern: str, start: int = 0) -> int:
     found = re.compile(pattern, re.M | re.I).search(text, start)
-    if found:
-        return text.count("\n", 0, found.start()) + 1
-    return 1
+    return text.count("\n", 0, found.start()) + 1 if found else 1
 
 
 def package_scripts(text: str, locked_by: str | None) -> list[Entry]:
@@ -51,9 +47,7 @@ def package_scripts(text: str, locked_by: str | None) -> list[Entry]:
         raise invalid(f"line {error.lineno} is not valid JSON ({error.msg}).") from None
     except (ValueError, RecursionError):
         package = None
-    scripts = None
-    if isinstance(package, dict):
-        scripts = package.get("scripts") or {}
+    scripts = (package.get("scripts") or {}) if isinstance(package, dict) else None
     if not isinstance(scripts, dict):
         raise invalid("this is not a package.json: `scripts` must be an object in an object.")
     manager = str(package.get("packageManager")).partition("@")[0]
@@ -106,9 +100,7 @@ def tox_environments(text: str, *, toml: bool) -> list[Entry]:
         if not _TARGET.fullmatch(name):
             continue
         own = sections.get(name, {})
-        settings = own
-        if "commands" not in own:
-            settings = {**sections.get("", {}), **own}
+        settings = own if "commands" in own else {**sections.get("", {}), **own}
         header = r"^[ \t]*env_?list\b"
         if own:
             header = rf"^[ \t]*\[.*[:.]\W?{re.escape(name)}\W?\]"

@@ -1,5 +1,9 @@
-"""An imported file as text, and what the readers of each kind of file make of it."""
+"""An imported file as text, what the readers make of it, and the report on an import."""
 
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +11,8 @@ from pm_memory.base.files import decode, unix_lines
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import MAX_TEXT_BYTES, Fields, Json, Record
 from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store.inbox import Candidate
+from pm_memory.store.writer import Cleaner
 from pm_memory.text import prose
 from pm_memory.text.visible import without_colour
 
@@ -54,6 +60,48 @@ class Source(NamedTuple):
         return self.path
 
 
+@dataclass
+class Report:
+    dry_run: bool = False
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[Json] = field(default_factory=list)  # what was not imported, by line
+    warnings: list[Json] = field(default_factory=list)
+    items: list[Json] = field(default_factory=list)  # each entry of a source other than JSON Lines
+    candidates: list[Candidate] = field(default_factory=list)  # for the inbox
+    path: str = ""  # the file being read
+    run: str = ""  # tells this import from others, for an undo
+    clean: Cleaner = field(default_factory=lambda: Cleaner(bulk=True))
+
+    def refuse(self, line: int, error: PmError) -> None:
+        self.problems.append({"path": self.path, "line": line, "error": str(error)})
+
+    def warn(self, line: int, message: str) -> None:
+        self.warnings.append({"path": self.path, "line": line, "message": message})
+
+    @contextmanager
+    def on_line(self, line: int) -> Iterator[None]:
+        """Report a refusal of this line, or what was redacted in it. The import goes on."""
+        self.clean.kinds.clear()
+        try:
+            yield
+        except PmError as error:
+            self.refuse(line, error)
+        else:
+            if self.clean.kinds:
+                self.warn(line, f"redacted: {', '.join(dict.fromkeys(self.clean.kinds))}")
+
+    def as_json(self) -> Json:
+        return {
+            "dryRun": self.dry_run,
+            **dict.fromkeys(("created", "updated", "unchanged", "retired", "operations"), 0),
+            **self.counts,
+            "items": self.items,
+            "candidates": [candidate.as_json() for candidate in self.candidates],
+            "problems": sorted(self.problems, key=lambda entry: (entry["path"], entry["line"])),
+            "warnings": self.warnings,
+        }
+
+
 def place_of(record: Record) -> Place | None:
     """The file that a memory's present text came from. None once a person has edited it."""
     source = record.source
@@ -99,8 +147,3 @@ def own_words(content: Fields) -> str:
     if prose.forbids(heading):
         return summary
     return summary.removeprefix(f"{heading}:").strip()
-
-
-def spelling(key: str) -> str:
-    """A key without the differences that tools make: `entity_type` is `entityType`."""
-    return key.strip().replace("_", "").lower()

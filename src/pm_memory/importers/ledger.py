@@ -5,17 +5,19 @@ tell a source that changed from a memory that did, and leaves the person's work 
 """
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from pm_memory.errors import PmError, invalid
-from pm_memory.importers.entries import own_words
-from pm_memory.model import Json, Record, digest
-from pm_memory.store import inbox, oplog, state
+from pm_memory.importers.entries import Place, Report, own_words
+from pm_memory.memories.draft import Draft
+from pm_memory.model import Json, Record, digest, identity
+from pm_memory.store import inbox, memories, oplog, state
 from pm_memory.store.db import Database, batches
 from pm_memory.store.graph_tables import indexing_once
-from pm_memory.store.log import Item, Op, fold, new_item_id, payload, timestamp
+from pm_memory.store.log import Op, fold, new_item_id, payload, timestamp
 from pm_memory.store.state import KINDS
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, writing
@@ -23,6 +25,7 @@ from pm_memory.store.writer import Cleaner, Writer, writing
 SEPARATOR = "/"  # between the names of ADRs, since no file name holds it
 # In the source of an operation that undoes an import: the time at which that import began.
 UNDOES = "undoesImportAt"
+ACTION_FOR = {"current": "restore", "retired": "retire", "superseded": "supersede"}
 _SETTING = "last_import"
 
 
@@ -30,7 +33,7 @@ class Imported(NamedTuple):
     key: str  # the identity that it had when it was imported
     id: str
     digest: str
-    place: tuple[str, str]  # the source's origin and path
+    place: Place
     format: str
     summary: str
     own_words: str
@@ -41,6 +44,22 @@ class Imported(NamedTuple):
 
 def fingerprint(*parts: Any) -> str:
     return digest(parts)[:12]
+
+
+def key_of(draft: Draft) -> str:
+    return identity(draft.content, str(draft.visibility))
+
+
+def owner_of(db: Database, draft: Draft) -> Record | None:
+    """The memory that saving this draft would revise."""
+    id = state.owner(db, "memory", str(draft.visibility), key_of(draft))
+    return memories.get(db, id) if id else None
+
+
+def with_digest(draft: Draft, *said: Any) -> Draft:
+    """With a fingerprint of what its source says, by which a later import sees a change."""
+    digest = fingerprint(draft.content, *said)
+    return draft._replace(source={**(draft.source or {}), "digest": digest})
 
 
 def imported(db: Database) -> list[Imported]:
@@ -86,9 +105,7 @@ def _row(id: str, payload: Json, source: Json) -> Imported:
 
 
 def _names(joined: object) -> tuple[str, ...]:
-    if not isinstance(joined, str):
-        return ()
-    return tuple(joined.split(SEPARATOR))
+    return tuple(joined.split(SEPARATOR)) if isinstance(joined, str) else ()
 
 
 class _LastImport(TypedDict):
@@ -108,36 +125,53 @@ class Undone(NamedTuple):
 
 
 @contextmanager
-def running(db: Database, what: str, *, dry_run: bool) -> Iterator[str]:
-    """Gives the id of an import's run. One that was cut short goes on when it is run again."""
+def running(db: Database, what: str, *, dry_run: bool) -> Iterator[Report]:
+    """The report of a new import. One that was cut short goes on when it is run again."""
     last, run = _last(db), fingerprint(what) + new_item_id()
     if last and last["run"].startswith(fingerprint(what)) and not last.get("is_finished"):
         run = last["run"]
-    yield run
+    yield Report(dry_run, run=run)
     last = _last(db)
     if last and last["run"] == run and not dry_run:
         db.set_meta(_SETTING, json.dumps({**last, "is_finished": True}))
 
 
-def note_operations(db: Database, run: str, added: list[Op], *, restores: bool) -> None:
-    """Runs inside the import's transaction, so an import that was cut short can be undone too."""
-    last = _of_run(db, run)
-    last["spans"].append([added[0].id, added[-1].id])
+class _RollBack(Exception):
+    pass
+
+
+@contextmanager
+def transaction(
+    ws: Workspace, db: Database, report: Report, *, restores: bool = False
+) -> Iterator[Writer]:
+    """A dry run does all the work of a real one, and rolls it back."""
+    with suppress(_RollBack), writing(ws, db, report.clean) as writer:
+        yield writer
+        if report.dry_run:
+            raise _RollBack
+        if writer.added:  # noted in the transaction, so an import that was cut short can be undone
+            note(db, report.run, writer.added, restores=restores)
+            if db is not ws.store:  # an undo looks there for the last import
+                note(ws.store, report.run)
+
+
+def note(
+    db: Database,
+    run: str,
+    added: Sequence[Op] = (),
+    candidates: Sequence[str] = (),
+    *,
+    restores: bool = False,
+) -> None:
+    """Add to what an undo of this run would take back."""
+    last = _last(db)
+    if not last or last["run"] != run:
+        last = {"run": run, "at": timestamp(), "spans": [], "candidates": [], "restores": False}
+    if added:
+        last["spans"].append([added[0].id, added[-1].id])
+    last["candidates"] += candidates
     last["restores"] = last["restores"] or restores
     db.set_meta(_SETTING, json.dumps(last))
-
-
-def note_candidates(db: Database, run: str, ids: list[str]) -> None:
-    last = _of_run(db, run)
-    last["candidates"] += ids
-    db.set_meta(_SETTING, json.dumps(last))
-
-
-def _of_run(db: Database, run: str) -> _LastImport:
-    last = _last(db)
-    if last and last["run"] == run:
-        return last
-    return {"run": run, "at": timestamp(), "spans": [], "candidates": [], "restores": False}
 
 
 def _last(db: Database) -> _LastImport | None:
@@ -146,9 +180,8 @@ def _last(db: Database) -> _LastImport | None:
 
 
 def undo_last_import(ws: Workspace) -> Undone:
-    parts = _parts_of_last_import(ws)
-    counts = dict.fromkeys(Undone._fields, 0)
-    for db, last in parts.items():
+    counts: Counter[str] = Counter()
+    for db, last in _parts_of_last_import(ws).items():
         spans = (oplog.between(db, first, final) for first, final in last["spans"])
         ops = [op for span in spans for op in span if op.payload is not None]
         own = {op.id for op in ops}
@@ -194,15 +227,12 @@ def _take_back(writer: Writer, id: str, own: set[str]) -> str:
         writer.append(now.kind, [id], visibility, "retire", {"status": "retired"}, mark)
         return "retired"
     source = {**payload(before.versions[0]).get("source", {}), UNDOES: mark[UNDOES]}
-    writer.append(now.kind, [id], visibility, "edit", _content_of(before), source)
+    content = {"key": before.key, "content": before.content, "anchors": before.anchors}
+    writer.append(now.kind, [id], visibility, "edit", content, source)
     if now.status != before.status:
         standing: Json = {"status": before.status}
         if before.successors:
             standing["by"] = before.successors[0]
-        action = {"current": "restore", "superseded": "supersede"}.get(before.status, "retire")
+        action = ACTION_FOR[before.status]
         writer.append(now.kind, [id], visibility, action, standing, {"kind": "import"})
     return "reverted"
-
-
-def _content_of(item: Item) -> Json:
-    return {"key": item.key, "content": item.content, "anchors": item.anchors}

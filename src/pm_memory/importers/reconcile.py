@@ -4,6 +4,7 @@ A change in a file reaches its memory. A change that a person made to the memory
 file says something new about it.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -15,21 +16,19 @@ from pm_memory.freshness import anchors
 from pm_memory.freshness.branches import has_not_arrived, present_name
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.importers import ledger
-from pm_memory.importers.bulk import Report, key_of, prepared, transaction, with_source
-from pm_memory.importers.entries import OUTSIDE, Entry, Place, Source, own_words, place_of
-from pm_memory.importers.ledger import Imported
+from pm_memory.importers.entries import OUTSIDE, Entry, Place, Report, Source, own_words, place_of
+from pm_memory.importers.ledger import Imported, key_of, owner_of
 from pm_memory.memories import save
-from pm_memory.memories.draft import Draft, new_draft
+from pm_memory.memories.draft import Draft, new_draft, prepare
 from pm_memory.memories.save import reach_of_import
 from pm_memory.model import MAX_TITLE, Json, Record, clip, identity
-from pm_memory.store import memories, state
+from pm_memory.store import memories
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
-from pm_memory.store.writer import Cleaner, Writer
+from pm_memory.store.writer import Writer
 from pm_memory.text import adr
 
 _IMPORT = {"kind": "import"}
-_ACTION_FOR = {"current": "restore", "retired": "retire", "superseded": "supersede"}
 _REWORDED = 60  # percent of likeness at which a new rule is taken for an edit of a vanished one
 
 
@@ -41,9 +40,8 @@ class _Prepared(NamedTuple):
 
 
 def import_sources(ws: Workspace, sources: list[Source], report: Report) -> None:
-    clean = Cleaner(bulk=True)
-    files = [_prepare(ws, source, clean, report) for source in sources]
-    with transaction(ws, ws.store, clean, report) as writer:
+    files = [_prepare(ws, source, report) for source in sources]
+    with ledger.transaction(ws, ws.store, report) as writer:
         run = _Run(ws, writer, report)
         for file in files:
             run.take(file)
@@ -51,17 +49,18 @@ def import_sources(ws: Workspace, sources: list[Source], report: Report) -> None
         run.finish_report()
 
 
-def _prepare(ws: Workspace, source: Source, clean: Cleaner, report: Report) -> _Prepared:
+def _prepare(ws: Workspace, source: Source, report: Report) -> _Prepared:
     """The entries that are fit to store, each memory once."""
     report.path, refused = source.label, len(report.problems)
     entries: list[Entry] = []
     drafts: dict[str, Draft] = {}
     for entry in source.entries:
-        draft = prepared(ws, entry.line, _draft(ws, source, entry), clean, report)
-        if draft and key_of(draft) not in drafts:
-            said = (draft.content, entry.status, entry.supersedes, entry.superseded_by)
-            drafts[key_of(draft)] = with_source(draft, digest=ledger.fingerprint(*said))
-            entries.append(entry)
+        with report.on_line(entry.line):
+            draft = prepare(ws, _draft(ws, source, entry), report.clean)
+            if key_of(draft) not in drafts:
+                said = (entry.status, entry.supersedes, entry.superseded_by)
+                drafts[key_of(draft)] = ledger.with_digest(draft, *said)
+                entries.append(entry)
     return _Prepared(source, entries, list(drafts.values()), len(report.problems) == refused)
 
 
@@ -117,9 +116,9 @@ class _Run:
     def take(self, file: _Prepared) -> None:
         source = file.source
         self.report.path = source.label
-        earlier = list(self.earlier.get(source.place, {}).values())
-        pairs = _pair(self.writer.db, source, file.drafts, earlier)
-        for entry, draft, before in zip(file.entries, file.drafts, pairs.earlier, strict=True):
+        earlier = self.earlier.get(source.place, {}).values()
+        paired, vanished = _pair(self.writer.db, source, file.drafts, earlier)
+        for entry, draft, before in zip(file.entries, file.drafts, paired, strict=True):
             if not (entry.is_wanted or before):
                 continue
             try:
@@ -137,7 +136,7 @@ class _Run:
             self._report(source, entry.line, record, outcome)
         # A file outside the repository may be another of the same name, such as a download.
         if file.is_complete and not source.is_outside:
-            self._retire_vanished(source, [*pairs.vanished, *self._left_behind(source)])
+            self._retire_vanished(source, [*vanished, *self._left_behind(source)])
 
     def _left_behind(self, source: Source) -> list[Record]:
         """What came from this file under an earlier name, and is no longer in it."""
@@ -198,7 +197,7 @@ class _Run:
         if "title" in draft.content and source.format in ("adr", "notes"):
             draft = self._with_distinct_title(source, draft, own)
         origin = draft.source or {}
-        old = own or self._owner(draft) or self._under_another_heading(source, draft)
+        old = own or owner_of(self.writer.db, draft) or self._under_another_heading(source, draft)
         if old and before and self._says_nothing_new(old, before, draft):
             if place_of(old) == source.place and old.source.get("line") != entry.line:
                 moved = {**old.source, "line": entry.line, "endLine": entry.end_line}
@@ -226,7 +225,7 @@ class _Run:
 
     def _with_distinct_title(self, source: Source, draft: Draft, own: Record | None) -> Draft:
         """An ADR often has the title of the one that it replaces. They stay two memories."""
-        twin = self._owner(draft)
+        twin = owner_of(self.writer.db, draft)
         if not twin or (own and twin.id == own.id) or not self._has_other_file(twin, source):
             return draft
         if source.is_outside and _may_be_its_copy(twin, source, draft):
@@ -288,10 +287,7 @@ class _Run:
         self, record: Record, entry: Entry, before: Imported | None
     ) -> Record:
         """Give a memory the status that its file does, unless a person chose another since."""
-        said_before = "current"
-        if before:
-            said_before = before.status
-        if entry.status == said_before:
+        if entry.status == (before.status if before else "current"):
             return self._restored_if_back(record, entry)
         if record.status == entry.status:
             return record
@@ -306,7 +302,7 @@ class _Run:
         registers = {"status": status, **more}
         if status != "current":
             registers |= reach_of_import(self.ws, record, self._get(more.get("by")))
-        return self._append(record, _ACTION_FOR[status], registers, _IMPORT)
+        return self._append(record, ledger.ACTION_FOR[status], registers, _IMPORT)
 
     def _set_source(self, record: Record, origin: Json) -> Record:
         """The same content from a new place in its file. A source belongs to a revision."""
@@ -331,14 +327,8 @@ class _Run:
                 return next(reversed(self.earlier[place]))
         return None
 
-    def _owner(self, draft: Draft) -> Record | None:
-        db = self.writer.db
-        return self._get(state.owner(db, "memory", str(draft.visibility), key_of(draft)))
-
     def _get(self, id: str | None) -> Record | None:
-        if not id:
-            return None
-        return memories.get(self.writer.db, id)
+        return memories.get(self.writer.db, id) if id else None
 
     def _report(self, source: Source, line: int, record: Record, outcome: str) -> None:
         self.report.counts[outcome] += 1
@@ -349,29 +339,34 @@ class _Run:
         )
 
 
-class _Pairs(NamedTuple):
-    earlier: list[Imported | None]  # for each draft, what it was last time
-    vanished: list[Record]  # the memories whose entry is gone
-
-
-def _pair(db: Database, source: Source, drafts: list[Draft], earlier: list[Imported]) -> _Pairs:
+def _pair(
+    db: Database, source: Source, drafts: list[Draft], earlier: Iterable[Imported]
+) -> tuple[list[Imported | None], list[Record]]:
+    """For each draft, what it was last time. Then the memories whose entry is gone."""
     by_key = {row.key: row for row in earlier}
     paired = [by_key.pop(key_of(draft), None) for draft in drafts]
-    unpaired = {}
-    for row in by_key.values():
-        record = memories.get(db, row.id)
-        if record:
-            unpaired[row] = record
+    records = ((row, memories.get(db, row.id)) for row in by_key.values())
+    unpaired = {row: record for row, record in records if record}
     # The sure matches go first, so that no guess takes a memory that belongs to a later entry.
-    for find in (_same_rule, _reworded):
+    for is_guess in (False, True):
         for number, draft in enumerate(drafts):
             if paired[number] or "command" in draft.content:
                 continue  # another command line is another command
-            found = find(db, source, draft, _peers(source, draft, unpaired))
+            peers = {
+                row: record
+                for row, record in unpaired.items()
+                if record.visibility == draft.visibility
+                and place_of(record) in (None, source.place)
+            }
+            found = None
+            if "title" in draft.content and len(source.entries) == 1 and not source.is_outside:
+                found = next(reversed(peers), None)  # the file holds one memory, whatever its title
+            elif peers and not owner_of(db, draft):
+                found = _reworded(draft, peers) if is_guess else _same_rule(draft, peers)
             if found:
                 paired[number] = found
                 del unpaired[found]
-    return _Pairs(paired, list(unpaired.values()))
+    return paired, list(unpaired.values())
 
 
 def _only_gained_context(before: Imported, draft: Draft) -> bool:
@@ -381,32 +376,11 @@ def _only_gained_context(before: Imported, draft: Draft) -> bool:
     return prefix != summary and prefix.rstrip().endswith((":", "：", ".", "!", "?"))
 
 
-def _peers(
-    source: Source, draft: Draft, unpaired: dict[Imported, Record]
-) -> dict[Imported, Record]:
-    return {
-        row: record
-        for row, record in unpaired.items()
-        if record.visibility == draft.visibility and place_of(record) in (None, source.place)
-    }
+def _same_rule(draft: Draft, peers: dict[Imported, Record]) -> Imported | None:
+    return next((row for row in peers if _only_gained_context(row, draft)), None)
 
 
-def _same_rule(
-    db: Database, source: Source, draft: Draft, peers: dict[Imported, Record]
-) -> Imported | None:
-    if "title" in draft.content and len(source.entries) == 1 and not source.is_outside:
-        return next(reversed(peers), None)  # the file holds one memory, whatever its title
-    same = [row for row in peers if _only_gained_context(row, draft)]
-    if same and not _exists(db, draft):
-        return same[0]
-    return None
-
-
-def _reworded(
-    db: Database, source: Source, draft: Draft, peers: dict[Imported, Record]
-) -> Imported | None:
-    if _exists(db, draft):
-        return None
+def _reworded(draft: Draft, peers: dict[Imported, Record]) -> Imported | None:
     # Rules under one heading all start alike, which says nothing about the rest of them.
     heading = f"{draft.content.get('topic', '')}: "
     summary = draft.content["summary"].removeprefix(heading)
@@ -416,10 +390,4 @@ def _reworded(
         if record.status == "current"
     }
     best = max(likeness, key=lambda row: likeness[row], default=None)
-    if best and likeness[best] >= _REWORDED:
-        return best
-    return None
-
-
-def _exists(db: Database, draft: Draft) -> bool:
-    return state.owner(db, "memory", str(draft.visibility), key_of(draft)) is not None
+    return best if best and likeness[best] >= _REWORDED else None

@@ -1,153 +1,238 @@
-"""JSON, with an object a line or in an array: plain records, pm's own exports, and graphs."""
+"""JSON, with an object a line or in an array: plain records, pm's own exports, and graphs.
+
+A graph is the MCP memory server's `memory.jsonl`, or the file of a fork that looks like it.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from pm_memory.entities import edit
 from pm_memory.errors import PmError, invalid, required
-from pm_memory.importers.bulk import Numbered, Report, Saver, restore_operations
-from pm_memory.importers.entries import read_text, spelling
-from pm_memory.memories.draft import Draft, Evidence, new_draft
+from pm_memory.importers import ledger
+from pm_memory.importers.entries import Report, read_text
+from pm_memory.memories import save
+from pm_memory.memories.draft import Draft, Evidence, new_draft, prepare
 from pm_memory.model import Json, parse_type
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.store.db import batches
+from pm_memory.store import graph_tables
+from pm_memory.store.db import Database, batches
+from pm_memory.store.log_writer import ingest
 from pm_memory.store.workspace import Workspace
+from pm_memory.store.writer import Writer
 
-Progress = Callable[[str, int, int], None]
+Progress = Callable[[str, int, int], None]  # takes a label, how much is done and the total
+Row = tuple[int, Json]  # with its line
 
-_KEYS = ("type", "summary", "title", "reasoning", "files", "severity", "command", "when")
-# Dropping these would share a private memory, call a failing command verified, or misplace one.
-_SAFEGUARDS = ("visibility", "exitCode", "folder")
-_FIELDS = {spelling(name): name for name in (*_KEYS, *_SAFEGUARDS)}
+_RECORD_KEYS = (
+    *("type", "summary", "title", "reasoning", "files", "severity", "command", "when"),
+    # Dropping these would share a private memory, verify a failing command, or misplace one.
+    *("visibility", "exitCode", "folder"),
+)
+_GRAPH_KEYS = {
+    "entity": ("type", "name", "entityType", "observations"),
+    "relation": ("type", "from", "to", "relationType"),
+}
+_TEXT_KEYS = ("text", "content")  # of an observation that is an object
 _MAX_IGNORED = 50
+_MAX_FAULTS = 1000  # each costs a pass over the file, to find its line
 _GRAPH_AS_FACTS = (
     "the graph is shared with the team, so this personal file gives private facts instead. "
     "To add it to the graph, import a copy that lies in the repository and is not ignored."
 )
-Row = tuple[int, Json | PmError]
 
 # Not strict: a raw tab or line break inside a string has only one meaning.
 _DECODER = json.JSONDecoder(strict=False)
-_ASIDE = re.compile(r"\s*(?:```|//|#).*")  # a Markdown fence or a comment, between records
-_BETWEEN = re.compile(rf"(?:[\s,\[\]]++|{_ASIDE.pattern})*+")
-_ARRAY = re.compile(rf"(?:{_ASIDE.pattern})*+\s*\[\s*[{{\]]")
-# Each fault in a whole document costs a pass over it, to find the line.
-_MAX_FAULTS = 50
-_PEEKED_LINES = 500
+# Between two records: the signs of an array, and any Markdown fence or comment.
+_ASIDE = r"(?:```|//|#).*"
+_BETWEEN = re.compile(rf"(?:[\s,\[\]]++|{_ASIDE})*+")
+_ARRAY = re.compile(rf"(?:\s++|{_ASIDE})*+\[\s*[{{\]]")
 
 
 def import_records(
-    ws: Workspace,
-    path: Path,
-    source: Json,
-    report: Report,
-    progress: Progress | None,
-    *,
-    private: bool,
+    ws: Workspace, path: Path, source: Json, report: Report, show: Progress, *, private: bool
 ) -> None:
-    show = progress or (lambda label, done, total: None)
-    rows = list(_read_rows(path))
-    graph = _graph(rows, report)  # first, since it may refuse the whole file
-    others = [(line, row) for line, row in rows if _kind(row) != "graph"]
+    rows: dict[str, list[Row]] = {"operation": [], "graph": [], "record": []}
+    for line, row in _read_rows(path, report):
+        rows[_kind(row)].append((line, row))
+    operations, records = rows["operation"], rows["record"]
+    saver = _Saver(ws, report, source, private=private)
+    graph = saver.read_graph(rows["graph"], records)  # first, since it may refuse the whole file
     if graph and private:
         report.warn(0, _GRAPH_AS_FACTS)
-        others, graph = [*others, *_as_facts(graph)], []
-    saver, ignored, done = Saver(ws, report), set[str](), 0
-    for batch in batches(others):
-        for line, row in batch:
-            if isinstance(row, PmError):
-                report.refuse(line, row)
-        restore_operations(ws, _of_kind(batch, "operation"), report)
-        drafts = _drafts(ws, _of_kind(batch, "record"), source, ignored, report)
-        saver.add(map(_kept_private, drafts) if private else drafts)
-        done += len(batch)
-        show("Importing", done, len(others))
+        records, graph = records + [(line, _as_fact(row)) for line, row in graph], []
+    # Entities first, so that each relation is tied to them rather than to their names.
+    graph.sort(key=lambda row: row[1]["type"] != "entity")
+    done, total = 0, len(operations) + len(records) + len(graph)
+    for take, own in ((saver.restore, operations), (saver.add, records), (saver.link, graph)):
+        for batch in batches(own):
+            take(batch)
+            done += len(batch)
+            show("Importing", done, total)
     saver.finish()
-    if graph:
-        from pm_memory.importers.graph_file import import_rows
-
-        import_rows(ws, graph, report, lambda done: show("Importing the graph", done, len(graph)))
 
 
-def _graph(rows: list[Row], report: Report) -> list[tuple[int, Json]]:
-    graph = _of_kind(rows, "graph")
-    if not graph:
-        return []
-    from pm_memory.importers import graph_file
+class _Saver:
+    """Saves a file's rows in batches, so that the same file again changes nothing.
 
-    for line, row in _of_kind(rows, "record"):
-        try:
-            parse_type(str(_type(row)))
-        except PmError:
-            raise graph_file.other_format(line, "is neither an entity nor a relation") from None
-    return graph_file.understood(graph, report)
+    A title may come twice. Where the memory is new, each line becomes a revision. Where it is
+    not, only the last line counts, so changes wait until the file has ended.
+    """
+
+    def __init__(self, ws: Workspace, report: Report, source: Json, *, private: bool) -> None:
+        self.ws, self.report, self.source, self.private = ws, report, source, private
+        self.earlier = {row.key: row for db in ws.stores() for row in ledger.imported(db)}
+        self.created: dict[str, int] = {}  # by key, the line
+        self.waiting: dict[str, tuple[int, Draft]] = {}
+        self.ignored: set[str] = set()
+
+    def add(self, rows: list[Row]) -> None:
+        due = []
+        for line, row in rows:
+            with self.report.on_line(line):
+                draft = prepare(self.ws, self._draft(line, row), self.report.clean)
+                draft = ledger.with_digest(draft)
+                if self._is_new(line, draft):
+                    due.append((line, draft))
+                else:
+                    self._hold_back(line, draft)
+        self._save(due)
+
+    def finish(self) -> None:
+        for batch in batches(self.waiting.values()):
+            self._save(batch)
+
+    def _draft(self, line: int, row: Json) -> Draft:
+        given, others = _fields(row, _RECORD_KEYS)
+        self._ignore(line, others)
+        fields = {name: _coerced(name, value) for name, value in given.items()}
+        type = fields.pop("type", None)
+        if type in (None, ""):
+            raise required("type")
+        if not isinstance(type, str):
+            raise invalid("`type` must be a string.")
+        visibility = str(fields.pop("visibility", None) or "") or None
+        evidence: Evidence = "declared" if row.get("evidence") == "declared" else "claimed"
+        source = {**self.source, "line": line}
+        draft = new_draft(
+            self.ws, type, fields, visibility=visibility, source=source, evidence=evidence
+        )
+        if self.private and draft.visibility != "global":
+            draft = draft._replace(visibility="private")
+        return draft._replace(revives=False)
+
+    def _ignore(self, line: int, keys: set[str]) -> None:
+        for key in sorted(keys - self.ignored)[: _MAX_IGNORED - len(self.ignored)]:
+            self.report.warn(line, f"the key {safe_repr(key)} is ignored, here and on later lines")
+            self.ignored.add(key)
+
+    def _is_new(self, line: int, draft: Draft) -> bool:
+        """Whether this import makes the memory, with this line or an earlier one."""
+        key = ledger.key_of(draft)
+        if key in self.created:
+            self.report.warn(line, f"names the same memory as line {self.created[key]}")
+            return True
+        if key in self.earlier or ledger.owner_of(self._store(draft), draft):
+            return False
+        self.created[key] = line
+        return True
+
+    def _hold_back(self, line: int, draft: Draft) -> None:
+        key, db = ledger.key_of(draft), self._store(draft)
+        if key in self.waiting:
+            passed, _ = self.waiting.pop(key)
+            self.report.warn(line, f"names the same memory as line {passed}, and replaces it")
+            self.report.counts["unchanged"] += 1
+        earlier = self.earlier.get(key)
+        if earlier and earlier.digest == ledger.fingerprint(draft.content):
+            self.report.counts["unchanged"] += 1
+            return
+        owner = ledger.owner_of(db, draft)
+        was_undone = owner is not None and ledger.was_retired_by_an_import(db, owner)
+        revises = earlier.id if earlier else None
+        self.waiting[key] = line, draft._replace(revises=revises, revives=was_undone)
+
+    def _store(self, draft: Draft) -> Database:
+        return self.ws.store_for(str(draft.visibility))
+
+    def _save(self, drafts: list[tuple[int, Draft]]) -> None:
+        for db in dict.fromkeys(self._store(draft) for _, draft in drafts):
+            with ledger.transaction(self.ws, db, self.report) as writer:
+                for line, draft in drafts:
+                    if self._store(draft) is db:
+                        with self.report.on_line(line):
+                            self.report.counts[save.apply(self.ws, writer, draft).outcome] += 1
+
+    def restore(self, ops: list[Row]) -> None:
+        """Add the operations of an export."""
+        by_store: dict[Database, list[Row]] = {}
+        for line, op in ops:
+            visibility = "global" if op.get("visibility") == "global" else "team"
+            by_store.setdefault(self.ws.store_for(visibility), []).append((line, op))
+        self.report.clean.kinds.clear()
+        for db, own in by_store.items():
+            with ledger.transaction(self.ws, db, self.report, restores=True) as writer:
+                done = ingest(writer, (op for _, op in own))
+            self.report.counts.update(operations=done.added, unchanged=done.known)
+            for position, error in done.refused:
+                self.report.refuse(own[position][0], error)
+        if self.report.clean.kinds:
+            kinds = ", ".join(dict.fromkeys(self.report.clean.kinds))
+            self.report.warn(ops[0][0], f"redacted between here and line {ops[-1][0]}: {kinds}")
+
+    def read_graph(self, rows: list[Row], records: list[Row]) -> list[Row]:
+        """The rows in the server's own form. A file with a row in another is refused whole."""
+        for line, row in records if rows else ():
+            try:
+                parse_type(_type(row))
+            except PmError:
+                raise _other_format(line, "is neither an entity nor a relation") from None
+        known = []
+        for line, row in rows:
+            kind = _type(row)
+            fields, others = _fields(row, _GRAPH_KEYS[kind])
+            missing = [name for name in _GRAPH_KEYS[kind] if name not in fields]
+            # A field that is missing beside an unknown one is there under another name.
+            holds_a_list = any(isinstance(row[key], list) for key in others)
+            if missing and others and (missing != ["observations"] or holds_a_list):
+                raise _other_format(line, f"has {safe_repr(min(others))} and no `{missing[0]}`")
+            if kind == "entity":
+                fields["observations"] = _texts(line, fields.get("observations") or [], others)
+            self._ignore(line, others)
+            known.append((line, {**fields, "type": kind}))
+        return known
+
+    def link(self, rows: list[Row]) -> None:
+        """Add what the graph lacks. An entity that exists keeps its type and gains observations."""
+        db = self.ws.store
+        with ledger.transaction(self.ws, db, self.report) as writer, graph_tables.indexing_once(db):
+            for line, row in rows:
+                with self.report.on_line(line):
+                    self.report.counts[_add_to_graph(writer, row)] += 1
 
 
-def _as_facts(graph: list[tuple[int, Json]]) -> Iterator[tuple[int, Json]]:
-    for line, row in graph:
-        fact = {"summary": f"{row.get('from')} {row.get('relationType')} {row.get('to')}"}
-        if row["type"] == "entity":
-            summary = "\n".join([f"{row.get('entityType')}:", *row["observations"]])
-            fact = {"title": row.get("name", ""), "summary": summary}
-        yield line, {"type": "fact", **fact}
+def _spelling(key: str) -> str:
+    """A key without the differences that tools make: `entity_type` is `entityType`."""
+    return key.strip().replace("_", "").lower()
 
 
-def _kept_private(numbered: Numbered) -> Numbered:
-    line, draft = numbered
-    if draft.visibility == "global":
-        return numbered
-    return line, draft._replace(visibility="private")
+def _fields(row: Json, keys: Collection[str]) -> tuple[Json, set[str]]:
+    """The row's values for these keys, however it spells them, and its other keys."""
+    names = {_spelling(key): key for key in keys}
+    fields = {names[_spelling(key)]: value for key, value in row.items() if _spelling(key) in names}
+    return fields, {key for key in row if _spelling(key) not in names}
 
 
-def _of_kind(rows: list[Row], kind: str) -> list[tuple[int, Json]]:
-    return [(line, row) for line, row in rows if isinstance(row, dict) and _kind(row) == kind]
+def _type(row: Json) -> str:
+    return str(_fields(row, ["type"])[0].get("type", "")).strip().lower()
 
 
-def _kind(row: Json | PmError) -> Literal["fault", "operation", "graph", "record"]:
-    if isinstance(row, PmError):
-        return "fault"
+def _kind(row: Json) -> Literal["operation", "graph", "record"]:
     if "clock" in row and "parents" in row:
         return "operation"
-    if str(_type(row)).strip().lower() in ("entity", "relation"):
-        return "graph"
-    return "record"
-
-
-def _type(row: Json) -> Any:
-    return next((value for key, value in row.items() if spelling(key) == "type"), "")
-
-
-def _drafts(
-    ws: Workspace, rows: list[tuple[int, Json]], source: Json, ignored: set[str], report: Report
-) -> Iterator[Numbered]:
-    for line, row in rows:
-        fields = {}
-        for key, value in row.items():
-            if spelling(key) in _FIELDS:
-                field = _FIELDS[spelling(key)]
-                fields[field] = _coerced(field, value)
-            elif key not in ignored and len(ignored) < _MAX_IGNORED:
-                report.warn(line, f"the key {safe_repr(key)} is ignored, here and on later lines")
-                ignored.add(key)
-        evidence: Evidence = "declared" if row.get("evidence") == "declared" else "claimed"
-        try:
-            yield line, _draft(ws, fields, {**source, "line": line}, evidence)
-        except PmError as error:
-            report.refuse(line, error)
-
-
-def _draft(ws: Workspace, fields: Json, source: Json, evidence: Evidence) -> Draft:
-    type = fields.pop("type", None)
-    if type in (None, ""):
-        raise required("type")
-    if not isinstance(type, str):
-        raise invalid("`type` must be a string.")
-    visibility = str(fields.pop("visibility", None) or "") or None
-    draft = new_draft(ws, type, fields, visibility=visibility, source=source, evidence=evidence)
-    return draft._replace(revives=False)
+    return "graph" if _type(row) in _GRAPH_KEYS else "record"
 
 
 def _coerced(field: str, value: Any) -> Any:
@@ -155,71 +240,71 @@ def _coerced(field: str, value: Any) -> Any:
         return [value]
     if field == "exitCode":
         is_digits = isinstance(value, str) and value.isdecimal() and len(value) < 10
-        if is_digits:
-            return int(value)
-        return value
-    if type(value) in (int, float):
-        return str(value)
-    return value
+        return int(value) if is_digits else value
+    return str(value) if type(value) in (int, float) else value
 
 
-def _read_rows(path: Path) -> Iterator[Row]:
+def _other_format(line: int, difference: str) -> PmError:
+    return invalid(
+        f"this is a graph in another format than server-memory's: line {line} {difference}. "
+        "Nothing was imported. An entity needs `name`, `entityType` and `observations` (texts), "
+        "and a relation `from`, `to` and `relationType`."
+    )
+
+
+def _texts(line: int, given: Any, ignored: set[str]) -> list[str]:
+    """The texts of observations. The other keys that they have are added to `ignored`."""
+    if not isinstance(given, list):
+        raise _other_format(line, "has `observations` that are not a list")
+    texts = []
+    for observation in given:
+        if isinstance(observation, dict):
+            ignored.update(str(key) for key in observation if key not in _TEXT_KEYS)
+            observation = next((observation[k] for k in _TEXT_KEYS if k in observation), None)
+        if not isinstance(observation, str):
+            raise _other_format(line, "has an observation without a text")
+        texts.append(observation)
+    return texts
+
+
+def _as_fact(row: Json) -> Json:
+    if row["type"] == "entity":
+        summary = "\n".join([f"{row.get('entityType')}:", *row["observations"]])
+        return {"type": "fact", "title": row.get("name", ""), "summary": summary}
+    relation = f"{row.get('from')} {row.get('relationType')} {row.get('to')}"
+    return {"type": "fact", "summary": relation}
+
+
+def _add_to_graph(writer: Writer, row: Json) -> str:
+    if row["type"] == "relation":
+        link = edit.link_of(edit.RELATION.parse(row, writer.clean))
+        return "created" if edit.create_relation(writer, link) else "unchanged"
+    fields = edit.ENTITY.parse(row, writer.clean, long_lists=True)
+    created = edit.create_entity(writer, fields["name"], fields["entityType"])
+    entity = created or graph_tables.named(writer.db, [fields["name"]])[0]
+    added = edit.add_observations(writer, entity, fields["observations"])
+    if created:
+        return "created"
+    return "updated" if added else "unchanged"
+
+
+def _read_rows(path: Path, report: Report) -> Iterator[Row]:
     text = read_text(path)
-    values = _document(text) if _is_document(text, path.name) else _lines(text)
-    for line, value in values:
-        for item in _unwrapped(value):
-            if not isinstance(item, dict | PmError):
-                yield line, invalid("this is not a JSON object. Write one record a line.")
-            elif item != {}:
-                yield line, item
-
-
-def _is_document(text: str, name: str) -> bool:
-    filled = (line for line in text.split("\n") if line.strip() and not _ASIDE.match(line))
-    first = next(filled, "").strip()
-    if first.startswith("{") and not isinstance(_parse(first), PmError):
-        return False
-    head = "\n".join([first, *islice(filled, _PEEKED_LINES)])
-    if _ARRAY.match(head):
-        return True
-    if first and "{" not in head:
+    if "{" not in text and not _BETWEEN.fullmatch(text):
         raise invalid(
-            f"{safe_repr(name)} holds no JSON records. Write each as "
+            f"{safe_repr(path.name)} holds no JSON records. Write each as "
             '{"type": "fact", "summary": "…"}, one a line, or name another format with `--as`.'
         )
-    try:
-        return "\n" in head[: _DECODER.raw_decode(head)[1]]
-    except json.JSONDecodeError as error:
-        return first == "{" or (first.startswith("{") and error.pos == len(head) > len(first))
-    except (ValueError, RecursionError):
-        return False
+    for line, value in _values(text, report):
+        for row in _unwrapped(value):
+            if not isinstance(row, dict):
+                report.refuse(line, invalid("this is not a JSON object. Write one record a line."))
+            elif row:
+                yield line, row
 
 
-def _lines(text: str) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        row = line.strip().removesuffix(",")
-        if row and not _ASIDE.match(row):
-            yield number, _parse(row)
-
-
-def _parse(text: str) -> Any:
-    try:
-        return _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
-        return _fault(error)
-
-
-def _fault(error: Exception) -> PmError:
-    if isinstance(error, json.JSONDecodeError):
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        if error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos :][:1] in "]}":
-            cause = "Nothing follows the comma"
-        return invalid(f"this is not valid JSON ({cause} at column {error.colno}).")
-    return invalid("this is not usable JSON: it is nested too deeply, or a number is too long.")
-
-
-def _document(text: str) -> Iterator[tuple[int, Any]]:
-    """Values one at a time, so that an array is never held whole and one fault spares the rest."""
+def _values(text: str, report: Report) -> Iterator[tuple[int, Any]]:
+    """Each value at the top, or in an array there, with its line. A fault spares the others."""
     start = end = faults = 0
     line = 1
     while True:
@@ -231,41 +316,50 @@ def _document(text: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            yield getattr(error, "lineno", line), _fault(error)
-            faults += 1
-            end = _next_sibling(text, start)
-            if end < 0 or faults == _MAX_FAULTS:
-                yield line, invalid("nothing from here on was read. Fix the JSON and run again.")
+            end, faults = _next_record(text, start), faults + 1
+            # A record that was cut short is found to be so only in the next one.
+            last_line = line + text[start:end].rstrip().count("\n")
+            report.refuse(min(getattr(error, "lineno", line), last_line), _fault(error, end))
+            is_stuck = end == len(text) and "{" in text[getattr(error, "pos", end) + 1 :]
+            if is_stuck or faults == _MAX_FAULTS:
+                report.refuse(line, invalid("nothing from here on was read. Fix the JSON."))
                 return
         else:
             yield line, value
-    if _ARRAY.match(text) and "]" not in text[end:]:
-        yield line, invalid("the array has no closing `]`. The file may have been cut short.")
+    if _ARRAY.match(text) and not faults and "]" not in text[end:]:
+        report.refuse(line, invalid("the array has no closing `]`. It may have been cut short."))
 
 
-def _next_sibling(text: str, start: int) -> int:
-    indent = text[text.rfind("\n", 0, start) + 1 : start]
-    return text.find(f"\n{indent}{{", start)
+def _next_record(text: str, start: int) -> int:
+    """The end of the line of a stray word, or the line at which an object's next sibling opens."""
+    lead = text[text.rfind("\n", 0, start) + 1 : start]
+    pattern = rf"\n[ \t]{{0,{len(lead) + 1}}}\{{" if text[start] == "{" else r"\n"
+    found = re.compile(pattern).search(text, start)
+    return found.start() if found else len(text)
+
+
+def _fault(error: Exception, end: int) -> PmError:
+    if not isinstance(error, json.JSONDecodeError):
+        return invalid("this is not usable JSON: it is nested too deeply, or a number is too long.")
+    if error.pos >= end:
+        return invalid("this is not valid JSON: it is never closed.")
+    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    before = error.doc[max(error.pos - 80, 0) : error.pos]
+    if before.rstrip().endswith(",") and error.doc[error.pos] in "]}":
+        cause = "Nothing follows the comma"
+    return invalid(f"this is not valid JSON ({cause} at column {error.colno}).")
 
 
 def _unwrapped(value: Any) -> list[Any]:
-    """The records in a list, or in an envelope such as the `results` of `pm list --json`."""
-    if isinstance(value, dict) and not set(map(spelling, value)) & {"type", "clock"}:
-        lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if "entities" in value and isinstance(value["entities"], list):
-            return _graph_rows(value)
-        if len(lists) == 1:
-            return lists[0]
-    if isinstance(value, list):
-        return value
-    return [value]
-
-
-def _graph_rows(graph: Json) -> list[Any]:
-    """A whole graph in one object, as `read_graph` gives it."""
-    found = []
-    for name, kind in (("entities", "entity"), ("relations", "relation")):
-        listed = graph.get(name)
-        for row in listed if isinstance(listed, list) else ():
-            found.append({"type": kind, **row} if isinstance(row, dict) else row)
-    return found
+    """The records in an envelope, such as that of `pm list --json` or of `read_graph`."""
+    if not isinstance(value, dict) or set(map(_spelling, value)) & {"type", "clock"}:
+        return [value]
+    lists = {name: rows for name, rows in value.items() if isinstance(rows, list)}
+    if "entities" in lists:
+        return [
+            {"type": kind, **row} if isinstance(row, dict) else row
+            for name, kind in (("entities", "entity"), ("relations", "relation"))
+            for row in lists.get(name, ())
+        ]
+    of_objects = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
+    return of_objects[0] if len(of_objects) == 1 else [value]

@@ -1,8 +1,14 @@
-"""Instruction files such as CLAUDE.md: one memory for each rule, procedure or inventory."""
+"""Instruction files such as CLAUDE.md, and the notes that agents wrote down for themselves.
+
+Each rule, procedure, inventory or lesson gives one memory.
+"""
 
 import posixpath
 import re
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import PurePosixPath
 
 from pm_memory.clients import block as own_block
 from pm_memory.clients.config_text import Unusable
@@ -10,10 +16,9 @@ from pm_memory.errors import invalid
 from pm_memory.importers import units
 from pm_memory.importers.entries import Entry, fitted
 from pm_memory.importers.units import Unit
-from pm_memory.memory_types import CONSTRAINT, FACT, PREFERENCE
-from pm_memory.model import MAX_WHEN, Json, clip, normalise
-from pm_memory.text import front_matter, markdown
-from pm_memory.text.prose import forbids, is_binding, is_instruction
+from pm_memory.memory_types import CONSTRAINT, DECISION, FACT, PREFERENCE
+from pm_memory.model import MAX_TITLE, MAX_WHEN, Json, clip, normalise
+from pm_memory.text import adr, front_matter, markdown, prose
 
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 
@@ -24,15 +29,15 @@ def read(text: str, folder: str = "", path: str = "") -> list[Entry]:
     files = _globs(fields, folder)
     entries = []
     for unit in _without_repeats(units.split(markdown.blocks(_without_own_block(body)))):
-        found = entry(unit)
+        found = _rule(unit)
         found.content["files"] = files
         entries.append(_with_condition(found, fields, path))
     return entries
 
 
-def entry(unit: Unit, type: str | None = None) -> Entry:
+def _rule(unit: Unit, type: str | None = None) -> Entry:
     topic = "".join(unit.headings[-1:])
-    content = {"type": type or type_of(unit), "summary": fitted(unit.text), "topic": topic}
+    content = {"type": type or _type_of(unit), "summary": fitted(unit.text), "topic": topic}
     return Entry(unit.blocks[0].line, content, end_line=unit.blocks[-1].end_line)
 
 
@@ -40,7 +45,7 @@ def _without_repeats(found: Iterable[Unit]) -> list[Unit]:
     """One rule under two headings is one rule, under both."""
     distinct: dict[tuple[bool, str, str], Unit] = {}
     for unit in found:
-        key = any(map(forbids, unit.headings)), unit.lead_in, normalise(unit.own_text)
+        key = any(map(prose.forbids, unit.headings)), unit.lead_in, normalise(unit.own_text)
         first = distinct.setdefault(key, unit)
         if first.headings and unit.headings and unit.headings[-1] not in first.headings[-1]:
             both = f"{first.headings[-1]}, {unit.headings[-1]}"
@@ -64,13 +69,13 @@ def _with_condition(rule: Entry, fields: Json, path: str) -> Entry:
     return rule._replace(content=content, on_request=True)
 
 
-def type_of(unit: Unit) -> str:
+def _type_of(unit: Unit) -> str:
     # An inventory's items describe things, whatever words they use.
     kinds = ("paragraph",) if unit.shape == "inventory" else ("paragraph", "item", "heading")
-    prose = " ".join(block.text for block in unit.blocks if block.kind in kinds)
-    if is_binding(f"{unit.context} {prose}"):
+    text = " ".join(block.text for block in unit.blocks if block.kind in kinds)
+    if prose.is_binding(f"{unit.context} {text}"):
         return CONSTRAINT.name
-    is_advice = is_instruction(prose) or forbids(unit.context)
+    is_advice = prose.is_instruction(text) or prose.forbids(unit.context)
     if is_advice or unit.shape in ("item", "procedure"):
         return PREFERENCE.name
     return FACT.name
@@ -81,13 +86,10 @@ def _without_own_block(text: str) -> str:
         found = own_block.find(text)
     except Unusable as error:
         raise invalid(f"the file {error}") from None
-    if found:
-        return (
-            text[: found.start]
-            + "\n" * text.count("\n", found.start, found.end)
-            + text[found.end :]
-        )
-    return text
+    if not found:
+        return text
+    blank_lines = "\n" * text.count("\n", found.start, found.end)
+    return text[: found.start] + blank_lines + text[found.end :]
 
 
 def _given_globs(fields: Json) -> list[str]:
@@ -107,9 +109,7 @@ def _globs(fields: Json, folder: str) -> list[str]:
     # A memory cannot exclude paths, so a negated glob leaves the rule wider rather than inverted.
     globs = [glob for glob in _given_globs(fields) if not glob.startswith("!")]
     if not globs or {"**", "**/*"} & set(globs):
-        if not folder:
-            return []
-        return [f"{folder}/**"]
+        return [f"{folder}/**"] if folder else []
     return [_under(folder, glob) for glob in globs]
 
 
@@ -117,3 +117,109 @@ def _under(folder: str, glob: str) -> str:
     if folder and "/" not in glob:  # it matches at any depth, and must go on doing so
         return f"{folder}/**/{glob}"
     return posixpath.join(folder, glob)
+
+
+# Where Serena, Claude Code's subagents, Cline and Roo keep notes, and where agents are told to.
+NOTES = re.compile(
+    r"(?:^|/)(?:(?:\.serena/memories|\.claude/(?:agent-)?memory(?:-local)?|memory[-_]bank)/.*"
+    rf"|tasks/lessons)\.md$|^(?:docs?/)?(?:{adr.LOG_NAME})\.md$",
+    re.I,
+)
+# These say how far the work has come, which is untrue a week later.
+PASSING_NOTES = re.compile(
+    r"(?:active[-_]?context|progress|sprint|backlog|todos?|tasks|.*plan|.*\.backup\..*)\.md", re.I
+)
+# These describe what the code shows too, so each gives one memory at most.
+_DESCRIPTION = re.compile("overview|context|brief|structure|stack|commands", re.I)
+_TYPES = {"user": "preference", "feedback": "preference", "project": "fact", "reference": "fact"}
+_INDEX_LINE = re.compile(r"^[-*+ \t]*\[[^\[\]\n]*\]\([^():\n]*\.md\).*", re.I | re.M)
+
+
+def is_fact_file(text: str) -> bool:
+    return "name" in front_matter.split(text)[0] and note_type(text) in _TYPES
+
+
+def note_type(text: str) -> str:
+    """What Claude Code calls a note, such as `user` for one about the person."""
+    fields = front_matter.split(text)[0]
+    nested = fields.get("metadata")
+    if isinstance(nested, dict):
+        fields |= {str(name).lower(): value for name, value in nested.items() if value}
+    return front_matter.field(fields, "type").lower()
+
+
+def read_auto_memory(text: str) -> list[Entry]:
+    """A file for each fact, and an index. A line that links to a fact file only repeats it."""
+    fields, body = front_matter.split(text)
+    name, description = (front_matter.field(fields, key) for key in ("name", "description"))
+    if not (name or description):
+        return read(_INDEX_LINE.sub("", text))
+    blocks = markdown.blocks(body)
+    summary = markdown.joined(blocks)
+    if description.lower().rstrip(".") not in summary.lower():
+        summary = f"{description}\n\n{summary}".strip()
+    if not summary:
+        return []
+    # A name such as `secrets-last-scope` says less than the description does.
+    title = name if " " in name or not description else description
+    content = _content(_TYPES.get(note_type(text), FACT.name), title, summary)
+    return [Entry(blocks[0].line if blocks else 1, content)]
+
+
+def read_notes(text: str, path: str) -> list[Entry]:
+    """A memory for each lesson, decision or rule, and one for all that only lists things."""
+    if is_fact_file(text):
+        return read_auto_memory(text)
+    blocks = markdown.blocks(_INDEX_LINE.sub("", front_matter.split(text)[1]))
+    name = PurePosixPath(path).stem
+    is_log = re.fullmatch(adr.LOG_NAME, name, re.I) is not None
+    entries: list[Entry] = []
+    listings: list[Unit] = []
+    for section in _sections(blocks, is_log=is_log):
+        if is_log or (any(map(_tells_something, section)) and not _DESCRIPTION.search(name)):
+            entries += _entries_of(section, DECISION.name if is_log else None)
+        else:
+            listings += section
+    if listings:
+        title = blocks[0].text if blocks[0].level == 1 else re.sub("[-_]", " ", name)
+        summary = "\n".join(unit.text for unit in listings)
+        entries.append(_note(listings, _content(FACT.name, markdown.plain(title), summary)))
+    return entries
+
+
+def _sections(blocks: list[markdown.Block], *, is_log: bool) -> Iterator[list[Unit]]:
+    """The units under each heading. Prose under the file's own title only describes the file."""
+    headings = [block for block in blocks if block.kind == "heading"]
+    has_title = [heading.level == 1 for heading in headings[:2]] == [True, False]
+    lines = [heading.line for heading in headings]
+    for above, found in groupby(units.split(blocks), lambda u: bisect(lines, u.blocks[0].line)):
+        section = list(found)
+        if (has_title or is_log) and above <= 1 and blocks[0].level == 1:
+            section = [u for u in section if u.shape != "prose" or prose.is_binding(u.text)]
+        if section and not any(map(prose.is_placeholder, section[0].headings)):
+            yield section
+
+
+def _tells_something(unit: Unit) -> bool:
+    if unit.shape == "prose":
+        return any(block.kind == "paragraph" for block in unit.blocks)
+    return unit.shape == "item" or _type_of(unit) != FACT.name
+
+
+def _entries_of(section: list[Unit], type: str | None) -> list[Entry]:
+    """A list of rules gives one for each. Any other section is one lesson, named by its heading."""
+    if not section[0].headings or all(unit.shape == "item" for unit in section):
+        return [_rule(unit, type) for unit in section]
+    types = {_type_of(unit) for unit in section}
+    type = type or next(name for name in ("constraint", "preference", "fact") if name in types)
+    title = ": ".join(map(adr.without_number, section[0].headings))
+    summary = markdown.joined([block for unit in section for block in unit.blocks], gap="\n")
+    return [_note(section, _content(type, title, summary))]
+
+
+def _content(type: str, title: str, summary: str) -> Json:
+    return {"type": type, "title": clip(title, MAX_TITLE), "summary": fitted(summary)}
+
+
+def _note(parts: list[Unit], content: Json) -> Entry:
+    return Entry(parts[0].blocks[0].line, content, end_line=parts[-1].blocks[-1].end_line)

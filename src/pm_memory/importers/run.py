@@ -1,4 +1,4 @@
-"""`pm import`: a file, a folder or all that can be discovered, into one report."""
+"""`pm import` of a file, a folder or all that can be discovered, and `pm doctor`'s repair."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -12,9 +12,8 @@ from pm_memory.errors import PmError, invalid
 from pm_memory.freshness import branches
 from pm_memory.freshness.check import FreshnessChecker
 from pm_memory.freshness.history import History
-from pm_memory.importers import discover, history, ledger, sources
-from pm_memory.importers.bulk import Report
-from pm_memory.importers.entries import Source, check_readable
+from pm_memory.importers import discover, ledger, sources
+from pm_memory.importers.entries import Report, Source, check_readable
 from pm_memory.importers.reconcile import import_sources
 from pm_memory.importers.records import Progress, import_records
 from pm_memory.importers.sources import Located
@@ -31,13 +30,13 @@ def import_path(
     *,
     format: str | None = None,
     dry_run: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = lambda label, done, total: None,
 ) -> Report:
     format = format and parse_choice("as", format, sources.FORMATS)
     located = sources.locate(ws.project, path)
-    report = Report(dry_run, path=located.path)
     ws = _from_root(ws)
-    with ledger.running(ws.store, str(located.file), dry_run=dry_run) as report.run:
+    with ledger.running(ws.store, str(located.file), dry_run=dry_run) as report:
+        report.path = located.path
         if located.file.is_dir():
             import_sources(ws, _in_folder(ws, located.file, format, report), report)
         else:
@@ -46,7 +45,7 @@ def import_path(
 
 
 def _import_file(
-    ws: Workspace, located: Located, format: str | None, report: Report, progress: Progress | None
+    ws: Workspace, located: Located, format: str | None, report: Report, progress: Progress
 ) -> None:
     check_readable(located.file)
     format = format or sources.format_of(located)
@@ -74,22 +73,21 @@ def import_discovered(
 ) -> Report:
     """Import the files that are found, and offer what history teaches in the inbox."""
     kinds = [parse_choice("only", kind, discover.KINDS) for kind in kinds]
-    report = Report(dry_run)
     ws = _from_root(ws)
-    with ledger.running(ws.store, "--discover", dry_run=dry_run) as report.run:
+    with ledger.running(ws.store, "--discover", dry_run=dry_run) as report:
         import_sources(ws, discover.find(ws.project, report, kinds), report)
         if not inbox.is_enabled(ws):
             return report
         found = discover.past_statements(ws) if with_transcripts else []
         try:
-            found += history.candidates(ws.project) if "history" in kinds else []
+            found += discover.past_lessons(ws.project) if "history" in kinds else []
         except git.GitError as error:
             report.path = "git history"
             report.warn(0, f"skipped: {error.message}")
         report.candidates = inbox.not_offered_yet(ws, found)
         if report.candidates and not dry_run:
             inbox.offer(ws, report.candidates)
-            ledger.note_candidates(ws.store, report.run, [each.id for each in report.candidates])
+            ledger.note(ws.store, report.run, candidates=[each.id for each in report.candidates])
     return report
 
 

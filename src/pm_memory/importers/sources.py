@@ -17,7 +17,7 @@ from pm_memory.clients import instruction_files
 from pm_memory.clients.base import all_clients
 from pm_memory.clients.instruction_files import AUTO_MEMORY, auto_memory_folder
 from pm_memory.errors import invalid
-from pm_memory.importers import commands, notes, rules
+from pm_memory.importers import commands, rules
 from pm_memory.importers.entries import OUTSIDE, Entry, Source, fitted, read_text
 from pm_memory.memory_types import DECISION, described
 from pm_memory.model import MAX_TITLE, clip, digest
@@ -33,14 +33,9 @@ UNREAD_FORMAT = "ADRs are read from Markdown, reStructuredText and AsciiDoc only
 _OTHER_DOCUMENTS = (".txt", ".org", ".textile", ".wiki", ".tex", ".html", ".pdf", ".docx", ".odt")
 _BY_NAME = {
     "package.json": "package",
-    "makefile": "make",
-    "gnumakefile": "make",
-    "justfile": "just",
-    ".justfile": "just",
-    "tox.ini": "tox",
-    "tox.toml": "tox",
-    "setup.cfg": "tox",
-    "pyproject.toml": "tox",
+    **dict.fromkeys(("makefile", "gnumakefile"), "make"),
+    **dict.fromkeys(("justfile", ".justfile"), "just"),
+    **dict.fromkeys(("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"), "tox"),
 }
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm",
@@ -49,6 +44,7 @@ _LOCKS = {
     "bun.lockb": "bun",
     "package-lock.json": "npm",
 }
+_RULE_FILES = (".mdc", ".instructions.md", "copilot-instructions.md")
 _CLIENT_FOLDER = re.compile(r"(?:^|/)\.(?:claude|cursor|github)(?:/.*)?$", re.I)
 
 
@@ -123,12 +119,10 @@ def is_document(path: str) -> bool:
 
 
 def format_by_name(path: str) -> str | None:
-    if instruction_files.readers(path) or path.lower().endswith((".mdc", ".instructions.md")):
-        return "rules"
     name = path.rpartition("/")[2].lower()
-    if name == "copilot-instructions.md":
+    if instruction_files.readers(path) or name.endswith(_RULE_FILES):
         return "rules"
-    if notes.PLACES.search(path):
+    if rules.NOTES.search(path):
         return "notes"
     return _BY_NAME.get(name)
 
@@ -137,9 +131,7 @@ def format_of(located: Located) -> str | None:
     """None for Markdown of no known kind."""
     file, path, origin = located
     if origin == instruction_files.CLAUDE and is_markdown(path):
-        if path.startswith("memory/"):
-            return "auto-memory"
-        return "rules"
+        return "auto-memory" if path.startswith("memory/") else "rules"
     known = format_by_name(file.as_posix() if origin else path)
     if known:
         return known
@@ -148,11 +140,9 @@ def format_of(located: Located) -> str | None:
     text = read_text(file)
     if is_compiled(text):
         return "rules"  # of which `load` takes none: they are memories already
-    if file.name.lower() == "memory.md" or notes.is_fact_file(text):
+    if file.name.lower() == "memory.md" or rules.is_fact_file(text):
         return "auto-memory"
-    if not adr.is_adr(text, path):
-        return None
-    return "adr"
+    return "adr" if adr.is_adr(text, path) else None
 
 
 def load(project: Project, located: Located, format: str, shared: Container[str] = ()) -> Source:
@@ -167,19 +157,17 @@ def load(project: Project, located: Located, format: str, shared: Container[str]
     elif format == "adr":
         entries = list(map(_decision, adr.read(text, path)))
     elif format == "rules":
-        scope = ""
-        if instruction_files.readers(path):
-            scope = _CLIENT_FOLDER.sub("", folder)
+        scope = _CLIENT_FOLDER.sub("", folder) if instruction_files.readers(path) else ""
         entries = rules.read(text, scope, path)
     elif format == "auto-memory":
-        entries = notes.read_auto_memory(text)
+        entries = rules.read_auto_memory(text)
     elif format == "notes":
-        found = list(map(_decision, adr.read_log(text, path))) or notes.read(text, path)
+        found = list(map(_decision, adr.read_log(text, path))) or rules.read_notes(text, path)
         entries = [_with_named_files(project, entry) for entry in found]
     else:
         found = _commands(project, located, format, text)
         entries = [e._replace(content={**e.content, "folder": folder}) for e in found]
-    is_about_the_person = format == "notes" and notes.kind(text) == "user"
+    is_about_the_person = format == "notes" and rules.note_type(text) == "user"
     private = (
         format == "auto-memory" or is_about_the_person or is_personal(project, located, shared)
     )

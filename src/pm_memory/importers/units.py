@@ -91,9 +91,7 @@ class Unit(NamedTuple):
     @property
     def text(self) -> str:
         starts_in_line = self.shape == "item" or self.blocks[0].kind == "paragraph"
-        gap = "\n"
-        if starts_in_line:
-            gap = " "
+        gap = " " if starts_in_line else "\n"
         return f"{self.context}{gap}{self.own_text}".strip()
 
 
@@ -104,33 +102,35 @@ def split(blocks: list[Block]) -> Iterator[Unit]:
                 yield unit
 
 
+def _title(blocks: list[Block]) -> Block | None:
+    """The heading that only names the file: its first block, and its only one of level 1."""
+    top = [block for block in blocks if block.level == 1]
+    return top[0] if top and top == blocks[:1] else None
+
+
 def _sections(blocks: list[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:
     """The blocks under each heading. Headings such as "Step 2" stay inside their procedure."""
+    title = _title(blocks)
     above: list[Block] = []
     section: list[Block] = []
     for block in blocks:
         if block.kind != "heading" or _STEP.match(block.text):
             section.append(block)
             continue
-        yield _needed(above, blocks), section
+        yield _needed(above, title), section
         above = [*(heading for heading in above if heading.level < block.level), block]
         section = []
-    yield _needed(above, blocks), section
+    yield _needed(above, title), section
 
 
-def _needed(above: list[Block], blocks: list[Block]) -> tuple[str, ...]:
+def _needed(above: list[Block], title: Block | None) -> tuple[str, ...]:
     """The nearest heading, unless it only names the file, and any above it that is a ban."""
     needed = []
     for heading in above:
         text = markdown.plain(heading.text).rstrip(":：")
-        names_the_file = heading is blocks[0] and heading.level == 1 and _is_only_title(blocks)
-        if text and (prose.forbids(text) or (heading is above[-1] and not names_the_file)):
+        if text and (prose.forbids(text) or (heading is above[-1] and heading is not title)):
             needed.append(text)
     return tuple(needed)
-
-
-def _is_only_title(blocks: list[Block]) -> bool:
-    return not any(block.level == 1 for block in blocks[1:])
 
 
 def _units_of(section: list[Block], headings: tuple[str, ...]) -> list[Unit]:
@@ -211,18 +211,14 @@ def _take_lead_in(units: list[Unit]) -> Unit | None:
 def _whole(
     shape: Shape, blocks: list[Block], lead_in: Unit | None, headings: tuple[str, ...]
 ) -> list[Unit]:
-    if lead_in:
-        blocks = [*lead_in.blocks, *blocks]
-    return [Unit(shape, blocks, headings)]
+    return [Unit(shape, [*lead_in.blocks, *blocks] if lead_in else blocks, headings)]
 
 
 def _list_units(run: list[Block], lead_in: Unit | None, headings: tuple[str, ...]) -> list[Unit]:
     items = [block for block in run if block.kind == "item"]
     if all(_is_link(item.text) for item in items):
         return []
-    introduction = ""
-    if lead_in:
-        introduction = markdown.plain(lead_in.own_text)
+    introduction = markdown.plain(lead_in.own_text) if lead_in else ""
     about = " ".join([*headings[-1:], introduction])
     if _is_procedure(items, about):
         return _whole("procedure", run, lead_in, headings)
@@ -316,11 +312,11 @@ def _without_persona(run: list[Block]) -> list[Block]:
     # The role may stand under a label of its own, such as "PERSONA".
     opening, _, rest = first.text.partition("\n")
     has_label = len(opening) < _LONG_LEAD_IN and not prose.is_instruction(opening)
-    has_persona = _is_persona(opening) or (has_label and _is_persona(rest))
+    has_persona = _PERSONA.match(opening) or (has_label and _PERSONA.match(rest))
     if first.kind != "paragraph" or not has_persona:
         return run
     for sentence in prose.sentences(first.text)[1:]:
-        if prose.is_instruction(sentence) and not _is_persona(sentence):
+        if prose.is_instruction(sentence) and not _PERSONA.match(sentence):
             start = first.text.index(sentence)
             line = first.line + first.text.count("\n", 0, start)
             return [first._replace(text=first.text[start:], line=line), *run[1:]]
@@ -335,10 +331,6 @@ def _says_something(unit: Unit) -> bool:
         return False
     if all(prose.is_placeholder(block.text) for block in unit.blocks):
         return False
-    if unit.shape == "item" and (_is_link(text) or _is_persona(text)):
+    if unit.shape == "item" and (_is_link(text) or _PERSONA.match(text)):
         return False
     return re.search(r"\w", re.sub(r"</?\w+[^<>]*>", "", text)) is not None
-
-
-def _is_persona(sentence: str) -> bool:
-    return _PERSONA.match(sentence) is not None
