@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from pm_memory.redact import values
-from pm_memory.redact.spans import KEYS, PASSWORDS, Span, fold, has_foreign_word
+from pm_memory.redact.spans import KEYS, PASSWORDS, Span, end_of, fold, has_foreign_word
 from pm_memory.redact.values import Value, is_common, is_term
 
 _ENGLISH = (
@@ -84,10 +84,8 @@ def labelled(text: str, lower: str) -> Iterator[Span]:
 
 def _linked(text: str, lower: str, keyword: re.Match[str]) -> Span | None:
     link = _LINK.match(text, keyword.end())
-    if not link:
-        return None
-    label = _label(text, keyword)
-    if label is None:
+    label = _label(text, keyword) if link else None
+    if not link or not label:
         return None
     form = _form(text, label, link, keyword.end() - len(label.name))
     if form is None:
@@ -95,8 +93,7 @@ def _linked(text: str, lower: str, keyword: re.Match[str]) -> Span | None:
     value = _value(text, label, link, form)
     if not _is_secret(text, label, form, value):
         return None
-    kind = _kind(lower, label, form, keyword.start())
-    return Span(value.start, values.whole_end(text, value), kind)
+    return values.span_of(text, value, _kind(lower, label, form, keyword.start()))
 
 
 def _loosely_linked(text: str, keyword: re.Match[str]) -> Span | None:
@@ -115,7 +112,7 @@ def _loosely_linked(text: str, keyword: re.Match[str]) -> Span | None:
     is_hex_key = label.name.isupper() and len(value.text) >= 32 and values.is_hex(value.text)
     if not is_hex_key and not values.is_unmistakable(value.text):
         return None
-    return Span(value.start, values.whole_end(text, value), label.kind)
+    return values.span_of(text, value, label.kind)
 
 
 def _keywords(lower: str) -> Iterator[re.Match[str]]:
@@ -164,7 +161,7 @@ def fits(text: str, label: Label, value: Value, *, plain_words: bool) -> bool:
         return False
     if plain_words and (label.strength == "password" or label.name.endswith("PIN")):
         return _is_secret(text, label, "colon", value)
-    if not values.is_coined(word) and not values.is_hex(word):
+    if not values.is_made_up(word) and not values.is_hex(word):
         return False
     if label.strength == "password" or values.is_password_like(word):
         return _is_secret(text, label, "colon", value)
@@ -173,36 +170,27 @@ def fits(text: str, label: Label, value: Value, *, plain_words: bool) -> bool:
 
 def _label(text: str, keyword: re.Match[str]) -> Label | None:
     start, word = keyword.start(), keyword["foreign"] or keyword["english"]
-    backwards = _NAME_BEFORE.match(text[max(0, start - 48) : start][::-1])
-    assert backwards  # the pattern matches the empty string
-    prefix = backwards[0][::-1]
+    backwards = text[max(0, start - 48) : start][::-1]
+    prefix = text[start - end_of(_NAME_BEFORE, backwards) : start]
     name = prefix + text[start : keyword.end()]
     before = "".join(_PART.findall(prefix)[-1:]).lower()  # the word before the keyword
     glued = prefix[-1:].isalpha() and prefix[-1].isupper() == text[start].isupper()
     if word in _PASSWORDS:
-        if before in ("no", "ask"):
-            return None
-        return Label(name, "password", "password")
+        return None if before in ("no", "ask") else Label(name, "password", "password")
     if word in _SHORT_FORMS:
         if (glued and before not in _GLUED) or before in _NOT_PASSWORDS:
             return None
         if word == "pass" and not before and name.islower():
             return Label(name, "secret", "token")  # "All tests pass: 1423"
-        if before and word != "pin":
-            return Label(name, "password", "password")
-        return Label(name, "password", "token")
+        return Label(name, "password", "password" if before and word != "pin" else "token")
     if word in ("secret", "mnemonic", "密钥"):
         return Label(name, "secret", "secret")
     if word in KEYS:
         return Label(name, "secret", "token")
     if word == "token":
-        if before in values.PLAIN_TOKENS:
-            return None
-        return Label(name, "token", "token")
-    if word == "key" and before in ("session", "app"):
-        return Label(name, "api_key", "token")
+        return None if before in values.PLAIN_TOKENS else Label(name, "token", "token")
     if word == "key" and before in _SECRET_KEYS:
-        return Label(name, "api_key", "secret")
+        return Label(name, "api_key", "token" if before in ("session", "app") else "secret")
     if glued or before in values.PLAIN_KEYS:
         return None
     if word.startswith("cred") or (word == "auth" and name.isupper()):
@@ -214,23 +202,17 @@ def _form(text: str, label: Label, link: re.Match[str], name_start: int) -> str 
     """How the value is tied to its name, or None where it is not."""
     form = link.lastgroup
     is_flag = label.name.startswith("-")
+    if form == "space" and is_flag:
+        return "flag"
     if form == "space":
-        if is_flag:
-            return "flag"
-        if "_" in label.name or label.name.endswith("requirepass"):
-            return "setting"
-        return None
+        return "setting" if "_" in label.name or label.name.endswith("requirepass") else None
     if form == "env" and not is_flag and not label.name.isupper():
         return "argument"
     if form == "colon" and text.endswith("${", 0, name_start):
-        if text.startswith(":-", link.start()):
-            return "env"
-        return None
+        return "env" if text.startswith(":-", link.start()) else None
     if form == "colon" and text.endswith((":", "/"), 0, name_start):
         return None  # Inside an ARN, an image name or `path:line`.
-    if form == "typed":
-        return "code"
-    return form
+    return "code" if form == "typed" else form
 
 
 def _value(text: str, label: Label, link: re.Match[str], form: str) -> Value:
@@ -260,10 +242,7 @@ def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
     if label.strength == "key":
         return _is_long_key(label, word)
     is_literal = form in ("env", "flag") or (value.quoted and text[value.end] != "`")
-    if is_literal:
-        is_name = values.is_stand_in(word)
-    else:
-        is_name = values.is_reference(word)
+    is_name = values.is_stand_in(word) if is_literal else values.is_reference(word)
     if label.kind == "token" and not is_literal and values.is_member_name(word):
         return False
     if values.is_location(word) or is_name or word.lower() == label.kind:
@@ -275,18 +254,15 @@ def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
         return form != "setting" and len(word) >= shortest
     if " " in word:
         return label.strength != "token" and form not in ("call", "setting") and _is_phrase(word)
-    if values.is_coined(word) or values.is_hex(word):
-        return _is_coined_secret(label, form, value)
+    if values.is_made_up(word) or values.is_hex(word):
+        return _is_made_up_secret(label, form, value)
     return not is_term(word) and _is_plain_secret(text, label, form, value)
 
 
 def _is_expression(form: str, word: str) -> bool:
     # Code seldom has `NAME=`, so there `Summer.Rain` is a password and `os.environ[…]` is not.
-    if form in ("env", "flag") and not re.search(
-        r"(?i)env|conf|setting|get|self|\(\)|[(\[]$", word
-    ):
-        return False
-    return values.is_code(word)
+    fetches = re.search(r"(?i)env|conf|setting|get|self|\(\)|[(\[]$", word)
+    return values.is_code(word) and (form not in ("env", "flag") or fetches is not None)
 
 
 def _is_long_key(label: Label, word: str) -> bool:
@@ -294,7 +270,7 @@ def _is_long_key(label: Label, word: str) -> bool:
         return False
     # A bare `key: <hex>` is as likely a hash or an id.
     named = len(label.name) > 4 and label.name.isupper()
-    unspoken = values.is_coined(word) and values.word_share(word) < 0.4
+    unspoken = values.is_made_up(word) and values.word_share(word) < 0.4
     return values.is_random(word) or (unspoken and (named or label.name.lower() == "sig"))
 
 
@@ -304,7 +280,7 @@ def _is_phrase(phrase: str) -> bool:
     return len(words) <= 24 and sum(is_common(word.strip(".,:")) for word in words) * 2 < len(words)
 
 
-def _is_coined_secret(label: Label, form: str, value: Value) -> bool:
+def _is_made_up_secret(label: Label, form: str, value: Value) -> bool:
     word = value.text
     if re.match(r"(?:id|type|src|source)=", word):
         return False  # `docker build --secret id=npm,src=…`

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pm_memory.redact import values
-from pm_memory.redact.spans import PASSWORDS, Span, has_foreign_word
+from pm_memory.redact.spans import PASSWORDS, Span, end_of, has_foreign_word, mentions
 from pm_memory.redact.values import Value, is_common, is_term
 
 _SUBJECT = re.compile(
@@ -34,6 +34,8 @@ _ELSEWHERE = re.compile(
     r"|fingerprint|file|field|column|table|page|form|flow|service|endpoint|test|bug|fix\w*|store\w*"
     r"|kept|sent|saved|moved|passed|encrypted|signed|policy|manager|class|user|username|host)\b"
 )
+# A short commit hash, or a name such as `reset_form_v2`.
+_IDENTIFIER = re.compile(r"[0-9a-f]{7,8}|[0-9a-f]{40}|[a-z]+(?:[_-][a-z]+)*[_-]v\d")
 
 # Long hex or a UUID as a word of its own, and not a part of a path, an address or a longer name.
 _HEX_WORD = re.compile(
@@ -85,11 +87,10 @@ def _mentions_a_key(words: str) -> bool:
 def _in_other_languages(text: str, lower: str) -> Iterator[Span]:
     """With no grammar to go by, whatever looks like a password counts to the sentence's end."""
     for subject in re.finditer("|".join(PASSWORDS), lower):
-        sentence = _SENTENCE.match(lower, subject.end())
-        assert sentence  # the pattern matches the empty string
-        for value in values.words_between(text, subject.end(), sentence.end()):
+        sentence_end = end_of(_SENTENCE, lower, subject.end())
+        for value in values.words_between(text, subject.end(), sentence_end):
             if values.is_password_like(value.text):
-                yield Span(value.start, values.whole_end(text, value), "password")
+                yield values.span_of(text, value, "password")
 
 
 def _by_grammar(text: str, lower: str) -> Iterator[Span]:
@@ -101,26 +102,19 @@ def _by_grammar(text: str, lower: str) -> Iterator[Span]:
         kind = _kind(subject[0], lower[max(0, start - 40) : start])
         value = _after(text, lower, subject, kind) or _before(text, start, kind)
         if value:
-            end = values.whole_end(text, value)
-            done = max(done, end)
-            yield Span(value.start, end, "api_key" if kind == "key" else kind)
+            span = values.span_of(text, value, "api_key" if kind == "key" else kind)
+            done = max(done, span.end)
+            yield span
 
 
 def _kind(word: str, before: str) -> str:
     if word.startswith(("cred", "log", "sign")):
         return "credentials"
     if word == "key":
-        if _QUALIFIER.search(before):
-            return "api_key"
-        return "key"
-    if word == "pass":
-        # Mostly a verb: "pass user2 to the factory".
-        if _ACCOUNT.search(before):
-            return "password"
-        return "key"
-    if word in ("secret", "token", "pin"):
-        return word
-    return "password"
+        return "api_key" if _QUALIFIER.search(before) else "key"
+    if word == "pass":  # mostly a verb: "pass user2 to the factory"
+        return "password" if _ACCOUNT.search(before) else "key"
+    return word if word in ("secret", "token", "pin") else "password"
 
 
 def _after(text: str, lower: str, subject: re.Match[str], kind: str) -> Value | None:
@@ -130,9 +124,7 @@ def _after(text: str, lower: str, subject: re.Match[str], kind: str) -> Value | 
         value = _value(text, direct.end(), kind)
         if value and _is_secret(value, kind, stated=False):
             return value
-    sentence = _SENTENCE.match(lower, end)
-    assert sentence  # the pattern matches the empty string
-    for count, link in enumerate(_LINK.finditer(lower, end, sentence.end() + 2)):
+    for count, link in enumerate(_LINK.finditer(lower, end, end_of(_SENTENCE, lower, end) + 2)):
         between = lower[end : link.start()]
         owned = bool(_OWNER.fullmatch(between))
         if count > 3 or subject[0] in between or (not owned and _ELSEWHERE.search(between)):
@@ -151,18 +143,12 @@ def _after(text: str, lower: str, subject: re.Match[str], kind: str) -> Value | 
 
 def _before(text: str, start: int, kind: str) -> Value | None:
     """The value may come first: use X as the password."""
-    if kind not in ("password", "api_key", "token"):
-        return None
     lead = text[max(0, start - 120) : start]
-    if not (" is " in lead or " as " in lead or " was " in lead):
+    if kind not in ("password", "api_key", "token") or not mentions(lead, (" is ", "as ")):
         return None
     found = _BEFORE.search(lead)
-    if not found:
-        return None
-    value = values.read_value(text, start - len(lead) + found.start(1))
-    if _is_candidate(value) and _is_secret(value, kind, stated=False):
-        return value
-    return None
+    value = _value(text, start - len(lead) + found.start(1), kind) if found else None
+    return value if value and _is_secret(value, kind, stated=False) else None
 
 
 def _value(text: str, position: int, kind: str) -> Value | None:
@@ -173,9 +159,7 @@ def _value(text: str, position: int, kind: str) -> Value | None:
             return None
         position = pair.end()
     value = values.read_value(text, position)
-    if _is_candidate(value):
-        return value
-    return None
+    return value if _is_candidate(value) else None
 
 
 def _is_candidate(value: Value) -> bool:
@@ -196,10 +180,10 @@ def _is_secret(value: Value, kind: str, *, stated: bool) -> bool:
     word = value.text
     if kind == "pin":
         return word.isdigit() and len(word) <= 8
-    if " " in word or not values.is_coined(word):
+    if " " in word or not values.is_made_up(word):
         return False
     if kind in ("password", "credentials"):
-        return len(word) >= 6 and not _is_identifier(word)
+        return len(word) >= 6 and not _IDENTIFIER.fullmatch(word)
     if kind != "secret" and values.is_member_name(word):
         return False  # a person may choose such a secret, but tokens and keys are generated
     if values.is_hex(word):
@@ -209,13 +193,6 @@ def _is_secret(value: Value, kind: str, *, stated: bool) -> bool:
         return len(word) >= 16 and values.is_random(word)
     mixed = not word.islower() and not word.isupper() and not word.isidentifier()
     return len(word) >= 8 and (mixed or (len(word) >= 12 and values.word_share(word) < 0.5))
-
-
-def _is_identifier(word: str) -> bool:
-    """A short commit hash, or a name such as `reset_form_v2`."""
-    if re.fullmatch(r"[0-9a-f]{7,8}|[0-9a-f]{40}", word):
-        return True
-    return bool(re.fullmatch(r"[a-z]+(?:[_-][a-z]+)*[_-]v\d", word))
 
 
 def _is_plain_password(text: str, value: Value, stated: bool) -> bool:

@@ -79,23 +79,16 @@ def redact_under(title: str, text: str) -> Redacted:
     """
     if not may_name_secret(fold(title)):
         return Redacted(text, ())
-    from pm_memory.redact import apart
+    from pm_memory.redact import layouts
 
-    found = merge(apart.under_title(mask_markers(title), mask_markers(text)))
+    found = merge(layouts.under_title(mask_markers(title), mask_markers(text)))
     kinds = tuple(dict.fromkeys(span.kind for span in found))
-    return Redacted(cut(text, found, keep_lines=False), kinds)
+    return Redacted(cut(text, found), kinds)
 
 
 def warm_up() -> None:
     """Load every detector now, so that no save has to wait for one."""
-    from pm_memory.redact import (  # noqa: F401
-        apart,
-        blocks,
-        commands,
-        prose,
-        tokens,
-        web,
-    )
+    from pm_memory.redact import connections, layouts, tokens  # noqa: F401
 
     tokens.load_all()
 
@@ -121,42 +114,39 @@ def _find(text: str) -> list[Span]:
     found = list(_secrets(text, lower))
     if not found:
         return found
-    from pm_memory.redact import blocks
+    from pm_memory.redact import tokens
 
     # Where spans overlap the first names the result, and a refusal must not lose its name.
     secrets = merge(sorted(found, key=lambda span: span.kind not in _REFUSALS))
     keys = [span for span in secrets if span.kind == "private_key"]
-    return merge([*keys, *blocks.env_dumps(text, secrets), *secrets])
+    return merge([*keys, *tokens.env_dumps(text, secrets), *secrets])
 
 
 def _secrets(text: str, lower: str) -> Iterator[Span]:
     """Every detector's spans, from the most specific kind to the least."""
-    if mentions(text, PRIVATE_KEY):
-        from pm_memory.redact import blocks
-
-        yield from blocks.private_keys(text)
     words = possible_tokens(text)
-    if words:
+    if words or mentions(text, PRIVATE_KEY):
         from pm_memory.redact import tokens
 
+        yield from tokens.private_keys(text)
         for start, end in words:
             yield from tokens.issued_tokens(text, start, end)
-    if may_hold_address(text, lower) or mentions(lower, HEADER):
-        from pm_memory.redact import web
+    is_web = may_hold_address(text, lower) or mentions(lower, HEADER)
+    if is_web or mentions(lower, COMMAND):
+        from pm_memory.redact import connections
 
-        yield from web.in_addresses(text, lower)
-        yield from web.in_headers(text, lower)
-    if mentions(lower, COMMAND):
-        from pm_memory.redact import commands
-
-        yield from commands.in_commands(text, lower)
+        if is_web:
+            yield from connections.in_addresses(text, lower)
+            yield from connections.in_headers(text, lower)
+        if mentions(lower, COMMAND):
+            yield from connections.in_commands(text, lower)
     if may_name_secret(lower):
-        from pm_memory.redact import apart, labels, prose, tokens
+        from pm_memory.redact import labels, layouts, prose, tokens
 
         yield from labels.labelled(text, lower)
         yield from prose.in_sentences(text, lower)
         yield from tokens.keyword_strings(text, lower)
-        yield from apart.secrets_apart(text, lower)
+        yield from layouts.in_layouts(text, lower)
     if words:
         visible = tokens.hide_public_blocks(text)
         for start, end in words:

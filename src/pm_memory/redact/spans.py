@@ -1,6 +1,10 @@
-"""Where the secrets are in a text, and how they are cut out of it."""
+"""Where the secrets are in a text, how they are cut out, and quick tests for whether it has any.
+
+Most texts pass none of those tests. Hooks import this for every prompt, so it loads nothing.
+"""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,7 +15,7 @@ UNCLOSED_NOTICE = (
     "a <private> tag was never closed, so the rest of that text was dropped. To keep it, "
     "close the tag with </private> or put the tag in backticks, and save again"
 )
-_MARKER = re.compile(r"\[REDACTED:[a-z_]{1,32}\]")
+_MARKER = r"\[REDACTED:[a-z_]{1,32}\]"
 
 
 class Span(NamedTuple):
@@ -31,7 +35,7 @@ def describe_redactions(kinds: Iterable[str]) -> str:
 
 def mask_markers(text: str) -> str:
     """Turn earlier markers into stars, which read as a placeholder and not as a label."""
-    return _MARKER.sub(lambda marker: "*" * len(marker[0]), text)
+    return re.sub(_MARKER, lambda marker: "*" * len(marker[0]), text)
 
 
 def fold(text: str) -> str:
@@ -45,6 +49,12 @@ def mentions(text: str, cues: Iterable[str]) -> bool:
         if cue in text:
             return True
     return False
+
+
+def end_of(pattern: re.Pattern[str], text: str, start: int = 0, limit: int = sys.maxsize) -> int:
+    """Where a match at `start` ends. With no match, that is `start`."""
+    found = pattern.match(text, start, limit)
+    return found.end() if found else start
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
@@ -63,7 +73,7 @@ def merge(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def cut(text: str, spans: Iterable[Span], *, keep_lines: bool) -> str:
+def cut(text: str, spans: Iterable[Span], *, keep_lines: bool = False) -> str:
     """Replace ordered, separate spans by their markers. A private span leaves no marker."""
     pieces = []
     position = 0
@@ -79,7 +89,6 @@ def cut(text: str, spans: Iterable[Span], *, keep_lines: bool) -> str:
 
 
 # A backtick that touches a word on its outer side is a stray one, and quotes nothing.
-# Hooks import this for every prompt, so the pattern is compiled on first use.
 _CODE_OR_TAG = r"""(?imx)
         ^[ ]{0,8}(?P<fence>`{3,8}+)[^`\n]{0,80}+\n(?:[^`]++|`{1,2}+(?!`))*+(?P=fence)
       | (?<![A-Za-z0-9`])(?P<ticks>`{1,3}+)[^`\n]{1,2000}+(?P=ticks)(?![A-Za-z0-9`])
@@ -88,9 +97,7 @@ _NAME_IN_CODE = "Private"  # a React component, an MSBuild tag or a type argumen
 
 
 def without_private(text: str) -> str:
-    if "<" not in text:
-        return text
-    return cut(text, private_spans(text), keep_lines=False)
+    return cut(text, private_spans(text)) if "<" in text else text
 
 
 def private_spans(text: str) -> Iterator[Span]:
@@ -118,7 +125,7 @@ def private_spans(text: str) -> Iterator[Span]:
 
 PRIVATE_KEY = ("PRIVATE KEY", "Private-Lines")
 HEADER = ("authorization", "bearer ", "basic ", "cookie", "curl", "sess", ".sid")
-# Every program or statement that `commands` knows has one of these in it.
+# Every program or statement that `connections` knows has one of these in it.
 COMMAND = (
     *"""mysql mariadb curl wget login sshpass -cli mongo cqlsh rabbitmq cypher-shell twine sqlcmd
     bcp mosquitto_ ipmitool ldap password smbclient sqlplus zip 7z unrar openssl ssh-keygen passwd
@@ -135,9 +142,9 @@ _TOKEN_SHAPE = bytes(
 )
 _SHORTEST_TOKEN = b"x" * 16
 # A path or a name in lower case, such as `tests/core/test_save.py`.
-_PLAIN_NAME = re.compile(r"(?:(?!xox)[a-z]{0,15}+\d{0,4}+(?:[/.:=_-]|$))++")
+_PLAIN_NAME = r"(?:(?!xox)[a-z]{0,15}+\d{0,4}+(?:[/.:=_-]|$))++"
 # A hash, a UUID or a time, as every save has. Only a label could make one a secret.
-_ID_OR_TIME = re.compile(r"[0-9a-f.-]+|[0-9T:.Z+-]+")
+_ID_OR_TIME = r"[0-9a-f.-]+|[0-9T:.Z+-]+"
 
 # What other languages call a password or a key. A language is one more word here. The words are
 # in lower case, and a stem stands for its forms.
@@ -153,10 +160,10 @@ PASSWORDS = (
     *("كلمة المرور", "كلمة مرور", "كلمة السر", "رمز عبور", "پاس ورڈ"),
 )
 # Words for a key or a token, and words for a password that have an everyday meaning too.
-KEYS = (
-    *"""schlüssel geheimnis sleutel clé clef jeton mdp clave llave secreto chave segredo chiave
+KEYS = tuple(
+    """schlüssel geheimnis sleutel clé clef jeton mdp clave llave secreto chave segredo chiave
     segreto parola parolă parole klucz klíč kulcs nyckel nøgle nøkkel anahtar ключ токен секрет
-    密钥 密鑰 秘钥 金鑰 令牌 トークン シークレット 秘密鍵 apiキー 토큰 시크릿""".split(),
+    密钥 密鑰 秘钥 金鑰 令牌 トークン シークレット 秘密鍵 apiキー 토큰 시크릿""".split()
 )
 # One of these is part of every English word that `labels` and `prose` look for.
 _ENGLISH_CUES = (
@@ -189,7 +196,7 @@ def possible_tokens(text: str) -> list[tuple[int, int]]:
     while start >= 0:
         end = shape.index(b" ", start)
         word = text[start:end]
-        if not _ID_OR_TIME.fullmatch(word) and not _PLAIN_NAME.fullmatch(word):
+        if not re.fullmatch(_ID_OR_TIME, word) and not re.fullmatch(_PLAIN_NAME, word):
             words.append((start, end))
         start = shape.find(_SHORTEST_TOKEN, end)
     return words

@@ -1,4 +1,4 @@
-"""Tokens that give themselves away: by their issuer's shape, or by being long and random.
+"""Secrets that their shape gives away: issued tokens, random strings, private keys, .env dumps.
 
 detect-secrets' plugins are driven directly. Its `scan_line` obeys allowlist pragmas and can call
 vendors to verify a key, so it is never used. The library takes a few tenths of a second to import,
@@ -6,77 +6,45 @@ so it loads at the first cue that needs it.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from inspect import isabstract
 from typing import Any, NamedTuple
 
 from pm_memory.redact import values
-from pm_memory.redact.spans import Span
+from pm_memory.redact.spans import Span, end_of
 
 
 class Plugin(NamedTuple):
     kind: str
-    path: str
+    module: str  # of `detect_secrets.plugins`
     # Present in every secret that the plugin can match, and in next to no ordinary text.
     cue: str
     # Set where its shape also fits ids and names: a match must start a word, and match this.
     must_match: str = ""
-    # The issuer's tokens that the plugin misses: other kinds, other lengths and cut ones.
-    also: str = ""
 
 
 _MIXED = r"(?=.*[a-z])(?=.*[A-Z].*[A-Z].*[A-Z])"
 _PLUGINS = (
-    Plugin(
-        "aws_key", "aws.AWSKeyDetector", r"A(?:3T.|BIA|CCA|KIA|SIA)[0-9A-Z]{16}", r"AKIA|.{20}$"
-    ),
-    Plugin(
-        "github_token",
-        "github_token.GitHubTokenDetector",
-        r"gh[pousr]_\w{36}",
-        also=r"github_pat_\w{20,}|gh[pousr]_\w{16,35}\b",
-    ),
-    Plugin(
-        "gitlab_token",
-        "gitlab_token.GitLabTokenDetector",
-        r"(?:gl[a-z]{1,4}t-|gloas-|GR1348)[\w-]{20}",
-        also=r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{16,}(?:\.[\w-]{2,})*",
-    ),
-    Plugin("openai_key", "openai.OpenAIDetector", r"T3BlbkFJ", also=r"sk-[\w-]{20,}"),
-    Plugin("pypi_token", "pypi_token.PypiTokenDetector", r"pypi-AgE", also=r"pypi-Ag[\w-]{30,}"),
-    Plugin("sendgrid_key", "sendgrid.SendGridDetector", r"SG\.[\w-]{22}\."),
-    Plugin(
-        "slack_token",
-        "slack.SlackDetector",
-        r"xox[abposr]-",
-        also=r"x(?:ox[a-z](?:\.xox[a-z])?|app)-[\w-]{10,}",
-    ),
-    Plugin("square_token", "square_oauth.SquareOAuthDetector", r"sq0csp-"),
-    Plugin(
-        "stripe_key",
-        "stripe.StripeDetector",
-        r"k_live_[0-9a-zA-Z]{24}",
-        also=r"[sr]k_(?:test_|prod_|live_(?![0-9a-zA-Z]{24}))\w{10,}",
-    ),
-    Plugin("azure_key", "azure_storage_key.AzureStorageKeyDetector", r"AccountKey=.{88}"),
-    Plugin("mailchimp_key", "mailchimp.MailchimpDetector", r"[0-9a-z]{32}-us\d"),
-    Plugin("twilio_key", "twilio.TwilioKeyDetector", r"SK[a-z0-9]{32}", r"SK"),
-    Plugin("telegram_token", "telegram_token.TelegramBotTokenDetector", r"\d{8}:[\w-]{35}", _MIXED),
-    Plugin(
-        "discord_token",
-        "discord.DiscordBotTokenDetector",
-        r"[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27}",
-        _MIXED,
-    ),
-    Plugin(
-        "artifactory_token",
-        "artifactory.ArtifactoryDetector",
-        r"(?:^|[=:])(?:AKC|AP[\dA-F])[a-zA-Z0-9]{8,}$",
-        _MIXED,
-    ),
+    Plugin("aws_key", "aws", r"A(?:3T.|BIA|CCA|KIA|SIA)[0-9A-Z]{16}", r"AKIA|.{20}$"),
+    Plugin("github_token", "github_token", r"gh[pousr]_\w{36}"),
+    Plugin("gitlab_token", "gitlab_token", r"(?:gl[a-z]{1,4}t-|gloas-|GR1348)[\w-]{20}"),
+    Plugin("openai_key", "openai", r"T3BlbkFJ"),
+    Plugin("pypi_token", "pypi_token", r"pypi-AgE"),
+    Plugin("sendgrid_key", "sendgrid", r"SG\.[\w-]{22}\."),
+    Plugin("slack_token", "slack", r"xox[abposr]-"),
+    Plugin("square_token", "square_oauth", r"sq0csp-"),
+    Plugin("stripe_key", "stripe", r"k_live_[0-9a-zA-Z]{24}"),
+    Plugin("azure_key", "azure_storage_key", r"AccountKey=.{88}"),
+    Plugin("mailchimp_key", "mailchimp", r"[0-9a-z]{32}-us\d"),
+    Plugin("twilio_key", "twilio", r"SK[a-z0-9]{32}", r"SK"),
+    Plugin("telegram_token", "telegram_token", r"\d{8}:[\w-]{35}", _MIXED),
+    Plugin("discord_token", "discord", r"[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27}", _MIXED),
+    Plugin("artifactory_token", "artifactory", r"(?:^|[=:])A(?:KC|P[\dA-F])[^\W_]{8,}$", _MIXED),
 )
-# Issuers that the library does not know. Lengths are lower bounds: issuers lengthen their tokens,
+# What the library does not know. Lengths are lower bounds: issuers lengthen their tokens,
 # and a cut token is still a leak.
 _SHAPES = (
     ("anthropic_key", r"sk-ant-[\w-]{12,}"),
@@ -124,10 +92,14 @@ _SHAPES = (
     ("azure_secret", r"[\w~.]{3}\dQ~[\w~.-]{30,}"),
     ("private_key", r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
     ("jwt", r"eyJ[\w-]{12,}(?:=*\.[\w-]+)*=*"),
-    *((plugin.kind, plugin.also) for plugin in _PLUGINS if plugin.also),
+    # It knows these issuers, but not their newer kinds of token, nor one that was cut short.
+    ("github_token", r"github_pat_\w{20,}|gh[pousr]_\w{16,35}\b"),
+    ("gitlab_token", r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{16,}(?:\.[\w-]{2,})*"),
+    ("openai_key", r"sk-[\w-]{20,}"),
+    ("pypi_token", r"pypi-Ag[\w-]{30,}"),
+    ("slack_token", r"x(?:ox[a-z](?:\.xox[a-z])?|app)-[\w-]{10,}"),
+    ("stripe_key", r"[sr]k_(?:test_|prod_|live_(?![0-9a-zA-Z]{24}))\w{10,}"),
 )
-_KEYWORD = "keyword.KeywordDetector"
-_ENTROPY = "high_entropy_strings.Base64HighEntropyString"
 
 _ANY_CUE = re.compile("|".join(plugin.cue for plugin in _PLUGINS))
 _CUES = [(plugin, re.compile(plugin.cue)) for plugin in _PLUGINS]
@@ -140,7 +112,9 @@ _KEYWORD_CUE = re.compile(
 _NOT_THE_VALUE = re.compile(r"(?:name|id|hash|arn|file|path|url|field|pattern|type)\W*$")
 # Some of the plugins' patterns are quadratic, so they see a long word in overlapping pieces.
 _PIECE, _STEP = 400, 240
-_PLAIN_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})?\d{0,4}|[xX]+|(?:[A-Z]?[a-z]{3,12})+")
+_PLAIN_PART = re.compile(
+    r"[xX]+|(?!.{20})(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})?\d{0,4}|(?:[A-Z]?[a-z]{3,12})+)"
+)
 
 # Shorter random strings are mostly ids: Stripe objects, nanoids, Firebase users.
 _RUN = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
@@ -161,14 +135,16 @@ _BITS = 4.2  # of entropy in each character
 
 
 @cache
-def _load(path: str) -> Any:
-    module, name = path.split(".")
-    return getattr(import_module(f"detect_secrets.plugins.{module}"), name)()
+def _load(module: str) -> Any:
+    """The first detector that a module of the library defines."""
+    plugins = import_module(f"detect_secrets.plugins.{module}")
+    classes = (each for each in vars(plugins).values() if isinstance(each, type))
+    return next(c for c in classes if c.__module__ == plugins.__name__ and not isabstract(c))()
 
 
 def load_all() -> None:
-    for path in (*(plugin.path for plugin in _PLUGINS), _KEYWORD, _ENTROPY):
-        _load(path)
+    for module in (*(plugin.module for plugin in _PLUGINS), "keyword", "high_entropy_strings"):
+        _load(module)
     _any_shape()
 
 
@@ -192,13 +168,7 @@ def issued_tokens(text: str, start: int, end: int) -> Iterator[Span]:
 def _is_spelled_out(token: str) -> bool:
     """Words with a token's prefix: `sk-learn-compatible-estimator`, `sk-ant-your-key-here`."""
     parts = re.split(r"[-_.]", token[:200])
-    return all(map(_is_plain, parts)) and not values.is_random(token[:200])
-
-
-def _is_plain(part: str) -> bool:
-    if len(part) > 19:
-        return not part.strip("xX")
-    return bool(_PLAIN_PART.fullmatch(part))
+    return all(map(_PLAIN_PART.fullmatch, parts)) and not values.is_random(token[:200])
 
 
 def _plugin_tokens(text: str, start: int, end: int) -> Iterator[Span]:
@@ -213,32 +183,27 @@ def _plugin_tokens(text: str, start: int, end: int) -> Iterator[Span]:
             if plugin.kind == "azure_key":
                 first += len("AccountKey=")
             if last > done and (not plugin.must_match or _stands_alone(text, first, last, plugin)):
-                done = _token_end(text, last, len(text))
+                done = end_of(_TOKEN_TAIL, text, last)
                 yield Span(first, done, plugin.kind)
 
 
-def _matches(piece: str) -> Iterator[tuple[Plugin, re.Match[str]]]:
+def _matches(piece: str) -> list[tuple[Plugin, re.Match[str]]]:
     # `analyze_string` gives no offsets, and only the first group: `ghp` for a GitHub token.
     found = [
         (plugin, match)
         for plugin, cue in _CUES
         if cue.search(piece)
-        for pattern in _load(plugin.path).denylist
+        for pattern in _load(plugin.module).denylist
         for match in pattern.finditer(piece)
     ]
-    return iter(sorted(found, key=lambda pair: pair[1].start()))
-
-
-def _token_end(text: str, position: int, limit: int) -> int:
-    tail = _TOKEN_TAIL.match(text, position, limit)
-    return tail.end() if tail else position
+    return sorted(found, key=lambda pair: pair[1].start())
 
 
 def _stands_alone(text: str, start: int, end: int, plugin: Plugin) -> bool:
     before = text[max(0, start - 3) : start]
     if re.search(r"[A-Z0-9]$", before) and not re.fullmatch(r"%..", before):
         return False
-    token = text[start : _token_end(text, end, end + 8)]
+    token = text[start : end_of(_TOKEN_TAIL, text, end, end + 8)]
     if plugin.must_match == _MIXED and values.word_share(token) > 0.6:
         return False
     return bool(re.match(plugin.must_match, token))
@@ -256,21 +221,18 @@ def keyword_strings(text: str, lower: str) -> Iterator[Span]:
             continue
         if _NOT_THE_VALUE.search(lower[first:start]) or not _is_literal_secret(word):
             continue
-        if word in _load(_KEYWORD).analyze_string(text[first:last]):
+        if word in _load("keyword").analyze_string(text[first:last]):
             yield Span(start, end, "secret")
 
 
 def _is_literal_secret(word: str) -> bool:
     checks = (values.is_placeholder, values.is_location, values.is_reference, values.is_pattern)
-    if any(check(word) for check in (*checks, values.is_rule, values.is_version)):
-        return False
-    return values.is_coined(word)
+    is_other = any(check(word) for check in (*checks, values.is_rule, values.is_version))
+    return values.is_made_up(word) and not is_other
 
 
 def hide_public_blocks(text: str) -> str:
     """Certificates and public keys are random and harmless."""
-    if "-----BEGIN" not in text:
-        return text
     return _PUBLIC_BLOCK.sub(lambda block: " " * len(block[0]), text)
 
 
@@ -279,9 +241,10 @@ def random_strings(text: str, start: int, end: int) -> Iterator[Span]:
         head = run[0][:200]
         if head.islower() or _KNOWN_START.match(head) or not values.is_random(head):
             continue
-        if _is_explained(text, run) or _is_alphabet(head) or values.reads_as_words(head):
+        is_alphabet = "abcdefghijklmnop" in head and "ABCDEFGHIJKLMNOP" in head
+        if is_alphabet or _is_explained(text, run) or values.reads_as_words(head):
             continue
-        if _load(_ENTROPY).calculate_shannon_entropy(head) >= _BITS:
+        if _load("high_entropy_strings").calculate_shannon_entropy(head) >= _BITS:
             yield Span(*run.span(), "high_entropy")
 
 
@@ -291,5 +254,92 @@ def _is_explained(text: str, run: re.Match[str]) -> bool:
     return bool(_KNOWN_LABEL.search(before) or _EXTENSION.match(text, run.end()))
 
 
-def _is_alphabet(run: str) -> bool:
-    return "abcdefghijklmnop" in run and "ABCDEFGHIJKLMNOP" in run
+_BEGIN = re.compile(
+    r"(?:-{1,5} ?)?BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?(?: ?-{1,5})?|Private-Lines: \d+"
+)
+_BOUNDARY = re.compile(
+    r"(?:BEGIN|(?P<end>END)) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?(?: ?-{1,5})?"
+    r"|(?P<mac>Private-MAC: \w+)"
+)
+# Between two lines of a key: real or written newlines, quotes, comment marks, line numbers.
+_GAP = r"""(?:[\s"'`,>#*|]|\\+[nr]?|\+(?=[\s"'])|//\s|\d{1,5}(?:\t|→|: )){0,120}+"""
+_FIELDS = rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,120}}+){{0,4}}+"
+_FIRST_LINE = re.compile(rf"{_FIELDS}{_GAP}([A-Za-z0-9+/=]++)")
+_LINES = re.compile(
+    rf"(?:{_GAP}[A-Za-z0-9+/=]{{16,}}+)*+"
+    r"""(?:(?:\r?\n|\\r|\\n|[ \t]){1,40}+[A-Za-z0-9+/=]{1,15}+(?=$|[\r\n\\"']|\.\.\.|…))?"""
+)
+
+_ENTRY = re.compile(
+    r"""(?:(?<!\w)|(?<=\\n))[A-Z][A-Z0-9_]{1,80}+=
+        ("[^"\n]*+"|'[^'\n]*+'|(?:[^\s\\]++|\\(?![nr]))*+)
+        (?=(?P<line_end>[ \t]{0,40}+(?:$|[\r\n#]|\\[nr]))?)""",
+    re.VERBOSE,
+)
+_BETWEEN_ENTRIES = re.compile(r"(?:\s|\\[nr]|#[^\n\\]*+|export |declare -x |\d+[\t→])*+")
+_HARMLESS = re.compile(r"\d{0,5}|[a-z]{1,11}")
+_DUMP_ENTRIES = 3
+
+
+def private_keys(text: str) -> Iterator[Span]:
+    """From the header to the END line, or to the last line of a key that was cut short."""
+    position = 0
+    boundary = _BOUNDARY.search(text)
+    for header in _BEGIN.finditer(text):
+        if header.start() < position:
+            continue
+        position = header.end()
+        first = _FIRST_LINE.match(text, position)
+        if boundary and boundary.start() < position:
+            boundary = _BOUNDARY.search(text, position)
+        closed = boundary if boundary and (boundary["end"] or boundary["mac"]) else None
+        if not first or not _is_key_line(text, first, closed):
+            continue  # A sentence about keys, or a template for one.
+        position = end_of(_LINES, text, first.end())
+        if closed and closed.start() - position < 4000:
+            position = closed.end()
+        yield Span(header.start(), position, "private_key")
+
+
+def _is_key_line(text: str, first: re.Match[str], closed: re.Match[str] | None) -> bool:
+    line = first[1][:200]
+    if line.startswith(("MII", "MHc", "MIG", "b3Bl")) or values.is_random(line):
+        return True
+    if len(line) >= 16 and values.word_share(line) < 0.9:
+        return True
+    if closed is None or closed.start() - first.start() > 200:
+        return False
+    body = text[first.start(1) : closed.start()].rstrip("-").replace("\\n", " ").strip()
+    return " " not in body and len(body) >= 3 and body not in ("and", "END", "KEY")
+
+
+def env_dumps(text: str, secrets: list[Span]) -> Iterator[Span]:
+    """The values in each run of `NAME=value` lines that holds one of the ordered `secrets`.
+
+    Its other values go too: where one secret is known, others hide behind unfamiliar names.
+    """
+    ends = [secret.end for secret in secrets]
+
+    def holds_secret(entry: re.Match[str]) -> bool:
+        index = bisect_right(ends, entry.start(1))
+        return index < len(secrets) and secrets[index].start < entry.end(1)
+
+    for run in _runs_of_settings(text):
+        if len(run) >= _DUMP_ENTRIES and any(map(holds_secret, run)):
+            for entry in run:
+                word = entry[1].strip("\"'")[: values.HEAD]
+                harmless = _HARMLESS.fullmatch(word) or values.is_placeholder(word)
+                if holds_secret(entry) or not harmless:
+                    yield Span(*entry.span(1), "env_dump")
+
+
+def _runs_of_settings(text: str) -> Iterator[list[re.Match[str]]]:
+    run: list[re.Match[str]] = []
+    for entry in _ENTRY.finditer(text):
+        if entry["line_end"] is None:
+            continue  # A setting in front of a command.
+        if run and not _BETWEEN_ENTRIES.fullmatch(text, run[-1].end(), entry.start()):
+            yield run
+            run = []
+        run.append(entry)
+    yield run

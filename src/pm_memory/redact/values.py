@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pm_memory.redact.spans import Span, end_of
+
 # Judging only the head of a value keeps the work for each label constant.
 HEAD = 160
 
@@ -155,7 +157,7 @@ def read_value(text: str, position: int) -> Value:
         return Value(start, end, text[start : min(end, start + HEAD)], True)
     if text[position : position + 1] in ("'", '"') and text[position + 1 : position + 2].isalnum():
         position += 1  # A quote that was never closed, as in cut output.
-    word = _trim(text[position : _bare_end(text, position, position + HEAD)])
+    word = _trim(text[position : end_of(_BARE, text, position, position + HEAD)])
     return Value(position, position + len(word), word, False)
 
 
@@ -170,16 +172,12 @@ def words_between(text: str, start: int, end: int) -> Iterator[Value]:
                 position = value.end
 
 
-def whole_end(text: str, value: Value) -> int:
-    """Where a value that was judged secret really ends."""
-    if value.quoted or _bare_end(text, value.start, value.start + HEAD) < value.start + HEAD:
-        return value.end
-    return _bare_end(text, value.start, len(text))
-
-
-def _bare_end(text: str, start: int, limit: int) -> int:
-    word = _BARE.match(text, start, limit)
-    return word.end() if word else start
+def span_of(text: str, value: Value, kind: str) -> Span:
+    """All of a value that was judged secret, of which only the head may have been read."""
+    limit = value.start + HEAD
+    if value.quoted or end_of(_BARE, text, value.start, limit) < limit:
+        return Span(value.start, value.end, kind)
+    return Span(value.start, end_of(_BARE, text, value.start), kind)
 
 
 def _trim(word: str) -> str:
@@ -272,7 +270,7 @@ def is_hex(value: str) -> bool:
     return bool(_HEX.fullmatch(value))
 
 
-def is_coined(value: str) -> bool:
+def is_made_up(value: str) -> bool:
     """Made up rather than said: letters with digits or symbols, like `hunter2` or `p@ss!word`."""
     if len(value) < 5 or not any(map(str.isalpha, value)) or is_term(value):
         return False
@@ -297,7 +295,7 @@ def is_password_like(value: str) -> bool:
     if len(value) < 8 or not value.isascii() or " " in value or not re.search(r"\d", value):
         return False
     has_symbol = bool(re.search(r"[!@#$%^&*]", value))
-    if not is_coined(value) or not (has_symbol or value not in (value.lower(), value.upper())):
+    if not is_made_up(value) or not (has_symbol or value not in (value.lower(), value.upper())):
         return False
     other_things = (is_placeholder, is_location, is_code, is_flag, is_version, is_rule, is_hex)
     if any(check(value) for check in other_things):

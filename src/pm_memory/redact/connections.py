@@ -1,11 +1,12 @@
-"""Credentials in URLs, database addresses and HTTP headers."""
+"""Credentials that their place gives away: in a URL, an HTTP header, a command or a statement."""
 
 import base64
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from pm_memory.redact import values
-from pm_memory.redact.spans import Span
+from pm_memory.redact.spans import Span, end_of
 from pm_memory.redact.values import is_common
 
 # Stopping at the next `://` keeps a text full of addresses linear.
@@ -70,7 +71,7 @@ def in_addresses(text: str, lower: str) -> Iterator[Span]:
         word = line["password"]
         # A cache key such as `session:1234:user:cart:items` has the same shape.
         is_postgres = "pgpass" in lower or re.fullmatch(r"\*|\d?[56]43\d", line["port"])
-        if _is_password(word) and (is_postgres or (len(word) >= 7 and values.is_coined(word))):
+        if _is_password(word) and (is_postgres or (len(word) >= 7 and values.is_made_up(word))):
             yield Span(*line.span("password"), "password")
     if "hook" in lower or "ifttt" in lower:
         for hook in _WEBHOOK.finditer(text):
@@ -127,7 +128,7 @@ def _is_opaque(word: str) -> bool:
     head = word[: values.HEAD]
     if values.is_placeholder(head) or values.is_reference(head):
         return False
-    return values.is_coined(head) or values.is_hex(head) or values.word_share(head) < 0.3
+    return values.is_made_up(head) or values.is_hex(head) or values.word_share(head) < 0.3
 
 
 def in_headers(text: str, lower: str) -> Iterator[Span]:
@@ -149,7 +150,7 @@ def _authorizations(text: str, lower: str) -> Iterator[Span]:
         head = _CREDENTIAL.match(text, start, start + values.HEAD)
         if start < done or not head or not _is_credential(head[0], scheme):
             continue
-        done = (_CREDENTIAL.match(text, start) or head).end()
+        done = end_of(_CREDENTIAL, text, start)
         yield Span(start, done, "basic_auth" if "basic" in scheme[0] else "bearer_token")
 
 
@@ -184,3 +185,82 @@ def _cookies(text: str, lower: str) -> Iterator[Span]:
             if len(cookie[2]) >= 8 and not is_attribute and _is_opaque(cookie[2]):
                 yield Span(*cookie.span(2), "cookie")
             cookie = _COOKIE.match(text, position)
+
+
+_USER = r"""["']?[^\s:"']{0,80}:"""
+# Each program, and what comes just before a password on its command line. `-p` is a port or
+# "parents" nearly everywhere else, so no flag counts without its program. `spans.COMMAND` must
+# have a part of each.
+_FLAGS = {
+    r"mysql|mariadb": r" -p(?=\S)",
+    r"http -a": rf" -a {_USER}",
+    r"curl|wget": rf" (?:-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =]){_USER}",
+    r"vault login": r"^vault login (?=\S{20})",
+    r"sshpass": r"^sshpass(?: -v)? -p ?",
+    r"redis-cli|valkey-cli": r" (?:-a|AUTH) ",
+    r" login ": r" -p[ =]?",
+    r"mongo|cqlsh|rabbitmqadmin|cypher-shell|twine ": r" -p ",
+    r"sqlcmd|bcp |mosquitto_|ipmitool": r" -P ?",
+    r"ldap(?:search|add|modify|delete|whoami)|add-generic-password": r" -w ",
+    r"smbclient": r" -U ?[^\s%]{1,80}%",
+    r"sqlplus": r" \w{1,40}/(?=[^\s/]{1,80}@)",
+    r"zip ": r" -P ",
+    r"7za? |unrar ": r" -p(?=\S)",
+    r"openssl": r" (?:-k |pass:)",
+    r"ssh-keygen": r" -[NP] ",
+    r"htpasswd": r" -[a-zA-Z]{0,3}b[a-zA-Z]{0,3} \S{1,80} \S{1,80} ",
+    r"rabbitmqctl": r" (?:add_user|change_password) \S{1,80} ",
+    r"convertto-securestring": r"(?i)^\S+ (?:-String )?",
+    r"secret set ": r" (?:-b|--body)[ =]",
+    r"identified ": r"^(?:IDENTIFIED (?:WITH \w{1,40} )?BY |identified by (?=\S{0,80}(?:\d|';)))",
+    r"create user |create role |alter user |alter role ": r"(?i) password (?=')",
+    r"machine ": r"^machine \S{1,80}\s{1,9}login \S{1,80}\s{1,9}password ",
+    r"auth ?= ?\(|basicauth\(|\.login\(": r"""^[^(]{1,12}\(["'][^"']{1,80}["'], ?(?=["'])""",
+}
+_PROGRAM = re.compile("|".join(_FLAGS))
+_COMMAND = re.compile(r"(?:[^\n|&\\]++|\\\r?\n?|\n(?=\s{0,8}(?:login|password) )|&(?!&))*+")
+_PIPED = re.compile(
+    r"""(?:echo|printf)(?: -n)? (?=\S{1,200} ?\| ?(?:[^\n|]{0,120}(?:password-stdin|with-token)"""
+    r"|sudo -S|(?:sudo )?chpasswd))"
+)
+_LONGEST_COMMAND = 1000
+_PORTS = re.compile(r"[\d.]{1,15}(?::\d{1,5}){1,2}|27017|3306")
+_REGISTRY_CLIENT = re.compile(r"(?:docker|podman|buildah|skopeo|registry|oras|az|oc|cf|npm|fly)$")
+_OTHER_PROGRAM = re.compile(r" (?:ssh|mkdir|docker|cp) ")
+
+
+def in_commands(text: str, lower: str) -> Iterator[Span]:
+    done = 0
+    for program in _PROGRAM.finditer(lower):
+        start = program.start()
+        if program[0] == " login " and not _REGISTRY_CLIENT.search(
+            lower[max(0, start - 10) : start]
+        ):
+            continue
+        command = text[start : end_of(_COMMAND, text, start, start + _LONGEST_COMMAND)]
+        flag = _flag(program[0]).search(command)
+        if (
+            flag
+            and start + flag.end() >= done
+            and not _OTHER_PROGRAM.search(command, 0, flag.start())
+        ):
+            for span in _password(text, start + flag.end()):
+                done = span.end
+                yield span
+    if "|" in text:
+        for echo in _PIPED.finditer(text):
+            yield from _password(text, echo.end())
+
+
+@lru_cache(maxsize=128)
+def _flag(program: str) -> re.Pattern[str]:
+    return re.compile(next(flag for name, flag in _FLAGS.items() if re.fullmatch(name, program)))
+
+
+def _password(text: str, position: int) -> Iterator[Span]:
+    value = values.read_value(text, position)
+    word = value.text
+    if len(word) < 3 or values.is_placeholder(word) or values.is_stand_in(word):
+        return
+    if value.quoted or not (values.is_flag(word) or is_common(word) or _PORTS.fullmatch(word)):
+        yield values.span_of(text, value, "password")

@@ -1,4 +1,4 @@
-"""Secrets that stand apart from their label: under a title or a column's header, or in a record."""
+"""Secrets that the layout ties to their label: a title, a column's header or a record's name."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pm_memory.redact import labels, prose, values
 from pm_memory.redact.labels import Label
-from pm_memory.redact.spans import Span, fold, may_name_secret
+from pm_memory.redact.spans import Span, end_of, fold, may_name_secret
 
 _MAX_HEADING = 120  # characters
 _REACH = 400  # characters under a title in which its secret is looked for
@@ -39,7 +39,7 @@ _NAME_AFTER = re.compile(rf"""["']?,?[ ]["']?{_NAME_FIELD.pattern}""", re.IGNORE
 # As in `variable "db_password" {`, `DBPassword:` and `password = Field(`.
 _OPENER = re.compile(rf"""(?<![\w./-])({_NAME})["']?(?:[ ]?[:=,][ \w.=]{{0,24}}|[ ])(?:[({{]|$)""")
 _MARKED_SECRET = re.compile(r"""(?:sensitive|noecho)["']? *[:=] *["']?true""", re.IGNORECASE)
-_INDENT = re.compile(r"[ \t]*(- )?")
+_INDENT = re.compile(r"[ \t]*(?:- )?")
 
 
 class Piece(NamedTuple):
@@ -49,7 +49,7 @@ class Piece(NamedTuple):
     text: str
 
 
-def secrets_apart(text: str, lower: str) -> Iterator[Span]:
+def in_layouts(text: str, lower: str) -> Iterator[Span]:
     if "value" in lower or "default" in lower:
         yield from _in_records(text, lower)
         yield from _in_inserts(text)
@@ -62,9 +62,7 @@ def secrets_apart(text: str, lower: str) -> Iterator[Span]:
     for number, line in enumerate(lines):
         if len(line.text) > _MAX_LINE or not may_name_secret(fold(line.text)):
             continue
-        table = None
-        if number >= table_end:
-            table = _table_at(lines, number)
+        table = _table_at(lines, number) if number >= table_end else None
         if table:
             table_end = number + 1 + len(table.rows)
             yield from _in_columns(table)
@@ -104,24 +102,20 @@ def under_title(title: str, body: str) -> Iterator[Span]:
             or values.is_password_like(value.text)
             or (is_stated and labels.fits(body, label, value, plain_words=False))
         ):
-            yield Span(value.start, values.whole_end(body, value), label.kind)
+            yield values.span_of(body, value, label.kind)
 
 
 def _alone(label: Label, piece: Piece, *, plain_words: bool = False) -> Iterator[Span]:
     """The piece's one value, if nothing else is in it and it is fit to be the label's secret."""
-    markup = _LEADING_MARKUP.match(piece.text)
-    assert markup  # the pattern matches the empty string
-    value = values.read_value(piece.text, markup.end())
-    end = values.whole_end(piece.text, value)
+    value = values.read_value(piece.text, end_of(_LEADING_MARKUP, piece.text))
+    end = values.span_of(piece.text, value, label.kind).end
     is_alone = not piece.text[end:].strip(" \t\r\n\"'`*”’,;.")
     if is_alone and labels.fits(piece.text, label, value, plain_words=plain_words):
         yield Span(piece.start + value.start, piece.start + end, label.kind)
 
 
 def _on_next_line(line: str, following: list[Piece]) -> Iterator[Span]:
-    if len(line) > _MAX_HEADING:
-        return
-    label = labels.subject_of(line)
+    label = labels.subject_of(line) if len(line) <= _MAX_HEADING else None
     if label is None:
         return
     for piece in following:
@@ -139,10 +133,8 @@ class Table(NamedTuple):
 
 def _table_at(lines: list[Piece], number: int) -> Table | None:
     """The table of which this line is the header, if a cell of it names a secret."""
-    separator = next((each for each in _SEPARATORS if each in lines[number].text.strip()), None)
-    if separator is None:
-        return None
-    header = _cells(lines[number], separator)
+    separator = next((each for each in _SEPARATORS if each in lines[number].text.strip()), "")
+    header = _cells(lines[number], separator) if separator else []
     if not _is_header(header):
         return None
     rows = []
@@ -158,7 +150,7 @@ def _table_at(lines: list[Piece], number: int) -> Table | None:
 def _is_header(cells: list[Piece]) -> bool:
     if not all(_HEADER_CELL.fullmatch(cell.text.strip()[:80]) for cell in cells):
         return False
-    if any(values.is_coined(cell.text.strip()) for cell in cells):
+    if any(values.is_made_up(cell.text.strip()) for cell in cells):
         return False  # a row such as `| password | hunter2 |`
     return any(labels.subject_of(cell.text) for cell in cells)
 
@@ -225,7 +217,7 @@ def _in_records(text: str, lower: str) -> Iterator[Span]:
         for name in names:
             label = labels.named_by(name)
             if label and labels.fits(text, label, value, plain_words=True):
-                yield Span(value.start, values.whole_end(text, value), label.kind)
+                yield values.span_of(text, value, label.kind)
                 break
 
 
@@ -269,6 +261,5 @@ def _record_names(before: str) -> Iterator[str]:
 
 def _indent(line: str) -> tuple[int, bool]:
     """Where a line's text starts, and whether the dash of a YAML list stands before it."""
-    found = _INDENT.match(line)
-    assert found  # the pattern matches the empty string
-    return found.end(), bool(found[1])
+    end = end_of(_INDENT, line)
+    return end, line.endswith("- ", 0, end)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pm_memory.redact import commands
+from pm_memory.redact import connections
 from pm_memory.redact.scrub import redact
 from pm_memory.redact.spans import COMMAND
 from pm_memory.store import oplog
@@ -203,7 +203,9 @@ def test_an_unclosed_tag_that_leaves_nothing_is_explained(ws):
 
 
 def test_every_program_has_a_cue():
-    names = [name for pattern in commands._FLAGS for name in pattern.split("|") if ")" not in name]
+    names = [
+        name for pattern in connections._FLAGS for name in pattern.split("|") if ")" not in name
+    ]
     unknown = [name for name in names if not any(cue in name for cue in COMMAND)]
     # A netrc entry always says "login", and SQL says "password". These are halves of `ldap…`.
     expected = "create user ,create role ,alter user ,alter role ,machine ,add,modify,delete"
