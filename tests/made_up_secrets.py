@@ -65,6 +65,9 @@ LABELLED = {
     "query_token": ("GET /v1/orders?access_token={}&page=2 is slow", ALNUM, 24),
     "json_secret": ('{{"client_id": "web", "client_secret": "{}"}}', URLSAFE, 28),
     "prose_api_key": ("The API key for the sandbox is {}.", HEX, 32),
+    "cloudant_key": ("cloudant_key = {}", string.ascii_lowercase, 24),
+    "softlayer_url": ("POST https://api.softlayer.com/soap/v3/{}", HEX, 64),
+    "sonar_login": ("mvn test -Dsonar.login={}", HEX, 40),
     "mailchimp_key": ("Newsletters use {}-us14 today", HEX, 32),
     "high_entropy": ("Paste {} into the dashboard", ALNUM, 48),
 }

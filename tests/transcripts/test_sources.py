@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from pathlib import Path
 
 import pytest
 
@@ -10,7 +9,6 @@ from pm_memory.clients.events import Event
 from pm_memory.hooks.handlers import handle
 from pm_memory.transcripts import ingest
 from pm_memory.transcripts import passages as stored
-from pm_memory.transcripts.ingest import import_transcripts
 from tests.support import call, pm, pm_json, refused, write
 
 
@@ -84,23 +82,23 @@ def stop(ws, transcript):
 def test_a_committed_setting_can_neither_register_a_source_nor_opt_in(ws, repo, rollout):
     write(repo, {".memory/config.toml": '[transcripts]\nauto = true\nsources = ["codex"]\n'})
     stop(ws, rollout)
-    assert (ingest.registered(ws), stored.existing(ws)) == ([], None)
+    assert call(ws, "transcripts_status").data["sources"] == []
+    assert not list(ws.project.store_dir.glob("transcripts*"))
 
 
 def test_the_opt_in_imports_the_conversation_that_ends_and_no_other(ws, rollout):
     pm("transcripts", "import", "--auto")
     stop(ws, rollout)
-    import_transcripts(ws, only_begun=True)
+    pm("transcripts", "import", "--background")
     assert (callers(ws, "uploads"), callers(ws, "thumbnails")) == (["codex"], [])
 
 
 def test_an_import_says_that_a_registered_folder_is_gone(ws, tmp_path):
     (tmp_path / "archive").mkdir()
-    id = ingest.register(ws, "codex", tmp_path / "archive").id
+    id = pm_json("transcripts", "add", "codex", tmp_path / "archive")["id"]
     (tmp_path / "archive").rmdir()
     assert call(ws, "import_transcripts").data["problems"] == [f"{id}: its folder is gone"]
 
 
 def test_the_home_of_an_unknown_user_is_no_folder(ws):
-    with refused("NOT_FOUND"):
-        ingest.register(ws, "codex", Path("~no-such-user/logs"))
+    assert "NOT_FOUND" in pm("transcripts", "add", "codex", "~no-such-user/logs", status=1).stderr

@@ -10,7 +10,6 @@ from pm_memory.ranking.rank import Question
 from pm_memory.store import vectors
 from pm_memory.transcripts import passages as search
 from pm_memory.transcripts import passages as stored
-from pm_memory.transcripts.ingest import import_transcripts
 from tests.made_up_secrets import samples
 from tests.support import (
     call,
@@ -138,20 +137,20 @@ def test_a_second_import_takes_only_what_is_new(ws, repo, record):
     first, line = row(repo, "user", "one"), json.dumps(row(repo, "user", "two"))
     file = record(repo, first)
     file.write_text(f"{file.read_text()}damaged\n{line[:30]}")
-    outcome = import_transcripts(ws)
-    assert (outcome.messages, len(outcome.problems)) == (1, 1)
+    outcome = run_in(ws, "transcripts", "import")
+    assert (outcome["messages"], len(outcome["problems"])) == (1, 1)
     file.write_text(f"{file.read_text()}{line[30:]}\n")
     record(repo, first, row(repo, "user", "three"), session="resumed")
-    outcome = import_transcripts(ws)
-    assert (outcome.messages, outcome.problems) == (2, [])
+    outcome = run_in(ws, "transcripts", "import")
+    assert (outcome["messages"], outcome["problems"]) == (2, [])
     file.write_text(json.dumps(row(repo, "user", "rewritten " * 99)) + "\n")
-    assert [import_transcripts(ws).messages for _ in range(2)] == [1, 0]
+    assert [run_in(ws, "transcripts", "import")["messages"] for _ in range(2)] == [1, 0]
 
 
 def test_secrets_never_reach_the_disk(ws, repo, record):
     leaks = samples(3)
     record(repo, *(row(repo, "user", "word " * 235 + leak.sentence) for leak in leaks))
-    assert import_transcripts(ws).messages == len(leaks)
+    assert run_in(ws, "transcripts", "import")["messages"] == len(leaks)
     assert not [leak.kind for leak in leaks if files_holding(leak.secret, ws.project.store_dir)]
 
 
@@ -168,7 +167,7 @@ def test_a_deleted_conversation_leaves_no_trace_and_stays_deleted(ws, repo, reco
     record(repo, row(repo, "user", "zebrafish"), session="regretted")
     record(repo, row(repo, "user", "thumbnails"))
     run_in(ws, "transcripts", "import")
-    assert stored.delete(ws, "regretted") == 1
+    assert run_in(ws, "transcripts", "delete", "--session", "regretted") == {"deleted": 1}
     assert not files_holding("zebrafish", ws.project.store_dir)
     record(repo, row(repo, "user", "more zebrafish"), session="regretted")
     run_in(ws, "transcripts", "import")

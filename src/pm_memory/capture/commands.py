@@ -1,9 +1,11 @@
-"""Commands that were seen to pass or fail. A first pass reaches the log; the output never does."""
+"""Commands that were seen to pass or fail. A first pass reaches the log; the output never does.
+
+Nobody chose to share such a command, so it is the team's only if it tells them nothing new.
+"""
 
 import os
 import posixpath
 import re
-import shlex
 import sqlite3
 from contextlib import suppress
 
@@ -20,6 +22,7 @@ from pm_memory.store import memories, oplog, state
 from pm_memory.store.local import local
 from pm_memory.store.log import payload, timestamp
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import shell
 from pm_memory.text.visible import without_colour
 
 _VARIATIONS = 3  # of one command in one folder
@@ -59,6 +62,12 @@ _NOT_STARTED = (
     r"^(?:(?:\S*/)?(?:ba|da|z|k)?sh|\(eval\)):(?! warning| no job control| cannot set terminal)"
     r"|^\S*sh(?::| *\[).*\b(?:cd|source|activate)\b|^(?:cd|source|set-location) ?:"
 )
+# In the source of a capture that was found to be the team's when it was made.
+_SHOWN = "shownByRepository"
+# An option's name, a small number, a truth value or an operator.
+_TELLS_NOTHING = r"--[a-zA-Z][a-zA-Z-]*|-[a-zA-Z]{1,5}|(?:-[a-zA-Z])?\d{1,3}[ms]?|true|false|\W*"
+# An absolute path, an address or a comment. `//app:test` is a label, and `/p:Name=1` an option.
+_OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)|://|\s#"""
 
 
 def observe(ws: Workspace, event: Event) -> None:
@@ -69,14 +78,16 @@ def observe(ws: Workspace, event: Event) -> None:
     folder = _folder(ws, event, line.folder)
     if folder is None:
         return
+    here = os.path.join(ws.project.root / folder, "")
     for step in _judged_steps(line.steps, passed=exit_code == 0):
-        step = _with_relative_paths(ws, step, folder)
+        command, family = (text.replace(here, "./") for text in (step.command, step.family))
+        step = step._replace(command=command, family=family)
         known = _known(ws, step.command, folder)
         if known and known.status != "current":
             continue  # somebody retired it on purpose
         if exit_code == 0:
             record = _passed(ws, step, folder, known, event.tool.output)
-        elif known and not never_started(event.tool.output):
+        elif known and not _never_started(event.tool.output):
             listings.note_failure(ws, known, exit_code)
             record = known
         else:
@@ -107,16 +118,7 @@ def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
     if not os.path.isdir(place):
         return None
     folder = paths.within(ws.project, place)
-    if folder == ".":
-        return ""
-    return folder
-
-
-def _with_relative_paths(ws: Workspace, step: Step, folder: str) -> Step:
-    here = os.path.join(ws.project.root / folder, "")
-    return step._replace(
-        command=step.command.replace(here, "./"), family=step.family.replace(here, "./")
-    )
+    return "" if folder == "." else folder
 
 
 def _known(ws: Workspace, command: str, folder: str) -> Record | None:
@@ -163,14 +165,11 @@ def _was_seen_to_pass(ws: Workspace, known: Record) -> bool:
 def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Record | None:
     fields: Json = {"command": step.command, "folder": folder}
     source: Json = {"why": "seen to pass"}
-    if known:
-        visibility = known.visibility
-    else:
+    visibility = known.visibility if known else "private"
+    if not known:
         fields["summary"] = step.purpose
-        visibility = "private"
-        if repository_shows(ws, step.command, folder):
-            visibility = "team"
-            source[SHOWN] = True
+        if _repository_shows(ws, step.command, folder):
+            visibility, source[_SHOWN] = "team", True
     return save_from_hook(
         ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
     )
@@ -180,9 +179,7 @@ def _has_room(ws: Workspace, step: Step, folder: str) -> bool:
     """A run of one test is kept only as the first example of its kind."""
     if step.command == step.family:
         return True
-    most = _VARIATIONS
-    if step.narrow:
-        most = 1
+    most = 1 if step.narrow else _VARIATIONS
     return memories.commands_starting_with(ws.store, step.family, folder) < most
 
 
@@ -197,17 +194,17 @@ def _count_run(ws: Workspace, record: Record) -> None:
 
 def tested_nothing(output: str) -> bool:
     text = _readable(output)
-    if not text or _has(_SOMETHING_PASSED, text):
+    if not text or re.search(_SOMETHING_PASSED, text, re.M):
         return False
     total = _sum(_TOTAL, text)
     if total:
         return _sum(_LEFT_OUT, text) >= total
-    return _has(_NOTHING_RAN, text)
+    return re.search(_NOTHING_RAN, text, re.M) is not None
 
 
-def never_started(output: str) -> bool:
+def _never_started(output: str) -> bool:
     first_lines = "\n".join(_readable(output).splitlines()[:3])
-    return _has(_NOT_STARTED, first_lines)
+    return re.search(_NOT_STARTED, first_lines, re.M) is not None
 
 
 def _readable(output: str) -> str:
@@ -217,36 +214,29 @@ def _readable(output: str) -> str:
     return without_colour(output).lower().replace("ℹ", "#")
 
 
-def _has(pattern: str, text: str) -> bool:
-    return bool(text) and re.search(pattern, text, re.MULTILINE) is not None
-
-
 def _sum(pattern: str, text: str) -> int:
-    return sum(int(found[1] or found[2]) for found in re.finditer(pattern, text, re.MULTILINE))
+    return sum(int(found[1] or found[2]) for found in re.finditer(pattern, text, re.M))
 
 
-# In the source of a capture that was found to be the team's when it was made.
-SHOWN = "shownByRepository"
-# An option's name, a small number, a truth value or an operator.
-_TELLS_NOTHING = r"--[a-zA-Z][a-zA-Z-]*|-[a-zA-Z]{1,5}|(?:-[a-zA-Z])?\d{1,3}[ms]?|true|false|\W*"
-# An absolute path or an address. `//app:test` is a build label, and `/p:Name=1` an MSBuild option.
-_OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)|://"""
-
-
-def repository_shows(ws: Workspace, command: str, folder: str, *, must_know: bool = False) -> bool:
+def _repository_shows(ws: Workspace, command: str, folder: str, *, must_know: bool = False) -> bool:
     """Whether the last commit has the folder, and each path, name and value of the command."""
     if re.search(_OUTSIDE, command):
         return False
     repo = git.Repo(ws.project)
+    words = [word for each in shell.commands(command) for word in _all_words(each)]
     try:
         if folder and not repo.is_committed(folder):
             return False
-        parts = (part for word in shlex.split(command) for part in re.split("[=:]", word))
+        parts = (part for word in words for part in re.split("[=:]", word))
         return all(_shows(repo, part, folder) for part in parts)
-    except (git.GitError, ValueError) as error:
-        if must_know and isinstance(error, git.GitError):
+    except git.GitError:
+        if must_know:
             raise
         return False
+
+
+def _all_words(command: shell.Command) -> list[str]:
+    return [*command.words, *(name for _, name in command.redirections)]
 
 
 def _shows(repo: git.Repo, part: str, folder: str) -> bool:
@@ -299,11 +289,11 @@ def _unchecked(ws: Workspace, *, were_sent: bool) -> list[Record]:
             continue
         history = oplog.about(ws.store, state.known_as(ws.store, [record.id]))
         sources = [payload(op).get("source", {}) for op in history if "content" in payload(op)]
-        was_chosen = any(source.get("kind") != "hook" or SHOWN in source for source in sources)
+        was_chosen = any(source.get("kind") != "hook" or _SHOWN in source for source in sources)
         if was_chosen or oplog.any_was_sent(ws.store, history) != were_sent:
             continue
         content = record.content
-        if (were_sent or record.status != "retired") and not repository_shows(
+        if (were_sent or record.status != "retired") and not _repository_shows(
             ws, content["command"], content.get("folder", ""), must_know=were_sent
         ):
             found.append(record)

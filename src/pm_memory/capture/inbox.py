@@ -15,6 +15,7 @@ from pm_memory.memory_types import FAILED_ATTEMPT
 from pm_memory.model import Json, Record, digest, normalise
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import inbox, memories
+from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.inbox import Candidate, Origin
 from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _SHORTEST_ID = 4
 _MAX_FILES = 4
+_LIKE_A_PATH = r"(?:\*\*/)?\*\.\w+$|[\w.][\w.-]*(?:/|\.\w|file$)|\.\w"
 _ANSWER_SECONDS = 600
 _RECENT_SAVES = 100  # how many are compared with the candidates
 
@@ -44,8 +46,6 @@ def new_candidate(
     session: str = "",
 ) -> Candidate:
     """A redacted candidate. The same statement or commit always gets the same id."""
-    from pm_memory.store.cleaner import Cleaner
-
     clean = Cleaner(bulk=True)
     text = clean(text)
     id = "c" + digest(commit or normalise(text))[:7]
@@ -55,10 +55,8 @@ def new_candidate(
 
 def stated(ws: Workspace, origin: Origin, text: str, session: str = "") -> Candidate:
     """The candidate for something that the person said, as the memory that it would be."""
-    title, files = spoken.title_of(text), named_files(ws.project, text)
-    return new_candidate(
-        origin, text, spoken.type_of(text), title=title, files=files, session=session
-    )
+    type, title, files = spoken.type_of(text), spoken.title_of(text), named_files(ws.project, text)
+    return new_candidate(origin, text, type, title=title, files=files, session=session)
 
 
 def stated_in(ws: Workspace, prompt: str, session: str) -> list[Candidate]:
@@ -71,9 +69,7 @@ def named_files(project: Project, text: str) -> list[str]:
     for word in re.findall(r"[\w./*-]+", re.sub(r"(?<!/)\*\*(?!/)", " ", text)):
         path = word.rstrip(".").removeprefix("./")
         # A plain word, such as "tests", is seldom meant as the folder of that name.
-        if ".." in path or not re.match(
-            r"(?:\*\*/)?\*\.\w+$|[\w.][\w.-]*(?:/|\.\w|file$)|\.\w", path
-        ):
+        if ".." in path or not re.match(_LIKE_A_PATH, path):
             continue
         fixed = project.root / paths.fixed_prefix(path)
         if os.path.exists(fixed) and is_inside(project.root, fixed):

@@ -17,10 +17,12 @@ from pm_memory.clients.events import Event
 from pm_memory.model import clip
 from pm_memory.redact.spans import without_private
 from pm_memory.store import memories
+from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.local import local
 from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.prose import asks_to_resume, only_says_to_go_on
+from pm_memory.text.words import content_words
 
 ASK_TO_SAVE = (
     "pm: if the user just stated a rule, preference or fact that outlasts this task, save it now "
@@ -32,9 +34,8 @@ REMINDER = (
 )
 # A conversation is long once it has had this many prompts, or this many edits and commands.
 _MANY_PROMPTS, _MANY_TOOL_CALLS = 6, 20
-MAX_REQUEST_CHARS = 300
-_LATEST = 8  # how many are kept, beside the first few
-_FIRST = 4
+_MAX_REQUEST_CHARS = 300
+_FIRST, _LATEST = 4, 8  # how many of a transcript's prompts are kept
 _ASSENT = frozenset(
     "go going ahead keep continue proceed sure good great fine nice perfect cool yeah yep lgtm "
     "looks sounds works morning".split()
@@ -49,9 +50,8 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
         return []
     lines = []
     # What other people or a lead agent say is no rule of the owner's.
-    statements = not (event.team_only or event.from_an_agent) and spoken.lasting_statements(
-        event.prompt
-    )
+    is_the_owners = not (event.team_only or event.from_an_agent)
+    statements = is_the_owners and spoken.lasting_statements(event.prompt)
     # A locked or damaged file must not cost the prompt its memories.
     with suppress(sqlite3.Error, OSError):
         if _may_ask(ws, event):
@@ -66,7 +66,8 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
             inbox.offer(ws, inbox.stated_in(ws, event.prompt, event.session))
     work_log.note(ws, event.session, "prompted")
     if event.session and ws.settings.get("hooks.summary"):
-        _note_request(ws, event)
+        with suppress(sqlite3.Error, OSError):
+            _note_request(ws, event.session, event.prompt, with_text=not event.prompt_is_kept)
         work_log.note_working(ws, event)
     return lines
 
@@ -107,11 +108,9 @@ def _reminder_is_due(ws: Workspace, session: str) -> bool:
     return not any(memories.saved_since(db, began, 1) for db in ws.stores())
 
 
-def _note_request(ws: Workspace, event: Event) -> None:
-    text = None if event.prompt_is_kept else _redacted(event.prompt)
-    with suppress(sqlite3.Error, OSError):
-        row = (event.session, _checksum(event.prompt), text, time.time())
-        local(ws).execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
+def _note_request(ws: Workspace, session: str, prompt: str, *, with_text: bool = True) -> None:
+    row = (session, _checksum(prompt), _redacted(prompt) if with_text else None, time.time())
+    local(ws).execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
 
 
 def catch_up(ws: Workspace, event: Event) -> None:
@@ -120,28 +119,26 @@ def catch_up(ws: Workspace, event: Event) -> None:
     query = "SELECT rowid, checksum, text FROM requests WHERE session = ? ORDER BY rowid"
     rows = db.execute(query, (event.session,)).fetchall()
     if not rows:  # no hook saw a prompt of this conversation
-        for prompt in _first_and_latest(_prompts_in_transcript(event)):
-            row = (event.session, _checksum(prompt), _redacted(prompt), time.time())
-            db.execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
+        typed = _prompts_in_transcript(event)
+        for prompt in [*typed[:_FIRST], *typed[_FIRST:][-_LATEST:]]:
+            _note_request(ws, event.session, prompt)
         return
     missing = {rowid: checksum for rowid, checksum, text in rows if text is None}
     if not missing:
         return
     # A fork's transcript starts with its parent's prompts, which have no checksum here.
-    typed = {_checksum(prompt): prompt for prompt in _prompts_in_transcript(event)}
+    by_checksum = {_checksum(prompt): prompt for prompt in _prompts_in_transcript(event)}
     for rowid, checksum in missing.items():
-        if checksum in typed:
+        if checksum in by_checksum:
             update = "UPDATE requests SET text = ? WHERE rowid = ? AND text IS NULL"
-            db.execute(update, (_redacted(typed[checksum]), rowid))
+            db.execute(update, (_redacted(by_checksum[checksum]), rowid))
 
 
 def requests_of(ws: Workspace, session: str, since: float = 0) -> list[str]:
     """In order, without greetings and replies like "yes, go on" unless there is nothing else."""
     texts = _texts(ws, session, since)
     real = [text for text in texts if _asks_for_something(text)]
-    if real or since:
-        return real
-    return texts[:1]
+    return real if real or since else texts[:1]
 
 
 def after_earlier(earlier: list[str], own: list[str]) -> list[str]:
@@ -165,17 +162,11 @@ def _texts(ws: Workspace, session: str, since: float = 0) -> list[str]:
 
 
 def _asks_for_something(text: str) -> bool:
-    from pm_memory.text.words import content_words
-
     if only_says_to_go_on(text) or (asks_to_resume(text) and len(text.split()) < 10):
         return False
     if len(text.split()) < 2 and text.isascii():
         return False
     return any(word.text not in _ASSENT for word in content_words(text))
-
-
-def _first_and_latest(prompts: list[str]) -> list[str]:
-    return [*prompts[:_FIRST], *prompts[_FIRST:][-_LATEST:]]
 
 
 def _checksum(prompt: str) -> int:
@@ -185,12 +176,10 @@ def _checksum(prompt: str) -> int:
 
 
 def _redacted(prompt: str) -> str:
-    from pm_memory.store.cleaner import Cleaner
-
     prompt = re.sub(f"{_PLACEHOLDER}|{_WRAPPER}", " ", without_private(prompt))
     # Redacted before it is cut to size: half of a secret would no longer be recognised.
     text = Cleaner(bulk=True)(spoken.own_words(prompt) or spoken.ends(prompt))
-    return clip(text, MAX_REQUEST_CHARS)
+    return clip(text, _MAX_REQUEST_CHARS)
 
 
 def _prompts_in_transcript(event: Event) -> list[str]:

@@ -17,7 +17,7 @@ TESTS, LINTS, TYPES, BUILDS = "Runs tests", "Lints", "Checks types", "Builds"
 CHECKS, FORMATTING = "Runs checks", "Checks formatting"
 
 # Programs that do one kind of work, whatever their arguments.
-_CHECKERS = {
+_PROGRAMS = {
     TESTS: "pytest unittest tox nox jest vitest mocha ava rspec phpunit pest ctest bats gotestsum "
     "ginkgo karma invoke-pester",
     LINTS: "flake8 pylint eslint oxlint stylelint rubocop shellcheck hadolint swiftlint ktlint "
@@ -25,24 +25,17 @@ _CHECKERS = {
     TYPES: "mypy pyright basedpyright tsc vue-tsc svelte-check phpstan psalm",
     BUILDS: "build webpack ninja xcodebuild sphinx-build msbuild",
 }
-CHECKERS = {name: purpose for purpose, names in _CHECKERS.items() for name in names.split()}
+_CHECKERS = {name: purpose for purpose, names in _PROGRAMS.items() for name in names.split()}
 # These change files, unless an option tells them only to check.
-FORMATTERS = (
-    "black",
-    "isort",
-    "prettier",
-    "ruff format",
-    "cargo fmt",
-    "deno fmt",
-    "dotnet format",
-    "hatch fmt",
-    "mix format",
+_FORMATTERS = (
+    *("black", "isort", "prettier", "ruff format", "dotnet format", "mix format"),
+    *("cargo fmt", "deno fmt", "hatch fmt"),
 )
 # Programs whose `run` is itself the work.
-OWN_RUN = {"pre-commit": LINTS, "golangci-lint": LINTS, "cypress": TESTS}
+_OWN_RUN = {"pre-commit": LINTS, "golangci-lint": LINTS, "cypress": TESTS}
 # Arguments with which one program only lists, prints or watches, or forgives a failure. Each is a
 # pattern, in which `^` stands before the first argument.
-IDLE_ARGUMENTS = {
+_IDLE_ARGUMENTS = {
     "make": r"-[a-z]*[inqt][a-z]*|--just-print|--recon|--question|--touch",
     "pytest": r"--fixtures\S*|--markers|--setup-plan|--setup-only|--cache-show",
     "go": r"-n|-count[ =]0|-run[ =].?\^\$.?",
@@ -93,7 +86,7 @@ _NARROWING = (
     r"|[^-].*(?:::.*|\.(?:py|[cm]?[jt]sx?|go|rb|rs|php|exs|java)(?::\d+)?)['\"]?"
 )
 _TAKE_TEST_NAMES = ("cargo", "unittest", "manage.py")
-MAX_LINE = 400
+_MAX_LINE = 400
 _DESTRUCTIVE = re.compile(
     r"(?<![a-z])(?:rm|sudo|deploy|publish|release|push|drop|reset|destroy|delete|purge|prune|wipe|"
     r"nuke|truncate|migrate|rollback|upload|distclean|remove|teardown|seed|kill|flush|clear)"
@@ -122,7 +115,7 @@ class Line(NamedTuple):
 
 def read(line: str) -> Line | None:
     """None if the line's status could be masked, or if it destroys or ships anything."""
-    if len(line) > MAX_LINE:
+    if len(line) > _MAX_LINE:
         return None
     chain = _unwrapped(shell.parse(line.strip()))
     folder = setup = ""
@@ -183,7 +176,7 @@ def _is_destructive(word: str) -> bool:
 def is_own_word(word: str) -> bool:
     """Whether it is the name of a program or a task that pm knows, and so tells nothing."""
     phrases = [phrase for runner in RUNNERS.values() for phrase in runner.phrases()]
-    names = {*CHECKERS, *RUNNERS, *_WHOLE_NAMES, *" ".join(FORMATTERS).split()}.union(*phrases)
+    names = {*_CHECKERS, *RUNNERS, *_WHOLE_NAMES, *" ".join(_FORMATTERS).split()}.union(*phrases)
     if re.sub(r"^python[\d.]*$", "python", word) in names:
         return True
     return any(re.fullmatch(verbs, word) for verbs in _VERBS.values())
@@ -197,9 +190,8 @@ def _recognise(words: list[str]) -> Step:
     """An empty step if the command's success would say nothing, as with `--help`."""
     start = _real_program_at(words)
     program, arguments = program_name(words[start]), words[start + 1 :]
-    if _proves_nothing(program, arguments) or _is_detached(words[:start]):
-        return Step("")
-    if any(map(_skips_tests, words)):
+    is_skipped = any(map(_skips_tests, words))
+    if is_skipped or _proves_nothing(program, arguments) or _is_detached(words[:start]):
         return Step("")
     work = _work(words[start], arguments)
     if not work.purpose:
@@ -211,16 +203,14 @@ def _recognise(words: list[str]) -> Step:
 
 
 def _proves_nothing(program: str, arguments: list[str]) -> bool:
-    own = IDLE_ARGUMENTS.get(program)
+    own = _IDLE_ARGUMENTS.get(program)
     if own and re.search(rf"(?:^| )(?:{own})(?:$|[ =])", " ".join(arguments)):
         return True
     return any(_PROVES_NOTHING.fullmatch(word.removesuffix("=true")) for word in arguments)
 
 
 def _skips_tests(word: str) -> bool:
-    if "test" not in word.lower():
-        return False
-    return re.fullmatch(_SKIPS_TESTS, re.sub("['\"]", "", word)) is not None
+    return "test" in word.lower() and bool(re.fullmatch(_SKIPS_TESTS, re.sub("['\"]", "", word)))
 
 
 def _is_detached(wrapper: list[str]) -> bool:
@@ -245,7 +235,7 @@ def _wrapped_at(program: str, arguments: list[str]) -> int | None:
     """The place among its arguments of the program that `program` starts, if it starts one."""
     for at in wrapped_places(program, arguments):
         runner, word, name = RUNNERS[program], arguments[at], program_name(arguments[at])
-        is_known = name in CHECKERS or name in RUNNERS or name in FORMATTERS
+        is_known = name in _CHECKERS or name in RUNNERS or name in _FORMATTERS
         is_task = runner.runs == "either" and name in ("build", "coverage")
         if (is_known and not is_task) or _is_script(word):
             return at
@@ -262,14 +252,14 @@ def _is_script(word: str) -> bool:
 
 def _work(word: str, arguments: list[str]) -> _Work:
     program = program_name(word)
-    if program in FORMATTERS:
+    if program in _FORMATTERS:
         return _formatting(arguments, 0)
-    if arguments and f"{program} {arguments[0]}" in FORMATTERS:
+    if arguments and f"{program} {arguments[0]}" in _FORMATTERS:
         return _formatting(arguments, 1)
     if program == "cargo" and arguments[1:2] == ["fmt"]:  # after a toolchain's name
         return _formatting(arguments, 2)
-    if program in CHECKERS:
-        return _Work(CHECKERS[program])
+    if program in _CHECKERS:
+        return _Work(_CHECKERS[program])
     if program in RUNNERS:
         return _tasks(program, arguments)
     if _is_script(word):
@@ -278,9 +268,8 @@ def _work(word: str, arguments: list[str]) -> _Work:
 
 
 def _formatting(arguments: list[str], length: int) -> _Work:
-    if any(word.startswith(("--check", "--verify-no-changes")) for word in arguments):
-        return _Work(FORMATTING, length)
-    return _Work(None)
+    only_checks = any(word.startswith(("--check", "--verify-no-changes")) for word in arguments)
+    return _Work(FORMATTING if only_checks else None, length)
 
 
 def _tasks(program: str, arguments: list[str]) -> _Work:
@@ -291,8 +280,8 @@ def _tasks(program: str, arguments: list[str]) -> _Work:
         return _Work(TESTS if "--test" in arguments else None)
     if arguments[:1] == ["--build"] or (program == "make" and not places):
         return _Work(BUILDS)
-    if arguments[:1] == ["run"] and program in OWN_RUN:
-        return _Work(OWN_RUN[program], 1)
+    if arguments[:1] == ["run"] and program in _OWN_RUN:
+        return _Work(_OWN_RUN[program], 1)
     names = {at: arguments[at] for at in places}
     if program == "nx":
         names = _nx_targets(arguments) or names

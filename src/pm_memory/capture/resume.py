@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pm_memory import git
 from pm_memory.base.times import local_date
-from pm_memory.capture import handover, prompts, summary, work_log
+from pm_memory.capture import prompts, summary, work_log
 from pm_memory.clients.events import Event
 from pm_memory.errors import PmError
 from pm_memory.memories import last_conversation, listings, render
@@ -75,9 +75,7 @@ def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> 
     if not set(uncommitted) & set(record.files) and last_conversation.is_merged(ws):
         return []
     is_own = record.source.get("session") == event.session
-    name = "Last conversation here"
-    if is_own:
-        name = "This conversation so far"
+    name = "This conversation so far" if is_own else "Last conversation here"
     lines = [f"{name} ({local_date(record.updated_at)}, {record.id}):"]
     lines += [f"- {render.quoted(line)}" for line in _account(ws, record)]
     if uncommitted:
@@ -91,22 +89,19 @@ def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> 
 
 def _account(ws: Workspace, record: Record) -> list[str]:
     if record.is_automatic and record.summary.startswith("Asked: ") and "worktree" in record.source:
-        return [handover.shortened(line, 300) for line in record.summary.splitlines()[:3]]
+        return [summary.shortened(line, 300) for line in record.summary.splitlines()[:3]]
     # The agent wrote this one, perhaps before the conversation's last requests.
     session = work_log.session_summarised_as(ws, record.id)
-    later = []
-    if session:
-        later = prompts.requests_of(ws, session)[1:]
+    later = prompts.requests_of(ws, session)[1:] if session else []
     done = work_log.tallies(ws, session) if session else {}
-    if {"cut off", "prompted"} <= done.keys() and timestamp(
-        done["prompted"].last_at
-    ) > record.updated_at:
-        return handover.lines([record.title, *later], handover.UNFINISHED)
+    was_cut_off = {"cut off", "prompted"} <= done.keys()
+    if was_cut_off and timestamp(done["prompted"].last_at) > record.updated_at:
+        return summary.handover([record.title, *later], summary.UNFINISHED)
     outcome = record.content.get("outcome", "")
     if len(outcome.split()) == 1:  # such as "partial"
         outcome = f"Outcome: {outcome}"
     said = outcome if record.is_automatic else f"{record.summary}\n{outcome}"
-    return handover.lines([record.title, *later], handover.read_progress(said))
+    return summary.handover([record.title, *later], summary.read_progress(said))
 
 
 def _uncommitted(ws: Workspace, record: Record) -> list[str]:
@@ -148,9 +143,7 @@ def _todos_of_merged_work(ws: Workspace) -> list[str]:
 
 def _failing_commands(ws: Workspace) -> list[str]:
     commands = [_with_folder(record) for record in listings.failed_here(ws)]
-    if not commands:
-        return []
-    return [f"Failed when last run in this worktree: {_listed(commands)}"]
+    return [f"Failed when last run in this worktree: {_listed(commands)}"] if commands else []
 
 
 def _with_folder(command: Record) -> str:

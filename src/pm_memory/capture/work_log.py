@@ -13,6 +13,7 @@ from pm_memory.clients.events import Event
 from pm_memory.model import Json, Record
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
+from pm_memory.text import shell
 
 # `edited` has a path as its subject. `ran`, `summarised as`, `resumed` and `raised` have a memory's
 # id, and `heard up to` a place in the transcript. `working` lasts from a prompt to its stop.
@@ -36,10 +37,8 @@ Action = Literal[
 _CLEARING_SECONDS = 60
 _KEPT_SECONDS = 30 * 86400  # as long as a client can resume a conversation
 _LOOKING_AROUND = frozenset("git ls cat head tail sed grep rg find echo pwd wc which gh".split())
-_WRITING = (
-    r"(?<![\d>-])>(?!&|\s*/dev/null)| -p?i\b|--(?:fix|write)\b"
-    r"|\b(?:apply|codegen|cp|fmt|format|generate|mv|patch|tee|touch)\b"
-)
+# These change files that the line need not name.
+_REWRITING = r"--(?:fix|write)\b|\b(?:apply|codegen|fmt|format|generate|patch)\b"
 
 
 class Tally(NamedTuple):
@@ -132,7 +131,8 @@ def drop_old(ws: Workspace) -> None:
 def after_tool(ws: Workspace, event: Event) -> None:
     if event.tool.kind == "shell":
         note(ws, event.session, "used the shell")
-        if re.search(_WRITING, event.tool.command):
+        line = event.tool.command
+        if re.search(_REWRITING, line) or shell.files_written(line, event.cwd):
             note(ws, event.session, "wrote through the shell")
     elif event.tool.kind == "edit" and ws.settings.get("hooks.summary"):
         for path in paths.all_within(ws.project, event.cwd, event.tool.paths):

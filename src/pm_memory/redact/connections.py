@@ -196,6 +196,7 @@ _FLAGS = {
     r"http -a": rf" -a {_USER}",
     r"curl|wget": rf" (?:-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =]){_USER}",
     r"vault login": r"^vault login (?=\S{20})",
+    r"sonar\.login": r"^sonar\.login=(?=\w{20})",
     r"sshpass": r"^sshpass(?: -v)? -p ?",
     r"redis-cli|valkey-cli": r" (?:-a|AUTH) ",
     r" login ": r" -p[ =]?",

@@ -14,6 +14,7 @@ from pm_memory.redact.spans import (
     COMMAND,
     HEADER,
     PRIVATE_KEY,
+    VENDORS,
     Span,
     cut,
     fold,
@@ -147,6 +148,10 @@ def _secrets(text: str, lower: str) -> Iterator[Span]:
         yield from prose.in_sentences(text, lower)
         yield from tokens.keyword_strings(text, lower)
         yield from layouts.in_layouts(text, lower)
+    if mentions(lower, VENDORS):
+        from pm_memory.redact import tokens
+
+        yield from tokens.after_a_vendor(text, lower)
     if words:
         visible = tokens.hide_public_blocks(text)
         for start, end in words:

@@ -132,6 +132,8 @@ COMMAND = (
     identified auth with-token sudo securestring""".split(),
     *("http -a", "secret set"),
 )
+# These vendors' keys have no shape of their own. Each with its module of detect-secrets.
+VENDORS = {"cloudant": "cloudant", "ibm": "ibm_cloud_iam", "softlayer": "softlayer"}
 _KEY_IN_PATH = ("hooks.", "/webhook", "ifttt", "/v1/", "/v2/", "/v3/")
 
 _TOKEN_CHARACTERS = b"+/=.:~-_"

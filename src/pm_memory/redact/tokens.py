@@ -14,7 +14,7 @@ from inspect import isabstract
 from typing import Any, NamedTuple
 
 from pm_memory.redact import values
-from pm_memory.redact.spans import Span, end_of
+from pm_memory.redact.spans import VENDORS, Span, end_of
 
 
 class Plugin(NamedTuple):
@@ -143,7 +143,8 @@ def _load(module: str) -> Any:
 
 
 def load_all() -> None:
-    for module in (*(plugin.module for plugin in _PLUGINS), "keyword", "high_entropy_strings"):
+    others = (*VENDORS.values(), "keyword", "high_entropy_strings")
+    for module in (*(plugin.module for plugin in _PLUGINS), *others):
         _load(module)
     _any_shape()
 
@@ -207,6 +208,15 @@ def _stands_alone(text: str, start: int, end: int, plugin: Plugin) -> bool:
     if plugin.must_match == _MIXED and values.word_share(token) > 0.6:
         return False
     return bool(re.match(plugin.must_match, token))
+
+
+def after_a_vendor(text: str, lower: str) -> Iterator[Span]:
+    """Keys that the library knows by their length and their vendor's name: `cloudant_key = …`."""
+    for name in re.finditer("|".join(VENDORS), lower):
+        for pattern in _load(VENDORS[name[0]]).denylist:
+            key = pattern.search(text, max(0, name.start() - 12), name.end() + 100)
+            if key and not values.is_placeholder(key[1]) and not _is_spelled_out(key[1]):
+                yield Span(key.start(1), end_of(_TOKEN_TAIL, text, key.end(1)), "api_key")
 
 
 def keyword_strings(text: str, lower: str) -> Iterator[Span]:

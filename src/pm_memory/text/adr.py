@@ -199,9 +199,7 @@ def _with_dates_as_entries(blocks: list[Block]) -> list[Block]:
 
 def _status(lines: list[str]) -> Status:
     _, superseded_by = _relations(lines)
-    if superseded_by:
-        return Status("superseded", word="superseded")
-    return statuses.read(lines)
+    return Status("superseded", word="superseded") if superseded_by else statuses.read(lines)
 
 
 def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
@@ -311,9 +309,7 @@ def _decision(fields: Json, sections: Sections) -> str | None:
     named = [name for name in filled if _DECISION.fullmatch(name)]
     if not named and _status_lines(fields, sections):
         named = [name for name in _STAND_INS if name in filled]
-    if not named:
-        return None
-    return named[0]
+    return next(iter(named), None)
 
 
 def _reasoning(sections: Sections, decision: str) -> str:
@@ -374,9 +370,7 @@ def _relations(lines: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
             continue
         _, *parts = statuses.RELATION.split(line)
         for passive, rest in zip(parts[::2], parts[1::2], strict=True):
-            related = older
-            if passive:
-                related = newer
+            related = newer if passive else older
             for link, file, digits in _REFERENCE.findall(rest):
                 name = _reference(unquote(link or file))
                 related.append(name or digits.lstrip("0") or "0")
@@ -401,9 +395,7 @@ def _is_main_file(file: PurePosixPath) -> bool:
 
 def number(path: str) -> str | None:
     found = re.match(r"(?:adr[-_ ]?)?(\d+)(?!-\d\d-\d\d|\d)", filed_as(path).name, re.I)
-    if not found:
-        return None
-    return found[1].lstrip("0") or "0"
+    return (found[1].lstrip("0") or "0") if found else None
 
 
 def _reference(link: str) -> str:

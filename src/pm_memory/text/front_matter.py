@@ -42,9 +42,8 @@ class FrontMatter(NamedTuple):
     def _load(self) -> Any:
         if not self.is_yaml:
             return tomllib.loads(self.text)
-        if len(self.text) < _MAX_FAST_CHARS:
-            return yaml.load(self.text, _FAST_LOADER)
-        return yaml.load(self.text, yaml.SafeLoader)
+        is_short = len(self.text) < _MAX_FAST_CHARS
+        return yaml.load(self.text, _FAST_LOADER if is_short else yaml.SafeLoader)
 
     def _load_as_text(self) -> Json:
         try:
@@ -81,9 +80,7 @@ def split(text: str) -> tuple[Json, str]:
 
 def field(fields: Json, name: str) -> str:
     value = fields.get(name)
-    if not isinstance(value, str):
-        return ""
-    return value.strip()
+    return value.strip() if isinstance(value, str) else ""
 
 
 def _loose_fields(text: str) -> Json:

@@ -1,4 +1,7 @@
-"""Reading Markdown, through markdown-it: its blocks with their lines, its headings and links."""
+"""Reading Markdown, through markdown-it: its blocks with their lines, its headings and links.
+
+reStructuredText, through docutils, and AsciiDoc are turned into Markdown line for line.
+"""
 
 import re
 import textwrap
@@ -82,7 +85,7 @@ def blocks(text: str) -> list[Block]:
         if kind == "heading":
             block = block._replace(text=tokens[index + 1].content, level=int(token.tag[1]))
         elif kind == "item":
-            block = block._replace(text=_without_bullet(body), number=token.info, box=_box(body))
+            block = _item(block, token.info)
         if kind != "code":
             block = block._replace(text=_COMMENT.sub(lambda found: found[1] or "", block.text))
         if block.text.strip():
@@ -115,21 +118,15 @@ def _kind(token: "Token") -> Kind | None:
     """None for whatever does not open a top-level block."""
     if token.type == "list_item_open" and token.level == 1:
         return "item"
-    if token.level == 0:
-        return _KINDS.get(token.type)
-    return None
+    return None if token.level else _KINDS.get(token.type)
 
 
-def _box(item: str) -> str:
-    bullet = _BULLET.match(item)
-    if bullet and bullet[1]:
-        return bullet[1]
-    return ""
-
-
-def _without_bullet(item: str) -> str:
-    first, _, rest = item.partition("\n")
-    return f"{_BULLET.sub('', first, count=1)}\n{textwrap.dedent(rest)}"
+def _item(block: Block, number: str) -> Block:
+    """Without its bullet and its box."""
+    first, _, rest = block.text.partition("\n")
+    bullet = _BULLET.match(first)
+    text = f"{_BULLET.sub('', first, count=1)}\n{textwrap.dedent(rest)}"
+    return block._replace(text=text, number=number, box=(bullet and bullet[1]) or "")
 
 
 def plain(text: str) -> str:
@@ -143,9 +140,7 @@ def joined(parts: list[Block], gap: str = "\n\n") -> str:
     text = ""
     for block in parts:
         if block.kind == "item":
-            bullet = "-"
-            if block.number:
-                bullet = f"{block.number}."
+            bullet = f"{block.number}." if block.number else "-"
             text += f"\n{bullet} " + block.text.replace("\n", "\n  ")
         elif block.kind == "heading":
             text += f"{gap}{block.text.rstrip(':')}:"
@@ -177,13 +172,9 @@ def _markdown_outline(lines: list[str], *, is_mdx: bool) -> Outline:
 def _without_markup(text: str, references: dict[str, Any]) -> str:
     if not re.search(r"[\[*<\\&]", text):
         return text
-    shown = ""
-    for part in _parser().parseInline(text, references)[0].children or ():
-        if part.type in ("text", "code_inline"):
-            shown += part.content
-        elif part.type == "softbreak":
-            shown += " "
-    return shown
+    parts = _parser().parseInline(text, references)[0].children or ()
+    shown = (part for part in parts if part.type in ("text", "code_inline", "softbreak"))
+    return "".join(" " if part.type == "softbreak" else part.content for part in shown)
 
 
 def _links(text: str, line: int, references: dict[str, Any]) -> Iterator[Link]:

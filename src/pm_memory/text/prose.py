@@ -1,4 +1,7 @@
-"""Where a sentence ends, and whether it negates, orders or advises. It is cheap to import."""
+"""Where a sentence ends, and whether it negates, orders, advises or asks to go on.
+
+Every prompt is read with this, so it loads nothing.
+"""
 
 import re
 from collections.abc import Collection
@@ -112,10 +115,9 @@ def is_binding(text: str) -> bool:
 def is_instruction(text: str) -> bool:
     """Whether it tells the reader to do something, firmly or not."""
     words = without_code(text)
-    gives_order = re.match(_ORDER, words.replace("…", "x")) or re.match(
-        _ORDER, words.partition(":")[2]
-    )
-    return bool(_has(_BINDING, words) or _has(_ADVICE, words) or gives_order)
+    starts = words.replace("…", "x"), words.partition(":")[2]
+    gives_order = any(re.match(_ORDER, start) for start in starts)
+    return gives_order or _has(_BINDING, words) or _has(_ADVICE, words)
 
 
 def _has(words: tuple[str, str], text: str) -> bool:

@@ -6,12 +6,12 @@ anyone splits the document into rules or sections.
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from pm_memory.text import adr, markdown, prose
+from pm_memory.text.words import normalised
 
 _MAX_SENTENCES = 60
 
@@ -24,10 +24,7 @@ class Sentence(NamedTuple):
 
 def squeezed(text: str) -> str:
     """Without spacing, letter case, emphasis, the style of quotes and the targets of links."""
-    text = re.sub('[‘’“”"]', "'", text)
-    # In slices, since a run of combining marks takes time that grows with its square.
-    slices = (text[start : start + 2000] for start in range(0, len(text), 2000))
-    text = "".join(unicodedata.normalize("NFKC", each) for each in slices)
+    text = normalised("NFKC", re.sub('[‘’“”"]', "'", text))
     return re.sub(r"\]\([^()\s]*\)|[\s*_`\\\[\]]+", "", text).casefold()
 
 

@@ -37,16 +37,12 @@ _MARK_REACH = 40  # characters between a direction mark and the script that need
 
 def without_colour(text: str) -> str:
     """Pasted terminal output as plain text. A code glued to a word hides it from redaction."""
-    if "\x1b" not in text:
-        return text
-    return re.sub(_COLOUR, "", text)
+    return re.sub(_COLOUR, "", text) if "\x1b" in text else text
 
 
 def without_invisible(text: str) -> str:
     """`text` without what hides or reorders words. What scripts and emoji need is kept."""
-    if text.isascii():
-        return text
-    return re.sub(_INVISIBLE_RUN, _needed_part, text)
+    return text if text.isascii() else re.sub(_INVISIBLE_RUN, _needed_part, text)
 
 
 def storable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Turning text into index terms, the same way for what is stored and what is asked."""
+"""Turning text into index terms, alike for what is stored and asked, and leaving out filler."""
 
 import json
 import os
@@ -61,7 +61,7 @@ def words(text: str, *, query: bool = False) -> list[Word]:
 
 def runs(text: str) -> list[str]:
     """Stretches of text, by turns in scripts with spaces and in scripts without."""
-    return re.split(_UNSPACED, _normalised("NFKC", text).replace("’", "'"))
+    return re.split(_UNSPACED, normalised("NFKC", text).replace("’", "'"))
 
 
 def names(query: str) -> set[str]:
@@ -79,7 +79,7 @@ def term(word: str) -> str:
 
 
 def without_accents(text: str) -> str:
-    return _normalised("NFC", re.sub(_OPTIONAL_MARKS, "", _normalised("NFD", text)))
+    return normalised("NFC", re.sub(_OPTIONAL_MARKS, "", normalised("NFD", text)))
 
 
 @cache
@@ -125,7 +125,7 @@ def _pairs(run: str, *, with_single_characters: bool) -> list[Word]:
     return grams
 
 
-def _normalised(form: Literal["NFKC", "NFC", "NFD"], text: str) -> str:
+def normalised(form: Literal["NFKC", "NFC", "NFD"], text: str) -> str:
     # In slices, since a run of combining marks takes time that grows with its square.
     slices = (text[start : start + 2000] for start in range(0, len(text), 2000))
     return "".join(unicodedata.normalize(form, each) for each in slices)

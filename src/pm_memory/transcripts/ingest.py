@@ -1,4 +1,7 @@
-"""Taking in what was said since the last import, and saying what is still waiting."""
+"""Taking in what was said since the last import, from the places that the owner has allowed.
+
+Those are a personal setting, which no commit and no tool can write. Tools name them by id.
+"""
 
 import hashlib
 import os
@@ -21,6 +24,7 @@ from pm_memory.store import keywords
 from pm_memory.store.db import Database, batches
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
+from pm_memory.text import prose
 from pm_memory.transcripts import passages as stored
 
 MAX_FILES = 10_000  # in one registered folder
@@ -33,9 +37,7 @@ class Source(NamedTuple):
 
     @property
     def id(self) -> str:
-        if not self.folder:
-            return self.client
-        return f"{self.client}-{digest(self.folder)[:6]}"
+        return f"{self.client}-{digest(self.folder)[:6]}" if self.folder else self.client
 
     @property
     def is_gone(self) -> bool:
@@ -106,7 +108,7 @@ Progress = Callable[[str, int, int], None]  # takes a label, how much is done an
 
 _TAIL = 256
 _MAX_PASSAGES = 40  # of one message. Beyond that it is a pasted log, not something said.
-_BREAKS = (r"\n\s*\n", r"\n", r"[.!?。]\s", r"\s")
+_BREAKS = (r"\n\s*\n", r"\n", prose.STOP, r"\s")
 
 
 @dataclass
@@ -131,9 +133,7 @@ class Outcome:
     def describe(self) -> list[str]:
         if not self.messages:
             return ["No new messages."]
-        verb = "Imported"
-        if self.dry_run:
-            verb = "Would import"
+        verb = "Would import" if self.dry_run else "Imported"
         conversations = counted(len(self.sessions), "conversation")
         lines = [f"{verb} {counted(self.messages, 'message')} of {conversations}."]
         if self.redactions:
@@ -143,21 +143,20 @@ class Outcome:
 
 def import_transcripts(
     ws: Workspace,
-    chosen: list[Source] | None = None,
+    chosen: list[Source],
     *,
     dry_run: bool = False,
     only_begun: bool = False,
     progress: Progress | None = None,
 ) -> Outcome:
-    """From the chosen sources, or all. `only_begun` leaves out files of which pm has nothing."""
-    require_writable(ws)
+    """`only_begun` leaves out files of which pm has nothing."""
+    if not dry_run:
+        require_writable(ws)
     run = _Run(ws, Outcome(dry_run))
-    if chosen is None:
-        chosen = everything(ws)
     run.outcome.problems += [f"{each.id}: its folder is gone" for each in chosen if each.is_gone]
     files = [file for source in chosen for file in source.transcripts(run.repository)]
     for done, file in enumerate(files, 1):
-        if not only_begun or run.has_begun(file):
+        if not only_begun or run.position(file):
             run.take(file)
         if progress:
             progress("Reading conversations", done, len(files))
@@ -169,25 +168,13 @@ def import_one(ws: Workspace, transcript: Transcript) -> None:
     _Run(ws, Outcome(dry_run=False)).take(transcript)
 
 
-def _count_waiting(ws: Workspace, source: Source) -> Outcome:
-    run = _Run(ws, Outcome(dry_run=True))
-    for file in source.transcripts(run.repository):
-        run.take(file)
-    return run.outcome
-
-
 class _Run:
     def __init__(self, ws: Workspace, outcome: Outcome) -> None:
         self.ws, self.outcome, self.repository = ws, outcome, Repository(ws.project)
         self.clean = Cleaner(bulk=True)
         self.db = stored.existing(ws)  # made only once there is something to keep
-        self.forgotten: set[str] = set()
-        if self.db:
-            self.forgotten.update(self.db.column("SELECT session FROM forgotten"))
+        self.forgotten = set(self.db.column("SELECT session FROM forgotten") if self.db else ())
         self.seen: set[str] = set()
-
-    def has_begun(self, transcript: Transcript) -> bool:
-        return self._position(transcript) is not None
 
     def take(self, transcript: Transcript) -> None:
         name = transcript.path.name
@@ -202,7 +189,7 @@ class _Run:
     def _read(self, transcript: Transcript) -> int:
         """Returns how many of its new lines are damaged."""
         with transcript.path.open("rb") as stream:
-            start, tail = self._position(transcript) or (0, "")
+            start, tail = self.position(transcript) or (0, "")
             if _tail(stream, start) != tail:  # the file was rewritten
                 start = 0
             reading = Reading(transcript, start)
@@ -213,7 +200,7 @@ class _Run:
                 self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", row)
         return reading.damaged
 
-    def _position(self, transcript: Transcript) -> tuple[int, str] | None:
+    def position(self, transcript: Transcript) -> tuple[int, str] | None:
         if not self.db:
             return None
         query = "SELECT offset, tail FROM files WHERE name = ?"
@@ -299,7 +286,7 @@ def status(ws: Workspace, among: list[Source]) -> Json:
     listed = []
     total = {"conversations": 0, "messages": 0}
     for source in among:
-        outcome = _count_waiting(ws, source).as_json()
+        outcome = import_transcripts(ws, [source], dry_run=True).as_json()
         waiting = {name: outcome[name] for name in total}
         total = {name: total[name] + waiting[name] for name in total}
         about = {"id": source.id, "client": source.client, "registered": source in allowed}
@@ -313,15 +300,11 @@ def describe_status(data: Json) -> list[str]:
     if data["passages"]:
         period = f"{local_date(data['oldest'])} to {local_date(data['newest'])}"
         lines = [f"Imported: {_amount(data, 'passage')}, {period}."]
-    if data["waiting"]["messages"]:
-        lines.append(f"Waiting: {_amount(data['waiting'], 'message')}.")
-    else:
-        lines.append("Waiting: nothing.")
+    waiting = _amount(data["waiting"], "message") if data["waiting"]["messages"] else "nothing"
+    lines.append(f"Waiting: {waiting}.")
     for source in data["sources"]:
         if source["registered"] or source["waiting"]["messages"]:
-            state = "not registered"
-            if source["registered"]:
-                state = "registered"
+            state = "registered" if source["registered"] else "not registered"
             waiting = counted(source["waiting"]["messages"], "message")
             lines.append(f"- {source['id']} ({state}): {waiting} waiting")
     if data["auto"]:

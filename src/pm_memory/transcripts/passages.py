@@ -3,18 +3,10 @@
 They are outside the log, so never synced or exported. One looks like a memory only on the way out.
 """
 
-from pathlib import Path
 from typing import cast
 
 from pm_memory.memories.find import Found, Result
-from pm_memory.model import (
-    URI_PREFIX,
-    Content,
-    Freshness,
-    Json,
-    Record,
-    Source,
-)
+from pm_memory.model import URI_PREFIX, Content, Freshness, Json, Record, Source
 from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store import db as databases
@@ -41,10 +33,6 @@ CREATE TABLE forgotten (session TEXT PRIMARY KEY);
 """
 
 
-def _path(ws: Workspace) -> Path:
-    return ws.project.store_dir / "transcripts.db"
-
-
 def opened(ws: Workspace) -> Database:
     db = ws.disposable("transcripts", _SCHEMA + keywords.schema(), 1)
     if db.value("PRAGMA application_id") != keywords.TERMS_VERSION and not db.frozen:
@@ -64,9 +52,7 @@ def _index_again(db: Database) -> None:
 
 def existing(ws: Workspace) -> Database | None:
     """The database, if this person has opted in by importing."""
-    if not _path(ws).exists():
-        return None
-    return opened(ws)
+    return opened(ws) if (ws.project.store_dir / "transcripts.db").exists() else None
 
 
 def note_client(db: Database, sessions: set[str], client: str) -> None:
@@ -75,7 +61,7 @@ def note_client(db: Database, sessions: set[str], client: str) -> None:
     db.executemany("INSERT OR REPLACE INTO clients VALUES (?, ?)", [(s, client) for s in sessions])
 
 
-def client_of(db: Database, session: str) -> str:
+def _client_of(db: Database, session: str) -> str:
     """A conversation that has none noted is Claude Code's."""
     client = None
     if db.value("SELECT 1 FROM sqlite_schema WHERE name = 'clients'"):
@@ -144,7 +130,7 @@ def _passage(db: Database, column: str, value: str | int) -> Record | None:
     if not row:
         return None
     id, session, speaker, at, branch, text = row
-    source = Source(kind="transcript", caller=client_of(db, session), session=session)
+    source = Source(kind="transcript", caller=_client_of(db, session), session=session)
     if branch:
         source["branch"] = branch
     content = {"type": "transcript", "title": f"The {speaker} said", "summary": text}
