@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pm_memory.clients import hook_command
 from pm_memory.clients.base import all_clients, client_named
 from pm_memory.clients.hook_command import HookCommand
-from pm_memory.clients.launch import for_any_shell
 from pm_memory.clients.payloads import own_words
 from pm_memory.hooks.run import respond
+from pm_memory.install.registrations import for_any_shell
 from pm_memory.memories import listings
 from tests.clients import scenario
 from tests.install.helpers import install

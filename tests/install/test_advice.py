@@ -3,14 +3,14 @@
 import pytest
 
 from pm_memory.base.project import find_project
-from pm_memory.install import advice
+from pm_memory.install import operations
 from pm_memory.sync import exchange
 from tests.install.helpers import init, install, uninstall
 from tests.support import commit, decide, git, make_repo, opened, write
 
 
 def offers(folder):
-    return "\n".join(advice.next_steps(find_project(folder)))
+    return "\n".join(operations.next_steps(find_project(folder)))
 
 
 @pytest.fixture

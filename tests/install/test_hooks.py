@@ -216,3 +216,23 @@ def test_a_payload_that_cursor_appends_as_a_here_document_reaches_pm(fresh, targ
     line = f"{hook['command']} <<'END'\n{json.dumps(payload)}\nEND"
     done = subprocess.run(["sh", "-c", line], input="", capture_output=True, text=True)
     assert "merged migration" in json.loads(done.stdout)["additional_context"]
+
+
+@pytest.mark.parametrize(
+    ("files", "kind"),
+    [
+        ({}, "mcp_tool"),
+        ({".copilot/config.json": "{}"}, "command"),
+        ({".cursor/mcp.json": "{}"}, "command"),
+        ({".config/Code/User/settings.json": "{}"}, "mcp_tool"),
+        ({".config/Code/User/settings.json": '{"chat.useClaudeHooks": true}'}, "command"),
+    ],
+    ids=str,
+)
+def test_a_hook_that_another_client_would_load_is_a_command(fresh, home, files, kind):
+    init(fresh)
+    write(home, files)
+    checks.repair(find_project(fresh))
+    [hook] = load(SETTINGS)["hooks"]["PostToolUse"][0]["hooks"]
+    assert hook["type"] == kind and ("server" in hook) == (kind == "mcp_tool")
+    assert not init(fresh)["changed"]

@@ -7,10 +7,10 @@ from pm_memory.base.config import PROFILES
 from pm_memory.base.project import find_project
 from pm_memory.base.templating import render
 from pm_memory.clients import block
-from pm_memory.clients.launch import Launch
 from pm_memory.errors import PmError
 from pm_memory.install import operations
 from pm_memory.install.instructions import render_block, render_skill, vocabulary
+from pm_memory.install.registrations import Launch
 from pm_memory.operations import tools_for
 from tests.install.helpers import SETTINGS, SKILL, init, install, snapshot
 from tests.support import ROOT, commit, git, write

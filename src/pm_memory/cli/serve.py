@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 from pm_memory.cli.common import example, interactive, say, warn, workspace
+from pm_memory.errors import invalid
+from pm_memory.model import parse_choice
+from pm_memory.server.service import Service
 
 commands = typer.Typer()
 
@@ -48,9 +51,6 @@ def serve(
     ] = None,
 ) -> None:
     """Run the MCP server. Clients start this themselves, unless it serves HTTP."""
-    from pm_memory.errors import invalid
-    from pm_memory.model import parse_choice
-    from pm_memory.server.service import Service
 
     start = (project or Path()).absolute()
     if read_only and enable_write:

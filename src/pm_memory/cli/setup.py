@@ -6,8 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
+from pm_memory.base.project import find_project
 from pm_memory.cli.common import JsonOption, example, print_json, say
 from pm_memory.clients.base import NAMES, client_named
+from pm_memory.hooks.entry import main
+from pm_memory.install import operations
+from pm_memory.install.checks import check_launch, check_path
+from pm_memory.install.planning import Options
+from pm_memory.install.registrations import init_registration, registration
 
 commands = typer.Typer()
 
@@ -49,9 +55,6 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Set this project up for Claude Code: store, server, instructions, skills and hooks."""
-    from pm_memory.base.project import find_project
-    from pm_memory.install import operations
-    from pm_memory.install.planning import Options
 
     project = find_project(path)
     options = Options(profile, hooks=hooks, auto_memory=not no_auto_memory, force=force)
@@ -62,7 +65,7 @@ def init(
     if not dry_run:
         model = operations.prepare_model(project, download=not no_model, progress=not as_json)
         report["model"] = model
-        report["checks"] = [check._asdict() for check in operations.closing_checks(project)]
+        report["checks"] = [check._asdict() for check in check_launch(init_registration(project))]
     checks = report.get("checks", [])
     report["ok"] = all(check["ok"] for check in checks)
     if as_json:
@@ -99,11 +102,6 @@ def install(
     as_json: JsonOption = False,
 ) -> None:
     """Give another agent pm's server and hooks, keeping its other settings."""
-    from pm_memory.base.project import find_project
-    from pm_memory.install import operations
-    from pm_memory.install.checks import check_path
-    from pm_memory.install.planning import Options
-    from pm_memory.install.registrations import registration
 
     place = registration(find_project(), client_named(target), scope)
     options = Options(profile, read_only, hooks, force=force, share=share)
@@ -127,9 +125,6 @@ def uninstall(
     as_json: JsonOption = False,
 ) -> None:
     """Take back what `pm init` or `pm install` added. The memories stay."""
-    from pm_memory.base.project import find_project
-    from pm_memory.install import operations
-    from pm_memory.install.registrations import registration
 
     if only_me:
         _show(operations.leave(find_project(), dry_run=dry_run), as_json)
@@ -146,8 +141,6 @@ def generate(
     as_json: JsonOption = False,
 ) -> None:
     """Rewrite the committed instructions, skills, servers and hooks for this version of pm."""
-    from pm_memory.base.project import find_project
-    from pm_memory.install import operations
 
     report = operations.generate(find_project(), check=check)
     drifted = check and report["changed"]
@@ -185,8 +178,6 @@ def hook(
 ) -> None:
     """Answer a client's hook. It reads the payload on standard input and always exits 0."""
     # Declared for the help. `pm hook` itself goes straight to `main`, without loading typer.
-    from pm_memory.hooks.entry import main
-
     flags = {"--plugin": plugin, "--user": user, "--read-only": read_only}
     chosen = [flag for flag, is_set in flags.items() if is_set]
     main([*event, *chosen, "--share", share, "--project", project or ""])

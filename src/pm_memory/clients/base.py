@@ -187,6 +187,9 @@ class Client:
         """The project's files from which it takes hooks when started in `launch_folder`."""
         return [project.root / self.hooks_file] if self.hooks_file else []
 
+    def loads_hooks_of(self, other: str) -> bool:
+        return other in self.also_runs_hooks_of
+
     def hook_entry(self, line: str) -> dict[str, Any]:
         return {"type": "command", "command": line, "timeout": HOOK_TIMEOUT}
 

@@ -5,6 +5,7 @@ No link is followed out of the repository.
 
 import codecs
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -46,9 +47,7 @@ def encode(text: str) -> bytes:
 
 def newline(text: str) -> str:
     """The line ending that most of the text uses."""
-    if text.count("\r\n") * 2 > text.count("\n"):
-        return "\r\n"
-    return "\n"
+    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
 def in_style_of(text: str, addition: str) -> str:
@@ -87,10 +86,14 @@ def cut_section(text: str, start: int, end: int) -> str:
     return before + after
 
 
+def cut_sections(text: str, pattern: str | re.Pattern[str]) -> str:
+    for section in reversed(list(re.finditer(pattern, text))):
+        text = cut_section(text, *section.span())
+    return text
+
+
 def _without_line_ending(text: str) -> str:
-    if text.endswith("\r\n"):
-        return text[:-2]
-    return text.removesuffix("\n")
+    return text[:-2] if text.endswith("\r\n") else text.removesuffix("\n")
 
 
 def real_path(path: Path) -> Path:

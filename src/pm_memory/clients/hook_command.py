@@ -88,6 +88,7 @@ class Listed(NamedTuple):
     event: str
     matcher: str | None
     line: str
+    is_served: bool
     keys: tuple[str | int, ...]  # lead to the hook
     keys_to_remove: tuple[str | int, ...]  # lead to its group, if it is alone in one
 
@@ -103,13 +104,14 @@ def listed_in(settings: object) -> Iterator[Listed]:
                     keys = (*outer, "hooks", index) if group else outer
                     matcher = field(listing, "matcher") or None
                     removed = keys if group[1:] else outer
-                    yield Listed(command, event, matcher, hook["command"], keys, removed)
+                    line, is_served = hook["command"], hook.get("type") == "mcp_tool"
+                    yield Listed(command, event, matcher, line, is_served, keys, removed)
 
 
 def served(line: str) -> dict[str, Any]:
     """Claude Code's entry for a hook that pm's server answers, through a tool that is not listed.
 
-    The entry keeps its `command`: pm knows its hooks by that, and other clients run it.
+    The entry keeps its `command`: pm knows its hooks by that.
     """
     arguments = line.rpartition(" hook ")[2].partition(";")[0]
     is_plugin = parse(arguments.split()).source == "plugin"

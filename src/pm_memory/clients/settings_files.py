@@ -17,6 +17,7 @@ from pm_memory.clients.config_text import (
     Unusable,
     append_section,
     cut_section,
+    cut_sections,
     newline,
 )
 from pm_memory.clients.payloads import field, items
@@ -165,10 +166,7 @@ def _toml_by_lines(text: str, keys: Keys, entry: dict[str, Any] | None) -> str:
     header = rf"""[ \t]*\[[ \t]*{table}[ \t]*\.[ \t]*(["']?){name}\1[ \t]*[.\]][^\r\n]*"""
     blank_or_comment = r"\r?\n[ \t]*(?:#[^\r\n]*)?"
     value = r"\r?\n[ \t]*[^\s#\[][^\r\n]*"
-    pattern = rf"{_LINE_START}{header}(?:(?:{blank_or_comment})*{value})*"
-    for found in reversed(list(re.finditer(pattern, text))):
-        text = cut_section(text, *found.span())
-    return text
+    return cut_sections(text, rf"{_LINE_START}{header}(?:(?:{blank_or_comment})*{value})*")
 
 
 def _toml_by_library(text: str, keys: Keys, entry: dict[str, Any] | None) -> str:

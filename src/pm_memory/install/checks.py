@@ -9,12 +9,19 @@ from typing import Any
 from pm_memory.base.faults import Check
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
-from pm_memory.clients.launch import Launch, on_path, own_script, pinned_program
 from pm_memory.errors import PmError
-from pm_memory.install import advice, memory_folder, planning, presence
+from pm_memory.install import memory_folder, planning, presence
 from pm_memory.install.hooks import has_hooks
 from pm_memory.install.plan import Change, Receipt, apply, label
-from pm_memory.install.registrations import Registration, registered
+from pm_memory.install.registrations import (
+    Launch,
+    Registration,
+    is_on_this_machine,
+    on_path,
+    own_script,
+    pinned_program,
+    registered,
+)
 
 _FIX = "Run `pm doctor --fix`."
 
@@ -28,8 +35,10 @@ def check_setup(project: Project) -> list[Check]:
     places = planning.expected_registrations(project)
     checks = [check for place in places for check in _check_files(place)]
     checks += memory_folder.check_git(project)
-    for place in registered(project, "user"):
-        checks += _check_user_entry(place)
+    for place in filter(_what_is_broken, registered(project, "user")):
+        fix = f"Run `pm install --target {place.client.name} --scope user`."
+        detail = f"{place.path} {_what_is_broken(place)}"
+        checks.append(Check(place.client.name, False, detail, fix))
     for place in registered(project):
         checks += _check_steps_left(place)
     return [*dict.fromkeys(checks), *check_launch(places[0])]
@@ -50,7 +59,7 @@ def repair(project: Project) -> list[str]:
     # An entry that names one project would be moved to this one, so it is left to `pm install`.
     personal = [place for place in registered(project, "user") if place.client.project_file]
     changed = []
-    for place in [*planning.expected_registrations(project), *filter(_is_broken, personal)]:
+    for place in [*planning.expected_registrations(project), *filter(_what_is_broken, personal)]:
         plan = planning.for_repair(place)
         apply(plan)
         changed += [label(change.edit.path, project.root) for change in plan.pending]
@@ -59,10 +68,11 @@ def repair(project: Project) -> list[str]:
 
 def list_registrations(project: Project) -> list[dict[str, Any]]:
     """Every client that has pm in this project's settings or this person's."""
-    return [_described(place, place.current() or Launch()) for place in registered(project)]
+    return list(map(_described, registered(project)))
 
 
-def _described(place: Registration, launch: Launch) -> dict[str, Any]:
+def _described(place: Registration) -> dict[str, Any]:
+    launch = place.current() or Launch()
     return {
         "target": place.client.name,
         "scope": place.scope,
@@ -103,17 +113,6 @@ def _check_file(change: Change, root: Path) -> Check:
     return Check(name, False, f"{path} {state}", _FIX)
 
 
-def _check_user_entry(place: Registration) -> list[Check]:
-    if not _is_broken(place):
-        return []
-    fix = f"Run `pm install --target {place.client.name} --scope user`."
-    return [Check(place.client.name, False, f"{place.path} {_what_is_broken(place)}", fix)]
-
-
-def _is_broken(place: Registration) -> bool:
-    return bool(_what_is_broken(place))
-
-
 def _what_is_broken(place: Registration) -> str:
     """A person's own entry may well start another installation of pm, as long as that exists."""
     program, launch = place.command()[0], place.current() or Launch()
@@ -131,7 +130,7 @@ def _check_steps_left(place: Registration) -> list[Check]:
     """A teammate's client, which this person does not use, needs no approval here."""
     name = place.client.name
     is_in_use = name in Receipt.of(place.project, place.scope).targets
-    if not is_in_use and not advice.is_on_this_machine(place.client):
+    if not is_in_use and not is_on_this_machine(place.client):
         return []
     steps = place.client.steps_left(place.project, place.scope)
     return [Check(name, False, "a step is left to you", step) for step in steps]

@@ -6,13 +6,12 @@ from typing import Any
 from pm_memory.base.templating import render
 from pm_memory.clients import hook_command, jsonc
 from pm_memory.clients.adapters.claude_code import settings_folders
-from pm_memory.clients.base import HOOK_TIMEOUT, Client
+from pm_memory.clients.base import HOOK_TIMEOUT, Client, all_clients
 from pm_memory.clients.config_text import Edit, Syntax, Unusable, peek
 from pm_memory.clients.hook_command import HookCommand, Listed, kebab
-from pm_memory.clients.launch import Launch, for_any_shell
 from pm_memory.delivery import provider
 from pm_memory.install.instructions import whole_file
-from pm_memory.install.registrations import Registration
+from pm_memory.install.registrations import Launch, Registration, for_any_shell, is_on_this_machine
 
 _STAMP = "Written by `pm install`, which overwrites edits."
 
@@ -69,8 +68,7 @@ def _settings_edit(
     place: Registration, path: Path, within: Path | None, command: HookCommand
 ) -> Edit:
     client = place.client
-    syntax: Syntax = "jsonc" if client.syntax == "jsonc" else "json"
-    has_version = client.hook_layout == "flat"
+    syntax, has_version = client.hooks_syntax, client.hook_layout == "flat"
 
     def add(text: str) -> str:
         if has_version and "version" not in jsonc.loads(text, syntax):
@@ -81,7 +79,7 @@ def _settings_edit(
                 text = _without_hooks(text, syntax, event)
         for event in client.hooks:
             line = command._replace(event=kebab(event)).line(program)
-            text = _with_hook(text, syntax, client, event, line)
+            text = _with_hook(text, client, event, line)
         return text
 
     def remove(text: str) -> str:
@@ -93,11 +91,10 @@ def _settings_edit(
     def installed(text: str) -> bool:
         return bool(_find_hooks(text, syntax))
 
-    edit = Edit(path, within, "hooks", add, remove)
-    if client.hooks_are_personal:
-        # Claude Code writes pm's allow rule and approval itself, so only hooks prove an install.
-        return edit._replace(installed=installed)
-    return edit
+    # Claude Code writes pm's allow rule and approval itself, so only hooks prove an install.
+    return Edit(
+        path, within, "hooks", add, remove, installed if client.hooks_are_personal else None
+    )
 
 
 def _program(place: Registration, present: list[Listed]) -> str:
@@ -107,44 +104,46 @@ def _program(place: Registration, present: list[Listed]) -> str:
     return for_any_shell(place.program)
 
 
-def hook_listings(client: Client, event: str, line: str) -> list[dict[str, Any]]:
+def hook_listings(client: Client, event: str, line: str, is_served: bool) -> list[dict[str, Any]]:
     """What goes in the list of an event's hooks."""
+    hook = client.hooks[event]
+    lines = {"|".join(hook.tools): line}
+    # A pattern among the names would turn them all into one, and `Write` would match `TodoWrite`.
+    if hook.own_tools:
+        lines[hook.own_tools] = line
+    if hook.posix_shell:
+        lines[hook.posix_shell] = hook_command.only_if_checked(line)
     listings = []
-    for matcher, own_line in _lines_by_matcher(client, event, line).items():
-        entry = _entry(client, event, own_line)
+    for matcher, own_line in lines.items():
+        entry = client.hook_entry(own_line) | (hook_command.served(line) if is_served else {})
         if client.hook_layout != "flat":
             entry = {"hooks": [entry]}
         listings.append({"matcher": matcher, **entry} if matcher else entry)
     return listings
 
 
-def _entry(client: Client, event: str, line: str) -> dict[str, Any]:
-    entry = client.hook_entry(line)
-    return entry | hook_command.served(line) if client.hooks[event].is_served else entry
+def _can_be_served(client: Client, event: str) -> bool:
+    """Others that load this file run commands only, and Copilot then ignores the whole file."""
+    return client.hooks[event].is_served and not any(
+        other.event_named(event) and other.loads_hooks_of(client.name) and is_on_this_machine(other)
+        for other in all_clients()
+    )
 
 
-def _lines_by_matcher(client: Client, event: str, line: str) -> dict[str | None, str]:
-    hook = client.hooks[event]
-    lines = {"|".join(hook.tools) or None: line}
-    # A pattern among the names would turn them all into one, and `Write` would match `TodoWrite`.
-    if hook.own_tools:
-        lines[hook.own_tools] = line
-    if hook.posix_shell:
-        lines[hook.posix_shell] = hook_command.only_if_checked(line)
-    return lines
-
-
-def _with_hook(text: str, syntax: Syntax, client: Client, event: str, line: str) -> str:
-    lines = _lines_by_matcher(client, event, line)
-    present = [hook for hook in _find_hooks(text, syntax) if hook.event == event]
-    if [hook.matcher for hook in present] == list(lines):
-        for hook in present:  # a changed timeout stays
-            for key, value in _entry(client, event, lines[hook.matcher]).items():
-                if not key.startswith("timeout"):
-                    text = jsonc.put(text, (*hook.keys, key), value)
+def _with_hook(text: str, client: Client, event: str, line: str) -> str:
+    wanted = hook_listings(client, event, line, _can_be_served(client, event))
+    entries = [listing.get("hooks", [listing])[0] for listing in wanted]
+    present = [hook for hook in _find_hooks(text, client.hooks_syntax) if hook.event == event]
+    shape = [
+        (each.get("matcher"), "tool" in entry) for each, entry in zip(wanted, entries, strict=True)
+    ]
+    if [(hook.matcher, hook.is_served) for hook in present] == shape:
+        for hook, entry in zip(present, entries, strict=True):
+            for key in sorted(entry.keys() - {"timeout", "matcher"}):  # a changed timeout stays
+                text = jsonc.put(text, (*hook.keys, key), entry[key])
         return text
-    text = _without_hooks(text, syntax, event)
-    for listing in hook_listings(client, event, line):
+    text = _without_hooks(text, client.hooks_syntax, event)
+    for listing in wanted:
         text = jsonc.append(text, ("hooks", event), listing)
     return text
 

@@ -12,8 +12,8 @@ from pm_memory.base.templating import FOLDER, render
 from pm_memory.clients import block
 from pm_memory.clients.block import AGENTS, has_own_text
 from pm_memory.clients.config_text import Edit, Unusable, in_style_of, is_blank, peek, real_path
-from pm_memory.clients.launch import Launch
 from pm_memory.install.plan import undone
+from pm_memory.install.registrations import Launch
 from pm_memory.operations import tools_for
 from pm_memory.tool import Param, Tool
 

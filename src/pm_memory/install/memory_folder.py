@@ -6,6 +6,7 @@ and Docker only `.dockerignore`.
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 from pm_memory import git
@@ -17,7 +18,7 @@ from pm_memory.clients.config_text import (
     BOM,
     Edit,
     append_section,
-    cut_section,
+    cut_sections,
     is_blank,
     real_path,
 )
@@ -60,14 +61,10 @@ def config_edit(project: Project, *, refresh: bool = False) -> Edit:
     content = default_config()
 
     def add(text: str) -> str:
-        if refresh or is_blank(text):
-            return regenerated(text, content)
-        return text
+        return regenerated(text, content) if refresh or is_blank(text) else text
 
     def remove(text: str) -> str:
-        if regenerated(text, content) != text:
-            return text
-        return ""
+        return "" if regenerated(text, content) == text else text
 
     return Edit(project.root / FOLDER / "config.toml", project.root, "team settings", add, remove)
 
@@ -100,9 +97,10 @@ def _keep(text: str) -> str:
 
 def ignore_edits(project: Project) -> list[Edit]:
     gitignore, dockerignore = project.root / ".gitignore", project.root / ".dockerignore"
-    edits = [Edit(gitignore, project.root, "packagers ignore the store", _add, _remove)]
+    remove = partial(cut_sections, pattern=_SECTION)
+    edits = [Edit(gitignore, project.root, "packagers ignore the store", _add, remove)]
     if dockerignore.is_file() and real_path(dockerignore) != real_path(gitignore):
-        edits.append(Edit(dockerignore, project.root, "Docker ignores the store", _add, _remove))
+        edits.append(Edit(dockerignore, project.root, "Docker ignores the store", _add, remove))
     return edits
 
 
@@ -114,12 +112,6 @@ def _add(text: str) -> str:
     if not missing or (ignores_the_folder and not has_exceptions):
         return text
     return append_section(text, "\n".join([PRIVATE_COMMENT, *missing]))
-
-
-def _remove(text: str) -> str:
-    for section in reversed(list(_SECTION.finditer(text))):
-        text = cut_section(text, *section.span())
-    return text
 
 
 def are_still_needed(project: Project) -> bool:

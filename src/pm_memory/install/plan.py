@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project, home
+from pm_memory.clients.base import read_settings
 from pm_memory.clients.config_text import Edit, Unusable, decode, encode, leaves, real_path
 from pm_memory.errors import PmError, from_os_error, invalid
 from pm_memory.install.presence import RECEIPT
@@ -64,9 +65,7 @@ class Receipt:
             for start, end, text in reversed(entry["patch"]):
                 stripped = stripped[:start] + text + stripped[end:]
         is_empty = stripped.strip() in ("", "{}")
-        if is_empty and not entry.get("existed"):
-            return None
-        return stripped
+        return None if is_empty and not entry.get("existed") else stripped
 
     def forget(self, path: Path) -> None:
         self.files.pop(self.key(path), None)
@@ -80,13 +79,8 @@ class Receipt:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    try:
-        saved = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return {}
-    if isinstance(saved, dict) and all(isinstance(part, dict) for part in saved.values()):
-        return saved
-    return {}
+    saved = read_settings(path, None, "json")
+    return saved if all(isinstance(part, dict) for part in saved.values()) else {}
 
 
 def _digest(text: str) -> str:
@@ -200,18 +194,13 @@ def _removing(edit: Edit, receipt: Receipt) -> Change:
     left = receipt.restore(real, stripped)
     if left is None and edit.path.is_symlink() and not receipt.knows(real):
         left = stripped  # deleting it would leave the user's link dangling
-    if left is None:
-        return Change(edit, real, before, None)
-    return Change(edit, real, before, encode(left))
+    return Change(edit, real, before, None if left is None else encode(left))
 
 
 def _one_per_file(edits: Iterable[Edit]) -> list[Edit]:
     by_path: dict[Path, Edit] = {}
     for edit in edits:
-        if edit.path in by_path:
-            by_path[edit.path] = _both(by_path[edit.path], edit)
-        else:
-            by_path[edit.path] = edit
+        by_path[edit.path] = _both(by_path[edit.path], edit) if edit.path in by_path else edit
     return list(by_path.values())
 
 

@@ -5,18 +5,16 @@ from typing import Any, NamedTuple
 
 from pm_memory.base.config import PROFILES
 from pm_memory.base.project import Project
-from pm_memory.clients.adapters.claude_code import CLIENT as CLAUDE_CODE
-from pm_memory.clients.base import Setup
+from pm_memory.clients.base import Setup, all_clients
 from pm_memory.clients.block import AGENTS, has_own_text
 from pm_memory.clients.config_text import Edit, real_path
-from pm_memory.clients.launch import Launch
 from pm_memory.errors import invalid
-from pm_memory.install import claude_settings, memory_folder
+from pm_memory.install import claude_code, memory_folder
+from pm_memory.install.claude_code import is_plugin_source, plugin_edits
 from pm_memory.install.hooks import has_hooks, hook_edits
 from pm_memory.install.instructions import INSTRUCTIONS, block_edit, has_only_the_block, skill_edits
 from pm_memory.install.plan import Plan, Receipt, plan_install, plan_removal, undone
-from pm_memory.install.plugin import is_plugin_source, plugin_edits
-from pm_memory.install.registrations import Registration, possible_registrations, registered
+from pm_memory.install.registrations import Launch, Registration, init_registration, registered
 
 Choices = dict[str, Any]
 
@@ -33,14 +31,10 @@ class Options(NamedTuple):
     plugin: bool = False  # Claude Code's server, hooks and skills come from pm's plugin
 
 
-def init_registration(project: Project) -> Registration:
-    return Registration(project, CLAUDE_CODE, "project")
-
-
 def expected_registrations(project: Project) -> list[Registration]:
     """The clients that this project is set up for, even if an entry has since gone missing."""
     installed = Receipt.of(project).targets
-    places = [place for place in possible_registrations(project) if place.scope == "project"]
+    places = [Registration(project, each, "project") for each in all_clients() if each.project_file]
     expected = [place for place in places if place.current() or place.client.name in installed]
     return expected or [init_registration(project)]
 
@@ -52,8 +46,10 @@ def for_install(place: Registration, options: Options) -> Plan:
         place.project.require_initialised()
     receipt = Receipt.of(place.project, place.scope)
     choices = receipt.targets.setdefault(place.client.name, {})
-    choices["hooks"] = _hooks_choice(place, options, choices)
-    if place == init_registration(place.project):
+    if options.hooks is False and not place.client.has_server:
+        raise invalid(f"{place.client.title} reaches pm only through hooks. Drop `--no-hooks`.")
+    choices["hooks"] = choices.get("hooks", True) if options.hooks is None else options.hooks
+    if place.is_init:
         choices["plugin"] = options.plugin
         if options.plugin and (options.profile or options.read_only or options.hooks is False):
             raise invalid("the plugin has no options. For those, install pm and run it yourself.")
@@ -80,24 +76,16 @@ def for_repair(place: Registration) -> Plan:
     _require_sound(place.project)
     receipt = Receipt.of(place.project, place.scope)
     choices = receipt.targets.get(place.client.name, {})
-    if place == init_registration(place.project):
+    if place.is_init:
         receipt.targets[place.client.name] = choices
     return _plan(place, Options(), receipt, choices)
-
-
-def _hooks_choice(place: Registration, options: Options, choices: Choices) -> bool:
-    if options.hooks is False and not place.client.has_server:
-        raise invalid(f"{place.client.title} reaches pm only through hooks. Drop `--no-hooks`.")
-    if options.hooks is None:
-        return bool(choices.get("hooks", True))
-    return options.hooks
 
 
 def wants_hooks(place: Registration, choices: Choices) -> bool:
     """Without a choice in the receipt, `pm init` always wanted hooks, and others keep theirs."""
     if "hooks" in choices:
         return bool(choices["hooks"]) and not choices.get("plugin")
-    return place == init_registration(place.project) or has_hooks(place)
+    return place.is_init or has_hooks(place)
 
 
 def _plan(place: Registration, options: Options, receipt: Receipt, choices: Choices) -> Plan:
@@ -111,13 +99,13 @@ def _plan(place: Registration, options: Options, receipt: Receipt, choices: Choi
     if not wants_hooks(place, choices):
         hooks = [undone(edit) for edit in hooks]
     edits += hooks
-    if place != init_registration(project):
+    if not place.is_init:
         return plan_install(edits, receipt)
     if not options.auto_memory:
-        claude_settings.choose_auto_memory_off(project, choices)
-    edits += claude_settings.settings_edits(project, choices, auto_memory=options.auto_memory)
-    plan = plan_install(edits + claude_settings.exclude_edits(project), receipt)
-    plan.notes += claude_settings.settings_notes(project, choices)
+        claude_code.choose_auto_memory_off(project, choices)
+    edits += claude_code.settings_edits(project, choices, auto_memory=options.auto_memory)
+    plan = plan_install(edits + claude_code.exclude_edits(project), receipt)
+    plan.notes += claude_code.settings_notes(project, choices)
     return plan
 
 
@@ -153,7 +141,7 @@ def _client_edits(
 ) -> list[Edit]:
     """All but the hooks: the server, other settings and, in a project, the block and skills."""
     root = place.project.root
-    if place.client is CLAUDE_CODE and place.scope == "project" and not place.current():
+    if place.is_init and not place.current():
         leaves_it_to_plugin = choices.get("plugin") if choices else has_only_the_block(root)
         if leaves_it_to_plugin:
             return [block_edit(root, place.client.instructions(root), launch)]
@@ -165,7 +153,7 @@ def _client_edits(
     edits.append(block_edit(root, instructions, _options_to_teach(place, launch)))
     if _hides_instructions(root, instructions):
         edits.append(undone(block_edit(root, root / AGENTS, launch)))
-    if place.client is CLAUDE_CODE:
+    if place.is_init:
         edits += skill_edits(root, launch, force=force)
     return edits
 
@@ -196,9 +184,8 @@ def for_uninstall(place: Registration) -> Plan:
     project, receipt = place.project, Receipt.of(place.project, place.scope)
     served = _other_project_served(place)
     if served:
-        plan = plan_removal([], receipt)
-        plan.notes.append(f"{place.client.title} serves {served}. Run this there to remove it.")
-        return plan
+        note = f"{place.client.title} serves {served}. Run this there to remove it."
+        return Plan(receipt, notes=[note])
     choices = receipt.targets.pop(place.client.name, {})
     choices["plugin"] = False  # the team's files go too
     edits = _client_edits(place, Launch(), choices) + hook_edits(place, Launch())
@@ -206,9 +193,9 @@ def for_uninstall(place: Registration) -> Plan:
         return plan_removal(edits, receipt)
     if _other_readers(place):
         edits = [edit for edit in edits if edit.what != INSTRUCTIONS]
-    if place.client is CLAUDE_CODE:
-        edits += claude_settings.settings_edits(project, choices, auto_memory=True)
-        edits += claude_settings.exclude_edits(project, always=True)
+    if place.is_init:
+        edits += claude_code.settings_edits(project, choices, auto_memory=True)
+        edits += claude_code.exclude_edits(project, always=True)
     notes = []
     others = [other.client.name for other in registered(project, "project") if other != place]
     if others:
@@ -226,11 +213,11 @@ def for_uninstall(place: Registration) -> Plan:
 def for_leaving(project: Project) -> Plan:
     """Only this person's settings change. The team's server stays listed, and is declined."""
     place, receipt = init_registration(project), Receipt.of(project)
-    choices = receipt.targets.pop(CLAUDE_CODE.name, {})
+    choices = receipt.targets.pop(place.client.name, {})
     own = hook_edits(place, Launch())
-    own += claude_settings.settings_edits(project, choices, auto_memory=True)
-    edits = [*map(undone, own), *claude_settings.declining_edits(project)]
-    return plan_install(edits + claude_settings.exclude_edits(project), receipt)
+    own += claude_code.settings_edits(project, choices, auto_memory=True)
+    edits = [*map(undone, own), *claude_code.declining_edits(project)]
+    return plan_install(edits + claude_code.exclude_edits(project), receipt)
 
 
 def for_generate(project: Project) -> Plan:
@@ -244,7 +231,10 @@ def for_generate(project: Project) -> Plan:
     edits.append(memory_folder.ignore_edit(project))
     files_with_a_block = set()
     for place in expected_registrations(project):
-        for edit in _committed_edits(place, receipt.targets.get(place.client.name, {})):
+        launch = place.current() or Launch()
+        if has_hooks(place) and not place.client.hooks_are_personal:
+            edits += hook_edits(place, launch)
+        for edit in _client_edits(place, launch, receipt.targets.get(place.client.name, {})):
             if edit.what == INSTRUCTIONS:
                 if real_path(edit.path) in files_with_a_block:
                     continue
@@ -253,11 +243,3 @@ def for_generate(project: Project) -> Plan:
     if is_source:
         edits += plugin_edits(project.root)
     return plan_install(edits, receipt)
-
-
-def _committed_edits(place: Registration, choices: Choices) -> list[Edit]:
-    launch = place.current() or Launch()
-    edits = _client_edits(place, launch, choices)
-    if has_hooks(place) and not place.client.hooks_are_personal:
-        edits += hook_edits(place, launch)
-    return edits

@@ -1,13 +1,13 @@
 """Whether pm is set up in this clone, and still wanted. Hooks and the server ask as they start."""
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from pm_memory import git
+from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project, find_project
-from pm_memory.clients.base import SERVER, client_named
+from pm_memory.clients.base import SERVER, client_named, read_settings
 from pm_memory.clients.config_text import peek
 from pm_memory.clients.hook_command import DEFAULT_CLIENT, hooks_in
 from pm_memory.clients.payloads import field
@@ -36,23 +36,15 @@ def uses_plugin(project: Project) -> bool:
 
 
 def _choices(project: Project) -> object:
-    try:
-        return field(json.loads((project.private_dir / RECEIPT).read_bytes()), "targets")
-    except (OSError, ValueError, RecursionError):
-        return None
+    return read_settings(project.private_dir / RECEIPT, None, "json").get("targets")
 
 
-def switch(project: Project, *, on: bool) -> None:
+def switch(project: Project, *, on: bool, reason: str = _LEFT) -> None:
     """While it is off, no hook acts here and no server offers tools, whoever installed them."""
     if on:
         project.off_switch.unlink(missing_ok=True)
     else:
-        _switch_off(project, _LEFT)
-
-
-def _switch_off(project: Project, reason: str) -> None:
-    project.private_dir.mkdir(parents=True, exist_ok=True)
-    project.off_switch.write_text(reason, "utf-8")
+        write_atomic(project.off_switch, reason.encode())
 
 
 def follow_the_team(project: Project) -> str:
@@ -67,7 +59,7 @@ def follow_the_team(project: Project) -> str:
         if not _was_removed(project):
             switch(project, on=True)
         elif not reason:
-            _switch_off(project, _REMOVED)
+            switch(project, on=False, reason=_REMOVED)
             return f"pm: {_REMOVED} `pm uninstall` takes them out, and `pm init` brings pm back."
     return ""
 

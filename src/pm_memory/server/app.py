@@ -1,12 +1,17 @@
-"""The MCP server: a thin front over the Service."""
+"""The MCP server: a thin front over the Service.
+
+Over stdio the work is done by a worker: a child process that ends when no call has come for a
+while. A server stays open as long as its conversation, and most of that time it has nothing to do.
+Python cannot unload the model's runtime or any other library, so ending a process is the one way
+to give their memory back. The next call starts another worker.
+"""
 
 import json
 import os
 import subprocess
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
-from functools import partial
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -27,9 +32,11 @@ from pm_memory.server import worker
 from pm_memory.server.service import Call, Outcome, Service, answer
 from pm_memory.tool import Tool
 
+_INSTRUCTIONS = "Project memory: search it, and save decisions and rules."
 IDLE_SECONDS = 120.0
 _EXIT_SECONDS = 3  # for a worker to close its databases, before it is killed
 _MAX_REPLY_BYTES = 2**30
+_SHARED_WITH_WORKER = ("profile", "read_only", "team_only", "session")
 _ENDED = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 _LOST = Outcome(
     "INTERNAL_ERROR: pm's worker process stopped before it answered. Try again, but look first "
@@ -102,6 +109,10 @@ class Supervisor:
         self._tasks.start_soon(self._running_link)
 
     async def answer(self, call: Call) -> Outcome:
+        if call.tool == SERVED_TOOL and not self._service.team_only:
+            # A hook needs no model, so it neither wakes the worker nor waits for it.
+            given = dict(call.arguments), self._service.read_only
+            return Outcome(await anyio.to_thread.run_sync(respond_in_server, *given))
         link = await self._running_link()
         if link is None:
             return _LOST
@@ -122,14 +133,8 @@ class Supervisor:
 
     async def _start(self) -> _Link:
         service = self._service
-        options = worker.Options(
-            start=str(service.start),
-            profile=service.profile,
-            read_only=service.read_only,
-            team_only=service.team_only,
-            session=service.session,
-            is_successor=self._has_answered,
-        )
+        options = {name: getattr(service, name) for name in _SHARED_WITH_WORKER}
+        options |= {"start": str(service.start), "is_successor": self._has_answered}
         process = await anyio.open_process(
             processes.command(worker.__name__, json.dumps(options)),
             env=processes.environment(),
@@ -155,32 +160,19 @@ class Supervisor:
             await anyio.sleep(remaining)
 
 
-@asynccontextmanager
-async def supervising(service: Service) -> AsyncIterator[Supervisor]:
-    async with anyio.create_task_group() as tasks:
-        yield Supervisor(service, tasks)
-        tasks.cancel_scope.cancel()
-
-
-_INSTRUCTIONS = "Project memory: search it, and save decisions and rules."
-
-
 def describe(tool: Tool, *, brief: bool = False) -> types.Tool:
-    hints: dict[str, Any] = {}
     # Codex cancels a write unless it is told that the tool stays on this machine.
     annotations = types.ToolAnnotations(open_world_hint=False)
     if tool.read_only:
         annotations.read_only_hint = True
     else:
         annotations.destructive_hint = tool.destructive
-    hints["annotations"] = annotations
-    if tool.output_schema:
-        hints["output_schema"] = dict(tool.output_schema)
     return types.Tool(
         name=tool.name,
         description=tool.description,
         input_schema=tool.input_schema(brief=brief),
-        **hints,
+        output_schema=dict(tool.output_schema) if tool.output_schema else None,
+        annotations=annotations,
     )
 
 
@@ -214,7 +206,12 @@ def _server(
     async def call_tool(
         ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        return _result(await run(Call(params.name, params.arguments or {}, _client_name(ctx))))
+        outcome = await run(Call(params.name, params.arguments or {}, _client_name(ctx)))
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=outcome.text)],
+            is_error=outcome.is_error,
+            structured_content=outcome.structured,
+        )
 
     has_ladder = any(tool.ladder_step for tool in tools)
     return Server(
@@ -231,36 +228,16 @@ def _client_name(ctx: ServerRequestContext[Any]) -> str | None:
     return client.client_info.name[:100] if client else None
 
 
-def _result(outcome: Outcome) -> types.CallToolResult:
-    fields: dict[str, Any] = {}
-    if outcome.is_error:
-        fields["is_error"] = True
-    if outcome.structured is not None:
-        fields["structured_content"] = outcome.structured
-    content = types.TextContent(type="text", text=outcome.text)
-    return types.CallToolResult(content=[content], **fields)
-
-
 def serve_stdio(service: Service) -> None:
     """Here `service` only lists the tools. A worker process answers, with a Service like it."""
 
     async def run() -> None:
-        async with stdio_server() as (read, write), supervising(service) as supervisor:
-            note = why_no_tools(service.start)
+        async with stdio_server() as (read, write), anyio.create_task_group() as tasks:
+            supervisor, note = Supervisor(service, tasks), why_no_tools(service.start)
             tools = service.tools if note is None else []
-
-            async def answer_here(call: Call) -> Outcome:
-                """A hook needs no model, so it neither wakes the worker nor waits for it."""
-                if call.tool == SERVED_TOOL and not service.team_only:
-                    return Outcome(
-                        await anyio.to_thread.run_sync(
-                            partial(respond_in_server, call.arguments, read_only=service.read_only)
-                        )
-                    )
-                return await supervisor.answer(call)
-
-            server = _server(tools, answer_here, supervisor.warm_up, note or None)
+            server = _server(tools, supervisor.answer, supervisor.warm_up, note or None)
             await server.run(read, write, server.create_initialization_options())
+            tasks.cancel_scope.cancel()
 
     service.session = os.environ.get("CLAUDE_CODE_SESSION_ID") or f"pm-{os.urandom(6).hex()}"
     # Ctrl+C is how Claude Code stops a server. Every write is already on disk.

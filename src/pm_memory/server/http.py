@@ -7,7 +7,7 @@ import hmac
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ from pm_memory.base.project import Project, cache_dir, find_project, home
 from pm_memory.clients.instruction_files import claude_home
 from pm_memory.documents import collections
 from pm_memory.errors import PmError, invalid
+from pm_memory.operations import PROJECT_PATH
 from pm_memory.ranking import loader
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server import listen
@@ -33,7 +34,6 @@ from pm_memory.server.app import build
 from pm_memory.server.service import Service, safe_to_send
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import without_invisible
-from pm_memory.tool import Reply
 
 _MASK = "…"
 # In JSON text, the letter of an escape such as `\n` runs into the path after it.
@@ -47,47 +47,40 @@ _CALLER = "http"
 
 
 class RemoteService(Service):
+    """Its callers are on a network: they cannot choose or see this machine's paths."""
+
     def __init__(
         self, start: Path, profile: str, *, read_only: bool, team_only: bool = False
     ) -> None:
-        super().__init__(start, profile, read_only=read_only, remote=True, team_only=team_only)
+        super().__init__(start, profile, read_only=read_only, team_only=team_only)
+        self.has_greeted = True
+        self.tools = [
+            tool._replace(params=tuple(each for each in tool.params if each is not PROJECT_PATH))
+            for tool in self.tools
+        ]
         project = find_project(start)
         project.require_initialised()
         # Found now, since an error must be masked even after the folder has gone.
         names = sorted(_places(project, start), key=len, reverse=True)
         self._places = re.compile(rf"{_PATH_START}(?:{'|'.join(map(re.escape, names))})(?![\w-])")
 
-    def call(
-        self,
-        name: str,
-        given: Mapping[str, Any],
-        caller: str | None,
-        *,
-        default_format: str = "markdown",
-    ) -> tuple[Reply, str]:
-        reply, text = super().call(name, given, caller, default_format=default_format)
-        if reply.structured:
-            reply = reply._replace(content=self._masked(reply.data))
-        return reply, text
-
     @contextmanager
     def workspace(self, path: str = "", *, to_write: bool = False) -> Iterator[Workspace]:
+        if path:
+            raise invalid("`projectPath` cannot be used over HTTP.")
         try:
             with super().workspace(path, to_write=to_write) as ws:
                 yield ws
         except PmError as error:
             raise PmError(error.code, _FILE_AT_FAULT.sub(f"({_MASK})", error.message)) from None
 
-    def public(self, text: str) -> str:
-        return self._places.sub(_MASK, text)
-
-    def _masked(self, value: Any) -> Any:
+    def public(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {self._masked(name): self._masked(item) for name, item in value.items()}
+            return {self.public(name): self.public(item) for name, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self._masked(item) for item in value]
+            return [self.public(item) for item in value]
         if isinstance(value, str):
-            return self.public(value)
+            return self._places.sub(_MASK, value)
         return value
 
 

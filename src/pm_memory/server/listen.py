@@ -61,9 +61,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 def authority(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    if ":" in host:
-        return f"[{host}]:{port}"
-    return f"{host}:{port}"
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:

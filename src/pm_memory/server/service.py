@@ -1,11 +1,13 @@
-"""Answering tool calls for a connection, whatever carries them."""
+"""Answering tool calls for a connection, whatever carries them, and indexing between calls."""
 
 import json
 import logging
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from subprocess import Popen
 from typing import Any, NamedTuple
 
 from pm_memory.errors import PmError, describe_fault, invalid, trace_if_debugging
@@ -14,13 +16,14 @@ from pm_memory.model import Caller, parse_choice
 from pm_memory.operations import FORMAT, PROJECT_PATH, tools_for
 from pm_memory.ranking import loader
 from pm_memory.redact.safe_text import safe_repr
-from pm_memory.server.background import Background
+from pm_memory.redact.scrub import warm_up
+from pm_memory.search import indexing
 from pm_memory.store.db import coded_errors
 from pm_memory.store.folder import located
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
 from pm_memory.text.visible import without_invisible
-from pm_memory.tool import Reply, Tool, parse_arguments
+from pm_memory.tool import Reply, parse_arguments
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +31,100 @@ _MAX_PROJECTS = 8
 _UNFINISHED = "Tell the user: running `pm init` once finishes pm's set-up (hooks and the model)."
 MAX_CALLS = 8  # at once. Each has its own connections, and its own copy of the vectors.
 _MAX_IDLE = 2
+# Calls come first: the thread waits for a pause this long, in seconds, or for this many tries.
+_PAUSE, _TRIES = 0.06, 16
+_CHILD_POLL_SECONDS = 0.2
+_TURN_SECONDS = 2  # between two looks at whether another server has finished indexing
+_RETRY_SECONDS = 60  # after a child has failed, as on a full disk
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Background:
+    """The one background thread: it loads the model, then indexes whenever it is woken."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws.reopened(team_only=False)  # the thread's own connections
+        self._woken = threading.Event()
+        self._stopping = threading.Event()
+        self._done = threading.Event()  # set while it has nothing to do
+        self._thread = threading.Thread(target=self._run, name="pm-index", daemon=True)
+
+    def wake(self) -> None:
+        self._woken.set()
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def wait_until_done(self) -> None:
+        while self._thread.is_alive() and not self._done.wait(_TURN_SECONDS):
+            pass
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._woken.set()
+        if self._thread.ident is not None:
+            self._thread.join(2)
+
+    def _run(self) -> None:
+        warm_up()
+        with self._ws:
+            while self._wait_for_work():
+                try:
+                    with coded_errors():
+                        self._index()
+                except _Stopped:
+                    return
+                except PmError as error:  # the next call meets the same fault, and reports it
+                    trace_if_debugging(error)
+                    log.warning("indexing paused: %s", error)
+
+    def _wait_for_work(self) -> bool:
+        """Wait for a call, then for a pause in the calls. False if the server is stopping."""
+        self._done.set()
+        self._woken.wait()
+        self._done.clear()
+        for _ in range(_TRIES):
+            self._woken.clear()
+            if self._stopping.is_set():
+                break
+            time.sleep(_PAUSE)
+            if not self._woken.is_set():
+                break
+        return not self._stopping.is_set()
+
+    def _index(self) -> None:
+        loader.load(self._ws)  # so that the first search need not wait for it
+        if indexing.update_if_little(self._ws, self._check_for_stop):
+            return
+        if not self._index_in_child():
+            self._stopping.wait(_RETRY_SECONDS)
+
+    def _index_in_child(self) -> bool:
+        """Wait for our turn among the project's servers. Returns whether the child succeeded."""
+        while not self._stopping.is_set():
+            with indexing.take_turn(self._ws.project) as is_our_turn:
+                if is_our_turn:
+                    return self._wait_for(indexing.start_child(self._ws.project))
+            self._stopping.wait(_TURN_SECONDS)
+        return False
+
+    def _wait_for(self, child: "Popen[bytes]") -> bool:
+        while child.poll() is None and not self._stopping.is_set():
+            self._stopping.wait(_CHILD_POLL_SECONDS)
+        child.kill()
+        child.communicate()
+        return child.returncode == 0
+
+    def _check_for_stop(self, label: str, done: int, total: int) -> None:
+        if self._stopping.is_set():
+            raise _Stopped
 
 
 class Pool:
+    """One project's workspaces, each lent to one call at a time."""
+
     def __init__(self, first: Workspace) -> None:
         self.project = first.project
         self.background = Background(first)
@@ -83,19 +177,16 @@ class Service:
         profile: str = "core",
         *,
         read_only: bool = False,
-        remote: bool = False,
         team_only: bool = False,
     ) -> None:
-        """With `remote`, callers are on a network: they cannot choose or see host paths."""
         self.start, self.profile, self.read_only = start, profile, read_only
-        self.remote, self.team_only = remote, team_only
+        self.team_only = team_only
         self.session: str | None = None
         self._known = {tool.name: tool for tool in tools_for(profile)}
-        offered = tools_for(profile, read_only=read_only, team_only=team_only)
-        self.tools = [self._as_offered(tool) for tool in offered]
+        self.tools = tools_for(profile, read_only=read_only, team_only=team_only)
         self._pools: dict[str, Pool] = {}  # by `projectPath`
         self._lock = threading.Lock()
-        self.has_greeted = remote
+        self.has_greeted = False
         self._closed = False
 
     def warm_up(self) -> None:
@@ -118,7 +209,6 @@ class Service:
         name: str,
         given: Mapping[str, Any],
         caller: str | None,
-        *,
         default_format: str = "markdown",
     ) -> tuple[Reply, str]:
         """The reply, and its text in the format that was asked for."""
@@ -129,8 +219,6 @@ class Service:
             raise PmError("NOT_SHARED", f"{name} is personal, and this server is the team's.")
         args = parse_arguments(tool, given)
         path = args.pop(PROJECT_PATH.name, "")
-        if path and self.remote:
-            raise invalid("`projectPath` cannot be used over HTTP.")
         format = parse_choice("format", args.pop("format", default_format), FORMAT.choices)
         with self.workspace(path, to_write=not tool.read_only) as pooled:
             ws = pooled.lent_to(pooled.caller._replace(client=caller, session=self.session))
@@ -140,7 +228,9 @@ class Service:
             if format == "json" or reply.text is None:
                 return reply, reply.as_json()
             if reply.structured:
-                return reply._replace(content=_visible(reply.data)), without_invisible(reply.text)
+                return reply._replace(content=json.loads(reply.as_json())), without_invisible(
+                    reply.text
+                )
             return reply, without_invisible(reply.text) + self._greeting(ws)
 
     @contextmanager
@@ -166,22 +256,15 @@ class Service:
         for pool in pools:
             pool.background.wait_until_done()
 
-    def public(self, text: str) -> str:
-        """`text` as this connection may see it."""
-        return text
-
-    def _as_offered(self, tool: Tool) -> Tool:
-        if not self.remote:
-            return tool
-        return tool._replace(params=tuple(p for p in tool.params if p is not PROJECT_PATH))
+    def public(self, value: Any) -> Any:
+        """Text or data as this connection may see it."""
+        return value
 
     def _greeting(self, ws: Workspace) -> str:
         if self.has_greeted:
             return ""
         self.has_greeted = True
-        if is_set_up(ws.project):
-            return ""
-        return f"\n{_UNFINISHED}"
+        return "" if is_set_up(ws.project) else f"\n{_UNFINISHED}"
 
     def _pool(self, path: str) -> Pool:
         # Opening a database again would re-create what has been moved or stashed.
@@ -200,10 +283,6 @@ class Service:
         return self._pools[path]
 
 
-def _visible(data: Any) -> Any:
-    return json.loads(Reply(data).as_json())
-
-
 class Call(NamedTuple):
     tool: str
     arguments: Mapping[str, Any]
@@ -219,9 +298,8 @@ class Outcome(NamedTuple):
 def answer(service: Service, call: Call) -> Outcome:
     try:
         reply, text = service.call(call.tool, call.arguments, call.caller)
-        if reply.structured:
-            return Outcome(service.public(text), structured=reply.data)
-        return Outcome(service.public(text))
+        structured = service.public(reply.data) if reply.structured else None
+        return Outcome(service.public(text), structured=structured)
     except Exception as error:
         return Outcome(service.public(str(safe_to_send(error))), is_error=True)
 

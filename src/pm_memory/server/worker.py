@@ -1,4 +1,4 @@
-"""The process that does a stdio server's work. `supervisor.py` starts it, and says why.
+"""The process that does a stdio server's work. `app.py` starts it, and says why.
 
 It reads one JSON message a line: a numbered call, or the word to finish. It answers each call with
 its number and its outcome, in whatever order they end.
@@ -12,7 +12,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from pm_memory.base import processes
 from pm_memory.server.service import MAX_CALLS, Call, Service, answer
@@ -20,28 +20,12 @@ from pm_memory.server.service import MAX_CALLS, Call, Service, answer
 FINISH = "finish"
 
 
-class Options(NamedTuple):
-    """What a worker needs to make the same Service as its server has."""
-
-    start: str
-    profile: str
-    read_only: bool
-    team_only: bool
-    session: str | None
-    is_successor: bool  # an earlier worker has answered this connection
-
-
 class _Worker:
-    def __init__(self, options: Options) -> None:
-        self._service = Service(
-            Path(options.start),
-            options.profile,
-            read_only=options.read_only,
-            team_only=options.team_only,
-        )
-        self._service.session = options.session
-        self._service.has_greeted = options.is_successor
-        self._is_successor = options.is_successor
+    def __init__(self, start: str, session: str, is_successor: bool, **options: Any) -> None:
+        """`is_successor` says that an earlier worker has answered this connection."""
+        self._service = Service(Path(start), **options)
+        self._service.session = session
+        self._service.has_greeted = self._is_successor = is_successor
         self._replies = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # so that nothing that a library prints gets among the replies
         self._sending = threading.Lock()
@@ -85,4 +69,4 @@ if __name__ == "__main__":
     gc.set_threshold(50_000)
     processes.prepare()
     processes.share_among_threads()
-    _Worker(Options(*json.loads(sys.argv[1]))).run()
+    _Worker(**json.loads(sys.argv[1])).run()

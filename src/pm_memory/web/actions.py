@@ -9,8 +9,17 @@ from pm_memory.model import MAX_ITEMS, Json, counted, parse_choice
 from pm_memory.store import inbox as stored_inbox
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param
-from pm_memory.web import changes, editor, notices
-from pm_memory.web.calls import ID, SEEN, Call, Explained, piece
+from pm_memory.web import changes, editor
+from pm_memory.web.calls import (
+    ID,
+    SEEN,
+    Call,
+    Explained,
+    for_each,
+    notice_of_save,
+    piece,
+    step_back,
+)
 from pm_memory.web.editor import Drafts
 
 _DONE = {
@@ -31,14 +40,14 @@ def act(ws: Workspace, args: Arguments) -> Json:
         unseen = changes.since(ws, error.current, args["seen"])
         values = {"record": error.current, "unseen": unseen, "done": _DONE[action]}
         raise Explained(error, "refusals/outdated_action", **values) from error
-    return notices.saved(saved, _DONE[action], notices.step_back(saved))
+    return notice_of_save(saved, _DONE[action], step_back(saved))
 
 
 def retire_many(ws: Workspace, args: Arguments) -> Json:
     def retire(id: str) -> Json | None:
-        return notices.step_back(update.update(ws, id, "retire", seen=args["picked"][id]))
+        return step_back(update.update(ws, id, "retire", seen=args["picked"][id]))
 
-    return notices.for_each(_titles(ws, args["picked"]), retire, "Retired")
+    return for_each(_titles(ws, args["picked"]), retire, "Retired")
 
 
 def share_many(ws: Workspace, args: Arguments) -> Json:
@@ -51,7 +60,7 @@ def share_many(ws: Workspace, args: Arguments) -> Json:
         copies[id] = update.edit(ws, id, wanted, seen=args["picked"][id], others_seen={}).record.id
         return None if copies[id] == id else {}
 
-    return {**notices.for_each(_titles(ws, args["picked"]), share, "Shared"), "copies": copies}
+    return {**for_each(_titles(ws, args["picked"]), share, "Shared"), "copies": copies}
 
 
 def keep(ws: Workspace, args: Arguments) -> Json:
@@ -86,11 +95,11 @@ def accept(ws: Workspace, args: Arguments) -> Json:
     if len(ids) > 1:
         texts = {each.id: each.title or each.text for each in inbox.waiting(ws)}
         names = {id: texts.get(id, id) for id in ids}
-        return notices.for_each(names, lambda id: accept_one(id)[1], "Added")
+        return for_each(names, lambda id: accept_one(id)[1], "Added")
     if set(ids) <= drafted:
         return {"drafted": next(iter(ids), None)}
     saved, step = accept_one(ids[0])
-    return notices.saved(saved, "Added", step)
+    return notice_of_save(saved, "Added", step)
 
 
 def dismiss(ws: Workspace, args: Arguments) -> Json:
@@ -120,7 +129,7 @@ def take_back(ws: Workspace, args: Arguments) -> Json:
         told = piece("notices/plain", text="Undone.")
     else:
         names = {place: str(step.get("name", "")) for place, step in steps.items()}
-        told = notices.for_each(names, take, "Undone", "change")
+        told = for_each(names, take, "Undone", "change")
     return {"id": next(iter(ids), None), **told}
 
 

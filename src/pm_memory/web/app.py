@@ -1,4 +1,4 @@
-"""`pm ui`: one page, and the calls that its script makes. They are answered one at a time."""
+"""`pm ui`: one page, who may reach it, and the calls that its script makes, one at a time."""
 
 import hmac
 import json
@@ -27,15 +27,17 @@ from pm_memory.memories import conflicts, team
 from pm_memory.model import Caller, Json
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server import listen
-from pm_memory.server.background import Background
-from pm_memory.server.service import safe_to_send
+from pm_memory.server.service import Background, safe_to_send
 from pm_memory.store import memories
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
-from pm_memory.web import actions, activity, editor, graphs, views
+from pm_memory.web import actions, editor, graphs, views
 from pm_memory.web.calls import Explained, render
 from pm_memory.web.editor import Drafts
 
+_CALLS = views.CALLS | editor.CALLS | actions.CALLS | graphs.CALLS
+_REPLIES_KEPT = 20
+_MAX_BODY = 1_000_000
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -50,7 +52,11 @@ _HEADERS = {
 
 
 class AuthMiddleware:
-    """Checks every request, whatever its path or method, before any route sees it."""
+    """Checks every request, whatever its path or method, before any route sees it.
+
+    There is no cookie, since a browser would send it to every other port of 127.0.0.1 too. The
+    token is in the page's address, and the page's script sends it as a header.
+    """
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app = app
@@ -97,16 +103,11 @@ class AuthMiddleware:
         if _same(request.query_params.get("ticket", ""), self._ticket):
             self._ticket = secrets.token_urlsafe(24)
             return RedirectResponse(f"/?token={self._token}", 303)
-        return HTMLResponse(templating.render("web/locked.html.j2"), 401)
+        return HTMLResponse(render("locked"), 401)
 
 
 def _same(offered: str, wanted: str) -> bool:
     return hmac.compare_digest(offered.encode(errors="replace"), wanted.encode())
-
-
-_CALLS = views.CALLS | editor.CALLS | actions.CALLS | graphs.CALLS | activity.CALLS
-_REPLIES_KEPT = 20
-_MAX_BODY = 1_000_000
 
 
 class PageService:

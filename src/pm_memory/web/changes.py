@@ -28,19 +28,14 @@ class Run(NamedTuple):
 Marked = dict[str, list[Run]]  # by field
 
 
-class Entry(NamedTuple):
-    """One revision of a memory."""
-
-    number: int
-    revision: str
+class Revision(NamedTuple):
+    version: history.Version
     action: str
-    author: str
-    at: str
     source: Json
     fields: Marked  # those that it changed
 
 
-def latest(ws: Workspace, record: Record, limit: int, start: Json) -> tuple[list[Entry], int]:
+def latest(ws: Workspace, record: Record, limit: int, start: Json) -> tuple[list[Revision], int]:
     """The latest revisions, newest first, and how many there are.
 
     The very first is compared with `start`.
@@ -55,24 +50,14 @@ def latest(ws: Workspace, record: Record, limit: int, start: Json) -> tuple[list
             for field in _differing([before, version.content])
         }
         how = written[version.revision]
-        entries.append(
-            Entry(
-                number=version.number,
-                revision=version.revision,
-                action=how["action"],
-                author=version.author,
-                at=version.at,
-                source=how["source"],
-                fields=fields,
-            )
-        )
+        entries.append(Revision(version, how["action"], how["source"], fields))
     return entries, len(versions)
 
 
-def since(ws: Workspace, record: Record, seen: str) -> list[Entry]:
+def since(ws: Workspace, record: Record, seen: str) -> list[Revision]:
     """The latest revisions after the one that a person saw."""
     entries, _ = latest(ws, record, _MOST_UNSEEN, {})
-    revisions = [entry.revision for entry in entries]
+    revisions = [entry.version.revision for entry in entries]
     if revision_in(seen) in revisions:
         return entries[: revisions.index(revision_in(seen))]
     return entries

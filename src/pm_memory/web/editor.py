@@ -18,8 +18,8 @@ from pm_memory.store import memories
 from pm_memory.store.inbox import Candidate
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Kind, Param
-from pm_memory.web import changes, notices
-from pm_memory.web.calls import ID, SEEN, Call, Explained, piece
+from pm_memory.web import changes
+from pm_memory.web.calls import ID, SEEN, Call, Explained, notice_of_save, piece, step_back
 
 MAX_DRAFTS = 50
 # The fields that only some types have, and then all that the form has.
@@ -155,7 +155,7 @@ def add(ws: Workspace, args: Arguments) -> Json:
     if "candidate" in args and not step:
         saved = saved._replace(notes=(*saved.notes, _LEFT_THE_INBOX))
     done = "Added" if saved.outcome == "created" else "Updated the existing"
-    return notices.saved(saved, done, step)
+    return notice_of_save(saved, done, step)
 
 
 def accept(
@@ -176,7 +176,7 @@ def accept(
             raise
         seen = {old.id: fingerprint(old)}  # it was accepted before, and that was undone
         saved = inbox.accept(ws, id, fields, type=type, visibility=visibility, seen=seen)
-    step = notices.step_back(saved) or {}
+    step = step_back(saved) or {}
     if saved.outcome == "created":
         step = {"retire": saved.record.id, "seen": saved.record.revision}
     return saved, step | ws.cached(Drafts).set_aside(candidate)
@@ -196,7 +196,7 @@ def edit(ws: Workspace, args: Arguments) -> Json:
         saved = update.edit(
             ws, args["id"], wanted, seen=args.get("seen"), others_seen=_others_seen(args)
         )
-    return notices.saved(saved, "Saved")
+    return notice_of_save(saved, "Saved")
 
 
 def purge(ws: Workspace, args: Arguments) -> Json:

@@ -117,8 +117,8 @@ def test_a_persons_own_hooks_answer_once(agent, ws, repo, also_in_project):
 @each_of(Copilot)
 def test_copilot_works_through_claude_codes_hooks_alone(agent, ws, repo):
     scenario.prepare(ws)
-    init(repo)
     agent.approve()
+    init(repo)
     result = agent.run(scenario.PROMPT, scenario.turns(agent))
     assert scenario.FOR_READ in result.seen(1) and not (repo / "generated.py").exists()
     scenario.assert_captured(ws, "copilot")

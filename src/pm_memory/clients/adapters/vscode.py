@@ -5,7 +5,7 @@ Where VS Code runs Copilot CLI as its agent, `copilot.py` reads the payloads.
 
 from pathlib import Path
 
-from pm_memory.clients.base import Client, Hook, Scope, application_data
+from pm_memory.clients.base import Client, Hook, Scope, application_data, read_settings
 
 
 class VSCode(Client):
@@ -54,6 +54,11 @@ class VSCode(Client):
 
     def user_hooks(self) -> Path:
         return Path.home() / ".copilot/hooks/pm-vscode.json"
+
+    def loads_hooks_of(self, other: str) -> bool:
+        settings = read_settings(self.user_folder() / "User/settings.json", None, "jsonc")
+        is_switched_off = other == "claude-code" and not settings.get("chat.useClaudeHooks")
+        return super().loads_hooks_of(other) and not is_switched_off
 
     def project_variable(self, scope: Scope) -> str | None:
         # It is not resolved in a person's own settings, whose servers start in the open folder.

@@ -1,21 +1,32 @@
-"""What `pm init` puts in Claude Code's personal settings, besides the hooks."""
+"""What only Claude Code gets: personal settings, and the plugin that pm's own repository is."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from pm_memory import git
+from pm_memory import __version__, git
 from pm_memory.base.project import Project
+from pm_memory.base.templating import render
 from pm_memory.clients import jsonc
 from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, settings_folders
 from pm_memory.clients.base import SERVER, read_settings
 from pm_memory.clients.config_text import Edit, append_section, cut_section, leaves, peek, real_path
+from pm_memory.clients.hook_command import HookCommand, kebab
 from pm_memory.clients.payloads import field, items
+from pm_memory.install.hooks import hook_listings
+from pm_memory.install.instructions import render_skill, skill_names, whole_file
 from pm_memory.install.presence import uses_plugin
+from pm_memory.install.registrations import Launch
+from pm_memory.clients.settings_files import put, with_item, without_item
+from pm_memory.clients.config_text import cut_sections
 
 MARKETPLACE = "pm-memory"
+_ABOUT = "Project memory: decisions, rules and verified commands that come back when they matter"
+_DISTRIBUTION = "pm-memory"
+_LAUNCHER = "${CLAUDE_PLUGIN_ROOT}/bin/pm"
 
 _ALLOWED, _DECLINED = ("permissions", "allow"), (("disabledMcpjsonServers",), SERVER)
 # Each is an item of a list, and the keys that lead to that list.
@@ -58,12 +69,12 @@ def settings_edits(project: Project, choices: dict[str, Any], *, auto_memory: bo
             for switch in _PLUGIN_SWITCHES:
                 if field(_loads(text), *switch) is None:
                     text = jsonc.put(text, switch, False)
-        if auto_memory:
-            return text
-        return jsonc.put(text, (_AUTO_MEMORY,), False)
+        return text if auto_memory else jsonc.put(text, (_AUTO_MEMORY,), False)
 
     def remove(text: str) -> str:
-        return _without_items(_without_switches(_with_auto_memory_restored(text, choices)), ours)
+        if _AUTO_MEMORY in choices and _loads(text).get(_AUTO_MEMORY) is False:
+            text = put(text, "json", (_AUTO_MEMORY,), choices[_AUTO_MEMORY])
+        return _without_items(_without_switches(text), ours)
 
     folders = settings_folders(project)
     return [Edit(folder / LOCAL_SETTINGS, folder, "permissions", add, remove) for folder in folders]
@@ -78,16 +89,13 @@ def declining_edits(project: Project) -> list[Edit]:
 
 def _with_items(text: str, listed: Sequence[tuple[tuple[str, ...], str]]) -> str:
     for keys, item in listed:
-        if item not in items(_loads(text), *keys):
-            text = jsonc.append(text, keys, item)
+        text = with_item(text, "json", keys, item)
     return text
 
 
 def _without_items(text: str, listed: Sequence[tuple[tuple[str, ...], str]]) -> str:
     for keys, item in listed:
-        present = items(_loads(text), *keys)
-        if item in present:
-            text = jsonc.remove(text, (*keys, present.index(item)))
+        text = without_item(text, "json", keys, item)
     return text
 
 
@@ -104,12 +112,6 @@ def has_plugin() -> bool:
     return any(field(settings, *switch) for switch in _PLUGIN_SWITCHES)
 
 
-def _with_auto_memory_restored(text: str, choices: dict[str, Any]) -> str:
-    if _AUTO_MEMORY not in choices or _loads(text).get(_AUTO_MEMORY) is not False:
-        return text
-    if choices[_AUTO_MEMORY] is None:
-        return jsonc.remove(text, (_AUTO_MEMORY,))
-    return jsonc.put(text, (_AUTO_MEMORY,), choices[_AUTO_MEMORY])
 
 
 def _loads(text: str) -> dict[str, Any]:
@@ -129,16 +131,9 @@ def exclude_edits(project: Project, *, always: bool = False) -> list[Edit]:
 
     def add(text: str) -> str:
         section = f"{_EXCLUDE_NOTE}\n{pattern}"
-        if _EXCLUDED.search(text):
-            return text
-        return append_section(text, section)
+        return text if _EXCLUDED.search(text) else append_section(text, section)
 
-    def remove(text: str) -> str:
-        found = _EXCLUDED.search(text)
-        if not found:
-            return text
-        return cut_section(text, *found.span())
-
+    remove = partial(cut_sections, pattern=_EXCLUDED)
     return [Edit(exclude, None, "git ignores the personal settings", add, remove)]
 
 
@@ -184,3 +179,47 @@ def settings_notes(project: Project, choices: dict[str, Any]) -> list[str]:
             f"{LOCAL_SETTINGS}."
         )
     return notes
+
+
+
+
+def is_plugin_source(root: Path) -> bool:
+    name = field(read_settings(root / "pyproject.toml", root, "toml"), "project", "name")
+    return name == _DISTRIBUTION and (root / "templates/agent").is_dir()
+
+
+def plugin_edits(root: Path) -> list[Edit]:
+    files = {f"skills/{name}/SKILL.md": render_skill(name, Launch()) for name in skill_names()}
+    files["skills/setup/SKILL.md"] = render("clients/plugin-setup.md.j2")
+    files |= {name: jsonc.dumps(data) for name, data in _manifests().items()}
+    return [whole_file(root / name, root, "plugin", files[name], force=True) for name in files]
+
+
+def _manifests() -> dict[str, Any]:
+    owner = {"name": _DISTRIBUTION}
+    return {
+        ".claude-plugin/plugin.json": {
+            "name": SERVER,
+            "version": __version__,
+            "description": _ABOUT,
+            "author": owner,
+            "license": "MIT",
+            # This takes the place of the entry in the repository's own .mcp.json.
+            "mcpServers": {SERVER: CLIENT.server_entry(["sh", _LAUNCHER, "serve"], {})},
+        },
+        ".claude-plugin/marketplace.json": {
+            "name": MARKETPLACE,
+            "description": "The pm plugin for Claude Code",
+            "owner": owner,
+            "plugins": [{"name": SERVER, "source": "./", "description": _ABOUT}],
+        },
+        "hooks/hooks.json": {"hooks": _hooks()},
+    }
+
+
+def _hooks() -> dict[str, Any]:
+    hooks = {}
+    for event in CLIENT.hooks:
+        line = HookCommand(kebab(event), source="plugin").line(f'sh "{_LAUNCHER}"')
+        hooks[event] = hook_listings(CLIENT, event, line, CLIENT.hooks[event].is_served)
+    return hooks
