@@ -93,7 +93,7 @@ def test_help_fits_a_screen_says_how_to_list_the_rest_and_imports_no_command():
     done = pm("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}, process=True)
     lines = done.stdout.splitlines()
     assert len(lines) < 24 and max(map(len, lines)) <= 80 and "--help-all" in lines[-1]
-    assert "cli.common" in done.stderr
+    assert "cli.app" in done.stderr
     assert "pydantic" not in done.stderr and "pm_memory.memories" not in done.stderr
     everything = pm("--help-all").stdout
     assert all(f"\n  {name} " in everything for name in ENTRIES)

@@ -15,8 +15,8 @@ import typer
 from typer.core import TyperGroup
 
 from pm_memory import __version__
-from pm_memory.cli.common import ENDINGS, say, warn
 from pm_memory.errors import PmError
+from pm_memory.store.db import coded_errors
 
 
 class Entry(NamedTuple):
@@ -85,6 +85,12 @@ SECTIONS = {
     ],
 }
 ENTRIES = {entry.name: entry for entries in SECTIONS.values() for entry in entries}
+ENDINGS = """Ways to end a memory. `pm edit ID --restore` undoes all but the last:
+  Wrong or outdated  pm forget ID               retires it
+  Replaced           pm add … --supersedes ID   supersedes it
+  Done (todo, bug)   pm edit ID --resolve       resolves it
+  Not for the team   pm edit ID --visibility …  retires it, and saves a copy
+  A secret           pm forget ID --purge       deletes it from every file"""
 
 
 class _Commands(Mapping[str, Any]):
@@ -133,14 +139,14 @@ app = typer.Typer(
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        say(f"pm {__version__}")
+        typer.echo(f"pm {__version__}")
         raise typer.Exit
 
 
 def _show_all(context: typer.Context, wanted: bool) -> None:
     if wanted:
         context.meta["all"] = True
-        say(context.get_help() + "\n`pm --version` prints the version.")
+        typer.echo(context.get_help() + "\n`pm --version` prints the version.")
         raise typer.Exit
 
 
@@ -156,8 +162,6 @@ def _options(
 
 
 def main() -> None:
-    from pm_memory.store.db import coded_errors
-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -168,10 +172,10 @@ def main() -> None:
     except typer.Abort:
         sys.exit(1)
     except typer.TyperException as error:
-        warn(_usage_error(error))
+        typer.echo(_usage_error(error), err=True)
         sys.exit(2)
     except PmError as error:
-        warn(str(error))
+        typer.echo(str(error), err=True)
         sys.exit(1)
     except BrokenPipeError:  # as in `pm list | head`
         os._exit(0)
@@ -184,9 +188,7 @@ def _usage_error(error: Any) -> str:
     kind = type(error).__name__  # typer does not export these classes
     if kind == "NoArgsIsHelpError":  # a group that was given no command shows its help
         return message
-    command = "pm"
-    if getattr(error, "ctx", None):
-        command = error.ctx.command_path
+    command = error.ctx.command_path if getattr(error, "ctx", None) else "pm"
     code = "FIELD_REQUIRED" if kind == "MissingParameter" else "INVALID_ARGUMENT"
     message = redact(message[:1000], block=False).text
     unknown = re.match(r"No such (?:command '|option: --)/?(?:pm[-:])?([\w-]{4,})", message)

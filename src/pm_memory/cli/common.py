@@ -1,22 +1,24 @@
-"""What the commands share. Command modules import the core inside functions, to start fast."""
+"""What the commands share: reading, printing, and making a command from a tool's definition."""
 
 import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from pm_memory import operations
+from pm_memory.base.files import decode
 from pm_memory.errors import PmError, invalid
+from pm_memory.memories import render
+from pm_memory.model import Record, clip
 from pm_memory.redact.safe_text import safe_repr
+from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import without_invisible
-
-if TYPE_CHECKING:
-    from pm_memory.model import Record
-    from pm_memory.store.workspace import Workspace
-    from pm_memory.tool import Reply
+from pm_memory.tool import Param, Reply, to_snake
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Report, and save nothing.")]
@@ -29,12 +31,6 @@ FilesOption = Annotated[
 ]
 
 _MOST_BYTES = 4_000_000  # the longest pack, in the widest encoding
-ENDINGS = """Ways to end a memory. `pm edit ID --restore` undoes all but the last:
-  Wrong or outdated  pm forget ID               retires it
-  Replaced           pm add … --supersedes ID   supersedes it
-  Done (todo, bug)   pm edit ID --resolve       resolves it
-  Not for the team   pm edit ID --visibility …  retires it, and saves a copy
-  A secret           pm forget ID --purge       deletes it from every file"""
 _IN_A_TERMINAL = {"red": "red", "blue": "blue", "green": "green", "violet": "magenta"}
 
 
@@ -60,7 +56,6 @@ def interactive() -> bool:
 
 def read_text(file: Path | None) -> str:
     """A file, or standard input unless that is a terminal, in any common encoding."""
-    from pm_memory.base.files import decode
 
     data = b""
     if file and str(file) != "-":
@@ -79,8 +74,7 @@ def read_text(file: Path | None) -> str:
     return text
 
 
-def workspace(*, quiet: bool = False) -> "Workspace":
-    from pm_memory.store.workspace import Workspace
+def workspace(*, quiet: bool = False) -> Workspace:
 
     ws = Workspace.open(source="cli")
     if not quiet:
@@ -89,8 +83,7 @@ def workspace(*, quiet: bool = False) -> "Workspace":
     return ws
 
 
-def call_tool(name: str, **arguments: Any) -> "Reply":
-    from pm_memory import operations
+def call_tool(name: str, **arguments: Any) -> Reply:
 
     with workspace() as ws:
         return operations.call(ws, operations.find(name), arguments)
@@ -103,17 +96,15 @@ def print_result(as_json: bool, data: Any, *lines: str) -> None:
         say("\n".join(lines))
 
 
-def print_reply(reply: "Reply", as_json: bool) -> None:
+def print_reply(reply: Reply, as_json: bool) -> None:
     if as_json or reply.text is None:
         print_json(reply.data)
     else:
         say(reply.text)
 
 
-def print_record(record: "Record", *notes: str, body: bool = True) -> None:
+def print_record(record: Record, *notes: str, body: bool = True) -> None:
     """A memory for a person: a headline, then its summary and any warnings."""
-    from pm_memory.memories import render
-    from pm_memory.model import clip
 
     kind = typer.style(
         f"{render.label(record):<15}", fg=_IN_A_TERMINAL.get(record.traits.colour, "cyan")
@@ -128,9 +119,7 @@ def print_record(record: "Record", *notes: str, body: bool = True) -> None:
     marks = [typer.style(f"({mark})", dim=True) for mark in [*marks, *notes]]
     title = typer.style(clip(record.title, 100), bold=True)
     say(" ".join([typer.style(record.id, fg="yellow"), kind, title, *marks]))
-    details = []
-    if body:
-        details = [record.content.get("command", ""), record.summary]
+    details = [record.content.get("command", ""), record.summary] if body else []
     for detail in (clip(text, 240) for text in details if text and text != record.title):
         say(f"    {detail}")
     is_in_doubt = record.status != "current" or record.conflicts or record.is_stale
@@ -168,3 +157,77 @@ def _progress_lines() -> Callable[[str, int, int], None]:
             warn(f"{label}: {done}/{total}")
 
     return show
+
+
+_TYPES: dict[str, Any] = {"integer": int, "boolean": bool, "strings": list[str]}
+
+
+def command(
+    group: typer.Typer,
+    tool: str,
+    *examples: str,
+    name: str | None = None,
+    arguments: tuple[str, ...] = (),
+    without: tuple[str, ...] = (),
+) -> Callable[[Callable[..., None]], None]:
+    """Add a function to `group`, with the tool's parameters as options beside its own.
+
+    The function gets those that were given as its first argument. `arguments` names the ones that
+    go by position, and one that ends in `...` may be several words.
+    """
+    params = {param.name: param for param in operations.find(tool).params}
+    added = {}
+    for argument in arguments:
+        param = params.pop(argument.removesuffix("..."))
+        added[param.name] = _argument(param, has_words=argument != param.name)
+    added |= {name: _option(param) for name, param in params.items() if name not in without}
+
+    def register(function: Callable[..., None]) -> None:
+        def run(**values: Any) -> None:
+            given = {name: values.pop(parameter.name) for name, parameter in added.items()}
+            for name in given:
+                if f"{name}..." in arguments:
+                    given[name] = " ".join(given[name])
+            function({name: value for name, value in given.items() if value is not None}, **values)
+
+        _, *own = signature(function).parameters.values()
+        own = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in own]
+        run.__signature__ = Signature([*added.values(), *own])  # type: ignore[attr-defined]
+        called = name or function.__name__.replace("_", "-")
+        group.command(called, help=function.__doc__, epilog=example(*examples))(run)
+
+    return register
+
+
+def plain(group: typer.Typer, tool: str, about: str, *examples: str, **options: Any) -> None:
+    """Add a command that only calls a tool and prints its reply."""
+
+    def run(given: dict[str, Any], as_json: JsonOption = False) -> None:
+        print_reply(call_tool(tool, **given), as_json)
+
+    run.__name__, run.__doc__ = tool, about
+    command(group, tool, *examples, **options)(run)
+
+
+def _argument(param: Param, *, has_words: bool) -> Parameter:
+    metavar, type = to_snake(param.name).upper(), _TYPES.get(param.kind, str)
+    if has_words:
+        metavar, type = f"{metavar}...", list[str]
+    annotation = Annotated[type, typer.Argument(metavar=metavar, help=_help(param))]  # type: ignore[valid-type]
+    return Parameter(f"{param.name}_", Parameter.KEYWORD_ONLY, annotation=annotation)
+
+
+def _option(param: Param) -> Parameter:
+    flags = param.flags or f"--{to_snake(param.name).replace('_', '-')}"
+    option = typer.Option(*flags.split(), help=_help(param), show_default=False)
+    annotation = Annotated[_TYPES.get(param.kind, str) | None, option]  # type: ignore[valid-type]
+    return Parameter(f"{param.name}_", Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _help(param: Param) -> str:
+    sentences = [param.help or param.about, ", ".join(param.choices)]
+    if param.bounds:
+        sentences.append("From {:,} to {:,}".format(*param.bounds))
+    if param.kind == "strings":
+        sentences.append("Repeatable")
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)

@@ -13,12 +13,13 @@ from pm_memory.checks.repository import STAGED
 from pm_memory.cli.common import (
     JsonOption,
     call_tool,
+    command,
     example,
+    plain,
     print_reply,
     read_text,
     workspace,
 )
-from pm_memory.cli.from_tools import command, plain
 from pm_memory.errors import invalid
 from pm_memory.memories import team
 from pm_memory.text.compiled import is_compiled

@@ -8,13 +8,13 @@ import typer
 from pm_memory.cli.common import (
     JsonOption,
     call_tool,
+    command,
     print_json,
     print_result,
     read_text,
     say,
     warn,
 )
-from pm_memory.cli.from_tools import command
 from pm_memory.errors import PmError, invalid
 from pm_memory.redact.spans import describe_redactions
 from pm_memory.tool import Arguments

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from pm_memory.base.times import local_time
+from pm_memory.cli.app import ENDINGS
 from pm_memory.cli.common import (
-    ENDINGS,
     FilesOption,
     JsonOption,
     TypesOption,

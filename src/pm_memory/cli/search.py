@@ -12,7 +12,9 @@ from pm_memory import operations
 from pm_memory.cli.common import (
     JsonOption,
     call_tool,
+    command,
     example,
+    plain,
     print_json,
     print_record,
     print_reply,
@@ -22,7 +24,6 @@ from pm_memory.cli.common import (
     warn,
     workspace,
 )
-from pm_memory.cli.from_tools import command, plain
 from pm_memory.documents import collections, index
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.listing import of_folder

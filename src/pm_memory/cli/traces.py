@@ -10,12 +10,12 @@ from pm_memory import export
 from pm_memory.cli.common import (
     JsonOption,
     example,
+    plain,
     print_json,
     print_result,
     say,
     workspace,
 )
-from pm_memory.cli.from_tools import plain
 from pm_memory.errors import invalid
 from pm_memory.model import counted
 from pm_memory.traces import reading

@@ -13,15 +13,21 @@ from pm_memory.base.templating import render
 from pm_memory.clients import jsonc
 from pm_memory.clients.adapters.claude_code import CLIENT, LOCAL_SETTINGS, settings_folders
 from pm_memory.clients.base import SERVER, read_settings
-from pm_memory.clients.config_text import Edit, append_section, cut_section, leaves, peek, real_path
+from pm_memory.clients.config_text import (
+    Edit,
+    append_section,
+    cut_sections,
+    leaves,
+    peek,
+    real_path,
+)
 from pm_memory.clients.hook_command import HookCommand, kebab
 from pm_memory.clients.payloads import field, items
+from pm_memory.clients.settings_files import put, with_item, without_item
 from pm_memory.install.hooks import hook_listings
 from pm_memory.install.instructions import render_skill, skill_names, whole_file
 from pm_memory.install.presence import uses_plugin
 from pm_memory.install.registrations import Launch
-from pm_memory.clients.settings_files import put, with_item, without_item
-from pm_memory.clients.config_text import cut_sections
 
 MARKETPLACE = "pm-memory"
 _ABOUT = "Project memory: decisions, rules and verified commands that come back when they matter"
@@ -112,8 +118,6 @@ def has_plugin() -> bool:
     return any(field(settings, *switch) for switch in _PLUGIN_SWITCHES)
 
 
-
-
 def _loads(text: str) -> dict[str, Any]:
     return jsonc.loads(text, "json")
 
@@ -179,8 +183,6 @@ def settings_notes(project: Project, choices: dict[str, Any]) -> list[str]:
             f"{LOCAL_SETTINGS}."
         )
     return notes
-
-
 
 
 def is_plugin_source(root: Path) -> bool:
