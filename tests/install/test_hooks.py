@@ -233,6 +233,7 @@ def test_a_hook_that_another_client_would_load_is_a_command(fresh, home, files, 
     init(fresh)
     write(home, files)
     checks.repair(find_project(fresh))
-    [hook] = load(SETTINGS)["hooks"]["PostToolUse"][0]["hooks"]
-    assert hook["type"] == kind and ("server" in hook) == (kind == "mcp_tool")
+    for event in ("PostToolUse", "PostToolUseFailure"):
+        [hook] = load(SETTINGS)["hooks"][event][0]["hooks"]
+        assert hook["type"] == kind and ("server" in hook) == (kind == "mcp_tool")
     assert not init(fresh)["changed"]

@@ -5,14 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pm_memory.cli.common import (
-    JsonOption,
-    example,
-    print_json,
-    progress,
-    say,
-    workspace,
-)
+from pm_memory.cli.common import JsonOption, example, print_json, progress, say, workspace
 
 commands = typer.Typer()
 

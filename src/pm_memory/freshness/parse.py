@@ -10,13 +10,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from pm_memory.base.files import decode, unix_lines
-from pm_memory.freshness.definitions import (
-    Definition,
-    Kind,
-    Language,
-    language_of,
-    short_hash,
-)
+from pm_memory.freshness.definitions import Definition, Kind, Language, language_of, short_hash
 
 # The tree holds what these separate and group, and formatters add and drop them freely.
 _PUNCTUATION = frozenset(", ; ( ) line_continuation pass_statement empty_statement".split())

@@ -124,10 +124,11 @@ def hook_listings(client: Client, event: str, line: str, is_served: bool) -> lis
 
 def _can_be_served(client: Client, event: str) -> bool:
     """Others that load this file run commands only, and Copilot then ignores the whole file."""
-    return client.hooks[event].is_served and not any(
-        other.event_named(event) and other.loads_hooks_of(client.name) and is_on_this_machine(other)
-        for other in all_clients()
-    )
+    hook = client.hooks[event]
+    if not hook.is_served or hook.moment == "after_batch":  # they skip an event that they lack
+        return hook.is_served
+    others = (other for other in all_clients() if other.loads_hooks_of(client.name))
+    return not any(map(is_on_this_machine, others))
 
 
 def _with_hook(text: str, client: Client, event: str, line: str) -> str:

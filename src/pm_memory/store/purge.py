@@ -17,16 +17,7 @@ from pm_memory.base.files import is_inside, remove_tree, write_atomic
 from pm_memory.base.project import Project, global_purges_path, linked_worktrees
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY
 from pm_memory.model import Json, normalise
-from pm_memory.store import (
-    inbox,
-    keywords,
-    memories,
-    mirror,
-    oplog,
-    state,
-    traces,
-    vectors,
-)
+from pm_memory.store import inbox, keywords, memories, mirror, oplog, state, traces, vectors
 from pm_memory.store.db import Database, DisposableDatabase, connect, file_lock, remove
 from pm_memory.store.local import LocalState, local
 from pm_memory.store.log import Op, dumps, payload
