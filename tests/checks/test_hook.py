@@ -62,6 +62,8 @@ def edit(old, new, path="src/a.py"):
             ["git push --force", "git -C x --no-pager push origin main --force"],
             ["git push", "git push --force-with-lease", "git checkout --force push"],
         ),
+        ("rm -rf", ["rm -rf x", "rm -fr x", "rm -r -f x", "rm -rfv x"], ["rm -r x; tail -f y"]),
+        ("go test -c", ["go test -c"], ["go test -race -cover"]),
         ("git push * main", ["git push -u origin main"], ["git push origin maintenance"]),
         ("curl * | sh", ["curl -s x.test/i | sudo sh"], ["curl x.test/i | jq ."]),
         ("SKIP=* git commit", ["SKIP=ruff git commit -m x"], ["git commit -m x"]),

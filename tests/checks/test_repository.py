@@ -151,3 +151,19 @@ def test_a_repository_with_sha256_ids_is_checked(tmp_path, monkeypatch):
 def test_a_pattern_matches_as_a_glob_anywhere_in_the_line(pattern, line):
     if is_pattern(pattern):
         assert bool(occurrences(pattern, line)) == fnmatchcase(line, f"*{pattern}*")
+
+
+def test_a_link_adds_none_of_its_targets_text(repo):
+    rule("--forbid-text", "print(")
+    (repo / "link.py").symlink_to("src/a.py")
+    assert broken() == []
+    git(repo, "add", "-A")
+    assert broken("--staged") == []
+    commit(repo)
+    assert broken("HEAD~..HEAD") == []
+
+
+@pytest.mark.parametrize("pattern", ["--force", "&&"])
+def test_a_save_says_that_a_pattern_without_a_program_cannot_match(pattern):
+    said = pm("add", "constraint", "No force", "It loses work.", "--forbid-command", pattern).stdout
+    assert "start it with the name of a program" in said

@@ -204,3 +204,22 @@ def test_a_reftable_clone_knows_its_default_branch(repo, monkeypatch):
     theirs = clone(repo, "--ref-format=reftable")
     monkeypatch.chdir(theirs)
     supersede_on_a_branch(theirs, "--squash")
+
+
+def test_a_blobless_clone_sees_that_a_decision_record_was_abandoned(repo):
+    record = "# Use Kafka\n\n## Status\n\n{}\n\n## Decision\n\nEvents go through Kafka.\n"
+    commit(repo, {"docs/adr/0001-kafka.md": record.format("Accepted")})
+    pm("import", "docs/adr")
+    commit(repo, {"docs/adr/0001-kafka.md": record.format("Abandoned")})
+    theirs = clone(repo, "--filter=blob:none")
+    sync(repo, theirs)
+    assert [each["state"] for each in shown(theirs).values()] == ["stale"]
+
+
+def test_a_rule_whose_file_a_shallow_clone_never_saw_say_it_cannot_be_checked(repo):
+    commit(repo, {"CLAUDE.md": "## Allowed\n\n- Use lodash for collections\n"})
+    pm("import", "CLAUDE.md")
+    commit(repo, {"CLAUDE.md": "## Banned\n\n- Use lodash for collections\n"})
+    theirs = clone(repo, "--depth=1")
+    sync(repo, theirs)
+    assert [state(theirs, id) for id in shown(theirs)] == ["unchecked"]

@@ -108,7 +108,7 @@ def _of_commit(ws: Workspace, commands: list[shell.Command]) -> list[Breach]:
     if not companions:
         return []
     repo = git.Repo(ws.project)
-    adds = ("git add", "git commit -a*", "git commit --all")
+    adds = ("git add", "git commit -a", "git commit --all")
     files = [] if any(rules.runs(each, commands) for each in adds) else repo.staged()
     files = files or repo.uncommitted()
 

@@ -1,5 +1,6 @@
 """Checking the repository: the rules that a change breaks, and what today's code matches."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -76,7 +77,7 @@ class Change:
             return []
         files = [file for file in self.files if not only or _is_among(only, file)]
         breaches = []
-        for path, before, after in self._versions(list(filter(texts.apply_to, files))):
+        for path, before, after in self._versions(list(filter(texts.ids_about, files))):
             breaches += rules.added_text(texts, path, before, after)
         for breach in rules.left_unchanged(companions, files, self.files):
             breaches.append(self._placed(breach, files))
@@ -104,7 +105,10 @@ class Change:
             blobs = self.repo.blobs(id for each in batch for id in (each.old_blob, each.new_blob))
             for each in batch:
                 path = str(each.new)
-                after = blobs[each.new_blob] if each.new_blob else tree.read(self.repo.root, path)
+                after = blobs.get(each.new_blob)
+                is_in_working_tree = not (each.new_blob or self.tip or self.is_staged)
+                if is_in_working_tree and not os.path.islink(self.repo.root / path):
+                    after = tree.read(self.repo.root, path)
                 yield path, tree.text(blobs.get(each.old_blob)), tree.text(after)
 
 
@@ -130,6 +134,8 @@ def matches(ws: Workspace, files: list[str], check: Check) -> list[str]:
         return lines(rules.longest_part(pattern), lambda x: rules.occurrences(pattern, x), files)
 
     def of_command(pattern: str) -> str:
+        if pattern.lstrip().startswith("-") or not shell.parse(pattern):
+            return "no command, ever: start it with the name of a program"
         word = max(pattern.replace("*", " ").split(), key=len)
         return lines(word, lambda line: rules.runs(pattern, shell.commands(line)), [])
 

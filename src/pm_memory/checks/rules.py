@@ -90,18 +90,12 @@ class Rules:
         return bool(self._patterns)
 
     def where(self, may_match: Callable[[str], object]) -> list[Rule]:
-        return self._load([id for id, pattern, _ in self._patterns if may_match(pattern)])
-
-    def about(self, path: str) -> list[Rule]:
-        return self._load(self._ids_about(path))
-
-    def apply_to(self, path: str) -> bool:
-        return bool(self._ids_about(path))
+        return self.load([id for id, pattern, _ in self._patterns if may_match(pattern)])
 
     def covers(self, rule: Record, path: str) -> bool:
         return not rule.files or rule.id in self._tied_to(path)
 
-    def _ids_about(self, path: str) -> list[str]:
+    def ids_about(self, path: str) -> list[str]:
         rows = self._patterns
         return [id for id, _, has_files in rows if not has_files or id in self._tied_to(path)]
 
@@ -111,7 +105,7 @@ class Rules:
             self._tied[path] = set(ids_tied_to(self._ws, path)).union(*personal)
         return self._tied[path]
 
-    def _load(self, ids: list[str]) -> list[Rule]:
+    def load(self, ids: list[str]) -> list[Rule]:
         records = filter(None, map(self._ws.find, dict.fromkeys(ids)))
         return [(each, each.check) for each in records if each.check and not self._waits(each)]
 
@@ -164,7 +158,7 @@ def left_unchanged(rules: Rules, changed: list[str], others: list[str]) -> list[
     """For each rule about a file in `changed`, its globs that none of `others` matches."""
     breaches: dict[tuple[str, str], Breach] = {}
     for path in changed:
-        for rule, check in rules.about(path):
+        for rule, check in rules.load(rules.ids_about(path)):
             for glob in check.also_change:
                 is_known = (rule.id, glob) in breaches
                 if not is_known and not any(paths.covers(glob, other) for other in others):
@@ -215,8 +209,9 @@ def runs(pattern: str, commands: list[shell.Command]) -> bool:
 def _is(wanted: shell.Command, command: shell.Command) -> bool:
     """The program and its first operands must match in order. Options may stand anywhere."""
     anywhere = [*filter(_is_option, wanted.words), *(name for _, name in wanted.redirections)]
-    words = [*command.words, *(name for _, name in command.redirections)]
-    if not all(any(_fits(option, word) for word in _spellings(words)) for option in anywhere):
+    words = _spellings([*command.words, *(name for _, name in command.redirections)])
+    options = [option for word in anywhere for option in _unbundled(word)]
+    if not all(any(_fits(option, word) for word in words) for option in options):
         return False
     if not wanted.layers:  # it only sets a variable
         return True
@@ -249,7 +244,13 @@ def _is_option(word: str) -> bool:
 
 def _spellings(words: list[str]) -> list[str]:
     """`--name=value` is also `--name`."""
-    return [*words, *(word.partition("=")[0] for word in words if word.startswith("--"))]
+    names = [word.partition("=")[0] for word in words if word.startswith("--")]
+    return [*words, *names, *(option for word in words for option in _unbundled(word))]
+
+
+def _unbundled(word: str) -> list[str]:
+    """`-rf` is `-r -f`. A longer one, such as `-race`, is more likely a word."""
+    return [f"-{letter}" for letter in word[1:]] if re.fullmatch("-[a-zA-Z]{2,3}", word) else [word]
 
 
 def _fits(pattern: str, text: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -10,8 +11,7 @@ from urllib.parse import unquote
 from pm_memory.base import paths
 from pm_memory.base.files import contained
 from pm_memory.documents import index
-from pm_memory.documents.index import Tree
-from pm_memory.documents.tree import Skipped, lines_of, name_of, text_hash
+from pm_memory.documents.tree import Skipped, Tree, lines_of, name_of, text_hash
 from pm_memory.errors import invalid
 from pm_memory.memories import render
 from pm_memory.model import URI_PREFIX, Json
@@ -54,9 +54,7 @@ class Passage(NamedTuple):
         return data
 
     def entry(self, *, brief: bool = False) -> str:
-        said = [self.heading]
-        if not brief:
-            said.append(self.snippet)
+        said = [self.heading] if brief else [self.heading, self.snippet]
         text = ": ".join(render.inline(printable(part)) for part in said if part)
         line = f"- [doc {self.uri}] {text}".rstrip()
         if self.lapsed:
@@ -143,20 +141,15 @@ def parse(reference: str) -> tuple[str, int, int | None]:
     return path, first, last
 
 
-def listed_path(tree: Tree, path: str) -> str | None:
-    """The name under which the index may hold `path`. One that leaves the repository is refused."""
+def open_lines(tree: Tree, path: str, first: int, last: int | None) -> Excerpt | None:
+    """None unless `path` is a document. Its lines are empty if it ends before `first`.
+
+    A path that leaves the repository is refused.
+    """
     folder, inside = tree.locate(path)
     real = os.path.relpath(os.path.realpath(contained(folder, inside)), folder)
-    name = path.removesuffix(inside) + real.replace(os.sep, "/")
-    query = "SELECT path FROM files WHERE tree = ? AND path = ?"
-    found: str | None = tree.db.value(query, tree.id, name.encode(errors="replace").decode())
-    return found
-
-
-def open_lines(tree: Tree, path: str, first: int, last: int | None) -> Excerpt | None:
-    """None unless `path` is a document. Its lines are empty if it ends before `first`."""
-    name = listed_path(tree, path)
-    if not name:
+    name = (path.removesuffix(inside) + real.replace(os.sep, "/")).encode(errors="replace").decode()
+    if not tree.db.value("SELECT 1 FROM files WHERE tree = ? AND path = ?", tree.id, name):
         return None
     try:
         lines, _ = lines_of(name, tree.read(name))
@@ -186,7 +179,7 @@ def links_from(tree: Tree, path: str, first: int = 1, last: int = 2**31) -> list
     ).fetchall()
     if not rows or not index.is_current(tree, path):
         return []
-    edges = (_resolved(tree, _readings(tree, *row)) for row in rows)
+    edges = (_meant(tree, _readings(tree, *row)) for row in rows)
     return [edge for edge in edges if edge and edge.target != path]
 
 
@@ -200,8 +193,7 @@ def links_to(tree: Tree, target: str) -> list[Edge]:
     ).fetchall()
     wanted, edges = paths.prefixes(target)[1:], []
     for row in rows:
-        meant = (e for e in _readings(tree, *row) if e.target in wanted or _exists(tree, e.target))
-        edge = next(meant, None)
+        edge = _meant(tree, _readings(tree, *row), wanted)
         if edge and edge.target in wanted and (edge.target == target or is_specific(edge)):
             edges.append(edge)
     return _current(tree, [edge for edge in edges if edge.source != target])
@@ -214,12 +206,16 @@ def links_into(tree: Tree, pattern: str) -> list[Edge]:
     for row in tree.db.execute(query, (tree.id,)).fetchall():
         readings = [edge for edge in _readings(tree, *row) if edge.target != edge.source]
         if any(paths.covers(pattern, edge.target) for edge in readings):
-            edges.append(_resolved(tree, readings))
+            edges.append(_meant(tree, readings))
     return _current(tree, [edge for edge in edges if edge and paths.covers(pattern, edge.target)])
 
 
-def _resolved(tree: Tree, readings: list[Edge]) -> Edge | None:
-    return next((edge for edge in readings if _exists(tree, edge.target)), None)
+def _meant(tree: Tree, readings: list[Edge], gone: Sequence[str] = ()) -> Edge | None:
+    """The first that leads somewhere. A path among `gone` counts although it may be missing."""
+    for edge in readings:
+        if edge.target in gone or edge.target.startswith(URI_PREFIX) or tree.exists(edge.target):
+            return edge
+    return None
 
 
 def _current(tree: Tree, edges: list[Edge]) -> list[Edge]:
@@ -274,7 +270,11 @@ def _called(tree: Tree, name: str, beside: str, top: str) -> list[str]:
         has_its_folders = f"/{name.casefold()}" in f"/{path.casefold().removeprefix('@')}"
         return not is_beside, not has_its_folders, _top(tree, path) != top
 
-    return sorted((path for path in alike if _is_called(path, name)), key=distance)
+    def is_called_so(path: str) -> bool:
+        file = posixpath.basename(path).casefold()
+        return posixpath.basename(name).strip().casefold() in (file, posixpath.splitext(file)[0])
+
+    return sorted(filter(is_called_so, alike), key=distance)
 
 
 def _across(tree: Tree, path: str) -> list[str]:
@@ -288,12 +288,3 @@ def _across(tree: Tree, path: str) -> list[str]:
         for top, folder in tops
         if full.is_relative_to(folder)
     ]
-
-
-def _is_called(path: str, name: str) -> bool:
-    file = posixpath.basename(path).casefold()
-    return posixpath.basename(name).strip().casefold() in (file, posixpath.splitext(file)[0])
-
-
-def _exists(tree: Tree, target: str) -> bool:
-    return target.startswith(URI_PREFIX) or tree.exists(target)

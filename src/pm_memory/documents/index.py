@@ -4,17 +4,15 @@ It holds chunks keyed by content, and for each worktree a map from paths to cont
 """
 
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from pm_memory.documents import collections
+from pm_memory.documents import collections, sections
 from pm_memory.documents.listing import (
     UNKNOWN,
     WITH_COLLECTIONS,
@@ -23,17 +21,15 @@ from pm_memory.documents.listing import (
     stamp_of,
     unchanged,
 )
+from pm_memory.documents.sections import Parsed
 from pm_memory.documents.tree import OWN, Rules, Skipped, content_key, lines_of, name_of
 from pm_memory.documents.tree import Tree as Tree
 from pm_memory.model import Json
+from pm_memory.redact.scrub import redact
 from pm_memory.store import keywords, vectors
 from pm_memory.store.db import Database, file_lock, is_locked
 from pm_memory.store.log import dumps
 from pm_memory.store.workspace import Workspace
-
-if TYPE_CHECKING:
-    from pm_memory.documents.sections import Parsed
-
 
 # Raise it when parsing or redaction changes: every index then starts over, and keeps its vectors.
 _VERSION = 8
@@ -87,7 +83,7 @@ def blob_for(db: Database, key: str) -> int | None:
     return id
 
 
-def add_blob(db: Database, key: str, name: str, parsed: "Parsed", redacted: tuple[str, ...]) -> int:
+def add_blob(db: Database, key: str, name: str, parsed: Parsed, redacted: tuple[str, ...]) -> int:
     row = (key, parsed.title, dumps(parsed.fields), ", ".join(redacted), parsed.lapsed)
     insert = "INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?, ?, ?)"
     blob = int(db.execute(insert, (*row, parsed.finished)).lastrowid or 0)
@@ -195,33 +191,20 @@ def refresh(
         _no_caller_waits.wait(1)
     relisted = known.update(ws.project, rules, outside)
     tree = Tree(db, known.id, root, rules, outside, ws.caller.team_only)
-    changed = [
-        path for path, stamp in known.stamps.items() if not unchanged(tree.full_path(path), stamp)
-    ]
+    changed = [p for p, stamp in known.stamps.items() if not unchanged(tree.full_path(p), stamp)]
     rest = min(_LAZY_REST * (time.monotonic() - started), _MAX_LAZY_SECONDS)
     known.next_lazy_check = started + rest
     if not changed and not relisted:
         return tree
-    if ws.caller.long_lived and is_locked(_reading_lock(ws)):
-        return tree._replace(waiting=len(changed))  # helping would mean waiting for its writes
-    deadline = _deadline(ws, len(changed))
-    with ExitStack() as held:
-        if not ws.caller.long_lived and len(changed) > _FEW:
-            held.enter_context(file_lock(_reading_lock(ws), _SECONDS_FOR_MANY))
-        return tree._replace(waiting=_read_all(tree, changed, deadline, progress, lazily))
-
-
-def _reading_lock(ws: Workspace) -> Path:
-    """Held by a process that is reading many documents, and will not stop until it is done."""
-    return ws.project.private_dir / "reading.lock"
-
-
-def _deadline(ws: Workspace, changed: int) -> float:
+    # Held by a process that is reading many documents, and will not stop until it is done.
+    lock, are_many = ws.project.private_dir / "reading.lock", len(changed) > _FEW
     if not ws.caller.long_lived:
-        return math.inf
-    if changed <= _FEW:
-        return time.monotonic() + _SECONDS_FOR_FEW
-    return time.monotonic() + _SECONDS_FOR_MANY
+        with file_lock(lock, _SECONDS_FOR_MANY) if are_many else nullcontext():
+            return tree._replace(waiting=_read_all(tree, changed, math.inf, progress, lazily))
+    if is_locked(lock):
+        return tree._replace(waiting=len(changed))  # helping would mean waiting for its writes
+    deadline = time.monotonic() + (_SECONDS_FOR_MANY if are_many else _SECONDS_FOR_FEW)
+    return tree._replace(waiting=_read_all(tree, changed, deadline, progress, lazily))
 
 
 class _Read(NamedTuple):
@@ -237,7 +220,7 @@ def _read_all(
     tree: Tree, changed: list[str], deadline: float, progress: Progress | None, yielding: bool
 ) -> int:
     """Index these files, the newest first. Returns how many were left when time ran out."""
-    changed.sort(key=lambda path: _modified(tree.full_path(path)), reverse=True)
+    changed.sort(key=tree.modified, reverse=True)
     batch: list[_Read] = []
     for done, path in enumerate(changed, 1):
         if yielding:
@@ -258,13 +241,6 @@ def _read_all(
     return 0
 
 
-def _modified(full_path: str) -> float:
-    try:
-        return os.lstat(full_path).st_mtime
-    except OSError:
-        return math.inf
-
-
 def _read(tree: Tree, path: str) -> _Read:
     stamp = stamp_of(tree.full_path(path))
     try:
@@ -275,9 +251,6 @@ def _read(tree: Tree, path: str) -> _Read:
         lines, redacted = lines_of(path, data)
     except Skipped as reason:
         return _Read(path, stamp, str(reason))
-    from pm_memory.documents import sections
-    from pm_memory.redact.scrub import redact
-
     name = redact(path.rpartition("/")[2], block=False).text.rpartition(".")[0]
     store = partial(add_blob, tree.db, key, name, sections.parse(path, lines), redacted)
     return _Read(path, stamp, None, key, store, len(data))

@@ -59,7 +59,7 @@ def unchanged(path: str, before: str) -> bool:
     return before != UNKNOWN and stamp_of(path) == before
 
 
-def recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
+def _recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
     """The listing with fresh stamps, or None if documents may have come or gone."""
     if listing.rules != rules.key or not all(unchanged(*each) for each in listing.controls.items()):
         return None
@@ -70,12 +70,10 @@ def recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
             restamped[folder] = _scan(root, folder, rules).seen
             if restamped[folder][1] != names:
                 return None
-    if not restamped:
-        return listing
-    return listing._replace(folders=listing.folders | restamped)
+    return listing._replace(folders=listing.folders | restamped) if restamped else listing
 
 
-def of_repository(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
+def _of_repository(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
     """Stamps are taken before git is asked, so a change in between shows at the next check."""
     root = str(project.root)
     listing = Listing(rules.key, {path: stamp_of(path) for path in _git_controls(project)}, {})
@@ -229,7 +227,7 @@ class KnownFiles:
         still_true = {}
         for prefix in places.keys() & self.listings.keys():
             folder, its_rules = places[prefix]
-            listing = recheck(str(folder), self.listings[prefix], its_rules)
+            listing = _recheck(str(folder), self.listings[prefix], its_rules)
             if listing:
                 still_true[prefix] = listing
         if still_true.keys() == places.keys() == self.listings.keys():
@@ -238,7 +236,7 @@ class KnownFiles:
         listings, paths = {}, []
         for prefix, (folder, its_rules) in places.items():
             if prefix == _REPOSITORY:
-                listings[prefix], found = of_repository(project, its_rules)
+                listings[prefix], found = _of_repository(project, its_rules)
             else:
                 listings[prefix], found = of_folder(folder, its_rules)
                 found = found[:MAX_DOCUMENTS]
@@ -266,10 +264,11 @@ class KnownFiles:
             self.key,
             json.dumps(listings),
         )
-        db.execute(
-            f"DELETE FROM files WHERE tree = ? AND path NOT IN {LIST}", (tree, listed(paths))
-        )
-        _add_files(db, tree, paths)
+        delete = f"DELETE FROM files WHERE tree = ? AND path NOT IN {LIST}"
+        db.execute(delete, (tree, listed(paths)))
+        known = set(db.column("SELECT path FROM files WHERE tree = ?", tree))
+        new = [(tree, p, name_of(p), UNKNOWN, role_of(p)) for p in paths if p not in known]
+        db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, NULL, NULL, ?)", new)
         before = self.listings.get(_REPOSITORY)
         if not before or before.rules != listings[_REPOSITORY].rules:  # such as the limit on size
             db.execute("UPDATE files SET stamp = ? WHERE tree = ?", (UNKNOWN, tree))
@@ -282,12 +281,3 @@ def forget_trees(db: Database, is_unwanted: Callable[[bytes], bool]) -> None:
             if is_unwanted(key):
                 db.execute("DELETE FROM files WHERE tree = ?", (id,))
                 db.execute("DELETE FROM trees WHERE id = ?", (id,))
-
-
-def _add_files(db: Database, tree: int, paths: list[str]) -> None:
-    """List those of `paths` that are new, as waiting to be read."""
-    known = set(db.column("SELECT path FROM files WHERE tree = ?", tree))
-    db.executemany(
-        "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, NULL, NULL, ?)",
-        [(tree, p, name_of(p), UNKNOWN, role_of(p)) for p in paths if p not in known],
-    )

@@ -54,20 +54,13 @@ class SectionQuery(NamedTuple):
         if filter:
             where, params = filter.on_json(_FIELDS)
             sections = sections.also(where, *params)
-        if collections:
-            sections = sections._within(collections)
-        return sections
-
-    def _within(self, names: list[str]) -> "SectionQuery":
-        prefixes = {each.name: each.prefix for each in self.tree.collections}
-        if PROJECT_COLLECTION in names:
-            unwanted = [prefix for name, prefix in prefixes.items() if name not in names]
-            return self.also(f"{_TOP_FOLDER} NOT IN {LIST}", listed(unwanted))
-        return self.also(f"{_TOP_FOLDER} IN {LIST}", listed(prefixes[name] for name in names))
-
-    def in_force(self) -> "SectionQuery":
-        """Without the documents that call themselves superseded or the like."""
-        return self.also(f"{_LAPSED} = ''")
+        if not collections:
+            return sections
+        if PROJECT_COLLECTION in collections:
+            unwanted = [each.prefix for each in tree.collections if each.name not in collections]
+            return sections.also(f"{_TOP_FOLDER} NOT IN {LIST}", listed(unwanted))
+        wanted = [each.prefix for each in tree.collections if each.name in collections]
+        return sections.also(f"{_TOP_FOLDER} IN {LIST}", listed(wanted))
 
     def also(self, where: str, *params: Any) -> "SectionQuery":
         return SectionQuery(self.tree, f"{self.where} AND {where}", (*self.params, *params))
@@ -116,7 +109,7 @@ def find(sections: SectionQuery, question: Question, limit: int, *, weak: bool =
         if passage and taken[passage.path] < max(2, limit // 2):
             taken[passage.path] += 1
             passage = passage._replace(score=hit.score, confident=hit.confident)
-            found.append(with_snippet(passage, hit.keyword.terms))
+            found.append(_with_snippet(passage, hit.keyword.terms))
         if len(found) == limit:
             break
     return Found(found, ranking.backlog)
@@ -127,7 +120,7 @@ def linked(
 ) -> list[Passage]:
     """A few more documents: those that the best results link to or name."""
     seen = {passage.path for passage in passages}
-    terms = [word.term for word in words.query_words(question.text)]
+    terms = question.terms
     found: list[Passage] = []
     for score, via, path, anchor in _links_from(sections.tree, passages, memories):
         if path in seen:
@@ -140,7 +133,7 @@ def linked(
         best = next(named, None) or max(
             candidates[:50], key=lambda s: prose.shared_terms(s.text, terms)
         )
-        found.append(with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))
+        found.append(_with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))
         if len(found) == _LINKED:
             break
     return found
@@ -179,11 +172,11 @@ def citing(
         passage = next((each for each in by_document[edge.source] if edge.line <= each.last), None)
         if passage:
             terms = [word.term for word in words.words(edge.target)]
-            found.setdefault(passage.uri, (with_snippet(passage, terms), edge))
+            found.setdefault(passage.uri, (_with_snippet(passage, terms), edge))
     return list(found.values())
 
 
-def with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
+def _with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
     """Quote from the start, or from the line that has most of `terms` if that would be cut off."""
     wanted, lines = list(terms), passage.text.split("\n")
     numbers = [
@@ -215,18 +208,15 @@ def for_pack(
 
     A changelog, a finished plan or a fixture gets one place, and only if nothing else does.
     """
-    sections = sections.in_force()
+    sections = sections.also(f"{_LAPSED} = ''")  # it does not call itself superseded or the like
     for name in _INSTRUCTIONS:
         sections = sections.also("'/' || f.path NOT GLOB ?", f"*/{name}")
     living = sections.also(
         f"(f.role = 'guide' OR f.path IN {LIST}) AND NOT {_FINISHED}",
         listed(_plans_under_way(sections.tree)),
     )
-    matching, further = [], []
-    if question:
-        matching = find(living, question, _BY_TASK).passages
-    if question and graph:
-        further = linked(living, question, matching, [])
+    matching = find(living, question, _BY_TASK).passages if question else []
+    further = linked(living, question, matching, []) if question and graph else []
     unique: dict[str, Passage] = {}
     for passage in [*matching, *_naming(living, question, files), *further]:
         unique.setdefault(passage.uri, passage)
@@ -242,9 +232,7 @@ def _has_prose(passage: Passage) -> bool:
 
 def _naming(sections: SectionQuery, question: Question | None, files: list[str]) -> list[Passage]:
     """One passage a document that names these very files: the closest to the task."""
-    terms: list[str] = []
-    if question:
-        terms = [word.term for word in words.query_words(question.text)]
+    terms = question.terms if question else []
     found = [
         passage
         for file in files[:_MAX_FILES]
@@ -268,10 +256,8 @@ def _plans_under_way(tree: Tree) -> list[str]:
         return []
     repo = git.Repo(Project(tree.root, tree.root))
     try:
-        finished = set(repo.tracked()) - {
-            *repo.touched_lately(_PLAN_LIFETIME),
-            *repo.changed("HEAD"),
-        }
+        lately = {*repo.touched_lately(_PLAN_LIFETIME), *repo.changed("HEAD")}
+        finished = set(repo.tracked()) - lately
     except git.GitError:
         return plans
     under_way = [path for path in plans if path not in finished]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from pm_memory.clients import block
 from pm_memory.clients.config_text import Unusable
-from pm_memory.documents.tree import URI, says_it_is_finished
+from pm_memory.documents.tree import URI
 from pm_memory.model import Json, clip
 from pm_memory.store.keywords import EMBEDDED_CHARS
 from pm_memory.store.writer import Cleaner
@@ -19,6 +20,13 @@ _MENTION = re.compile(
     r"(?<![\w./:@<-])(?<!\]\()((?:[\w.-]{1,80}/){1,12}[\w.-]{0,80}\.[a-z]\w{0,4})(?![\w/])"
     r"|`([\w.-]{1,80}(?:\.[a-z]\w{0,4}|/[\w./-]{0,200}))`"
 )
+
+_DONE = re.compile(
+    r"^[^\w\n]{0,6}(?:status|state)\W{1,40}(?:done|completed?|finished|shipped|closed)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_BOX = re.compile(r"^\s*[-*+] \[([ xX])\]", re.MULTILINE)
+_MIN_BOXES = 3
 
 
 class Section(NamedTuple):
@@ -51,18 +59,14 @@ def parse(path: str, lines: list[str]) -> Parsed:
     headings, links = markdown.outline(path, visible)
     headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
     named = fields.get("title")
-    title = ""
-    if isinstance(named, str):
-        title = clip(named, _MAX_HEADING)
+    title = clip(named, _MAX_HEADING) if isinstance(named, str) else ""
     # Front matter is text like any other if it cannot be read, or is all that there is.
-    start = 0
-    if fields and any(map(str.strip, visible)):
-        start = matter.length
+    start = matter.length if fields and any(map(str.strip, visible)) else 0
     sections = list(_sections(lines, [Heading(start, 0, 7, title), *headings], generated))
     title = title or next((heading.text for heading in headings), "")
     lapsed = adr.ended_as("\n".join(lines[:_STATUS_LINES]), path)
     links = list(dict.fromkeys([*links, *_named_in(visible)]))[:_MAX_LINKS]
-    return Parsed(title, fields, sections, links, lapsed, says_it_is_finished(lines))
+    return Parsed(title, fields, sections, links, lapsed, _says_it_is_finished(lines))
 
 
 def _named_in(lines: list[str]) -> Iterator[Link]:
@@ -77,15 +81,11 @@ def _named_in(lines: list[str]) -> Iterator[Link]:
 def _generated_block(lines: list[str]) -> range:
     """The lines of pm's own instructions in a file such as CLAUDE.md."""
     text = "\n".join(lines)
-    if "pm:begin" not in text:
-        return range(0)
-    try:
-        found = block.find(text)
-    except Unusable:
-        found = None
-    if not found:
-        return range(0)
-    return range(text.count("\n", 0, found.start), text.count("\n", 0, found.end) + 1)
+    with suppress(Unusable):
+        found = block.find(text) if "pm:begin" in text else None
+        if found:
+            return range(text.count("\n", 0, found.start), text.count("\n", 0, found.end) + 1)
+    return range(0)
 
 
 def _sections(lines: list[str], headings: list[Heading], left_out: range) -> Iterator[Section]:
@@ -133,3 +133,12 @@ def _paragraphs(lines: list[str], span: range, left_out: range) -> Iterator[tupl
             size += length
     if size:
         yield start, span.stop, size
+
+
+def _says_it_is_finished(lines: list[str]) -> bool:
+    """Whether its status is "done", or it is mostly a checklist with every box ticked."""
+    if _DONE.search("\n".join(lines[:_STATUS_LINES])):
+        return True
+    boxes = _BOX.findall("\n".join(lines))
+    is_checklist = len(boxes) >= max(_MIN_BOXES, sum(map(bool, lines)) / 5)
+    return is_checklist and " " not in boxes

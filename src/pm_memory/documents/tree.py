@@ -12,6 +12,7 @@ from pm_memory.base.config import SETTINGS, Settings
 from pm_memory.base.files import decode, is_inside, unix_lines
 from pm_memory.base.project import FOLDER
 from pm_memory.documents.collections import Collection
+from pm_memory.redact.scrub import redact
 from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.compiled import is_compiled
@@ -43,13 +44,6 @@ _BY_PATH: dict[Role, str] = {
         | /\.[^/]+/(?:tasks|specs|stories)/ | /specs/\d""",
 }
 _PATTERNS = {role: re.compile(path, re.IGNORECASE | re.VERBOSE) for role, path in _BY_PATH.items()}
-_DONE = re.compile(
-    r"^[^\w\n]{0,6}(?:status|state)\W{1,40}(?:done|completed?|finished|shipped|closed)\b",
-    re.IGNORECASE | re.MULTILINE,
-)
-_BOX = re.compile(r"^\s*[-*+] \[([ xX])\]", re.MULTILINE)
-_STATUS_LINES = 30
-_MIN_BOXES = 3
 
 
 class Rules:
@@ -114,15 +108,6 @@ def role_of(path: str) -> Role:
         if pattern.search(f"/{path}"):
             return role
     return "guide"
-
-
-def says_it_is_finished(lines: list[str]) -> bool:
-    """Whether its status is "done", or it is mostly a checklist with every box ticked."""
-    if _DONE.search("\n".join(lines[:_STATUS_LINES])):
-        return True
-    boxes = _BOX.findall("\n".join(lines))
-    is_checklist = len(boxes) >= max(_MIN_BOXES, sum(map(bool, lines)) / 5)
-    return is_checklist and " " not in boxes
 
 
 def name_of(target: str) -> str:
@@ -195,9 +180,30 @@ class Tree(NamedTuple):
         folder, inside = self.locate(path)
         return os.path.exists(folder / inside) and is_inside(folder, folder / inside)
 
+    def modified(self, path: str) -> float:
+        try:
+            return os.lstat(self.full_path(path)).st_mtime
+        except OSError:
+            return 0
+
     def read(self, path: str) -> bytes:
         """Raises `Skipped` for what is no document."""
-        return _read(*self.locate(path), self.rules.max_bytes)
+        root, _ = self.locate(path)
+        full, max_bytes = os.path.normpath(self.full_path(path)), self.rules.max_bytes
+        if os.path.realpath(full) != full:
+            # What a link points at may be ignored or secret. A document is read under its own name.
+            inside = is_inside(root, Path(full))
+            raise Skipped("a link" if inside else "a link that leaves the repository")
+        try:
+            info = os.stat(full)
+            if not stat.S_ISREG(info.st_mode):
+                raise Skipped("not a file")
+            if info.st_size > max_bytes:
+                raise Skipped(f"too large ({info.st_size:,} bytes, over documents.max_bytes)")
+            with open(full, "rb") as file:
+                return file.read(max_bytes)
+        except OSError:
+            raise Skipped("unreadable") from None
 
     def visibility(self, path: str) -> str:
         """Where a document's text may go. Git shares the repository's with the team."""
@@ -210,24 +216,6 @@ class Skipped(Exception):
     """A file that the index does not hold. Its text says why."""
 
 
-def _read(root: Path, path: str, max_bytes: int) -> bytes:
-    full = os.path.normpath(f"{root}/{path}")
-    if os.path.realpath(full) != full:
-        # What a link points at may be ignored or secret. A document is read under its own name.
-        inside = is_inside(root, Path(full))
-        raise Skipped("a link" if inside else "a link that leaves the repository")
-    try:
-        info = os.stat(full)
-        if not stat.S_ISREG(info.st_mode):
-            raise Skipped("not a file")
-        if info.st_size > max_bytes:
-            raise Skipped(f"too large ({info.st_size:,} bytes, over documents.max_bytes)")
-        with open(full, "rb") as file:
-            return file.read(max_bytes)
-    except OSError:
-        raise Skipped("unreadable") from None
-
-
 def content_key(path: str, data: bytes) -> str:
     """What a document's chunks are stored under. Its name picks the parser and is searchable."""
     name = path.rpartition("/")[2]
@@ -238,8 +226,6 @@ def content_key(path: str, data: bytes) -> str:
 
 def lines_of(path: str, data: bytes) -> tuple[list[str], tuple[str, ...]]:
     """The redacted lines, numbered as an editor numbers them, and the kinds of secret removed."""
-    from pm_memory.redact.scrub import redact
-
     text = decode(data)
     if "\0" in text or len(_CONTROL.findall(text[:4096])) > 40:
         raise Skipped("binary")

@@ -1,7 +1,6 @@
 """What has changed since a time or a commit, between two revisions, or since a pack was saved."""
 
 import difflib
-import os
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -87,7 +86,8 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
         return []
     indexed = tree.db.column("SELECT path FROM files WHERE tree = ? AND skipped IS NULL", tree.id)
     if not since.commit:  # an edit that is still uncommitted may be older than the time
-        indexed = [path for path in indexed if _modified(tree, path) >= since.time.timestamp()]
+        earliest = since.time.timestamp() - 0.005  # a file's clock lags by up to one tick
+        indexed = [path for path in indexed if tree.modified(path) >= earliest]
     repo, base = git.Repo(ws.project), since.commit
     if not base and repo.head.commit:
         base = repo.commit_before(since.time.timestamp())
@@ -107,14 +107,6 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
         for path, change in sorted(changed.items())
         if path in documents
     ]
-
-
-def _modified(tree: index.Tree, path: str) -> float:
-    try:
-        # A file's clock lags the system's by up to one tick.
-        return os.lstat(tree.root / path).st_mtime + 0.005
-    except OSError:
-        return 0
 
 
 def diff(ws: Workspace, reference: str, start: str | None = None, end: str | None = None) -> Json:

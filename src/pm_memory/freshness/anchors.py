@@ -15,7 +15,7 @@ from pm_memory.freshness.history import History
 from pm_memory.freshness.tracking import parsed
 from pm_memory.freshness.tree import is_test
 from pm_memory.git import GitError
-from pm_memory.model import Anchors, Fields, FileAnchor, Json, Record, Source, digest, source_path
+from pm_memory.model import Anchors, Fields, FileAnchor, Record, Source, digest, source_path
 from pm_memory.store import branch_view, branch_work
 from pm_memory.store.branch_view import Link
 from pm_memory.store.workspace import Workspace
@@ -42,7 +42,7 @@ def take(ws: Workspace, content: Fields) -> Anchors:
         in_detail = "conversation" not in content
         anchors["files"] = [_anchor(ws, file, prose, in_detail) for file in content["files"]]
     if content.get("command"):
-        recipes = run_by(ws.project.root, content.get("folder", ""), content["command"])
+        recipes = _scripts_run_by(ws.project.root, content.get("folder", ""), content["command"])
         ignored = _ignored(ws, [script.partition("#")[0] for script in recipes])
         anchors["scripts"] = [each for each in recipes if each.partition("#")[0] not in ignored]
         anchors["recipes"] = [recipes[script] for script in anchors["scripts"]]
@@ -54,10 +54,13 @@ def of_source(
 ) -> Anchors:
     """Anchors to where a revision comes from: the file of an import, or an unmerged branch."""
     if source and source.get("kind") == "import":
-        link = link_now(ws, source, content)
-        return {"link": link.as_json()} if link else {}
-    work = work_of_a_save(ws, content.get("files", []), supersedes=supersedes)
-    return {"work": work} if work else {}
+        return _link_now(ws, source, content)
+    checkout = branch_work.Checkout.of(ws) if ws.caller.allow_slow_work else None
+    if checkout:  # so that the memory's label goes once the branch is merged, in any clone
+        with suppress(GitError):
+            work = checkout.work(content.get("files", []), any_uncommitted=supersedes)
+            return {"work": {**work.as_json(), "supersedes": supersedes}}
+    return {}
 
 
 def on_confirming(ws: Workspace, old: Record, content: Fields) -> Anchors:
@@ -65,10 +68,7 @@ def on_confirming(ws: Workspace, old: Record, content: Fields) -> Anchors:
     new = take(ws, content)
     if "work" in old.anchors:
         new["work"] = old.anchors["work"]
-    link = link_now(ws, old.source, content)
-    if link:
-        new["link"] = link.as_json()  # to those of its sentences that are left, if any
-    return new
+    return new | _link_now(ws, old.source, content)  # to the sentences that are left, if any
 
 
 def is_confirmation(old: Fields, new: Fields) -> bool:
@@ -117,7 +117,7 @@ def _ignored(ws: Workspace, files: list[str]) -> set[str]:
     """All of them, if git cannot say."""
     try:
         return git.Repo(ws.project).ignored(files) if files and ws.project.git_dir else set()
-    except git.GitError:
+    except GitError:
         return set(files)
 
 
@@ -163,7 +163,7 @@ def _files_naming(ws: Workspace, pattern: str, names: list[str]) -> list[str]:
     if not names or not ws.project.git_dir or not ws.caller.allow_slow_work:
         return []
     folder = paths.fixed_prefix(pattern) or "."
-    with suppress(git.GitError):
+    with suppress(GitError):
         found = git.Repo(ws.project).holding(names[:_MAX_IDENTIFIERS], folder, words=True)
         files = [file for file in found if language_of(file) and paths.covers(pattern, file)]
         return files if len(files) <= _MAX_SEARCHED_FILES else []
@@ -249,11 +249,11 @@ def well_formed(given: Any) -> list[Anchor]:
     return list(filter(is_sound, given[:_MAX_IDENTIFIERS])) if isinstance(given, list) else []
 
 
-def link_now(ws: Workspace, source: Source, content: Fields) -> Link | None:
+def _link_now(ws: Workspace, source: Source, content: Fields) -> Anchors:
     """A link to the sentences of its file that the memory repeats."""
     path = source_path(source)
     text = branch_view.read(ws, path) if path else None
-    return None if text is None else link_in(text, source, content)
+    return {} if text is None else {"link": link_in(text, source, content).as_json()}
 
 
 def link_in(text: str, source: Source, content: Fields) -> Link:
@@ -264,17 +264,6 @@ def link_in(text: str, source: Source, content: Fields) -> Link:
     return Link(source["path"], sentences, watches_status)
 
 
-def work_of_a_save(ws: Workspace, files: list[str], *, supersedes: bool) -> Json | None:
-    """Kept with a memory, so that its label goes once the branch is merged, in any clone."""
-    checkout = branch_work.Checkout.of(ws) if ws.caller.allow_slow_work else None
-    if not checkout:
-        return None
-    with suppress(GitError):
-        described = checkout.work(files, any_uncommitted=supersedes)
-        return {**described.as_json(), "supersedes": supersedes}
-    return None
-
-
 _RECIPE_FILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
@@ -283,11 +272,11 @@ _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _INTERPRETERS = ("bash", "sh", "zsh", "python", "python3", "node", "ruby")
 
 
-def run_by(root: Path, folder: str, command: str) -> dict[str, str]:
+def _scripts_run_by(root: Path, folder: str, command: str) -> dict[str, str]:
     """What `command` runs that is defined now, each as `file` or `file#name`, with its hash."""
     found = {}
     for step in shell.commands(command):
-        for candidate in _candidates(step.words):
+        for candidate in _possible_scripts(step.words):
             script = posixpath.normpath(posixpath.join(folder, step.folder, candidate))
             hash = script_hash(root, script)
             if hash:
@@ -295,7 +284,7 @@ def run_by(root: Path, folder: str, command: str) -> dict[str, str]:
     return found
 
 
-def _candidates(words: list[str]) -> list[str]:
+def _possible_scripts(words: list[str]) -> list[str]:
     plain_words = [word for word in words if not re.match(r"-|\w+=", word)]
     if not plain_words:
         return []

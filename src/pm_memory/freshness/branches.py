@@ -4,13 +4,13 @@ import os
 from contextlib import suppress
 
 from pm_memory.freshness import upgrade
+from pm_memory.freshness.findings import with_remarks
 from pm_memory.freshness.history import History, SinceSave, follow, revisions
 from pm_memory.git import GitError, refs
-from pm_memory.model import Record, source_path
+from pm_memory.model import Freshness, Record, source_path
 from pm_memory.store import branch_view, branch_work
 from pm_memory.store.branch_view import Link
 from pm_memory.store.branch_work import Presence, presence
-from pm_memory.store.workspace import Workspace
 
 # What follows the name of a branch whose work is not here.
 _WORDS: dict[Presence, str] = {
@@ -20,6 +20,8 @@ _WORDS: dict[Presence, str] = {
     "absent": "whose work was not found here",
     "elsewhere": "which is not merged here",
 }
+
+_OTHER_CODE = "the code here differs"
 
 
 def link_of(history: History, record: Record) -> Link | None:
@@ -44,7 +46,7 @@ def is_dropped(history: History, record: Record) -> bool:
     return link is not None and branch_view.still_says(history.ws, link) is False
 
 
-def was_ever_said_here(history: History, record: Record) -> bool:
+def _was_ever_said_here(history: History, record: Record) -> bool:
     """Whether this checkout's file has held the rule. A teammate's may not have reached it yet."""
     link = link_of(history, record)
     if not link:
@@ -69,7 +71,7 @@ def earlier_wording(history: History, record: Record) -> Record | None:
     return None
 
 
-def unmerged(history: History, record: Record, *, is_outdated: bool) -> Presence | None:
+def _unmerged(history: History, record: Record, *, is_outdated: bool) -> Presence | None:
     """Why this checkout lacks the work of the branch that a memory was saved on, if it does."""
     ws, branch = history.ws, record.source.get("branch")
     if not branch or branch == history.head.branch:
@@ -97,26 +99,22 @@ def unmerged(history: History, record: Record, *, is_outdated: bool) -> Presence
     return found if found == "reverted" or (is_rival and found != "here") else None
 
 
-def saved_on(record: Record, found: Presence) -> str:
-    return f"saved on branch {record.source['branch']}, {_WORDS[found]}"
-
-
 def before_unmerged_revisions(
     history: History, record: Record, *, is_outdated: bool
 ) -> Record | None:
     """The memory as it was before a branch revised it, if that branch's work is not here."""
     newest, *earlier = revisions(history.ws, record) or [record]
-    if not earlier or not unmerged(history, newest, is_outdated=is_outdated):
+    if not earlier or not _unmerged(history, newest, is_outdated=is_outdated):
         return None
     for revision in earlier:
-        if not unmerged(history, revision, is_outdated=is_outdated):
+        if not _unmerged(history, revision, is_outdated=is_outdated):
             return revision
     return None
 
 
 def has_not_arrived(history: History, record: Record) -> bool:
     """Whether a rule was imported from work that is still on its way to this checkout."""
-    if not was_ever_said_here(history, record):
+    if not _was_ever_said_here(history, record):
         return True
     branch, described = record.source.get("branch"), branch_work.from_json(record.source)
     if not branch or not described or branch == history.head.branch:
@@ -126,11 +124,26 @@ def has_not_arrived(history: History, record: Record) -> bool:
     return presence(history.ws, described) in ("elsewhere", "unasked")
 
 
-def pending_ending(ws: Workspace, record: Record) -> tuple[str, bool]:
-    """For a memory that is in force only here: a remark, and whether a person should decide."""
-    ending = record.endings[-1]
-    action = f"superseded by {ending['by']}" if ending.get("by") else "retired"
-    place = f"branch {ending['branch']}" if ending.get("branch") else "another commit"
-    found = {branch_view.presence_of(ws, each) for each in record.endings}
-    words = next(_WORDS[each] for each in _WORDS if each in found or each == "elsewhere")
-    return f"{action} on {place}, {words}", not found.isdisjoint(("reverted", "unknown", "absent"))
+def labelled(
+    history: History, record: Record, freshness: Freshness, *, is_outdated: bool
+) -> Freshness:
+    """With what there is to say of the branch that saved it, and of any that has ended it."""
+    found = _unmerged(history, record, is_outdated=is_outdated)
+    if found:
+        is_about_code = "command" not in record.content and record.source.get("kind") != "import"
+        if found != "reverted" and is_outdated and is_about_code:
+            # No commit here is to blame, and nothing was deleted: that code has not arrived.
+            freshness = freshness._replace(detail=_OTHER_CODE, note=_OTHER_CODE)
+        branch = record.source["branch"]
+        remark = f"saved on branch {branch}, {_WORDS[found]}"
+        freshness = with_remarks(freshness._replace(branch=branch), [remark])
+    if record.endings and record.status == "current":  # it is in force only here
+        ending = record.endings[-1]
+        action = f"superseded by {ending['by']}" if ending.get("by") else "retired"
+        place = f"branch {ending['branch']}" if ending.get("branch") else "another commit"
+        states = {branch_view.presence_of(history.ws, each) for each in record.endings}
+        words = next(_WORDS[each] for each in _WORDS if each in states or each == "elsewhere")
+        is_open = not states.isdisjoint(("reverted", "unknown", "absent"))
+        freshness = freshness._replace(needs_decision=is_open)
+        freshness = with_remarks(freshness, [f"{action} on {place}, {words}"])
+    return freshness

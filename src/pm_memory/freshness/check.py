@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING
 
 from pm_memory import git
 from pm_memory.freshness import tree
-from pm_memory.freshness.findings import Finding, combined, with_remarks
+from pm_memory.freshness.findings import Finding, combined, unchecked, with_remarks
 from pm_memory.model import FileAnchor, Freshness, Record, source_path
 from pm_memory.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from pm_memory.freshness.code import CodeChecker
     from pm_memory.freshness.history import History
-
-_OTHER_CODE = "the code here differs"
 
 
 def annotate(ws: Workspace, records: Iterable[Record]) -> list[Record]:
@@ -67,6 +65,8 @@ class FreshnessChecker:
         is_dropped = record.status == "current" and self._is_dropped(record)
         if is_dropped and self.is_behind_its_file(record):
             findings.insert(0, Finding("stale", f"{record.source['path']} no longer says this"))
+        elif is_dropped:
+            findings.append(unchecked(record.source["path"])._replace(is_news=False))
         freshness = with_remarks(combined(findings), remarks)
         is_outdated = is_dropped or bool(freshness.note)
         freshness = self._with_branches(record, freshness, is_outdated)
@@ -147,23 +147,9 @@ class FreshnessChecker:
         is_the_trunks = saved_on in ("main", "master") and not is_outdated
         if (saved_on in (None, self._branch) or is_the_trunks) and not record.endings:
             return freshness
-        from pm_memory.freshness import branches
+        from pm_memory.freshness.branches import labelled
 
-        remarks = []
-        found = branches.unmerged(self.history, record, is_outdated=is_outdated)
-        branch = saved_on if found else None
-        if found:
-            remarks.append(branches.saved_on(record, found))
-        is_about_code = "command" not in record.content and record.source.get("kind") != "import"
-        if found and found != "reverted" and is_outdated and is_about_code:
-            # No commit here is to blame, and nothing was deleted: that code has not arrived.
-            freshness = freshness._replace(detail=_OTHER_CODE, note=_OTHER_CODE)
-        needs_decision = False
-        if record.endings and record.status == "current":
-            remark, needs_decision = branches.pending_ending(self.ws, record)
-            remarks.append(remark)
-        freshness = freshness._replace(branch=branch, needs_decision=needs_decision)
-        return with_remarks(freshness, remarks)
+        return labelled(self.history, record, freshness, is_outdated=is_outdated)
 
     def _read(self, pattern: str) -> tree.Contents:
         if pattern not in self._contents:

@@ -10,8 +10,8 @@ from pm_memory.base import paths
 from pm_memory.freshness import anchors, tree, upgrade
 from pm_memory.freshness.definitions import language_of
 from pm_memory.freshness.findings import Finding, unchecked
-from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, follow, where
-from pm_memory.freshness.tracking import DIFFERENT, Fate, Tracker
+from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, follow
+from pm_memory.freshness.tracking import DIFFERENT, Traced, Tracker
 from pm_memory.git import GitError
 from pm_memory.model import Anchors, FileAnchor, Record
 from pm_memory.store import answers
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     left_out: str = ""  # why this checkout is not expected to have it
     deleted_in: str | None = None
     git_failed: bool = False
-    fates: tuple[Fate, ...] = ()  # of its definitions, once it has been edited
+    definitions: tuple[Traced, ...] = ()  # of its definitions, once it has been edited
 
     @property
     def path(self) -> str:
@@ -41,7 +41,7 @@ class Place(NamedTuple):
     @property
     def home(self) -> str:
         """A memory goes with its definitions, if they all went to one other file."""
-        homes = {fate.path for fate in self.fates}
+        homes = {traced.path for traced in self.definitions}
         return homes.pop() if len(homes) == 1 and "sample" not in self.anchor else self.path
 
     @property
@@ -71,16 +71,20 @@ class CodeChecker:
             place = self._locate(anchor, Tracker(since))
             if place.contents.hash != anchor.get("hash") and not place.left_out:
                 definitions = anchors.well_formed(anchor.get("definitions"))
-                fate = place.tracker.fate
-                fates = [fate(each, _file_of(each.get("file"), place)) for each in definitions]
-                place = place._replace(fates=tuple(fates))
+                trace = place.tracker.trace
+                all_traced = [
+                    trace(each, _file_of(each.get("file"), place)) for each in definitions
+                ]
+                place = place._replace(definitions=tuple(all_traced))
                 self._note_arrivals(record, place)
             places.append(place)
         return places
 
     def findings(self, record: Record) -> list[Finding]:
         places = self.places(record)
-        has_definitions = any(place.fates or place.anchor.get("definitions") for place in places)
+        has_definitions = any(
+            place.definitions or place.anchor.get("definitions") for place in places
+        )
         findings = [Finding("fresh")]
         for place in places:
             if place.left_out:
@@ -88,12 +92,14 @@ class CodeChecker:
                 continue
             findings += _whereabouts(place)
             # A deleted file says it all, unless some of its definitions were saved from it.
-            if place.contents.files or any(fate.has_moved for fate in place.fates):
+            if place.contents.files or any(traced.has_moved for traced in place.definitions):
                 findings += _definitions(place)
-            if place.is_edited and not place.fates:
+            if place.is_edited and not place.definitions:
                 findings += _edit(place, has_definitions=has_definitions)
             # While its definitions are the same, nothing else in the file is about this memory.
-            is_intact = place.fates and all(fate.verdict == "same" for fate in place.fates)
+            is_intact = place.definitions and all(
+                traced.verdict == "same" for traced in place.definitions
+            )
             if place.is_edited and not is_intact:
                 findings += self._lost_identifiers(place, places)
         return findings
@@ -102,11 +108,11 @@ class CodeChecker:
         """For the words of a memory that no parser vouches for."""
         if not place.contents.hash:
             return []  # grown past what can be read, so nothing can be said to be gone
-        fates = [fate for each in places for fate in each.fates]
+        all_traced = [traced for each in places for traced in each.definitions]
         files = [file for each in places if each.contents.hash for file in each.contents.files]
-        files += [fate.path for fate in fates]
+        files += [traced.path for traced in all_traced]
         sources = [tree.read(self.root, file) or b"" for file in dict.fromkeys(files)]
-        tracked = {fate.anchor["name"] for fate in fates if fate.verdict != "unreadable"}
+        tracked = {traced.anchor["name"] for traced in all_traced if traced.verdict != "unreadable"}
         defined = place.anchor.get("defined", ())
         lost = [
             name
@@ -123,7 +129,9 @@ class CodeChecker:
             with suppress(GitError):
                 folders = [paths.fixed_prefix(path) or "." for path in place.names]
                 cause = self.history.removal(name, folders)
-            findings.append(Finding("stale", f"`{name}` is gone from {place.path}{_since(cause)}"))
+            findings.append(
+                Finding("stale", f"`{name}` is gone from {place.path}{_when(cause, 'since')}")
+            )
         return findings
 
     def _locate(self, anchor: FileAnchor, tracker: Tracker) -> Place:
@@ -173,7 +181,7 @@ class CodeChecker:
 
     def _note_arrivals(self, record: Record, place: Place) -> None:
         """Tie the memory to each file that one of its definitions has moved to: see tied.py."""
-        for path in {fate.path for fate in place.fates if fate.has_moved}:
+        for path in {traced.path for traced in place.definitions if traced.has_moved}:
             known = answers.recall(self.ws, ["arrived in", path]) or []
             if record.id not in known:
                 answers.keep(self.ws, ["arrived in", path], [*known, record.id])
@@ -209,29 +217,30 @@ def _whereabouts(place: Place) -> list[Finding]:
         return [Finding("unanchored", f"{path} does not exist", is_news=False)]
     if place.git_failed:
         return [Finding("changed", f"{path} is missing, {_GIT_SILENT}")]
-    if any(fate.has_moved for fate in place.fates):
+    if any(traced.has_moved for traced in place.definitions):
         return []  # the file was split up, and each definition speaks for itself
     if not place.since.had("file", [place.anchor.get("sample") or path, *place.names]):
         return [unchecked(path)]
-    if place.deleted_in:
-        return [Finding("stale", f"{path} was deleted in {place.deleted_in}")]
-    return [Finding("stale", f"{path} is gone")]
+    what = f"was deleted in {place.deleted_in}" if place.deleted_in else "is gone"
+    return [Finding("stale", f"{path} {what}")]
 
 
 def _definitions(place: Place) -> list[Finding]:
     findings = []
     causes_left = _MAX_CAUSES
-    for fate in sorted(place.fates, key=lambda fate: fate.verdict not in ("gone", "value gone")):
+    for traced in sorted(
+        place.definitions, key=lambda traced: traced.verdict not in ("gone", "value gone")
+    ):
         cause = None
-        if fate.verdict in DIFFERENT:
-            names = [fate.anchor.get("file", place.anchor["path"]), fate.origin]
-            if not place.tracker.has_evidence(fate, list(dict.fromkeys(names))):
+        if traced.verdict in DIFFERENT:
+            names = [traced.anchor.get("file", place.anchor["path"]), traced.origin]
+            if not place.tracker.has_evidence(traced, list(dict.fromkeys(names))):
                 findings.append(unchecked(place.path))
                 continue
             if causes_left:
-                cause = place.tracker.cause(fate)
+                cause = place.tracker.cause(traced)
                 causes_left -= 1
-        findings.append(_finding(fate, cause))
+        findings.append(_finding(traced, cause))
     return findings
 
 
@@ -245,41 +254,34 @@ def _edit(place: Place, *, has_definitions: bool) -> list[Finding]:
         return []
     # A hook does not ask git about what it will not mention.
     may_ask = is_about_its_code or place.since.history.ws.caller.allow_slow_work
-    if may_ask and "hash" in place.anchor and not _was_edited_here(place):
-        return [unchecked(place.path)._replace(is_news=is_about_its_code)]
+    if may_ask and "hash" in place.anchor:
+        now = place.contents.hash
+        if not place.since.had(now, place.names, lambda data: tree.blob_hash(data) != now):
+            return [unchecked(place.path)._replace(is_news=is_about_its_code)]
     return [Finding("changed", f"{place.path} edited since", is_news=is_about_its_code)]
 
 
-def _was_edited_here(place: Place) -> bool:
-    now = place.contents.hash
-    return place.since.had(now, place.names, lambda data: tree.blob_hash(data) != now)
-
-
-def _finding(fate: Fate, cause: str | None) -> Finding:
-    name = f"`{fate.anchor['name']}`"
-    moved = f"{name} moved to {fate.path}"
-    match fate.verdict:
+def _finding(traced: Traced, cause: str | None) -> Finding:
+    name = f"`{traced.anchor['name']}`"
+    moved = f"{name} moved to {traced.path}"
+    match traced.verdict:
         case "same":
-            return Finding("fresh", moved if fate.has_moved else "")
+            return Finding("fresh", moved if traced.has_moved else "")
         case "changed":
-            subject = f"{moved}, and" if fate.has_moved else name
-            return Finding("changed", f"{subject} changed{where(cause)}")
+            subject = f"{moved}, and" if traced.has_moved else name
+            return Finding("changed", f"{subject} changed{_when(cause)}")
         case "value gone":
-            return Finding("stale", f"{name} no longer has {fate.lost_value}{_since(cause)}")
+            return Finding(
+                "stale", f"{name} no longer has {traced.lost_value}{_when(cause, 'since')}"
+            )
         case "gone":
-            return Finding("stale", f"{name} is gone from {fate.path}{_since(cause)}")
+            return Finding("stale", f"{name} is gone from {traced.path}{_when(cause, 'since')}")
         case "imported":
-            return Finding("changed", f"{fate.path} only refers to {name}{_since(cause)}")
+            return Finding("changed", f"{traced.path} only refers to {name}{_when(cause, 'since')}")
         case "unknown":
-            return Finding("changed", f"{name} has left {fate.path}, {_GIT_SILENT}")
+            return Finding("changed", f"{name} has left {traced.path}, {_GIT_SILENT}")
         case "unreadable":
-            return Finding("changed", f"{fate.path} edited since", is_news=False)
-
-
-def _since(cause: str | None) -> str:
-    if cause == UNCOMMITTED:
-        return where(cause)
-    return f" since {cause}" if cause else ""
+            return Finding("changed", f"{traced.path} edited since", is_news=False)
 
 
 def command_findings(history: History, record: Record) -> list[Finding]:
@@ -287,64 +289,49 @@ def command_findings(history: History, record: Record) -> list[Finding]:
     if exit_code:
         return [Finding("stale", f"it failed when last run (exit code {exit_code})")]
     since = SinceSave(history, record, lambda anchors: anchors.get("recipes"))
-    found = []
-    for position, script in enumerate(record.anchors.get("scripts", ())):
-        file, _, name = script.partition("#")
-        now = anchors.script_hash(history.root, script)
-        then = _hash_when_verified(history, record, position) if exit_code == 0 else None
-        if now and then in (None, now):
-            continue
-        left_out = history.why_left_out(file) if now is None else ""
-        if left_out or not since.had([script, now], [file], partial(_was_other, script, now)):
-            found.append(unchecked(file, left_out))
-        elif now is None:
-            reason = f"{file} no longer has `{name}`" if name else f"{file} is gone"
-            found.append(Finding("stale", reason))
-        else:
-            subject = f"`{name}` in {file}" if name else file
-            cause = _script_cause(since, script, now)
-            found.append(Finding("changed", f"{subject} changed{cause} after this last passed"))
-    return found
-
-
-def _was_other(script: str, now: str | None, data: bytes) -> bool:
-    return bool(data) and anchors.script_hash_in(data, script) not in (None, now)
+    return [
+        _of_script(since, script, now)
+        for script, now in _other_scripts(history, record).items()
+        if now is None or exit_code == 0
+    ]
 
 
 def has_new_recipe(ws: Workspace, record: Record) -> bool:
     """Whether a pass now would be of another recipe than the one that it was verified with."""
-    history = History(ws)
-    for position, script in enumerate(record.anchors.get("scripts", ())):
-        now = anchors.script_hash(history.root, script)
-        if now and _hash_when_verified(history, record, position) not in (None, now):
-            return True
-    return False
+    return any(_other_scripts(History(ws), record).values())
 
 
-def _hash_when_verified(history: History, record: Record, position: int) -> str | None:
-    recipes = upgrade.recipes(history, record)
-    if isinstance(recipes, list) and position < len(recipes):
-        return str(recipes[position]) or None
-    return None
+def _other_scripts(history: History, record: Record) -> dict[str, str | None]:
+    """Those of a command's scripts that have changed, with their hashes now, or have gone."""
+    scripts, recipes = record.anchors.get("scripts", []), upgrade.recipes(history, record)
+    then = dict(zip(scripts, recipes, strict=False)) if isinstance(recipes, list) else {}
+    now = {script: anchors.script_hash(history.root, script) for script in scripts}
+    return {s: hash for s, hash in now.items() if not hash or then.get(s, "") not in ("", hash)}
 
 
-def _script_cause(since: SinceSave, script: str, now: str) -> str:
-    history = since.history
-    file = script.partition("#")[0]
+def _of_script(since: SinceSave, script: str, now: str | None) -> Finding:
+    history, (file, _, name) = since.history, script.partition("#")
 
-    def find() -> str | None:
-        committed = history.files_at("HEAD", [file]).get(file, b"")
-        if anchors.script_hash_in(committed, script) != now:
-            return UNCOMMITTED
-        edits = history.edits(file, since.commit)
-        blobs = history.blobs(edit.old_blob for edit in edits)
-        for edit in edits:
-            if anchors.script_hash_in(blobs.get(edit.old_blob, b""), script) != now:
-                return history.describe(edit.commit)
-        return None
+    def hash_in(data: bytes) -> str | None:
+        return anchors.script_hash_in(data, script) if data else None
 
+    def find_cause() -> str | None:
+        return history.describe(since.last_change(file, now, hash_in))
+
+    left_out = history.why_left_out(file) if now is None else ""
+    if left_out or not since.had([script, now], [file], lambda x: hash_in(x) not in (None, now)):
+        return unchecked(file, left_out)
+    if now is None:
+        return Finding("stale", f"{file} no longer has `{name}`" if name else f"{file} is gone")
     cause = None
     with suppress(GitError):
         if history.head.commit:
-            cause = history.remembered(["recipe changed", script, now, since.key], find)
-    return where(cause)
+            cause = history.remembered(["recipe changed", script, now, since.key], find_cause)
+    subject = f"`{name}` in {file}" if name else file
+    return Finding("changed", f"{subject} changed{_when(cause)} after this last passed")
+
+
+def _when(cause: str | None, preposition: str = "in") -> str:
+    if cause == UNCOMMITTED:
+        return " (not committed)"
+    return f" {preposition} {cause}" if cause else ""

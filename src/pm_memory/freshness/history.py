@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from functools import cached_property
+from posixpath import basename
 from typing import Any, NamedTuple, TypeVar
 
 from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.freshness import tree
 from pm_memory.freshness.tree import is_test
+from pm_memory.git import refs
 from pm_memory.model import Anchors, FileAnchor, Record, Source, clip
 from pm_memory.store import answers, oplog, state
 from pm_memory.store.log import Op
@@ -25,6 +27,8 @@ UNCOMMITTED = "an uncommitted change"
 IGNORED = "git ignores it"
 _MAX_SUBJECT = 72
 _MAX_FILES = 30  # of one version of a folder
+
+_BATCH = 10  # versions of a file that are read from git at once
 
 
 class History(git.Repo):
@@ -63,8 +67,10 @@ class History(git.Repo):
                 return IGNORED
         return ""
 
-    def describe(self, commit: str) -> str:
-        """As in `commit 25cb809 (Round refunds down)`."""
+    def describe(self, commit: str | None) -> str | None:
+        """As in `commit 25cb809 (Round refunds down)`. What is no commit stays as it is."""
+        if commit is None or commit == UNCOMMITTED:
+            return commit
         from pm_memory.redact.scrub import redact  # slow to load, and most hooks need none
 
         short, subject = self.summary(commit)
@@ -129,16 +135,14 @@ class SinceSave:
             return self._saved_at_commit
         return self.history.commit_before(self.time - 1) if self.history.head.commit else None
 
-    def has_its_commit(self) -> bool:
-        return not self._saved_at_commit or self.history.includes(self._saved_at_commit)
-
     def was_saved_here(self) -> bool:
         """In this clone and on this branch, which has only gone forward since."""
         ws, save = self.history.ws, self._save
         if not save or save.node != ws.store_for(self._record.visibility).meta("node"):
             return False
         branch = (save.payload or {}).get("source", {}).get("branch")
-        return branch == self.history.head.branch and self.has_its_commit()
+        has_its_commit = not self._saved_at_commit or self.history.includes(self._saved_at_commit)
+        return branch == self.history.head.branch and has_its_commit
 
     def had(
         self, question: Any, names: list[str], holds: Callable[[bytes], bool] | None = None
@@ -148,16 +152,20 @@ class SinceSave:
         `question` names what `holds` looks for. False if git cannot say.
         """
 
+        def is_among(ids: list[str]) -> bool:
+            if holds is None:
+                return any(ids)
+            if self._noted in ids:
+                return True
+            try:
+                return any(map(holds, self.history.blobs(ids).values()))
+            except git.GitError:
+                if not refs.is_partial(self.history.project):
+                    raise
+                return False  # it lacks these contents, but has those that are checked out
+
         def search() -> bool:
-            for ids in self._versions(names):
-                if holds is None:
-                    found = any(ids)
-                else:
-                    # A partial clone can tell the very version that it saw, and no other.
-                    found = self._noted in ids or self._any(ids, holds)
-                if found:
-                    return True
-            return False
+            return any(map(is_among, self._versions(names)))
 
         history = self.history
         with suppress(git.GitError):
@@ -167,9 +175,25 @@ class SinceSave:
             return bool(history.head.commit) and history.remembered(asked, search)
         return False
 
-    def _any(self, ids: list[str], holds: Callable[[bytes], bool]) -> bool:
-        versions = self.history.blobs(ids)
-        return any(holds(versions.get(id, b"")) for id in dict.fromkeys(ids))
+    def last_change(
+        self, path: str, now: str | None, hash_in: Callable[[bytes], str | None], text: bytes = b""
+    ) -> str | None:
+        """The commit that gave a part of a file its present hash, or UNCOMMITTED.
+
+        `text` is that part as it is now. Far back, finding it saves hashing each version.
+        """
+        history = self.history
+        if hash_in(history.files_at("HEAD", [path]).get(path, b"")) != now:
+            return UNCOMMITTED
+        edits = history.edits(path, self.commit)
+        for start in range(0, len(edits), _BATCH):
+            batch = edits[start : start + _BATCH]
+            blobs = history.blobs(blob for edit in batch for blob in edit[1:])
+            for edit in batch:
+                old, new = blobs.get(edit.old_blob, b""), blobs.get(edit.new_blob, b"")
+                if not (start and text and text in old) and hash_in(old) != now == hash_in(new):
+                    return edit.commit
+        return None
 
     def _versions(self, names: list[str]) -> Iterator[list[str]]:
         """Their blobs, the likeliest and cheapest first. An empty id stands for no file."""
@@ -208,13 +232,6 @@ def _anchoring(ws: Workspace, record: Record) -> list[Op]:
     ops = sorted(oplog.about(db, state.known_as(db, [record.id])), key=lambda op: op.order)
     ours = (op for op in ops if op.kind == "memory" and op.version == 1)
     return [op for op in ours if "anchors" in (op.payload or {})]
-
-
-def where(cause: str | None) -> str:
-    """The words that follow "changed"."""
-    if cause == UNCOMMITTED:
-        return " (not committed)"
-    return f" in {cause}" if cause else ""
 
 
 _MAX_MOVES = 20
@@ -293,7 +310,7 @@ class _MoveSearch:
     def _lookalike(self, path: str, new_files: list[str]) -> str | None:
         """A new file that git did not pair with the old: edited too much, or not yet added."""
         old = self.history.files_at("HEAD", [path]).get(path, b"") if new_files else b""
-        old_lines = set(old.splitlines()) - {b""}
+        lines = set(old.splitlines()) - {b""}
         for file in new_files:
             data = tree.read(self.root, file)
             if not data:
@@ -302,17 +319,16 @@ class _MoveSearch:
                 return file
             if _suffix(file) != _suffix(path) or not _may_move(path, file):
                 continue
-            if old_lines and len(old_lines & set(data.splitlines())) > _SHARED_LINES * len(
-                old_lines
-            ):
-                return file
-            if self._has_the_identifiers(path, file, data):
+            is_mostly_the_same = len(lines & set(data.splitlines())) > _SHARED_LINES * len(lines)
+            if is_mostly_the_same or self._has_the_identifiers(path, file, data):
                 return file
         return None
 
     def _has_the_identifiers(self, path: str, file: str, data: bytes) -> bool:
         shared = tree.defined(data).intersection(self.identifiers)
-        is_likely = _name(file) == _name(path) or any(len(name) >= _LONG_NAME for name in shared)
+        is_likely = basename(file) == basename(path) or any(
+            len(name) >= _LONG_NAME for name in shared
+        )
         if not self.identifiers or not is_likely:
             return False
         return all(tree.mentions(data, name, in_code=True) for name in self.identifiers)
@@ -325,7 +341,9 @@ class _MoveSearch:
                 return file
         if not any(len(name) >= _LONG_NAME for name in self.identifiers):
             return None
-        files = [file for file in new_files if _name(file) == _name(path) and _may_move(path, file)]
+        files = [
+            file for file in new_files if basename(file) == basename(path) and _may_move(path, file)
+        ]
         found = [
             file
             for file in files[:_MAX_NAMESAKES]
@@ -352,9 +370,5 @@ def _may_move(old: str, new: str) -> bool:
     return is_test(old) or not is_test(new)
 
 
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
 def _suffix(path: str) -> str:
-    return _name(path).rpartition(".")[2]
+    return basename(path).rpartition(".")[2]

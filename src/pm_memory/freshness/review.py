@@ -9,7 +9,7 @@ from pm_memory.base.files import decode, unix_lines
 from pm_memory.freshness import anchors, tree
 from pm_memory.freshness.check import FreshnessChecker, annotate
 from pm_memory.freshness.code import Place
-from pm_memory.freshness.tracking import DIFFERENT, Entry, Fate, Verdict, named
+from pm_memory.freshness.tracking import DIFFERENT, Indexed, Traced, Verdict, named
 from pm_memory.git import GitError
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import Record
@@ -43,8 +43,7 @@ class ChangedDefinition(NamedTuple):
 
 def queue(assessed: list[Record]) -> list[Record]:
     """Stale memories, then questions about branches, then those whose code has changed."""
-    places = [(_place(record), record) for record in assessed]
-    return [record for place, record in sorted(places, key=lambda pair: pair[0]) if place]
+    return sorted(filter(_place, assessed), key=_place)
 
 
 def _place(record: Record) -> int:
@@ -70,32 +69,32 @@ def changed_definitions(ws: Workspace, record: Record) -> list[ChangedDefinition
     checker = FreshnessChecker(ws)
     return [
         ChangedDefinition(
-            name=fate.anchor["name"],
-            verdict=fate.verdict,
-            path=fate.path,
-            line=fate.entry.first_line if fate.entry else None,
-            before=_before(checker, record, place, fate),
-            after=_text(tree.read(checker.root, fate.path) or b"", fate.entry),
-            cause=place.tracker.cause(fate),
+            name=traced.anchor["name"],
+            verdict=traced.verdict,
+            path=traced.path,
+            line=traced.entry.first_line if traced.entry else None,
+            before=_before(checker, record, place, traced),
+            after=_text(tree.read(checker.root, traced.path) or b"", traced.entry),
+            cause=place.tracker.cause(traced),
         )
         for place in checker.code.places(record)
-        for fate in place.fates
-        if fate.verdict in DIFFERENT
+        for traced in place.definitions
+        if traced.verdict in DIFFERENT
     ]
 
 
-def _before(checker: FreshnessChecker, record: Record, place: Place, fate: Fate) -> str | None:
-    path = fate.anchor.get("file", place.anchor["path"])
+def _before(checker: FreshnessChecker, record: Record, place: Place, traced: Traced) -> str | None:
+    path = traced.anchor.get("file", place.anchor["path"])
     with suppress(GitError):
         commit = record.anchors.get("commit")
         source = (anchors.sources_at_save(checker.history, place.anchor, commit) or {}).get(path)
-        for entry in named(checker.ws, path, source or b"", fate.anchor["name"]) or ():
-            if entry.scope == fate.anchor["scope"] and entry.kind != "mention":
+        for entry in named(checker.ws, path, source or b"", traced.anchor["name"]) or ():
+            if entry.scope == traced.anchor["scope"] and entry.kind != "mention":
                 return _text(source or b"", entry)
     return None
 
 
-def _text(source: bytes, entry: Entry | None) -> str | None:
+def _text(source: bytes, entry: Indexed | None) -> str | None:
     if not entry:
         return None
     lines = unix_lines(decode(source)).split("\n")[entry.first_line - 1 : entry.last_line]

@@ -16,10 +16,10 @@ from pm_memory.store.db import LIST, listed
 from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
 
-_MAX_FOLLOWED = 200
 if TYPE_CHECKING:
-    from pm_memory.freshness.tracking import Fate, Tracker
+    from pm_memory.freshness.tracking import Traced
 
+_MAX_FOLLOWED = 200
 _MAX_CONSIDERED = 50
 _MAX_ASKED = 3
 
@@ -124,12 +124,20 @@ def just_changed(ws: Workspace, event: Event) -> list[Record]:
             if len(found) == _MAX_ASKED or answers.recall(ws, in_conversation):
                 continue
             changed = [
-                fate
+                traced
                 for place in checker.code.places(record)
-                for fate in place.fates
-                if _is_by_this_edit(place.tracker, fate, path, event)
+                for traced in place.definitions
+                if traced.verdict in ("changed", "value gone", "gone")
+                and path in (traced.origin, traced.path)
+                and _reaches(event.tool, traced, tree.read(checker.root, traced.path) or b"")
+                and not place.tracker.is_committed(traced)
             ]
-            this_change = ["asked of", record.id, record.revision, [fate.hash for fate in changed]]
+            this_change = [
+                "asked of",
+                record.id,
+                record.revision,
+                [traced.hash for traced in changed],
+            ]
             if changed and not answers.recall(ws, this_change):
                 answers.keep(ws, in_conversation, True)
                 answers.keep(ws, this_change, True)
@@ -151,22 +159,13 @@ def _may_name_definitions(record: Record) -> bool:
     return any(anchor.get("definitions", "hash" in anchor) for anchor in anchors)
 
 
-def _is_by_this_edit(tracker: "Tracker", fate: "Fate", path: str, event: Event) -> bool:
-    is_different = fate.verdict in ("changed", "value gone", "gone")
-    if not is_different or path not in (fate.origin, fate.path):
-        return False
-    if not _reaches(event.tool, fate, tree.read(tracker.history.root, fate.path) or b""):
-        return False
-    return not tracker.is_committed(fate)
-
-
-def _reaches(edit: ToolCall, fate: "Fate", source: bytes) -> bool:
+def _reaches(edit: ToolCall, traced: "Traced", source: bytes) -> bool:
     """False only where the edit's own text shows that it was somewhere else."""
-    if not fate.entry:
-        return not edit.old_text or fate.anchor["name"].lower() in edit.old_text.lower()
+    if not traced.entry:
+        return not edit.old_text or traced.anchor["name"].lower() in edit.old_text.lower()
     written = edit.new_text.replace("\r\n", "\n").encode(errors="replace")
     if not written or source.count(written) != 1:
         return True
     first = source.count(b"\n", 0, source.find(written)) + 1
     last = first + written.count(b"\n")
-    return first <= fate.entry.last_line + 1 and fate.entry.first_line <= last + 1
+    return first <= traced.entry.last_line + 1 and traced.entry.first_line <= last + 1

@@ -42,7 +42,7 @@ _MAX_BLOBS = 5000
 _MAX_VALUES = 200
 
 
-class Entry(NamedTuple):
+class Indexed(NamedTuple):
     """A definition without its text."""
 
     scope: str  # a hash
@@ -58,7 +58,7 @@ def database(ws: Workspace) -> Database:
     return ws.disposable("definitions", _SCHEMA, _VERSION)
 
 
-def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Entry] | None:
+def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Indexed] | None:
     """The definitions of one name in this version of a file. None if it cannot be parsed."""
     language = language_of(path)
     if not language:
@@ -71,11 +71,11 @@ def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Entry] | N
             "WHERE hash = ?"
         )
         for (entries,) in database(ws).execute(query, (key, blob)).fetchall():
-            return [Entry(*fields) for fields in json.loads(entries or "[]")]
+            return [Indexed(*fields) for fields in json.loads(entries or "[]")]
     found = parsed(ws, path, source)
     if found is None:
         return None
-    by_name: dict[str, list[Entry]] = {}
+    by_name: dict[str, list[Indexed]] = {}
     for definition in found:
         by_name.setdefault(short_hash(definition.name), []).append(_entry(definition))
     with suppress(sqlite3.Error, OSError):
@@ -99,12 +99,12 @@ def value_hash(literal: str) -> str:
     return ("n" if key[:1].isdigit() else "t") + short_hash(key)[:7]
 
 
-def _entry(definition: Definition) -> Entry:
+def _entry(definition: Definition) -> Indexed:
     literals = [*definition.literals, *definition.used_literals]
     values = None
     if len(literals) <= _MAX_VALUES:
         values = sorted({value_hash(value) for value in with_inner_numbers(literals)})
-    return Entry(
+    return Indexed(
         scope=short_hash(definition.scope),
         kind=definition.kind,
         hash=definition.hash,
@@ -115,7 +115,7 @@ def _entry(definition: Definition) -> Entry:
     )
 
 
-def _keep(db: Database, blob: str, by_name: dict[str, list[Entry]]) -> None:
+def _keep(db: Database, blob: str, by_name: dict[str, list[Indexed]]) -> None:
     with db.transaction():
         id = db.execute("INSERT INTO blobs (hash) VALUES (?)", (blob,)).lastrowid or 0
         rows = [(id, name, json.dumps(entries)) for name, entries in by_name.items()]
@@ -129,15 +129,16 @@ def _keep(db: Database, blob: str, by_name: dict[str, list[Entry]]) -> None:
 Verdict = Literal["same", "changed", "value gone", "gone", "imported", "unreadable", "unknown"]
 DIFFERENT: tuple[Verdict, ...] = ("changed", "value gone", "gone", "imported")
 _MAX_CANDIDATES = 60
-_BATCH = 10  # versions of a file that are read from git at once
 
 
-class Fate(NamedTuple):
+class Traced(NamedTuple):
+    """A definition that a memory names, as it stands now."""
+
     anchor: Anchor
     verdict: Verdict
     origin: str  # the file that it was in, under that file's present name
     path: str  # the file that it is in, or was last in
-    entry: Entry | None = None
+    entry: Indexed | None = None
     lost_value: str = ""
 
     @property
@@ -157,103 +158,83 @@ class Tracker:
         self.ws = since.history.ws
         self.since = since
 
-    def fate(self, anchor: Anchor, path: str) -> Fate:
+    def trace(self, anchor: Anchor, path: str) -> Traced:
         source = tree.read(self.history.root, path)
         entries = [] if source is None else named(self.ws, path, source, anchor["name"])
         if entries is None:
-            return Fate(anchor, "unreadable", path, path)
+            return Traced(anchor, "unreadable", path, path)
         entry = _own(anchor, entries)
         if entry:
             return _compared(anchor, path, path, entry)
         try:
             arrival = self._arrival(anchor, path, entries)
         except GitError:
-            return Fate(anchor, "unknown", path, path)
+            return Traced(anchor, "unknown", path, path)
         if arrival:
             return _compared(anchor, path, *arrival)
         if any(entry.kind in ("mention", "declaration") for entry in entries):
-            return Fate(anchor, "imported", path, path)
-        return Fate(anchor, "gone", path, path)
+            return Traced(anchor, "imported", path, path)
+        return Traced(anchor, "gone", path, path)
 
-    def has_evidence(self, fate: Fate, names: list[str]) -> bool:
+    def has_evidence(self, traced: Traced, names: list[str]) -> bool:
         """Whether this checkout had the definition, or its value, before it changed or went."""
-        anchor = fate.anchor
+        anchor = traced.anchor
 
         def holds(source: bytes) -> bool:
-            entry = self._entry_in(source, anchor, fate.origin)
-            if fate.verdict == "changed":
-                return not entry or entry.hash != fate.hash
-            if entry and fate.verdict == "value gone":
-                return value_hash(fate.lost_value) in (entry.values or ())
+            entry = self._entry_in(source, anchor, traced.origin)
+            if traced.verdict == "changed":
+                return not entry or entry.hash != traced.hash
+            if entry and traced.verdict == "value gone":
+                return value_hash(traced.lost_value) in (entry.values or ())
             return entry is not None
 
-        return self.since.had([anchor, fate.verdict, fate.hash], names, holds)
+        return self.since.had([anchor, traced.verdict, traced.hash], names, holds)
 
-    def _entry_in(self, source: bytes | None, anchor: Anchor, path: str) -> Entry | None:
-        if source is None or anchor["name"].lower().encode() not in source.lower():
+    def _entry_in(self, source: bytes, anchor: Anchor, path: str) -> Indexed | None:
+        if anchor["name"].lower().encode() not in source.lower():
             return None
         return _own(anchor, named(self.ws, path, source, anchor["name"]) or [])
 
-    def cause(self, fate: Fate) -> str | None:
+    def cause(self, traced: Traced) -> str | None:
         """The commit that left the definition as it is now, with its subject, if git knows."""
-        if not self.history.head.commit:
+        history = self.history
+        if not history.head.commit:
             return None
-        question = ["cause", fate.path, fate.anchor, fate.hash]
+        question = ["cause", traced.path, traced.anchor, traced.hash]
         # A hook takes the last answer, although a rebase may have given that commit a new id.
         known = None if self.ws.caller.allow_slow_work else answers.recall(self.ws, question)
         if known:
             return str(known)
         with suppress(GitError):
-            cause = self.history.remembered(question, lambda: self._find_cause(fate))
+            cause = history.remembered(
+                question, lambda: history.describe(self._last_change(traced))
+            )
             if cause not in (None, UNCOMMITTED) and cause != answers.recall(self.ws, question):
                 answers.keep(self.ws, question, cause)
             return cause
         return None
 
-    def is_committed(self, fate: Fate) -> bool:
+    def is_committed(self, traced: Traced) -> bool:
         """Whether git has the definition as it is now. False if git cannot say."""
-        return self.cause(fate) not in (UNCOMMITTED, None)
+        return self.cause(traced) not in (UNCOMMITTED, None)
 
-    def _find_cause(self, fate: Fate) -> str | None:
-        commit = self._last_change(fate)
-        if commit in (None, UNCOMMITTED):
-            return commit
-        return self.history.describe(str(commit))
-
-    def _last_change(self, fate: Fate) -> str | None:
+    def _last_change(self, traced: Traced) -> str | None:
         """A commit's id, or UNCOMMITTED."""
-        anchor, now = fate.anchor, fate.hash
-        if fate.entry:
-            anchor = anchor.copy()
-            anchor["scope"] = fate.entry.scope
+        anchor, text = traced.anchor.copy(), b""
+        if traced.entry:
+            anchor["scope"] = traced.entry.scope
+            lines = (tree.read(self.history.root, traced.path) or b"").split(b"\n")
+            text = b"\n".join(lines[traced.entry.first_line - 1 : traced.entry.last_line + 1])
 
-        def hash_in(source: bytes | None) -> str | None:
-            entry = self._entry_in(source, anchor, fate.path)
+        def hash_in(source: bytes) -> str | None:
+            entry = self._entry_in(source, anchor, traced.path)
             return entry.hash if entry else None
 
-        committed = self.history.files_at("HEAD", [fate.path]).get(fate.path)
-        if hash_in(committed) != now:
-            return UNCOMMITTED
-        text = self._text_with_next_line(fate)
-        edits = self.history.edits(fate.path, self.since.commit)
-        for start in range(0, len(edits), _BATCH):
-            batch = edits[start : start + _BATCH]
-            blobs = self.history.blobs(blob for edit in batch for blob in edit[1:])
-            for edit in batch:
-                old, new = blobs.get(edit.old_blob), blobs.get(edit.new_blob)
-                if start and text and old and text in old:
-                    continue  # far back, finding the same text saves parsing each version
-                if hash_in(old) != now and hash_in(new) == now:
-                    return edit.commit
-        return None
+        return self.since.last_change(traced.path, traced.hash, hash_in, text)
 
-    def _text_with_next_line(self, fate: Fate) -> bytes:
-        if not fate.entry:
-            return b""
-        lines = (tree.read(self.history.root, fate.path) or b"").split(b"\n")
-        return b"\n".join(lines[fate.entry.first_line - 1 : fate.entry.last_line + 1])
-
-    def _arrival(self, anchor: Anchor, origin: str, here: list[Entry]) -> tuple[str, Entry] | None:
+    def _arrival(
+        self, anchor: Anchor, origin: str, here: list[Indexed]
+    ) -> tuple[str, Indexed] | None:
         """Where a definition that has left its place is now: another file, or another class."""
         if not self.history.head.commit:
             same = [entry for entry in here if entry.hash == anchor["hash"]]
@@ -271,7 +252,7 @@ class Tracker:
             found = self._still_there(anchor, places)
         return found
 
-    def _still_there(self, anchor: Anchor, places: list[list[str]]) -> tuple[str, Entry] | None:
+    def _still_there(self, anchor: Anchor, places: list[list[str]]) -> tuple[str, Indexed] | None:
         for path, scope in places:
             source = tree.read(self.history.root, path) or b""
             for entry in named(self.ws, path, source, anchor["name"]) or ():
@@ -281,7 +262,7 @@ class Tracker:
 
     def _committed(self, anchor: Anchor, origin: str) -> tuple[str | None, list[list[str]]]:
         """The commit in which it left, and the places in HEAD where it may have arrived."""
-        left_in = self._last_change(Fate(anchor, "gone", origin, origin))
+        left_in = self._last_change(Traced(anchor, "gone", origin, origin))
         together: set[str] = set()
         before = self.since.commit
         if left_in and left_in != UNCOMMITTED:
@@ -325,12 +306,12 @@ class Tracker:
         return places
 
 
-def _own(anchor: Anchor, entries: list[Entry]) -> Entry | None:
+def _own(anchor: Anchor, entries: list[Indexed]) -> Indexed | None:
     same_scope = (entry for entry in entries if entry.scope == anchor["scope"])
     return next((entry for entry in same_scope if _is_whole(anchor, entry)), None)
 
 
-def _is_whole(anchor: Anchor, entry: Entry) -> bool:
+def _is_whole(anchor: Anchor, entry: Indexed) -> bool:
     """An import is no definition, and neither is what is left when a function loses its body."""
     if entry.kind == "declaration":
         return anchor["kind"] == "declaration"
@@ -339,7 +320,7 @@ def _is_whole(anchor: Anchor, entry: Entry) -> bool:
     return entry.kind != "mention"
 
 
-def _likelihood(anchor: Anchor, entry: Entry, in_same_file: bool, in_same_step: bool) -> int:
+def _likelihood(anchor: Anchor, entry: Indexed, in_same_file: bool, in_same_step: bool) -> int:
     """How sure it is that a new definition of the same name is the old one. 0 for not at all."""
     if not _is_whole(anchor, entry):
         return 0
@@ -361,13 +342,13 @@ def _possible_homes(origin: str, files: list[str]) -> list[str]:
     return alike if is_test(origin) else [file for file in alike if not is_test(file)]
 
 
-def _compared(anchor: Anchor, origin: str, path: str, entry: Entry) -> Fate:
+def _compared(anchor: Anchor, origin: str, path: str, entry: Indexed) -> Traced:
     if anchor["hash"] in ("", entry.hash):
-        return Fate(anchor, "same", origin, path, entry)
+        return Traced(anchor, "same", origin, path, entry)
     for value in anchor.get("values", ()):
         wanted = value_hash(value)
         # With no other of its sort in its place, the value may only have been given a name.
         rivals = [other for other in entry.values or () if other[0] == wanted[0]]
         if rivals and wanted not in rivals:
-            return Fate(anchor, "value gone", origin, path, entry, value)
-    return Fate(anchor, "changed", origin, path, entry)
+            return Traced(anchor, "value gone", origin, path, entry, value)
+    return Traced(anchor, "changed", origin, path, entry)

@@ -45,6 +45,10 @@ class Question:
         self.heeds_labels = heeds_labels  # whether the person's verdicts on traces apply
         self._embeddings: dict[str, Future[Embedding]] = {}
 
+    @property
+    def terms(self) -> list[str]:
+        return [word.term for word in words.query_words(self.text)]
+
     def is_word(self, word: str) -> bool:
         return self.embedder is not None and self.embedder.knows(word)
 
