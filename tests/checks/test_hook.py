@@ -63,6 +63,7 @@ def edit(old, new, path="src/a.py"):
             ["git push", "git push --force-with-lease", "git checkout --force push"],
         ),
         ("rm -rf", ["rm -rf x", "rm -fr x", "rm -r -f x", "rm -rfv x"], ["rm -r x; tail -f y"]),
+        ("pip install *", ["pip install x", "pip install -U x y"], ["pip installer x"]),
         ("go test -c", ["go test -c"], ["go test -race -cover"]),
         ("git push * main", ["git push -u origin main"], ["git push origin maintenance"]),
         ("curl * | sh", ["curl -s x.test/i | sudo sh"], ["curl x.test/i | jq ."]),

@@ -1,1 +1,0 @@
-"""Rules that are checked: before an agent acts, and in any change to the repository."""

@@ -1,7 +1,6 @@
 """Checking an agent's edit or command before it runs."""
 
 import os
-import re
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -137,7 +136,7 @@ def note_command_words(ws: Workspace) -> None:
     words = {_NO_WORD}
     for db in ws.stores():
         for _, pattern, _ in memories.check_patterns(db, "forbidCommands", on_any_branch=True):
-            words.add(max(re.findall("[a-z0-9_]+", pattern.lower()), key=len, default='"'))
+            words.add(max(rules.words_of(pattern), key=len, default='"'))
         if memories.check_patterns(db, "alsoChange", on_any_branch=True):
             words.add("commit")
     if ws.store.value(_STOPS_EDITS):

@@ -25,6 +25,8 @@ Rule = tuple[Record, Check]
 _SHORT_ID = 6
 _SHOWN_CHARS = 200
 _MAX_LEADING_OPTIONS = 12
+# `-rf` is `-r -f`. A longer one, such as `-race`, is more likely a word.
+_BUNDLE = re.compile(r"(?<!\S)-[a-zA-Z]{2,3}(?!\S)")
 
 
 class Breach(NamedTuple):
@@ -143,12 +145,9 @@ def added_text(rules: Rules, path: str, before: str, after: str) -> list[Breach]
 def commands_run(rules: Rules, line: str, commands: list[shell.Command]) -> list[Breach]:
     written = " ".join([line, *(word for command in commands for word in command.words)]).lower()
 
-    def may_match(pattern: str) -> bool:
-        return all(word in written for word in re.findall(r"\w+", pattern.lower()))
-
     return [
         Breach(rule, "forbidCommands", pattern, line)
-        for rule, check in rules.where(may_match)
+        for rule, check in rules.where(lambda each: all(w in written for w in words_of(each)))
         for pattern in check.forbid_commands
         if runs(pattern, commands)
     ]
@@ -180,6 +179,11 @@ def _is_excused(rule: Record, pattern: str, lines: list[str], number: int) -> bo
 def longest_part(pattern: str) -> str:
     """Whatever matches the pattern holds this."""
     return max(pattern.split("*"), key=len)
+
+
+def words_of(pattern: str) -> list[str]:
+    """In lower case. A command that matches has them all, however it bundles its options."""
+    return re.findall("[a-z0-9_]+", _BUNDLE.sub(" ", pattern).lower())
 
 
 def occurrences(pattern: str, line: str) -> int:
@@ -217,8 +221,9 @@ def _is(wanted: shell.Command, command: shell.Command) -> bool:
         return True
     program, *arguments = wanted.layers[0]
     start = " ".join([program, *(word for word in arguments if not _is_option(word))])
+    start = start.removesuffix(" *")  # more operands may always follow
     return any(
-        _fits(start.removesuffix(" *"), reading) or _fits(f"{start} *", reading)
+        _fits(start, reading) or _fits(f"{start} *", reading)
         for layer in command.layers
         for reading in _readings(layer)
     )
@@ -249,8 +254,7 @@ def _spellings(words: list[str]) -> list[str]:
 
 
 def _unbundled(word: str) -> list[str]:
-    """`-rf` is `-r -f`. A longer one, such as `-race`, is more likely a word."""
-    return [f"-{letter}" for letter in word[1:]] if re.fullmatch("-[a-zA-Z]{2,3}", word) else [word]
+    return [f"-{letter}" for letter in word[1:]] if _BUNDLE.fullmatch(word) else [word]
 
 
 def _fits(pattern: str, text: str) -> bool:

@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,8 @@ from pm_memory.cli.common import (
     JsonOption,
     call_tool,
     example,
-    print_json,
     print_reply,
-    say,
+    print_result,
     warn,
     workspace,
 )
@@ -89,8 +88,7 @@ def compile_context(
         make_unchecked_private(ws)
         planned = outputs.plan(ws, request)
         if check:
-            _report_check(planned, as_json)
-            raise typer.Exit(0 if outputs.overall(planned) == "current" else 1)
+            raise typer.Exit(0 if _report_check(planned, as_json) else 1)
         _report_writes(planned, outputs.write(planned, force=force), as_json)
         if watch:
             with suppress(KeyboardInterrupt):
@@ -124,35 +122,22 @@ def _shown(output: Output) -> str:
     return str(output.path)
 
 
-def _report_check(planned: list[Output], as_json: bool) -> None:
+def _report_check(planned: list[Output], as_json: bool) -> bool:
     state = outputs.overall(planned)
-    if as_json:
-        files = [{"path": _shown(output), **output.verdict.as_json()} for output in planned]
-        print_json({"ok": state == "current", "state": state, "files": files})
-    elif state == "current":
-        say("current.")
-    else:
-        for output in planned:
-            verdict = output.verdict
-            if verdict.state != "current":
-                say(f"{verdict.state}: {_shown(output)}: {'; '.join(verdict.reasons)}.")
+    files = [{"path": _shown(output), **output.verdict.as_json()} for output in planned]
+    lines = [f"{f['state']}: {f['path']}: {'; '.join(f['reasons'])}." for f in files if not f["ok"]]
+    data = {"ok": state == "current", "state": state, "files": files}
+    print_result(as_json, data, *(lines or ["current."]))
+    return state == "current"
 
 
 def _report_writes(planned: list[Output], changed: list[Output], as_json: bool) -> None:
-    files: list[dict[str, Any]] = []
+    files, lines = [], []
     for output in planned:
-        file: dict[str, Any] = {"path": _shown(output), "outcome": "removed"}
-        if output.wanted:
-            file["outcome"] = "written" if output in changed else "unchanged"
-            file |= output.wanted.as_json()
-        files.append(file)
-    if as_json:
-        print_json({"files": files})
-        return
-    for file in files:
-        line = f"{file['outcome']} {file['path']}"
-        if "memories" in file:
-            line += f": {counted(len(file['memories']), 'memory')}, {file['omitted']} left out"
-        say(line + ".")
-    if not files:
-        say("There is no team memory to compile.")
+        page, path, outcome, contents = output.wanted, _shown(output), "removed", ""
+        if page:
+            outcome = "written" if output in changed else "unchanged"
+            contents = f": {counted(len(page.included), 'memory')}, {len(page.left_out)} left out"
+        files.append({"path": path, "outcome": outcome, **(page.as_json() if page else {})})
+        lines.append(f"{outcome} {path}{contents}.")
+    print_result(as_json, {"files": files}, *(lines or ["There is no team memory to compile."]))

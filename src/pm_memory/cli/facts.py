@@ -42,12 +42,7 @@ def remember(
 
     This is not /pm-remember. That is typed in Claude Code, and saves a memory as `pm add` does.
     """
-    if not given.get("scopes"):
-        raise PmError(
-            "MEMORY_SCOPES_REQUIRED",
-            "`pm remember` keeps facts by scope, so give `--scope`. To save an ordinary memory, "
-            'use `pm add fact "TEXT"`, or type /pm-remember in Claude Code.',
-        )
+    _require_scopes(given, "remember", 'To save an ordinary memory, use `pm add fact "TEXT"`')
     if add and supersede:
         raise invalid("give either --add or --supersede.")
     if add:
@@ -64,7 +59,7 @@ def remember(
         subject = result.get("memory", {}).get("id", "")
         if "predecessorUri" in result:
             subject = f"{result['predecessorUri'].rpartition('/')[2]} by {subject}"
-        _report(result, subject)
+        say(_report(result, subject))
 
 
 @command(
@@ -75,12 +70,7 @@ def remember(
 )
 def recall(given: Arguments, as_json: JsonOption = False) -> None:
     """Find the current facts of some scopes. `pm search` and /pm-recall search all memories."""
-    if not given.get("scopes"):
-        raise PmError(
-            "MEMORY_SCOPES_REQUIRED",
-            "`pm recall` finds facts by scope, so give `--scope`. To search all memories, "
-            "use `pm search`, or type /pm-recall in Claude Code.",
-        )
+    _require_scopes(given, "recall", "To search all memories, use `pm search`")
     found = call_tool("recall", **given).data
     if as_json:
         print_json(found)
@@ -111,11 +101,8 @@ def capture(
         content = read_text(file)
     elif file:
         raise invalid("give the note either as an argument or with --file.")
-    result = call_tool("capture", content=content, **given)
-    if as_json:
-        print_json(result.data)
-    else:
-        _report(result.data, result.data["path"])
+    result = call_tool("capture", content=content, **given).data
+    print_result(as_json, result, _report(result, result["path"]))
 
 
 @command(commands, "request_status", "pm request-status deploy-note-1", arguments=("requestId",))
@@ -125,13 +112,19 @@ def request_status(given: Arguments, as_json: JsonOption = False) -> None:
     print_result(as_json, status, status["status"])
 
 
-def _report(result: dict[str, Any], subject: str) -> None:
+def _require_scopes(given: Arguments, name: str, instead: str) -> None:
+    if not given.get("scopes"):
+        message = f"`pm {name}` keeps facts by scope, so give `--scope`. {instead}"
+        raise PmError("MEMORY_SCOPES_REQUIRED", f"{message}, or type /pm-{name} in Claude Code.")
+
+
+def _report(result: dict[str, Any], subject: str) -> str:
     notes = [f"{result['outcome']} {subject}".strip()]
     if result.get("replayed"):
         notes.append("an earlier request did this")
     if "redactions" in result:
         notes.append(describe_redactions(result["redactions"]))
-    say("; ".join(notes) + ".")
+    return "; ".join(notes) + "."
 
 
 def _print_facts(facts: list[dict[str, Any]]) -> None:

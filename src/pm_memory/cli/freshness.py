@@ -1,4 +1,4 @@
-"""Commands about memory and the code: check, review, why, and the hooks' entry."""
+"""Commands about memory and the code: check, review and why."""
 
 import os
 from typing import Annotated
@@ -172,7 +172,6 @@ def why(
     if not records:
         say(f"No memory names {file}.")
     for reason in reasons:
-        say(
-            f"commit {reason.commit[:8]} {reason.date} {reason.subject}\n    {reason.text}".rstrip()
-        )
+        head = f"commit {reason.commit[:8]} {reason.date} {reason.subject}"
+        say(f"{head}\n    {reason.text}".rstrip())
     return None

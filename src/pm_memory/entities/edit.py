@@ -27,6 +27,8 @@ STRING: Json = {"type": "string"}
 _LISTS = ("observations", "contents")
 _NAMES = ("name", "entityName", "from", "to", "newName", "newFrom", "newTo")
 
+_Texts = Annotated[list[StrictStr], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
 
 def array(items: Json) -> Json:
     return {"type": "array", "items": items}
@@ -68,19 +70,10 @@ class Shape(NamedTuple):
         return {name: _cleaned(name, value, clean) for name, value in fields.items()}
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 @cache
 def _adapter(shape: Shape) -> TypeAdapter[BaseModel]:
-    fields: Json = {}
-    for name in shape.needed:
-        fields[name] = StrictStr
-        if name in _LISTS:
-            fields[name] = Annotated[list[StrictStr], BeforeValidator(_listed)]
-    for name in shape.optional:
-        fields[name] = (StrictStr, None)
+    fields: Json = {name: _Texts if name in _LISTS else StrictStr for name in shape.needed}
+    fields |= dict.fromkeys(shape.optional, (StrictStr, None))
     # In an update, an unknown field may be a misspelt change, which would be lost.
     config = ConfigDict(extra="forbid" if shape.optional else "ignore")
     return TypeAdapter(create_model("Shape", __config__=config, **fields))

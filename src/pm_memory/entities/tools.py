@@ -1,5 +1,6 @@
 """Tools of the graph profile. Nine take and give what the MCP memory server's do."""
 
+import inspect
 import json
 from collections.abc import Callable
 from typing import Any
@@ -26,31 +27,38 @@ _CHANGE = record(dict.fromkeys(("at", "action", "author", "kind", "text"), STRIN
 _DIRECTION = Param("direction", choices=read.DIRECTIONS)
 _TYPES = Param("relationTypes", "strings", "Follow only these")
 
+Run = Callable[[Workspace, Arguments], Reply]
+TOOLS: list[Tool] = []
+
 
 def _pretty(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def _reads(name: str, when: str, details: str, output: Json, *params: Param) -> Callable[..., Tool]:
-    def define(answer: Callable[[Workspace, Arguments], Json]) -> Tool:
+def _add(function: Callable[..., Any], run: Run, params: tuple[Param, ...], **traits: Any) -> None:
+    """The function gives the tool its name, and its docstring says when to call it, and how."""
+    when, _, details = (inspect.getdoc(function) or "").partition("\n\n")
+    TOOLS.append(Tool(function.__name__.lstrip("_"), when, details, params, run, **traits))
+
+
+def _reads(output: Json, *params: Param) -> Callable[..., None]:
+    def define(answer: Callable[[Workspace, Arguments], Json]) -> None:
         def run(ws: Workspace, args: Arguments) -> Reply:
             data = answer(ws, args)
             return Reply(data, _pretty(data), structured=True)
 
-        return Tool(name, when, details, params, run, read_only=True, output_schema=output)
+        _add(answer, run, params, read_only=True, output_schema=output)
 
     return define
 
 
-def _writes(
-    name: str, when: str, details: str, output: Json, *params: Param
-) -> Callable[..., Tool]:
+def _writes(output: Json, *params: Param) -> Callable[..., None]:
     """A tool that changes all that it is given, or nothing."""
 
-    def define(change: Callable[[Writer, Arguments], Json]) -> Tool:
+    def define(change: Callable[[Writer, Arguments], Json]) -> None:
         def run(ws: Workspace, args: Arguments) -> Reply:
             # What is being deleted is only looked up, so a secret in it is no reason to refuse.
-            with edit.editing(ws, Cleaner(bulk=name.startswith("delete"))) as writer:
+            with edit.editing(ws, Cleaner(bulk=change.__name__.startswith("_delete"))) as writer:
                 data = change(writer, args)
             text = data.get("message") or _pretty(next(iter(data.values())))
             if writer.added and writer.clean.kinds:
@@ -59,8 +67,8 @@ def _writes(
             return Reply(data, text, structured=True)
 
         schema = record(output, {"redactions": array(STRING)})
-        destructive = not name.startswith(("create", "add"))
-        return Tool(name, when, details, params, run, destructive=destructive, output_schema=schema)
+        destructive = not change.__name__.startswith(("_create", "_add"))
+        _add(change, run, params, destructive=destructive, output_schema=schema)
 
     return define
 
@@ -83,14 +91,12 @@ def _stored(value: Any) -> Any:
     return Cleaner(bulk=True)(value)
 
 
-@_writes(
-    "create_entities",
-    "Call to add people, services or concepts to the knowledge graph.",
-    "A name that exists is skipped: extend it with add_observations.",
-    {"entities": _ENTITIES},
-    _many("entities", edit.ENTITY),
-)
+@_writes({"entities": _ENTITIES}, _many("entities", edit.ENTITY))
 def _create_entities(writer: Writer, args: Arguments) -> Json:
+    """Call to add people, services or concepts to the knowledge graph.
+
+    A name that exists is skipped: extend it with add_observations.
+    """
     created = []
     for fields in _each(writer, args, "entities", edit.ENTITY):
         entity = edit.create_entity(writer, fields["name"], fields["entityType"])
@@ -100,26 +106,25 @@ def _create_entities(writer: Writer, args: Arguments) -> Json:
     return {"entities": created}
 
 
-@_writes(
-    "create_relations",
-    "Call to record how entities are connected.",
-    "Word each so that it reads as from, relationType, to: api depends_on queue.",
-    {"relations": _RELATIONS},
-    _many("relations", edit.RELATION),
-)
+@_writes({"relations": _RELATIONS}, _many("relations", edit.RELATION))
 def _create_relations(writer: Writer, args: Arguments) -> Json:
+    """Call to record how entities are connected.
+
+    Word each so that it reads as from, relationType, to: api depends_on queue.
+    """
     links = map(edit.link_of, _each(writer, args, "relations", edit.RELATION))
     return {"relations": [link.as_json() for link in links if edit.create_relation(writer, link)]}
 
 
 @_writes(
-    "add_observations",
-    "Call when you learn something about an entity that exists.",
-    "Give one fact a string.",
     {"results": array(record({"entityName": STRING, "addedObservations": array(STRING)}))},
     _many("observations", edit.ADDITION),
 )
 def _add_observations(writer: Writer, args: Arguments) -> Json:
+    """Call when you learn something about an entity that exists.
+
+    Give one fact a string.
+    """
     results = []
     for fields in _each(writer, args, "observations", edit.ADDITION):
         entity = edit.require(writer, fields["entityName"])
@@ -128,14 +133,9 @@ def _add_observations(writer: Writer, args: Arguments) -> Json:
     return {"results": results}
 
 
-@_writes(
-    "delete_entities",
-    "Call to remove entities, with their observations and relations.",
-    "",
-    _DONE,
-    Param("entityNames", "strings", required=True),
-)
+@_writes(_DONE, Param("entityNames", "strings", required=True))
 def _delete_entities(writer: Writer, args: Arguments) -> Json:
+    """Call to remove entities, with their observations and relations."""
     db, names = writer.db, writer.clean(args["entityNames"])
     entities = graph_tables.named(db, names)
     # Its parts are deleted one by one, so that a concurrent merge cannot bring them back.
@@ -145,14 +145,9 @@ def _delete_entities(writer: Writer, args: Arguments) -> Json:
     return _deleted("Entities")
 
 
-@_writes(
-    "delete_observations",
-    "Call to remove facts that no longer hold, by their exact text.",
-    "",
-    _DONE,
-    _many("deletions", edit.DELETION),
-)
+@_writes(_DONE, _many("deletions", edit.DELETION))
 def _delete_observations(writer: Writer, args: Arguments) -> Json:
+    """Call to remove facts that no longer hold, by their exact text."""
     for each in _each(writer, args, "deletions", edit.DELETION):
         entities = graph_tables.named(writer.db, [each["entityName"]])
         found = graph_tables.observations(writer.db, entities)
@@ -160,51 +155,46 @@ def _delete_observations(writer: Writer, args: Arguments) -> Json:
     return _deleted("Observations")
 
 
-@_writes(
-    "delete_relations",
-    "Call to remove connections that no longer hold.",
-    "",
-    _DONE,
-    _many("relations", edit.RELATION),
-)
+@_writes(_DONE, _many("relations", edit.RELATION))
 def _delete_relations(writer: Writer, args: Arguments) -> Json:
+    """Call to remove connections that no longer hold."""
     for fields in _each(writer, args, "relations", edit.RELATION):
         edit.retire(writer, "relation", graph_tables.matching(writer.db, edit.link_of(fields)))
     return _deleted("Relations")
 
 
 @_reads(
-    "read_graph",
-    "Call to see the whole knowledge graph.",
-    "For a large one, `limit` and `offset` page through its entities by name.",
     record(_GRAPH, {"total": _INTEGER}),
     Param("limit", "integer", bounds=(1, 1_000_000)),
     Param("offset", "integer", bounds=(0, 1_000_000_000)),
 )
 def _read_graph(ws: Workspace, args: Arguments) -> Json:
+    """Call to see the whole knowledge graph.
+
+    For a large one, `limit` and `offset` page through its entities by name.
+    """
     return read.read_graph(ws, args.get("limit"), args.get("offset"))
 
 
-@_reads(
-    "search_nodes",
-    "Call to find entities by a piece of their name, type or observations.",
-    "The text must appear as written, in any letter case.",
-    record(_GRAPH),
-    Param("query", required=True),
-)
+@_reads(record(_GRAPH), Param("query", required=True))
 def _search_nodes(ws: Workspace, args: Arguments) -> Json:
+    """Call to find entities by a piece of their name, type or observations.
+
+    The text must appear as written, in any letter case.
+    """
     return read.search_nodes(ws, args["query"])
 
 
 @_reads(
-    "open_nodes",
-    "Call to read entities whose names you know, with their relations.",
-    "Each lists the memories that name it. `history` adds who changed what, and when.",
     record(_GRAPH, {"history": array(_CHANGE)}),
     Param("names", "strings", required=True),
     Param("history", "boolean"),
 )
 def _open_nodes(ws: Workspace, args: Arguments) -> Json:
+    """Call to read entities whose names you know, with their relations.
+
+    Each lists the memories that name it. `history` adds who changed what, and when.
+    """
     names = _stored(args["names"])
     graph = read.open_nodes(ws, names)
     named_by = read.memories_naming(ws, names)
@@ -216,14 +206,12 @@ def _open_nodes(ws: Workspace, args: Arguments) -> Json:
     return graph
 
 
-@_writes(
-    "update_entities",
-    "Call to rename an entity or change its type.",
-    "It keeps its observations and relations.",
-    {"entities": _ENTITIES},
-    _many("updates", edit.ENTITY_UPDATE),
-)
+@_writes({"entities": _ENTITIES}, _many("updates", edit.ENTITY_UPDATE))
 def _update_entities(writer: Writer, args: Arguments) -> Json:
+    """Call to rename an entity or change its type.
+
+    It keeps its observations and relations.
+    """
     updated = []
     for each in _each(writer, args, "updates", edit.ENTITY_UPDATE):
         old = edit.require(writer, each["name"])
@@ -240,13 +228,10 @@ def _update_entities(writer: Writer, args: Arguments) -> Json:
 
 
 @_writes(
-    "update_observations",
-    "Call to correct an observation, keeping its place and history.",
-    "",
-    {"results": array(edit.OBSERVATION_UPDATE.schema())},
-    _many("updates", edit.OBSERVATION_UPDATE),
+    {"results": array(edit.OBSERVATION_UPDATE.schema())}, _many("updates", edit.OBSERVATION_UPDATE)
 )
 def _update_observations(writer: Writer, args: Arguments) -> Json:
+    """Call to correct an observation, keeping its place and history."""
     updates = _each(writer, args, "updates", edit.OBSERVATION_UPDATE)
     for each in updates:
         if not each["newText"].strip():
@@ -263,14 +248,9 @@ def _update_observations(writer: Writer, args: Arguments) -> Json:
     return {"results": updates}
 
 
-@_writes(
-    "update_relations",
-    "Call to change a relation's type or either of its ends.",
-    "",
-    {"relations": _RELATIONS},
-    _many("updates", edit.RELATION_UPDATE),
-)
+@_writes({"relations": _RELATIONS}, _many("updates", edit.RELATION_UPDATE))
 def _update_relations(writer: Writer, args: Arguments) -> Json:
+    """Call to change a relation's type or either of its ends."""
     updated = []
     for each in _each(writer, args, "updates", edit.RELATION_UPDATE):
         old = edit.link_of(each)
@@ -285,14 +265,15 @@ def _update_relations(writer: Writer, args: Arguments) -> Json:
 
 
 @_writes(
-    "merge_entities",
-    "Call when several entities are the same thing.",
-    "The target keeps its name and type, and gains the sources' observations and relations.",
     {"entities": _ENTITIES},
     Param("sourceNames", "strings", required=True),
     Param("targetName", required=True),
 )
 def _merge_entities(writer: Writer, args: Arguments) -> Json:
+    """Call when several entities are the same thing.
+
+    The target keeps its name and type, and gains the sources' observations and relations.
+    """
     db = writer.db
     given, target_name = writer.clean([args["sourceNames"], args["targetName"]])
     target = edit.require(writer, target_name)
@@ -313,44 +294,11 @@ def _merge_entities(writer: Writer, args: Arguments) -> Json:
     return {"entities": read.described(db, [target._replace(id=id)])}
 
 
-def _route(args: Arguments) -> tuple[str, list[str]]:
-    direction = parse_choice("direction", args.get("direction", "both"), read.DIRECTIONS)
-    return direction, args.get("relationTypes", [])
-
-
-@_reads(
-    "graph_neighbors",
-    "Call to see what is connected to an entity.",
-    "Nearest first, up to `depth` (1) relations away and `limit` (50) entities.",
-    record({**_GRAPH, "truncated": _BOOLEAN}),
-    Param("name", required=True),
-    Param("depth", "integer", bounds=(1, 10)),
-    _DIRECTION,
-    _TYPES,
-    Param("limit", "integer", bounds=(1, 1000)),
-)
-def _graph_neighbors(ws: Workspace, args: Arguments) -> Json:
-    name, depth = _stored(args["name"]), args.get("depth", 1)
-    return read.neighbors(ws, name, depth, *_route(args), args.get("limit", 50))
-
-
-@_reads(
-    "graph_path",
-    "Call to learn how two entities are connected.",
-    "Gives a shortest chain of at most `maxDepth` (10) relations.",
-    record({"found": _BOOLEAN, "path": array(STRING), **_GRAPH}),
-    Param("from", required=True),
-    Param("to", required=True),
-    Param("maxDepth", "integer", bounds=(1, 100)),
-    _DIRECTION,
-    _TYPES,
-)
-def _graph_path(ws: Workspace, args: Arguments) -> Json:
-    start, goal = _stored([args["from"], args["to"]])
-    return read.path(ws, start, goal, args.get("maxDepth", 10), *_route(args))
-
-
 def _read_conflicts(ws: Workspace, args: Arguments) -> Reply:
+    """Call when something is marked as a conflict.
+
+    Lists what teammates changed at the same time, with each version's author.
+    """
     found, lines = conflicts.listing(ws), []
     for conflict in found:
         lines.append(f"{conflict['id']} {render.inline(conflict['title'])}")
@@ -362,28 +310,43 @@ def _read_conflicts(ws: Workspace, args: Arguments) -> Reply:
     return Reply({"conflicts": found}, "\n".join(lines) or "No conflicts.")
 
 
-TOOLS = (
-    _create_entities,
-    _create_relations,
-    _add_observations,
-    _delete_entities,
-    _delete_observations,
-    _delete_relations,
-    _read_graph,
-    _search_nodes,
-    _open_nodes,
-    _update_entities,
-    _update_observations,
-    _update_relations,
-    _merge_entities,
-    Tool(
-        "read_conflicts",
-        "Call when something is marked as a conflict.",
-        "Lists what teammates changed at the same time, with each version's author.",
-        (),
-        _read_conflicts,
-        read_only=True,
-    ),
-    _graph_neighbors,
-    _graph_path,
+_add(_read_conflicts, _read_conflicts, (), read_only=True)
+
+
+def _route(args: Arguments) -> tuple[str, list[str]]:
+    direction = parse_choice("direction", args.get("direction", "both"), read.DIRECTIONS)
+    return direction, args.get("relationTypes", [])
+
+
+@_reads(
+    record({**_GRAPH, "truncated": _BOOLEAN}),
+    Param("name", required=True),
+    Param("depth", "integer", bounds=(1, 10)),
+    _DIRECTION,
+    _TYPES,
+    Param("limit", "integer", bounds=(1, 1000)),
 )
+def _graph_neighbors(ws: Workspace, args: Arguments) -> Json:
+    """Call to see what is connected to an entity.
+
+    Nearest first, up to `depth` (1) relations away and `limit` (50) entities.
+    """
+    name, depth = _stored(args["name"]), args.get("depth", 1)
+    return read.neighbors(ws, name, depth, *_route(args), args.get("limit", 50))
+
+
+@_reads(
+    record({"found": _BOOLEAN, "path": array(STRING), **_GRAPH}),
+    Param("from", required=True),
+    Param("to", required=True),
+    Param("maxDepth", "integer", bounds=(1, 100)),
+    _DIRECTION,
+    _TYPES,
+)
+def _graph_path(ws: Workspace, args: Arguments) -> Json:
+    """Call to learn how two entities are connected.
+
+    Gives a shortest chain of at most `maxDepth` (10) relations.
+    """
+    start, goal = _stored([args["from"], args["to"]])
+    return read.path(ws, start, goal, args.get("maxDepth", 10), *_route(args))

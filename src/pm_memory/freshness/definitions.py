@@ -5,6 +5,7 @@ A new language is an entry of LANGUAGES, and its grammar.
 
 import hashlib
 import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from pm_memory.text.prose import STOP
@@ -166,8 +167,9 @@ def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(path.rpartition(".")[2].lower())
 
 
-def suffixes_of(family: str) -> list[str]:
-    return [suffix for suffix, entry in _BY_SUFFIX.items() if entry.family == family]
+def family_of(path: str) -> str | None:
+    language = language_of(path)
+    return language.family if language else None
 
 
 class Definition(NamedTuple):
@@ -206,9 +208,7 @@ def value_key(literal: str) -> str:
     """One spelling for `30`, `30.0` and `30L`, for `1,000` and `1_000`, and for any letter case."""
     text = literal.lower()
     number = re.fullmatch(r"(\d[\d_,]*(?:\.\d+)?)(?:[ulfdmn]{1,3}|_?[iuf](?:\d+|size))?", text)
-    if not number:
-        return text
-    return re.sub(r"[_,]|\.0+$", "", number[1])
+    return re.sub(r"[_,]|\.0+$", "", number[1]) if number else text
 
 
 def with_inner_numbers(literals: list[str]) -> list[str]:
@@ -246,9 +246,16 @@ def anchors_in(path: str, definitions: list[Definition], prose: str) -> list[Anc
     ignores_case = bool(language and language.ignores_case)
     searched = prose.lower() if ignores_case else prose
     named = [each for each in definitions if each.kind != "mention" and each.name in searched]
-    mentions = _all_mentions([each for each in named if each.kind != "local"], prose, ignores_case)
+
+    def mentions_of(candidates: Iterable[Definition]) -> list[_Mention]:
+        by_name: dict[str, list[Definition]] = {}
+        for each in candidates:
+            by_name.setdefault(each.name, []).append(each)
+        return [m for same in by_name.values() for m in _mentions(same, prose, ignores_case)]
+
+    mentions = mentions_of(each for each in named if each.kind != "local")
     if not mentions:  # a local variable is the subject only where nothing else is
-        mentions = [m for m in _all_mentions(named, prose, ignores_case) if m.is_written_as_code]
+        mentions = [m for m in mentions_of(named) if m.is_written_as_code]
     # Beside a name that is written as code, a plain word is only a word, unless it has its value.
     if any(mention.is_written_as_code for mention in mentions):
         mentions = [m for m in mentions if m.is_written_as_code or _stated_values(m, prose)]
@@ -256,18 +263,7 @@ def anchors_in(path: str, definitions: list[Definition], prose: str) -> list[Anc
     return [_anchor(mention, prose) for mention in innermost[:_MAX_ANCHORS]]
 
 
-def _all_mentions(definitions: list[Definition], prose: str, ignores_case: bool) -> list[_Mention]:
-    by_name: dict[str, list[Definition]] = {}
-    for definition in definitions:
-        by_name.setdefault(definition.name, []).append(definition)
-    return [
-        mention
-        for namesakes in by_name.values()
-        for mention in _mentions(namesakes, prose, ignores_case=ignores_case)
-    ]
-
-
-def _mentions(namesakes: list[Definition], prose: str, *, ignores_case: bool) -> list[_Mention]:
+def _mentions(namesakes: list[Definition], prose: str, ignores_case: bool) -> list[_Mention]:
     name = namesakes[0].name
     pattern = rf"(?:(\w+)(?:\.|::|#|->))?(?<!\w)(?<!\w-)({re.escape(name)})(?!\w|-\w)"
     places = list(re.finditer(pattern, prose, re.IGNORECASE if ignores_case else 0))[:20]
@@ -364,7 +360,7 @@ def _anchor(mention: _Mention, prose: str) -> Anchor:
 def _holds_secret(definition: Definition) -> bool:
     if definition.kind not in _DATA_KINDS or len(definition.literals) > _FEW_LITERALS:
         return False
-    from pm_memory.redact.scrub import redact
+    from pm_memory.redact.scrub import redact  # slow to load, and hooks need none
 
     texts = [each for each in definition.literals if not re.fullmatch(_PLAIN_VALUE, each)]
     lines = [f'{definition.name} = "{text}"' for text in texts]

@@ -59,11 +59,11 @@ class Shape(NamedTuple):
 class Shaper:
     """Reads a file's tree once, and then gives the shape of any node in it."""
 
-    def __init__(self, source: bytes, root: Node, *, is_data: bool, ignores_case: bool) -> None:
+    def __init__(self, source: bytes, root: Node, language: Language) -> None:
         self._source = source
-        self._is_data = is_data
-        self._ignores_case = ignores_case
-        self._punctuation = _DATA_PUNCTUATION if is_data else _PUNCTUATION
+        self._is_data = language.family == "data"
+        self._ignores_case = language.ignores_case
+        self._punctuation = _DATA_PUNCTUATION if self._is_data else _PUNCTUATION
         self._literals: list[str] = []
         self._words: list[str] = []
         self._read: dict[int, tuple[str, slice, slice]] = {}
@@ -164,10 +164,9 @@ def definitions(path: str, source: bytes) -> list[Definition] | None:
     if b"\0" in source:  # UTF-16. The parser reads other bytes as they are, at a third of the cost
         source = unix_lines(decode(source)).encode()
     root = tree_sitter.Parser(_grammar(language.grammar)).parse(source).root_node
-    is_data = language.family == "data"
     try:
-        shaper = Shaper(source, root, is_data=is_data, ignores_case=language.ignores_case)
-        found = _Finder(language).find(root)
+        shaper = Shaper(source, root, language)
+        found = _find(root, language)
     except RecursionError:
         return None
     if root.has_error:  # a grammar may give up, and leave the rest of the file out of its tree
@@ -188,57 +187,53 @@ def _grammar(name: str) -> tree_sitter.Language:
     return tree_sitter.Language(getattr(import_module(module), function)())
 
 
-class _Finder:
-    def __init__(self, language: Language) -> None:
-        self._ignores_case = language.ignores_case
-        self._kinds = {
-            type: kind for kind, types in language.nodes.items() for type in types.split()
-        }
-        self._found: list[_Found] = []
+def _find(root: Node, language: Language) -> list[_Found]:
+    kinds = {type: kind for kind, types in language.nodes.items() for type in types.split()}
+    found: list[_Found] = []
 
-    def find(self, root: Node) -> list[_Found]:
-        self._visit(root, (), in_function=False)
-        return self._found
-
-    def _visit(self, node: Node, scope: tuple[str, ...], *, in_function: bool) -> None:
-        kind = self._kinds.get(node.type)
+    def visit(node: Node, scope: tuple[str, ...], in_function: bool) -> None:
+        kind = kinds.get(node.type)
         if kind == "mention" or node.is_error:
-            self._found += [_Found(name, (), "mention", [node]) for name in _names_in(node)]
+            found.extend(_Found(name, (), "mention", [node]) for name in _names_in(node))
         elif kind:
             kind = _exact_kind(node, kind)
-            path = [] if in_function and kind == "key" else self._path(node)
+            path = [] if in_function and kind == "key" else _path(node, language)
             if in_function and kind == "value":
                 kind = "local"
             if path:
                 *outer, name = (*scope, *path)
                 is_constructor = kind in ("function", "declaration") and outer[-1:] == [name]
                 if kind != "scope" and not is_constructor:
-                    self._found.append(_Found(name, tuple(outer), kind, _extent(node)))
+                    found.append(_Found(name, tuple(outer), kind, _extent(node)))
                 if kind != "local":
                     scope = (*scope, *path)
         in_function = in_function or kind == "function" or node.type in _CLOSURES
         for child in node.named_children:
             if child.child_count:
-                self._visit(child, scope, in_function=in_function)
+                visit(child, scope, in_function)
             elif node.type == "enum_body" and child.type == "property_identifier":
-                self._found.append(_Found(_text(child), scope, "value", [child]))
+                found.append(_Found(_text(child), scope, "value", [child]))
 
-    def _path(self, node: Node) -> list[str]:
-        """The name that a node defines, after any names that qualify it."""
-        name = _name_node(node)
-        if not name:
-            return []
-        text = _text(name).lower() if self._ignores_case else _text(name)
-        if name.type in ("string", "flow_node", "quoted_key", "encapsed_string"):
-            path = [text.strip("'\"")]
-        else:
-            parts = re.split(r"\.|::", re.sub(r"<.*>", "", text))
-            path = [part.strip(" '\"`[]#$") for part in parts]
-            path = [part for part in path if part not in ("prototype", "module", "this")] or path
-        receiver = node.child_by_field_name("receiver")
-        if receiver and node.type == "method_declaration":  # Go's `func (c *Cart) Total()`
-            path = [*_WORD.findall(_text(receiver).partition("[")[0])[-1:], *path]
-        return path if all(path) else []
+    visit(root, (), in_function=False)
+    return found
+
+
+def _path(node: Node, language: Language) -> list[str]:
+    """The name that a node defines, after any names that qualify it."""
+    name = _name_node(node)
+    if not name:
+        return []
+    text = _text(name).lower() if language.ignores_case else _text(name)
+    if name.type in ("string", "flow_node", "quoted_key", "encapsed_string"):
+        path = [text.strip("'\"")]
+    else:
+        parts = re.split(r"\.|::", re.sub(r"<.*>", "", text))
+        path = [part.strip(" '\"`[]#$") for part in parts]
+        path = [part for part in path if part not in ("prototype", "module", "this")] or path
+    receiver = node.child_by_field_name("receiver")
+    if receiver and node.type == "method_declaration":  # Go's `func (c *Cart) Total()`
+        path = [*_WORD.findall(_text(receiver).partition("[")[0])[-1:], *path]
+    return path if all(path) else []
 
 
 def _name_node(node: Node) -> Node | None:
@@ -320,9 +315,8 @@ def _described(found: list[_Found], shaper: Shaper) -> list[Definition]:
     """Overloads, and whatever else shares a name and a scope, become one definition."""
     groups: dict[tuple[str, str, bool], list[_Found]] = {}
     for each in found:
-        groups.setdefault((each.name, ".".join(each.scope), each.kind == "mention"), []).append(
-            each
-        )
+        key = (each.name, ".".join(each.scope), each.kind == "mention")
+        groups.setdefault(key, []).append(each)
     shapes = {key: _joined(group, shaper) for key, group in groups.items() if not key[2]}
     constants = {
         key[0]: shape.literals for key, shape in shapes.items() if groups[key][0].kind == "value"

@@ -17,10 +17,10 @@ from pm_memory.freshness.definitions import (
     Anchor,
     Definition,
     Kind,
+    family_of,
     is_distinctive,
     language_of,
     short_hash,
-    suffixes_of,
     value_key,
     with_inner_numbers,
 )
@@ -336,9 +336,7 @@ def _likelihood(anchor: Anchor, entry: Indexed, in_same_file: bool, in_same_step
 
 
 def _possible_homes(origin: str, files: list[str]) -> list[str]:
-    language = language_of(origin)
-    suffixes = tuple(f".{suffix}" for suffix in suffixes_of(language.family if language else ""))
-    alike = [file for file in files if file.lower().endswith(suffixes)]
+    alike = [file for file in files if family_of(file) == family_of(origin)]
     return alike if is_test(origin) else [file for file in alike if not is_test(file)]
 
 
