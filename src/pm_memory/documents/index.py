@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
-from pm_memory.documents import collections, sections
+from pm_memory.documents import collections
 from pm_memory.documents.listing import (
     UNKNOWN,
     WITH_COLLECTIONS,
@@ -21,7 +21,6 @@ from pm_memory.documents.listing import (
     stamp_of,
     unchanged,
 )
-from pm_memory.documents.sections import Parsed
 from pm_memory.documents.tree import OWN, Rules, Skipped, content_key, lines_of, name_of
 from pm_memory.documents.tree import Tree as Tree
 from pm_memory.model import Json
@@ -30,6 +29,9 @@ from pm_memory.store import keywords, vectors
 from pm_memory.store.db import Database, file_lock, is_locked
 from pm_memory.store.log import dumps
 from pm_memory.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pm_memory.documents.sections import Parsed
 
 # Raise it when parsing or redaction changes: every index then starts over, and keeps its vectors.
 _VERSION = 8
@@ -83,7 +85,7 @@ def blob_for(db: Database, key: str) -> int | None:
     return id
 
 
-def add_blob(db: Database, key: str, name: str, parsed: Parsed, redacted: tuple[str, ...]) -> int:
+def add_blob(db: Database, key: str, name: str, parsed: "Parsed", redacted: tuple[str, ...]) -> int:
     row = (key, parsed.title, dumps(parsed.fields), ", ".join(redacted), parsed.lapsed)
     insert = "INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?, ?, ?)"
     blob = int(db.execute(insert, (*row, parsed.finished)).lastrowid or 0)
@@ -251,6 +253,8 @@ def _read(tree: Tree, path: str) -> _Read:
         lines, redacted = lines_of(path, data)
     except Skipped as reason:
         return _Read(path, stamp, str(reason))
+    from pm_memory.documents import sections  # its parsers are slow to load, and seldom needed
+
     name = redact(path.rpartition("/")[2], block=False).text.rpartition(".")[0]
     store = partial(add_blob, tree.db, key, name, sections.parse(path, lines), redacted)
     return _Read(path, stamp, None, key, store, len(data))

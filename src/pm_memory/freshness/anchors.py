@@ -19,7 +19,7 @@ from pm_memory.model import Anchors, Fields, FileAnchor, Record, Source, digest,
 from pm_memory.store import branch_view, branch_work
 from pm_memory.store.branch_view import Link
 from pm_memory.store.workspace import Workspace
-from pm_memory.text import adr, quotes, recipes, shell
+from pm_memory.text import recipes, shell
 from pm_memory.text.words import STOP_WORDS
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{2,79}"
@@ -257,6 +257,8 @@ def _link_now(ws: Workspace, source: Source, content: Fields) -> Anchors:
 
 
 def link_in(text: str, source: Source, content: Fields) -> Link:
+    from pm_memory.text import adr, quotes  # they load YAML, and hooks pass through this module
+
     line = source.get("line")
     summary = content.get("summary", "")
     sentences = quotes.link(text, summary, line if isinstance(line, int) else 1, source["path"])

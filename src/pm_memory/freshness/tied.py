@@ -132,12 +132,8 @@ def just_changed(ws: Workspace, event: Event) -> list[Record]:
                 and _reaches(event.tool, traced, tree.read(checker.root, traced.path) or b"")
                 and not place.tracker.is_committed(traced)
             ]
-            this_change = [
-                "asked of",
-                record.id,
-                record.revision,
-                [traced.hash for traced in changed],
-            ]
+            hashes = [traced.hash for traced in changed]
+            this_change = ["asked of", record.id, record.revision, hashes]
             if changed and not answers.recall(ws, this_change):
                 answers.keep(ws, in_conversation, True)
                 answers.keep(ws, this_change, True)

@@ -31,8 +31,7 @@ from pm_memory.transcripts import passages as transcripts
 MEMORY_TYPES = (*TYPES, "entity")
 SEARCH_TYPES = (*MEMORY_TYPES, "doc", "transcript")
 MAX_RESULTS = 50
-
-SEARCH, CONTEXT = "search", "context"  # the events of these traces
+SEARCH, CONTEXT = "search", "context"  # the events of the traces that `keep_trace` keeps
 _ALIASES = {"docs": "doc", "document": "doc", "documents": "doc", "transcripts": "transcript"}
 _NO_TRANSCRIPTS = "no conversations are imported: `pm transcripts import` does that"
 _DOCS_BESIDE_MEMORIES = 3
