@@ -1,14 +1,14 @@
 """One conversation's hooks, answered in this process."""
 
 import json
+from contextlib import closing
 
 from pm_memory.hooks.run import respond
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import apply
-from pm_memory.model import Caller
-from pm_memory.store.workspace import Workspace
+from pm_memory.server.service import Service
 from pm_memory.store.writer import Cleaner, writing
-from tests.support import ROOT, call
+from tests.support import ROOT
 
 SHOP = ROOT / "benchmarks/data/shop"
 _FIELDS = ("type", "title", "summary", "reasoning", "command")
@@ -69,9 +69,9 @@ class Talk:
 
     def call(self, tool, **arguments):
         """As this conversation's server answers."""
-        caller = Caller("agent", "claude-code", self.fields["session_id"])
-        with Workspace.open(self.repo, caller) as ws:
-            return call(ws, tool, **arguments).text
+        with closing(Service(self.repo)) as service:
+            service.session, service.has_greeted = self.fields["session_id"], True
+            return service.call(tool, arguments, "claude-code")[1]
 
     def delegate(self, task, agent):
         self.send("pre-tool-use", tool_name="Agent", tool_input={"prompt": task})

@@ -32,15 +32,14 @@ def pitfall(ws):
         "grep -n x api/wire.py 2>&1",
         "ls api&&LC_ALL=C /bin/cat api/wire.py",
         "time head api/*.py",
+        "cat app.py > api/wire.py",
     ],
 )
-def test_a_file_read_through_the_shell_brings_its_memories(talk, tied, line):
+def test_a_file_read_or_written_through_the_shell_brings_its_memories(talk, tied, line):
     assert tied in talk.run(line)
 
 
-@pytest.mark.parametrize(
-    "line", ["git add api/wire.py", "cat app.py > api/wire.py", "grep x api/*.py"]
-)
+@pytest.mark.parametrize("line", ["git add api/wire.py", "echo api/wire.py", "grep x api/*.py"])
 def test_a_command_that_only_names_a_file_brings_nothing(talk, tied, line):
     assert talk.run(line) == ""
 
@@ -187,7 +186,8 @@ def test_nothing_comes_twice_across_hooks_and_the_context_tool(ws, talk, tied, l
     said = talk.start() + talk.read("api/wire.py")
     said += talk.call("get_project_context", files=["api/wire.py", "db/a.sql"])
     said += talk.edit("api/wire.py") + talk.edit("db/a.sql")
-    assert [said.count(title) for title in ("Frozen", "Versioned", "Sorted")] == [1, 1, 1]
+    assert [said.count(title) for title in ("Frozen", "Versioned", "Sorted")] == [1, 1, 1], said
+    assert "never rename one" in talk.edit("api/wire.py", "rename_field(versioned)")
 
 
 def test_the_context_tool_leaves_nothing_out_that_a_subagent_may_lack(talk, tied, large):
@@ -210,7 +210,31 @@ def test_a_change_of_code_is_said_once_and_not_for_a_rule(ws, talk, repo):
     assert Talk(repo, "two").start().count("changed in") == 1
 
 
-def test_after_a_clear_the_context_tool_gives_everything_again(ws, talk, repo, tied):
+@pytest.mark.parametrize("tool", ["get_memory", "search_memory"])
+def test_what_a_tool_spelled_out_does_not_come_again_with_its_file(ws, talk, tool):
+    fill(ws, [{"type": "fact", "summary": f"Part {n}. " + "Filler. " * 40} for n in range(40)])
+    id = decide(ws, "Frozen", "Other teams\nparse it.", appliesToFiles="api/wire.py")
+    assert "Frozen" not in talk.start()
+    asked = {"ids": [id]} if tool == "get_memory" else {"query": "frozen", "fast": True}
+    assert "parse it" in talk.call(tool, **asked)
+    assert talk.read("api/wire.py") == ""
+
+
+def test_a_server_follows_its_conversation_through_clear_and_back(ws, talk, repo, tied):
+    def saved(title):
+        talk.call("save_decision", title=title, summary=f"{title} it is.")
+        return talk.call("get_memory", ids=[title], format="json")
+
+    talk.start()
+    talk.send("session-end", reason="clear")
+    assert "Other teams" in Talk(repo, "two").start("clear")
+    assert "Other teams" not in talk.call("get_project_context", files="api/wire.py")
+    assert '"session":"two"' in saved("Queue")
+    talk.start("resume")
+    assert '"session":"one"' in saved("Cache")
+
+
+def test_after_an_unfollowed_clear_the_context_tool_gives_everything(ws, talk, repo, tied):
     ws = ws.lent_to(ws.caller._replace(session="one"))
     talk.start()
     Talk(repo, "two").start("clear")

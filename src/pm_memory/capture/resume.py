@@ -27,6 +27,9 @@ def catch_up(ws: Workspace, event: Event) -> None:
     if event.cause in ("startup", "clear") and not event.team_only:
         with suppress(PmError, sqlite3.Error, OSError):
             summary.end_unfinished_turns(ws)
+    if event.cause == "resume":
+        with suppress(sqlite3.Error, OSError):
+            work_log.forget(ws, event.session, "followed by")
     # A client may write a conversation's last words after its stop hook has run.
     is_wanted = ws.settings.get("transcripts.auto") and event.cause == "startup"
     if is_wanted and (ws.project.store_dir / "transcripts.db").exists():
@@ -64,7 +67,7 @@ def lines_on_request(ws: Workspace, event: Event) -> list[str]:
 
 
 def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> list[str]:
-    cleared = work_log.take_cleared(ws) if event.cause == "clear" else None
+    cleared = work_log.take_cleared(ws, event.session) if event.cause == "clear" else None
     record = last_conversation.find(ws, event.session, for_a_script=event.is_scripted)
     if cleared:  # another terminal's conversation may be newer
         ids = [work_log.subjects(ws, cleared, what, 1) for what in ("summarised as", "resumed")]

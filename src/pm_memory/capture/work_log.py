@@ -17,6 +17,7 @@ from pm_memory.text import shell
 
 # `edited` has a path as its subject. `ran`, `summarised as`, `resumed` and `raised` have a memory's
 # id, and `heard up to` a place in the transcript. `working` lasts from a prompt to its stop.
+# `followed by` names the conversation that `/clear` began in its place.
 Action = Literal[
     "prompted",
     "used the shell",
@@ -30,6 +31,7 @@ Action = Literal[
     "cut off",
     "scripted",
     "cleared",
+    "followed by",
     "heard up to",
     "raised",
 ]
@@ -83,11 +85,23 @@ def _place(ws: Workspace) -> list[str | None]:
     return [git.worktree_name(ws.project), git.head(ws.project).branch]
 
 
-def take_cleared(ws: Workspace) -> str | None:
+def take_cleared(ws: Workspace, successor: str) -> str | None:
     """The conversation that `/clear` has just ended."""
     query = "SELECT session FROM activity WHERE what = 'cleared' AND at > ? ORDER BY at DESC"
     session: str | None = local(ws).value(query, time.time() - _CLEARING_SECONDS)
     forget(ws, session or "", "cleared")
+    if session:
+        note(ws, session, "followed by", successor)
+    return session
+
+
+def present_session(ws: Workspace, session: str) -> str:
+    """A server outlives `/clear`, and knows only the id of the conversation that started it."""
+    passed = set()
+    with suppress(sqlite3.Error, OSError):
+        while session not in passed:
+            passed.add(session)
+            session = next(iter(subjects(ws, session, "followed by", 1)), session)
     return session
 
 

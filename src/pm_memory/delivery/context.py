@@ -197,7 +197,7 @@ def take_waiting(ws: Workspace, session: str) -> Evidence:
 def of_server(ws: Workspace) -> list[Context]:
     """The contexts that a tool call may come from: the conversation's, then its subagents'.
 
-    A server outlives `/clear` with the old conversation's id, so after a clear it knows none.
+    After a `/clear` that the server could not follow to its new conversation, it knows none.
     """
     session, db = ws.caller.session or "", deliveries(ws)
     main = read(ws, session)
@@ -207,6 +207,22 @@ def of_server(ws: Workspace) -> list[Context]:
     query = "SELECT agent FROM contexts WHERE session = ? AND cause = 'subagent' AND at > ?"
     agents = db.column(query, session, time.time() - _ACTIVE_SECONDS)
     return [main, *(read(ws, session, agent) for agent in agents)]
+
+
+def note_reply(ws: Workspace, text: str) -> None:
+    """What a tool's reply has spelled out, no hook needs to say again."""
+    ids = render.TAG.findall(text)
+    if not (ids and ws.caller.session):
+        return
+    with unless_unwritable():
+        if len(of_server(ws)) != 1:  # nobody can tell which of them has read it
+            return
+        said = " ".join(text.replace("\n>", "\n").split())
+        records = list(filter(None, map(ws.find, ids)))
+        with changing(ws, ws.caller.session, "") as context:
+            for record in records:
+                if render.inline(record.summary, render.whole_length(record)).rstrip("…") in said:
+                    context.mark(record, "whole")
 
 
 def trace(

@@ -175,6 +175,8 @@ def _claim(ws: Workspace, event: Event, context: Context) -> list[Choice]:
     for choice in choose(evidence, load, memories.entry_count(ws.stores())):
         record = choice.record
         if choice.form == "whole" and not record.standing and not context.has(record, "whole"):
+            if context.has(record, "title") and not _matches_the_text(evidence[record.id]):
+                continue
             context.wholes += 1
             if context.wholes > weights.WHOLES_A_REQUEST:
                 is_tied = "read_file" in evidence[record.id]
@@ -187,6 +189,11 @@ def _claim(ws: Workspace, event: Event, context: Context) -> list[Choice]:
     if event.batch_ends:
         context.hold([choice.record.id for choice in new if choice.record.is_severe], exact=True)
     return new
+
+
+def _matches_the_text(strengths: Strengths) -> bool:
+    """Its files alone have brought its title, and are no reason to say it a second time."""
+    return points({name: strengths.get(name, 0) for name in weights.TEXTS}) >= weights.SPELLED_OUT
 
 
 def _claim_spare(

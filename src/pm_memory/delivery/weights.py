@@ -23,6 +23,8 @@ POINTS: dict[Signal, float] = {
 RULE = 0.4  # a rule costs more to miss than a fact does
 
 STRONG = 3.4  # arrives whole: about half of these were needed or useful
+TEXTS: tuple[Signal, ...] = ("prompt", "output", "edit")
+SPELLED_OUT = 1.0  # of those points from a text, for one that has come by title already
 LIKELY = 2.2  # arrives by title: about one in six of these was
 SMALL_STORE = 25  # memories. Among so few, naming an opened file is a strong match.
 MOST_WHOLE = 3  # for one event

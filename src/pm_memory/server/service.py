@@ -10,6 +10,8 @@ from pathlib import Path
 from subprocess import Popen
 from typing import Any, NamedTuple
 
+from pm_memory.capture import work_log
+from pm_memory.delivery import context
 from pm_memory.errors import PmError, describe_fault, invalid, trace_if_debugging
 from pm_memory.install.presence import is_set_up
 from pm_memory.model import Caller, parse_choice
@@ -221,7 +223,8 @@ class Service:
         path = args.pop(PROJECT_PATH.name, "")
         format = parse_choice("format", args.pop("format", default_format), FORMAT.choices)
         with self.workspace(path, to_write=not tool.read_only) as pooled:
-            ws = pooled.lent_to(pooled.caller._replace(client=caller, session=self.session))
+            session = self.session and work_log.present_session(pooled, self.session)
+            ws = pooled.lent_to(pooled.caller._replace(client=caller, session=session))
             if not tool.read_only:
                 require_writable(ws)
             reply = tool.run(ws, args)
@@ -231,6 +234,7 @@ class Service:
                 return reply._replace(content=json.loads(reply.as_json())), without_invisible(
                     reply.text
                 )
+            context.note_reply(ws, reply.text)
             return reply, without_invisible(reply.text) + self._greeting(ws)
 
     @contextmanager
