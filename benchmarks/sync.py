@@ -129,7 +129,7 @@ class Team:
             assert sync(ws, self._addresses["folder"]).received == size
             remote, _ = locate(ws, self._addresses["git"])
             remote.names()
-            remote.publish(history, ())
+            remote.publish(history, (), erase=False)
             assert sync(ws, self._addresses["git"]).sent == 0
         shutil.copytree(folder / "sender", folder / "receiver")
         self._sender, self._receiver = (

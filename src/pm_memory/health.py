@@ -22,14 +22,11 @@ from pm_memory.store import memories, migrations, mirror, oplog, recovery
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import (
     Workspace,
-    global_mirror_path,
-    global_store_path,
-    has_global_store,
 )
 from pm_memory.tool import Arguments, Reply, Tool
 
 _FIX = "Run `pm doctor --fix`."
-_NEVER_RUN = f"{memories.CURRENT} AND json_extract(m.data, '$.content.evidence') = 'declared'"
+_NEVER_RUN = f"{memories.CURRENT} AND {memories.field('evidence')} = 'declared'"
 
 
 def status(ws: Workspace) -> Json:
@@ -50,7 +47,7 @@ def status(ws: Workspace) -> Json:
         **_model_status(ws),
         "lastSync": ws.store.meta("last_sync"),
         "unsent": team.unsent(ws.store).memories,
-        "sync": team.standing(ws),
+        "sync": team.sync_state(ws),
     }
 
 
@@ -65,16 +62,21 @@ def _model_status(ws: Workspace) -> Json:
 
 
 def check(ws: Workspace) -> Iterator[Check]:
-    store = _store_check("store", ws, "team")
-    yield store
-    if store.ok:
-        yield Check("last sync", True, team.standing(ws))
-    if has_global_store():
-        yield _store_check("global store", ws, "global")
+    for visibility in ws.store_files():
+        name = "global store" if visibility == "global" else "store"
+        damage = _store_fault(ws, visibility)
+        if damage:
+            yield Check(name, False, str(damage))
+            continue
+        count = sum(memories.counts(ws.store_for(visibility)).values())
+        yield Check(name, True, f"sound; current memories: {count}")
+        if visibility == "team":
+            yield Check("last sync", True, team.sync_state(ws))
     yield _mirror_check(ws)
     if ws.project.git_dir or ws.project.lacks_git_folder:
         yield _git_check(ws)
-    yield _cache_check(ws)
+    caches = ", ".join(_damaged_caches(ws))
+    yield Check("caches", not caches, f"damaged: {caches}" if caches else "sound", _FIX)
     yield from check_imports(ws)
     problems = ws.settings.problems
     where = f"Edit {config.team_file(ws.project)} or your personal settings."
@@ -86,10 +88,7 @@ def check(ws: Workspace) -> Iterator[Check]:
 
 def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
     """Fix what can be fixed, saying what was done."""
-    stores = [("team", ws.store_path, ws.project.mirror)]
-    if has_global_store():
-        stores.append(("global", global_store_path(), global_mirror_path()))
-    for visibility, path, copy in stores:
+    for visibility, (path, copy) in ws.store_files().items():
         fault = _store_fault(ws, visibility)
         if fault is None:
             db = ws.store_for(visibility)
@@ -112,14 +111,6 @@ def repair(ws: Workspace, *, progress: bool) -> Iterator[str]:
             yield f"Fetched {model.name}."
         except PmError as error:
             yield str(error)
-
-
-def _store_check(name: str, ws: Workspace, visibility: str) -> Check:
-    fault = _store_fault(ws, visibility)
-    if fault:
-        return Check(name, False, str(fault), "")
-    count = sum(memories.counts(ws.store_for(visibility)).values())
-    return Check(name, True, f"sound; current memories: {count}", "")
 
 
 def _git_check(ws: Workspace) -> Check:
@@ -148,7 +139,7 @@ def _mirror_check(ws: Workspace) -> Check:
 
 
 def _store_fault(ws: Workspace, visibility: str) -> PmError | None:
-    path = global_store_path() if visibility == "global" else ws.store_path
+    path = ws.store_files()[visibility][0]
     try:
         with coded_errors():
             # Opening it fully reads tables that may be the ones that are lost.
@@ -159,13 +150,6 @@ def _store_fault(ws: Workspace, visibility: str) -> PmError | None:
     except PmError as error:
         return error
     return None
-
-
-def _cache_check(ws: Workspace) -> Check:
-    damaged = _damaged_caches(ws)
-    if damaged:
-        return Check("caches", False, f"damaged: {', '.join(damaged)}", _FIX)
-    return Check("caches", True, "sound")
 
 
 def _damaged_caches(ws: Workspace) -> list[str]:

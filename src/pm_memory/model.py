@@ -35,6 +35,7 @@ PROJECT_SCOPE = "project"
 UNDECIDED = ", not yet accepted: "
 LEADING_CD = r"""\s*cd\s+(?P<folder>'[^']+'|"[^"]+"|[^\s'"&;|]+)\s*&&\s*(?P<command>\S.*)"""
 URI_PREFIX = "pm://memory/"
+MIN_PREFIX = 4  # characters of an id that can stand for it
 
 MAX_TITLE = 300
 MAX_WHEN = 600  # characters: about four times the 25 words that are asked for
@@ -42,6 +43,7 @@ MAX_TEXT_BYTES = 16 * 1024
 MAX_ITEMS = 200
 MAX_PATTERNS = 20  # in each list of a check
 MAX_PATTERN = 200
+MAIN_FIELDS = ("title", "command", "summary")
 CHECK_FIELDS = ("forbidText", "forbidCommands", "alsoChange")
 
 
@@ -86,6 +88,7 @@ class Source(TypedDict, total=False):
     task: str
     why: str  # for which a hook saved it
     writtenBy: str  # the author of the text that an undo brought back
+    movedTo: str  # the visibility of the copy that took its place
     created: "Source"  # of the first revision, once there is another
     # Of an import:
     format: str
@@ -316,16 +319,12 @@ class Record(NamedTuple):
             "source": self.source,
         }
         if self.freshness:
-            data["freshness"] = _freshness_json(self.freshness)
+            data["freshness"] = {"state": self.freshness.state, "detail": self.freshness.detail}
         if self.superseded_by:
             data["supersededBy"] = self.superseded_by
         if self.conflicts:
             data["conflict"] = True
         return data
-
-
-def _freshness_json(freshness: Freshness) -> Json:
-    return {"state": freshness.state, "detail": freshness.detail}
 
 
 def clip(text: str, length: int) -> str:
@@ -404,3 +403,20 @@ def identity(content: Fields, visibility: str) -> str:
     else:
         name = [normalise(content.get("task") or content.get("title") or content["summary"])]
     return digest([content["type"], name, visibility, sorted(content["scopes"])])[:32]
+
+
+def as_text(value: Any) -> str:
+    """A field's value, for a person."""
+    if isinstance(value, dict):
+        return "; ".join(f"{name} {as_text(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "(none)" if value is None else str(value)
+
+
+def main_texts(content: Fields) -> list[str]:
+    return list(dict.fromkeys(content[field] for field in MAIN_FIELDS if content.get(field)))
+
+
+def without_empty(content: Fields) -> Json:
+    return {field: value for field, value in content.items() if value not in ([], {})}

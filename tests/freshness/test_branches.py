@@ -120,7 +120,7 @@ class TestOnMain:
         assert "Stay on SQLite" in hook(repo, "session-start", source="startup")
 
     def test_its_guard_holds_there_and_not_on_the_branch(self, ws, repo, old, new):
-        update.guard(ws, old, "deny")
+        update.edit(ws, old, update.Edit({}, guard="deny"))
         edit = {"tool_name": "Edit", "tool_input": {"file_path": str(repo / "app.py")}}
         assert "deny" in hook(repo, "pre-tool-use", **edit)
         git(repo, "switch", "-q", "spike")

@@ -1,11 +1,13 @@
 """Whatever happens to the store's files, what was committed comes back."""
 
 import json
+import os
 import random
 import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +16,7 @@ from pm_memory.base import faults, processes
 from pm_memory.memories import listings, update
 from pm_memory.store import memories, mirror
 from pm_memory.store.db import coded_errors, require_sqlite_features
-from pm_memory.store.workspace import Workspace, global_store_path
+from pm_memory.store.workspace import Workspace
 from tests.support import call, decide, files_holding, git, pm, pm_json, refused, titles
 
 
@@ -88,7 +90,7 @@ def test_a_write_whose_commit_fails_does_not_come_back(ws, repo, monkeypatch):
 def test_a_deleted_global_database_is_restored(ws):
     call(ws, "save_preference", title="Brevity", summary="Short replies.", visibility="global")
     ws.close()
-    global_store_path().unlink()
+    Path(os.environ["PM_HOME"], "global/memory.db").unlink()
     assert titles(ws, "brevity") == ["Brevity"]
 
 
@@ -118,8 +120,8 @@ def cleaned_long_log(ws, repo):
     """A guarded rule, a guard that was lifted, and more than a hook can restore."""
     update.guard(ws, decide(ws, "Frozen", appliesToFiles="app.py"), "deny")
     lifted = decide(ws, "Thawed", appliesToFiles="other.py")
-    update.guard(ws, lifted, "deny")
-    update.guard(ws, lifted, "off")
+    update.edit(ws, lifted, update.Edit({}, guard="deny"))
+    update.edit(ws, lifted, update.Edit({}, guard="off"))
     call(ws, "save_constraint", title="Cents", summary="No floats.", severity="high")
     for number in range(20):
         decide(ws, f"Filler {number}", "Plain words. " * 900)

@@ -228,7 +228,7 @@ def test_a_purge_leaves_no_trace_and_an_old_export_cannot_undo_it(ws, repo, home
 def test_a_purge_that_was_cut_short_is_finished_by_the_next_process(ws, repo, monkeypatch):
     id = decide(ws, "Zanzibar plan")
     with monkeypatch.context() as patch:
-        patch.setattr("pm_memory.store.purge.remove_remnants", lambda db, project: None)
+        patch.setattr("pm_memory.store.purge.remove_erased_text", lambda db, project: None)
         run_in(ws, "forget", id, "--purge")
     assert files_holding("zanzibar", repo)
     pm("list")

@@ -11,7 +11,6 @@ from benchmarks import sync as benchmark
 from pm_memory.base import config, faults
 from pm_memory.store.db import file_lock
 from pm_memory.store.workspace import Workspace
-from pm_memory.sync import auto
 from pm_memory.sync.exchange import Options, sync
 from tests.support import git, pm, pm_json, refused, respond, run_in, write
 from tests.sync.helpers import decide, log_of, snapshot, sync_all, titles
@@ -119,7 +118,7 @@ def hook(ws, event):
 @pytest.fixture
 def started(monkeypatch):
     spawned = []
-    monkeypatch.setattr(auto, "_spawn", spawned.append)
+    monkeypatch.setattr("pm_memory.base.processes.start_pm", lambda *args: spawned.append(args))
     return spawned
 
 

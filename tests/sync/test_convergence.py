@@ -72,7 +72,7 @@ class Team:
         conflict = self.pick(conflicts.listing(ws))
         self._changed(version.get("text") for version in conflict["versions"])
         kept = self.pick(conflict["versions"])
-        conflicts.resolve(ws, conflict["id"], kept["revision"])
+        conflicts.keep_version(ws, conflict["id"], kept["revision"])
         if kept.get("status") == "current":  # chosen over a deletion
             self.revived.update(state.known_as(ws.store, [conflict["id"]]))
 
@@ -218,7 +218,7 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
 
     for _ in range(3 * len(final["conflicts"])):
         if remaining := conflicts.listing(newcomer):
-            conflicts.resolve(newcomer, remaining[0]["id"])
+            conflicts.keep_version(newcomer, remaining[0]["id"])
     assert conflicts.listing(newcomer) == []
 
 

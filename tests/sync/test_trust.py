@@ -208,3 +208,48 @@ def test_a_fresh_clone_says_that_it_has_not_fetched_team_memory(mine, clone):
     assert "pm sync" in told(hook("session-start", source="startup", cwd=str(fresh)))
     pm("sync", cwd=fresh)
     assert "pm sync" not in pm("check", "--strict", cwd=fresh).stdout
+
+
+def test_a_conversations_part_of_the_graph_is_counted_named_and_reverted(mine, b):
+    theirs = b.project.root
+    depot = {"name": "Depot", "entityType": "place", "observations": ["Is big"]}
+    agent(theirs, "create_entities", entities=[depot])
+    agent(theirs, "save_decision", title="Roles", summary="Faster.")
+    assert "Unsent: 1 memory and 2 parts" in pm("status", cwd=theirs).stdout
+    pm("sync", cwd=theirs)
+    assert 'observation "Depot"' in pm("sync", "--dry-run").stdout
+    pm("sync")
+    pm("edit", "--revert-conversation", "talk-one")
+    assert agent(mine, "read_graph")["entities"] == [] and current() == {}
+    assert '"Roles": reverted by clone-a, and now retired' in pm("sync").stdout
+
+
+def test_reverting_a_choice_brings_the_conflict_back(mine, b):
+    id = add("fact", "Paper", "One.")
+    pm("sync")
+    pm("sync", cwd=b.project.root)
+    pm("edit", id, "--summary", "Mine.")
+    pm("edit", id, "--summary", "Theirs.", cwd=b.project.root)
+    pm("sync", cwd=b.project.root)
+    pm("sync")
+    pm("resolve", id, "--keep", "2")
+    pm("edit", id, "--revert")
+    [conflict] = pm_json("conflicts")["conflicts"]
+    assert [each["summary"] for each in conflict["versions"]] == ["Theirs.", "Mine."]
+
+
+@pytest.mark.parametrize("change", ["retired", "restored"])
+def test_a_running_conversation_hears_of_a_change_that_leaves_the_text_alone(mine, b, change):
+    id = add(*RULE, "--severity", "high")
+    add("fact", "Thermal", "No ink.")
+    pm("sync")
+    if change == "restored":
+        pm("forget", id)
+        pm("sync")
+    pm("sync", cwd=b.project.root)
+    hook("session-start", source="startup")
+    pm(*(["forget", id] if change == "retired" else ["edit", id, "--restore"]), cwd=b.project.root)
+    pm("sync", cwd=b.project.root)
+    pm("sync")
+    said = told(hook("user-prompt-submit", prompt="go on"))
+    assert RULE[1] in said and ("No longer in force" in said) == (change == "retired")

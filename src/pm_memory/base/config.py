@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pm_memory.base.files import decode, is_inside, write_atomic
+from pm_memory.base.files import decode, is_inside, unix_lines, write_atomic
 from pm_memory.base.project import FOLDER, Project, home
 from pm_memory.errors import invalid
 
@@ -54,17 +54,11 @@ class Settings(NamedTuple):
 
 def team_file(project: Project) -> Path:
     own = project.root / FOLDER / "config.toml"
-    if own.is_file():
-        return own
-    return project.store_dir / "config.toml"
-
-
-def clone_file(project: Project) -> Path:
-    return project.private_dir / "config.toml"
+    return own if own.is_file() else project.store_dir / "config.toml"
 
 
 def layers(project: Project) -> tuple[Path, Path, Path]:
-    return team_file(project), home() / "config.toml", clone_file(project)
+    return team_file(project), home() / "config.toml", project.private_dir / "config.toml"
 
 
 def load(project: Project) -> Settings:
@@ -86,7 +80,7 @@ def _text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
-        return decode(path.read_bytes()) or ""
+        return decode(path.read_bytes())
 
 
 def _read(path: Path, settings: Settings, *, team: bool) -> None:
@@ -99,7 +93,7 @@ def _read(path: Path, settings: Settings, *, team: bool) -> None:
     import tomllib
 
     try:
-        tables = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        tables = tomllib.loads(unix_lines(text))
     except tomllib.TOMLDecodeError as error:
         settings.problems.append(f"{path} is not valid TOML and was ignored: {error}")
         return
@@ -160,7 +154,7 @@ def set_personal(project: Project, name: str, value: Any) -> None:
     import tomlkit
     from tomlkit.exceptions import ParseError
 
-    path = clone_file(project)
+    path = layers(project)[-1]
     try:
         document = tomlkit.parse(_text(path) if path.exists() else "")
     except ParseError as error:

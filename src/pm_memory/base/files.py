@@ -69,3 +69,20 @@ def remove_tree(path: Path) -> None:
             file.chmod(0o700)
     if path.exists():
         shutil.rmtree(path)
+
+
+def size_of(path: str | Path) -> int:
+    """0 if there is no such file."""
+    try:
+        return os.path.getsize(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def stamp_of(path: str | Path) -> tuple[int, ...] | None:
+    """Something that changes whenever the file does. None if it is not there."""
+    try:
+        info = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -137,7 +138,6 @@ def looks_like_path(root: Path, text: str) -> bool:
 
 def separated(root: Path, given: list[str]) -> list[str]:
     """`given`, with an item such as `a.py, b.py` as the two paths that it means."""
-
     found = []
     for text in given:
         pieces = re.split(r", *", text)
@@ -185,6 +185,4 @@ def _name_on_disk(folder: Path, name: str) -> str:
 
 
 def _folded(name: str) -> str:
-    import unicodedata
-
     return unicodedata.normalize("NFC", name).casefold()

@@ -92,26 +92,24 @@ class Project(NamedTuple):
 
 def home() -> Path:
     """Personal settings and the global store."""
-    value = os.environ.get("PM_HOME")
-    if value:
-        return Path(value).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_data_path("pm-memory", appauthor=False)
+    return _user_folder("PM_HOME", "user_data_path")
 
 
-def global_purges_path() -> Path:
-    """A fingerprint of each memory that was purged from the global store, for every project."""
-    return home() / "global" / "purged.jsonl"
+def global_file(name: str) -> Path:
+    """A file of the global store, which holds a person's memories for every project."""
+    return home() / "global" / name
 
 
 def cache_dir() -> Path:
-    value = os.environ.get("PM_CACHE_DIR")
-    if value:
-        return Path(value).expanduser().absolute()
+    return _user_folder("PM_CACHE_DIR", "user_cache_path")
+
+
+def _user_folder(variable: str, default: str) -> Path:
+    if os.environ.get(variable):
+        return Path(os.environ[variable]).expanduser().absolute()
     import platformdirs
 
-    return platformdirs.user_cache_path("pm-memory", appauthor=False)
+    return Path(getattr(platformdirs, default)("pm-memory", appauthor=False))
 
 
 def find_project(start: str | Path | None = None) -> Project:

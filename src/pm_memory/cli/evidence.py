@@ -87,7 +87,7 @@ def changes(
             lines.append("Take one back with `pm edit ID --revert`, or all of a conversation's")
             lines.append("with `pm edit --revert-conversation CONVERSATION`.")
         else:
-            lines.append(f"Nothing new from others. Last sync: {team.standing(ws)}")
+            lines.append(f"Nothing new from others. Last sync: {team.sync_state(ws)}")
         listed = [change.as_json() for change in shown]
         data = {"since": team.last_looked(ws), "memories": listed, "docs": [], "omitted": omitted}
         print_reply(Reply(data, "\n".join(lines)), as_json)

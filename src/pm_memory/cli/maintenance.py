@@ -5,7 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
+from pm_memory import health
 from pm_memory.cli.common import JsonOption, example, print_json, progress, say, workspace
+from pm_memory.demo import steps
+from pm_memory.install import checks as setup
+from pm_memory.ranking import loader
+from pm_memory.search import indexing
 
 commands = typer.Typer()
 
@@ -13,8 +18,6 @@ commands = typer.Typer()
 @commands.command(epilog=example("pm demo"))
 def demo() -> None:
     """Watch a save, a redaction and a later recall, in a temporary repository."""
-    from pm_memory.demo import steps
-
     for kind, text in steps():
         indented = textwrap.indent(text, "  ")
         if kind == "heading":
@@ -35,9 +38,6 @@ def index(
     as_json: JsonOption = False,
 ) -> None:
     """Bring every index and vector up to date."""
-    from pm_memory.ranking import loader
-    from pm_memory.search import indexing
-
     with workspace() as ws, progress() as show:
         if rebuild:
             indexing.rebuild(ws)
@@ -57,12 +57,9 @@ def index(
 @commands.command(epilog=example("pm status"))
 def status(as_json: JsonOption = False) -> None:
     """Show counts, the model, the last sync and where pm is registered."""
-    from pm_memory import health
-    from pm_memory.install.checks import list_registrations
-
     with workspace() as ws:
         data = {**health.status(ws), "store": str(ws.store_path)}
-        data["registrations"] = list_registrations(ws.project)
+        data["registrations"] = setup.list_registrations(ws.project)
     if as_json:
         print_json(data)
         return
@@ -105,9 +102,6 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the store, the model, the set-up and the server."""
-    from pm_memory import health
-    from pm_memory.install import checks as setup
-
     with workspace(quiet=True) as ws:
         fixed = []
         if fix:

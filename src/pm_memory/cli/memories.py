@@ -236,7 +236,7 @@ def edit(
         if everywhere:
             saved.append(update.end_everywhere(ws, id))
         if guard:
-            saved.append(update.guard(ws, id, guard))
+            saved.append(update.edit(ws, id, update.Edit({}, guard=guard)))
     changed = [each for each in saved if each.outcome != "unchanged"] or saved
     notes = tuple(note for each in saved for note in each.notes)
     print_reply(reply(changed[-1]._replace(redactions=saved[0].redactions, notes=notes)), as_json)

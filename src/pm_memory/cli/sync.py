@@ -128,7 +128,7 @@ def _print_report(report: Report) -> None:
     elif not report.damaged:
         say(f"Up to date with {report.remote}.")
     if report.compacted:
-        before, after = report.compacted
+        before, after = report.compacted.values()
         say(f"The remote had {counted(before, 'segment')}, and has {after}.")
     if report.redacted:
         say(f"Redacted {counted(report.redacted, 'incoming operation')}. The remote is unchanged.")
@@ -179,7 +179,7 @@ def resolve(
     To mark a todo, question or bug as done, use `pm edit ID --resolve`.
     """
     with workspace() as ws:
-        done = conflicts.resolve(ws, id, keep)
-    author = clip(done["kept"]["author"], 80)
-    said = f"resolved {done['id']} with the version by {author}. `pm sync` tells the team."
-    print_result(as_json, done, said)
+        conflict, kept, _ = conflicts.keep_version(ws, id, keep)
+    done = {"outcome": "resolved", "id": conflict.id, "kept": kept.as_json()}
+    said = f"resolved {conflict.id} with the version by {clip(kept.author, 80)}."
+    print_result(as_json, done, f"{said} `pm sync` tells the team.")

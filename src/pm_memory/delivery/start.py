@@ -284,7 +284,7 @@ def _ended(ws: Workspace, context: Context) -> dict[str, str]:
 
 
 def _last_entries(ws: Workspace) -> dict[str, int]:
-    return {str(db.path): memories.last_entry(db) for db in ws.stores()}
+    return {str(db.path): memories.last_change(db) for db in ws.stores()}
 
 
 def _mark(ws: Workspace, event: Event, context: Context, built: Pack, why: str) -> None:

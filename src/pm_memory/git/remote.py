@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from pm_memory.base.files import remove_tree
 from pm_memory.base.project import Project
@@ -33,16 +32,14 @@ def refs_of_origin(project: Project, names: list[str], seconds: float) -> list[s
     return done.text.split()[1::2]
 
 
+class Raced(Exception):
+    """Someone else changed the remote meanwhile: list it again. Says why, for the last attempt."""
+
+
 class RemoteError(Exception):
-    def __init__(self, cause: Literal["race", "local", "remote"], words: str) -> None:
-        self.cause = cause
+    def __init__(self, words: str, *, is_local: bool = False) -> None:
         self.words = words  # git's own, which may hold an address with a password
-
-
-class _Entry(NamedTuple):
-    scope: str
-    name: str
-    value: str
+        self.is_local = is_local
 
 
 class Config:
@@ -51,35 +48,29 @@ class Config:
         require_working(project)  # or the repository's own settings are silently left out
         listing = runner.read(project.root, "config", "-z", "--list", "--show-scope")
         fields = os.fsdecode(listing).split("\0")
-        self._entries = []
+        self._entries: list[tuple[str, str]] = []
+        self.access: list[tuple[str, str]] = []  # how this clone reaches its remotes
         for scope, entry in zip(fields[0::2], fields[1::2], strict=False):
             name, has_value, value = entry.partition("\n")
-            if not has_value:
-                value = "true"
-            self._entries.append(_Entry(scope, name, value))
+            self._entries.append((name, value if has_value else "true"))
+            if scope in ("local", "worktree") and _ACCESS.match(name):
+                self.access.append(self._entries[-1])
 
     def all(self, key: str) -> list[str]:
-        return [entry.value for entry in self._entries if entry.name == key]
+        return [value for name, value in self._entries if name == key]
 
     def get(self, key: str, default: str = "") -> str:
         """The last value wins, as in git."""
         return [default, *self.all(key)][-1]
 
-    def access(self) -> list[tuple[str, str]]:
-        return [
-            (entry.name, entry.value)
-            for entry in self._entries
-            if entry.scope in ("local", "worktree") and _ACCESS.match(entry.name)
-        ]
-
     def rewritten(self, url: str, rule: str = "insteadof") -> str:
         """`url` after the `url.<base>.insteadOf` or `pushInsteadOf` with the longest match."""
         result, longest = url, -1
-        for entry in self._entries:
-            base = re.fullmatch(rf"url\.(.*)\.{rule}", entry.name)
-            if base and url.startswith(entry.value) and len(entry.value) > longest:
-                result = base[1] + url.removeprefix(entry.value)
-                longest = len(entry.value)
+        for name, value in self._entries:
+            base = re.fullmatch(rf"url\.(.*)\.{rule}", name)
+            if base and url.startswith(value) and len(value) > longest:
+                result = base[1] + url.removeprefix(value)
+                longest = len(value)
         return result
 
 
@@ -149,7 +140,7 @@ class PrivateClone:
         before = self.tip
         self._fetch()
         if self.tip != before or _LOCKED.search(done.err):
-            raise RemoteError("race", done.err)
+            raise Raced(done.err)
         return done.err
 
     def _commit(
@@ -184,9 +175,9 @@ class PrivateClone:
             remove_tree(self._dir)
             self._fetch()
         elif "not our ref" in done.err:  # its history was replaced during the fetch
-            raise RemoteError("race", done.err)
+            raise Raced(done.err)
         else:
-            raise RemoteError("remote", done.err or "git stopped")
+            raise RemoteError(done.err or "git stopped")
 
     def _prepare(self) -> bool:
         """Make the private repository ready. Returns whether it is new."""
@@ -205,13 +196,12 @@ class PrivateClone:
         done = self._run(args, feed, _LOCAL_SECONDS)
         if done.status != 0:
             remove_tree(self._dir)  # it is only a cache, and the next sync makes another
-            raise RemoteError("local", done.err)
+            raise RemoteError(done.err, is_local=True)
         return done.out
 
     def _networked(self, *args: str) -> runner.Output:
-        if self._is_attended:
-            return self._run(args, b"", runner.NETWORK_SECONDS)
-        return self._run(args, b"", _UNATTENDED_SECONDS)
+        seconds = runner.NETWORK_SECONDS if self._is_attended else _UNATTENDED_SECONDS
+        return self._run(args, b"", seconds)
 
     def _run(self, args: tuple[str, ...], feed: bytes, timeout: float) -> runner.Output:
         place = f"--git-dir={self._dir}"
@@ -220,7 +210,7 @@ class PrivateClone:
     def _environment(self, url: str) -> dict[str, str]:
         """The address travels as configuration: it is never an option, nor in a process list."""
         config = [
-            *self._config.access(),
+            *self._config.access,
             (f"remote.{_REMOTE}.url", url),
             (f"remote.{_REMOTE}.pushurl", url),  # or `pushInsteadOf` could push somewhere else
             ("core.hooksPath", os.devnull),

@@ -36,7 +36,7 @@ class Commit(NamedTuple):
     body: str
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     """One commit's change to one file. A blob is empty where the file did not exist."""
 
     commit: str
@@ -133,12 +133,12 @@ class Repo:
 
     # The history of files
 
-    def edits(self, path: str, since: str | None) -> list[Edit]:
+    def edits(self, path: str, since: str | None) -> list[FileEdit]:
         """The commits that changed a file, under any of its names, newest first."""
         options = (f"-{_MAX_EDITS}", "--follow", "--raw", "--no-abbrev", "--format=%H")
         log = self._ask(*_LOG, *options, _range(since, "HEAD"), "--", path) or ""
         found = re.findall(r"^(\w+)\n+:\d+ \d+ (\w+) (\w+) ", log, re.M)
-        edits = (Edit(id, _blob(old), _blob(new)) for id, old, new in found)
+        edits = (FileEdit(id, _blob(old), _blob(new)) for id, old, new in found)
         return [edit for edit in edits if edit.commit not in self.cut_off]
 
     def commits_of(self, under: Sequence[str], limit: int, seconds: float) -> list[Commit]:

@@ -3,24 +3,35 @@
 from typing import NamedTuple
 
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import CONTENT_FIELDS, MAX_TITLE, Fields, Json, Record, clip, digest
+from pm_memory.model import (
+    CONTENT_FIELDS,
+    MAIN_FIELDS,
+    MAX_TITLE,
+    MIN_PREFIX,
+    Fields,
+    Json,
+    Record,
+    as_text,
+    clip,
+    digest,
+    main_texts,
+)
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories, memory_rows, state
 from pm_memory.store.db import Database
 from pm_memory.store.graph_tables import readable
-from pm_memory.store.log import Item, Op, payload
+from pm_memory.store.log import TEXT, Item, Op, payload
 from pm_memory.store.workspace import Workspace
-from pm_memory.store.writer import writing
+from pm_memory.store.writer import Writer, writing
 
 SUCCESSORS = "successors"  # the kind of conflict in which two memories replaced the same one
-_ACTION = "settle"  # what the log calls the choice of a version
-_MIN_PREFIX = 4
 # The `+` keeps SQLite on the small index of rivals, and off the one of all current memories.
 _WINNERS = "m.rivals IS NOT NULL AND m.rivals != '[]' AND +m.status = 'current'"
-_MAIN_FIELDS = ("title", "command", "summary")
 
 
-class Version(NamedTuple):
+class Rival(NamedTuple):
+    """One of the versions that are in conflict."""
+
     content: Fields
     revision: str
     author: str
@@ -45,7 +56,7 @@ class Conflict(NamedTuple):
     id: str
     kind: str  # SUCCESSORS, or the kind of the item that was edited, such as `memory`
     title: str
-    versions: list[Version]  # the first is the one in force
+    versions: list[Rival]  # the first is the one in force
 
     @property
     def fingerprint(self) -> str:
@@ -59,15 +70,8 @@ class Conflict(NamedTuple):
 
 class Kept(NamedTuple):
     conflict: Conflict
-    version: Version
+    version: Rival
     revisions: list[str]  # what the choice added to the log
-
-
-class _Change(NamedTuple):
-    kind: str
-    id: str
-    visibility: str
-    registers: Json
 
 
 def open_conflicts(ws: Workspace) -> list[Conflict]:
@@ -103,38 +107,23 @@ def keep_version(
             raise PmError("NOT_FOUND", f"{record.id} is in no conflict. {advice}")
         conflict, version = _choose(found, id, keep)
         if conflict.kind == SUCCESSORS:
-            changes = _keep_successor(db, conflict, version)
+            _keep_successor(writer, conflict, version)
         else:
-            changes = [_keep_revision(db, conflict, version)]
-        for change in changes:
-            writer.append(change.kind, [change.id], change.visibility, _ACTION, change.registers)
+            _keep_revision(writer, conflict, version)
     return Kept(conflict, version, [op.id for op in writer.added])
-
-
-def resolve(ws: Workspace, id: str, keep: str | None = None, *, seen: str | None = None) -> Json:
-    kept = keep_version(ws, id, keep, seen=seen)
-    return {"outcome": "resolved", "id": kept.conflict.id, "kept": kept.version.as_json()}
 
 
 def describe(conflict: Json, version: Json) -> str:
     """What a version says, then any other field in which the versions disagree."""
-    text = ": ".join(_main_texts(version))
+    text = ": ".join(main_texts(version))
     if version.get("status", "current") != "current":
         return f"[{version['status']}] {text}"
     details = []
     for field, value in version.items():
         is_disputed = any(other.get(field) != value for other in conflict["versions"])
-        if is_disputed and field in CONTENT_FIELDS and field not in _MAIN_FIELDS:
-            if isinstance(value, list):
-                value = ", ".join(map(str, value))
-            details.append(f"{field}: {value}")
-    if not details:
-        return text
-    return f"{text} ({'; '.join(details)})"
-
-
-def _main_texts(content: Fields) -> list[str]:
-    return list(dict.fromkeys(content[field] for field in _MAIN_FIELDS if content.get(field)))
+        if is_disputed and field in CONTENT_FIELDS and field not in MAIN_FIELDS:
+            details.append(f"{field}: {as_text(value)}")
+    return f"{text} ({'; '.join(details)})" if details else text
 
 
 def _open_in(db: Database) -> list[Conflict]:
@@ -156,26 +145,24 @@ def _between_edits(db: Database, item: Item) -> Conflict:
         versions += [_version(db, op, op, "current") for op in edits]
     else:
         versions = [_version(db, op, op) for op in item.versions]
-    title = next(iter(_main_texts(versions[0].content)), "")
+    title = next(iter(main_texts(versions[0].content)), "")
     return Conflict(item.id, item.kind, clip(title, MAX_TITLE), versions)
 
 
-def _version(db: Database, op: Op, text: Op, status: str | None = None) -> Version:
+def _version(db: Database, op: Op, text: Op, status: str | None = None) -> Rival:
     """The version that `op` made, which has the content that the operation `text` gave it."""
     content = dict(readable(db, text.kind, payload(text)["content"]))
     content.pop("status", None)
     # An undo brings back other people's versions, and says whose they are.
-    author = payload(op).get("source", {}).get("writtenBy", op.author)
-    return Version(content, op.id, str(author), payload(op)["at"], status)
+    author = op.source.get("writtenBy", op.author)
+    return Rival(content, op.id, str(author), op.at, status)
 
 
 def _between_successors(db: Database, winner: Record) -> Conflict:
     query = "SELECT value FROM memories m, json_each(m.rivals) WHERE m.id = ? ORDER BY key DESC"
     losers = [memories.get(db, id) for id in db.column(query, winner.id)]
     versions = [
-        Version(
-            rival.content, rival.revision, rival.source["author"], rival.updated_at, id=rival.id
-        )
+        Rival(rival.content, rival.revision, rival.source["author"], rival.updated_at, id=rival.id)
         for rival in (winner, *losers)
         if rival
     ]
@@ -196,9 +183,7 @@ def _conflicts_named(ws: Workspace, db: Database, reference: str) -> list[Confli
 
 
 def _starts_with(id: str | None, prefix: str) -> bool:
-    if id is None:
-        return False
-    return id == prefix or (len(prefix) >= _MIN_PREFIX and id.startswith(prefix))
+    return id == prefix or (len(prefix) >= MIN_PREFIX and (id or "").startswith(prefix))
 
 
 def _as_seen(conflicts: list[Conflict], seen: str) -> list[Conflict]:
@@ -211,7 +196,7 @@ def _as_seen(conflicts: list[Conflict], seen: str) -> list[Conflict]:
     raise PmError("MEMORY_PREDECESSOR_HASH_MISMATCH", message)
 
 
-def _choose(conflicts: list[Conflict], id: str, keep: str | None) -> tuple[Conflict, Version]:
+def _choose(conflicts: list[Conflict], id: str, keep: str | None) -> tuple[Conflict, Rival]:
     if not conflicts:
         raise PmError("NOT_FOUND", f"no conflict has the id {safe_repr(id)}. See `pm conflicts`.")
     wanted = "1" if keep is None else keep.strip().lower()
@@ -231,23 +216,22 @@ def _choose(conflicts: list[Conflict], id: str, keep: str | None) -> tuple[Confl
     )
 
 
-def _keep_revision(db: Database, conflict: Conflict, kept: Version) -> _Change:
-    item = state.load(db, conflict.id)
+def _keep_revision(writer: Writer, conflict: Conflict, kept: Rival) -> None:
+    item = state.load(writer.db, conflict.id)
     assert item is not None
     texts = {op.id: op for op in item.versions}
     if item.overruled:
         ending, last_text, edits = item.overruled
         texts = {ending.id: last_text, **{op.id: op for op in edits}}
     op = texts[kept.revision]
-    data = payload(op)
-    registers: Json = {name: data[name] for name in ("key", "content", "anchors") if name in data}
+    registers = op.registers(*TEXT)
     if kept.status == "current":
         registers["status"] = "current"
-    return _Change(op.kind, item.id, op.visibility, registers)
+    writer.append(op.kind, [item.id], op.visibility, "settle", registers)
 
 
-def _keep_successor(db: Database, conflict: Conflict, kept: Version) -> list[_Change]:
-    item = state.load(db, str(kept.id))
+def _keep_successor(writer: Writer, conflict: Conflict, kept: Rival) -> None:
+    item = state.load(writer.db, str(kept.id))
     assert item is not None
     rivals = [str(version.id) for version in conflict.versions]
     superseded = {"status": "superseded", "by": item.id}
@@ -255,8 +239,8 @@ def _keep_successor(db: Database, conflict: Conflict, kept: Version) -> list[_Ch
     if item.status != "current":  # the rivals had superseded each other
         marks[item.id] = {"status": "current"}
     # What they superseded must name one successor too, or restoring a loser would contest it again.
-    for id in memory_rows.origins_of_rivals(db, set(rivals)):
+    for id in memory_rows.origins_of_rivals(writer.db, set(rivals)):
         if id != item.id:
             marks.setdefault(id, superseded)
-    visibility = item.versions[0].visibility
-    return [_Change("memory", id, visibility, mark) for id, mark in marks.items()]
+    for id, mark in marks.items():
+        writer.append("memory", [id], item.first.visibility, "settle", mark)

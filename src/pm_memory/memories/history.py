@@ -9,13 +9,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import Json, Record, clip
+from pm_memory.model import MIN_PREFIX, Json, Record, clip
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import changes, memories, oplog, state, traces
 from pm_memory.store.changes import Change, session_of
 from pm_memory.store.db import Database
-from pm_memory.store.log import ON_BRANCHES, Item, Op, fold, payload
-from pm_memory.store.state import KINDS
+from pm_memory.store.log import ON_BRANCHES, TEXT, Item, Op, payload
 from pm_memory.store.traces import deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Writer, writing
@@ -45,7 +44,13 @@ def operations(db: Database, ids: list[str]) -> list[Op]:
 
 def revisions(ws: Workspace, record: Record) -> list[Json]:
     """What each operation wrote, oldest first."""
-    return [_as_revision(op) for op in operations(ws.store_for(record.visibility), [record.id])]
+    found = []
+    for op in operations(ws.store_for(record.visibility), [record.id]):
+        content = payload(op).get("content")
+        written = content if isinstance(content, dict) else {}
+        how = {"action": op.action, "at": op.at, "author": op.author, "source": op.source}
+        found.append({**written, **op.registers("status", "by", "pinned"), "revision": op.id} | how)
+    return found
 
 
 def versions(ws: Workspace, record: Record) -> list[Version]:
@@ -58,24 +63,9 @@ def versions(ws: Workspace, record: Record) -> list[Version]:
             continue
         if isinstance(data.get("content"), dict):
             content = data["content"]
-        marks = marks | {name: data[name] for name in ("status", "pinned") if name in data}
-        at = str(data.get("at", ""))
-        found.append(Version(record.id, len(found) + 1, op.id, at, op.author, content, marks))
+        marks = marks | op.registers("status", "pinned")
+        found.append(Version(record.id, len(found) + 1, op.id, op.at, op.author, content, marks))
     return found
-
-
-def _as_revision(op: Op) -> Json:
-    data = payload(op)
-    content = data.get("content")
-    return {
-        **(content if isinstance(content, dict) else {}),
-        **{name: data[name] for name in ("status", "by", "pinned") if name in data},
-        "revision": op.id,
-        "action": str(data.get("action", "erased")),
-        "at": str(data.get("at", "")),
-        "author": op.author,
-        "source": data.get("source", {}),
-    }
 
 
 def recent(ws: Workspace, limit: int) -> list[Json]:
@@ -108,12 +98,11 @@ def _injected(trace: traces.Trace, shown: traces.Shown) -> Json:
 
 
 def _saved(op: Op) -> Json:
-    data = payload(op)
-    source = data["source"] if isinstance(data.get("source"), dict) else {}
+    source = op.source
     how = " ".join(str(source[name]) for name in ("kind", "caller") if name in source)
     return {
-        "at": str(data.get("at", "")),
-        "action": str(data.get("action", op.kind)),
+        "at": op.at,
+        "action": op.action,
         "id": op.targets[0] if op.targets else "",
         "kind": op.kind,
         "revision": op.id,
@@ -123,9 +112,7 @@ def _saved(op: Op) -> Json:
     }
 
 
-ACTION = "undo"
 _ONE_SAVE_MS = 2000  # operations of one store that are closer than this came from one save
-_MIN_PREFIX = 4
 
 
 def revert(ws: Workspace, reference: str, revision: str | None = None) -> list[Change]:
@@ -138,7 +125,7 @@ def revert(ws: Workspace, reference: str, revision: str | None = None) -> list[C
     places = [
         number
         for number, op in enumerate(ops, 1)
-        if wanted == str(number) or (len(wanted) >= _MIN_PREFIX and op.id.startswith(wanted))
+        if wanted == str(number) or (len(wanted) >= MIN_PREFIX and op.id.startswith(wanted))
     ]
     if len(places) != 1:
         advice = f"See `pm show {record.id} --history`."
@@ -148,10 +135,10 @@ def revert(ws: Workspace, reference: str, revision: str | None = None) -> list[C
 
 def revert_conversation(ws: Workspace, session: str) -> list[Change]:
     """Take back all that one conversation did, here or in a teammate's clone."""
-    clause = "WHERE kind = 'memory' AND instr(json_extract(payload, '$.source.session'), ?) = 1"
+    clause = "WHERE kind != 'purge' AND instr(json_extract(payload, '$.source.session'), ?) = 1"
     ops = [op for db in ws.stores() for op in oplog.select(db, clause, session)]
     ops = [op for op in ops if session_of(op) == session] or ops
-    if len(set(map(session_of, ops))) != 1 or len(session) < _MIN_PREFIX:
+    if len(set(map(session_of, ops))) != 1 or len(session) < MIN_PREFIX:
         advice = "`pm changes` and `pm log --json` name them."
         raise PmError("NOT_FOUND", f"{safe_repr(session)} is not one conversation's id. {advice}")
     return revert_operations(ws, [op.id for op in ops])
@@ -169,7 +156,7 @@ def revert_operations(ws: Workspace, revisions: Sequence[str]) -> list[Change]:
             with writing(ws, db) as writer:
                 ops += [other for op in ops for other in _other_end(db, op)]
                 for id in dict.fromkeys(state.main_id(db, op.targets[0]) for op in ops):
-                    _revert(writer, id, {op.id for op in ops})
+                    _revert(writer, id, {op.id for op in ops}, "revert")
             made += changes.made_by(db, writer.added)
     return made
 
@@ -181,7 +168,7 @@ def _other_end(db: Database, op: Op) -> list[Op]:
         marks = operations(db, replaced)
         return [mark for mark in marks if payload(mark).get("by") == op.targets[0]]
     successor = operations(db, [payload(op).get("by", "")])
-    if not successor:
+    if not successor or op.action == "settle":  # which only chose among successors
         return []
     first = successor[0]
     is_one_save = first.node == op.node and abs(first.clock[0] - op.clock[0]) < _ONE_SAVE_MS
@@ -190,94 +177,64 @@ def _other_end(db: Database, op: Op) -> list[Op]:
     return [*successor, *_other_end(db, first)]
 
 
-def _revert(writer: Writer, id: str, left_out: set[str]) -> None:
-    now = state.load(writer.db, id)
-    if now is None or now.kind != "memory":
-        return
-    visibility = now.versions[0].visibility
-    then = changes.without(operations(writer.db, [id]), left_out)
+def _revert(writer: Writer, id: str, left_out: set[str], action: str) -> None:
+    """Make an item what it would be without these operations, with any conflict that it had."""
+    now, ops = state.load(writer.db, id), operations(writer.db, [id])
+    if now is None or any("absorbs" in payload(op) for op in ops if op.id in left_out):
+        return  # entities that were merged stay one
+    then = changes.without(ops, left_out)
     then = then or now._replace(status="retired", successors=(), endings=())
+    visibility = now.first.visibility
+
+    def append(registers: Json, source: Json | None, after: Sequence[str] = now.heads) -> None:
+        # Operations with the same parents are concurrent, which is what makes a conflict again.
+        writer.append(now.kind, [id], visibility, action, registers, source, after)
+
     registers: Json = {}
     source = None
-    if then.content != now.content or len(now.versions) > len(then.versions):
-        twin = state.owner(writer.db, "memory", visibility, then.key)
+    if _texts(then) != _texts(now):
+        twin = state.owner(writer.db, now.kind, visibility, then.key)
         if twin not in (None, now.id):
             raise invalid(f"{twin} now has the title that {id} had. Rename it first.")
-        registers |= {"key": then.key, "content": then.content, "anchors": then.anchors}
-        written = payload(then.versions[0]).get("source", {})
-        if written.get("kind") == "import":  # so that it follows its file again
-            source = written
+        for version in reversed(then.versions[1:]):  # the last to be written wins
+            append(version.registers(*TEXT), _credit(version))
+        registers = {"key": then.key, "content": then.content, "anchors": then.anchors}
+        source = _credit(then.versions[0])
     elif then.anchors != now.anchors:
         registers["anchors"] = then.anchors
     if then.pinned != now.pinned:
         registers["pinned"] = then.pinned
-    if _statuses(then) != _statuses(now):
-        registers |= _statuses(then)[-1]
+    if then.overruled and not now.overruled:
+        # An ending is in conflict with an edit only if it does not come after that edit.
+        ending = then.overruled.mark
+        append(ending.registers("status", "by", ON_BRANCHES), _credit(ending), [ending.id])
+    elif _statuses(then) != _statuses(now):
+        *losers, winner = _statuses(then)
+        for marks in losers:
+            append(marks, None)
+        registers |= winner
     if registers:
-        writer.append("memory", [id], visibility, "revert", registers, source)
+        append(registers, source)
 
 
 def undo(ws: Workspace, revisions: Sequence[str]) -> list[str]:
-    """Put things as they were before these revisions, with any conflict that they ended.
-
-    Refused if anything has happened to their memories since. Returns the memories' ids.
-    """
+    """Take back exactly these, unless their memories have changed since. Returns their ids."""
     found = [(db, oplog.with_ids(db, revisions)) for db in ws.stores()]
     if sum(len(ops) for _, ops in found) != len(set(revisions)):
         raise PmError("NOT_FOUND", "that change is not in the store, so it cannot be undone.")
     ids = []
     for db, ops in found:
-        if ops:
-            with writing(ws, db) as writer:
-                ids += [_take_back(writer, op) for op in ops]
+        with writing(ws, db) as writer:
+            for op in ops:
+                item = state.load(db, op.targets[0])
+                if item is None or item.heads != (op.id,):
+                    raise PmError(
+                        "MEMORY_PREDECESSOR_HASH_MISMATCH",
+                        f"{op.targets[0]} has changed again since. Open it, and change it by hand.",
+                    )
+                _revert(writer, item.id, {op.id}, "undo")
+                ids.append(item.id)
     return ids
-
-
-def _take_back(writer: Writer, op: Op) -> str:
-    item = state.load(writer.db, op.targets[0])
-    if item is None or item.heads != (op.id,):
-        raise PmError(
-            "MEMORY_PREDECESSOR_HASH_MISMATCH",
-            f"{op.targets[0]} has changed again since. Open it, and change it by hand.",
-        )
-    earlier = [other for other in oplog.about(writer.db, item.ids) if other.id != op.id]
-    before = fold(earlier, KINDS)
-    if before is None:
-        raise invalid(f"that revision created {item.id}. Retire it instead.")
-
-    def append(registers: Json, parent: Op, source: Json | None = None) -> None:
-        # Operations with one parent are concurrent, which is what makes a conflict again.
-        writer.append(op.kind, [item.id], op.visibility, ACTION, registers, source, [parent.id])
-
-    changed = payload(op)
-    if "content" in changed:
-        for version in reversed(before.versions):  # the last to be written wins
-            append(_text_of(version, before), op, _credit(version))
-    elif "anchors" in changed:
-        append({"anchors": before.anchors}, op)
-    if "pinned" in changed:
-        append({"pinned": before.pinned}, op)
-    if before.overruled:
-        # An ending is in conflict with an edit only if it does not come after that edit.
-        ending = before.overruled.mark
-        marks: Json = {
-            name: payload(ending)[name]
-            for name in ("status", "by", ON_BRANCHES)
-            if name in payload(ending)
-        }
-        append(marks, ending, _credit(ending))
-    elif "status" in changed:
-        for marks in _statuses(before):
-            append(marks, op)
-    return item.id
-
-
-def _text_of(version: Op, item: Item) -> Json:
-    data = payload(version)
-    registers: Json = {name: data[name] for name in ("key", "content", "anchors") if name in data}
-    if version is item.versions[0] and item.anchors:  # it may have been confirmed since
-        registers["anchors"] = item.anchors
-    return registers
 
 
 def _statuses(item: Item) -> list[Json]:
@@ -290,6 +247,14 @@ def _statuses(item: Item) -> list[Json]:
     return [{"status": item.status, "by": id} for id in reversed(item.successors)]
 
 
+def _texts(item: Item) -> list[Json]:
+    """Its content, with any other that someone has yet to choose between."""
+    if item.overruled:
+        return [item.content, payload(item.overruled.seen)["content"]]
+    return [payload(version)["content"] for version in item.versions]
+
+
 def _credit(op: Op) -> Json:
-    """The source for a copy of an operation, which says who wrote the original."""
-    return {"writtenBy": op.author, **payload(op).get("source", {})}
+    """The source for a copy of an operation: who wrote it, and any file that it is to follow."""
+    imported = op.source if op.source.get("kind") == "import" else {}
+    return {**imported, "writtenBy": op.source.get("writtenBy", op.author)}

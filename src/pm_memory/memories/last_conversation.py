@@ -27,7 +27,7 @@ def find(ws: Workspace, session: str = "", *, for_a_script: bool = False) -> Rec
     """
     branch = git.head(ws.project).branch
     since = timestamp(time.time() - KEPT_DAYS * 86400)
-    summaries = memories.summaries_on(ws.store, branch, since, _CONSIDERED)
+    summaries = memories.summaries(ws.store, "branch", branch, since, _CONSIDERED)
     here = [record for record in summaries if _was_done_here(ws, record)]
     if len(here) > 1 and not for_a_script:
         scripted = set(local(ws).column(_OF_SCRIPTED_RUNS))
@@ -42,7 +42,7 @@ def _brought_along(ws: Workspace, branch: str | None, since: str) -> Record | No
     if not moves or not moves[0].message.startswith(_CREATED):
         return None
     start, created_by = moves[0].commit, timestamp(moves[0].time + 1)  # git keeps whole seconds
-    for record in memories.summaries_at(ws.store, start, since, _CONSIDERED):
+    for record in memories.summaries(ws.store, "commit", start, since, _CONSIDERED):
         if record.updated_at < created_by and _was_done_here(ws, record):
             return record if _differ_from(git.Repo(ws.project), start, record.files) else None
     return None

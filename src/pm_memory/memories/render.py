@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pm_memory.base.times import local_date
 from pm_memory.memory_types import COMMAND
-from pm_memory.model import UNDECIDED, Json, Record, clip
+from pm_memory.model import UNDECIDED, Json, Record, as_text, clip
 from pm_memory.text.visible import without_invisible
 
 _Item = TypeVar("_Item")
@@ -177,7 +177,7 @@ def whole(record: Record) -> str:
     for field, value in content.items():
         if value is None or field in ("type", "title", "summary", "check") or value == ["project"]:
             continue
-        text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        text = as_text(value)
         label = inline(field, 40)
         if len(text.splitlines()) > 1:
             lines.append(f"{label}:\n{block(text)}")

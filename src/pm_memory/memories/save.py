@@ -22,6 +22,7 @@ from pm_memory.model import (
     identity,
     normalise,
     source_path,
+    without_empty,
 )
 from pm_memory.redact.spans import describe_redactions
 from pm_memory.store import branch_work, memories, state
@@ -129,7 +130,7 @@ def revision(
     draft: Draft | None = None,
 ) -> Json:
     """The registers that give a memory this content. `old` is what it was before, if anything."""
-    content = {field: value for field, value in content.items() if value not in ([], {})}
+    content = without_empty(content)
     anchored: Anchors = {}
     if visibility != "global":
         anchored = anchors.after_edit(ws, old, content) if old else anchors.take(ws, content)
@@ -158,10 +159,7 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
         registers["status"] = "current"
     if old and not registers:
         return Saved(old, "unchanged")
-    ids, action = [], "create"
-    if old:
-        ids = [old.id]
-        action = _action(registers)
+    ids, action = ([old.id], _action(registers)) if old else ([], "create")
     id = writer.append("memory", ids, visibility, action, registers, draft.source)
     record = memories.get(writer.db, id)
     assert record is not None
@@ -200,7 +198,7 @@ def _merged(old: Record, given: Json) -> Json:
             content["summary"] = old.summary
     if "command" in old.content:
         content |= _strongest_evidence(old.content, given)
-    return {field: value for field, value in content.items() if value not in ([], {})}
+    return without_empty(content)
 
 
 def _strongest_evidence(old: Fields, given: Json) -> Json:
@@ -348,13 +346,13 @@ def _was_made_on(ws: Workspace, old: Record, checkout: Checkout) -> bool:
     item = state.load(ws.store, old.id)
     if not item or not checkout.branch or not checkout.trunk_tips or source_path(old.source):
         return False  # an imported rule may have been in the trunk's file long before
-    first = payload(item.first)
-    if first.get("source", {}).get("branch") != checkout.branch:
+    first = item.first
+    if first.source.get("branch") != checkout.branch:
         return False
     # A long-lived branch, or a name that is used again, may have been merged since.
-    made = branch_work.from_json(first.get("anchors", {}).get("work")) or branch_work.from_json(
-        first["source"]
-    )
+    made = branch_work.from_json(
+        payload(first).get("anchors", {}).get("work")
+    ) or branch_work.from_json(first.source)
     return made is not None and presence(ws, made, checkout.trunk_tips[0]) != "here"
 
 

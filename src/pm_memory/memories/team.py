@@ -12,7 +12,8 @@ from pm_memory.model import counted
 from pm_memory.store import changes, memories, oplog, state
 from pm_memory.store.changes import Change
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.log import Op, payload, timestamp
+from pm_memory.store.graph_tables import GRAPH_KINDS
+from pm_memory.store.log import Op, timestamp
 from pm_memory.store.workspace import Workspace
 
 UNFETCHED = "Team memory has not been fetched in this checkout. Run `pm sync` to get it."
@@ -26,7 +27,18 @@ _MOST_ANNOUNCED = 200  # operations that a hook reads
 
 class Unsent(NamedTuple):
     memories: int
+    graph_parts: int
     since: str | None  # the time of the oldest change
+
+    @property
+    def in_words(self) -> str:
+        return in_words(self.memories, self.graph_parts)
+
+
+def in_words(count: int, graph_parts: int) -> str:
+    """As in "2 memories and 1 part of the knowledge graph"."""
+    parts = f" and {counted(graph_parts, 'part')} of the knowledge graph" if graph_parts else ""
+    return counted(count, "memory") + parts
 
 
 def note_arrivals(db: Database, ops: list[Op]) -> None:
@@ -88,8 +100,10 @@ def unsent(db: Database) -> Unsent:
     ops = list(oplog.select(db, clause))
     staying = {op.id for history in state.withdrawn(db, ops) for op in history}
     ops = [op for op in ops if op.id not in staying]
-    times = (str(payload(op)["at"]) for op in ops if "at" in payload(op))
-    return Unsent(len({op.targets[:1] for op in ops}), min(times, default=None))
+    times = (op.at for op in ops if op.at)
+    items = {op.targets[:1]: op.kind in GRAPH_KINDS for op in ops}
+    in_graph = sum(items.values())
+    return Unsent(len(items) - in_graph, in_graph, min(times, default=None))
 
 
 def is_unfetched(ws: Workspace) -> bool:
@@ -107,7 +121,7 @@ def is_unfetched(ws: Workspace) -> bool:
     return False
 
 
-def standing(ws: Workspace) -> str:
+def sync_state(ws: Workspace) -> str:
     """The last sync's age and what is unsent, for `pm status` and `pm doctor`."""
     if is_unfetched(ws):
         return f"never. {UNFETCHED}"
@@ -115,7 +129,7 @@ def standing(ws: Workspace) -> str:
     text = f"{_age(last)} ago" if last else "never"
     if waiting.since:
         oldest = f"the oldest for {_age(waiting.since)}"
-        text += f". Unsent: {counted(waiting.memories, 'memory')}, {oldest}. Run `pm sync`"
+        text += f". Unsent: {waiting.in_words}, {oldest}. Run `pm sync`"
     return text
 
 
@@ -152,8 +166,8 @@ def _reminder(ws: Workspace) -> str:
     if not waiting.since or _seconds_since(waiting.since) < _DAY:
         return ""
     db.set_meta(_REMINDED, now)
-    what = counted(waiting.memories, "memory")
-    return f"pm: {what} unsent to the team, the oldest for {_age(waiting.since)}. Run `pm sync`."
+    oldest = f"the oldest for {_age(waiting.since)}"
+    return f"pm: {waiting.in_words} unsent to the team, {oldest}. Run `pm sync`."
 
 
 def _seconds_since(at: str) -> float:

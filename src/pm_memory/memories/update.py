@@ -11,7 +11,16 @@ from pm_memory.memories import render, save
 from pm_memory.memories.adding import with_matches
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import Saved, ending_notes, reach_of, require_unchanged
-from pm_memory.model import CHECK_FIELDS, VISIBILITIES, Fields, Json, Record, identity, parse_choice
+from pm_memory.model import (
+    CHECK_FIELDS,
+    VISIBILITIES,
+    Fields,
+    Json,
+    Record,
+    identity,
+    parse_choice,
+    without_empty,
+)
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.log import PURGE
 from pm_memory.store.log_writer import purge_entity
@@ -221,7 +230,7 @@ def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Fields, changes
     if "files" in changes and "appliesTo" in content and "appliesTo" not in changes:
         kept = [target for target in old.content["appliesTo"] if target not in old.files]
         content["appliesTo"] = [*kept, *content.get("files", ())]
-    return {field: value for field, value in content.items() if value not in ([], {})}
+    return without_empty(content)
 
 
 def share(ws: Workspace, reference: str, visibility: str) -> Saved:
@@ -318,14 +327,6 @@ def after_purge(ws: Workspace, record: Record) -> str:
         "The remote's history, its backups and earlier exports may still hold the text: "
         f"if it was a secret, change the secret.{left}"
     )
-
-
-def guard(ws: Workspace, reference: str, mode: str) -> Saved:
-    """Make this person's edits under a rule always ask or be denied, or stop doing so."""
-    mode = parse_choice("guard", mode, memories.GUARD_MODES)
-    with _changing(ws, reference, None) as (writer, record):
-        _set_guard(writer, record, mode)
-    return Saved(record, "updated", notes=(f"guard: {mode}",))
 
 
 def _set_guard(writer: Writer, record: Record, mode: str) -> bool:

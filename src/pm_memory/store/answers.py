@@ -43,13 +43,11 @@ def keep(ws: LocalState, question: list[Any], answer: Any) -> None:
         local(ws).execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
 
 
-def _stored(ws: LocalState, question: list[Any]) -> str | None:
-    try:
+def _stored(ws: LocalState, question: list[Any]) -> Any:
+    with suppress(sqlite3.Error, OSError):
         query = "SELECT answer FROM answers WHERE question = ?"
-        answer: str | None = local(ws).value(query, digest(question)[:32])
-    except (sqlite3.Error, OSError):
-        return None
-    return answer
+        return local(ws).value(query, digest(question)[:32])
+    return None
 
 
 @contextmanager

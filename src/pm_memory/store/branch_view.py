@@ -5,12 +5,14 @@ does not know that field applies it everywhere, and holds the same operations al
 imported rule, its file tells whether the work is here.
 """
 
+import hashlib
 import os
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pm_memory import git
-from pm_memory.base.files import decode, is_inside, unix_lines
+from pm_memory.base.files import decode, is_inside, size_of, stamp_of, unix_lines
 from pm_memory.model import Json
 from pm_memory.store import answers, branch_work, memories
 from pm_memory.store.branch_work import Presence, presence
@@ -45,7 +47,7 @@ def from_json(data: Any) -> Link | None:
 
 def still_says(ws: LocalState, link: Link) -> bool | None:
     """None if the file is not here."""
-    stamp = stamp_of(ws, link.path)
+    stamp = stamp_of(ws.project.root / link.path)
     if not stamp:
         return None
     known = ws.cached(_summaries)
@@ -76,8 +78,6 @@ def text_of(data: bytes) -> str:
 
 def _summary(ws: LocalState, path: str) -> tuple[set[str], bool] | None:
     """The hashes of the file's sentences, and whether its status ends it. Kept by content."""
-    import hashlib
-
     data = _bytes(ws, path)
     if data is None:
         return None
@@ -95,24 +95,10 @@ def _summary(ws: LocalState, path: str) -> tuple[set[str], bool] | None:
 
 def _bytes(ws: LocalState, path: str) -> bytes | None:
     file = ws.project.root / path
-    try:
-        if (
-            file.is_file()
-            and file.stat().st_size <= _MAX_BYTES
-            and is_inside(ws.project.root, file)
-        ):
+    with suppress(OSError, ValueError):
+        if file.is_file() and size_of(file) <= _MAX_BYTES and is_inside(ws.project.root, file):
             return file.read_bytes()
-    except (OSError, ValueError):
-        pass
     return None
-
-
-def stamp_of(ws: LocalState, path: str) -> tuple[int, ...] | None:
-    try:
-        info = os.stat(os.path.join(ws.project.root, path))
-    except (OSError, ValueError):
-        return None
-    return info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino
 
 
 _RETRY_SECONDS = 1  # after git has failed
@@ -147,7 +133,7 @@ class View:
         self._retry_at = time.monotonic() + (_RETRY_SECONDS if has_failed else float("inf"))
 
     def _stamp_now(self, ws: LocalState, db: Database) -> list[Any]:
-        files = [stamp_of(ws, path) for path in self._files]
+        files = [stamp_of(os.path.join(ws.project.root, path)) for path in self._files]
         return [db, db.total_changes, db.value("PRAGMA data_version"), git.head(ws.project), files]
 
 

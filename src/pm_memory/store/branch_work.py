@@ -1,5 +1,6 @@
 """A branch's work at one moment, and whether a commit has it: by a merge, rebase or squash."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -171,8 +172,6 @@ def line_hash(line: str) -> str:
 
 
 def _hash(text: str) -> str:
-    import hashlib  # slow to load, and most hooks need none
-
     return hashlib.sha1(text.encode()).hexdigest()
 
 

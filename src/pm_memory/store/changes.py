@@ -1,10 +1,11 @@
 """What some operations did to each memory: who did it, how much it weighs, before and after."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from os.path import commonprefix
+from typing import NamedTuple
 
 from pm_memory.base.times import local_time
-from pm_memory.model import Content, Fields, Json, Record, clip
+from pm_memory.model import Content, Fields, Json, Record, as_text, clip, main_texts
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.graph_tables import readable
@@ -26,17 +27,16 @@ class Change(NamedTuple):
     @property
     def steps(self) -> list[str]:
         """Such as "edited" and "retired", oldest first."""
-        actions = (str(payload(op).get("action", op.kind)) for op in self.ops)
-        steps = (_PAST_TENSE.get(action, f"{action.removesuffix('e')}ed") for action in actions)
+        steps = (_PAST_TENSE.get(op.action, f"{op.action.removesuffix('e')}ed") for op in self.ops)
         return list(dict.fromkeys(steps))
 
     @property
     def at(self) -> str:
-        return str(payload(self.ops[-1]).get("at", ""))
+        return self.ops[-1].at
 
     @property
     def by_agent(self) -> bool:
-        return any(_source(op).get("kind") in ("agent", "hook") for op in self.ops)
+        return any(map(_by_agent, self.ops))
 
     @property
     def who(self) -> str:
@@ -86,7 +86,10 @@ class Change(NamedTuple):
         return f'{record.id} {kind} "{clip(record.title, 80)}"'
 
     def line(self) -> str:
-        return f"{self.headline()}: {', '.join(self.steps)} by {self.who}"
+        line = f"{self.headline()}: {', '.join(self.steps)} by {self.who}"
+        if self.steps[-1] in ("reverted", "undone"):  # which does not say what became of it
+            line += f", and now {self.after.status}"
+        return line
 
     def lines(self) -> list[str]:
         """The line, with the time, the conversation and the texts."""
@@ -106,7 +109,7 @@ class Change(NamedTuple):
         lines = []
         for field in dict.fromkeys([*old, *new]):
             if old.get(field) != new.get(field):
-                was, now = _from_first_difference(_shown(old.get(field)), _shown(new.get(field)))
+                was, now = _from_first_difference(as_text(old.get(field)), as_text(new.get(field)))
                 lines += [f"{field} before: {was}", f"{field} after:  {now}"]
         return lines or [f"text: {_text(before)}"]
 
@@ -141,7 +144,7 @@ def relied_on_as(record: Record) -> list[str]:
 
 
 def session_of(op: Op) -> str | None:
-    session = _source(op).get("session")
+    session = op.source.get("session")
     return session if isinstance(session, str) else None
 
 
@@ -155,7 +158,9 @@ def made_by(db: Database, ops: Iterable[Op]) -> list[Change]:
     histories: dict[str, list[Op]] = {}
     for op in sorted(everything.values(), key=lambda op: op.order):
         histories.setdefault(main_ids.get(op.targets[0], op.targets[0]), []).append(op)
-    found = {id: _change(db, history, given) for id, history in histories.items()}
+    entities = (op for op in given.values() if op.kind == "entity" and "content" in payload(op))
+    names = {op.targets[0]: payload(op)["content"].get("name") for op in entities}
+    found = {id: _change(db, history, given, names) for id, history in histories.items()}
     changes = [_with_successor(db, change, found) for change in found.values() if change]
     changes.sort(key=lambda change: change.at, reverse=True)
     return sorted(changes, key=lambda change: change.order)
@@ -174,7 +179,7 @@ def without(history: list[Op], left_out: Collection[str]) -> Item | None:
     return fold(kept, KINDS) if kept else None
 
 
-def _change(db: Database, history: list[Op], given: Collection[str]) -> Change | None:
+def _change(db: Database, history: list[Op], given: Collection[str], names: Json) -> Change | None:
     own = [op for op in history if op.id in given]
     if not own:
         return None
@@ -186,12 +191,13 @@ def _change(db: Database, history: list[Op], given: Collection[str]) -> Change |
     before, after = without(until_then, given), without(until_then, ())
     if after is None:
         return None
-    return Change(before and _record(db, before), _record(db, after), own)
+    return Change(before and _record(db, before, names), _record(db, after, names), own)
 
 
-def _record(db: Database, item: Item) -> Record:
+def _record(db: Database, item: Item, names: Json) -> Record:
     if item.kind != "memory":
-        item = item._replace(content={**readable(db, item.kind, item.content), "type": item.kind})
+        content = readable(db, item.kind, item.content, names)
+        item = item._replace(content={**content, "type": item.kind})
     return record_of(item)
 
 
@@ -219,36 +225,25 @@ def _binds(record: Record | None) -> bool:
     return record.is_severe or bool(record.check)
 
 
-def _source(op: Op) -> Json:
-    source = payload(op).get("source")
-    return source if isinstance(source, dict) else {}
-
-
-def _who(op: Op) -> str:
-    author = clip(op.author, 60)
-    return f"{author}'s agent" if _source(op).get("kind") in ("agent", "hook") else author
-
-
 def _state(record: Record) -> Json:
     return {**record.content, "status": record.status, "pinned": record.pinned}
 
 
-def _text(record: Record) -> str:
-    texts = dict.fromkeys(record.texts("title", "command", "summary"))
-    return clip(": ".join(texts), _SHOWN_CHARS)
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, dict):
-        return "; ".join(f"{name} {_shown(each)}" for name, each in value.items())
-    if isinstance(value, list):
-        return ", ".join(map(str, value))
-    return "(none)" if value is None else str(value)
-
-
 def _from_first_difference(old: str, new: str) -> tuple[str, str]:
-    differences = (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
-    start = next(differences, min(len(old), len(new))) - _LEADING_CHARS
+    start = len(commonprefix([old, new])) - _LEADING_CHARS  # noqa: RUF071 (not paths)
     if start > 0 and max(len(old), len(new)) > _SHOWN_CHARS:
         old, new = f"…{old[start:]}", f"…{new[start:]}"
     return clip(old, _SHOWN_CHARS), clip(new, _SHOWN_CHARS)
+
+
+def _by_agent(op: Op) -> bool:
+    return op.source.get("kind") in ("agent", "hook")
+
+
+def _who(op: Op) -> str:
+    author = clip(op.author, 60)
+    return f"{author}'s agent" if _by_agent(op) else author
+
+
+def _text(record: Record) -> str:
+    return clip(": ".join(main_texts(record.content)), _SHOWN_CHARS)

@@ -1,4 +1,4 @@
-"""SQLite connections, transactions and their errors."""
+"""SQLite connections, transactions, locks and their errors."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from pm_memory.base.files import size_of
 from pm_memory.errors import PmError, from_os_error, invalid
 from pm_memory.redact.safe_text import safe_repr
 
@@ -37,7 +38,7 @@ class Database(sqlite3.Connection):
     path: Path
     inode: int
     cache: dict[str, Any]  # whatever other modules derive from this file and keep in memory
-    mirror: Path | None = None  # a store's copy of its log
+    mirror: Path  # of a store: the copy of its log
     # Set if a full or read-only disk made it open without locks. Any change ends its use.
     frozen: DiskState | None = None
 
@@ -51,9 +52,7 @@ class Database(sqlite3.Connection):
     def value(self, sql: str, *params: Any) -> Any:
         """The first column of the first row, or None if there is no row."""
         row = self.execute(sql, params).fetchone()
-        if row is None:
-            return None
-        return row[0]
+        return None if row is None else row[0]
 
     def column(self, sql: str, *params: Any) -> list[Any]:
         return [row[0] for row in self.execute(sql, params)]
@@ -146,25 +145,20 @@ def listed(values: Iterable[Any]) -> str:
     return json.dumps(list(values))
 
 
-def require_recent_sqlite() -> None:
-    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
-        raise _unsuitable_sqlite(f"is version {sqlite3.sqlite_version}")
-
-
 def require_sqlite_features() -> None:
     """Called before a store is made, so that the cause is named before any save fails."""
-    require_recent_sqlite()
-    probe = sqlite3.connect(":memory:")
-    try:
+    with closing(sqlite3.connect(":memory:")) as probe, suppress(sqlite3.OperationalError):
         probe.execute("CREATE VIRTUAL TABLE words USING fts5(word)")
         probe.execute("SELECT * FROM json_each('[]')")
-    except sqlite3.OperationalError:
-        raise _unsuitable_sqlite("was built without FTS5 or JSON") from None
-    finally:
-        probe.close()
+        if sqlite3.sqlite_version_info >= _OLDEST_SQLITE:
+            return
+    raise _unsuitable_sqlite()
 
 
-def _unsuitable_sqlite(fault: str) -> PmError:
+def _unsuitable_sqlite() -> PmError:
+    fault = "was built without FTS5 or JSON"
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        fault = f"is version {sqlite3.sqlite_version}"
     return PmError(
         "SQLITE_TOO_OLD",
         f"pm needs SQLite 3.35 or later with FTS5 and JSON, and this Python's {fault}. "
@@ -174,11 +168,14 @@ def _unsuitable_sqlite(fault: str) -> PmError:
 
 def connect(path: Path, wait: float, factory: type[Database] = Database) -> Database:
     """Open a file that only its owner can read, waiting up to `wait` seconds for any lock."""
-    require_recent_sqlite()
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise _unsuitable_sqlite()
     if path.is_symlink():
         raise invalid(f"{path.name} is a link. Remove it: pm keeps its databases in place.")
     if not path.exists():
-        _create(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     db = _connect(path, wait, factory)
     if _cannot_use_wal_files(db):
         # Then no other process has it open either, and what it holds can still be read.
@@ -205,8 +202,8 @@ def _connect(path: Path, wait: float, factory: type[Database], options: str = ""
 
 def _cannot_use_wal_files(db: Database) -> bool:
     """Whether a full disk or a read-only folder denies SQLite the files that WAL mode needs."""
-    has_wal_files = _size(f"{db.path}-wal") > 0 or _size(f"{db.path}-shm") >= _SHM_BYTES
-    if has_wal_files or _size(db.path) == 0:
+    has_wal_files = size_of(f"{db.path}-wal") > 0 or size_of(f"{db.path}-shm") >= _SHM_BYTES
+    if has_wal_files or size_of(db.path) == 0:
         return False
     try:
         db.value("PRAGMA user_version")
@@ -222,23 +219,10 @@ def _disk_state(path: Path) -> DiskState:
 
     return DiskState(
         modified=path.stat().st_mtime_ns,
-        wal_bytes=_size(f"{path}-wal"),
+        wal_bytes=size_of(f"{path}-wal"),
         writable=os.access(path.parent, os.W_OK),
         has_room=disk_usage(path).free > 8 * _SHM_BYTES,
     )
-
-
-def _size(path: str | Path) -> int:
-    try:
-        return os.path.getsize(path)
-    except OSError:
-        return 0
-
-
-def _create(path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
 
 def use_wal(db: Database, wait: float) -> None:
@@ -378,7 +362,15 @@ def file_lock(path: Path, wait: float) -> Iterator[bool]:
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path, timeout=wait, isolation_level=None)) as holder:
-        yield _acquire(holder)
+        is_ours = True
+        try:
+            holder.execute("PRAGMA journal_mode = OFF")
+            holder.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            is_ours = False
+        yield is_ours
 
 
 def is_locked(path: Path) -> bool:
@@ -391,14 +383,3 @@ def is_locked(path: Path) -> bool:
         except sqlite3.OperationalError as error:
             return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
     return False
-
-
-def _acquire(holder: sqlite3.Connection) -> bool:
-    try:
-        holder.execute("PRAGMA journal_mode = OFF")
-        holder.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True

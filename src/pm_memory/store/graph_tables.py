@@ -8,7 +8,7 @@ from pm_memory.errors import invalid
 from pm_memory.model import PROJECT_SCOPE, Content, Json, Record, short_title
 from pm_memory.store import memory_rows
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.log import Item, is_name, payload
+from pm_memory.store.log import Item, is_name
 from pm_memory.store.memory_rows import Kind
 
 
@@ -112,26 +112,24 @@ def _ids(db: Database, names: list[str]) -> str:
     return listed(db.column(f"{query} IN {LIST}", listed(names)))
 
 
-def _last_name(db: Database, id: str) -> str:
-    """An entity's name, even if it was deleted."""
-    query = "SELECT name FROM aliases a JOIN graph_entities e ON e.id = a.id WHERE a.alias = ?"
-    return str(db.value(query, id) or "(unknown)")
+def readable(db: Database, kind: str, content: Json, names: Json | None = None) -> Json:
+    """Content with names for ids, and with the `title` and `summary` that every version has.
 
-
-def readable(db: Database, kind: str, content: Json) -> Json:
-    """Content with names for ids, and with the `title` and `summary` that every version has."""
+    A deleted entity has its last name. `names` has those of entities that are not stored yet.
+    """
 
     def name(field: str) -> str:
-        bare: str | None = content.get(f"{field}Name")
-        if bare is None:
-            return _last_name(db, content[field])
-        return bare
+        if content.get(field) is None:
+            return str(content[f"{field}Name"])
+        query = "SELECT name FROM aliases a JOIN graph_entities e ON e.id = a.id WHERE a.alias = ?"
+        id = content[field]
+        return str(db.value(query, id) or (names or {}).get(id) or "(unknown)")
 
     if kind == "entity":
         own = {field: content[field] for field in ("name", "entityType")}
         return {**own, "title": content["name"], "summary": content["entityType"]}
     if kind == "observation":
-        entity, text = _last_name(db, content["entity"]), content["text"]
+        entity, text = name("entity"), content["text"]
         return {"entityName": entity, "text": text, "title": entity, "summary": text}
     if kind == "relation":
         link = Link(name("from"), name("to"), content["relationType"])
@@ -196,7 +194,7 @@ def _put_observation(db: Database, item: Item) -> None:
         row = (item.id, item.content["entity"], item.content["text"], _position(item))
         db.execute(
             "INSERT INTO graph_observations VALUES (?, ?, ?, ?, ?, ?)",
-            (*row, payload(item.last)["at"], len(item.versions) > 1),
+            (*row, item.last.at, len(item.versions) > 1),
         )
         _mark_changed(db, item.content["entity"])
 

@@ -103,7 +103,7 @@ def close(ws: LocalState, ids: list[str]) -> None:
         return
     db = _opened(ws)
     with db.transaction():
-        db.execute(f"DELETE FROM candidates WHERE id IN {LIST}", (listed(ids),))
+        withdraw(ws, ids)
         db.execute("INSERT OR IGNORE INTO closed SELECT value FROM json_each(?)", (listed(ids),))
 
 
@@ -111,9 +111,8 @@ def withdraw(ws: LocalState, ids: list[str]) -> int:
     """Remove candidates as if they had never been offered. Returns how many were still there."""
     if not ids:
         return 0
-    return (
-        _opened(ws).execute(f"DELETE FROM candidates WHERE id IN {LIST}", (listed(ids),)).rowcount
-    )
+    delete = f"DELETE FROM candidates WHERE id IN {LIST}"
+    return _opened(ws).execute(delete, (listed(ids),)).rowcount
 
 
 def erase(ws: LocalState, is_purged: Callable[[str], bool]) -> None:

@@ -49,6 +49,24 @@ class Op(NamedTuple):
     def order(self) -> tuple[Clock, str]:
         return self.clock, self.id
 
+    # These three are for people. Only a payload of a known kind has been checked.
+    @property
+    def action(self) -> str:
+        return str(payload(self).get("action", self.kind))
+
+    @property
+    def at(self) -> str:
+        return str(payload(self).get("at", ""))
+
+    @property
+    def source(self) -> Json:
+        source = payload(self).get("source")
+        return source if isinstance(source, dict) else {}
+
+    def registers(self, *names: str) -> Json:
+        """Those of these fields that its payload has."""
+        return {name: payload(self)[name] for name in names if name in payload(self)}
+
     def envelope(self) -> Json:
         return {
             **self.extra,
@@ -75,11 +93,17 @@ def dumps(value: Any) -> str:
     return _ENCODER.encode(value)
 
 
+def loads(line: str | bytes) -> Any:
+    """None if it is not JSON."""
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
 def from_json(data: Json) -> Op:
     """An operation from data that is known to be well formed."""
-    extra = {}
-    if not _KNOWN_FIELDS.issuperset(data):
-        extra = {name: value for name, value in data.items() if name not in _KNOWN_FIELDS}
+    extra = {name: value for name, value in data.items() if name not in _KNOWN_FIELDS}
     return Op(
         data["id"],
         data["v"],
@@ -100,7 +124,7 @@ def parse(data: Any) -> Op:
     """An operation from outside. Its payload is checked later, by its kind."""
     if not isinstance(data, dict):
         raise invalid("not an operation.")
-    most_bytes = _most_bytes(data, _MAX_DEPTH)
+    _check_nesting(data, _MAX_DEPTH)
     author, clock = data.get("author"), data.get("clock")
     require_sound(
         id=is_name(data.get("id")),
@@ -114,8 +138,7 @@ def parse(data: Any) -> Op:
         visibility=data.get("visibility") in VISIBILITIES,
         payload=data.get("payload") is None or isinstance(data["payload"], dict),
     )
-    if most_bytes > MAX_BYTES:
-        check_size(data)
+    check_size(data)
     return from_json(data)
 
 
@@ -143,29 +166,16 @@ def _is_count(value: Any) -> bool:
     return type(value) is int and 0 <= value <= _MAX_COUNT
 
 
-def _most_bytes(container: Json | list[Any], depth: int) -> int:
-    """A quick upper bound on its size as JSON, in which a character takes up to six bytes.
-
-    It refuses what Python reads as JSON but could not safely store: deep nesting, NaN and 1e999.
-    """
+def _check_nesting(container: Json | list[Any], depth: int) -> None:
+    """Refuse what Python reads as JSON but could not safely store: deep nesting, NaN and 1e999."""
     if depth == 0:
         raise invalid("an operation is nested too deeply.")
-    size = 2 + 8 * len(container)  # brackets, quotes, colons and commas
-    values: Iterable[Any] = container
-    if type(container) is dict:
-        size += 6 * sum(map(len, container))
-        values = container.values()
-    for value in values:
+    for value in container.values() if isinstance(container, dict) else container:
         kind = type(value)
-        if kind is str:
-            size += 6 * len(value)
-        elif kind is dict or kind is list:
-            size += _most_bytes(value, depth - 1)
+        if kind is dict or kind is list:
+            _check_nesting(value, depth - 1)
         elif kind is float and not math.isfinite(value):
             raise invalid("an operation holds a number that is not finite.")
-        else:
-            size += len(str(value))
-    return size
 
 
 def new_op_id() -> str:
@@ -204,6 +214,7 @@ def timestamp(at: float | None = None) -> str:
 
 # Beside a status: the branches whose work it takes effect with. Without it, it holds everywhere.
 ON_BRANCHES = "onBranches"
+TEXT = ("key", "content", "anchors")  # what an edit sets
 
 
 class Overruled(NamedTuple):
@@ -337,10 +348,7 @@ def _anchors(history: "_History", edits: list[Op]) -> Json:
         same = {op.id for op in edits if _meaning(payload(op)["content"]) == winning}
         fitting = [op for op in heads if op is edits[0] or same & history.ancestors([op])]
     candidates = fitting or heads
-    if not candidates:
-        return {}
-    anchors: Json = payload(candidates[0])["anchors"]
-    return anchors
+    return payload(candidates[0])["anchors"] if candidates else {}
 
 
 def _overruled(history: "_History", marks: list[Op], edits: list[Op]) -> Overruled | None:

@@ -46,11 +46,7 @@ class Writer:
     """Appends operations inside one transaction. Get one from `writer.writing`."""
 
     def __init__(
-        self,
-        db: Database,
-        clean: Cleaner,
-        author: str = "",
-        source: Json | None = None,
+        self, db: Database, clean: Cleaner, author: str = "", source: Json | None = None
     ) -> None:
         self.db = db
         self.clean = clean
@@ -119,7 +115,7 @@ class Writer:
         state.refresh(self.db, targets)
         return state.main_id(self.db, targets[0])
 
-    def set_apart(self, history: list[Op]) -> None:
+    def give_own_key(self, history: list[Op]) -> None:
         """Give a memory a key of its own, so that it is no longer one with others of its title."""
         item = fold(history, KINDS)
         assert item is not None
@@ -144,19 +140,13 @@ class Writer:
 
     def _add(self, op: Op, found: oplog.Lookup) -> bool:
         if op.kind == PURGE:
-            self.purged += self._revisions_of(op.targets)
+            history = oplog.about(self.db, [*op.targets, *state.known_as(self.db, op.targets)])
+            contents = (payload(each).get("content") for each in history if each.kind == "memory")
+            self.purged += [content for content in contents if isinstance(content, dict)]
         stored = oplog.add(self.db, op, found)
-        if stored is None:
-            return False
-        self.added.append(stored)
-        return True
-
-    def _revisions_of(self, ids: Sequence[str]) -> list[Json]:
-        """The content of each revision of these memories."""
-        history = oplog.about(self.db, [*ids, *state.known_as(self.db, ids)])
-        payloads = [op.payload for op in history if op.kind == "memory" and op.payload]
-        contents = [payload.get("content") for payload in payloads]
-        return [content for content in contents if isinstance(content, dict)]
+        if stored:
+            self.added.append(stored)
+        return stored is not None
 
     def _parents_and_clock(self, targets: Sequence[str]) -> tuple[tuple[str, ...], Clock]:
         """For an operation that comes after all that this store knows of the targets."""
@@ -224,11 +214,12 @@ def check_payload(op: Op) -> None:
         return
     payload = op.payload
     at = payload.get("at")
+    source_texts = [op.source[name] for name in _SOURCE_TEXTS if name in op.source]
     require_sound(
         targets=bool(op.targets),
         action=is_name(payload.get("action")),
         at=isinstance(at, str) and _TIME.fullmatch(at) is not None,
-        source=_is_source(payload.get("source", {})),
+        source=isinstance(payload.get("source", {}), dict) and _are_strings(source_texts),
         content=isinstance(payload.get("content", {}), dict),
         key="content" not in payload or is_name(payload.get("key")),
         status=payload.get("status", "current") in STATUSES,
@@ -244,31 +235,15 @@ def check_payload(op: Op) -> None:
 
 def check_limits(fields: Json, slack: int = 1) -> None:
     for field, value in fields.items():
-        if isinstance(value, str):
-            _check_length(field, value, slack)
-        elif isinstance(value, list):
-            _check_list(field, value, slack)
-
-
-def _check_list(field: str, items: list[Any], slack: int) -> None:
-    if len(items) > MAX_ITEMS:
-        raise PmError("TOO_LARGE", f"`{field}` holds more than {MAX_ITEMS} items. Send fewer.")
-    for item in items:
-        if isinstance(item, str):
-            _check_length(field, item, slack)
-
-
-def _check_length(field: str, text: str, slack: int) -> None:
-    if field == "title" and len(text) > MAX_TITLE * slack:
-        raise PmError("TOO_LARGE", f"`title` is over {MAX_TITLE} characters. Shorten it.")
-    if len(text.encode("utf-8", "replace")) > MAX_TEXT_BYTES * slack:
-        raise PmError("TOO_LARGE", f"`{field}` is over 16 KiB. Keep the point and name the file.")
-
-
-def _is_source(source: Any) -> bool:
-    if not isinstance(source, dict):
-        return False
-    return _are_strings([value for name, value in source.items() if name in _SOURCE_TEXTS])
+        items = value if isinstance(value, list) else [value]
+        if len(items) > MAX_ITEMS:
+            raise PmError("TOO_LARGE", f"`{field}` holds more than {MAX_ITEMS} items. Send fewer.")
+        for text in (item for item in items if isinstance(item, str)):
+            if field == "title" and len(text) > MAX_TITLE * slack:
+                raise PmError("TOO_LARGE", f"`title` is over {MAX_TITLE} characters. Shorten it.")
+            if len(text.encode("utf-8", "replace")) > MAX_TEXT_BYTES * slack:
+                advice = "Keep the point and name the file."
+                raise PmError("TOO_LARGE", f"`{field}` is over 16 KiB. {advice}")
 
 
 def _are_anchors(anchors: Any) -> bool:
@@ -301,7 +276,7 @@ _PARTS = "FROM ops o JOIN op_targets t USING (seq) WHERE o.kind IN ('observation
 
 
 def purge_entity(writer: Writer, id: str, name: str) -> None:
-    """Purge an entity, and the relations that know it by its name alone."""
+    """With its observations, its relations, and those that know it by its name alone."""
     db = writer.db
     ids = [id]
     same_name = "SELECT 1 FROM graph_entities WHERE live AND name = ? AND id != ?"

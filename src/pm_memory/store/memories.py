@@ -8,6 +8,7 @@ from typing import Any, cast
 from pm_memory.base import paths
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY, TYPES
 from pm_memory.model import Json, Record, Status
+from pm_memory.store import oplog
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log import timestamp
 
@@ -35,7 +36,6 @@ STATUS = (
 NOT_AUTOMATIC = f"(m.type != '{TASK_SUMMARY.name}' OR m.weight > 0)"
 _SOURCE_KIND = "coalesce(json_extract(m.data, '$.source.kind'), '')"
 NOT_CAPTURED = f"{_SOURCE_KIND} != 'hook'"
-_SOURCE_BRANCH = "json_extract(m.data, '$.source.branch')"
 # Who first wrote a memory, as `Record.origin` has it.
 AUTHOR = (
     "coalesce(json_extract(m.data, '$.source.created.author'), "
@@ -162,14 +162,20 @@ def entry_count(stores: list[Database]) -> int:
     return sum(db.value("SELECT entries FROM entry_totals") for db in stores)
 
 
-def last_entry(db: Database) -> int:
-    """A mark for `stored_since`. Whatever is saved, changed or synced later gets a higher entry."""
-    return int(db.value("SELECT max(n) FROM entries") or 0)
+def last_change(db: Database) -> int:
+    """A mark for `stored_since`: the last operation that the tables show."""
+    folded = db.meta("folded_up_to")
+    return oplog.last_seq(db) if folded is None else int(folded)
 
 
 def stored_since(db: Database, mark: int, limit: int) -> list[Record]:
-    clause = f"WHERE m.entry > ? AND +{ACTIVE} AND {IS_MEMORY} ORDER BY m.entry DESC LIMIT ?"
-    return select(db, clause, mark, limit)
+    """The current memories that were saved, edited, restored or pinned since, here or elsewhere."""
+    changed = (
+        "SELECT value FROM ops, json_each(envelope, '$.targets') WHERE seq > ? "
+        "AND json_extract(payload, '$.action') != 'confirm'"
+    )
+    clause = f"WHERE m.id IN ({changed}) AND +{ACTIVE} AND +{IS_MEMORY}"
+    return select(db, f"{clause} ORDER BY +m.entry DESC LIMIT ?", mark, limit)
 
 
 def saved_since(db: Database, time: str, limit: int) -> list[Record]:
@@ -207,24 +213,13 @@ def expired_summaries(db: Database) -> list[str]:
     )
 
 
-def summaries_on(db: Database, branch: str | None, since: str, limit: int) -> list[Record]:
-    """The task summaries that were saved on a branch since a time, newest first."""
-    return _summaries(db, _SOURCE_BRANCH, branch, since, limit)
-
-
-def summaries_at(db: Database, commit: str, since: str, limit: int) -> list[Record]:
-    """The same for those that were saved while a commit was checked out, on any branch."""
-    return _summaries(db, "json_extract(m.data, '$.source.commit')", commit, since, limit)
-
-
-def _summaries(
-    db: Database, column: str, value: str | None, since: str, limit: int
-) -> list[Record]:
+def summaries(db: Database, where: str, value: str | None, since: str, limit: int) -> list[Record]:
+    """The task summaries since a time, newest first, that were saved on a `branch` or `commit`."""
     # `IS TRUE` leaves SQLite only the index by time. INDEXED BY would fail in the team's view.
     clause = (
         f"WHERE ({ACTIVE}) IS TRUE AND m.type = '{TASK_SUMMARY.name}' "
         "AND m.updated_at >= ? "
-        f"AND {column} IS ? "
+        f"AND json_extract(m.data, '$.source.{where}') IS ? "
         # In the log's order, since a clock may have been wrong.
         "ORDER BY (SELECT max(seq) FROM op_targets WHERE target = m.id) DESC LIMIT ?"
     )

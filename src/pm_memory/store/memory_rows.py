@@ -22,7 +22,7 @@ from pm_memory.model import (
 )
 from pm_memory.store import keywords
 from pm_memory.store.db import Database
-from pm_memory.store.log import Item, payload
+from pm_memory.store.log import Item
 from pm_memory.store.memories import ENDED_ON_A_BRANCH, GUARD_MODES, OWN_STATUS
 
 _PROSE = ("summary", "reasoning", "command", "outcome", "when")
@@ -67,8 +67,8 @@ def record_of(item: Item) -> Record:
         pinned=item.pinned,
         visibility=parse_choice("visibility", winner.visibility, VISIBILITIES),
         revision=item.last.id,
-        created_at=payload(item.first)["at"],
-        updated_at=payload(item.last)["at"],
+        created_at=item.first.at,
+        updated_at=item.last.at,
         source=_source(item),
         anchors=cast(Anchors, item.anchors),
         endings=item.endings,
@@ -80,11 +80,11 @@ def record_of(item: Item) -> Record:
 def _source(item: Item) -> Source:
     """Where its text came from and, once that has been edited, where it first came from."""
     latest = item.versions[0]
-    source = dict(payload(latest).get("source", {}))
+    source = dict(latest.source)
     source["author"] = str(source.get("writtenBy", latest.author))  # an undo is not its author
     source.pop("created", None)
     if latest.id != item.first.id:
-        first = payload(item.first).get("source", {})
+        first = item.first.source
         created = {name: first[name] for name in _ORIGIN if name in first}
         source["created"] = {**created, "author": item.first.author}
     return cast(Source, source)
@@ -99,24 +99,11 @@ def put(db: Database, item: Item) -> None:
 def put_record(db: Database, record: Record) -> None:
     entry = keywords.add(db, *_searchable(record.content), replacing=_drop_rows(db, record.id))
     scopes = record.content["scopes"]
-    row = (
-        record.id,
-        entry,
-        record.type,
-        ENDED_ON_A_BRANCH if record.endings else record.status,
-        PROJECT_SCOPE in scopes,
-        record.standing,
-    )
-    db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
-        (
-            *row,
-            _weight(record.content),
-            record.updated_at,
-            record.as_stored(),
-            record.line,
-        ),
-    )
+    status = ENDED_ON_A_BRANCH if record.endings else record.status
+    order = (record.standing, _weight(record.content), record.updated_at)
+    row = (record.id, entry, record.type, status, PROJECT_SCOPE in scopes, *order)
+    insert = "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)"
+    db.execute(insert, (*row, record.as_stored(), record.line))
     db.executemany("INSERT INTO memory_scopes VALUES (?, ?)", [(record.id, s) for s in set(scopes)])
     hashes = {file["path"]: file.get("hash") for file in record.anchors.get("files", ())}
     db.executemany(

@@ -13,10 +13,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+from pm_memory.base.files import size_of
 from pm_memory.model import Json
 from pm_memory.store import oplog
 from pm_memory.store.db import Database
-from pm_memory.store.log import dumps, is_name
+from pm_memory.store.log import dumps, is_name, loads
 
 QUICK_BYTES = 200_000  # what a hook can restore, or write anew, within its second
 # These first bytes hold a random id, so they tell a file that has grown from one written anew.
@@ -25,25 +26,13 @@ _OPENING_BYTES = 40
 _ENDING_BYTES = 4096
 
 
-def path_of(db: Database) -> Path:
-    assert db.mirror is not None
-    return db.mirror
-
-
-def size(db: Database) -> int:
-    try:
-        return path_of(db).stat().st_size
-    except FileNotFoundError:
-        return 0
-
-
-def recorded_size(db: Database) -> int:
-    return int(db.meta("mirror") or 0)
+def is_short(db: Database) -> bool:
+    return size_of(db.mirror) <= QUICK_BYTES
 
 
 def in_step(db: Database) -> bool:
-    recorded = recorded_size(db)
-    return size(db) == recorded and _ends_as_recorded(db, recorded)
+    recorded: int = db.meta("mirror") or 0
+    return size_of(db.mirror) == recorded and _ends_as_recorded(db, recorded)
 
 
 def _ends_as_recorded(db: Database, recorded: int) -> bool:
@@ -56,7 +45,7 @@ def _ends_as_recorded(db: Database, recorded: int) -> bool:
 def _ending(db: Database, end: int) -> str:
     """A checksum of the line that stops at `end`, or of a long one's last bytes, and `end`."""
     start = max(0, end - _ENDING_BYTES)
-    with path_of(db).open("rb") as file:
+    with db.mirror.open("rb") as file:
         file.seek(start)
         last_line = file.read(end - start)[:-1].rpartition(b"\n")[2]
     return f"{end}:{crc32(last_line)}"
@@ -64,32 +53,32 @@ def _ending(db: Database, end: int) -> str:
 
 def mark_in_step(db: Database) -> None:
     """Record that the store holds all that the file does."""
-    end = size(db)
+    end = size_of(db.mirror)
     db.set_meta("mirror", end)
     db.set_meta("mirror_ending", _ending(db, end))
-    with path_of(db).open("rb") as file:
+    with db.mirror.open("rb") as file:
         db.set_meta("mirror_opening", file.read(_OPENING_BYTES))
 
 
 def append(db: Database, entries: list[str]) -> None:
     """Add one line. Each entry is a JSON text."""
-    with _open(path_of(db), os.O_APPEND) as file:
+    with _open(db.mirror, os.O_APPEND) as file:
         file.write(_line(entries))
     mark_in_step(db)
 
 
 def take_back(db: Database, size_before: int) -> None:
     """Remove what this process appended for a transaction that it then saw fail."""
-    if recorded_size(db) == size_before and size(db) > size_before:
-        os.truncate(path_of(db), size_before)
+    if (db.meta("mirror") or 0) == size_before and size_of(db.mirror) > size_before:
+        os.truncate(db.mirror, size_before)
 
 
 def known_bytes(db: Database) -> int:
     """How much of the file the store is sure to hold: 0, unless the file has merely grown."""
-    recorded = recorded_size(db)
-    if not 0 < recorded <= size(db):
+    recorded: int = db.meta("mirror") or 0
+    if not 0 < recorded <= size_of(db.mirror):
         return 0
-    with path_of(db).open("rb") as file:
+    with db.mirror.open("rb") as file:
         is_same_file = file.read(_OPENING_BYTES) == db.meta("mirror_opening")
         file.seek(recorded - 1)
         if is_same_file and file.read(1) == b"\n" and _ends_as_recorded(db, recorded):
@@ -119,23 +108,13 @@ def _lines(path: Path, start: int = 0) -> Iterator[tuple[bytes, list[Any] | None
     with path.open("rb") as file:
         file.seek(start)
         for line in file:
-            yield line, _parsed(line)
-
-
-def _parsed(line: bytes) -> list[Any] | None:
-    try:
-        entries = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    if isinstance(entries, list):
-        return entries
-    return None
+            entries = loads(line)
+            yield line, entries if isinstance(entries, list) else None
 
 
 def rewrite(db: Database) -> None:
     """Write the file anew from the store."""
-    path = path_of(db)
-    temporary = path.with_suffix(".tmp")
+    temporary = db.mirror.with_suffix(".tmp")
     entries = chain(oplog.as_json_texts(db), map(dumps, requests_after(db, 0)))
     first_line = [dumps({"copy": os.urandom(12).hex()}), *islice(entries, 1)]
     with _open(temporary, os.O_TRUNC) as file:
@@ -143,7 +122,7 @@ def rewrite(db: Database) -> None:
         file.writelines(_line([entry]) for entry in entries)
         file.flush()
         os.fsync(file.fileno())
-    temporary.replace(path)
+    temporary.replace(db.mirror)
     mark_in_step(db)
 
 

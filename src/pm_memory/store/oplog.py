@@ -9,8 +9,8 @@ from pm_memory.store.log import PURGE, Op, dumps, from_json
 
 # The `meta` flag that stays set from a purge until its text has left every file: see purge.py.
 PURGE_UNFINISHED = "traces"
-PURGES_APPLIED = "global purges applied"  # in `meta`: how many bytes of their file
-
+GLOBAL_PURGES = "purged.jsonl"  # a fingerprint of each purge from the global store
+PURGES_APPLIED = "global purges applied"  # in `meta`: how many bytes of that file
 
 # An operation as one JSON text, joined from its columns so that nothing is parsed twice.
 _AS_JSON = (

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from pm_memory import git
 from pm_memory.base.files import is_inside, remove_tree, write_atomic
-from pm_memory.base.project import Project, global_purges_path, linked_worktrees
+from pm_memory.base.project import Project, global_file, linked_worktrees
 from pm_memory.memory_types import COMMAND, TASK_SUMMARY
-from pm_memory.model import Json, normalise
+from pm_memory.model import Json, normalise, without_empty
 from pm_memory.store import inbox, keywords, memories, mirror, oplog, state, traces, vectors
 from pm_memory.store.db import Database, DisposableDatabase, connect, file_lock, remove
 from pm_memory.store.local import LocalState, local
@@ -234,9 +234,9 @@ def erase_quotations(
     )
     if db is not store:
         catch_up_with_global_purges(ws, store)
-        with global_purges_path().open("a", encoding="ascii") as file:
+        with global_file(oplog.GLOBAL_PURGES).open("a", encoding="ascii") as file:
             file.write(f"\n{json.dumps(purged.fingerprint())}")
-        store.set_meta(oplog.PURGES_APPLIED, global_purges_path().stat().st_size)
+        store.set_meta(oplog.PURGES_APPLIED, global_file(oplog.GLOBAL_PURGES).stat().st_size)
     _erase_from_automatic_text(ws, store, purged)
 
 
@@ -244,7 +244,7 @@ def catch_up_with_global_purges(ws: LocalState, store: Database) -> None:
     """Apply here what was purged from the global store while another project was in use."""
     lines = b""
     with suppress(FileNotFoundError):
-        lines = global_purges_path().read_bytes()
+        lines = global_file(oplog.GLOBAL_PURGES).read_bytes()
     applied = store.meta(oplog.PURGES_APPLIED) or 0
     fingerprints = []
     for line in lines[applied if applied <= len(lines) else 0 :].splitlines():
@@ -347,7 +347,7 @@ def _without(revision: Json, purged: PurgedText, subject: set[int]) -> Json:
         content[field] = purged.erased_from(content[field], subject)
     for field in content.keys() & {"commandsRun", "files"}:
         content[field] = [text for text in content[field] if not purged.is_in(text)]
-    cleaned = {**revision, "content": {name: v for name, v in content.items() if v != []}}
+    cleaned = {**revision, "content": without_empty(content)}
     if purged.is_in(dumps(revision.get("anchors", {}))):  # they note files and words of the text
         cleaned["anchors"] = {}
     return cleaned
@@ -384,7 +384,7 @@ def finish(db: Database, project: Project) -> None:
     with file_lock(project.sync_lock, 0) as is_free:
         if is_free:  # otherwise the sync that is under way does this when it ends
             finish_sync(db, project)
-    remove_remnants(db, project)
+    remove_erased_text(db, project)
 
 
 def finish_sync(db: Database, project: Project) -> None:
@@ -401,7 +401,7 @@ def remove_fetched(db: Database, project: Project) -> None:
     db.set_meta("sync_cleaned", rewrites)
 
 
-def remove_remnants(db: Database, project: Project) -> None:
+def remove_erased_text(db: Database, project: Project) -> None:
     """Take erased text out of the store's own files, and those that `pm compile` wrote."""
     if not db.meta(oplog.PURGE_UNFINISHED):
         return
@@ -411,7 +411,7 @@ def remove_remnants(db: Database, project: Project) -> None:
             return  # writing it anew would lose what the store lacks. The next opening merges them.
         _forget_deleted_text(db)
     before_git = db.path.with_name("log.jsonl")  # the mirror's place until `git init`
-    if before_git != mirror.path_of(db):
+    if before_git != db.mirror:
         before_git.unlink(missing_ok=True)
     remove_tree(backups_dir(db.path))
     traces.erase_after_purge(db.path.with_name(traces.FILE), db)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pm_memory.base import faults, processes
-from pm_memory.base.files import write_atomic
+from pm_memory.base.files import size_of, write_atomic
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError
 from pm_memory.store import mirror, oplog, state
@@ -33,7 +33,7 @@ _RESTORING = (
 
 def recover(db: Database, project: Project, *, allow_slow_work: bool) -> None:
     """Run when a store opens out of step with its mirror, or after an upgrade."""
-    can_rebuild = allow_slow_work or mirror.size(db) <= mirror.QUICK_BYTES
+    can_rebuild = allow_slow_work or mirror.is_short(db)
     if db.frozen or (mirror.in_step(db) and not can_rebuild):
         return
     try:
@@ -70,7 +70,7 @@ def reconcile(db: Database, *, allow_slow_work: bool = True) -> None:
         return
     if not allow_slow_work and _is_long(db):
         raise PmError("STORE_BUSY", _RESTORING)
-    path, start = mirror.path_of(db), mirror.known_bytes(db)
+    path, start = db.mirror, mirror.known_bytes(db)
     _take_in(db, mirror.read(path, start))
     if start and mirror.is_whole_after(path, start):
         mirror.mark_in_step(db)
@@ -80,7 +80,7 @@ def reconcile(db: Database, *, allow_slow_work: bool = True) -> None:
 
 
 def _is_long(db: Database) -> bool:
-    return mirror.size(db) - mirror.known_bytes(db) > mirror.QUICK_BYTES
+    return size_of(db.mirror) - mirror.known_bytes(db) > mirror.QUICK_BYTES
 
 
 def _begin_long_restore(db: Database) -> bool:
@@ -88,7 +88,7 @@ def _begin_long_restore(db: Database) -> bool:
     now = int(time.time())
     if abs(now - (db.meta("restore_began") or 0)) < _RESTART_SECONDS:
         return False
-    path = mirror.path_of(db)
+    path = db.mirror
     ids = _most_needed(mirror.read(path))
     with db.transaction():
         _take_in(db, (entry for entry in mirror.read(path) if not ids.isdisjoint(_targets(entry))))
@@ -129,7 +129,7 @@ def _take_in(db: Database, entries: Iterable[Any]) -> None:
 
 
 def _rewrite_mirror(db: Database) -> None:
-    damaged = mirror.damage(mirror.path_of(db))
+    damaged = mirror.damage(db.mirror)
     if damaged:
         kept = unread_lines(db.path)
         with suppress(FileNotFoundError):

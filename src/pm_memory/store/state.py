@@ -145,7 +145,7 @@ def _key(item: Item) -> str | None:
         return None
     key, visibility = item.key, item.versions[0].visibility
     if item.kind == "memory" and item.content.get("command", "").startswith("cd "):
-        key = identity(item.content, visibility)  # pm 0.1 did not take the folder out of the key
+        key = identity(item.content, visibility)  # a stored key may still have the folder in it
     return _scoped(item.kind, visibility, key)
 
 

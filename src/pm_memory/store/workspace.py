@@ -17,17 +17,16 @@ from pathlib import Path
 from typing import Self
 
 from pm_memory.base import config, paths
-from pm_memory.base.project import Project, find_project, global_purges_path, home
+from pm_memory.base.files import size_of, stamp_of
+from pm_memory.base.project import Project, find_project, global_file
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import URI_PREFIX, Caller, CallerKind, Record
+from pm_memory.model import MIN_PREFIX, URI_PREFIX, Caller, CallerKind, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import folder, memories, mirror, oplog
 from pm_memory.store.db import Database, empty_database
 from pm_memory.store.local import LocalState
 from pm_memory.store.log import Op
 from pm_memory.store.migrations import open_store
-
-_MIN_PREFIX = 4
 
 
 class Workspace(LocalState):
@@ -64,7 +63,7 @@ class Workspace(LocalState):
 
     @property
     def settings(self) -> config.Settings:
-        settings = self.cached(_SettingsFiles).current()
+        settings = self.cached(_Files).settings()
         if self._hides_personal_files:
             return without_personal(settings)
         return settings
@@ -96,14 +95,19 @@ class Workspace(LocalState):
             require_team(visibility)
         if visibility != "global":
             return self.store
-        path, copy = self.cached(_global_files)
+        path, copy = self.cached(_Files).global_store
         return self._held(path) or self._open(path, copy)
 
     def stores(self) -> list[Database]:
-        """The project's store, then this person's global one if there is one."""
-        if not self.caller.team_only and any(map(os.path.exists, self.cached(_global_files))):
-            return [self.store, self.store_for("global")]
-        return [self.store]
+        return [self.store_for(visibility) for visibility in self.store_files()]
+
+    def store_files(self) -> dict[str, tuple[Path, Path]]:
+        """The project's store and the copy of its log, then the global ones if either exists."""
+        files = {"team": (self.store_path, self.cached(_Files).mirror)}
+        personal = self.cached(_Files).global_store
+        if not self.caller.team_only and any(map(os.path.exists, personal)):
+            files["global"] = personal
+        return files
 
     def writable(self, db: Database, added: list[Op]) -> AbstractContextManager[None]:
         """The transaction in which `added` is written."""
@@ -113,23 +117,13 @@ class Workspace(LocalState):
 
     def find(self, reference: str) -> Record | None:
         """A memory by id, alias, URI or the start of an id."""
-        record = self._find(reference)  # during a write, the team's view is the whole store
-        if record and self.caller.team_only and record.visibility != "team":
-            return None
-        return record
-
-    def _find(self, reference: str) -> Record | None:
         id = reference.strip().lower().removeprefix(URI_PREFIX).encode(errors="replace").decode()
-        for db in self.stores():
-            record = memories.get(db, id)
-            if record:
-                return record
-        if len(id) < _MIN_PREFIX:
-            return None
-        found = [record for db in self.stores() for record in memories.starting_with(db, id)]
-        if len(found) != 1:
-            return None
-        return found[0]
+        found = list(filter(None, (memories.get(db, id) for db in self.stores())))[:1]
+        if not found and len(id) >= MIN_PREFIX:
+            found = [record for db in self.stores() for record in memories.starting_with(db, id)]
+        if self.caller.team_only:  # during a write, the team's view is the whole store
+            found = [record for record in found if record.visibility == "team"]
+        return found[0] if len(found) == 1 else None
 
     def require(self, reference: str) -> Record:
         record = self.find(reference)
@@ -153,7 +147,10 @@ class Workspace(LocalState):
         memories.ended_here(db)
         self._databases[path] = db
         try:
-            self._recover(db)
+            if not mirror.in_step(db) or db.meta("rebuild"):
+                from pm_memory.store.recovery import recover  # most openings need none of it
+
+                recover(db, self.project, allow_slow_work=self.caller.allow_slow_work)
             # On a full disk or behind a long lock, it is left for the next opening.
             with suppress(sqlite3.OperationalError, OSError, PmError):
                 self._erase_what_is_due(db)
@@ -164,29 +161,22 @@ class Workspace(LocalState):
             raise
         return db
 
-    # Most openings find nothing to do, so the code for these two loads only when they do.
-    def _recover(self, db: Database) -> None:
-        if not mirror.in_step(db) or db.meta("rebuild"):
-            from pm_memory.store.recovery import recover
-
-            recover(db, self.project, allow_slow_work=self.caller.allow_slow_work)
-
     def _erase_what_is_due(self, db: Database) -> None:
         if db.frozen:
             return
+        has_time = self.caller.allow_slow_work or mirror.is_short(db)
         is_behind = db.path == self.store_path and not self.caller.team_only
-        is_behind = is_behind and _size(global_purges_path()) != (
-            db.meta(oplog.PURGES_APPLIED) or 0
-        )
-        has_time = self.caller.allow_slow_work or mirror.size(db) <= mirror.QUICK_BYTES
+        if is_behind:
+            purged = size_of(global_file(oplog.GLOBAL_PURGES))
+            is_behind = purged != (db.meta(oplog.PURGES_APPLIED) or 0)
         # Each expiry writes the copy of the log anew, so a large store does it once a day.
         today = int(time.time() // 86400)
         expired = []
-        if has_time and (db.meta("expired on") != today or mirror.size(db) <= mirror.QUICK_BYTES):
+        if has_time and (db.meta("expired on") != today or mirror.is_short(db)):
             expired = memories.expired_summaries(db)
         if not (is_behind or expired or (has_time and oplog.has_unfinished_work(db))):
             return
-        from pm_memory.store import purge
+        from pm_memory.store import purge  # most openings need none of it
 
         if is_behind:
             purge.catch_up_with_global_purges(self, db)
@@ -195,49 +185,6 @@ class Workspace(LocalState):
             db.set_meta("expired on", today)
         if has_time:
             purge.finish(db, self.project)
-
-
-class _SettingsFiles:
-    def __init__(self, ws: Workspace) -> None:
-        self._project = ws.project
-        self._layers = config.layers(ws.project)
-        self._loaded: tuple[list[int], config.Settings] | None = None
-
-    def current(self) -> config.Settings:
-        """The settings as their files stand now."""
-        stamps = [_modified(path) for path in self._layers]
-        if self._loaded is None or self._loaded[0] != stamps:
-            self._loaded = stamps, config.load(self._project)
-        return self._loaded[1]
-
-
-def _global_files(_: Workspace) -> tuple[Path, Path]:
-    return global_store_path(), global_mirror_path()
-
-
-def global_store_path() -> Path:
-    return home() / "global" / "memory.db"
-
-
-def global_mirror_path() -> Path:
-    return global_store_path().with_name("log.jsonl")
-
-
-def has_global_store() -> bool:
-    """Whether it exists, or can be restored."""
-    path = global_store_path()
-    return path.exists() or path.with_name("log.jsonl").exists()
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
-
-
-def _modified(path: Path) -> int:
-    try:
-        return path.stat().st_mtime_ns
-    except OSError:
-        return 0
 
 
 def _is_team(column: str) -> str:
@@ -318,3 +265,21 @@ def hide_private_rows(db: Database) -> None:
         columns = "t.*" if "WITHOUT ROWID" in sql else "t.*, t.rowid AS rowid"
         rows = _TEAM_ROWS.get(name, "0")
         db.execute(f"CREATE TEMP VIEW {name} AS SELECT {columns} FROM main.{name} t WHERE {rows}")
+
+
+class _Files:
+    """Where a workspace's settings and stores are. Joining paths for every use is slow."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self.global_store = global_file("memory.db"), global_file("log.jsonl")
+        self.mirror = ws.project.mirror
+        self._project = ws.project
+        self._layers = config.layers(ws.project)
+        self._loaded: tuple[object, config.Settings] | None = None
+
+    def settings(self) -> config.Settings:
+        """As their files stand now."""
+        stamps = list(map(stamp_of, self._layers))
+        if self._loaded is None or self._loaded[0] != stamps:
+            self._loaded = stamps, config.load(self._project)
+        return self._loaded[1]

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from pm_memory import git
+from pm_memory.base.files import size_of
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import Json
-from pm_memory.store import answers, memories, mirror, oplog, recovery
+from pm_memory.store import answers, memories, mirror, oplog, purge, recovery
 from pm_memory.store.changes import Change
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import Database
@@ -42,13 +43,11 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
             if not ws.caller.is_a_person and (writer.changed or ws.caller.rehearses):
                 _require_approval(ws, writer)
             if writer.purged:
-                from pm_memory.store import purge  # a hook's save needs none of it
-
                 purge.erase_quotations(ws, ws.stores(), db, writer.purged)
             entries = oplog.texts_of(db, (op.id for op in writer.added))
             entries += map(dumps, mirror.requests_after(db, last_request))
             if entries:
-                appended_at = mirror.size(db)
+                appended_at = size_of(db.mirror)
                 mirror.append(db, entries)
     except BaseException:
         if appended_at is not None:  # a refused write must not come back with a later restore
@@ -59,16 +58,13 @@ def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterat
         with suppress(OSError):
             ws.project.command_words.unlink()  # the next hook writes it anew
     if any(op.kind == PURGE for op in writer.added):
-        from pm_memory.store import purge
-
-        purge.finish(db, ws.project)
-        if db is not ws.store:
-            purge.finish(ws.store, ws.project)
+        for store in dict.fromkeys([db, ws.store]):
+            purge.finish(store, ws.project)
 
 
 def _may_bring_a_check(op: Op) -> bool:
     """Or take one's words away. A change of status has no content to tell by."""
-    content = (op.payload or {}).get("content")
+    content = payload(op).get("content")
     return not isinstance(content, dict) or "check" in content
 
 
@@ -133,11 +129,11 @@ def _require_guard_kept(writer: Writer, change: Change) -> None:
 
 def _only_confirms(change: Change) -> bool:
     """A confirmation changes a memory's text only to follow files that have moved."""
-    return all(payload(op)["action"] == "confirm" for op in change.ops)
+    return all(op.action == "confirm" for op in change.ops)
 
 
 def _question(change: Change) -> list[str]:
-    verbs = ", ".join(dict.fromkeys(payload(op)["action"] for op in change.ops))
+    verbs = ", ".join(dict.fromkeys(op.action for op in change.ops))
     lead = f"pm: the agent wants to {verbs} the team's {change.headline()}."
     return [lead, *(f"  {line}" for line in change.texts())]
 

@@ -22,13 +22,9 @@ def start(ws: Workspace) -> None:
             return
         stamp.parent.mkdir(parents=True, exist_ok=True)
         stamp.write_bytes(newest)
-        _spawn(ws)
+        processes.start_pm(ws.project, "sync", "--background")
     except OSError as error:
         faults.note(ws.project, f"{FAILED}It could not start: {error.strerror}.")
-
-
-def _spawn(ws: Workspace) -> None:
-    processes.start_pm(ws.project, "sync", "--background")
 
 
 def clear_fault(ws: Workspace) -> None:

@@ -5,14 +5,13 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from pm_memory import git
 from pm_memory.base import config, faults
-from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project, find_project
 from pm_memory.errors import PmError, describe_fault, invalid
+from pm_memory.git.remote import Raced, RemoteError
 from pm_memory.memories import conflicts, team
 from pm_memory.model import digest
 from pm_memory.store import purge
@@ -20,11 +19,12 @@ from pm_memory.store.db import coded_errors, file_lock
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import require_writable
 from pm_memory.sync.auto import FAILED, clear_fault
-from pm_memory.sync.remotes import locate
-from pm_memory.sync.segments import Raced, Remote, Segment, failed
+from pm_memory.sync.remotes import GIT_ADVICE, locate
+from pm_memory.sync.segments import Remote, Segment, failed
 from pm_memory.sync.transfer import Holdings, Progress, Report, Transfer
 
 _ATTEMPTS = 12
+_APPROVED = "synced-by-hand"  # a file of this clone's
 
 
 class Options(NamedTuple):
@@ -51,15 +51,21 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
     with file_lock(ws.project.sync_lock, options.wait) as is_ours:
         if not is_ours:
             raise PmError("SYNC_BUSY", "another sync is running here. Try again shortly.")
-        if options.automatic:
-            _require_approved(ws, remote)
+        # A remote's name, such as `origin`, can come to mean another project's repository.
+        if options.automatic and _unapproved(ws.project, remote):
+            raise PmError(
+                "SYNC_NOT_APPROVED",
+                f"{remote.label} now means an address that you have not synced with by hand, so "
+                "nothing was sent or received. If this project's memory belongs there, run "
+                "`pm sync`.",
+            )
         report = Report(remote.label, remote.kind, options.dry_run)
         report.first = Holdings(ws.store, remote.identity).first
         try:
             _exchange(ws, remote, options, report)
         finally:
             purge.finish_sync(ws.store, ws.project)
-            purge.remove_remnants(ws.store, ws.project)
+            purge.remove_erased_text(ws.store, ws.project)
         if not options.dry_run and not options.automatic:
             _approve(ws.project, remote)
             _remember(ws, "sync.remote", setting)
@@ -98,6 +104,9 @@ def _retrying(remote: Remote, attempt: Callable[[], None]) -> None:
         try:
             attempt()
             return
+        except RemoteError as error:
+            advice = "Run `pm sync` again." if error.is_local else GIT_ADVICE
+            raise failed(remote.label, error.words, advice) from None
         except Raced as race:
             if number == _ATTEMPTS:
                 raise failed(remote.label, str(race), "Nothing was lost. Try again.") from None
@@ -109,6 +118,19 @@ def _remember(ws: Workspace, name: str, value: str | None) -> None:
         config.set_personal(ws.project, name, value)
 
 
+def _unapproved(project: Project, remote: Remote) -> set[str]:
+    """The digests of those of its addresses with which nobody has synced by hand."""
+    digests = {digest(each.address) for each in (remote, *remote.sources)}
+    with suppress(FileNotFoundError):
+        digests -= set((project.private_dir / _APPROVED).read_text("ascii", "replace").split())
+    return digests
+
+
+def _approve(project: Project, remote: Remote) -> None:
+    with (project.private_dir / _APPROVED).open("a", encoding="ascii") as file:
+        file.writelines(f"{line}\n" for line in _unapproved(project, remote))
+
+
 def _warn_if_ignored(ws: Workspace, folder: str, report: Report) -> None:
     with suppress(git.GitError):  # it is only advice, and the sync is done
         if git.Repo(ws.project).ignored([f"{folder}/{Segment.of([]).name}"]):
@@ -116,41 +138,6 @@ def _warn_if_ignored(ws: Workspace, folder: str, report: Report) -> None:
                 f"Git ignores segments in {folder}, so no commit will carry them. "
                 "To share through git, choose another folder, such as ./team-memory."
             )
-
-
-def _approve(project: Project, remote: Remote) -> None:
-    approved = _approved(project)
-    if not approved.issuperset(_digests(remote)):
-        lines = sorted(approved | _digests(remote))
-        write_atomic(_approved_file(project), "\n".join([*lines, ""]).encode(), 0o600)
-
-
-def _require_approved(ws: Workspace, remote: Remote) -> None:
-    """Automatic sync goes only where a person has synced by hand.
-
-    A remote's name, such as `origin`, can come to mean another project's repository.
-    """
-    if not _approved(ws.project).issuperset(_digests(remote)):
-        raise PmError(
-            "SYNC_NOT_APPROVED",
-            f"{remote.label} now means an address that you have not synced with by hand, so "
-            "nothing was sent or received. If this project's memory belongs there, run `pm sync`.",
-        )
-
-
-def _digests(remote: Remote) -> set[str]:
-    return {digest(each.address) for each in (remote, *remote.sources)}
-
-
-def _approved(project: Project) -> set[str]:
-    try:
-        return set(_approved_file(project).read_text("ascii", "replace").split())
-    except FileNotFoundError:
-        return set()
-
-
-def _approved_file(project: Project) -> Path:
-    return project.private_dir / "synced-by-hand"
 
 
 def in_background() -> None:

@@ -15,38 +15,37 @@ from typing import Any
 from pm_memory.base.files import is_inside, write_atomic
 from pm_memory.base.project import Project
 from pm_memory.errors import PmError, invalid
-from pm_memory.git.remote import Config, PrivateClone, RemoteError
+from pm_memory.git.remote import Config, PrivateClone, Raced
 from pm_memory.model import digest
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync import segments
-from pm_memory.sync.segments import Fetched, Raced, Remote, Segment, failed, without_credentials
+from pm_memory.sync.segments import Fetched, Remote, Segment, failed, without_credentials
 
 REF = "refs/pm/memory"
 _MESSAGE = "Sync project memory"
-_GIT_ADVICE = "Check that `git fetch` and `git push` work with that remote. Nothing was lost."
+GIT_ADVICE = "Check that `git fetch` and `git push` work with that remote. Nothing was lost."
 
 
-class GitRef:
+class GitRef(Remote):
     """A ref of its own on a git remote."""
 
     kind = "git"
+    leftovers = "The server's unreferenced objects, its forks and its backups"
 
     def __init__(
         self, project: Project, config: Config, label: str, url: str, ref: str = REF
     ) -> None:
         self.label = label
-        self.identity = _identity(url, ref)
-        self.address = _identity(config.rewritten(url), ref)
-        self.leftovers = "The server's unreferenced objects, its forks and its backups"
-        self.sources: Sequence[Remote] = ()
+        which = "" if ref == REF else f" {ref}"
+        self.identity = f"git {without_credentials(url)}{which}"
+        self.address = f"git {without_credentials(config.rewritten(url))}{which}"
         self._ref = ref
         folder = project.fetched_dir / f"{digest(self.identity)[:16]}.git"
         self._clone = PrivateClone(project, config, folder, url, ref)
 
     def names(self) -> set[str]:
-        with self._as_sync_errors():
-            paths = self._clone.fetch()
+        paths = self._clone.fetch()
         names = {path[3:] for path in paths if path == _path(path[3:])}
         if self._ref != REF and self._clone.tip:
             self._require_own_branch(len(paths), names)
@@ -55,9 +54,7 @@ class GitRef:
     def _require_own_branch(self, file_count: int, names: set[str]) -> None:
         """A purge replaces the branch's history, which must not be anyone's work."""
         only_segments = file_count == len(names) and all(map(segments.NAME.fullmatch, names))
-        with self._as_sync_errors():
-            message = self._clone.last_message()
-        if not only_segments or message != _MESSAGE:
+        if not only_segments or self._clone.last_message() != _MESSAGE:
             raise failed(
                 self.label,
                 f"{self._ref} holds something other than pm's memory, and was left alone",
@@ -65,8 +62,7 @@ class GitRef:
             )
 
     def read(self, names: Sequence[str]) -> Iterator[Fetched]:
-        with self._as_sync_errors():
-            files = self._clone.read([_path(name) for name in names], segments.MAX_BYTES)
+        files = self._clone.read([_path(name) for name in names], segments.MAX_BYTES)
         for name in names:
             if _path(name) not in files:
                 yield name, None
@@ -74,9 +70,7 @@ class GitRef:
                 data = files[_path(name)]
                 yield name, segments.unreadable() if data is None else data
 
-    def publish(
-        self, added: Sequence[Segment], removed: Collection[str], *, erase: bool = True
-    ) -> None:
+    def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         if not (added or removed):
             return
         # A removed segment would live on in earlier commits, so the history starts afresh.
@@ -85,38 +79,17 @@ class GitRef:
             return
         refusal = self._push(added, removed, afresh=False)
         if refusal is not None:
-            raise failed(self.label, refusal, self._push_advice())
+            other_way = " If it accepts only branches, run `pm sync --branch pm/memory`."
+            raise failed(self.label, refusal, GIT_ADVICE + (other_way if self._ref == REF else ""))
         if must_erase:
             self.leftovers = (
                 f"The server refused a forced push, so the history of {self._ref}, and backups"
             )
 
-    def _push_advice(self) -> str:
-        if self._ref != REF:
-            return _GIT_ADVICE
-        return f"{_GIT_ADVICE} If it accepts only branches, run `pm sync --branch pm/memory`."
-
     def _push(self, added: Sequence[Segment], removed: Collection[str], afresh: bool) -> str | None:
         """Returns git's words if the remote refuses for a reason other than a race."""
         files = {_path(segment.name): segment.data for segment in added}
-        with self._as_sync_errors():
-            return self._clone.push(_MESSAGE, files, list(map(_path, removed)), afresh=afresh)
-
-    @contextmanager
-    def _as_sync_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except RemoteError as error:
-            if error.cause == "race":
-                raise Raced(error.words) from None
-            advice = "Run `pm sync` again." if error.cause == "local" else _GIT_ADVICE
-            raise failed(self.label, error.words, advice) from None
-
-
-def _identity(url: str, ref: str) -> str:
-    if ref == REF:
-        return f"git {without_credentials(url)}"
-    return f"git {without_credentials(url)} {ref}"
+        return self._clone.push(_MESSAGE, files, list(map(_path, removed)), afresh=afresh)
 
 
 def _path(name: str) -> str:
@@ -129,7 +102,7 @@ _ABANDONED_SECONDS = 3600  # if its writer is alive after all, it writes the fil
 _HASH = re.compile(r"[0-9a-f]{64}")
 
 
-class Folder:
+class Folder(Remote):
     """Whatever copies it about may be slow, and may leave copies of its own."""
 
     kind = "folder"
@@ -140,7 +113,6 @@ class Folder:
         self.label = label
         self.identity = f"folder {path}"
         self.address = f"folder {place}"
-        self.sources: Sequence[Remote] = ()
         self._unfinished: list[str] = []
 
     def names(self) -> set[str]:
@@ -153,9 +125,7 @@ class Folder:
     def read(self, names: Sequence[str]) -> Iterator[Fetched]:
         return ((name, _read(self.path / name)) for name in names)
 
-    def publish(
-        self, added: Sequence[Segment], removed: Collection[str], *, erase: bool = True
-    ) -> None:
+    def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         self.path.mkdir(exist_ok=True)
         try:
             for segment in added:
@@ -201,7 +171,7 @@ _AT_ONCE = 8
 _S3_ADVICE = "Check the bucket, your AWS credentials and, for other providers, AWS_ENDPOINT_URL."
 
 
-class Bucket:
+class Bucket(Remote):
     """A prefix in an S3-compatible bucket, set up as for any other AWS tool."""
 
     kind = "s3"
@@ -216,7 +186,6 @@ class Bucket:
                 "S3_MISSING", "S3 needs boto3. Install pm again with its `s3` extra."
             ) from None
         self.label = self.identity = f"s3://{bucket}/{prefix}".rstrip("/")
-        self.sources: Sequence[Remote] = ()
         self._bucket = bucket
         self._prefix = f"{prefix}/".lstrip("/")
         # Many compatible servers refuse the checksums that boto3 adds.
@@ -250,9 +219,7 @@ class Bucket:
         with self._coded(), ThreadPoolExecutor(_AT_ONCE) as pool:
             return iter(list(zip(names, pool.map(self._get, names), strict=True)))
 
-    def publish(
-        self, added: Sequence[Segment], removed: Collection[str], *, erase: bool = True
-    ) -> None:
+    def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         with self._coded(), ThreadPoolExecutor(_AT_ONCE) as pool:
             list(pool.map(self._put, added))
             for name in removed:

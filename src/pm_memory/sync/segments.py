@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from pm_memory.base.files import decode, unix_lines
 from pm_memory.errors import PmError
 from pm_memory.redact.scrub import redact
-from pm_memory.store.log import Op, dumps
+from pm_memory.store.log import Op, dumps, loads
 
 NAME = re.compile(r"[0-9a-f]{64}\.jsonl")
 MAX_BYTES = 16 * 1024 * 1024  # of a segment that is read
@@ -35,7 +35,7 @@ class Segment(NamedTuple):
 
     def operations(self) -> list[Any]:
         """One value a line, unchecked. None where a line is not JSON."""
-        return [_parsed(line) for line in self.lines]
+        return list(map(loads, self.lines))
 
 
 def pack(ops: Iterable[Op]) -> Iterator[Segment]:
@@ -70,7 +70,7 @@ def unpack(name: str, data: bytes) -> Segment | PmError:
     """Check a file against its name. What git or an editor does to a text file is no damage."""
     is_untouched = name == _name(data)
     text = data.decode("utf-8-sig", "replace") if is_untouched else decode(data)
-    stripped = (line.strip(" \t") for line in unix_lines(text or "").split("\n"))
+    stripped = (line.strip(" \t") for line in unix_lines(text).split("\n"))
     lines = [line for line in stripped if line]
     if not is_untouched and name != _name(_joined(lines)):
         return damaged("its content does not match its name: it is half copied, or was edited.")
@@ -93,37 +93,24 @@ def _name(data: bytes) -> str:
     return f"{hashlib.sha256(data).hexdigest()}.jsonl"
 
 
-def _parsed(line: str) -> Any:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-
-
 class Remote(Protocol):
     kind: str
     label: str  # for people, without credentials
     identity: str  # the same for every way of naming it
     address: str  # where it really is: a person must have synced with this before a hook may
     leftovers: str  # where text may outlive a purge
-    sources: Sequence["Remote"]  # other places that a sync with this one reads, and never writes
+    sources: Sequence["Remote"] = ()  # other places that a sync with this one reads, never writes
 
     def names(self) -> set[str]:
         """What it holds now. Names that are not a segment's are ignored."""
 
     def read(self, names: Sequence[str]) -> Iterator[Fetched]: ...
 
-    def publish(
-        self, added: Sequence[Segment], removed: Collection[str], *, erase: bool = True
-    ) -> None:
+    def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         """Add, then remove, so that an interruption loses nothing.
 
         With `erase`, no copy of what is removed may stay where pm can reach it.
         """
-
-
-class Raced(Exception):
-    """Someone else changed the remote meanwhile: list it again. Says why, for the last attempt."""
 
 
 def failed(label: str, reason: str, advice: str) -> PmError:

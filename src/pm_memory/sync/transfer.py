@@ -7,7 +7,7 @@ or that loses a race, is put right by doing it again.
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pm_memory.capture.commands import (
     make_unchecked_private,
@@ -15,6 +15,7 @@ from pm_memory.capture.commands import (
     warn_once_of_sent,
 )
 from pm_memory.errors import PmError
+from pm_memory.git.remote import Raced
 from pm_memory.memories import team
 from pm_memory.model import Json, counted, digest
 from pm_memory.store import changes, oplog, state
@@ -26,7 +27,7 @@ from pm_memory.store.log_writer import as_received, ingest, needs_sweep, sweep_g
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
 from pm_memory.sync import segments
-from pm_memory.sync.segments import Raced, Remote, Segment
+from pm_memory.sync.segments import Remote, Segment
 
 _NEVER = -1  # in place of `rewrites`, until a sync has finished
 
@@ -154,13 +155,6 @@ _READ_AT_ONCE = 64
 _LINES_AT_ONCE = 1500  # in one transaction: few enough that other writers never wait long
 
 
-class Compacted(NamedTuple):
-    """How many segments the remote had, and has."""
-
-    before: int
-    after: int
-
-
 @dataclass
 class Report:
     remote: str
@@ -175,7 +169,7 @@ class Report:
     removed: list[str] = field(default_factory=list)  # damaged segments, by a repair
     outgoing: list[Change] = field(default_factory=list)
     incoming: list[Change] = field(default_factory=list)
-    compacted: Compacted | None = None
+    compacted: dict[str, int] | None = None  # how many segments there were `before` and `after`
     note: str | None = None  # what a purge cannot reach
     warning: str | None = None
     leak: str | None = None  # the part of the warning that is given only once
@@ -201,20 +195,13 @@ class Report:
             "outgoing": [change.as_json() for change in self.outgoing],
             "incoming": [change.as_json() for change in self.incoming],
         }
-        if self.compacted:
-            data["compacted"] = self.compacted._asdict()
-        if self.note:
-            data["note"] = self.note
-        if self.warning:
-            data["warning"] = self.warning
-        return data
+        optional = {"compacted": self.compacted, "note": self.note, "warning": self.warning}
+        return data | {name: value for name, value in optional.items() if value}
 
 
 def in_all(changes: list[Change]) -> str:
-    """As in "2 memories and 1 part of the knowledge graph"."""
     in_graph = sum(change.after.type in GRAPH_KINDS for change in changes)
-    text = counted(len(changes) - in_graph, "memory")
-    return f"{text} and {counted(in_graph, 'part')} of the knowledge graph" if in_graph else text
+    return team.in_words(len(changes) - in_graph, in_graph)
 
 
 def announcement(label: str, changes: list[Change]) -> str:
@@ -303,35 +290,32 @@ class Transfer:
             self._take_in(merged)
             self._holdings.forget(replaced)
             self.run()  # a purge that came meanwhile must reach the copies too
-        self._report.compacted = Compacted(before, len(self._holdings.known()))
+        self._report.compacted = {"before": before, "after": len(self._holdings.known())}
 
     def _receive(self, *, again: bool) -> None:
-        names = self.remote.names()
-        known = self._holdings.known()
+        unread, vanished = self._list(again=again)
+        self._holdings.forget(vanished)
+        self._take_in(self._read(unread))
+
+    def _list(self, *, again: bool) -> tuple[set[str], set[str]]:
+        """The names of the segments to read, and of those to forget."""
+        names, known = self.remote.names(), self._holdings.known()
         self._damaged = {}
         if again:
-            self._holdings.forget(known)
-            self._take_in(self._read(names))
-        else:
-            self._holdings.forget(known - names)
-            self._take_in(self._read(self._unread(names, known)))
-
-    def _unread(self, names: set[str], known: set[str]) -> set[str]:
-        return (names - known) | (self._holdings.unsound() & names)
+            return names, known
+        return (names - known) | (self._holdings.unsound() & names), known - names
 
     def _unread_operations(self) -> tuple[list[Op], set[str]]:
         """What the new segments hold, and the names of the known ones that are gone."""
-        names = self.remote.names()
-        known = self._holdings.known()
-        self._damaged = {}
+        unread, vanished = self._list(again=False)
         found = []
-        for segment in self._read(self._unread(names, known)):
+        for segment in self._read(unread):
             for line, data in enumerate(segment.operations(), 1):
                 try:
                     found.append(parse(data))
                 except PmError as error:
                     self._damaged.setdefault(segment.name, f"line {line}: {error.message}")
-        return found, known - names
+        return found, vanished
 
     def _read(self, names: Iterable[str]) -> Iterator[Segment]:
         """The segments that match their names. The others are noted as damaged."""
@@ -340,41 +324,32 @@ class Transfer:
         for start in range(0, len(wanted), _READ_AT_ONCE):
             fetched = self.remote.read(wanted[start : start + _READ_AT_ONCE])
             for done, (name, data) in enumerate(fetched, start + 1):
-                if data is None:
+                segment = segments.unpack(name, data) if isinstance(data, bytes) else data
+                if segment is None:
                     some_vanished = True
-                elif isinstance(data, PmError):
-                    self._damaged[name] = data.message
+                elif isinstance(segment, PmError):
+                    self._damaged[name] = segment.message
                 else:
-                    yield from self._unpacked(name, data)
+                    yield segment
                 if self._progress:
                     self._progress("Reading segments", done, len(wanted))
         if some_vanished:  # it was replaced, and the listing may have missed the replacement
             raise Raced("segments keep vanishing")
 
-    def _unpacked(self, name: str, data: bytes) -> Iterator[Segment]:
-        segment = segments.unpack(name, data)
-        if isinstance(segment, PmError):
-            self._damaged[name] = segment.message
-        else:
-            yield segment
-
     def _take_in(self, incoming: Iterable[Segment]) -> None:
-        with self._db.large_cache():
-            self._take_in_batches(incoming)
-            state.catch_up(self._db)
-
-    def _take_in_batches(self, incoming: Iterable[Segment]) -> None:
         batch: list[Segment] = []
         lines = 0
-        for segment in incoming:
-            batch.append(segment)
-            lines += len(segment.lines)
-            if lines >= _LINES_AT_ONCE:
-                state.postpone_refresh(self._db)  # more is likely to follow
+        with self._db.large_cache():
+            for segment in incoming:
+                batch.append(segment)
+                lines += len(segment.lines)
+                if lines >= _LINES_AT_ONCE:
+                    state.postpone_refresh(self._db)  # more is likely to follow
+                    self._store(batch)
+                    batch, lines = [], 0
+            if batch:
                 self._store(batch)
-                batch, lines = [], 0
-        if batch:
-            self._store(batch)
+            state.catch_up(self._db)
 
     def _store(self, batch: list[Segment]) -> None:
         with writing(self._ws, self._db, self._clean) as writer:
@@ -417,7 +392,7 @@ class Transfer:
         self._holdings.forget(dropped)
         outgoing = self._holdings.outgoing()
         for history in outgoing.withdrawn:
-            self._set_apart_from_twins(history)
+            self._keep_from_hiding_others(history)
         leaving = changes.made_by(self._db, outgoing.ops)
         if self.announce and leaving:
             self.announce(announcement(self.remote.label, leaving))
@@ -426,7 +401,7 @@ class Transfer:
         added += [new for name, new in cleaned.items() if name not in dropped]
         added_names = {segment.name for segment in added}
         removed = {*tainted, *dropped} - added_names
-        self.remote.publish(added, removed)
+        self.remote.publish(added, removed, erase=True)
 
         for name in removed | added_names:
             self._damaged.pop(name, None)
@@ -445,7 +420,7 @@ class Transfer:
                 "if it was a secret, change the secret."
             )
 
-    def _set_apart_from_twins(self, withdrawn: list[Op]) -> None:
+    def _keep_from_hiding_others(self, withdrawn: list[Op]) -> None:
         """What never left this clone must not hide a teammate's memory of the same title."""
         ids = {target for op in withdrawn for target in op.targets}
         if ids.issuperset(state.known_as(self._db, ids)):
@@ -453,22 +428,16 @@ class Transfer:
         history = oplog.about(self._db, ids)
         if len(history) == len(withdrawn):
             with writing(self._ws, self._db) as writer:
-                writer.set_apart(history)
+                writer.give_own_key(history)
 
     def _without_purged_text(self, segment: Segment) -> Segment:
         """Made from the remote's own lines: the log may hold some of them only in altered form."""
         lines = []
         for line, op in zip(segment.lines, segment.operations(), strict=True):
-            if self._is_erased(op):
-                lines.append(dumps({**op, "payload": None}))
-            else:
-                lines.append(line)
+            has_id = isinstance(op, dict) and is_name(op.get("id"))
+            is_erased = has_id and oplog.is_erased(self._db, op["id"])
+            lines.append(dumps({**op, "payload": None}) if is_erased else line)
         return Segment.of(lines)
-
-    def _is_erased(self, op: Any) -> bool:
-        if not isinstance(op, dict) or not is_name(op.get("id")):
-            return False
-        return oplog.is_erased(self._db, op["id"])
 
 
 def _refusals(refused: dict[int, PmError]) -> str:

@@ -93,7 +93,7 @@ def team_changes(ws: Workspace, args: Arguments) -> Json:
     cards = [
         (each, changes.before_and_after(each), ws.find(each.after.id)) for each in came[page.part]
     ]
-    return piece("team", page=page, cards=cards, is_new=bool(unseen), standing=team.standing(ws))
+    return piece("team", page=page, cards=cards, is_new=bool(unseen), standing=team.sync_state(ws))
 
 
 def list_inbox(ws: Workspace, args: Arguments) -> Json:
