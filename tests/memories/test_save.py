@@ -92,7 +92,7 @@ def test_saving_back_what_a_pack_showed_never_grows_the_store(ws):
     for _ in range(20):
         pack = call(ws, "get_project_context")
         call(ws, "save_note", type="fact", summary=pack.text)
-        lines = [line for line in pack.text.splitlines() if line.startswith("- ")]
+        lines = [line for line in pack.text.splitlines() if line.startswith("- [")]
         entries = [memory for memory in pack.data["memories"] if "command" not in memory]
         for line, memory in zip(lines, entries, strict=True):
             call(ws, "save_decision", title=memory["title"], summary=line)

@@ -118,7 +118,7 @@ def test_a_purged_facts_request_keeps_no_text_through_a_rebuild(ws, repo):
 @pytest.fixture
 def cleaned_long_log(ws, repo):
     """A guarded rule, a guard that was lifted, and more than a hook can restore."""
-    update.guard(ws, decide(ws, "Frozen", appliesToFiles="app.py"), "deny")
+    pm("edit", decide(ws, "Frozen", appliesToFiles="app.py"), "--guard", "deny")
     lifted = decide(ws, "Thawed", appliesToFiles="other.py")
     update.edit(ws, lifted, update.Edit({}, guard="deny"))
     update.edit(ws, lifted, update.Edit({}, guard="off"))

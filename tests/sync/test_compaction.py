@@ -111,7 +111,7 @@ def test_a_sync_that_dies_before_folding_is_finished_by_the_next_process(
     with monkeypatch.context() as patch:
         patch.setattr(state, "catch_up", lambda db: None)
         sync(b, str(share))
-    assert titles(b) == []
+    assert b.store.value("SELECT count(*) FROM memories") == 0
     b.close()
     assert snapshot(a) == snapshot(b)
     sync_all(share, a, b)

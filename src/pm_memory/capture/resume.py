@@ -8,7 +8,7 @@ from pm_memory.base.times import local_date
 from pm_memory.capture import prompts, summary, work_log
 from pm_memory.clients.events import Event
 from pm_memory.errors import PmError
-from pm_memory.memories import last_conversation, listings, render
+from pm_memory.memories import listings, render
 from pm_memory.memory_types import TODO
 from pm_memory.model import Record, counted
 from pm_memory.store import inbox as stored_inbox
@@ -68,14 +68,14 @@ def lines_on_request(ws: Workspace, event: Event) -> list[str]:
 
 def _last_conversation(ws: Workspace, event: Event, room: int | None = None) -> list[str]:
     cleared = work_log.take_cleared(ws, event.session) if event.cause == "clear" else None
-    record = last_conversation.find(ws, event.session, for_a_script=event.is_scripted)
+    record = listings.last_summary(ws, event.session, for_a_script=event.is_scripted)
     if cleared:  # another terminal's conversation may be newer
         ids = [work_log.subjects(ws, cleared, what, 1) for what in ("summarised as", "resumed")]
         record = next((memories.get(ws.store, id) for found in ids for id in found), None)
     if not record or record.status != "current":
         return []
     uncommitted = _uncommitted(ws, record)
-    if not set(uncommitted) & set(record.files) and last_conversation.is_merged(ws):
+    if not set(uncommitted) & set(record.files) and listings.is_merged(ws):
         return []
     is_own = record.source.get("session") == event.session
     name = "This conversation so far" if is_own else "Last conversation here"
@@ -134,7 +134,7 @@ def _todos_of_merged_work(ws: Workspace) -> list[str]:
     # A teammate's branch may never have been in this clone.
     todos = [todo for todo in todos if todo.origin.get("author") == git.author(ws.project.root)]
     branches = {todo.origin.get("branch") for todo in todos} - {git.head(ws.project).branch}
-    over = {name for name in branches if name and last_conversation.is_over(ws, name)}
+    over = {name for name in branches if name and listings.is_over(ws, name)}
     todos = [todo for todo in todos if todo.origin.get("branch") in over]
     for todo in todos[:_NAMED]:
         work_log.note(ws, "", "raised", todo.id)

@@ -17,7 +17,7 @@ from pm_memory.capture import prompts, work_log
 from pm_memory.capture.work_log import Action, Tally, require_free, save_from_hook
 from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Event
-from pm_memory.memories import last_conversation
+from pm_memory.memories import listings
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import PROJECT_SCOPE, Json, Record, clip, identity
 from pm_memory.store import memories, oplog, state
@@ -220,7 +220,7 @@ def stop(ws: Workspace, event: Event) -> None:
 
 def end_unfinished_turns(ws: Workspace) -> None:
     """A usage limit, an error or a closed terminal ends a turn, and no hook is told."""
-    for event in work_log.unfinished_turns(ws, time.time() - last_conversation.KEPT_DAYS * 86400):
+    for event in work_log.unfinished_turns(ws, time.time() - listings.KEPT_DAYS * 86400):
         theirs = ws.lent_to(ws.caller._replace(client=event.client, session=event.session))
         prompts.hear_asides(theirs, event)
         _end_turn(theirs, event, is_cut_off=True)
@@ -371,8 +371,8 @@ def _resumed_requests(ws: Workspace, session: str, earlier: Record | None) -> li
     record = None
     if told:
         record = memories.get(ws.store, told[0])
-    elif not earlier and not last_conversation.is_merged(ws):
-        record = last_conversation.find(ws)
+    elif not earlier and not listings.is_merged(ws):
+        record = listings.last_summary(ws)
     if not record:
         return []
     work_log.note(ws, session, "resumed", record.id)

@@ -7,7 +7,6 @@ import typer
 
 from pm_memory import health
 from pm_memory.cli.common import JsonOption, example, print_json, progress, say, workspace
-from pm_memory.demo import steps
 from pm_memory.install import checks as setup
 from pm_memory.ranking import loader
 from pm_memory.search import indexing
@@ -18,6 +17,8 @@ commands = typer.Typer()
 @commands.command(epilog=example("pm demo"))
 def demo() -> None:
     """Watch a save, a redaction and a later recall, in a temporary repository."""
+    from pm_memory.demo import steps  # it loads the server
+
     for kind, text in steps():
         indented = textwrap.indent(text, "  ")
         if kind == "heading":

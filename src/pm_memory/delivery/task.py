@@ -16,7 +16,7 @@ from pm_memory.documents import index
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.search import SectionQuery, for_pack
 from pm_memory.freshness.tied import tied_to
-from pm_memory.memories import last_conversation, render
+from pm_memory.memories import listings, render
 from pm_memory.memories.find import PROJECT, Condition, find_memories
 from pm_memory.memory_types import LASTING, TASK_SUMMARY, TYPES
 from pm_memory.model import Record
@@ -187,7 +187,7 @@ def _matching(
         found = loaded.others(lambda count: best(others, count), _MOST_RELEVANT)
     lasting = [record for record in found if record.type != TASK_SUMMARY.name]
     lasting.sort(key=render.is_undecided)
-    last = last_conversation.find(ws) if asks_to_resume(question.text) else None
+    last = listings.last_summary(ws) if asks_to_resume(question.text) else None
     if last:  # an older summary may share more words with the request
         return [*filter(loaded.lacks, [last]), *lasting]
     return [*lasting, *summaries[:_MOST_SUMMARIES]]

@@ -7,9 +7,16 @@ from pm_memory.delivery.pack import MAX_TOKENS
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.facts import notes, requests
 from pm_memory.facts.requests import Request, redactions
-from pm_memory.memories import echo, render, save
+from pm_memory.memories import render, save
 from pm_memory.memories.adding import resembling
-from pm_memory.memories.draft import Draft, parse_scopes, prepare
+from pm_memory.memories.draft import (
+    Draft,
+    parse_scopes,
+    prepare,
+    receipt,
+    refuse_derived,
+    refuse_recalled,
+)
 from pm_memory.memories.find import Found, Result
 from pm_memory.memory_types import FACT
 from pm_memory.model import Json, Record, identity, parse_choice
@@ -50,7 +57,7 @@ def recall(ws: Workspace, args: Arguments) -> Reply:
         "facts": [_fact_json(result) for result in chosen],
         "omitted": omitted,
         "mode": ladder.mode(question),
-        "receipt": echo.receipt([result.record for result in chosen]),
+        "receipt": receipt([result.record for result in chosen]),
     }
     return Reply(found_facts | {name: note for name, note in notes.items() if note})
 
@@ -97,7 +104,7 @@ def remember(ws: Workspace, args: Arguments) -> Reply:
     source = {"origin": args.get("source"), "derivedFrom": args.get("derivedFrom", [])}
     draft = prepare(ws, Draft(content, visibility, source=source), clean)
     for text in (args["text"], draft.content["summary"]):
-        echo.refuse_recalled(text, args.get("receipt"))
+        refuse_recalled(text, args.get("receipt"))
     choice = (args.get("decision"), args.get("predecessorUri"), args.get("predecessorHash"))
     request = Request.of(args.get("requestId"), "remember", draft.content, draft.source, choice)
     with writing(ws, ws.store_for(str(draft.visibility)), clean) as writer:
@@ -131,7 +138,7 @@ def _checked(args: Arguments) -> Arguments:
             raise required(name)
         if decision != "supersede" and args.get(name):
             raise invalid(f"`{name}` goes with the decision `supersede` only.")
-    echo.refuse_derived([*args.get("derivedFrom", []), args.get("source", "")])
+    refuse_derived([*args.get("derivedFrom", []), args.get("source", "")])
     return {**args, "scopes": scopes, "decision": decision}
 
 

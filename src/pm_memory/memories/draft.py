@@ -1,4 +1,4 @@
-"""A memory that someone wants saved, and the checks that make it fit to store."""
+"""A memory that someone wants saved, and the checks that it is fit to store, and is news."""
 
 import os
 import re
@@ -9,11 +9,14 @@ from typing import Any, Literal, NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.errors import PmError, invalid, required
+from pm_memory.freshness.check import annotate
+from pm_memory.memories import listings, render
 from pm_memory.memory_types import COMMAND, CONSTRAINT, TASK_SUMMARY, TYPES
 from pm_memory.model import (
     CHECK_FIELDS,
     CONTENT_FIELDS,
     LEADING_CD,
+    MAX_ITEMS,
     MAX_PATTERN,
     MAX_PATTERNS,
     MAX_TITLE,
@@ -25,7 +28,9 @@ from pm_memory.model import (
     Record,
     clip,
     counted,
+    digest,
     is_pattern,
+    normalise,
     parse_choice,
     parse_type,
     short_title,
@@ -218,3 +223,89 @@ def _make_paths_relative(ws: Workspace, content: Json) -> None:
         content["folder"] = stored(content["folder"])
         if content["folder"] == "**":  # the repository's root
             del content["folder"]
+
+
+# The words of pm's own labels, warnings and footers.
+_FRAME = (
+    f"{render.OPEN} high failing unverified command stale conflict another version exists see pm "
+    "conflicts files edited since weak match more not shown call search_memory get_memory "
+    "may apply for these files come with their or by opens a title changed you were told "
+    f"bug note failed attempt from {' '.join(entry.heading for entry in TYPES.values())}"
+)
+
+
+def quoted_memory(ws: Workspace, content: Json) -> Record | None:
+    """The memory that this save quotes from a pack, by tag or title, if it adds no word to it."""
+    text = " ".join(
+        content.get(field, "") for field in ("title", "summary", "reasoning", "command")
+    )
+    quoted = _quoted(ws, text)
+    if not quoted:
+        return None
+    lines = [render.entry(record, length=10**6) for record in annotate(ws, quoted)]
+    known = _words_of(" ".join([_FRAME, *lines, *map(render.whole, quoted)]))
+    body = content.get("summary", "")
+    said = _words_of(body if render.TAG.search(body) or render.OPEN_TAG in body else text)
+    return quoted[0] if all(word in known or word.isdigit() for word in said) else None
+
+
+def _quoted(ws: Workspace, text: str) -> list[Record]:
+    ids = [*render.TAG.findall(text), *re.findall(r"- \[(\w{10})\] ", text)]
+    found = [ws.find(id) for id in ids[:MAX_ITEMS]]
+    if render.OPEN_TAG in text:  # a pack may name a memory by title or command alone
+        titles = re.findall(r"^- ([^[\n]+)", text, re.M)
+        found += [listings.with_title(ws, title) for title in titles[:MAX_ITEMS]]
+    return [record for record in found if record]
+
+
+def repeats(record: Record, field: str, text: str) -> bool:
+    """Whether `text` is the record's own field, bare or as a pack shows it."""
+    stored = "".join(record.texts(field))
+    shown = {render.inline(stored), stored}
+    if field == "summary":
+        line = render.entry(record).removeprefix(f"- {render.tag(record)} ")
+        shown |= {line, line.removeprefix(f"{render.inline(record.title)}: ")}
+        shown.add(f"{record.title}: {record.summary}")
+    return _plain(text) in map(_plain, shown)
+
+
+def receipt(records: list[Record]) -> Json:
+    return {"hashes": [_fingerprint(record.summary) for record in records]}
+
+
+def refuse_recalled(text: str, presented: Json | None) -> None:
+    """A fact that was just recalled is known by the receipt that came with it."""
+    if presented is None:
+        return
+    hashes = presented.get("hashes")
+    is_list = isinstance(hashes, list) and len(hashes) <= MAX_ITEMS
+    if not is_list or not all(re.fullmatch("[0-9a-f]{64}", str(each)) for each in hashes or ()):
+        raise invalid("`receipt` is not one that `recall` gave. Pass it on unchanged.")
+    if _fingerprint(text) in presented["hashes"]:
+        raise PmError(
+            "MEMORY_FENCED_REPLAY",
+            "this text was just recalled, so it is stored already. Remember only what is new.",
+        )
+
+
+def refuse_derived(origins: list[str]) -> None:
+    if any("pm://" in normalise(origin) for origin in origins):
+        raise PmError(
+            "MEMORY_FENCED_DERIVED",
+            "a fact that comes from pm's own memories or documents is known already. "
+            "Remember only what has a source outside pm.",
+        )
+
+
+def _fingerprint(text: str) -> str:
+    """The same for a fact however it is cased, spaced, quoted or listed."""
+    return digest(_plain(normalise(_plain(render.TAG.sub("", text)))).strip("\"'“”`. "))
+
+
+def _plain(text: str) -> str:
+    """`text` on one line, without the escapes, bullets and quote marks that pm adds to show it."""
+    return " ".join(re.sub(r"(?m)^(?:> ?|[-*] )+", "", render.unquoted(text)).split())
+
+
+def _words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", normalise(render.unquoted(text))))

@@ -8,8 +8,8 @@ from pm_memory.freshness import anchors, branches
 from pm_memory.freshness.code import has_new_recipe
 from pm_memory.freshness.history import History
 from pm_memory.git import GitError
-from pm_memory.memories import echo, render
-from pm_memory.memories.draft import Draft, prepare
+from pm_memory.memories import render
+from pm_memory.memories.draft import Draft, prepare, quoted_memory, repeats
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import (
     Anchors,
@@ -90,7 +90,7 @@ def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
     """Save a prepared draft inside the caller's transaction."""
     replaced = [_supersedable(ws, draft, reference) for reference in draft.supersedes]
     if not replaced:
-        quoted = echo.quoted_memory(ws, draft.content)
+        quoted = quoted_memory(ws, draft.content)
         if quoted:
             return Saved(quoted, "unchanged")
     visibility = str(draft.visibility)
@@ -191,7 +191,7 @@ def _merged(old: Record, given: Json) -> Json:
     content = {**{field: value for field, value in old.content.items() if field in _KEPT}, **given}
     if normalise(content.get("title", "")) == normalise(old.content.get("title", "")):
         content |= {key: value for key, value in old.content.items() if key == "title"}
-    if "summary" not in given or echo.repeats(old, "summary", given["summary"]):
+    if "summary" not in given or repeats(old, "summary", given["summary"]):
         # It says the same, so its reasons and the rest still hold.
         content = {**old.content, **content}
         if old.summary:

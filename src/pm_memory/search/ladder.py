@@ -9,7 +9,7 @@ from pm_memory.documents import search as documents
 from pm_memory.documents.cite import Passage
 from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.errors import invalid, required
-from pm_memory.memories import last_conversation, render
+from pm_memory.memories import listings, render
 from pm_memory.memories.find import ANY, CURRENT, Condition, Result, find_memories
 from pm_memory.memory_types import TYPES
 from pm_memory.model import Json, parse_type
@@ -138,7 +138,7 @@ def _last_conversation_first(
     ws: Workspace, results: list[Result], condition: Condition
 ) -> list[Result]:
     """In place of other summaries: "where we left off" shares no word with the one it means."""
-    last = last_conversation.find(ws)
+    last = listings.last_summary(ws)
     if not last:
         return results
     found = find_memories(ws, Question(last.title), 1, condition.also("m.id = ?", last.id))
