@@ -24,8 +24,8 @@ def save_and_sync(ws, remote, count):
 def test_compaction_leaves_one_segment_with_everything(a, b, clone, remote):
     save_and_sync(a, remote, 3)
     sync(b, remote)
-    assert sync(a, remote, COMPACT).compacted == (3, 1)
-    assert sync(a, remote, COMPACT).compacted == (1, 1)
+    assert sync(a, remote, COMPACT).compacted == {"before": 3, "after": 1}
+    assert sync(a, remote, COMPACT).compacted == {"before": 1, "after": 1}
     report = sync(b, remote)
     assert (report.sent, report.received) == (0, 0)
     newcomer = clone("c")

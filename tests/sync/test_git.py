@@ -39,10 +39,10 @@ def test_the_working_tree_index_refs_and_hooks_are_left_alone(a, origin):
 def overtake_next_push(monkeypatch, rival):
     publish, rivals = GitRef.publish, [rival]
 
-    def overtaken(self, added, removed):
+    def overtaken(self, added, removed, erase):
         if rivals:
             sync(rivals.pop())
-        publish(self, added, removed)
+        publish(self, added, removed, erase)
 
     monkeypatch.setattr(GitRef, "publish", overtaken)
 

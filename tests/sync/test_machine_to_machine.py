@@ -115,7 +115,7 @@ def test_a_syncthing_pair_carries_saves_a_purge_and_a_compaction(a, b, shared_fo
     assert titles(b) == ["From the desktop", "From the laptop", "Zanzibar"]
 
     run_in(a, "forget", purged, "--purge")
-    assert sync(a, options=Options(compact=True)).compacted.after == 1
+    assert sync(a, options=Options(compact=True)).compacted["after"] == 1
     decide(b, "Meanwhile")
     run_in(b, "sync")
     for _ in range(2):  # a clone that saw half of the changes may have sent something again

@@ -43,6 +43,7 @@ from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner
 
 MAX_SCOPES = 8
+_WHOLE = 10**6  # characters: more than any text has
 # How a command is known: a hook saw it run, a caller says so, or a build file only names it.
 Evidence = Literal["observed", "claimed", "declared"]
 
@@ -242,7 +243,7 @@ def quoted_memory(ws: Workspace, content: Json) -> Record | None:
     quoted = _quoted(ws, text)
     if not quoted:
         return None
-    lines = [render.entry(record, length=10**6) for record in annotate(ws, quoted)]
+    lines = [render.entry(record, length=_WHOLE) for record in annotate(ws, quoted)]
     known = _words_of(" ".join([_FRAME, *lines, *map(render.whole, quoted)]))
     body = content.get("summary", "")
     said = _words_of(body if render.TAG.search(body) or render.OPEN_TAG in body else text)
@@ -258,15 +259,17 @@ def _quoted(ws: Workspace, text: str) -> list[Record]:
     return [record for record in found if record]
 
 
-def repeats(record: Record, field: str, text: str) -> bool:
-    """Whether `text` is the record's own field, bare or as a pack shows it."""
-    stored = "".join(record.texts(field))
-    shown = {render.inline(stored), stored}
-    if field == "summary":
-        line = render.entry(record).removeprefix(f"- {render.tag(record)} ")
-        shown |= {line, line.removeprefix(f"{render.inline(record.title)}: ")}
-        shown.add(f"{record.title}: {record.summary}")
-    return _plain(text) in map(_plain, shown)
+def repeats(record: Record, text: str) -> bool:
+    """Whether `text` is the record's own summary, bare or as a pack shows it, at any length."""
+    said = _plain(text)
+    if not record.summary or said == _plain(record.summary):
+        return said == _plain(record.summary)
+    summary = _plain(render.inline(record.summary, _WHOLE))
+    line = _plain(render.entry(record, length=_WHOLE).removeprefix(f"- {render.tag(record)} "))
+    lead, _, files_and_notes = line.rpartition(summary)
+    said = said.removeprefix(lead or f"{_plain(record.title)}: ").removesuffix(files_and_notes)
+    was_cut = said.endswith("…") and len(said) > render.SUMMARY_CHARS // 2
+    return summary.startswith(said[:-1]) if was_cut else said == summary
 
 
 def receipt(records: list[Record]) -> Json:

@@ -191,7 +191,7 @@ def _merged(old: Record, given: Json) -> Json:
     content = {**{field: value for field, value in old.content.items() if field in _KEPT}, **given}
     if normalise(content.get("title", "")) == normalise(old.content.get("title", "")):
         content |= {key: value for key, value in old.content.items() if key == "title"}
-    if "summary" not in given or repeats(old, "summary", given["summary"]):
+    if "summary" not in given or repeats(old, given["summary"]):
         # It says the same, so its reasons and the rest still hold.
         content = {**old.content, **content}
         if old.summary:
