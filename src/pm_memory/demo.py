@@ -1,10 +1,9 @@
-"""`pm demo`: two conversations with the real server, in a repository that is thrown away."""
+"""`pm demo`: conversations with the real server, in a repository that is thrown away."""
 
 import json
 import os
 import secrets
 import subprocess
-import sys
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -13,10 +12,9 @@ from typing import Literal, NamedTuple
 
 import anyio
 from mcp import Client, StdioServerParameters
-from mcp.types import TextContent
 
 from pm_memory import git
-from pm_memory.base import config
+from pm_memory.base import config, processes
 from pm_memory.base.config import SETTINGS
 from pm_memory.base.project import find_project
 from pm_memory.errors import PmError
@@ -25,7 +23,9 @@ from pm_memory.install.planning import Options
 from pm_memory.model import Json
 from pm_memory.ranking import loader
 
-Call = tuple[str, Json]
+_PM = processes.command("pm_memory")
+_DECISION = {"title": "Use Dramatiq for background jobs", "appliesToFiles": ["jobs.py"]}
+_REASON = "Celery lost send_receipt tasks on every restart. The staging dashboard takes the token"
 _RULE = {
     "title": "Use pnpm, never npm install",
     "summary": "npm writes a second lock file.",
@@ -51,22 +51,23 @@ def steps() -> Iterator[Step]:
         (repo / "jobs.py").write_text("def send_receipt(order_id):\n    ...\n", "utf-8")
         with suppress(git.GitError):  # the demo works without git
             git.init(repo)
-        operations.init(find_project(repo), Options(), dry_run=False)
+        operations.init(find_project(repo), Options())
         yield Step(
             "heading",
             "1. In one conversation, the agent saves a decision, and a secret by mistake.",
         )
-        yield from _conversation(repo, env, _saves())
+        summary = f"{_REASON} ghp_{secrets.token_hex(18)}."
+        yield from _call(repo, env, "save_decision", {**_DECISION, "summary": summary})
         yield Step("heading", "2. In the next, it starts cold and asks in its own words.")
         question: Json = {"query": "why don't we run background tasks on Celery?", "limit": 1}
         if not has_model:
             question["fast"] = True
-        yield from _conversation(repo, env, [("search_memory", question)])
+        yield from _call(repo, env, "search_memory", question)
         yield Step("heading", "3. The code moves on, and the memory says so.")
         (repo / "jobs.py").write_text("def email_customer(order_id):\n    ...\n", "utf-8")
-        yield from _conversation(repo, env, [("get_project_context", {"files": ["jobs.py"]})])
+        yield from _call(repo, env, "get_project_context", {"files": ["jobs.py"]})
         yield Step("heading", "4. A rule with a check stops the agent before it acts.")
-        yield from _conversation(repo, env, [("save_constraint", _RULE)])
+        yield from _call(repo, env, "save_constraint", _RULE)
         yield from _attempt(repo, env, "cd web && npm install left-pad")
         yield Step("heading", "Run `pm init` in a repository of your own to give it a memory.")
 
@@ -88,38 +89,23 @@ def _get_model() -> Generator[Step, None, bool]:
     return True
 
 
-def _saves() -> list[Call]:
-    decision = {
-        "title": "Use Dramatiq for background jobs",
-        "summary": "Celery lost send_receipt tasks on every restart. The staging dashboard takes "
-        f"the token ghp_{secrets.token_hex(18)}.",
-        "appliesToFiles": ["jobs.py"],
-    }
-    return [("save_decision", decision)]
-
-
 def _attempt(repo: Path, env: dict[str, str], command: str) -> list[Step]:
     """Ask the hook, as Claude Code does before it runs a command."""
     payload = {"cwd": str(repo), "tool_name": "Bash", "tool_input": {"command": command}}
-    hook = [sys.executable, "-P", "-m", "pm_memory", "hook", "pre-tool-use"]
+    hook = [*_PM, "hook", "pre-tool-use"]
     done = subprocess.run(hook, input=json.dumps(payload).encode(), env=env, capture_output=True)
     answer = json.loads(done.stdout or "{}").get("hookSpecificOutput", {})
     reason = answer.get("permissionDecisionReason", "It ran, because hooks are turned off.")
     return [Step("call", f"Bash {command}"), Step("reply", reason)]
 
 
-def _conversation(repo: Path, env: dict[str, str], calls: list[Call]) -> list[Step]:
-    async def talk() -> list[Step]:
-        args = ["-P", "-m", "pm_memory", "serve"]
-        server = StdioServerParameters(command=sys.executable, args=args, cwd=repo, env=env)
-        shown = []
-        async with Client(server) as client:
-            for name, arguments in calls:
-                reply = await client.call_tool(name, arguments)
-                shown.append(Step("call", f"{name} {json.dumps(arguments)}"))
-                for part in reply.content:
-                    if isinstance(part, TextContent):
-                        shown.append(Step("reply", part.text))
-        return shown
+def _call(repo: Path, env: dict[str, str], tool: str, arguments: Json) -> list[Step]:
+    """A conversation of one call, with a server of its own."""
 
-    return anyio.run(talk)
+    async def talk() -> str:
+        server = StdioServerParameters(command=_PM[0], args=[*_PM[1:], "serve"], cwd=repo, env=env)
+        async with Client(server) as client:
+            reply = await client.call_tool(tool, arguments)
+        return "\n".join(part.text for part in reply.content if part.type == "text")
+
+    return [Step("call", f"{tool} {json.dumps(arguments)}"), Step("reply", anyio.run(talk))]

@@ -13,7 +13,7 @@ from pm_memory.operations import call, tools_for
 from tests import claude_harness as claude
 from tests.claude_harness import PATH_WITHOUT_PM, needs_claude, tool
 from tests.install.helpers import init, install, program, snapshot
-from tests.support import ROOT, TOOLS, commit, git, opened, pm, write
+from tests.support import ROOT, TOOLS, commit, git, opened, pm, pm_json, write
 
 pytestmark = needs_claude
 RULE = "Invoices are stored in whole cents"
@@ -205,3 +205,31 @@ def test_after_an_uninstall_the_plugin_does_not_take_over(fresh, plugin, home, o
     pm("init", "--no-model")
     result = claude.run(fresh, home=home)
     assert result.text().count(RULE) == 1 and len(pm_tools(result)) == 12
+
+
+@pytest.mark.parametrize("setup", ["none", "plugin", "team's files"])
+def test_the_plugins_server_answers_the_hook_after_a_read(fresh, plugin, home, tmp_path, setup):
+    if setup == "plugin":
+        subprocess.run(["sh", plugin / "bin/pm", "init", "--no-model"], check=True)
+    elif setup != "none":
+        init(fresh)
+        commit(fresh)
+        git(tmp_path, "clone", "-q", fresh, fresh := tmp_path / "clone")
+    if setup != "none":
+        write(fresh, {".memory/config.toml": "hooks.session_start = false\n"})
+        pm("add", "fact", "The greeting is translated later", "-f", "app.py", cwd=fresh)
+    install_plugin(plugin, home)
+    result = claude.run(fresh, [tool("Read", file_path=str(fresh / "app.py")), "done"], home=home)
+    assert {reply["outcome"] for reply in hook_replies(result)} == {"success"}
+    assert "translated" not in result.text(0)
+    assert result.text(1).count("translated") == (setup != "none")
+
+
+def test_a_guard_holds_when_the_server_is_absent(fresh, home):
+    init(fresh)
+    (fresh / ".mcp.json").unlink()
+    rule = pm_json("add", "constraint", RULE, "-f", "totals.py")["id"]
+    pm("edit", rule, "--guard", "deny")
+    create = tool("Write", file_path=str(fresh / "totals.py"), content="x = 1.5")
+    result = claude.run(fresh, [create, "done"], home=home, args=["--allowedTools", "Write"])
+    assert RULE in str(result.tool_results) and not (fresh / "totals.py").exists()

@@ -27,6 +27,7 @@ def team(fresh):
 def test_one_person_opts_out_and_the_teams_files_stay(team):
     pm("uninstall", "--only-me")
     assert git(team, "status", "--short") == "" and start("one") == {}
+    assert "doctor --fix" not in pm("status").stdout
     pm("doctor", "--fix")
     assert start("two") == {} and RULE in pm("list").stdout
     pm("install", "--target", "claude-code")

@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 
 from pm_memory.server.app import build
 from pm_memory.server.service import Service
-from tests.support import PM, make_repo
+from tests.support import PM, commit, make_repo, pm
 
 
 def talk(folder, *calls, mode="auto", **options):
@@ -111,3 +111,20 @@ def test_a_read_only_server_offers_no_writes_and_refuses_them(repo):
 def test_a_fresh_clone_is_told_once_to_finish_the_set_up(repo):
     _, results = talk(repo, SAVE, ("get_project_context", {}))
     assert ["pm init" in text(result) for result in results] == [True, False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--read-only"]])
+def test_a_served_hook_captures_unless_the_server_is_read_only(repo, options):
+    commit(repo, {"Makefile": "test:\n\ttrue\n"})
+    payload = {"hook_arguments": "post-tool-use", "session_id": "one", "cwd": str(repo)}
+    payload |= {"tool_name": "Bash", "tool_input": '{"command": "make test"}', "error": ""}
+    payload["tool_response"] = '{"stdout": "3 passed"}'
+
+    async def run():
+        server = StdioServerParameters(command=PM, args=["serve", *options], env=dict(os.environ))
+        async with Client(server) as client:
+            return await client.call_tool("hook", payload)
+
+    assert text(anyio.run(run)) == "{}"
+    assert ("make test" in pm("list").stdout) == (not options)

@@ -137,28 +137,20 @@ app = typer.Typer(
 )
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version")] = False,
+    help_all: Annotated[bool, typer.Option("--help-all")] = False,
+) -> None:
+    if version:
         typer.echo(f"pm {__version__}")
-        raise typer.Exit
-
-
-def _show_all(context: typer.Context, wanted: bool) -> None:
-    if wanted:
+    elif help_all:
         context.meta["all"] = True
         typer.echo(context.get_help() + "\n`pm --version` prints the version.")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
-    ] = False,
-    help_all: Annotated[bool, typer.Option("--help-all", callback=_show_all)] = False,
-) -> None:
-    pass
+    else:
+        return
+    raise typer.Exit
 
 
 def main() -> None:

@@ -81,13 +81,17 @@ def _described(place: Registration) -> dict[str, Any]:
         "readOnly": launch.read_only,
         "command": place.command(),
         "hooks": has_hooks(place),
-        "hooksMissing": _wants_hooks(place) and not has_hooks(place),
+        "hooksMissing": _lacks_hooks(place) and not place.project.off_switch.exists(),
     }
 
 
 def _wants_hooks(place: Registration) -> bool:
     choices = Receipt.of(place.project, place.scope).targets.get(place.client.name, {})
     return bool(place.client.hooks) and planning.wants_hooks(place, choices)
+
+
+def _lacks_hooks(place: Registration) -> bool:
+    return _wants_hooks(place) and not has_hooks(place)
 
 
 def _check_files(place: Registration) -> list[Check]:
@@ -121,7 +125,7 @@ def _what_is_broken(place: Registration) -> str:
     names_a_variable = (launch.project or "").startswith("${")
     if names_a_variable and place.client.project_variable(place.scope) is None:
         return "names a variable that is not resolved there"
-    if _wants_hooks(place) and not has_hooks(place):
+    if _lacks_hooks(place):
         return "has lost its hooks"
     return ""
 

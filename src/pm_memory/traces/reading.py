@@ -180,9 +180,8 @@ def activity(ws: Workspace) -> Activity:
     ]
     by_session = _saves_by_session(ws)
     for trace in delivered:
-        by_session.setdefault(trace.session, Conversation(trace.session, [], [])).traces.append(
-            trace
-        )
+        conversation = by_session.setdefault(trace.session, Conversation(trace.session, [], []))
+        conversation.traces.append(trace)
     conversations = sorted(by_session.values(), key=lambda each: each.last_at, reverse=True)
     return Activity(conversations, _days(delivered), _never_delivered(ws, delivered))
 
