@@ -169,25 +169,32 @@ def _model_check(ws: Workspace) -> Check:
     return Check("model", not reason, reason or f"{model.name} loads")
 
 
+def in_words(data: Json) -> Iterator[tuple[str, str]]:
+    """What `status` found, under headings, without those that have nothing to say."""
+    counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
+    yield "Memories", f"{data['memories']} ({counts})" if counts else "none yet"
+    if data["leftOutAtStart"]:
+        left_out = f"no room for {data['leftOutAtStart']} titles without files"
+        yield "Start pack", f"{left_out}: they come when they match. `/pm-review` helps"
+    if data["documents"] or data["documentBacklog"]:
+        unread = f", and {data['documentBacklog']} to read" if data["documentBacklog"] else ""
+        yield "Documents", f"{data['documents']}{unread}"
+    for document in data["skippedDocuments"][:5]:
+        yield "Skipped", f"{document['path']}: {document['reason']}"
+    if data["newAdrs"]:
+        yield "New ADRs", f"{len(data['newAdrs'])}: run `pm import --discover --only adrs`"
+    if data["conflicts"]:
+        yield "Conflicts", f"{data['conflicts']}: see `pm conflicts`"
+    search = f"hybrid, {data['model']['name']}" if data["model"]["ready"] else "by keyword only"
+    if data["embeddingBacklog"]:
+        search += f", {data['embeddingBacklog']} to embed"
+    yield "Search", search
+    yield "Last sync", data["sync"]
+
+
 def _status_tool(ws: Workspace, args: Arguments) -> Reply:
     data = status(ws)
-    counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
-    model = "by keyword only"
-    if data["model"]["ready"]:
-        model = f"hybrid, with {data['model']['name']}"
-    lines = [
-        bullet(f"Memories: {data['memories']}", counts and f"({counts})"),
-        bullet(f"Documents: {data['documents']}, and {data['documentBacklog']} to read"),
-        *(
-            bullet(f"Skipped {doc['path']}: {doc['reason']}")
-            for doc in data["skippedDocuments"][:5]
-        ),
-        bullet(f"Search: {model}"),
-        bullet(f"To embed: {data['embeddingBacklog'] or 0}"),
-        bullet(f"Conflicts: {data['conflicts']}"),
-        bullet(f"Last sync: {data['sync']}"),
-    ]
-    return Reply(data, "\n".join(lines))
+    return Reply(data, "\n".join(bullet(f"{name}:", text) for name, text in in_words(data)))
 
 
 TOOLS = (

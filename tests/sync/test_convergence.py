@@ -212,7 +212,8 @@ def test_replicas_converge_and_nothing_deleted_returns(seed, replicas, share, mo
     graph = {entity["name"]: entity["observations"] for entity in read_graph(newcomer)["entities"]}
     assert len(graph) == len(final["graph"]["entities"])
     for text, entity in team.observed.items():
-        if name := graph_tables.name_of(newcomer.store, entity):
+        id = state.main_id(newcomer.store, entity)
+        for _, name, _ in graph_tables.entities(newcomer.store, "AND id = ?", id):
             assert text in graph[name]
     assert conflicts.count(newcomer.store) == len(final["conflicts"])
 

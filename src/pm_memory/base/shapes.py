@@ -10,18 +10,15 @@ from pm_memory.redact.safe_text import safe_repr
 T = TypeVar("T")
 
 
-def checked(shape: TypeAdapter[T], given: Any, what: str, missing: str = "FIELD_REQUIRED") -> T:
-    """`given` as `shape`. An error names the field at fault, and never quotes its value.
-
-    `missing` is the code of the error for a field that is left out.
-    """
+def checked(shape: TypeAdapter[T], given: Any, what: str) -> T:
+    """`given` as `shape`. An error names the field at fault, and never quotes its value."""
     try:
         return shape.validate_python(given)
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
     names = [step for step in fault["loc"] if isinstance(step, str)]
     if fault["type"] == "missing":
-        raise PmError(missing, f"`{names[-1]}` is required in {what}.")
+        raise PmError("FIELD_REQUIRED", f"`{names[-1]}` is required in {what}.")
     if fault["type"] == "extra_forbidden":
         raise invalid(f"there is no field {safe_repr(names[-1])} in {what}.")
     place = f"`{names[-1]}` in {what}" if names else what

@@ -1,7 +1,7 @@
 """Commands that look after the store: index, status and doctor."""
 
 import textwrap
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -64,37 +64,15 @@ def status(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(data)
         return
-    for name, value in _status_rows(data):
-        say(f"{name:<10} {value}")
-
-
-def _status_rows(data: dict[str, Any]) -> list[tuple[str, str]]:
-    rows = [("Store", data["store"])]
-    counts = ", ".join(f"{count} {type}" for type, count in data["counts"].items())
-    rows.append(("Memories", f"{data['memories']} ({counts})" if counts else "none yet"))
-    if data["leftOutAtStart"]:
-        left_out = f"no room for {data['leftOutAtStart']} titles without files"
-        rows.append(("Start pack", f"{left_out}: they come when they match. `/pm-review` helps"))
-    if data["documents"]:
-        rows.append(("Documents", str(data["documents"])))
-    if data["newAdrs"]:
-        rows.append(("New ADRs", f"{len(data['newAdrs'])}: run `pm import --discover --only adrs`"))
-    if data["conflicts"]:
-        rows.append(("Conflicts", f"{data['conflicts']}: see `pm conflicts`"))
-    search = "by keyword only"
-    if data["model"]["ready"]:
-        search = f"hybrid, {data['model']['name']}"
-    if data["embeddingBacklog"]:
-        search += f", {data['embeddingBacklog']} to embed"
-    rows.append(("Search", search))
-    rows.append(("Last sync", data["sync"]))
     clients = [f"{entry['target']} ({entry['scope']})" for entry in data["registrations"]]
+    rows = [("Store", data["store"]), *health.in_words(data)]
     rows.append(("Clients", ", ".join(clients) or "none, so no hooks either: run `pm init`"))
     unhooked = [entry["target"] for entry in data["registrations"] if entry["hooksMissing"]]
     if unhooked:
         effect = "no memory arrives unasked, and no guard applies. Run `pm doctor --fix`"
         rows.append(("Hooks", f"missing for {', '.join(unhooked)}: {effect}"))
-    return rows
+    for name, value in rows:
+        say(f"{name:<10} {value}")
 
 
 @commands.command(epilog=example("pm doctor --fix"))

@@ -18,7 +18,7 @@ from pm_memory.store.workspace import Workspace
 
 UNFETCHED = "Team memory has not been fetched in this checkout. Run `pm sync` to get it."
 WAITING = "team memory is waiting"  # in `meta`, once `pm init` has seen it on a remote
-WARNED_OF_CAPTURES = "warned of captures"  # in `meta`: see capture/sharing.py
+WARNED_OF_CAPTURES = "warned of captures"  # in `meta`: see capture/commands.py
 _SEEN, _ANNOUNCED, _REMINDED = "arrivals seen", "arrivals announced", "reminded to sync"
 _LOOKED = "looked at changes"
 _DAY = 86400

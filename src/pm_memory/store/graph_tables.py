@@ -58,11 +58,6 @@ def entity(db: Database, name: str) -> Entity | None:
     return next(iter(named(db, [name])), None)
 
 
-def name_of(db: Database, id: str) -> str | None:
-    name: str | None = db.value(f"SELECT {_NAME_OF.format('?')}", id)
-    return name
-
-
 def observations(db: Database, owners: Iterable[Entity]) -> list[Observation]:
     """Oldest first. After a merge, one entity can have the same text more than once."""
     rows = db.execute(

@@ -15,25 +15,10 @@ from pm_memory.model import (
     Json,
     Record,
 )
-from pm_memory.store import memories, oplog, state
+from pm_memory.store import log, memories, oplog, state
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.db import LIST, Database, listed
-from pm_memory.store.log import (
-    PURGE,
-    VERSION,
-    Clock,
-    Op,
-    check_size,
-    fold,
-    is_name,
-    new_item_id,
-    new_op_id,
-    next_clock,
-    parse,
-    payload,
-    require_sound,
-    timestamp,
-)
+from pm_memory.store.log import PURGE, VERSION, Clock, Op, is_name, payload
 from pm_memory.store.state import KINDS
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z", re.ASCII)
@@ -79,7 +64,7 @@ class Writer:
                 self.changed.setdefault(old.id, old)
             targets = tuple(dict.fromkeys([*ids, *state.known_as(self.db, ids)]))
         else:
-            targets = (new_item_id(),)
+            targets = (log.new_item_id(),)
         return self._append(kind, targets, visibility, action, registers, source or {}, after)
 
     def _append(
@@ -94,10 +79,10 @@ class Writer:
     ) -> str:
         parents, clock = self._parents_and_clock(targets)
         origin = {**self._source, **source}
-        payload = {"action": action, "at": timestamp(), **registers}
-        payload["source"] = {name: value for name, value in origin.items() if value}
+        data = {"action": action, "at": log.timestamp(), **registers}
+        data["source"] = {name: value for name, value in origin.items() if value}
         op = Op(
-            id=new_op_id(),
+            id=log.new_op_id(),
             version=VERSION,
             kind=kind,
             node=self.db.meta("node"),
@@ -106,10 +91,10 @@ class Writer:
             parents=tuple(after) or parents,
             targets=targets,
             visibility=visibility,
-            payload=self.clean(payload),
+            payload=self.clean(data),
             extra={},
         )
-        check_size(op.as_json())
+        log.check_size(op.as_json())
         check_payload(op)
         self._add(op, oplog.look_up(self.db, op))
         state.refresh(self.db, targets)
@@ -117,9 +102,9 @@ class Writer:
 
     def give_own_key(self, history: list[Op]) -> None:
         """Give a memory a key of its own, so that it is no longer one with others of its title."""
-        item = fold(history, KINDS)
+        item = log.fold(history, KINDS)
         assert item is not None
-        registers = {"key": new_op_id(), "content": item.content}
+        registers = {"key": log.new_op_id(), "content": item.content}
         self._append(item.kind, item.ids, item.first.visibility, "rekey", registers, {}, item.heads)
 
     def receive(self, op: Op) -> bool:
@@ -157,7 +142,7 @@ class Writer:
             parents += json.loads(heads)
             newest = max(newest, tuple(json.loads(item_clock)))
         last = tuple(json.loads(self.db.meta("clock") or "[0, 0]"))
-        clock = next_clock(last, newest)
+        clock = log.next_clock(last, newest)
         self.db.set_meta("clock", json.dumps(clock))
         return tuple(parents), clock
 
@@ -195,7 +180,7 @@ def ingest(
     refused = []
     for position, data in enumerate(incoming):
         try:
-            op = parse(data)
+            op = log.parse(data)
             if op.visibility not in visibilities:
                 raise invalid(f"a {op.visibility} operation does not belong here.")
             if not writer.receive(op):
@@ -215,7 +200,7 @@ def check_payload(op: Op) -> None:
     payload = op.payload
     at = payload.get("at")
     source_texts = [op.source[name] for name in _SOURCE_TEXTS if name in op.source]
-    require_sound(
+    log.require_sound(
         targets=bool(op.targets),
         action=is_name(payload.get("action")),
         at=isinstance(at, str) and _TIME.fullmatch(at) is not None,

@@ -8,6 +8,7 @@ from pm_memory.store.db import LIST, Database, listed, open_disposable
 # A claim that is older than this was left by a process that died.
 CLAIM_SECONDS = 10.0
 _VERSION = 1
+_WAIT = 5.0  # seconds, for a lock
 _SCHEMA = """
 CREATE TABLE vectors (
     n INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -26,13 +27,13 @@ _CLAIMS = """CREATE TABLE IF NOT EXISTS claims (
 ) WITHOUT ROWID"""
 
 
-def beside(index: Database, wait: float = 5.0) -> Database:
+def beside(index: Database) -> Database:
     """The vectors of a database that has a keyword index. They close with it."""
     db: Database | None = index.cache.get("vectors")
     if db is None or db.was_replaced():
         if db is not None:
             db.close()
-        db = open_disposable(index.path.with_suffix(".vectors.db"), _SCHEMA, _VERSION, wait)
+        db = open_disposable(index.path.with_suffix(".vectors.db"), _SCHEMA, _VERSION, _WAIT)
         index.cache["vectors"] = db
     return db
 
