@@ -123,7 +123,7 @@ def test_other_long_conversations_get_none(ws, talk, what):
 @pytest.mark.parametrize(
     ("prompt", "unloaded"),
     [
-        ("Fix the login token in api/auth.py", "pm_memory.redact.scrub"),
+        ("Fix the login token in api/auth.py", "pm_memory.redact.values"),
         ("Always keep the login token in api/auth.py", "detect_secrets"),
     ],
 )

@@ -1,10 +1,12 @@
 """Files as their tools write them."""
 
-from pathlib import Path
+import json
+from collections import Counter
+from types import SimpleNamespace
 
-from pm_memory.importers.run import import_path
+from pm_memory import PmError
 from pm_memory.memories import listings
-from tests.support import write
+from tests.support import pm, write
 
 NYGARD_OLD = """\
 # 2. Use Celery for background jobs
@@ -236,10 +238,24 @@ EVERYTHING = {
 }
 
 
-def imported(ws, name, content, **options):
+def import_report(ws, *args):
+    """What `pm import` reports, with the outcomes that occurred as `counts`."""
+    done = pm("import", *args, "--json", cwd=ws.cwd, status=None)
+    if not done.stdout:
+        raise PmError(*done.stderr.strip().rpartition("\n")[2].split(": ", 1))
+    report = json.loads(done.stdout)
+    counts = Counter({name: count for name, count in report.items() if type(count) is int})
+    return SimpleNamespace(**report, counts=+counts)
+
+
+def discovered(ws, *options):
+    return import_report(ws, "--discover", "--yes", *options)
+
+
+def imported(ws, name, content, *options):
     """Write a file in the repository and import it."""
     write(ws.project.root, {name: content})
-    return import_path(ws, Path(ws.project.root, name), **options)
+    return import_report(ws, ws.project.root / name, *options)
 
 
 def stored(ws):

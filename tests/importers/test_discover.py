@@ -4,13 +4,14 @@ from pm_memory.base.project import find_project
 from pm_memory.clients import instruction_files
 from pm_memory.importers import discover
 from pm_memory.importers.entries import Report
-from pm_memory.importers.run import import_discovered, import_path
 from tests.importers.samples import (
     EVERYTHING,
     FACT_FILE,
     MEMORY_INDEX,
     NYGARD_NEW,
     PACKAGE,
+    discovered,
+    import_report,
     log_size,
     stored,
 )
@@ -24,7 +25,7 @@ def test_discovery_shows_first_and_imports_on_confirmation(ws, repo):
     assert log_size(ws) == 0
     assert pm_json("import", "--discover", "--yes", cwd=repo / "web")["created"] == 21
     size = log_size(ws)
-    assert import_discovered(ws).counts == {"unchanged": 21}
+    assert discovered(ws).counts == {"unchanged": 21}
     assert log_size(ws) == size
 
 
@@ -50,7 +51,7 @@ def test_auto_memory_is_private_and_names_no_host_path(ws, repo, home):
     ]
     assert not files_holding(instruction_files.slug(repo), ws.project.store_dir)
     assert not files_holding(str(home), ws.project.store_dir)
-    assert import_path(ws, folder).counts == {"unchanged": 2}
+    assert import_report(ws, folder).counts == {"unchanged": 2}
     write(repo, {".claude/settings.json": '{"autoMemoryEnabled": false}'})
     assert not instruction_files.loads_itself(ws.project, "claude-code", note)
 
@@ -58,7 +59,7 @@ def test_auto_memory_is_private_and_names_no_host_path(ws, repo, home):
 def test_what_git_ignores_is_not_shared_with_the_team(ws, repo):
     write(repo, {".gitignore": "CLAUDE.md\n", "CLAUDE.md": "Keep answers short for me.\n"})
     run_in(ws, "import", "--discover", "--yes")
-    assert import_path(ws, repo / "CLAUDE.md").counts == {"unchanged": 1}
+    assert import_report(ws, repo / "CLAUDE.md").counts == {"unchanged": 1}
     assert [record.visibility for record in stored(ws)] == ["private"]
 
 
@@ -67,7 +68,7 @@ def test_links_that_leave_the_repository_are_not_followed(ws, repo, tmp_path):
     (repo / "AGENTS.md").symlink_to(tmp_path / "elsewhere/notes.md")
     (repo / ".claude").mkdir()
     (repo / ".claude/rules").symlink_to(tmp_path / "elsewhere")
-    report = import_discovered(ws)
+    report = discovered(ws)
     assert stored(ws) == []
     assert all("leaves the repository" in warning["message"] for warning in report.warnings)
     assert "AGENTS.md" in [warning["path"] for warning in report.warnings]
@@ -75,7 +76,7 @@ def test_links_that_leave_the_repository_are_not_followed(ws, repo, tmp_path):
 
 def test_one_broken_file_does_not_stop_the_others(ws, repo):
     write(repo, {"package.json": "{", "Makefile": "test:\n\tpytest\n"})
-    report = import_discovered(ws)
+    report = discovered(ws)
     assert (report.counts, report.warnings[0]["path"]) == ({"created": 1}, "package.json")
 
 
@@ -83,7 +84,7 @@ def test_one_broken_file_does_not_stop_the_others(ws, repo):
 def test_every_skipped_document_is_named(ws, repo, by_folder):
     files = {"1.md": NYGARD_NEW, "2.md": "# Notes\n\nNone.\n", "3.org": "* Decision", "4.png": "x"}
     write(repo / "docs/adr", files)
-    report = import_path(ws, repo / "docs/adr") if by_folder else import_discovered(ws)
+    report = import_report(ws, repo / "docs/adr") if by_folder else discovered(ws)
     assert [warning["path"].split("/")[-1] for warning in report.warnings] == ["2.md", "3.org"]
 
 

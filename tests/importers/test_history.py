@@ -7,9 +7,7 @@ import pytest
 from pm_memory.capture import inbox
 from pm_memory.clients import instruction_files
 from pm_memory.importers import discover
-from pm_memory.importers.ledger import undo_last_import
-from pm_memory.importers.run import import_discovered
-from tests.importers.samples import stored
+from tests.importers.samples import discovered, stored
 from tests.made_up_secrets import samples
 from tests.support import commit, files_holding, pm_json, run_in, write
 
@@ -54,19 +52,19 @@ def test_an_accepted_lesson_keeps_its_files_and_commit(ws, lessons):
 
 
 def test_a_preview_offers_nothing_yet(ws, lessons):
-    assert len(import_discovered(ws, dry_run=True).candidates) == 2
+    assert len(discovered(ws, "--dry-run").candidates) == 2
     assert inbox.waiting(ws) == []
 
 
 def test_what_was_dismissed_is_not_offered_again(ws, lessons):
-    inbox.dismiss(ws, [each.id for each in import_discovered(ws).candidates])
-    assert import_discovered(ws).candidates == []
+    run_in(ws, "inbox", "dismiss", *(each["id"] for each in discovered(ws).candidates))
+    assert discovered(ws).candidates == []
 
 
 def test_an_undo_empties_the_inbox_of_that_import(ws, lessons):
     run_in(ws, "import", "--discover", "--yes")
-    assert undo_last_import(ws).candidates == 2
-    assert len(import_discovered(ws).candidates) == 2
+    assert run_in(ws, "import", "--undo")["candidates"] == 2
+    assert len(discovered(ws).candidates) == 2
 
 
 def test_only_the_best_are_offered(ws, repo, monkeypatch):
@@ -75,13 +73,13 @@ def test_only_the_best_are_offered(ws, repo, monkeypatch):
     for number in range(3):
         reason = f"Part {number} fails because its input does not have the expected header line."
         commit(repo, {f"part{number}.py": ""}, f"Fix part {number}\n\n{reason}")
-    offered = import_discovered(ws).candidates
-    assert (len(offered), offered[0].commit) == (2, best)
+    offered = discovered(ws).candidates
+    assert (len(offered), offered[0]["commit"]) == (2, best)
 
 
 def test_a_secret_in_a_commit_message_is_not_kept(ws, repo):
     commit(repo, {"db.py": ""}, f"Fix times\n\n{PITFALL} Tested with ghp_{TOKEN}.")
-    assert len(import_discovered(ws).candidates) == 1
+    assert len(discovered(ws).candidates) == 1
     assert files_holding(TOKEN, repo / ".memory") == []
 
 
@@ -97,8 +95,8 @@ def test_past_conversations_are_read_only_with_consent(ws, repo, home):
     ]
     folder = home / ".claude/projects" / instruction_files.slug(repo)
     write(folder, {"talk.jsonl": "".join(json.dumps(row) + "\n" for row in rows)})
-    assert import_discovered(ws).candidates == []
-    import_discovered(ws, with_transcripts=True)
+    assert discovered(ws).candidates == []
+    discovered(ws, "--transcripts")
     assert [each.text for each in inbox.waiting(ws)] == ["From now on use rem for sizes."]
 
 

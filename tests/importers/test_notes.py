@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.importers.samples import imported
 from tests.support import PM, call, commit, hook, pm, pm_json, told, write
 
 
@@ -194,3 +195,10 @@ def test_one_rule_under_two_headings_is_one_memory(repo):
     for _ in range(2):
         headings = [memory["summary"].partition(":")[0] for memory in discovered(repo, files)]
         assert headings == ["Web, Jobs", "Banned"]
+
+
+def test_a_logs_titles_have_neither_its_dates_nor_its_reasons(ws):
+    entry = "## Decision\n\n{} - Use {}\nRationale: It is installed.\n\n"
+    log = entry.format("2/27/2025", "NATS") + entry.format("[2025-08-02 19:37:55]", "Redis")
+    report = imported(ws, "memory-bank/decisionLog.md", log)
+    assert [item["title"] for item in report.items] == ["Use NATS", "Use Redis"]

@@ -6,9 +6,8 @@ import pytest
 
 from pm_memory import export
 from pm_memory.errors import PmError
-from pm_memory.importers.run import import_path
 from pm_memory.memories import history, listings
-from tests.importers.samples import imported, log_size, stored
+from tests.importers.samples import import_report, imported, log_size, stored
 from tests.made_up_secrets import samples
 from tests.support import PM, call, files_holding, make_repo, pm, pm_json, refused, run_in
 
@@ -59,9 +58,9 @@ def test_a_file_gives_the_same_memories_however_it_was_saved(ws, spelling):
 def test_bad_lines_and_other_keys_are_reported_by_number_and_the_rest_is_saved(ws):
     rows = [{**RECORDS[0], "key": 1}, 7, {"type": "wish", "summary": "x"}, {"type": "fact"}]
     text = '{"type": "fact", "summ\n' + lines([*rows, {**RECORDS[1], "files": ["../out"]}])
-    report = imported(ws, "m.jsonl", text).as_json()
-    assert [problem["line"] for problem in report["problems"]] == [1, 3, 4, 5, 6]
-    assert [(w["line"], "'key'" in w["message"]) for w in report["warnings"]] == [(2, True)]
+    report = imported(ws, "m.jsonl", text)
+    assert [problem["line"] for problem in report.problems] == [1, 3, 4, 5, 6]
+    assert [(w["line"], "'key'" in w["message"]) for w in report.warnings] == [(2, True)]
     assert [(r.source["path"], r.source["line"]) for r in stored(ws)] == [("m.jsonl", 2)]
 
 
@@ -110,7 +109,7 @@ def test_a_private_record_stays_private_and_a_failing_command_unverified(ws):
 
 
 def test_a_dry_run_counts_and_saves_nothing(ws):
-    assert imported(ws, "m.jsonl", lines(RECORDS), dry_run=True).counts == {"created": 3}
+    assert imported(ws, "m.jsonl", lines(RECORDS), "--dry-run").counts == {"created": 3}
     assert log_size(ws) == 0
 
 
@@ -118,7 +117,7 @@ def test_secrets_are_redacted_and_reported(ws, tmp_path):
     leaks = samples(6)
     file = tmp_path / "leaks.jsonl"
     file.write_text(lines({"type": "fact", "title": s.kind, "summary": s.sentence} for s in leaks))
-    report = import_path(ws, file)
+    report = import_report(ws, file)
     assert [warning["line"] for warning in report.warnings] == list(range(1, len(leaks) + 1))
     assert not [s.kind for s in leaks if files_holding(s.secret, ws.project.root)]
     assert not files_holding(str(tmp_path), ws.project.store_dir)
@@ -164,7 +163,7 @@ def test_an_import_that_was_killed_is_finished_by_running_it_again(ws, repo):
     with subprocess.Popen([PM, "import", "m.jsonl"], stderr=subprocess.PIPE) as process:
         assert process.stderr.readline().startswith(b"Importing: 250/")
         process.kill()
-    counts = import_path(ws, repo / "m.jsonl").counts
+    counts = import_report(ws, repo / "m.jsonl").counts
     assert counts["unchanged"] >= 250 and counts.total() == log_size(ws) == 900
     assert len(stored(ws)) == 900
 

@@ -128,7 +128,7 @@ def test_a_private_span_is_dropped_even_across_paragraphs(ws):
 def test_other_markdown_needs_to_be_named_as_rules(ws):
     with pytest.raises(PmError, match="--as rules"):
         imported(ws, "STYLE.md", RULE)
-    assert imported(ws, "STYLE.md", RULE, format="rules").counts == {"created": 1}
+    assert imported(ws, "STYLE.md", RULE, "--as", "rules").counts == {"created": 1}
 
 
 @pytest.mark.slow

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from pm_memory.importers.ledger import undo_last_import
-from pm_memory.memories import update
 from tests.importers.samples import EVERYTHING, NYGARD_NEW, NYGARD_OLD, imported
 from tests.support import call, decide, listed, pm, pm_json, refused, run_in, write
 
@@ -56,8 +54,9 @@ def test_a_decision_that_the_import_superseded_is_current_again(ws):
 
 def test_what_a_person_changed_since_is_kept(ws):
     imported(ws, "AGENTS.md", RULES)
-    pinned = update.update(ws, listed(ws)[0].id, "pin").record
-    assert undo_last_import(ws).kept == 1
+    pinned = listed(ws)[0]
+    run_in(ws, "edit", pinned.id, "--pin")
+    assert run_in(ws, "import", "--undo")["kept"] == 1
     assert current(ws) == [(pinned.id, pinned.summary)]
 
 
@@ -76,7 +75,7 @@ def test_a_graph_and_a_global_memory_are_taken_back_too(ws):
 def test_an_import_that_changed_nothing_is_not_the_last_one(ws, repo):
     imported(ws, "AGENTS.md", RULES)
     run_in(ws, "import", repo / "AGENTS.md")
-    assert undo_last_import(ws).retired == 2
+    assert run_in(ws, "import", "--undo")["retired"] == 2
     with refused("NOT_FOUND"):
         run_in(ws, "import", "--undo")
 

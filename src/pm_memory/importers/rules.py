@@ -127,7 +127,9 @@ NOTES = re.compile(
 )
 # These say how far the work has come, which is untrue a week later.
 PASSING_NOTES = re.compile(
-    r"(?:active[-_]?context|progress|sprint|backlog|todos?|tasks|.*plan|.*\.backup\..*)\.md", re.I
+    r"(?:active[-_]?context|progress|sprint|backlog|todos?|tasks"
+    r"|.*(?:plan|\.backup)(?:[-_.].*)?)\.md",
+    re.I,
 )
 # These describe what the code shows too, so each gives one memory at most.
 _DESCRIPTION = re.compile("overview|context|brief|structure|stack|commands", re.I)

@@ -24,9 +24,8 @@ _REFERENCE = re.compile(
 )
 _IN_PART = re.compile(r"\b(?:partly|partially|in part)\b", re.I)
 _NUMBERED = re.compile(r"^(?:ADR[-_ #]*\d+\s*[-–—:.)]?|\d+\s*[–—:.)]|\d+\s+-|0\d+)\s+", re.I)
-_DATED = re.compile(
-    r"(?i)^\W*(?:\d{4}-\d\d-\d\d(?:[ T][\d:]+)?|(?:lesson|decision) #?\d+)[\]\s:.)|–—-]*"
-)
+_DATE = r"(?:\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})(?:[ T][\d:]+)?"
+_DATED = re.compile(rf"(?i)^\W*(?:{_DATE}|(?:lesson|decision) #?\d+)[\]\s:.)|–—-]*")
 _TEMPLATE_NAME = re.compile(
     r"(?:(?:[a-z]*-?adr|\d+|x+|n+)[-_ .]*)*template(?:-minimal|-bare)*|readme|index", re.I
 )
@@ -113,7 +112,8 @@ def _decided(
     if not decision or all(block.kind == "heading" for block in sections[decision]):
         return []
     text, reasoning = markdown.joined(sections[decision]), _reasoning(sections, decision)
-    title = title or "".join(prose.sentences(without_number(sections[decision][0].text))[:1])
+    opening = re.split(r"\n\W*\w+:", sections[decision][0].text)[0]  # up to "Rationale:"
+    title = title or "".join(prose.sentences(without_number(opening))[:1])
     if _PLACEHOLDER.fullmatch(title) or prose.is_placeholder(text):
         return []
     status_lines = _status_lines(fields, sections)
