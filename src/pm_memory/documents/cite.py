@@ -22,6 +22,7 @@ from pm_memory.text.visible import printable
 PREFIX = "pm://doc/"
 _LINES = re.compile(r"L([0-9]{1,9})(?:-L?([0-9]{1,9}))?")
 _RESERVED = re.compile(r"""[%#?\s<>()\[\]`"']""")
+_ROWS = "SELECT f.path, l.line, l.kind, l.target FROM"
 
 
 class Passage(NamedTuple):
@@ -157,9 +158,6 @@ def open_lines(tree: Tree, path: str, first: int, last: int | None) -> Excerpt |
         return None
     wanted = min(last or len(lines), len(lines))
     return Excerpt(name, first, lines[first - 1 : last], wanted, tree.visibility(name))
-
-
-_ROWS = "SELECT f.path, l.line, l.kind, l.target FROM"
 
 
 class Edge(NamedTuple):

@@ -69,6 +69,15 @@ CREATE INDEX links_by_blob ON links (blob, line);
 CREATE INDEX links_by_name ON links (name);
 """
 _DESCRIPTIVE = ("title", "description", "summary", "tags", "keywords", "aliases")
+# Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+_BATCH, _BATCH_BYTES = 24, 200_000  # to a transaction, so that no other writer waits long
+# A server's call reads a few changed documents before it answers, and leaves many to its thread.
+_FEW, _SECONDS_FOR_FEW, _SECONDS_FOR_MANY = 150, 2.0, 0.02
+_LAZY_REST, _MAX_LAZY_SECONDS = 100, 5  # times as long as the last check took
+_callers: list[None] = []  # one for each call that is being answered
+_no_caller_waits = threading.Event()
+_no_caller_waits.set()
 
 
 @cache
@@ -145,17 +154,6 @@ def erase_collections(ws: Workspace) -> None:
         keywords.forget_deleted(db, db.column("SELECT text FROM entries"))
     vectors.prune(db)
     db.compact()
-
-
-# Called with what is being done, how much of it is done, and how much there is.
-Progress = Callable[[str, int, int], None]
-_BATCH, _BATCH_BYTES = 24, 200_000  # to a transaction, so that no other writer waits long
-# A server's call reads a few changed documents before it answers, and leaves many to its thread.
-_FEW, _SECONDS_FOR_FEW, _SECONDS_FOR_MANY = 150, 2.0, 0.02
-_LAZY_REST, _MAX_LAZY_SECONDS = 100, 5  # times as long as the last check took
-_callers: list[None] = []  # one for each call that is being answered
-_no_caller_waits = threading.Event()
-_no_caller_waits.set()
 
 
 @contextmanager

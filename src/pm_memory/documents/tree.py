@@ -44,6 +44,24 @@ _BY_PATH: dict[Role, str] = {
         | /\.[^/]+/(?:tasks|specs|stories)/ | /specs/\d""",
 }
 _PATTERNS = {role: re.compile(path, re.IGNORECASE | re.VERBOSE) for role, path in _BY_PATH.items()}
+OWN = "written by pm"
+# In a skill it follows the front matter, however long that is.
+_OWN_MARK = re.compile(r"^<!-- Written by `pm generate`,", re.M)
+# A line about the file itself. "Do not edit generated files" is a rule, and worth finding.
+_GENERATED = re.compile(
+    r"""^[^\w\n]*(?:(?:warning|note|notice|attention|caution)[^\w\n]+)?(?:
+        @generated\b
+      | (?:(?:code|file|docs?)\ )?generated\ (?:by|from|with|file\b|code\b)(?:[^\n.;]|\.\S){0,200}
+        [^\w\n]+do\ not\ (?:edit|modify)\b(?!\ them)
+      | do\ not\ (?:edit|modify)(?:\ this\b|\ by\ hand|\ manually|\ ?[^\w\s]).{0,200}generated
+      | this\ (?:file|document|page)\ (?:is|was|has\ been)\ (?:auto\w*[-\ ]?)?generated
+      | auto(?:matically)?[-\ ]?generated(?:\ (?:by|from|file)\b|[^\w\n]+do\ not\b)
+    )""",
+    re.I | re.M | re.X,
+)
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# A memory's or a document's, in running text.
+URI = re.compile(r"pm://(?:memory/[a-z0-9]+|doc/[^\s<>()`\"']*[^\s<>()`\"'.,;:])")
 
 
 class Rules:
@@ -114,27 +132,6 @@ def name_of(target: str) -> str:
     """What every way of linking to a path has in common: its last part, less every suffix."""
     last = target.partition("#")[0].partition("?")[0].rstrip("/").rpartition("/")[2]
     return last.lstrip(".").partition(".")[0].casefold()
-
-
-OWN = "written by pm"
-# In a skill it follows the front matter, however long that is.
-_OWN_MARK = re.compile(r"^<!-- Written by `pm generate`,", re.M)
-# A line about the file itself. "Do not edit generated files" is a rule, and worth finding.
-_GENERATED = re.compile(
-    r"""^[^\w\n]*(?:(?:warning|note|notice|attention|caution)[^\w\n]+)?(?:
-        @generated\b
-      | (?:(?:code|file|docs?)\ )?generated\ (?:by|from|with|file\b|code\b)(?:[^\n.;]|\.\S){0,200}
-        [^\w\n]+do\ not\ (?:edit|modify)\b(?!\ them)
-      | do\ not\ (?:edit|modify)(?:\ this\b|\ by\ hand|\ manually|\ ?[^\w\s]).{0,200}generated
-      | this\ (?:file|document|page)\ (?:is|was|has\ been)\ (?:auto\w*[-\ ]?)?generated
-      | auto(?:matically)?[-\ ]?generated(?:\ (?:by|from|file)\b|[^\w\n]+do\ not\b)
-    )""",
-    re.I | re.M | re.X,
-)
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-
-# A memory's or a document's, in running text.
-URI = re.compile(r"pm://(?:memory/[a-z0-9]+|doc/[^\s<>()`\"']*[^\s<>()`\"'.,;:])")
 
 
 def is_personal(path: str) -> bool:

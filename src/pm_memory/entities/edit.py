@@ -28,6 +28,8 @@ _LISTS = ("observations", "contents")
 _NAMES = ("name", "entityName", "from", "to", "newName", "newFrom", "newTo")
 
 _Texts = Annotated[list[StrictStr], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+_KINDS = ("entity", "observation", "relation")
+Item = Entity | Observation | Relation
 
 
 def array(items: Json) -> Json:
@@ -102,11 +104,6 @@ DELETION = Shape(("entityName", "observations"))
 ENTITY_UPDATE = Shape(("name",), ("newName", "entityType"))
 OBSERVATION_UPDATE = Shape(("entityName", "oldText", "newText"))
 RELATION_UPDATE = Shape(RELATION.needed, ("newFrom", "newTo", "newRelationType"))
-
-
-_KINDS = ("entity", "observation", "relation")
-
-Item = Entity | Observation | Relation
 
 
 @contextmanager

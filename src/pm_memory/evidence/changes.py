@@ -31,6 +31,9 @@ from pm_memory.tool import parse_arguments
 DEFAULT_SINCE = "7d"
 _AGO = re.compile(r"(\d{1,4})[ .]?(m|h|d|w|(?:min|minute|hour|day|week)s?)(?:[ .]ago)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+State = Literal["current", "changed", "superseded", "missing"]
+_LISTS = ("memories", "results", "facts", "docs")  # of a pack, a search and a recall
+_MAX_ENTRIES = 500
 
 
 class Since(NamedTuple):
@@ -183,11 +186,6 @@ def _lines(value: Any) -> list[str]:
     if isinstance(value, list):
         return [str(item) for item in value]
     return str(value).splitlines()
-
-
-State = Literal["current", "changed", "superseded", "missing"]
-_LISTS = ("memories", "results", "facts", "docs")  # of a pack, a search and a recall
-_MAX_ENTRIES = 500
 
 
 def verify(ws: Workspace, saved: Json) -> Json:

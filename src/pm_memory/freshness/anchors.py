@@ -28,6 +28,12 @@ _MARKED = r"`[^`\n]{1,200}`|(?<![\w.])[\w.]{1,200}\("
 _MAX_IDENTIFIERS = 20
 _MAX_SEARCHED_FILES = 30
 _CLAIMS = ("summary", "reasoning", "command")  # whoever rewrites one of these has checked it
+_RECIPE_FILES = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+}
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_INTERPRETERS = ("bash", "sh", "zsh", "python", "python3", "node", "ruby")
 
 
 def take(ws: Workspace, content: Fields) -> Anchors:
@@ -264,14 +270,6 @@ def link_in(text: str, source: Source, content: Fields) -> Link:
     sentences = quotes.link(text, summary, line if isinstance(line, int) else 1, source["path"])
     watches_status = source["format"] == "adr" and not adr.ended_as(text, source["path"])
     return Link(source["path"], sentences, watches_status)
-
-
-_RECIPE_FILES = {
-    "make": ("GNUmakefile", "makefile", "Makefile"),
-    "just": ("justfile", "Justfile", ".justfile"),
-}
-_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
-_INTERPRETERS = ("bash", "sh", "zsh", "python", "python3", "node", "ruby")
 
 
 def _scripts_run_by(root: Path, folder: str, command: str) -> dict[str, str]:

@@ -29,6 +29,13 @@ _MAX_SUBJECT = 72
 _MAX_FILES = 30  # of one version of a folder
 
 _BATCH = 10  # versions of a file that are read from git at once
+_MAX_MOVES = 20
+_MAX_NAMESAKES = 50
+_MAX_UNTRACKED = 500
+_SHARED_LINES = 0.6  # a new file with this much of the old one is the old one
+_LONG_NAME = 8  # `main` or `Config` is defined in many files, so a shorter name proves nothing
+_CLOCK_LAG = 0.005  # seconds
+_EMPTY = tree.blob_hash(b"")
 
 
 class History(git.Repo):
@@ -232,15 +239,6 @@ def _anchoring(ws: Workspace, record: Record) -> list[Op]:
     ops = sorted(oplog.about(db, state.known_as(db, [record.id])), key=lambda op: op.order)
     ours = (op for op in ops if op.kind == "memory" and op.version == 1)
     return [op for op in ours if "anchors" in (op.payload or {})]
-
-
-_MAX_MOVES = 20
-_MAX_NAMESAKES = 50
-_MAX_UNTRACKED = 500
-_SHARED_LINES = 0.6  # a new file with this much of the old one is the old one
-_LONG_NAME = 8  # `main` or `Config` is defined in many files, so a shorter name proves nothing
-_CLOCK_LAG = 0.005  # seconds
-_EMPTY = tree.blob_hash(b"")
 
 
 class Trail(NamedTuple):

@@ -40,6 +40,11 @@ CREATE TABLE definitions (
 """
 _MAX_BLOBS = 5000
 _MAX_VALUES = 200
+# `imported`: the file still has the name, but not its body. `unreadable`: the file cannot be
+# parsed. `unknown`: it has left the file, and git could not be asked where it went.
+Verdict = Literal["same", "changed", "value gone", "gone", "imported", "unreadable", "unknown"]
+DIFFERENT: tuple[Verdict, ...] = ("changed", "value gone", "gone", "imported")
+_MAX_CANDIDATES = 60
 
 
 class Indexed(NamedTuple):
@@ -122,13 +127,6 @@ def _keep(db: Database, blob: str, by_name: dict[str, list[Indexed]]) -> None:
         db.executemany("INSERT INTO definitions VALUES (?, ?, ?)", rows)
         db.execute("DELETE FROM definitions WHERE blob <= ?", (id - _MAX_BLOBS,))
         db.execute("DELETE FROM blobs WHERE id <= ?", (id - _MAX_BLOBS,))
-
-
-# `imported`: the file still has the name, but not its body. `unreadable`: the file cannot be
-# parsed. `unknown`: it has left the file, and git could not be asked where it went.
-Verdict = Literal["same", "changed", "value gone", "gone", "imported", "unreadable", "unknown"]
-DIFFERENT: tuple[Verdict, ...] = ("changed", "value gone", "gone", "imported")
-_MAX_CANDIDATES = 60
 
 
 class Traced(NamedTuple):

@@ -10,6 +10,12 @@ from pm_memory.ranking import weights
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.text import words
 
+GENERIC_TERMS = frozenset(map(words.term, words.GENERIC_WORDS))
+_MATCHING = "SELECT entries_fts.rowid FROM entries_fts WHERE entries_fts MATCH ?"
+_RANKED = f"ORDER BY bm25(entries_fts, {weights.TITLE}, 1) LIMIT ?"
+_COMMON_TERMS_USED = 4
+_MAX_CORRECTIONS = 8
+
 
 class Corpus(NamedTuple):
     db: Database  # has the tables of `store.keywords.schema()`
@@ -27,12 +33,6 @@ class Corpus(NamedTuple):
 
     def everything(self) -> list[int]:
         return self.db.column(f"SELECT entry FROM {self.table} WHERE {self.where}", *self.params)
-
-
-GENERIC_TERMS = frozenset(map(words.term, words.GENERIC_WORDS))
-_MATCHING = "SELECT entries_fts.rowid FROM entries_fts WHERE entries_fts MATCH ?"
-_RANKED = f"ORDER BY bm25(entries_fts, {weights.TITLE}, 1) LIMIT ?"
-_COMMON_TERMS_USED = 4
 
 
 class Term(NamedTuple):
@@ -116,9 +116,6 @@ def _ranked(corpus: Corpus, expression: str, limit: int) -> list[int]:
 def _any(terms: Sequence[Term]) -> str:
     # Terms hold only letters, digits, + and #, so quoting makes each a plain string to FTS5.
     return "(" + " OR ".join(f'"{term.text}"' for term in terms) + ")"
-
-
-_MAX_CORRECTIONS = 8
 
 
 class Match(NamedTuple):

@@ -21,6 +21,12 @@ from pm_memory.text.words import STOP_WORDS
 Floats = NDArray[np.float32]
 _MAX_TOKENS = 256  # the length that sentence models of this size are trained on
 _MAX_STORED_TOKENS = 96
+_FEW = 10
+# A search embeds a small backlog whole. Of a large one it takes only the latest saves.
+_SMALL_BACKLOG, _LATEST = 300, 4
+_PATIENCE = 0.5  # seconds that a search allows another process for a text that it has claimed
+BATCH = 16
+_POLL_SECONDS = 0.002, 0.05  # at first, and at most
 
 
 class Embedding(NamedTuple):
@@ -101,14 +107,6 @@ def unit(vectors: Floats) -> Floats:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     scaled: Floats = vectors / np.maximum(lengths, 1e-9)
     return scaled
-
-
-_FEW = 10
-# A search embeds a small backlog whole. Of a large one it takes only the latest saves.
-_SMALL_BACKLOG, _LATEST = 300, 4
-_PATIENCE = 0.5  # seconds that a search allows another process for a text that it has claimed
-BATCH = 16
-_POLL_SECONDS = 0.002, 0.05  # at first, and at most
 
 
 class Probe(NamedTuple):
