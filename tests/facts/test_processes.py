@@ -57,7 +57,7 @@ def test_two_processes_superseding_one_fact_give_one_successor_100_times_of_100(
         ("store.writer Writer.append", False),  # the successor, before its predecessor is marked
         ("facts.requests Request.record", False),
         ("store.mirror append", True),  # in the log's copy, which the next process takes in
-        ("facts.scoped remember", True),  # committed, and the reply is lost
+        ("operations call", True),  # committed, and the reply is lost
     ],
 )
 def test_a_fact_retried_after_kill_9_lands_once(ws, repo, fatal, landed):

@@ -8,7 +8,7 @@ from pm_memory.memories.draft import Draft, prepare
 from pm_memory.store.writer import Cleaner, writing
 from tests.facts.helpers import add, operations, recalled, superseding
 from tests.made_up_secrets import ALNUM, chars, private_key
-from tests.support import call, decide, files_holding, pm, refused
+from tests.support import call, decide, files_holding, pm, refused, run_in
 
 OLD, NEW = "Staging runs Postgres 15", "Staging runs Postgres 16"
 
@@ -135,8 +135,7 @@ def test_a_scope_of_one_is_found_beside_a_scope_of_five_thousand(ws, request):
     assert recalled(ws, "Postgres version", "small") == [lone]
     assert lone not in recalled(ws, "reporting replica Postgres", "large", maxFacts=50)
     request.getfixturevalue("model")
-    ws._settings = None  # they were read while embeddings were off
-    reply = call(ws, "recall", query="Postgres version", scopes=["small"]).data
+    reply = run_in(ws, "recall", "Postgres version", "--scope", "small")
     assert (reply["mode"], [fact["summary"] for fact in reply["facts"]]) == ("hybrid", [lone])
 
 

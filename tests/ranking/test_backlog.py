@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from pm_memory.ranking import loader
-from pm_memory.ranking.semantic import Embedder, embed_entries
+from pm_memory.ranking.semantic import embed_entries
 from pm_memory.store import vectors
 from tests.support import decide, opened
 
@@ -53,9 +53,9 @@ def test_a_text_that_a_dead_process_had_claimed_is_embedded_later(ws, counted, m
     assert vectors.missing(ws.store, embedder.identity) == []
 
 
-def test_loading_the_model_switches_onnxruntimes_telemetry_off(model, monkeypatch):
+def test_loading_the_model_switches_onnxruntimes_telemetry_off(model, ws, monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     monkeypatch.setitem(sys.modules, "fastembed", None)  # so it must be set before that import
-    with pytest.raises(ImportError):
-        Embedder(model)
+    monkeypatch.setattr(loader, "_loaded", {})
+    assert "failed to load" in loader.load(ws).reason
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
