@@ -168,7 +168,7 @@ def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Recor
     visibility = known.visibility if known else "private"
     if not known:
         fields["summary"] = step.purpose
-        if _repository_shows(ws, step.command, folder):
+        if repository_shows(ws, step.command, folder):
             visibility, source[_SHOWN] = "team", True
     return save_from_hook(
         ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
@@ -218,7 +218,7 @@ def _sum(pattern: str, text: str) -> int:
     return sum(int(found[1] or found[2]) for found in re.finditer(pattern, text, re.M))
 
 
-def _repository_shows(ws: Workspace, command: str, folder: str, *, must_know: bool = False) -> bool:
+def repository_shows(ws: Workspace, command: str, folder: str, *, must_know: bool = False) -> bool:
     """Whether the last commit has the folder, and each path, name and value of the command."""
     if re.search(_OUTSIDE, command):
         return False
@@ -293,7 +293,7 @@ def _unchecked(ws: Workspace, *, were_sent: bool) -> list[Record]:
         if was_chosen or oplog.any_was_sent(ws.store, history) != were_sent:
             continue
         content = record.content
-        if (were_sent or record.status != "retired") and not _repository_shows(
+        if (were_sent or record.status != "retired") and not repository_shows(
             ws, content["command"], content.get("folder", ""), must_know=were_sent
         ):
             found.append(record)
