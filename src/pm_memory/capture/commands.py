@@ -63,7 +63,7 @@ _NOT_STARTED = (
     r"|^\S*sh(?::| *\[).*\b(?:cd|source|activate)\b|^(?:cd|source|set-location) ?:"
 )
 # In the source of a capture that was found to be the team's when it was made.
-_SHOWN = "shownByRepository"
+SHOWN = "shownByRepository"
 # An option's name, a small number, a truth value or an operator.
 _TELLS_NOTHING = r"--[a-zA-Z][a-zA-Z-]*|-[a-zA-Z]{1,5}|(?:-[a-zA-Z])?\d{1,3}[ms]?|true|false|\W*"
 # An absolute path, an address or a comment. `//app:test` is a label, and `/p:Name=1` an option.
@@ -169,7 +169,7 @@ def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Recor
     if not known:
         fields["summary"] = step.purpose
         if repository_shows(ws, step.command, folder):
-            visibility, source[_SHOWN] = "team", True
+            visibility, source[SHOWN] = "team", True
     return save_from_hook(
         ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
     )
@@ -289,7 +289,7 @@ def _unchecked(ws: Workspace, *, were_sent: bool) -> list[Record]:
             continue
         history = oplog.about(ws.store, state.known_as(ws.store, [record.id]))
         sources = [payload(op).get("source", {}) for op in history if "content" in payload(op)]
-        was_chosen = any(source.get("kind") != "hook" or _SHOWN in source for source in sources)
+        was_chosen = any(source.get("kind") != "hook" or SHOWN in source for source in sources)
         if was_chosen or oplog.any_was_sent(ws.store, history) != were_sent:
             continue
         content = record.content
