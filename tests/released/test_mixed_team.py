@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pm_memory.store.workspace import Workspace
-from pm_memory.sync.exchange import Options, sync
+from pm_memory.sync.exchange import sync
 from tests.support import call, decide, files_holding, git, make_repo, pm, pm_json
 
 FIELDS = ("id", "type", "title", "summary", "status", "pinned", "files", "revision", "conflict")
@@ -48,7 +48,7 @@ def test_a_released_clone_and_a_current_one_converge(release, repo, tmp_path, ki
         old("edit", contested, "--summary", "Thirty days.")
         old("sync")
         pm("forget", purged, "--purge")
-        assert sync(ws, options=Options(compact=True)).compacted.after == 1
+        assert pm_json("sync", "--compact")["compacted"]["after"] == 1
     assert old("sync")["damaged"] == []
 
     ours = memories(pm_json("list", "--all"))

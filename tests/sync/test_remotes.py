@@ -19,8 +19,8 @@ from pm_memory.__main__ import main
 from pm_memory.sync import remotes, segments
 
 def dying(publish):
-    def half(self, added, removed):
-        publish(self, added[: len(added) // 2], removed)
+    def half(self, added, removed, erase):
+        publish(self, added[: len(added) // 2], removed, erase)
         os.kill(os.getpid(), signal.SIGKILL)
     return half
 
