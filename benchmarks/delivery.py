@@ -6,7 +6,6 @@ A set is a folder with `memories.jsonl` and `tasks.jsonl`. See docs/benchmarks.m
 """
 
 import argparse
-import html
 import json
 import os
 import random
@@ -26,27 +25,14 @@ from pm_memory.memories.render import tokens
 SHOP = Path(__file__).parent / "data/shop/memories.jsonl"
 
 
-class Run(NamedTuple):
-    name: str
-    when: bool = False  # whether the memories have their `when`
-    start: bool = False  # whether the start hook runs
-    padding: int = 0  # unrelated memories that are added
-
-
-RUNS = (
-    Run("Without `when`"),
-    Run("With `when`", when=True),
-    Run("With `when` and the start pack", when=True, start=True),
-    Run("The same, among 1,000 more memories", when=True, start=True, padding=1000),
-)
+RUNS = {"The set's memories": 0, "Among 1,000 more": 1000}  # unrelated memories that are added
 
 
 class Outcome(NamedTuple):
     task: dict
-    told: set[str]  # the keys of memories whose summary arrived
+    whole: set[str]  # the keys of memories whose summary arrived
     named: set[str]  # whose title did, at least
     early: set[str]  # before the first edit
-    hinted: set[str]  # by title alone, after the start
     said: dict[str, str]  # what the agent was given, in each phase
 
 
@@ -76,20 +62,19 @@ def padding(count: int) -> list[dict]:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"\W+", "", html.unescape(text)).lower()
+    return re.sub(r"\W+", "", text).lower()
 
 
 class Project:
     """A scratch repository that holds a set's memories."""
 
-    def __init__(self, root: Path, memories: list[dict], with_when: bool) -> None:
+    def __init__(self, root: Path, memories: list[dict]) -> None:
         self.root, self.memories = root, memories
         for name in {name for memory in memories for name in memory.get("files", ())}:
             self._write(
                 name.replace("**/", "").replace("**", "stub.txt").replace("*", "stub"), "\n"
             )
-        hidden = {"key"} if with_when else {"key", "when"}
-        rows = [{k: v for k, v in memory.items() if k not in hidden} for memory in memories]
+        rows = [{k: v for k, v in memory.items() if k != "key"} for memory in memories]
         records = root.with_suffix(".jsonl")
         records.write_text("".join(json.dumps(row) + "\n" for row in rows))
         (root / ".memory").mkdir()
@@ -98,22 +83,20 @@ class Project:
         self._run("pm", "import", str(records))
         self._commit()
 
-    def replay(self, session: str, task: dict, with_start: bool) -> Outcome:
+    def replay(self, session: str, task: dict) -> Outcome:
         """Prompt, read some files, edit others."""
         edits = task.get("edits", [])
         reads = task.get("reads", []) + [{"path": e["path"], "text": e["old"]} for e in edits]
         for read in reads:
             self._write(read["path"], read["text"])
         self._commit()
-        said = {"start": self._hook(session, "session-start") if with_start else ""}
+        said = {"start": self._hook(session, "session-start")}
         said["prompt"] = self._hook(session, "user-prompt-submit", prompt=task["prompt"])
         said["reads"] = "".join(self._read(session, read["path"]) for read in reads)
         said["edits"] = "".join(self._edit(session, edit) for edit in edits)
         self._run("git", "reset", "-q", "--hard", "HEAD~1")
-        before, after = said["start"] + said["prompt"] + said["reads"], said["edits"]
-        told = self._told(before + after)
-        hinted = self._named((before + after).removeprefix(said["start"])) - told
-        return Outcome(task, told, self._named(before + after), self._named(before), hinted, said)
+        before, text = said["start"] + said["prompt"] + said["reads"], "".join(said.values())
+        return Outcome(task, self._whole(text), self._named(text), self._named(before), said)
 
     def _read(self, session: str, path: str) -> str:
         given = {"file_path": str(self.root / path)}
@@ -135,14 +118,14 @@ class Project:
         given = reply.get("hookSpecificOutput", {})
         return given.get("additionalContext", "") + given.get("permissionDecisionReason", "")
 
-    def _told(self, text: str) -> set[str]:
+    def _whole(self, text: str) -> set[str]:
         text = _letters(text)
         return {memory["key"] for memory in self.memories if _letters(memory["summary"]) in text}
 
     def _named(self, text: str) -> set[str]:
         letters = _letters(text)
         titles = {m["key"]: _letters(m.get("command") or m["title"])[:60] for m in self.memories}
-        return self._told(text) | {key for key, title in titles.items() if title in letters}
+        return self._whole(text) | {key for key, title in titles.items() if title in letters}
 
     def _write(self, name: str, text: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -156,12 +139,12 @@ class Project:
         subprocess.run(command, cwd=self.root, check=True, capture_output=True)
 
 
-def replay(folder: Path, run: Run) -> list[Outcome]:
+def replay(folder: Path, more: int) -> list[Outcome]:
     with tempfile.TemporaryDirectory() as scratch:
-        memories = read_rows(folder / "memories.jsonl") + padding(run.padding)
-        project = Project(Path(scratch).resolve() / "repo", memories, run.when)
+        memories = read_rows(folder / "memories.jsonl") + padding(more)
+        project = Project(Path(scratch).resolve() / "repo", memories)
         tasks = read_rows(folder / "tasks.jsonl")
-        return [project.replay(f"task-{n}", task, run.start) for n, task in enumerate(tasks)]
+        return [project.replay(f"task-{n}", task) for n, task in enumerate(tasks)]
 
 
 def figures(outcomes: list[Outcome]) -> dict[str, str]:
@@ -171,19 +154,13 @@ def figures(outcomes: list[Outcome]) -> dict[str, str]:
     def cost(some: list[Outcome]) -> str:
         return f"{fmean(tokens(''.join(outcome.said.values())) for outcome in some):,.0f}"
 
-    def helps(outcome: Outcome, key: str) -> bool:
-        return key in outcome.task["needed"] + outcome.task["useful"]
-
     needing = [outcome for outcome in outcomes if outcome.task["needed"]]
     chat = [outcome for outcome in outcomes if outcome.task["kind"] in ("followup", "general")]
     return {
-        "Told": share([not o.told.isdisjoint(o.task["needed"]) for o in needing]),
         "Named": share([not o.named.isdisjoint(o.task["needed"]) for o in needing]),
         "Early": share([not o.early.isdisjoint(o.task["needed"]) for o in needing]),
-        "Precision": share([helps(o, key) for o in outcomes for key in o.told]),
-        "Hints": share([helps(o, key) for o in outcomes for key in o.hinted]),
+        "Whole": share([not o.whole.isdisjoint(o.task["needed"]) for o in needing]),
         "Tokens": cost(needing),
-        "Wasted": cost([o for o in outcomes if o.task["kind"].startswith("none")]),
         "Quiet": share([not outcome.said["prompt"] for outcome in chat]),
     }
 
@@ -200,10 +177,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         use_scratch_home(Path(home))
         results = {
-            run.name: figures([outcome for folder in folders for outcome in replay(folder, run)])
-            for run in RUNS
+            name: figures([outcome for folder in folders for outcome in replay(folder, more)])
+            for name, more in RUNS.items()
         }
-    header = ["Run", *results[RUNS[0].name]]
+    header = ["Run", *next(iter(results.values()))]
     print(table(header, [[name, *found.values()] for name, found in results.items()]))
 
 
