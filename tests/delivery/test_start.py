@@ -38,6 +38,18 @@ def test_the_start_names_all_without_files_and_a_file_brings_all_of_its_own(ws, 
     assert talk.read("docs/new.md") == ""
 
 
+def test_a_middling_store_has_every_title_at_the_start_and_none_again(ws, talk):
+    fill(ws, [*rules(30), *rules(50, "api")])
+    pack = talk.start()
+    assert (pack.count("In constraint"), pack.count("In api")) == (30, 50) and REASON not in pack
+    assert talk.read("api/a.py") == ""
+
+
+def test_a_summary_that_repeats_its_title_is_said_once(ws, talk):
+    decide(ws, "Never deploy on Fridays", "Never deploy on Fridays.")
+    assert talk.start().count("Never deploy on Fridays") == 1
+
+
 def test_a_memory_about_every_file_comes_at_the_start(ws, talk):
     fill(ws, rules(500, "api"))
     decide(ws, "Lines are short", appliesToFiles="**")
@@ -143,7 +155,7 @@ def test_what_the_agent_saved_is_no_news_to_it(talk):
     ],
 )
 def test_get_memory_opens_a_title_as_it_was_shown(ws, talk, title):
-    fill(ws, rules(100, "api"))
+    fill(ws, rules(200, "api"))
     id = decide(ws, title, "On hold, not yet accepted: maybe.")
     [line] = [line for line in talk.start().splitlines() if line.startswith("- ")]
     assert title[:100] in line or "project-memory" in title

@@ -123,7 +123,9 @@ def _fill(
         for record in asides:
             if record.traits.nature == nature:
                 packer.add(record, "title", _heading(record), leave=leave)
-    wanted = [record for record in others if is_small or not names_files(record)]
+    # Some name only the file to update afterwards, so all are named while that costs little.
+    names_all = is_small or (is_whole_store and sum(map(_title_cost, records)) <= 2 * third)
+    wanted = [record for record in others if names_all or not names_files(record)]
     left_over = sum(not packer.add(record, "title", _heading(record)) for record in wanted)
     for record in [*wanted, *asides] if is_small else []:
         if record.traits.nature != "event" and not render.is_document(record):
@@ -136,9 +138,13 @@ def _is_always_whole(record: Record) -> bool:
     return record.pinned or not names_files(record)
 
 
+def _title_cost(record: Record) -> int:
+    return render.cost(f"- {render.headline(record)}")
+
+
 def _whole_cost(record: Record) -> int:
     if render.is_document(record):
-        return render.cost(render.headline(record))
+        return _title_cost(record)
     return render.cost(render.entry(record, length=_LONGEST_SUMMARY, tagged=False))
 
 

@@ -133,6 +133,8 @@ def _name_and_subject(record: Record) -> tuple[str, str]:
     title, about = content.get("title", ""), record.summary
     if "command" in content:
         title, about = f"`{content['command']}`", about or title
+    if about.rstrip(".!") == title:
+        about = ""
     if content.get("folder"):
         title += f" in {content['folder']}/"
     return title, about
