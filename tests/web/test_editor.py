@@ -229,7 +229,7 @@ def test_the_form_follows_the_type(ws, visit):
     press(page, "Save")
     expect(titles(page)).to_have_count(1)
     [record] = listed(ws)
-    assert (record.visibility, record.is_severe) == ("team", True)
+    assert (record.visibility, record.severity) == ("team", "high")
 
 
 def test_a_check_is_written_beside_its_matches_then_stops_an_agent_and_is_counted(repo, visit):
