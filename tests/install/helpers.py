@@ -1,15 +1,15 @@
-"""The set-up commands, called in-process."""
+"""The set-up commands, and what they leave on disk."""
 
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 from pm_memory.base.project import find_project
 from pm_memory.clients.base import client_named
-from pm_memory.install import operations
-from pm_memory.install.planning import Options
 from pm_memory.install.registrations import registration
 from pm_memory.store.folder import PRIVATE_COMMENT, PRIVATE_PATTERNS
+from tests.support import run_in
 
 SETTINGS = ".claude/settings.local.json"
 SKILL = ".claude/skills/project-memory/SKILL.md"
@@ -19,16 +19,31 @@ def place(folder, target="claude-code", scope=None):
     return registration(find_project(folder), client_named(target), scope)
 
 
-def install(folder, target, scope=None, *, dry_run=False, **options):
-    return operations.install(place(folder, target, scope), Options(**options), dry_run=dry_run)
+def install(folder, target, scope=None, **options):
+    return _run("install", folder, target=target, scope=scope, **options)
 
 
 def init(folder, **options):
+    """All of `pm init` but its advice and its call to a server."""
     return install(folder, "claude-code", **options)
 
 
 def uninstall(folder, target="claude-code", scope=None, **options):
-    return operations.uninstall(place(folder, target, scope), **options)
+    return _run("uninstall", folder, target=target, scope=scope, **options)
+
+
+def _run(command, folder, **options):
+    """The command's JSON. A refusal is raised."""
+    words = []
+    for name, value in options.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(
+                f"--{flag}" if value else f"--no-{flag}".replace("no-read-only", "writable")
+            )
+        elif value:
+            words += [f"--{flag}", value]
+    return run_in(SimpleNamespace(cwd=folder), command, *words)
 
 
 def load(path):

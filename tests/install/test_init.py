@@ -20,7 +20,7 @@ from tests.install.helpers import (
     snapshot,
     uninstall,
 )
-from tests.support import commit, files_holding, git, write
+from tests.support import commit, files_holding, git, pm, write
 
 MATCHERS = {
     event: "|".join(hook.tools) or None for event, hook in client_named("claude-code").hooks.items()
@@ -292,12 +292,13 @@ def test_an_old_block_is_replaced_in_place_and_a_newer_one_is_left(fresh):
     assert not init(fresh)["changed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", [{}, {"autoMemoryEnabled": True}, {"autoMemoryEnabled": False}])
 def test_auto_memory_goes_off_only_when_asked_and_uninstall_puts_it_back(fresh, own):
     write(fresh, {SETTINGS: json.dumps({"model": "a", **own})})
     init(fresh)
     assert load(fresh / SETTINGS).get("autoMemoryEnabled") == own.get("autoMemoryEnabled")
-    init(fresh, auto_memory=False)
+    pm("init", "--no-auto-memory")
     init(fresh)
     assert load(fresh / SETTINGS)["autoMemoryEnabled"] is False
     write(fresh, {SETTINGS: (fresh / SETTINGS).read_text().replace('"a"', '"b"')})

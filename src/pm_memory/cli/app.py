@@ -148,8 +148,10 @@ def _options(
     elif help_all:
         context.meta["all"] = True
         typer.echo(context.get_help() + "\n`pm --version` prints the version.")
-    else:
+    elif context.invoked_subcommand:
         return
+    else:
+        context.fail("Missing command.")
     raise typer.Exit
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from pm_memory.base.templating import render
 from pm_memory.clients import hook_command, jsonc
 from pm_memory.clients.adapters.claude_code import settings_folders
-from pm_memory.clients.base import HOOK_TIMEOUT, Client, all_clients
-from pm_memory.clients.config_text import Edit, Syntax, Unusable, peek
-from pm_memory.clients.hook_command import HookCommand, Listed, kebab
+from pm_memory.clients.base import HOOK_TIMEOUT, Client, all_clients, read_settings
+from pm_memory.clients.config_text import Edit, Syntax, peek
+from pm_memory.clients.hook_command import HookCommand, Listed, kebab, listed_in
 from pm_memory.delivery import provider
 from pm_memory.install.instructions import whole_file
 from pm_memory.install.registrations import Launch, Registration, for_any_shell, is_on_this_machine
@@ -25,14 +25,10 @@ def hook_edits(place: Registration, launch: Launch, *, force: bool = False) -> l
 
 def has_hooks(place: Registration) -> bool:
     """Whether any of pm's hooks is there, be it of an older release."""
-    for path, within in _files(place):
-        text = peek(path, within)
-        try:
-            if _STAMP in text or _find_hooks(text, "jsonc"):
-                return True
-        except Unusable:
-            continue
-    return False
+    return any(
+        _STAMP in peek(path, within) or any(listed_in(read_settings(path, within, "jsonc")))
+        for path, within in _files(place)
+    )
 
 
 def _files(place: Registration) -> list[tuple[Path, Path | None]]:
@@ -158,4 +154,4 @@ def _without_hooks(text: str, syntax: Syntax, event: str | None = None) -> str:
 
 
 def _find_hooks(text: str, syntax: Syntax) -> list[Listed]:
-    return list(hook_command.listed_in(jsonc.loads(text, syntax)))
+    return list(listed_in(jsonc.loads(text, syntax)))
