@@ -28,7 +28,7 @@ print(*("Warm the cache." in text for text in given))
 
 def test_an_added_type_reaches_the_pack_the_file_hook_and_impact(repo, tmp_path, monkeypatch):
     package = shutil.copytree(ROOT / "src/pm_memory", tmp_path / "copy/pm_memory")
-    table = package / "base/memory_types.py"
+    table = package / "memory_types.py"
     table.write_text(table.read_text().replace(" FACT,", ' FACT, MemoryType("tip", "Tips"),'))
     monkeypatch.setenv("PYTHONPATH", f"{package.parent}:{ROOT}")
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], text=True)

@@ -148,7 +148,7 @@ def test_vectors_of_two_models_are_never_mixed(notes, model, home, tmp_path):
     write(home, {"pm/config.toml": f'[model]\nname = "{folder}"\n'})
     assert pm_json("status")["embeddingBacklog"] == len(NOTES)
     assert titles(notes, "make a copy of the database first")
-    models = notes.store.cache["vectors"].column("SELECT count(*) FROM vectors GROUP BY model")
+    models = notes.store.vectors.column("SELECT count(*) FROM vectors GROUP BY model")
     assert models == [len(NOTES)] * 2
 
 

@@ -220,7 +220,7 @@ def test_a_purge_leaves_no_trace_and_an_old_export_cannot_undo_it(ws, repo, home
     pm("import", tmp_path / "old.jsonl")
     for word in ("zanzibar", "quokkas", "xylophon"):
         assert files_holding(word, repo, home) == []
-    assert ws.store.cache["vectors"].value("SELECT count(*) FROM tokens") == 1
+    assert ws.store.vectors.value("SELECT count(*) FROM tokens") == 1
     assert stored().keys() == {kept}
     assert decide(ws, "Zanzibar plan") != id
 

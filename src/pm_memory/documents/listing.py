@@ -200,9 +200,9 @@ class KnownFiles:
             key += _FOR_THE_TEAM
         elif collections:
             key += WITH_COLLECTIONS
-        known: KnownFiles | None = db.cache.get("known files")
+        known: KnownFiles | None = db.cache.get(cls)
         if known is None or known.key != key:
-            known = db.cache["known files"] = cls(db, key)
+            known = db.cache[cls] = cls(db, key)
         return known
 
     def load(self) -> bool:

@@ -248,7 +248,7 @@ def _naming(sections: SectionQuery, question: Question | None, files: list[str])
 def _plans_under_way(tree: Tree) -> list[str]:
     """The plans that are uncommitted, or were committed lately. Without git, all of them."""
     generation = tree.db.value("SELECT generation FROM trees WHERE id = ?", tree.id)
-    known = tree.db.cache.get("plans under way")
+    known = tree.db.cache.get(_plans_under_way)
     if known and known[0] == (tree.id, generation):
         return list(known[1])
     plans = tree.db.column("SELECT path FROM files WHERE tree = ? AND role = 'plan'", tree.id)
@@ -261,5 +261,5 @@ def _plans_under_way(tree: Tree) -> list[str]:
     except git.GitError:
         return plans
     under_way = [path for path in plans if path not in finished]
-    tree.db.cache["plans under way"] = (tree.id, generation), under_way
+    tree.db.cache[_plans_under_way] = (tree.id, generation), under_way
     return under_way

@@ -227,11 +227,11 @@ def _spellings(db: Database, word: str) -> list[tuple[int, str]]:
 
 
 def _of_length(db: Database, length: int) -> list[str]:
-    held: tuple[int, list[str]] = db.cache.get(f"words {length}", (0, []))
+    held: tuple[int, list[str]] = db.cache.get((_of_length, length), (0, []))
     last, words = held
     query = "SELECT max(n), group_concat(word, ' ') FROM words WHERE length(word) = ? AND n > ?"
     newest, added = db.execute(query, (length, last)).fetchone()
     if added:
         words = words + added.split()
-        db.cache[f"words {length}"] = newest, words
+        db.cache[_of_length, length] = newest, words
     return words

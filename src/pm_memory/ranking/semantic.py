@@ -149,16 +149,16 @@ class VectorIndex:
 
     @classmethod
     def of(cls, index: Database, embedder: Embedder) -> "VectorIndex":
-        held: VectorIndex | None = index.cache.get("vector index")
+        held: VectorIndex | None = index.cache.get(cls)
         if not held or held.embedder is not embedder or held.db is not vectors.beside(index):
-            held = index.cache["vector index"] = cls(index, embedder)
+            held = index.cache[cls] = cls(index, embedder)
         return held
 
     def catch_up(self) -> None:
         """Take in what any process has saved or embedded since the last search."""
         self.load()
         count = len(self.waiting)
-        if self.index.cache.get("long_lived") and count > 2 * BATCH:
+        if self.index.long_lived and count > 2 * BATCH:
             return  # documents, in a server that embeds them in the background
         count = _LATEST if count > _SMALL_BACKLOG else count
         entries = [same_text[0] for same_text in islice(reversed(self.waiting.values()), count)]

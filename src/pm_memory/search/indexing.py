@@ -82,7 +82,7 @@ def _backlogs(ws: Workspace) -> list[_Backlog]:
         return []
     backlogs = []
     for db in indexes(ws):
-        after = vectors.beside(db).cache.get(f"embedded by {embedder.identity}", 0)
+        after = vectors.beside(db).cache.get((_embed, embedder.identity), 0)
         last_entry = vectors.last_entry(db)
         backlogs.append(_Backlog(db, vectors.missing(db, embedder.identity, after), last_entry))
     return backlogs
@@ -108,7 +108,7 @@ def _embed(ws: Workspace, backlogs: list[_Backlog], threads: int, progress: Prog
         spread = pool.map if threads > 1 else map
         for db, entries, last_entry in backlogs:
             embed_entries(db, embedder, entries, advance, spread)
-            vectors.beside(db).cache[f"embedded by {embedder.identity}"] = last_entry
+            vectors.beside(db).cache[_embed, embedder.identity] = last_entry
     if total and ws.settings.get("documents.enabled"):
         db = documents.database(ws)
         if vectors.count_unused(db) > _SPARE_VECTORS:

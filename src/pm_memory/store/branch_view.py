@@ -127,8 +127,8 @@ class View:
                 if found == "here":
                     ended[id] = ending
                     break
-        memories.ended_here(db).clear()
-        memories.ended_here(db).update(ended)
+        db.ended_here.clear()
+        db.ended_here.update(ended)
         self._stamp = stamp
         self._retry_at = time.monotonic() + (_RETRY_SECONDS if has_failed else float("inf"))
 

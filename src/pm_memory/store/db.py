@@ -4,11 +4,11 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from pm_memory.base.files import size_of
 from pm_memory.errors import PmError, from_os_error, invalid
@@ -24,28 +24,28 @@ _FILE_SYSTEM = (*_CANNOT_WRITE, sqlite3.SQLITE_FULL, sqlite3.SQLITE_PERM, sqlite
 _LARGE_CACHE_KIB = 128_000
 _SHM_BYTES = 32768  # the least that SQLite's `-shm` file takes
 T = TypeVar("T")
-_BATCH = 250  # small enough that other writers never wait long
-
-
-class DiskState(NamedTuple):
-    modified: int
-    wal_bytes: int
-    writable: bool
-    has_room: bool
 
 
 class Database(sqlite3.Connection):
-    path: Path
     inode: int
-    cache: dict[str, Any]  # whatever other modules derive from this file and keep in memory
     mirror: Path  # of a store: the copy of its log
+    vectors: "Database | None" = None  # of a keyword index, once they are open
+    long_lived = False  # as its workspace's caller is
+    defers_indexing = False  # see `graph_tables.indexing_once`
     # Set if a full or read-only disk made it open without locks. Any change ends its use.
-    frozen: DiskState | None = None
+    frozen: tuple[int, ...] | None = None
+
+    def __init__(self, path: Path, uri: str, wait: float) -> None:
+        super().__init__(uri, timeout=wait, isolation_level=None, check_same_thread=False, uri=True)
+        self.path = path
+        self.cache: dict[object, Any] = {}  # what a class or function derives from it, by owner
+        # By id, the endings whose work this checkout has. branch_view.py fills it before queries.
+        self.ended_here: dict[str, Any] = {}
+        self.create_function("has_ended_here", 1, self.ended_here.__contains__)
 
     def close(self) -> None:
-        for held in self.cache.values():
-            if isinstance(held, Database):
-                held.close()
+        if self.vectors:
+            self.vectors.close()
         self.cache.clear()
         super().close()
 
@@ -121,24 +121,20 @@ class DisposableDatabase(Database):
     was_damaged = False
 
     def execute(self, sql: str, params: Any = (), /) -> sqlite3.Cursor:
-        try:
-            return super().execute(sql, params)
-        except sqlite3.DatabaseError as error:
-            self._discard_if_damaged(error)
-            raise
+        return self._watched(super().execute, sql, params)
 
     def executemany(self, sql: str, rows: Iterable[Any], /) -> sqlite3.Cursor:
-        try:
-            return super().executemany(sql, rows)
-        except sqlite3.DatabaseError as error:
-            self._discard_if_damaged(error)
-            raise
+        return self._watched(super().executemany, sql, rows)
 
-    def _discard_if_damaged(self, error: sqlite3.Error) -> None:
-        if is_damage(error) and not self.was_replaced():
-            self.was_damaged = True
-            with suppress(OSError):  # Windows keeps an open file: doctor removes it
-                remove(self.path)
+    def _watched(self, run: Callable[[str, Any], T], sql: str, params: Any) -> T:
+        try:
+            return run(sql, params)
+        except sqlite3.DatabaseError as error:
+            if is_damage(error) and not self.was_replaced():
+                self.was_damaged = True
+                with suppress(OSError):  # Windows keeps an open file: doctor removes it
+                    remove(self.path)
+            raise
 
 
 def listed(values: Iterable[Any]) -> str:
@@ -147,19 +143,14 @@ def listed(values: Iterable[Any]) -> str:
 
 def require_sqlite_features() -> None:
     """Called before a store is made, so that the cause is named before any save fails."""
-    with closing(sqlite3.connect(":memory:")) as probe, suppress(sqlite3.OperationalError):
-        probe.execute("CREATE VIRTUAL TABLE words USING fts5(word)")
-        probe.execute("SELECT * FROM json_each('[]')")
-        if sqlite3.sqlite_version_info >= _OLDEST_SQLITE:
+    fault = f"is version {sqlite3.sqlite_version}"
+    if sqlite3.sqlite_version_info >= _OLDEST_SQLITE:
+        with closing(sqlite3.connect(":memory:")) as probe, suppress(sqlite3.OperationalError):
+            probe.execute("CREATE VIRTUAL TABLE words USING fts5(word)")
+            probe.execute("SELECT * FROM json_each('[]')")
             return
-    raise _unsuitable_sqlite()
-
-
-def _unsuitable_sqlite() -> PmError:
-    fault = "was built without FTS5 or JSON"
-    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
-        fault = f"is version {sqlite3.sqlite_version}"
-    return PmError(
+        fault = "was built without FTS5 or JSON"
+    raise PmError(
         "SQLITE_TOO_OLD",
         f"pm needs SQLite 3.35 or later with FTS5 and JSON, and this Python's {fault}. "
         "Install pm with another Python, as `uv tool install --managed-python` does.",
@@ -169,34 +160,20 @@ def _unsuitable_sqlite() -> PmError:
 def connect(path: Path, wait: float, factory: type[Database] = Database) -> Database:
     """Open a file that only its owner can read, waiting up to `wait` seconds for any lock."""
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
-        raise _unsuitable_sqlite()
+        require_sqlite_features()
     if path.is_symlink():
         raise invalid(f"{path.name} is a link. Remove it: pm keeps its databases in place.")
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    db = _connect(path, wait, factory)
+    db = factory(path, path.as_uri(), wait)
     if _cannot_use_wal_files(db):
         # Then no other process has it open either, and what it holds can still be read.
         db.close()
-        db = _connect(path, wait, factory, "?immutable=1")
+        db = factory(path, f"{path.as_uri()}?immutable=1", wait)
         db.frozen = _disk_state(path)
-    return db
-
-
-def _connect(path: Path, wait: float, factory: type[Database], options: str = "") -> Database:
-    db = sqlite3.connect(
-        path.as_uri() + options,
-        timeout=wait,
-        isolation_level=None,
-        check_same_thread=False,
-        factory=factory,
-        uri=True,
-    )
-    db.path = path
     db.inode = path.stat().st_ino
-    db.cache = {}
     return db
 
 
@@ -208,21 +185,18 @@ def _cannot_use_wal_files(db: Database) -> bool:
     try:
         db.value("PRAGMA user_version")
     except sqlite3.DatabaseError as error:
-        if _code(error) in _CANNOT_WRITE:
-            disk = _disk_state(db.path)
-            return not (disk.writable and disk.has_room)
+        return _code(error) in _CANNOT_WRITE and not _can_write_beside(db.path)
     return False
 
 
-def _disk_state(path: Path) -> DiskState:
+def _disk_state(path: Path) -> tuple[int, ...]:
+    return path.stat().st_mtime_ns, size_of(f"{path}-wal"), _can_write_beside(path)
+
+
+def _can_write_beside(path: Path) -> bool:
     from shutil import disk_usage
 
-    return DiskState(
-        modified=path.stat().st_mtime_ns,
-        wal_bytes=size_of(f"{path}-wal"),
-        writable=os.access(path.parent, os.W_OK),
-        has_room=disk_usage(path).free > 8 * _SHM_BYTES,
-    )
+    return os.access(path.parent, os.W_OK) and disk_usage(path).free > 8 * _SHM_BYTES
 
 
 def use_wal(db: Database, wait: float) -> None:
@@ -338,18 +312,16 @@ def _coded(error: sqlite3.Error) -> PmError:
     )
 
 
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
+def batches(items: Iterable[T], size: int = 250) -> Iterator[list[T]]:
+    """The usual size is small enough for a transaction that other writers never wait long for."""
     iterator = iter(items)
-    while batch := list(islice(iterator, _BATCH)):
+    while batch := list(islice(iterator, size)):
         yield batch
 
 
 def empty_database(path: Path, schema: str) -> Database:
     """A stand-in, in memory, for the owner's database at `path`."""
-    db = sqlite3.connect(
-        ":memory:", isolation_level=None, check_same_thread=False, factory=Database
-    )
-    db.path, db.cache = path, {}
+    db = Database(path, ":memory:", 0)
     db.script(schema + "\n")
     return db
 

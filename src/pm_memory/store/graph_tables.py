@@ -134,7 +134,6 @@ def readable(db: Database, kind: str, content: Json, names: Json | None = None) 
 
 
 ENDS = ("from", "to")
-_DEFERRED = "graph.deferred"
 
 
 def _check_entity(content: Json) -> None:
@@ -218,16 +217,16 @@ def _mark_changed(db: Database, entity: str) -> None:
 @contextmanager
 def indexing_once(db: Database) -> Iterator[None]:
     """Index each changed entity at the end, rather than after each of its observations."""
-    db.cache[_DEFERRED] = True
+    db.defers_indexing = True
     try:
         yield
     finally:
-        del db.cache[_DEFERRED]
+        db.defers_indexing = False
     _index_changed_entities(db)
 
 
 def _index_changed_entities(db: Database) -> None:
-    if _DEFERRED in db.cache or not db.value("SELECT 1 FROM graph_changed"):
+    if db.defers_indexing or not db.value("SELECT 1 FROM graph_changed"):
         return
     changed = db.execute(
         "SELECT name, type, record FROM graph_entities WHERE id IN "

@@ -77,7 +77,7 @@ class LocalState:
                 folder.exclude_from_git(self.project)
                 folder.prepare(path.parent)
             self._databases[path] = open_disposable(path, schema, version, self.caller.wait, kept)
-            self._databases[path].cache["long_lived"] = self.caller.long_lived
+            self._databases[path].long_lived = self.caller.long_lived
         return self._databases[path]
 
     def discarded_databases(self) -> list[str]:

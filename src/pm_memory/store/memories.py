@@ -17,7 +17,7 @@ SUMMARY_SECONDS = 30 * 86400  # for which an automatic summary is kept
 # Conditions on `memories m`. The table also holds the graph's entities, for search.
 IS_MEMORY = f"m.type IN ({', '.join(map(repr, TYPES))})"
 # A memory that was ended on a branch is current in the checkouts that lack that work. `IN` comes
-# first so that the indexes on `status` serve. `has_ended_here` only looks in `ended_here`.
+# first so that the indexes on `status` serve. `has_ended_here` only looks in `db.ended_here`.
 ENDED_ON_A_BRANCH = "ended on a branch"
 CURRENT = (
     f"m.status IN ('current', '{ENDED_ON_A_BRANCH}') "
@@ -53,15 +53,6 @@ def select(db: Database, clause: str, *params: Any) -> list[Record]:
     return [_record(db, *row) for row in rows]
 
 
-def ended_here(db: Database) -> dict[str, Json]:
-    """By id, the endings whose work this checkout has. branch_view.py fills it before queries."""
-    if "ended here" not in db.cache:
-        db.cache["ended here"] = {}
-        db.create_function("has_ended_here", 1, db.cache["ended here"].__contains__)
-    ended: dict[str, Json] = db.cache["ended here"]
-    return ended
-
-
 def any_ended_on_a_branch(db: Database) -> bool:
     return bool(db.value(f"SELECT 1 FROM memories WHERE status = '{ENDED_ON_A_BRANCH}' LIMIT 1"))
 
@@ -72,7 +63,7 @@ def endings(db: Database) -> dict[str, list[Json]]:
 
 
 def _in_this_checkout(db: Database, record: Record) -> Record:
-    ending = ended_here(db).get(record.id)
+    ending = db.ended_here.get(record.id)
     if ending is None:
         return record._replace(status="current", superseded_by=None)
     successor = ending.get("by")

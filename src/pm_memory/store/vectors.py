@@ -29,13 +29,12 @@ _CLAIMS = """CREATE TABLE IF NOT EXISTS claims (
 
 def beside(index: Database) -> Database:
     """The vectors of a database that has a keyword index. They close with it."""
-    db: Database | None = index.cache.get("vectors")
-    if db is None or db.was_replaced():
-        if db is not None:
-            db.close()
-        db = open_disposable(index.path.with_suffix(".vectors.db"), _SCHEMA, _VERSION, _WAIT)
-        index.cache["vectors"] = db
-    return db
+    if index.vectors is None or index.vectors.was_replaced():
+        if index.vectors:
+            index.vectors.close()
+        path = index.path.with_suffix(".vectors.db")
+        index.vectors = open_disposable(path, _SCHEMA, _VERSION, _WAIT)
+    return index.vectors
 
 
 def texts(index: Database, entries: Iterable[int]) -> dict[str, str]:

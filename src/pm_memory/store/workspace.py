@@ -144,7 +144,6 @@ class Workspace(LocalState):
         if not path.exists():
             folder.prepare(path.parent)
         db = open_store(path, copy, self.caller.wait)
-        memories.ended_here(db)
         self._databases[path] = db
         try:
             if not mirror.in_step(db) or db.meta("rebuild"):
