@@ -13,7 +13,6 @@ from pm_memory.freshness import tree
 from pm_memory.freshness.definitions import Anchor, anchors_in, language_of
 from pm_memory.freshness.history import History
 from pm_memory.freshness.tracking import parsed
-from pm_memory.freshness.tree import is_test
 from pm_memory.git import GitError
 from pm_memory.model import Anchors, Fields, FileAnchor, Record, Source, digest, source_path
 from pm_memory.store import branch_view, branch_work
@@ -38,10 +37,8 @@ _INTERPRETERS = ("bash", "sh", "zsh", "python", "python3", "node", "ruby")
 
 def take(ws: Workspace, content: Fields) -> Anchors:
     """Anchors to the code as it is now."""
-    anchors: Anchors = {}
     commit = git.head(ws.project).commit
-    if commit:
-        anchors["commit"] = commit
+    anchors: Anchors = {"commit": commit} if commit else {}
     if content.get("files"):
         prose = prose_of(content)
         # The hooks' summary is private, and is saved too often to parse its many files.
@@ -86,11 +83,11 @@ def after_edit(ws: Workspace, old: Record, content: Fields) -> Anchors:
     """The anchors of an edited memory. What was out of date stays so, unless the edit confirms."""
     new = take(ws, content)
     confirms = is_confirmation(old.content, content)
-    earlier = {anchor["path"]: anchor for anchor in old.anchors.get("files", ())}
+    earlier = {each["path"]: each for each in old.anchors.get("files", ()) if existed(each)}
     kept_any = False
     for position, anchor in enumerate(new.get("files", ())):
         before = earlier.get(anchor["path"])
-        if not before or not existed(before):
+        if not before:
             continue
         has_changed = version(anchor) != version(before)
         if not existed(anchor) or (has_changed and not confirms):
@@ -183,15 +180,14 @@ def definitions_in(
         return anchors_in(pattern, parsed(ws, pattern, sources[pattern]) or [], prose)
     # A folder defines so much that only words which are written as code can be trusted.
     words = _code_words(prose)
-    anchors = []
+    anchors: list[Anchor] = []
     for file, source in sources.items():
-        is_stub = is_test(file) and not is_test(f"{pattern}/")
+        is_stub = tree.is_test(file) and not tree.is_test(f"{pattern}/")
         if is_stub or not any(word.encode() in source for word in words):
             continue
         for anchor in anchors_in(file, parsed(ws, file, source) or [], prose):
             if anchor["name"] in words:
-                anchor["file"] = file
-                anchors.append(anchor)
+                anchors.append({**anchor, "file": file})
     return anchors[:_MAX_IDENTIFIERS]
 
 
@@ -228,18 +224,18 @@ def _code_words(prose: str) -> list[str]:
 def sources_at_save(
     history: History, anchor: FileAnchor, commit: str | None
 ) -> dict[str, bytes] | None:
-    """The anchor's files as they were. None if this clone has neither them nor their commit."""
+    """The anchor's files as they were. None if git has neither them nor their commit."""
     path, blob = anchor["path"], anchor.get("hash", "")
-    if "sample" not in anchor and history.has_blob(blob):
-        return {path: history.blobs([blob])[blob]}
-    if not commit or not history.has_commit(commit):
-        return None
-    folder = paths.fixed_prefix(path) or "."
-    files = [file for file in history.tree(commit, [folder]) if paths.covers(path, file)]
-    if len(files) > _MAX_SEARCHED_FILES:
-        named = {each.get("file") for each in well_formed(anchor.get("definitions"))}
-        files = [file for file in files if file in named]
-    return history.files_at(commit, files)
+    with suppress(GitError):
+        if "sample" not in anchor and history.has_blob(blob):
+            return {path: history.blobs([blob])[blob]}
+        if commit and history.has_commit(commit):
+            files = list(history.covered(commit, path))
+            if len(files) > _MAX_SEARCHED_FILES:
+                named = {each.get("file") for each in well_formed(anchor.get("definitions"))}
+                files = [file for file in files if file in named]
+            return history.files_at(commit, files)
+    return None
 
 
 def well_formed(given: Any) -> list[Anchor]:
@@ -285,10 +281,7 @@ def _scripts_run_by(root: Path, folder: str, command: str) -> dict[str, str]:
 
 
 def _possible_scripts(words: list[str]) -> list[str]:
-    plain_words = [word for word in words if not re.match(r"-|\w+=", word)]
-    if not plain_words:
-        return []
-    program, *rest = plain_words
+    program, *rest = [word for word in words if not re.match(r"-|\w+=", word)] or [""]
     if program in _PACKAGE_MANAGERS:
         return [f"package.json#{name}" for name in rest if name not in ("run", "run-script")][:1]
     if program in _RECIPE_FILES:
@@ -302,13 +295,14 @@ def _possible_scripts(words: list[str]) -> list[str]:
 
 def script_hash(root: Path, script: str) -> str | None:
     """None if the script is not defined."""
-    data = tree.read(root, script.partition("#")[0])
-    return None if data is None else script_hash_in(data, script)
+    return script_hash_in(tree.read(root, script.partition("#")[0]), script)
 
 
-def script_hash_in(data: bytes, script: str) -> str | None:
+def script_hash_in(data: bytes | None, script: str) -> str | None:
     """A hash of what the script does, with the others of its file that it runs."""
     file, _, name = script.partition("#")
+    if data is None:
+        return None
     if not name:
         return tree.blob_hash(data)[:12]
     bodies = _bodies(posixpath.basename(file), data)
@@ -323,23 +317,16 @@ def script_hash_in(data: bytes, script: str) -> str | None:
 
 def _bodies(file_name: str, data: bytes) -> dict[str, tuple[list[str], list[str]]]:
     """For each script in a file: the names that it may call, and its words."""
-    if file_name == "package.json":
-        return {
-            name: (re.findall(r"\b(?:run|yarn|pnpm) +([\w:.-]+)", line), line.split())
-            for name, line in _package_scripts(data).items()
-        }
-    is_makefile = file_name in _RECIPE_FILES["make"]
-    parse = recipes.of_makefile if is_makefile else recipes.of_justfile
     bodies: dict[str, tuple[list[str], list[str]]] = {}
+    if file_name == "package.json":
+        with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            for name, line in json.loads(data)["scripts"].items():
+                calls = re.findall(r"\b(?:run|yarn|pnpm) +([\w:.-]+)", str(line))
+                bodies[name] = calls, str(line).split()
+        return bodies
+    parse = recipes.of_makefile if file_name in _RECIPE_FILES["make"] else recipes.of_justfile
     for recipe in parse(data.decode("utf-8-sig", "replace")):
         calls, words = bodies.setdefault(recipe.name, ([], []))
         calls += recipe.needs.split()
         words += " ".join([recipe.parameters, recipe.needs, *recipe.steps]).split()
     return bodies
-
-
-def _package_scripts(data: bytes) -> dict[str, str]:
-    try:
-        return {name: str(line) for name, line in json.loads(data)["scripts"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return {}

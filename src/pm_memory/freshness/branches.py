@@ -1,14 +1,14 @@
 """Memories whose source may differ from this checkout: an imported file, or another branch."""
 
 import os
+import re
 from contextlib import suppress
 
-from pm_memory.freshness import upgrade
 from pm_memory.freshness.findings import with_remarks
 from pm_memory.freshness.history import History, SinceSave, follow, revisions
 from pm_memory.git import GitError, refs
 from pm_memory.model import Freshness, Record, source_path
-from pm_memory.store import branch_view, branch_work
+from pm_memory.store import answers, branch_view, branch_work
 from pm_memory.store.branch_view import Link
 from pm_memory.store.branch_work import Presence, presence
 
@@ -20,16 +20,56 @@ _WORDS: dict[Presence, str] = {
     "absent": "whose work was not found here",
     "elsewhere": "which is not merged here",
 }
-
 _OTHER_CODE = "the code here differs"
+_MOST_OF_IT = 0.6  # the rest is a heading that the importer put in front, or a redaction
 
 
 def link_of(history: History, record: Record) -> Link | None:
+    """From an imported memory to its sentences. An earlier release's link is made anew."""
     path = source_path(record.source)
     if not path:
         return None
-    link = upgrade.link(history, record, path)
+    link = branch_view.from_json(record.anchors.get("link"))
+    # An old one may fail only because pm now reads the same text differently.
+    old = link if link and link.version < branch_view.VERSION else None
+    if "link" not in record.anchors or (old and branch_view.still_says(history.ws, old) is False):
+        link = _remade_link(history, record, path) or link
     return link._replace(path=present_name(history, path)) if link else None
+
+
+def _remade_link(history: History, record: Record, path: str) -> Link | None:
+    """A link to the file as git had it at the import, or else as it is."""
+    ws, commit = history.ws, record.source.get("commit")
+    question = ["link", branch_view.VERSION, path, record.summary, commit]
+    known = branch_view.from_json(answers.recall(ws, question))
+    if known:
+        return known
+    text = branch_view.read(ws, path)
+    if text is None:
+        return None
+    from pm_memory.freshness.anchors import link_in  # slow to load, and seldom needed
+
+    versions = [text]
+    with suppress(GitError):
+        if commit and history.has_commit(commit):
+            versions[:0] = map(branch_view.text_of, history.files_at(commit, [path]).values())
+    for version in versions:
+        if _has_most_of(version, record):
+            new = link_in(version, record.source, record.content)
+            answers.keep(ws, question, new.as_json())
+            return new
+    return Link(path, ["no version of the file has this sentence"])
+
+
+def _has_most_of(text: str, record: Record) -> bool:
+    def letters(text: str) -> str:
+        return re.sub(r"\]\([^()\s]*\)|^\s*\d+[.)] |[\W_]", "", text, flags=re.M).casefold()
+
+    own = record.summary.removeprefix(f"{record.content.get('topic')}:")
+    pieces = [letters(piece) for piece in re.split(r"\[REDACTED[^\]]*\]|\n|[.:] ", own)]
+    document = letters(text)
+    found = sum(len(piece) for piece in pieces if piece in document)
+    return found >= _MOST_OF_IT * sum(map(len, pieces))
 
 
 def present_name(history: History, path: str) -> str:
@@ -71,7 +111,7 @@ def earlier_wording(history: History, record: Record) -> Record | None:
     return None
 
 
-def _unmerged(history: History, record: Record, *, is_outdated: bool) -> Presence | None:
+def _unmerged(history: History, record: Record, is_outdated: bool) -> Presence | None:
     """Why this checkout lacks the work of the branch that a memory was saved on, if it does."""
     ws, branch = history.ws, record.source.get("branch")
     if not branch or branch == history.head.branch:
@@ -99,17 +139,13 @@ def _unmerged(history: History, record: Record, *, is_outdated: bool) -> Presenc
     return found if found == "reverted" or (is_rival and found != "here") else None
 
 
-def before_unmerged_revisions(
-    history: History, record: Record, *, is_outdated: bool
-) -> Record | None:
+def before_unmerged_revisions(history: History, record: Record, is_outdated: bool) -> Record | None:
     """The memory as it was before a branch revised it, if that branch's work is not here."""
     newest, *earlier = revisions(history.ws, record) or [record]
-    if not earlier or not _unmerged(history, newest, is_outdated=is_outdated):
+    if not earlier or not _unmerged(history, newest, is_outdated):
         return None
-    for revision in earlier:
-        if not _unmerged(history, revision, is_outdated=is_outdated):
-            return revision
-    return None
+    merged = (each for each in earlier if not _unmerged(history, each, is_outdated))
+    return next(merged, None)
 
 
 def has_not_arrived(history: History, record: Record) -> bool:
@@ -125,10 +161,10 @@ def has_not_arrived(history: History, record: Record) -> bool:
 
 
 def labelled(
-    history: History, record: Record, freshness: Freshness, *, is_outdated: bool
+    history: History, record: Record, freshness: Freshness, is_outdated: bool
 ) -> Freshness:
     """With what there is to say of the branch that saved it, and of any that has ended it."""
-    found = _unmerged(history, record, is_outdated=is_outdated)
+    found = _unmerged(history, record, is_outdated)
     if found:
         is_about_code = "command" not in record.content and record.source.get("kind") != "import"
         if found != "reverted" and is_outdated and is_about_code:

@@ -5,7 +5,7 @@ So the finer checks are imported when a memory first needs them.
 """
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from pm_memory import git
@@ -31,7 +31,7 @@ class FreshnessChecker:
         self.ws = ws
         self.root = ws.project.root
         self._branch = git.head(ws.project).branch
-        self._contents: dict[str, tree.Contents] = {}
+        self._read = cache(partial(tree.contents, self.root))
 
     @cached_property
     def history(self) -> "History":
@@ -69,7 +69,12 @@ class FreshnessChecker:
             findings.append(unchecked(record.source["path"])._replace(is_news=False))
         freshness = with_remarks(combined(findings), remarks)
         is_outdated = is_dropped or bool(freshness.note)
-        freshness = self._with_branches(record, freshness, is_outdated)
+        saved_on = record.source.get("branch")
+        is_the_trunks = saved_on in ("main", "master") and not is_outdated
+        if record.endings or not (saved_on in (None, self._branch) or is_the_trunks):
+            from pm_memory.freshness.branches import labelled
+
+            freshness = labelled(self.history, record, freshness, is_outdated)
         # A person who rewords a memory with no change of code means it for every branch.
         if earlier and (is_outdated or record.source.get("kind") == "agent"):
             return with_remarks(freshness, [f"here it said: {earlier.summary}"])
@@ -112,7 +117,7 @@ class FreshnessChecker:
             return None
         from pm_memory.freshness import branches
 
-        return branches.before_unmerged_revisions(self.history, record, is_outdated=is_outdated)
+        return branches.before_unmerged_revisions(self.history, record, is_outdated)
 
     def _is_dropped(self, record: Record) -> bool:
         if not source_path(record.source):
@@ -141,17 +146,3 @@ class FreshnessChecker:
             return bool(now.hash == anchor["hash"])
         # A large folder has no hash. Without definitions, it only has to be there.
         return "sample" in anchor and bool(now.files) and not anchor.get("definitions")
-
-    def _with_branches(self, record: Record, freshness: Freshness, is_outdated: bool) -> Freshness:
-        saved_on = record.source.get("branch")
-        is_the_trunks = saved_on in ("main", "master") and not is_outdated
-        if (saved_on in (None, self._branch) or is_the_trunks) and not record.endings:
-            return freshness
-        from pm_memory.freshness.branches import labelled
-
-        return labelled(self.history, record, freshness, is_outdated=is_outdated)
-
-    def _read(self, pattern: str) -> tree.Contents:
-        if pattern not in self._contents:
-            self._contents[pattern] = tree.contents(self.root, pattern)
-        return self._contents[pattern]

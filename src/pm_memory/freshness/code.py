@@ -1,4 +1,8 @@
-"""What has become of the files, definitions and scripts that a memory names."""
+"""What has become of the files, definitions and scripts that a memory names.
+
+An earlier release's anchors lack definitions or recipes, and still arrive by sync. Those are worked
+out from the repository as it was at the save. What git cannot tell now is tried again next time.
+"""
 
 import sqlite3
 from collections.abc import Callable
@@ -7,11 +11,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pm_memory.base import paths
-from pm_memory.freshness import anchors, tree, upgrade
+from pm_memory.freshness import anchors, tree
 from pm_memory.freshness.definitions import language_of
 from pm_memory.freshness.findings import Finding, unchecked
 from pm_memory.freshness.history import IGNORED, UNCOMMITTED, History, SinceSave, follow
-from pm_memory.freshness.tracking import DIFFERENT, Traced, Tracker
+from pm_memory.freshness.tracking import DIFFERENT, MAX_BYTES_IN_A_HOOK, Traced, Tracker
 from pm_memory.git import GitError
 from pm_memory.model import Anchors, FileAnchor, Record
 from pm_memory.store import answers
@@ -52,39 +56,50 @@ class Place(NamedTuple):
             return True
         return anchors.version(self.anchor) not in (None, self.contents.hash)
 
-    @property
-    def since(self) -> SinceSave:
-        return self.tracker.since
-
 
 class CodeChecker:
     def __init__(self, history: History, read: Callable[[str], tree.Contents]) -> None:
-        self.history = history
-        self.ws = history.ws
-        self.root = history.root
+        self.history, self.ws, self.root = history, history.ws, history.root
         self._read = read
 
     def places(self, record: Record) -> list[Place]:
         places = []
-        for anchor in upgrade.files(self.history, record):
-            since = SinceSave(self.history, record, partial(_version_of, anchor["path"]))
-            place = self._locate(anchor, Tracker(since))
+        for noted in record.anchors.get("files", ()):
+            anchor = self._with_definitions(record, noted)
+            tracker = Tracker(self.history, record, partial(_version_of, anchor["path"]))
+            place = self._locate(anchor, tracker)
             if place.contents.hash != anchor.get("hash") and not place.left_out:
                 definitions = anchors.well_formed(anchor.get("definitions"))
-                trace = place.tracker.trace
-                all_traced = [
-                    trace(each, _file_of(each.get("file"), place)) for each in definitions
-                ]
-                place = place._replace(definitions=tuple(all_traced))
-                self._note_arrivals(record, place)
+                traced = (tracker.trace(d, _file_of(d.get("file"), place)) for d in definitions)
+                place = place._replace(definitions=tuple(traced))
+            # The memory is tied to each file that one of its definitions moved to: see tied.py.
+            for path in {each.path for each in place.definitions if each.has_moved}:
+                known = answers.recall(self.ws, ["arrived in", path]) or []
+                if record.id not in known:
+                    answers.keep(self.ws, ["arrived in", path], [*known, record.id])
             places.append(place)
         return places
 
+    def _with_definitions(self, record: Record, anchor: FileAnchor) -> FileAnchor:
+        ws, path, commit = self.ws, anchor["path"], record.anchors.get("commit")
+        may_have_some = "sample" in anchor or language_of(path)
+        if "definitions" in anchor or not may_have_some or not self.history.head.commit:
+            return anchor
+        question = ["definitions at the save", anchor, commit, record.hash]
+        found = answers.recall(ws, question)
+        if found is None:
+            then = anchors.sources_at_save(self.history, anchor, commit)
+            if then is None:  # a later fetch may bring the commit
+                return anchor
+            found = anchors.definitions_in(ws, path, then, anchors.prose_of(record.content))
+            were_parsed = all(len(data) <= MAX_BYTES_IN_A_HOOK for data in then.values())
+            if ws.caller.allow_slow_work or were_parsed:
+                answers.keep(ws, question, found)
+        return {**anchor, "definitions": found}
+
     def findings(self, record: Record) -> list[Finding]:
         places = self.places(record)
-        has_definitions = any(
-            place.definitions or place.anchor.get("definitions") for place in places
-        )
+        has_definitions = any(place.anchor.get("definitions") for place in places)
         findings = [Finding("fresh")]
         for place in places:
             if place.left_out:
@@ -97,9 +112,7 @@ class CodeChecker:
             if place.is_edited and not place.definitions:
                 findings += _edit(place, has_definitions=has_definitions)
             # While its definitions are the same, nothing else in the file is about this memory.
-            is_intact = place.definitions and all(
-                traced.verdict == "same" for traced in place.definitions
-            )
+            is_intact = {traced.verdict for traced in place.definitions} == {"same"}
             if place.is_edited and not is_intact:
                 findings += self._lost_identifiers(place, places)
         return findings
@@ -122,16 +135,12 @@ class CodeChecker:
         ]
         findings = []
         for name in lost[:2]:
-            if not place.since.had(name, place.names, partial(tree.mentions, identifier=name)):
-                findings.append(unchecked(place.path))
-                continue
-            cause = None
-            with suppress(GitError):
+            if place.tracker.had(name, place.names, partial(tree.mentions, identifier=name)):
                 folders = [paths.fixed_prefix(path) or "." for path in place.names]
-                cause = self.history.removal(name, folders)
-            findings.append(
-                Finding("stale", f"`{name}` is gone from {place.path}{_when(cause, 'since')}")
-            )
+                when = _when(self.history.removal(name, folders), "since")
+                findings.append(Finding("stale", f"`{name}` is gone from {place.path}{when}"))
+            else:
+                findings.append(unchecked(place.path))
         return findings
 
     def _locate(self, anchor: FileAnchor, tracker: Tracker) -> Place:
@@ -147,7 +156,7 @@ class CodeChecker:
         if unmoved.contents.files or unmoved.left_out:
             return unmoved
         try:
-            trail = follow(self.history, anchor, tracker.since)
+            trail = follow(self.history, anchor, tracker)
         except GitError:
             return unmoved._replace(git_failed=True)
         names = trail.paths
@@ -175,16 +184,9 @@ class CodeChecker:
         if tree.modified(self.root, place.contents.files) == place.anchor["modified"]:
             return place._replace(anchor={**place.anchor, "hash": place.contents.hash})
         with suppress(GitError):
-            if place.contents.files and place.since.was_saved_here():
+            if place.contents.files and place.tracker.was_saved_here():
                 return place
         return place._replace(left_out=IGNORED)
-
-    def _note_arrivals(self, record: Record, place: Place) -> None:
-        """Tie the memory to each file that one of its definitions has moved to: see tied.py."""
-        for path in {traced.path for traced in place.definitions if traced.has_moved}:
-            known = answers.recall(self.ws, ["arrived in", path]) or []
-            if record.id not in known:
-                answers.keep(self.ws, ["arrived in", path], [*known, record.id])
 
 
 def _version_of(path: str, noted: Anchors) -> Any:
@@ -219,7 +221,7 @@ def _whereabouts(place: Place) -> list[Finding]:
         return [Finding("changed", f"{path} is missing, {_GIT_SILENT}")]
     if any(traced.has_moved for traced in place.definitions):
         return []  # the file was split up, and each definition speaks for itself
-    if not place.since.had("file", [place.anchor.get("sample") or path, *place.names]):
+    if not place.tracker.had("file", [place.anchor.get("sample") or path, *place.names]):
         return [unchecked(path)]
     what = f"was deleted in {place.deleted_in}" if place.deleted_in else "is gone"
     return [Finding("stale", f"{path} {what}")]
@@ -228,9 +230,7 @@ def _whereabouts(place: Place) -> list[Finding]:
 def _definitions(place: Place) -> list[Finding]:
     findings = []
     causes_left = _MAX_CAUSES
-    for traced in sorted(
-        place.definitions, key=lambda traced: traced.verdict not in ("gone", "value gone")
-    ):
+    for traced in sorted(place.definitions, key=lambda t: t.verdict not in ("gone", "value gone")):
         cause = None
         if traced.verdict in DIFFERENT:
             names = [traced.anchor.get("file", place.anchor["path"]), traced.origin]
@@ -253,17 +253,17 @@ def _edit(place: Place, *, has_definitions: bool) -> list[Finding]:
     if has_definitions and not is_about_its_code:
         return []
     # A hook does not ask git about what it will not mention.
-    may_ask = is_about_its_code or place.since.history.ws.caller.allow_slow_work
+    may_ask = is_about_its_code or place.tracker.ws.caller.allow_slow_work
     if may_ask and "hash" in place.anchor:
         now = place.contents.hash
-        if not place.since.had(now, place.names, lambda data: tree.blob_hash(data) != now):
+        if not place.tracker.had(now, place.names, lambda data: tree.blob_hash(data) != now):
             return [unchecked(place.path)._replace(is_news=is_about_its_code)]
     return [Finding("changed", f"{place.path} edited since", is_news=is_about_its_code)]
 
 
 def _finding(traced: Traced, cause: str | None) -> Finding:
     name = f"`{traced.anchor['name']}`"
-    moved = f"{name} moved to {traced.path}"
+    moved, since = f"{name} moved to {traced.path}", _when(cause, "since")
     match traced.verdict:
         case "same":
             return Finding("fresh", moved if traced.has_moved else "")
@@ -271,13 +271,11 @@ def _finding(traced: Traced, cause: str | None) -> Finding:
             subject = f"{moved}, and" if traced.has_moved else name
             return Finding("changed", f"{subject} changed{_when(cause)}")
         case "value gone":
-            return Finding(
-                "stale", f"{name} no longer has {traced.lost_value}{_when(cause, 'since')}"
-            )
+            return Finding("stale", f"{name} no longer has {traced.lost_value}{since}")
         case "gone":
-            return Finding("stale", f"{name} is gone from {traced.path}{_when(cause, 'since')}")
+            return Finding("stale", f"{name} is gone from {traced.path}{since}")
         case "imported":
-            return Finding("changed", f"{traced.path} only refers to {name}{_when(cause, 'since')}")
+            return Finding("changed", f"{traced.path} only refers to {name}{since}")
         case "unknown":
             return Finding("changed", f"{name} has left {traced.path}, {_GIT_SILENT}")
         case "unreadable":
@@ -303,7 +301,19 @@ def has_new_recipe(ws: Workspace, record: Record) -> bool:
 
 def _other_scripts(history: History, record: Record) -> dict[str, str | None]:
     """Those of a command's scripts that have changed, with their hashes now, or have gone."""
-    scripts, recipes = record.anchors.get("scripts", []), upgrade.recipes(history, record)
+    scripts, commit = record.anchors.get("scripts", []), record.anchors.get("commit", "")
+
+    def at_the_save() -> list[str]:
+        """Empty for one that its commit does not have."""
+        names = [script.partition("#")[0] for script in scripts]
+        then = history.files_at(commit, names) if history.has_commit(commit) else {}
+        pairs = zip(names, scripts, strict=True)
+        return [anchors.script_hash_in(then.get(name), script) or "" for name, script in pairs]
+
+    recipes = record.anchors.get("recipes")
+    if scripts and "recipes" not in record.anchors:
+        with suppress(GitError):
+            recipes = history.remembered(["recipes", scripts, commit], at_the_save)
     then = dict(zip(scripts, recipes, strict=False)) if isinstance(recipes, list) else {}
     now = {script: anchors.script_hash(history.root, script) for script in scripts}
     return {s: hash for s, hash in now.items() if not hash or then.get(s, "") not in ("", hash)}
@@ -323,10 +333,7 @@ def _of_script(since: SinceSave, script: str, now: str | None) -> Finding:
         return unchecked(file, left_out)
     if now is None:
         return Finding("stale", f"{file} no longer has `{name}`" if name else f"{file} is gone")
-    cause = None
-    with suppress(GitError):
-        if history.head.commit:
-            cause = history.remembered(["recipe changed", script, now, since.key], find_cause)
+    cause = history.if_known(["recipe changed", script, now, since.key], find_cause)
     subject = f"`{name}` in {file}" if name else file
     return Finding("changed", f"{subject} changed{_when(cause)} after this last passed")
 

@@ -5,7 +5,6 @@ A new language is an entry of LANGUAGES, and its grammar.
 
 import hashlib
 import re
-from collections.abc import Iterable
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from pm_memory.text.prose import STOP
@@ -15,9 +14,6 @@ from pm_memory.text.words import STOP_WORDS
 # `local`: a value inside a function. `mention`: the name is imported, or stands in code that could
 # not be parsed.
 Kind = Literal["function", "type", "value", "key", "local", "declaration", "scope", "mention"]
-MAX_SOURCE_BYTES = 1_000_000
-
-MAX_BYTES_IN_A_HOOK = 200_000
 
 
 class Language(NamedTuple):
@@ -201,9 +197,6 @@ def short_hash(text: str) -> str:
     return hashlib.sha1(text.encode(errors="replace")).hexdigest()[:12]
 
 
-NO_SCOPE = short_hash("")
-
-
 def value_key(literal: str) -> str:
     """One spelling for `30`, `30.0` and `30L`, for `1,000` and `1_000`, and for any letter case."""
     text = literal.lower()
@@ -215,12 +208,6 @@ def with_inner_numbers(literals: list[str]) -> list[str]:
     """The literals, and the numbers inside them: a memory says 15 of `postgres:15`."""
     numbers = [number for text in literals for number in re.findall(r"\d[\d_]*(?:\.\d+)*", text)]
     return list(dict.fromkeys([*literals, *numbers]))
-
-
-def is_distinctive(name: str) -> bool:
-    """Whether two definitions of this name are unlikely to be strangers, as two `main`s are."""
-    has_parts = re.search(r"[^\W_][_-][^\W_]|[a-z][A-Z]", name)
-    return bool(has_parts) and len(name) >= 8 and not name.startswith("__")
 
 
 _MAX_ANCHORS = 20
@@ -246,40 +233,41 @@ def anchors_in(path: str, definitions: list[Definition], prose: str) -> list[Anc
     ignores_case = bool(language and language.ignores_case)
     searched = prose.lower() if ignores_case else prose
     named = [each for each in definitions if each.kind != "mention" and each.name in searched]
-
-    def mentions_of(candidates: Iterable[Definition]) -> list[_Mention]:
-        by_name: dict[str, list[Definition]] = {}
-        for each in candidates:
-            by_name.setdefault(each.name, []).append(each)
-        return [m for same in by_name.values() for m in _mentions(same, prose, ignores_case)]
-
-    mentions = mentions_of(each for each in named if each.kind != "local")
+    mentions = _mentions([each for each in named if each.kind != "local"], prose, ignores_case)
     if not mentions:  # a local variable is the subject only where nothing else is
-        mentions = [m for m in mentions_of(named) if m.is_written_as_code]
+        mentions = [m for m in _mentions(named, prose, ignores_case) if m.is_written_as_code]
     # Beside a name that is written as code, a plain word is only a word, unless it has its value.
     if any(mention.is_written_as_code for mention in mentions):
         mentions = [m for m in mentions if m.is_written_as_code or _stated_values(m, prose)]
-    innermost = [mention for mention in mentions if not _only_qualifies(mention, mentions)]
-    return [_anchor(mention, prose) for mention in innermost[:_MAX_ANCHORS]]
+    # `Cart` only says where `total` is, so a change in the rest of the class is no news.
+    scopes = [f"{mention.definition.scope}." for mention in mentions]
+    anchors: list[Anchor] = []
+    for mention in mentions:
+        own = f"{mention.definition.scope}.{mention.definition.name}.".lstrip(".")
+        if len(anchors) < _MAX_ANCHORS and not any(scope.startswith(own) for scope in scopes):
+            anchors.append(_anchor(mention, prose))
+    return anchors
 
 
-def _mentions(namesakes: list[Definition], prose: str, ignores_case: bool) -> list[_Mention]:
-    name = namesakes[0].name
-    pattern = rf"(?:(\w+)(?:\.|::|#|->))?(?<!\w)(?<!\w-)({re.escape(name)})(?!\w|-\w)"
-    places = list(re.finditer(pattern, prose, re.IGNORECASE if ignores_case else 0))[:20]
-    as_code = [place for place in places if _is_written_as_code(prose, place)]
-    if not places or not re.search(r"[^\W\d]", name):
-        return []
-    place = (as_code or places)[0]
-    if prose.startswith("(", place.end()):  # a call, and not a type or field of the same name
-        callables = [each for each in namesakes if each.kind in ("function", "declaration")]
-        namesakes = callables or namesakes
-    meant = _in_named_scope(namesakes, place[1] or "", prose)
-    is_common_word = len(name) < 3 or name.lower() in STOP_WORDS or len(meant) > _MAX_NAMESAKES
-    if is_common_word and not as_code:
-        return []
-    around = [_sentence_around(prose, each) for each in places]
-    return [_Mention(each, place[2], bool(as_code), " ".join(around)) for each in meant]
+def _mentions(definitions: list[Definition], prose: str, ignores_case: bool) -> list[_Mention]:
+    found = []
+    for name in dict.fromkeys(each.name for each in definitions):
+        pattern = rf"(?:(\w+)(?:\.|::|#|->))?(?<!\w)(?<!\w-)({re.escape(name)})(?!\w|-\w)"
+        places = list(re.finditer(pattern, prose, re.IGNORECASE if ignores_case else 0))[:20]
+        if not places or not re.search(r"[^\W\d]", name):
+            continue
+        as_code = [place for place in places if _is_written_as_code(prose, place)]
+        place = (as_code or places)[0]
+        namesakes = [each for each in definitions if each.name == name]
+        if prose.startswith("(", place.end()):  # a call, and not a type or field of the same name
+            callables = [each for each in namesakes if each.kind in ("function", "declaration")]
+            namesakes = callables or namesakes
+        meant = _in_named_scope(namesakes, place[1] or "", prose)
+        is_common_word = len(name) < 3 or name.lower() in STOP_WORDS or len(meant) > _MAX_NAMESAKES
+        if as_code or not is_common_word:
+            around = " ".join(_sentence_around(prose, each) for each in places)
+            found += [_Mention(each, place[2], bool(as_code), around) for each in meant]
+    return found
 
 
 def _is_written_as_code(prose: str, place: re.Match[str]) -> bool:
@@ -294,26 +282,15 @@ def _is_written_as_code(prose: str, place: re.Match[str]) -> bool:
 
 def _in_named_scope(namesakes: list[Definition], qualifier: str, prose: str) -> list[Definition]:
     """Of several definitions with one name, those whose class or parent key the text names."""
-
-    def parent(definition: Definition) -> str:
-        return definition.scope.rpartition(".")[2]
-
     words = set(re.findall(r"\w[\w-]*", prose))
-    for chosen in (
-        [each for each in namesakes if qualifier and parent(each) == qualifier],
-        [each for each in namesakes if parent(each) in words],
-        [each for each in namesakes if not each.scope],
-        [each for each in namesakes if each.kind not in _DATA_KINDS and not each.is_stand_in],
-    ):
-        if chosen:
-            return chosen
-    return namesakes
-
-
-def _only_qualifies(mention: _Mention, mentions: list[_Mention]) -> bool:
-    """`Cart` only says where `total` is, so a change in the rest of the class is no news."""
-    own = f"{mention.definition.scope}.{mention.definition.name}.".lstrip(".")
-    return any(f"{other.definition.scope}.".startswith(own) for other in mentions)
+    parents = [(each, each.scope.rpartition(".")[2]) for each in namesakes]
+    return (
+        [each for each, parent in parents if qualifier and parent == qualifier]
+        or [each for each, parent in parents if parent in words]
+        or [each for each in namesakes if not each.scope]
+        or [each for each in namesakes if each.kind not in _DATA_KINDS and not each.is_stand_in]
+        or namesakes
+    )
 
 
 def _sentence_around(prose: str, place: re.Match[str]) -> str:
@@ -345,16 +322,10 @@ def _stated_values(mention: _Mention, prose: str) -> list[str]:
 
 def _anchor(mention: _Mention, prose: str) -> Anchor:
     definition = mention.definition
-    anchor = Anchor(
-        name=mention.spelling,
-        scope=short_hash(definition.scope),
-        kind=definition.kind,
-        hash="" if _holds_secret(definition) else definition.hash,
-    )
+    scope, hash = short_hash(definition.scope), "" if _holds_secret(definition) else definition.hash
+    anchor = Anchor(name=mention.spelling, scope=scope, kind=definition.kind, hash=hash)
     values = _stated_values(mention, prose)
-    if values:
-        anchor["values"] = values
-    return anchor
+    return {**anchor, "values": values} if values else anchor
 
 
 def _holds_secret(definition: Definition) -> bool:

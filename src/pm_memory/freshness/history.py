@@ -15,7 +15,6 @@ from typing import Any, NamedTuple, TypeVar
 from pm_memory import git
 from pm_memory.base import paths
 from pm_memory.freshness import tree
-from pm_memory.freshness.tree import is_test
 from pm_memory.git import refs
 from pm_memory.model import Anchors, FileAnchor, Record, Source, clip
 from pm_memory.store import answers, oplog, state
@@ -49,6 +48,17 @@ class History(git.Repo):
     def remembered(self, question: list[Any], work: Callable[[], T]) -> T:
         """An answer that holds for as long as the same commit is checked out."""
         return answers.remembered(self.ws, [self.head.commit, self.cut_off, *question], work)
+
+    def if_known(self, question: list[Any], work: Callable[[], T]) -> T | None:
+        """The same, but None if nothing is committed or git fails."""
+        with suppress(git.GitError):
+            return self.remembered(question, work) if self.head.commit else None
+        return None
+
+    def covered(self, commit: str, pattern: str) -> dict[str, str]:
+        """The blobs that a file, folder or glob has in that commit, by their paths."""
+        found = self.tree(commit, [paths.fixed_prefix(pattern) or "."])
+        return {path: id for path, id in found.items() if paths.covers(pattern, path)}
 
     def includes(self, commit: str) -> bool:
         """Whether the checked-out commit is that one, or comes after it."""
@@ -94,9 +104,8 @@ class History(git.Repo):
             commit = self.last_change_of_word(identifier, under)
             return f"commit {commit}" if commit else None
 
-        if not self.head.commit or not re.fullmatch(r"\w+", identifier):
-            return None
-        return self.remembered(["removal", identifier, under], find)
+        is_a_word = re.fullmatch(r"\w+", identifier)
+        return self.if_known(["removal", identifier, under], find) if is_a_word else None
 
 
 class SinceSave:
@@ -108,9 +117,8 @@ class SinceSave:
 
     def __init__(self, history: History, record: Record, seen: Callable[[Anchors], Any]) -> None:
         """`seen` picks what is in question from a memory's anchors."""
-        self.history = history
-        self._record = record
-        self._seen = seen
+        self.history, self.ws = history, history.ws
+        self._record, self._seen = record, seen
         self._saved_at_commit: str | None = record.anchors.get("commit")
         self._noted = seen(record.anchors)
         self.key = [record.id, self._saved_at_commit, self._noted]
@@ -119,7 +127,7 @@ class SinceSave:
     def _save(self) -> Op | None:
         """The operation that noted it. Later edits carry it along without looking."""
         found = None
-        for op in reversed(_anchoring(self.history.ws, self._record)):
+        for op in reversed(_anchoring(self.ws, self._record)):
             if self._seen((op.payload or {})["anchors"]) == self._noted:
                 found = op
             elif found:
@@ -128,9 +136,7 @@ class SinceSave:
 
     @cached_property
     def time(self) -> float:
-        stamp = self._record.updated_at
-        if self._save and self._save.payload:
-            stamp = self._save.payload["at"]
+        stamp = (self._save.payload or {})["at"] if self._save else self._record.updated_at
         with suppress(ValueError):
             return datetime.fromisoformat(stamp).timestamp()
         return 0
@@ -144,8 +150,8 @@ class SinceSave:
 
     def was_saved_here(self) -> bool:
         """In this clone and on this branch, which has only gone forward since."""
-        ws, save = self.history.ws, self._save
-        if not save or save.node != ws.store_for(self._record.visibility).meta("node"):
+        save = self._save
+        if not save or save.node != self.ws.store_for(self._record.visibility).meta("node"):
             return False
         branch = (save.payload or {}).get("source", {}).get("branch")
         has_its_commit = not self._saved_at_commit or self.history.includes(self._saved_at_commit)
@@ -174,12 +180,9 @@ class SinceSave:
         def search() -> bool:
             return any(map(is_among, self._versions(names)))
 
-        history = self.history
+        asked = ["had", self.key, question, names, self.ws.caller.allow_slow_work]
         with suppress(git.GitError):
-            if self.was_saved_here():
-                return True
-            asked = ["had", self.key, question, names, history.ws.caller.allow_slow_work]
-            return bool(history.head.commit) and history.remembered(asked, search)
+            return self.was_saved_here() or bool(self.history.if_known(asked, search))
         return False
 
     def last_change(
@@ -210,8 +213,7 @@ class SinceSave:
             commits.insert(0, self.commit)
         for commit in commits:
             for name in names:
-                tree = history.tree(commit, [paths.fixed_prefix(name) or "."])
-                yield [id for path, id in tree.items() if paths.covers(name, path)][:_MAX_FILES]
+                yield list(history.covered(commit, name).values())[:_MAX_FILES]
         for name in names:
             edits = history.edits(paths.fixed_prefix(name) or ".", self.commit)
             yield [blob for edit in edits for blob in (edit.old_blob, edit.new_blob)]
@@ -224,12 +226,9 @@ def revisions(ws: Workspace, record: Record) -> list[Record]:
         data = op.payload or {}
         source: Source = data.get("source", {}) | {"author": op.author}
         if "content" in data:
-            before = record._replace(content=data["content"], updated_at=data["at"])
-        elif found:
-            before = found[-1]
-        else:
-            continue
-        found.append(before._replace(anchors=data["anchors"], source=source))
+            record = record._replace(content=data["content"], updated_at=data["at"])
+        if "content" in data or found:
+            found.append(record._replace(anchors=data["anchors"], source=source))
     return found[::-1]
 
 
@@ -256,7 +255,8 @@ def follow(history: History, anchor: FileAnchor, since: SinceSave | None = None)
     trail = Trail(*history.remembered(question, lambda: search.through_commits(path)))
     last = trail.paths[-1]
     if trail.deleted_in == UNCOMMITTED and tree.read(history.root, last) is None:
-        moved = search.in_working_tree(last)
+        new = list(filter(search.came_after_the_save, history.untracked()[:_MAX_UNTRACKED]))
+        moved = search.renamed(last, "HEAD") or search.lookalike(last, new)
         if moved:
             return Trail([*trail.paths, moved])
     return trail
@@ -264,9 +264,7 @@ def follow(history: History, anchor: FileAnchor, since: SinceSave | None = None)
 
 class _MoveSearch:
     def __init__(self, history: History, anchor: FileAnchor, since: SinceSave | None) -> None:
-        self.history = history
-        self.since = since
-        self.root = history.root
+        self.history, self.root, self.since = history, history.root, since
         self.hash: str = anchor.get("hash", "")
         self.identifiers: list[str] = anchor.get("identifiers", [])
 
@@ -277,18 +275,14 @@ class _MoveSearch:
             if self.history.tree("HEAD", [last]):
                 return Trail(paths, UNCOMMITTED)
             commit = self.history.deletion(last, self.since.commit if self.since else None)
-            moved = self._renamed(last, f"{commit}^", commit) if commit else None
+            moved = self.renamed(last, f"{commit}^", commit) if commit else None
             moved = moved or self._copy(last)
             if not moved:
                 return Trail(paths, f"commit {commit}" if commit else UNCOMMITTED)
             paths.append(moved)
         return Trail(paths)
 
-    def in_working_tree(self, path: str) -> str | None:
-        new = list(filter(self._came_after_the_save, self.history.untracked()[:_MAX_UNTRACKED]))
-        return self._renamed(path, "HEAD") or self._lookalike(path, new)
-
-    def _came_after_the_save(self, file: str) -> bool:
+    def came_after_the_save(self, file: str) -> bool:
         """Moving a file sets its `ctime`, except on Windows. A file's clock may lag a little."""
         try:
             changed = os.lstat(self.root / file).st_ctime
@@ -296,26 +290,27 @@ class _MoveSearch:
             return False
         return not self.since or os.name == "nt" or changed > self.since.time - _CLOCK_LAG
 
-    def _renamed(self, path: str, *between: str) -> str | None:
+    def renamed(self, path: str, *between: str) -> str | None:
         exact = self.history.renames(*between, exact=True)
         if path in exact.moved:
             return exact.moved[path]
         likely = self.history.renames(*between, exact=False)
         if path in likely.moved and _may_move(path, likely.moved[path]):
             return likely.moved[path]
-        return self._lookalike(path, likely.added)
+        return self.lookalike(path, likely.added)
 
-    def _lookalike(self, path: str, new_files: list[str]) -> str | None:
+    def lookalike(self, path: str, new_files: list[str]) -> str | None:
         """A new file that git did not pair with the old: edited too much, or not yet added."""
         old = self.history.files_at("HEAD", [path]).get(path, b"") if new_files else b""
         lines = set(old.splitlines()) - {b""}
+        suffix = basename(path).rpartition(".")[2]
         for file in new_files:
             data = tree.read(self.root, file)
             if not data:
                 continue
             if tree.blob_hash(data) == self.hash:
                 return file
-            if _suffix(file) != _suffix(path) or not _may_move(path, file):
+            if basename(file).rpartition(".")[2] != suffix or not _may_move(path, file):
                 continue
             is_mostly_the_same = len(lines & set(data.splitlines())) > _SHARED_LINES * len(lines)
             if is_mostly_the_same or self._has_the_identifiers(path, file, data):
@@ -324,10 +319,8 @@ class _MoveSearch:
 
     def _has_the_identifiers(self, path: str, file: str, data: bytes) -> bool:
         shared = tree.defined(data).intersection(self.identifiers)
-        is_likely = basename(file) == basename(path) or any(
-            len(name) >= _LONG_NAME for name in shared
-        )
-        if not self.identifiers or not is_likely:
+        has_a_long_one = any(len(name) >= _LONG_NAME for name in shared)
+        if not self.identifiers or not (has_a_long_one or basename(file) == basename(path)):
             return False
         return all(tree.mentions(data, name, in_code=True) for name in self.identifiers)
 
@@ -339,14 +332,9 @@ class _MoveSearch:
                 return file
         if not any(len(name) >= _LONG_NAME for name in self.identifiers):
             return None
-        files = [
-            file for file in new_files if basename(file) == basename(path) and _may_move(path, file)
-        ]
-        found = [
-            file
-            for file in files[:_MAX_NAMESAKES]
-            if tree.defined(tree.read(self.root, file) or b"").issuperset(self.identifiers)
-        ]
+        files = [f for f in new_files if basename(f) == basename(path) and _may_move(path, f)]
+        sources = {file: tree.read(self.root, file) or b"" for file in files[:_MAX_NAMESAKES]}
+        found = [f for f, data in sources.items() if tree.defined(data) >= set(self.identifiers)]
         return found[0] if len(found) == 1 else None
 
     def _added_since_the_save(self, path: str) -> dict[str, str]:
@@ -365,8 +353,4 @@ class _MoveSearch:
 
 def _may_move(old: str, new: str) -> bool:
     """A test that looks like the product's code is its stub, and not its new home."""
-    return is_test(old) or not is_test(new)
-
-
-def _suffix(path: str) -> str:
-    return basename(path).rpartition(".")[2]
+    return tree.is_test(old) or not tree.is_test(new)

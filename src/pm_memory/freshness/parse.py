@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib import import_module
 from typing import NamedTuple
 
@@ -79,7 +79,9 @@ class Shaper:
 
     def _visit(self, node: Node) -> str:
         type = node.type
-        if type in self._punctuation or "comment" in type or _is_docstring(node):
+        is_lone = type == "expression_statement" and node.child_count == 1
+        is_docstring = is_lone and node.children[0].type == "string"
+        if type in self._punctuation or "comment" in type or is_docstring:
             return ""
         first_literal, first_word = len(self._literals), len(self._words)
         if type == "preproc_arg":  # the grammar leaves a C macro's body as one piece of text
@@ -109,9 +111,7 @@ class Shaper:
             parts.sort()
         if node.type in _SEQUENCES:
             return f"[{' '.join(parts)}]"
-        if len(parts) == 1:
-            return parts[0]
-        return f"({' '.join(parts)})"
+        return parts[0] if len(parts) == 1 else f"({' '.join(parts)})"
 
     def _token(self, text: str) -> str:
         text = " ".join(text.split())
@@ -141,13 +141,6 @@ class Shaper:
         return self._source[start:end].decode("utf-8", "replace")
 
 
-def _is_docstring(node: Node) -> bool:
-    """A string that stands alone as a statement."""
-    if node.type != "expression_statement" or node.child_count != 1:
-        return False
-    return node.children[0].type == "string"
-
-
 class _Found(NamedTuple):
     name: str
     scope: tuple[str, ...]
@@ -163,28 +156,22 @@ def definitions(path: str, source: bytes) -> list[Definition] | None:
         return None
     if b"\0" in source:  # UTF-16. The parser reads other bytes as they are, at a third of the cost
         source = unix_lines(decode(source)).encode()
-    root = tree_sitter.Parser(_grammar(language.grammar)).parse(source).root_node
+    module, _, function = language.grammar.partition(".")
+    grammar = tree_sitter.Language(getattr(import_module(module), function)())
+    root = tree_sitter.Parser(grammar).parse(source).root_node
     try:
         shaper = Shaper(source, root, language)
         found = _find(root, language)
     except RecursionError:
         return None
     if root.has_error:  # a grammar may give up, and leave the rest of the file out of its tree
-        rest = _WORD.findall(source[_parsed_up_to(root) :].decode("utf-8", "replace"))
+        last = root
+        while last.child_count:
+            last = last.children[-1]
+        end = last.start_byte if last.is_error else last.end_byte
+        rest = _WORD.findall(source[end:].decode("utf-8", "replace"))
         found += [_Found(word, (), "mention", [root]) for word in set(rest)]
     return _described(found, shaper)
-
-
-def _parsed_up_to(node: Node) -> int:
-    while node.child_count:
-        node = node.children[-1]
-    return node.start_byte if node.is_error else node.end_byte
-
-
-@cache
-def _grammar(name: str) -> tree_sitter.Language:
-    module, _, function = name.partition(".")
-    return tree_sitter.Language(getattr(import_module(module), function)())
 
 
 def _find(root: Node, language: Language) -> list[_Found]:
@@ -318,9 +305,7 @@ def _described(found: list[_Found], shaper: Shaper) -> list[Definition]:
         key = (each.name, ".".join(each.scope), each.kind == "mention")
         groups.setdefault(key, []).append(each)
     shapes = {key: _joined(group, shaper) for key, group in groups.items() if not key[2]}
-    constants = {
-        key[0]: shape.literals for key, shape in shapes.items() if groups[key][0].kind == "value"
-    }
+    constants = {key[0]: shapes[key].literals for key in shapes if groups[key][0].kind == "value"}
     described = []
     for key, group in groups.items():
         name, scope, _ = key
@@ -328,6 +313,7 @@ def _described(found: list[_Found], shaper: Shaper) -> list[Definition]:
         shape = shapes.get(key, Shape("", [], []))
         own = [literal for literal in dict.fromkeys(shape.literals) if literal != name]
         used = [value for word in set(shape.words) - {name} for value in constants.get(word, ())]
+        row, column = main.nodes[-1].end_point
         described.append(
             Definition(
                 name=name,
@@ -335,7 +321,7 @@ def _described(found: list[_Found], shaper: Shaper) -> list[Definition]:
                 kind=main.kind,
                 hash=short_hash(shape.text),
                 first_line=main.nodes[0].start_point[0] + 1,
-                last_line=_last_line(main.nodes[-1]),
+                last_line=row + 1 if column else row,
                 literals=own,
                 used_literals=used,
                 is_stand_in=bool(_STAND_IN.search(scope)),
@@ -350,8 +336,3 @@ def _joined(group: list[_Found], shaper: Shaper) -> Shape:
     literals = [literal for shapes in parts for shape in shapes for literal in shape.literals]
     words = [word for shapes in parts for shape in shapes for word in shape.words]
     return Shape("\n".join(texts), literals, words)
-
-
-def _last_line(node: Node) -> int:
-    row, column = node.end_point
-    return row + 1 if column else row

@@ -2,15 +2,14 @@
 
 import difflib
 import threading
-from contextlib import suppress
 from typing import NamedTuple
 
 from pm_memory.base.files import decode, unix_lines
-from pm_memory.freshness import anchors, tree
+from pm_memory.freshness import tree
+from pm_memory.freshness.anchors import sources_at_save
 from pm_memory.freshness.check import FreshnessChecker, annotate
 from pm_memory.freshness.code import Place
-from pm_memory.freshness.tracking import DIFFERENT, Indexed, Traced, Verdict, named
-from pm_memory.git import GitError
+from pm_memory.freshness.tracking import DIFFERENT, Indexed, Traced, Verdict
 from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import Record
 from pm_memory.redact.scrub import redact
@@ -66,32 +65,27 @@ def _place(record: Record) -> int:
 
 def changed_definitions(ws: Workspace, record: Record) -> list[ChangedDefinition]:
     """Those of a memory's definitions that have changed or gone. Their text is redacted."""
-    checker = FreshnessChecker(ws)
     return [
         ChangedDefinition(
             name=traced.anchor["name"],
             verdict=traced.verdict,
             path=traced.path,
             line=traced.entry.first_line if traced.entry else None,
-            before=_before(checker, record, place, traced),
-            after=_text(tree.read(checker.root, traced.path) or b"", traced.entry),
+            before=_before(record, place, traced),
+            after=_text(tree.read(ws.project.root, traced.path) or b"", traced.entry),
             cause=place.tracker.cause(traced),
         )
-        for place in checker.code.places(record)
+        for place in FreshnessChecker(ws).code.places(record)
         for traced in place.definitions
         if traced.verdict in DIFFERENT
     ]
 
 
-def _before(checker: FreshnessChecker, record: Record, place: Place, traced: Traced) -> str | None:
+def _before(record: Record, place: Place, traced: Traced) -> str | None:
     path = traced.anchor.get("file", place.anchor["path"])
-    with suppress(GitError):
-        commit = record.anchors.get("commit")
-        source = (anchors.sources_at_save(checker.history, place.anchor, commit) or {}).get(path)
-        for entry in named(checker.ws, path, source or b"", traced.anchor["name"]) or ():
-            if entry.scope == traced.anchor["scope"] and entry.kind != "mention":
-                return _text(source or b"", entry)
-    return None
+    then = sources_at_save(place.tracker.history, place.anchor, record.anchors.get("commit"))
+    source = (then or {}).get(path, b"")
+    return _text(source, place.tracker.entry_in(source, traced.anchor, path))
 
 
 def _text(source: bytes, entry: Indexed | None) -> str | None:
@@ -115,7 +109,7 @@ class FreshnessCache:
         self._ws = ws.reopened(team_only=ws.caller.team_only)
         self._lock = threading.Lock()
         self._checked: dict[str, _Checked] = {}
-        self._store_versions: list[tuple[int, ...]] = []
+        self._store_versions: list[tuple[int, int, int]] = []
 
     @classmethod
     def of(cls, ws: Workspace) -> "FreshnessCache":
@@ -140,11 +134,9 @@ class FreshnessCache:
     def _up_to_date(self) -> dict[str, _Checked]:
         with self._lock:
             stores = self._ws.stores()
-            versions = [_version(db) for db in stores]
+            versions = [(db.inode, oplog.last_seq(db), oplog.rewrites(db)) for db in stores]
             if versions != self._store_versions:
-                checked: dict[str, _Checked] = {}
-                for db in stores:
-                    checked |= self._check(db)
+                checked = {id: each for db in stores for id, each in self._check(db).items()}
                 self._checked, self._store_versions = checked, versions
             return self._checked
 
@@ -153,22 +145,12 @@ class FreshnessCache:
         query = f"SELECT id, status, data FROM memories m WHERE {memories.IS_MEMORY}"
         with db.transaction("DEFERRED"):
             hashes = {row[0]: hash(row) for row in db.execute(query)}
-            checked = {
-                id: each for id, each in self._checked.items() if each.row_hash == hashes.get(id)
-            }
+            checked = {id: c for id, c in self._checked.items() if c.row_hash == hashes.get(id)}
             changed = listed(hashes.keys() - checked.keys())
             records = memories.select(db, f"WHERE m.id IN {LIST}", changed)
         for record in annotate(self._ws, records):
-            is_current = record.status == "current"
-            checked[record.id] = _Checked(hashes[record.id], _state(record), is_current)
+            state = record.freshness.state if record.freshness else ""
+            if record.is_stale and not record.needs_review:
+                state = "changed"
+            checked[record.id] = _Checked(hashes[record.id], state, record.status == "current")
         return checked
-
-
-def _state(record: Record) -> str:
-    if record.is_stale and not record.needs_review:
-        return "changed"
-    return record.freshness.state if record.freshness else ""
-
-
-def _version(db: Database) -> tuple[int, ...]:
-    return db.inode, oplog.last_seq(db), oplog.rewrites(db)

@@ -47,28 +47,23 @@ def ids_tied_to(ws: Workspace, path: str) -> dict[str, str]:
     found = dict.fromkeys(answers.recall(ws, ["arrived in", path]) or (), path)
     for name in [*_earlier_names(ws, path), path]:
         found |= memories.covering(ws.store, name)
-    if not isfile(ws.project.root / path):  # a folder or glob: whatever lies under it
-        for name in [*_moved_into(ws, path), path]:
-            found |= _under(ws, name)
+    if isfile(ws.project.root / path):
+        return found
+    # A folder or glob: whatever lies under it, and the earlier names of what has moved there.
+    moved = []
+    with suppress(sqlite3.Error, OSError):
+        moves = local(ws).execute("SELECT * FROM moves WHERE new >= ? AND new < ?", _under(path))
+        moved = [old for new, old in moves if paths.covers(path, new)]
+    query = "SELECT id, pattern FROM memory_files WHERE prefix >= ? AND prefix < ?"
+    for name in [*(old for old in moved if not exists(ws.project.root / old)), path]:
+        rows = ws.store.execute(query, _under(name))
+        found |= {id: pattern for id, pattern in rows if paths.covers(name, pattern)}
     return found
 
 
-def _under(ws: Workspace, folder: str) -> dict[str, str]:
-    fixed = paths.fixed_prefix(folder)
-    query = "SELECT id, pattern FROM memory_files WHERE prefix >= ? AND prefix < ?"
-    rows = ws.store.execute(query, (fixed, fixed + "\U0010ffff"))
-    return {id: pattern for id, pattern in rows if paths.covers(folder, pattern)}
-
-
-def _moved_into(ws: Workspace, folder: str) -> list[str]:
-    """The earlier names of the files and folders that now lie under a folder or glob."""
-    fixed = paths.fixed_prefix(folder)
-    with suppress(sqlite3.Error, OSError):
-        query = "SELECT new, old FROM moves WHERE new >= ? AND new < ?"
-        moves = local(ws).execute(query, (fixed, fixed + "\U0010ffff"))
-        moved = [old for new, old in moves if paths.covers(folder, new)]
-        return [old for old in moved if not exists(ws.project.root / old)]
-    return []
+def _under(pattern: str) -> tuple[str, str]:
+    """The range of the paths that start as it does."""
+    return paths.fixed_prefix(pattern), paths.fixed_prefix(pattern) + "\U0010ffff"
 
 
 def _earlier_names(ws: Workspace, path: str) -> list[str]:
@@ -146,13 +141,12 @@ def _candidates(ws: Workspace, path: str) -> list[Record]:
     patterns = ids_tied_to(ws, path)
     ids = memories.active_among(ws.store, patterns, LASTING)
     ids.sort(key=lambda id: patterns[id] != path)
-    records = (memories.get(ws.store, id) for id in ids[:_MAX_CONSIDERED])
-    return [record for record in records if record and _may_name_definitions(record)]
-
-
-def _may_name_definitions(record: Record) -> bool:
-    anchors = record.anchors.get("files", ())
-    return any(anchor.get("definitions", "hash" in anchor) for anchor in anchors)
+    records = filter(None, (memories.get(ws.store, id) for id in ids[:_MAX_CONSIDERED]))
+    return [
+        record
+        for record in records
+        if any(each.get("definitions", "hash" in each) for each in record.anchors.get("files", ()))
+    ]
 
 
 def _reaches(edit: ToolCall, traced: "Traced", source: bytes) -> bool:

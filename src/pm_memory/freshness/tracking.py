@@ -5,27 +5,14 @@ hashes and line numbers, and none of the code's text.
 """
 
 import json
+import re
 import sqlite3
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from pm_memory.freshness import tree
-from pm_memory.freshness.definitions import (
-    MAX_BYTES_IN_A_HOOK,
-    MAX_SOURCE_BYTES,
-    NO_SCOPE,
-    Anchor,
-    Definition,
-    Kind,
-    family_of,
-    is_distinctive,
-    language_of,
-    short_hash,
-    value_key,
-    with_inner_numbers,
-)
+from pm_memory.freshness import definitions, tree
+from pm_memory.freshness.definitions import Anchor, Definition, Kind, language_of, short_hash
 from pm_memory.freshness.history import UNCOMMITTED, SinceSave
-from pm_memory.freshness.tree import is_test
 from pm_memory.git import GitError
 from pm_memory.store import answers
 from pm_memory.store.db import Database
@@ -38,6 +25,7 @@ CREATE TABLE definitions (
     blob INTEGER, name TEXT, entries TEXT NOT NULL, PRIMARY KEY (blob, name)
 ) WITHOUT ROWID;
 """
+_MAX_BYTES, MAX_BYTES_IN_A_HOOK = 1_000_000, 200_000  # of a file that is parsed
 _MAX_BLOBS = 5000
 _MAX_VALUES = 200
 # `imported`: the file still has the name, but not its body. `unreadable`: the file cannot be
@@ -70,27 +58,35 @@ def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Indexed] |
         return None
     blob = f"{tree.blob_hash(source)} {language.grammar}"
     key = short_hash(name.lower() if language.ignores_case else name)
+    query = "SELECT entries FROM blobs LEFT JOIN definitions ON blob = id AND name = ?"
     with suppress(sqlite3.Error, OSError):
-        query = (
-            "SELECT entries FROM blobs LEFT JOIN definitions ON blob = id AND name = ? "
-            "WHERE hash = ?"
-        )
-        for (entries,) in database(ws).execute(query, (key, blob)).fetchall():
+        for (entries,) in database(ws).execute(f"{query} WHERE hash = ?", (key, blob)).fetchall():
             return [Indexed(*fields) for fields in json.loads(entries or "[]")]
     found = parsed(ws, path, source)
     if found is None:
         return None
     by_name: dict[str, list[Indexed]] = {}
-    for definition in found:
-        by_name.setdefault(short_hash(definition.name), []).append(_entry(definition))
+    for each in found:
+        literals, values = [*each.literals, *each.used_literals], None
+        if len(literals) <= _MAX_VALUES:
+            values = sorted(set(map(value_hash, definitions.with_inner_numbers(literals))))
+        scope, lines = short_hash(each.scope), (each.first_line, each.last_line)
+        entry = Indexed(scope, each.kind, each.hash, *lines, values, each.is_stand_in)
+        by_name.setdefault(short_hash(each.name), []).append(entry)
     with suppress(sqlite3.Error, OSError):
-        _keep(database(ws), blob, by_name)
+        db = database(ws)
+        with db.transaction():
+            id = db.execute("INSERT INTO blobs (hash) VALUES (?)", (blob,)).lastrowid or 0
+            rows = [(id, name, json.dumps(entries)) for name, entries in by_name.items()]
+            db.executemany("INSERT INTO definitions VALUES (?, ?, ?)", rows)
+            db.execute("DELETE FROM definitions WHERE blob <= ?", (id - _MAX_BLOBS,))
+            db.execute("DELETE FROM blobs WHERE id <= ?", (id - _MAX_BLOBS,))
     return by_name.get(key, [])
 
 
 def parsed(ws: Workspace, path: str, source: bytes) -> list[Definition] | None:
     """All that a file defines, from its parser. None for another language or too large a file."""
-    limit = MAX_SOURCE_BYTES if ws.caller.allow_slow_work else MAX_BYTES_IN_A_HOOK
+    limit = _MAX_BYTES if ws.caller.allow_slow_work else MAX_BYTES_IN_A_HOOK
     if not language_of(path) or len(source) > limit:
         return None
     from pm_memory.freshness import parse  # it loads tree-sitter
@@ -100,33 +96,8 @@ def parsed(ws: Workspace, path: str, source: bytes) -> list[Definition] | None:
 
 def value_hash(literal: str) -> str:
     """Its first letter tells a number from other text."""
-    key = value_key(literal)
+    key = definitions.value_key(literal)
     return ("n" if key[:1].isdigit() else "t") + short_hash(key)[:7]
-
-
-def _entry(definition: Definition) -> Indexed:
-    literals = [*definition.literals, *definition.used_literals]
-    values = None
-    if len(literals) <= _MAX_VALUES:
-        values = sorted({value_hash(value) for value in with_inner_numbers(literals)})
-    return Indexed(
-        scope=short_hash(definition.scope),
-        kind=definition.kind,
-        hash=definition.hash,
-        first_line=definition.first_line,
-        last_line=definition.last_line,
-        values=values,
-        is_stand_in=definition.is_stand_in,
-    )
-
-
-def _keep(db: Database, blob: str, by_name: dict[str, list[Indexed]]) -> None:
-    with db.transaction():
-        id = db.execute("INSERT INTO blobs (hash) VALUES (?)", (blob,)).lastrowid or 0
-        rows = [(id, name, json.dumps(entries)) for name, entries in by_name.items()]
-        db.executemany("INSERT INTO definitions VALUES (?, ?, ?)", rows)
-        db.execute("DELETE FROM definitions WHERE blob <= ?", (id - _MAX_BLOBS,))
-        db.execute("DELETE FROM blobs WHERE id <= ?", (id - _MAX_BLOBS,))
 
 
 class Traced(NamedTuple):
@@ -148,13 +119,8 @@ class Traced(NamedTuple):
         return self.path != self.origin
 
 
-class Tracker:
+class Tracker(SinceSave):
     """Follows the definitions in one of a memory's files."""
-
-    def __init__(self, since: SinceSave) -> None:
-        self.history = since.history
-        self.ws = since.history.ws
-        self.since = since
 
     def trace(self, anchor: Anchor, path: str) -> Traced:
         source = tree.read(self.history.root, path)
@@ -170,47 +136,40 @@ class Tracker:
             return Traced(anchor, "unknown", path, path)
         if arrival:
             return _compared(anchor, path, *arrival)
-        if any(entry.kind in ("mention", "declaration") for entry in entries):
-            return Traced(anchor, "imported", path, path)
-        return Traced(anchor, "gone", path, path)
+        is_referred_to = any(entry.kind in ("mention", "declaration") for entry in entries)
+        return Traced(anchor, "imported" if is_referred_to else "gone", path, path)
 
     def has_evidence(self, traced: Traced, names: list[str]) -> bool:
         """Whether this checkout had the definition, or its value, before it changed or went."""
         anchor = traced.anchor
 
         def holds(source: bytes) -> bool:
-            entry = self._entry_in(source, anchor, traced.origin)
+            entry = self.entry_in(source, anchor, traced.origin)
             if traced.verdict == "changed":
                 return not entry or entry.hash != traced.hash
             if entry and traced.verdict == "value gone":
                 return value_hash(traced.lost_value) in (entry.values or ())
             return entry is not None
 
-        return self.since.had([anchor, traced.verdict, traced.hash], names, holds)
+        return self.had([anchor, traced.verdict, traced.hash], names, holds)
 
-    def _entry_in(self, source: bytes, anchor: Anchor, path: str) -> Indexed | None:
-        if anchor["name"].lower().encode() not in source.lower():
+    def entry_in(self, source: bytes, anchor: Anchor, path: str, scope: str = "") -> Indexed | None:
+        """The definition in one version of a file: in this scope, or else in its own."""
+        if anchor["name"].lower().encode() not in source.lower().replace(b"\0", b""):  # or UTF-16
             return None
-        return _own(anchor, named(self.ws, path, source, anchor["name"]) or [])
+        return _own(anchor, named(self.ws, path, source, anchor["name"]) or [], scope)
 
     def cause(self, traced: Traced) -> str | None:
         """The commit that left the definition as it is now, with its subject, if git knows."""
-        history = self.history
-        if not history.head.commit:
-            return None
-        question = ["cause", traced.path, traced.anchor, traced.hash]
+        history, question = self.history, ["cause", traced.path, traced.anchor, traced.hash]
         # A hook takes the last answer, although a rebase may have given that commit a new id.
-        known = None if self.ws.caller.allow_slow_work else answers.recall(self.ws, question)
-        if known:
+        known = answers.recall(self.ws, question)
+        if known and history.head.commit and not self.ws.caller.allow_slow_work:
             return str(known)
-        with suppress(GitError):
-            cause = history.remembered(
-                question, lambda: history.describe(self._last_change(traced))
-            )
-            if cause not in (None, UNCOMMITTED) and cause != answers.recall(self.ws, question):
-                answers.keep(self.ws, question, cause)
-            return cause
-        return None
+        cause = history.if_known(question, lambda: history.describe(self._last_change(traced)))
+        if cause not in (None, UNCOMMITTED, known):
+            answers.keep(self.ws, question, cause)
+        return cause
 
     def is_committed(self, traced: Traced) -> bool:
         """Whether git has the definition as it is now. False if git cannot say."""
@@ -225,10 +184,10 @@ class Tracker:
             text = b"\n".join(lines[traced.entry.first_line - 1 : traced.entry.last_line + 1])
 
         def hash_in(source: bytes) -> str | None:
-            entry = self._entry_in(source, anchor, traced.path)
+            entry = self.entry_in(source, anchor, traced.path)
             return entry.hash if entry else None
 
-        return self.since.last_change(traced.path, traced.hash, hash_in, text)
+        return self.last_change(traced.path, traced.hash, hash_in, text)
 
     def _arrival(
         self, anchor: Anchor, origin: str, here: list[Indexed]
@@ -237,7 +196,7 @@ class Tracker:
         if not self.history.head.commit:
             same = [entry for entry in here if entry.hash == anchor["hash"]]
             return (origin, same[0]) if same else None
-        question = ["arrival", origin, anchor, self.since.key]
+        question = ["arrival", origin, anchor, self.key]
         left_in, places = self.history.remembered(question, lambda: self._committed(anchor, origin))
         found = self._still_there(anchor, places)
         if not found and any(self.history.is_outside_sparse_checkout(path) for path, _ in places):
@@ -253,16 +212,16 @@ class Tracker:
     def _still_there(self, anchor: Anchor, places: list[list[str]]) -> tuple[str, Indexed] | None:
         for path, scope in places:
             source = tree.read(self.history.root, path) or b""
-            for entry in named(self.ws, path, source, anchor["name"]) or ():
-                if entry.scope == scope and _is_whole(anchor, entry):
-                    return path, entry
+            entry = _own(anchor, named(self.ws, path, source, anchor["name"]) or [], scope)
+            if entry:
+                return path, entry
         return None
 
     def _committed(self, anchor: Anchor, origin: str) -> tuple[str | None, list[list[str]]]:
         """The commit in which it left, and the places in HEAD where it may have arrived."""
         left_in = self._last_change(Traced(anchor, "gone", origin, origin))
         together: set[str] = set()
-        before = self.since.commit
+        before = self.commit
         if left_in and left_in != UNCOMMITTED:
             together = set(self.history.changed(f"{left_in}^", left_in))
             before = before or f"{left_in}^"
@@ -287,26 +246,24 @@ class Tracker:
         A namesake that was already there at `before` is another definition. `together` holds the
         files that changed in the same step in which the definition left.
         """
-        name = anchor["name"]
-        candidates = []
+        name, candidates = anchor["name"], []
         for path, source in sources.items():
             if name.lower().encode() in source.lower():
                 for entry in named(self.ws, path, source, name) or ():
                     rank = _likelihood(anchor, entry, path == origin, path in together)
-                    if rank and (is_test(origin) or not entry.is_stand_in):
+                    if rank and (tree.is_test(origin) or not entry.is_stand_in):
                         candidates.append((rank, path, entry.scope))
         earlier = self.history.files_at(before, [path for _, path, _ in candidates])
-        places = []
-        for _, path, scope in sorted(candidates, reverse=True):
-            old = named(self.ws, path, earlier[path], name) if path in earlier else []
-            if not any(entry.scope == scope and _is_whole(anchor, entry) for entry in old or ()):
-                places.append([path, scope])
-        return places
+        return [
+            [path, scope]
+            for _, path, scope in sorted(candidates, reverse=True)
+            if not self.entry_in(earlier.get(path, b""), anchor, path, scope)
+        ]
 
 
-def _own(anchor: Anchor, entries: list[Indexed]) -> Indexed | None:
-    same_scope = (entry for entry in entries if entry.scope == anchor["scope"])
-    return next((entry for entry in same_scope if _is_whole(anchor, entry)), None)
+def _own(anchor: Anchor, entries: list[Indexed], scope: str = "") -> Indexed | None:
+    in_scope = (entry for entry in entries if entry.scope == (scope or anchor["scope"]))
+    return next((entry for entry in in_scope if _is_whole(anchor, entry)), None)
 
 
 def _is_whole(anchor: Anchor, entry: Indexed) -> bool:
@@ -323,10 +280,12 @@ def _likelihood(anchor: Anchor, entry: Indexed, in_same_file: bool, in_same_step
     if not _is_whole(anchor, entry):
         return 0
     same_scope = entry.scope == anchor["scope"]
-    distinctive = is_distinctive(anchor["name"])
+    # Two definitions of such a name are unlikely to be strangers, as two `main`s are.
+    has_parts = re.search(r"[^\W_][_-][^\W_]|[a-z][A-Z]", anchor["name"]) is not None
+    distinctive = has_parts and len(anchor["name"]) >= 8 and not anchor["name"].startswith("__")
     if entry.hash == anchor["hash"] and (same_scope or distinctive or in_same_step):
         return 4 + same_scope
-    if same_scope and anchor["scope"] != NO_SCOPE:
+    if same_scope and anchor["scope"] != short_hash(""):
         return 3
     if same_scope and (distinctive or in_same_step):
         return 2
@@ -334,8 +293,9 @@ def _likelihood(anchor: Anchor, entry: Indexed, in_same_file: bool, in_same_step
 
 
 def _possible_homes(origin: str, files: list[str]) -> list[str]:
-    alike = [file for file in files if family_of(file) == family_of(origin)]
-    return alike if is_test(origin) else [file for file in alike if not is_test(file)]
+    family = definitions.family_of(origin)
+    alike = [file for file in files if definitions.family_of(file) == family]
+    return alike if tree.is_test(origin) else [file for file in alike if not tree.is_test(file)]
 
 
 def _compared(anchor: Anchor, origin: str, path: str, entry: Indexed) -> Traced:

@@ -6,7 +6,6 @@ import re
 import stat
 from collections.abc import Collection
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from pm_memory.base import paths
 from pm_memory.base.files import is_inside
 
 _MAX_FILE = 2_000_000
-_MAX_CACHED_FILE = 100_000
 _MAX_MEMBERS = 30  # a folder or glob with more files is watched only for disappearing
 _MAX_VISITED = 1000
 _SKIPPED = frozenset(("node_modules", "__pycache__", ".git", ".memory", ".venv", ".DS_Store"))
@@ -58,12 +56,12 @@ def contents(root: Path, pattern: str, without: Collection[str] = ()) -> Content
     data = read(root, pattern)
     if data is not None:
         return Contents([pattern], blob_hash(data))
-    files, complete = _members(root, pattern)
-    if not complete:
-        return Contents([file for file in files if file not in without] or files)
-    files = [file for file in files if file not in without]
+    members, are_all = _members(root, pattern)
+    files = [file for file in members if file not in without]
+    if not are_all:
+        return Contents(files or members)
     if not files:
-        return Contents(files)
+        return Contents([])
     hashes = [blob_hash(read(root, file) or b"") for file in files]
     return Contents(files, hashlib.sha1(" ".join(sorted(hashes)).encode()).hexdigest())
 
@@ -84,22 +82,10 @@ def read(root: Path, path: str) -> bytes | None:
         info = os.stat(full)
         if not stat.S_ISREG(info.st_mode) or not is_inside(root, Path(full)):
             return None
-        if info.st_size > _MAX_CACHED_FILE:
-            return _read(full, info.st_size)
-        return _read_cached(full, info.st_size, (info.st_mtime_ns, info.st_ctime_ns, info.st_ino))
+        with open(full, "rb") as file:
+            return file.read(min(info.st_size + 1, _MAX_FILE)).replace(b"\r\n", b"\n")
     except (OSError, ValueError):
         return None
-
-
-@lru_cache(maxsize=128)
-def _read_cached(path: str, size: int, stamp: tuple[int, ...]) -> bytes:
-    """`stamp` is only part of the cache's key."""
-    return _read(path, size)
-
-
-def _read(path: str, size: int) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(min(size + 1, _MAX_FILE)).replace(b"\r\n", b"\n")
 
 
 def text(data: bytes | None) -> str:
