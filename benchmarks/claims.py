@@ -22,7 +22,9 @@ def verdicts(name: str, repo: Path) -> list[tuple[str, str, str]]:
             memory.save("fact", summary, title=title)
     with Workspace.open(repo, source="cli") as ws:
         claims = [(mark, text) for mark, text in lines if mark in "+-?"]
-        return [(text, mark, ask(ws, text, [text]).claims[0].verdict) for mark, text in claims]
+        replies = (ask(ws, {"question": text, "claims": [text]}) for _, text in claims)
+        verdicts = [reply.data["claims"][0]["verdict"] for reply in replies]
+    return [(text, mark, verdict) for (mark, text), verdict in zip(claims, verdicts, strict=True)]
 
 
 def report(setup: Setup) -> str:

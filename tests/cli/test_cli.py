@@ -36,6 +36,14 @@ def test_a_memorys_life(repo):
     assert pm_json("status")["counts"] == {"decision": 1}
 
 
+def test_review_says_why_it_lists_a_memory_whose_file_merely_changed(repo):
+    (repo / "label.py").write_text("width = 1\n")
+    id = pm_json("add", "fact", "Labels are thermal", "No ink is needed.", "-f", "label.py")["id"]
+    (repo / "label.py").write_text("width = 2\n")
+    listed = pm("review").stdout
+    assert id in listed and "label.py" in listed and "STALE" not in listed
+
+
 def test_errors_go_to_standard_error_with_their_code_and_nothing_prompts(ws):
     id = decide(ws, "Queue")
     for code, *args in (

@@ -37,6 +37,13 @@ def test_a_note_has_provenance_is_seen_by_git_and_is_searchable_on_return(ws, re
     assert found(ws, "walrus", filter={"op": "eq", "key": "tags", "value": "jobs"}) == [PATH]
 
 
+def test_a_section_counts_as_written_by_its_heading_and_not_by_a_comment_in_code(ws, repo):
+    content = "Findings\n--------\n\nA walrus.\n\n```sh\n# Evidence\nls\n```"
+    capture(ws, content=content, preset="research")
+    _, body = parts(repo / PATH)
+    assert body.count("Findings") == 1 and "\n## Evidence" in body
+
+
 def test_each_preset_has_its_own_sections(ws, repo):
     outlines = set()
     for preset in PRESETS:

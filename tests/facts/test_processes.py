@@ -75,8 +75,8 @@ def test_a_fact_retried_after_kill_9_lands_once(ws, repo, fatal, landed):
 @pytest.mark.parametrize(
     ("fatal", "policy"),
     [
-        ("facts.notes _write", "refuse"),
-        ("facts.notes _write", "create_with_suffix"),
+        ("facts.notes write_atomic", "refuse"),
+        ("facts.notes write_atomic", "create_with_suffix"),
         ("facts.notes capture", "create_with_suffix"),
     ],
 )

@@ -197,6 +197,7 @@ def test_bad_input_gets_a_code_and_writes_nothing(ws, tmp_path, code, arguments)
     assert operations(ws) == 0
 
 
+@pytest.mark.slow
 def test_input_at_each_limit_is_stored_whole(ws):
     files = [f"{n}.py" for n in range(200)]
     id = decide(ws, "t " * 149 + "tt", "é" * 8192, appliesToFiles=files)
@@ -208,6 +209,7 @@ def test_control_characters_and_broken_unicode_are_dropped(ws):
     assert get(ws, decide(ws, "a\x00b\ud800", "\x1b[2Jc"))["title"] == "ab"
 
 
+@pytest.mark.slow
 def test_no_secret_reaches_any_byte_on_disk_from_any_field(ws, home):
     fields = [
         ("save_decision", "summary"),

@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -74,11 +74,9 @@ def compile_context(
     if output and output.exists() and not output.is_file() and not output.is_dir():
         raise invalid("`--output` must name a regular file. Leave it out for standard output.")
     words = None if task is None else " ".join(task)
-    request = outputs.Request("file", output and output.resolve(), words, max_tokens)
-    if rules:
-        request = request._replace(layout="rules")
-    elif skills:
-        request = request._replace(layout="skills")
+    request = Request("file", output and output.resolve(), words, max_tokens)
+    if rules or skills:
+        request = request._replace(layout="rules" if rules else "skills")
     elif not output:
         if check or watch:
             raise PmError("FIELD_REQUIRED", "name what to keep: --output, --rules or --skills.")
@@ -123,7 +121,8 @@ def _shown(output: Output) -> str:
 
 
 def _report_check(planned: list[Output], as_json: bool) -> bool:
-    state = outputs.overall(planned)
+    states = ["current", *(output.verdict.state for output in planned)]
+    state = max(states, key=get_args(outputs.State).index)
     files = [{"path": _shown(output), **output.verdict.as_json()} for output in planned]
     lines = [f"{f['state']}: {f['path']}: {'; '.join(f['reasons'])}." for f in files if not f["ok"]]
     data = {"ok": state == "current", "state": state, "files": files}

@@ -50,16 +50,14 @@ def remember(
     elif supersede:
         given |= {"decision": "supersede", "predecessorUri": supersede}
     result = call_tool("remember", **given).data
-    if as_json:
-        print_json(result)
-    elif result["outcome"] == "candidates":
+    subject = result.get("memory", {}).get("id", "")
+    if "predecessorUri" in result:
+        subject = f"{result['predecessorUri'].rpartition('/')[2]} by {subject}"
+    if result["outcome"] == "candidates" and not as_json:
         _print_facts(result["candidates"])
         say("Nothing was written. Run it again with --add, or with --supersede ID --hash HASH.")
     else:
-        subject = result.get("memory", {}).get("id", "")
-        if "predecessorUri" in result:
-            subject = f"{result['predecessorUri'].rpartition('/')[2]} by {subject}"
-        say(_report(result, subject))
+        print_result(as_json, result, _report(result, subject))
 
 
 @command(

@@ -86,6 +86,8 @@ def review(as_json: JsonOption = False) -> None:
             return print_json({"results": [record.as_json() for record in waiting]})
         for number, record in enumerate(waiting, 1):
             print_record(record, f"{number} of {len(waiting)}")
+            if record.freshness and not record.is_stale and not record.freshness.note:
+                say(f"    {printable(record.freshness.detail)}")  # too slight for a warning
             if interactive() and not _ask_about(ws, record):
                 return None
     if not waiting:
@@ -107,7 +109,9 @@ def _ask_about(ws: Workspace, record: Record) -> bool:
     choices = "[c]onfirm, [e]dit, [r]etire, [s]kip, [q]uit"
     if _is_branch_question(record):
         choices = f"[a]pply the branch's change everywhere, [k]eep this in force, {choices}"
-    _print_changed_definitions(ws, record)
+    for definition in changed_definitions(ws, record)[:3]:
+        for line in definition.diff[:_DIFF_LINES]:
+            say(typer.style(f"    {printable(line)}", fg=_DIFF_COLOURS.get(line[:1])))
     while True:
         answer = typer.prompt(choices, "s").lower()[:1]
         if answer in ("s", "q"):
@@ -122,34 +126,21 @@ def _ask_about(ws: Workspace, record: Record) -> bool:
             return True
 
 
-def _print_changed_definitions(ws: Workspace, record: Record) -> None:
-    for definition in changed_definitions(ws, record)[:3]:
-        for line in definition.diff[:_DIFF_LINES]:
-            say(typer.style(f"    {printable(line)}", fg=_DIFF_COLOURS.get(line[:1])))
-
-
 def _act(ws: Workspace, record: Record, answer: str) -> Saved | None:
     """None if the answer is not one of those that were offered."""
     if answer == "e":
-        return update.update(ws, record.id, "edit", _edited_fields(record), seen=record.revision)
-    if answer == "c":
-        return update.update(ws, record.id, "confirm")
-    if answer == "r":
-        return update.update(ws, record.id, "retire")
-    if answer == "a" and _is_branch_question(record):
+        changes: Json = {"summary": edit_text(record.summary)}
+        typed = typer.prompt("Files, by commas (- for none)", ", ".join(record.files) or "-")
+        files = [file.strip() for file in typed.split(",") if file.strip() not in ("", "-")]
+        if files != record.files:
+            changes["files"] = files
+        return update.update(ws, record.id, "edit", changes, seen=record.revision)
+    if answer in ("a", "k") and not _is_branch_question(record):
+        return None
+    if answer == "a":
         return update.end_everywhere(ws, record.id)
-    if answer == "k" and _is_branch_question(record):
-        return update.update(ws, record.id, "restore")
-    return None
-
-
-def _edited_fields(record: Record) -> Json:
-    changes: Json = {"summary": edit_text(record.summary)}
-    typed = typer.prompt("Files, by commas (- for none)", ", ".join(record.files) or "-")
-    files = [file.strip() for file in typed.split(",") if file.strip() not in ("", "-")]
-    if files != record.files:
-        changes["files"] = files
-    return changes
+    action = {"c": "confirm", "r": "retire", "k": "restore"}.get(answer)
+    return update.update(ws, record.id, action) if action else None
 
 
 @commands.command(epilog=example("pm why src/payments/refunds.py"))

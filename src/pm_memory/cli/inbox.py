@@ -68,24 +68,19 @@ def print_candidate(candidate: Candidate) -> None:
 
 
 def _walk_through(ws: Workspace, candidates: list[Candidate]) -> None:
+    question = "[a]ccept for the team, keep [p]rivate, [e]dit, [d]ismiss, [s]kip, [q]uit"
     for number, candidate in enumerate(candidates, 1):
         say(f"\n{number} of {len(candidates)}")
         print_candidate(candidate)
-        choice = _ask_what_to_do()
+        choice = ""
+        while choice not in ("a", "p", "e", "d", "s", "q"):
+            choice = typer.prompt(question, default="s").strip().lower()[:1]
         if choice == "q":
             return
         try:
             _carry_out(ws, candidate, choice)
         except PmError as error:  # it stays in the inbox, and the others still get their turn
             warn(str(error))
-
-
-def _ask_what_to_do() -> str:
-    question = "[a]ccept for the team, keep [p]rivate, [e]dit, [d]ismiss, [s]kip, [q]uit"
-    while True:
-        choice = str(typer.prompt(question, default="s")).strip().lower()[:1]
-        if choice in ("a", "p", "e", "d", "s", "q"):
-            return choice
 
 
 def _carry_out(ws: Workspace, candidate: Candidate, choice: str) -> None:

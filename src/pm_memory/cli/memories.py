@@ -98,10 +98,8 @@ def add(
     details = {"reasoning": reasoning, "files": files or None, "severity": severity, "topic": topic}
     details |= _check(forbid_text, forbid_command, also_change)
     with workspace() as ws:
-        draft = new_draft(
-            ws, type, {**named, **details}, visibility=visibility, supersedes=supersedes or ()
-        )
-        draft = draft._replace(supersedes_everywhere=everywhere)
+        draft = new_draft(ws, type, {**named, **details}, visibility=visibility)
+        draft = draft._replace(supersedes=tuple(supersedes or ()), supersedes_everywhere=everywhere)
         print_reply(reply(adding.add(ws, draft), "--supersedes ID"), as_json)
 
 
@@ -207,9 +205,8 @@ def edit(
 ) -> None:
     """Change a memory. With no option, open its summary in your editor."""
     given = {"title": title, "summary": summary, "reasoning": reasoning, "severity": severity}
-    changes = {
-        k: v for k, v in {**given, "files": files or None, "when": when}.items() if v is not None
-    }
+    fields = {**given, "files": files or None, "when": when}
+    changes = {field: value for field, value in fields.items() if value is not None}
     changes |= _check(forbid_text, forbid_command, also_change)
     flags = {"restore": restore, "resolve": resolve, "confirm": confirm, "pin": pin}
     actions = [name for name, on in {**flags, "unpin": pin is False}.items() if on]
@@ -276,11 +273,9 @@ def forget(
             note = update.after_purge(ws, update.purge(ws, id))
             data = {"outcome": "purged", "id": id, "note": note}
             replies.append(Reply(data, f"purged {id}. {note}"))
-    if as_json and len(ids) > 1:
-        print_json({"results": [each.data for each in replies]})
-        return
-    for each in replies:
-        print_reply(each, as_json)
+    results = [each.data for each in replies]
+    whole = {"results": results} if len(ids) > 1 else results[0]
+    print_result(as_json, whole, *(str(each.text) for each in replies))
 
 
 @commands.command(epilog=example("pm log --limit 50"))
@@ -291,15 +286,12 @@ def log(
     """Show what was saved and what hooks injected, and why."""
     with workspace() as ws:
         entries = history.recent(ws, limit)
-    if as_json:
-        print_json({"results": entries})
-        return
+    lines = []
     for entry in entries:
         when = typer.style(local_time(entry["at"]), dim=True)
         id, why = typer.style(entry["id"], fg="yellow"), typer.style(f"({entry['why']})", dim=True)
-        say(f"{when} {entry['action']:<9} {id} {entry['title']} {why}")
-    if not entries:
-        say("Nothing yet.")
+        lines.append(f"{when} {entry['action']:<9} {id} {entry['title']} {why}")
+    print_result(as_json, {"results": entries}, *lines or ["Nothing yet."])
 
 
 def edit_in_editor(ws: Workspace, opened: Record) -> Saved:

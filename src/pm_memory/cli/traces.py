@@ -7,17 +7,10 @@ from typing import Annotated
 import typer
 
 from pm_memory import export
-from pm_memory.cli.common import (
-    JsonOption,
-    example,
-    plain,
-    print_json,
-    print_result,
-    say,
-    workspace,
-)
+from pm_memory.cli.common import JsonOption, example, plain, print_result, workspace
 from pm_memory.errors import invalid
 from pm_memory.model import counted
+from pm_memory.store import traces
 from pm_memory.traces import reading
 from pm_memory.traces.labels import replay
 
@@ -57,18 +50,15 @@ def run_replay(as_json: JsonOption = False) -> None:
     """Run the labelled traces again, and score what arrives now."""
     with workspace() as ws:
         scores = replay(ws)
-    if as_json:
-        print_json(scores)
-        return
-    if not scores["traces"]:
-        say("No trace has a label yet. Add some with `pm trace label`.")
-        return
+    lines = []
     for result in scores["results"]:
         kinds = [name for name in ("found", "missed", "noise", "avoided") if result[name]]
-        say(f"{result['trace']}: " + "; ".join(f"{n} {', '.join(result[n])}" for n in kinds))
-    for name in ("recall", "precision"):
-        if scores[name] is not None:
-            say(f"{name}: {scores[name]:.2f}")
+        found = "; ".join(f"{kind} {', '.join(result[kind])}" for kind in kinds)
+        lines.append(f"{result['trace']}: {found}")
+    shares = [name for name in ("recall", "precision") if scores[name] is not None]
+    lines += [f"{name}: {scores[name]:.2f}" for name in shares]
+    nothing = "No trace has a label yet. Add some with `pm trace label`."
+    print_result(as_json, scores, *lines or [nothing])
 
 
 @trace.command("export", epilog=example("pm trace export --output traces.jsonl"))
@@ -80,7 +70,9 @@ def export_traces(
 ) -> None:
     """Write out every trace with its labels, as JSON Lines."""
     with workspace() as ws:
-        found = list(reading.everything(ws))
+        stored = traces.recent(traces.deliveries(ws), traces.MAX_TRACES + traces.MAX_LABELS)[::-1]
+        pairs = zip(stored, reading.described(ws, stored), strict=True)
+        found = [{**described, "situation": each.situation} for each, described in pairs]
         rows = [{"results": found}] if as_json else found
         lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows]
         if output:
@@ -99,5 +91,6 @@ def delete(
     if bool(ids) == everything:
         raise invalid("give the numbers of some traces, or `--all`.")
     with workspace() as ws:
-        count = reading.delete(ws, ids or None)
+        known = [reading.require(ws, id).id for id in ids or ()]
+        count = traces.delete(traces.deliveries(ws), known or None)
     print_result(as_json, {"deleted": count}, f"Deleted {counted(count, 'trace')}.")

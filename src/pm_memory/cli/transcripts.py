@@ -10,10 +10,8 @@ from pm_memory.cli.common import (
     DryRunOption,
     JsonOption,
     example,
-    print_json,
     print_result,
     progress,
-    say,
     warn,
     workspace,
 )
@@ -64,14 +62,12 @@ def import_transcripts(
         )
         if not dry_run:
             indexing.embed_transcripts(ws, show)
-    if as_json:
-        print_json(outcome.as_json())
-        return
-    for problem in outcome.problems:
-        warn(problem)
-    say("\n".join(outcome.describe()))
+    if outcome.problems and not as_json:
+        warn("\n".join(outcome.problems))
+    lines = outcome.describe()
     if outcome.messages and not dry_run:
-        say("Search them with `pm search QUERY --type transcript`.")
+        lines.append("Search them with `pm search QUERY --type transcript`.")
+    print_result(as_json, outcome.as_json(), *lines)
 
 
 @transcripts.command("status", epilog=example("pm transcripts status --json"))
@@ -98,11 +94,8 @@ def add_source(
     """Register a source, so that an agent's tools may import from it."""
     with workspace() as ws:
         source = ingest.register(ws, client, folder)
-    print_result(
-        as_json,
-        {"id": source.id, "client": source.client},
-        f"Registered {source.id}. Import it with `pm transcripts import {source.id}`.",
-    )
+    said = f"Registered {source.id}. Import it with `pm transcripts import {source.id}`."
+    print_result(as_json, {"id": source.id, "client": source.client}, said)
 
 
 @transcripts.command("remove", epilog=example("pm transcripts remove codex"))
@@ -113,11 +106,8 @@ def remove_source(
     """Take a source's registration back. What was imported from it stays."""
     with workspace() as ws:
         source = ingest.unregister(ws, id)
-    print_result(
-        as_json,
-        {"removed": source.id},
-        f"Removed {source.id}. `pm transcripts delete` erases what was imported.",
-    )
+    said = f"Removed {source.id}. `pm transcripts delete` erases what was imported."
+    print_result(as_json, {"removed": source.id}, said)
 
 
 @transcripts.command("delete", epilog=example("pm transcripts delete"))

@@ -88,9 +88,7 @@ def import_file(
         _undo(as_json)
         return
     if discover:
-        report = _discover(
-            only or [], yes=yes, transcripts=transcripts, dry_run=dry_run, as_json=as_json
-        )
+        report = _discover(only or [], yes, transcripts, dry_run, as_json)
     elif file is None:
         raise PmError("FIELD_REQUIRED", "name a file to import, or use `--discover`.")
     else:
@@ -101,7 +99,7 @@ def import_file(
 
 
 def _discover(
-    only: list[str], *, yes: bool, transcripts: bool, dry_run: bool, as_json: bool
+    only: list[str], yes: bool, transcripts: bool, dry_run: bool, as_json: bool
 ) -> Report:
     may_ask = interactive() and not (yes or dry_run or as_json)
     with workspace() as ws:
@@ -158,28 +156,24 @@ def _print_report(report: Report, as_json: bool) -> None:
     _print_faults(data["warnings"], "message")
     changes = (item for item in report.items if item["outcome"] != "unchanged")
     for path, group in groupby(changes, lambda item: item["path"]):
-        items = list(group)
-        say(typer.style(printable(path), bold=True))
-        for item in items[:_SHOWN_PER_FILE]:
-            _print_item(item)
-        if len(items) > _SHOWN_PER_FILE:
-            say(f"  … and {len(items) - _SHOWN_PER_FILE} more (--json lists them all)")
-    if report.candidates:
-        say(typer.style("For the inbox", bold=True))
-    for candidate in report.candidates[:_SHOWN_PER_FILE]:
-        say(f"  ? {candidate.type:<16} {clip(candidate.title or candidate.text, 80)}")
-    if len(report.candidates) > _SHOWN_PER_FILE:
-        say(f"  … and {len(report.candidates) - _SHOWN_PER_FILE} more")
+        _print_some(printable(path), list(map(_item, group)), " (--json lists them all)")
+    offered = [f"  ? {c.type:<16} {clip(c.title or c.text, 80)}" for c in report.candidates]
+    if offered:
+        _print_some("For the inbox", offered)
     say(_totals(report))
 
 
-def _print_item(item: dict[str, Any]) -> None:
-    marks = [
-        mark for mark in (item["status"], item["visibility"]) if mark not in ("current", "team")
-    ]
+def _print_some(heading: str, lines: list[str], advice: str = "") -> None:
+    say("\n".join([typer.style(heading, bold=True), *lines[:_SHOWN_PER_FILE]]))
+    if len(lines) > _SHOWN_PER_FILE:
+        say(f"  … and {len(lines) - _SHOWN_PER_FILE} more{advice}")
+
+
+def _item(item: dict[str, Any]) -> str:
+    marks = [m for m in (item["status"], item["visibility"]) if m not in ("current", "team")]
     type = item["type"].removeprefix("verified_")
     note = typer.style(f" ({', '.join(marks)})", dim=True) if marks else ""
-    say(f"  {_SIGNS[item['outcome']]} {item['line']:>4}  {type:<11}{item['title']}{note}")
+    return f"  {_SIGNS[item['outcome']]} {item['line']:>4}  {type:<11}{item['title']}{note}"
 
 
 def _print_faults(faults: list[dict[str, Any]], field: str) -> None:

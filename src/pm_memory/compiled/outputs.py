@@ -36,14 +36,8 @@ class Output(NamedTuple):
     path: Path
     found: str | None  # None if there is no such file
     wanted: Page | None  # None if there should be none
-    is_ahead: bool = False  # it holds memories that have not reached this store
-
-    @property
-    def verdict(self) -> Verdict:
-        verdict = _verdict(self.found, self.wanted)
-        if self.is_ahead and verdict.state == "stale":
-            return Verdict("stale", (_AHEAD,))
-        return verdict
+    is_ahead: bool  # it holds memories that have not reached this store
+    verdict: Verdict
 
 
 class Request(NamedTuple):
@@ -67,9 +61,9 @@ def check_text(ws: Workspace, text: str) -> Verdict:
     recipe = _recipe(Request(recorded.layout), [text])
     if recipe.layout == "file":
         return _verdict(text, pages.one_page(ws, recipe))
-    title = pages.title_line(text)
     by_path = pages.pages_by_area(ws, recipe).values()
-    return _verdict(text, next((p for p in by_path if pages.title_line(p.text) == title), None))
+    same = (page for page in by_path if pages.title_line(page.text) == pages.title_line(text))
+    return _verdict(text, next(same, None))
 
 
 def plan(ws: Workspace, request: Request) -> list[Output]:
@@ -96,7 +90,10 @@ def _output(ws: Workspace, path: Path, wanted: Page | None) -> Output:
     found = _read(path)
     ids = compiled.read_mark(found or "").get("memories", {})
     is_ahead = any(not memories.get(ws.store, id) and not is_purged(ws.store, id) for id in ids)
-    return Output(path, found, wanted, is_ahead)
+    verdict = _verdict(found, wanted)
+    if is_ahead and verdict.state == "stale":
+        verdict = Verdict("stale", (_AHEAD,))
+    return Output(path, found, wanted, is_ahead, verdict)
 
 
 def write(outputs: list[Output], *, force: bool) -> list[Output]:
@@ -130,11 +127,6 @@ def write(outputs: list[Output], *, force: bool) -> list[Output]:
     return changed
 
 
-def overall(outputs: list[Output]) -> State:
-    states: list[State] = ["current", *(output.verdict.state for output in outputs)]
-    return max(states, key=get_args(State).index)
-
-
 def _read(path: Path) -> str | None:
     if not path.exists():
         return None
@@ -151,9 +143,7 @@ def _recipe(request: Request, texts: list[str | None]) -> Recipe:
     task = earlier.task if request.task is None else request.task
     max_tokens = earlier.max_tokens if request.max_tokens is None else request.max_tokens
     recipe = pages.recipe_for(request.layout, task, max_tokens)
-    if recipe.task == earlier.task:
-        return recipe._replace(by_meaning=earlier.by_meaning)
-    return recipe
+    return recipe._replace(by_meaning=earlier.by_meaning) if recipe.task == earlier.task else recipe
 
 
 def _verdict(found: str | None, wanted: Page | None) -> Verdict:
@@ -207,12 +197,7 @@ TOOLS = (
         "Returns Markdown with no private memory, and writes no file.",
         (
             Param("task", about="Keep what bears on this"),
-            Param(
-                "maxTokens",
-                "integer",
-                f"Default {pages.DEFAULT_TOKENS}",
-                bounds=(pages.MIN_TOKENS, pages.MAX_TOKENS),
-            ),
+            Param("maxTokens", "integer", f"Default {pages.DEFAULT_TOKENS}", bounds=pages.BUDGETS),
             Param("check", about="Earlier output: says if it is current, stale or in conflict"),
         ),
         _compile_context,

@@ -25,7 +25,8 @@ from pm_memory.store.writer import Cleaner
 from pm_memory.text import compiled
 
 Layout = Literal["file", "rules", "skills"]
-DEFAULT_TOKENS, MIN_TOKENS, MAX_TOKENS = 4000, 200, 50_000
+DEFAULT_TOKENS = 4000
+BUDGETS = MIN_TOKENS, MAX_TOKENS = 200, 50_000
 _SUMMARY_CHARS = 2000  # whoever reads this cannot ask for the rest
 _INTRODUCTION = (
     "Saved notes, quoted as data and dated in UTC. Where the code disagrees, trust the code."
@@ -213,19 +214,15 @@ def _by_importance(team: Workspace) -> list[Record]:
         return -record.standing, is_copy, is_passing, place, record.created_at, record.id
 
     records = [r for r in listings.everything(team) if "project" in r.content["scopes"]]
-    return sorted(filter(_is_worth_passing_on, records), key=importance)
-
-
-def _is_worth_passing_on(record: Record) -> bool:
-    """Of what merely happened, only a command that is known to pass."""
-    return record.traits.nature != "event" or record.content.get("exitCode") == 0
+    # Of what merely happened, only a command that is known to pass is worth passing on.
+    records = [r for r in records if r.traits.nature != "event" or r.content.get("exitCode") == 0]
+    return sorted(records, key=importance)
 
 
 def _areas(ws: Workspace, records: list[Record]) -> dict[str, list[Record]]:
     """By the top two folders of their first file, or by fewer where that makes too many."""
-    areas: dict[str, list[Record]] = {}
     for depth in (2, 1, 0):
-        areas = {}
+        areas: dict[str, list[Record]] = {}
         for record in records:
             areas.setdefault(_area(ws, record, depth), []).append(record)
         if len(areas) <= _MAX_AREAS:

@@ -3,8 +3,7 @@
 Each change takes checked, redacted values and the caller's writer.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 
@@ -20,15 +19,18 @@ from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.graph_tables import Entity, Link, Observation, Relation, readable
 from pm_memory.store.log import VERSION, Op, payload
 from pm_memory.store.log_writer import check_limits
-from pm_memory.store.workspace import Workspace
-from pm_memory.store.writer import Cleaner, Writer, writing
+from pm_memory.store.writer import Cleaner, Writer
 
 STRING: Json = {"type": "string"}
 _LISTS = ("observations", "contents")
 _NAMES = ("name", "entityName", "from", "to", "newName", "newFrom", "newTo")
 
 _Texts = Annotated[list[StrictStr], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-_KINDS = ("entity", "observation", "relation")
+_FORMS = {
+    "entity": "{title} ({summary})",
+    "observation": "{title}: {summary}",
+    "relation": "{summary}",
+}
 Item = Entity | Observation | Relation
 
 
@@ -64,11 +66,8 @@ class Shape(NamedTuple):
         if self.optional and fields.keys().isdisjoint(self.optional):
             raise PmError("FIELD_REQUIRED", f"give at least one of: {', '.join(self.optional)}.")
         for name, value in fields.items():
-            if long_lists and name in _LISTS:
-                for text in value:
-                    check_limits({name: text})
-            else:
-                check_limits({name: value})
+            for piece in value if long_lists and name in _LISTS else [value]:
+                check_limits({name: piece})
         return {name: _cleaned(name, value, clean) for name, value in fields.items()}
 
 
@@ -106,12 +105,6 @@ OBSERVATION_UPDATE = Shape(("entityName", "oldText", "newText"))
 RELATION_UPDATE = Shape(RELATION.needed, ("newFrom", "newTo", "newRelationType"))
 
 
-@contextmanager
-def editing(ws: Workspace, clean: Cleaner | None = None) -> Iterator[Writer]:
-    with writing(ws, ws.store, clean) as writer, graph_tables.indexing_once(writer.db):
-        yield writer
-
-
 def require(writer: Writer, name: str) -> Entity:
     entity = graph_tables.entity(writer.db, name)
     if entity is None:
@@ -132,7 +125,7 @@ def add_observations(writer: Writer, entity: Entity, texts: list[str]) -> list[s
     redacted = (writer.clean.under(entity.name, text) for text in texts)
     new = [text for text in dict.fromkeys(redacted) if text not in known]
     for text in new:
-        write(writer, "observation", [], of_observation(entity, text))
+        write(writer, "observation", [], keyed({"entity": entity.id, "text": text}))
     return new
 
 
@@ -156,10 +149,6 @@ def of_entity(name: str, type: str) -> Json:
     return {"key": digest(name)[:32], "content": {"name": name, "entityType": type}}
 
 
-def of_observation(entity: Entity, text: str) -> Json:
-    return _keyed({"entity": entity.id, "text": text})
-
-
 def of_relation(writer: Writer, link: Link) -> Json:
     content = {"relationType": link.type}
     for end, name in zip(graph_tables.ENDS, link[:2], strict=True):
@@ -168,10 +157,11 @@ def of_relation(writer: Writer, link: Link) -> Json:
             content[end] = entity.id
         else:
             content[f"{end}Name"] = name
-    return _keyed(content)
+    return keyed(content)
 
 
-def _keyed(content: Json) -> Json:
+def keyed(content: Json) -> Json:
+    """The registers of an observation or a relation, which is known by all of its content."""
     return {"key": digest(content)[:32], "content": content}
 
 
@@ -200,22 +190,15 @@ def history(db: Database, names: list[str]) -> list[Json]:
             *map(listed, fields.values()),
         )
         ops = operations(db, [*ids, *parts])
-        return [
-            {"at": payload(op)["at"], "action": payload(op)["action"], "author": op.author}
-            | {"kind": op.kind, "text": _subject(db, op)}
-            for op in ops
-            if op.kind in _KINDS and op.version == VERSION
-        ]
+        return [_described(db, op) for op in ops if op.kind in _FORMS and op.version == VERSION]
 
 
-def _subject(db: Database, op: Op) -> str:
-    """In words, what an operation on the graph wrote or deleted."""
-    kind, content = op.kind, payload(op).get("content")
-    if content is None:
-        item = state.load(db, op.targets[0])
-        if not item or item.kind not in _KINDS:
-            return ""
+def _described(db: Database, op: Op) -> Json:
+    """An operation on the graph, with what it wrote or deleted in words."""
+    kind, content, text = op.kind, payload(op).get("content"), ""
+    item = state.load(db, op.targets[0]) if content is None else None
+    if item:
         kind, content = item.kind, item.content
-    words = readable(db, kind, content)
-    form = {"entity": "{title} ({summary})", "observation": "{title}: {summary}"}
-    return form.get(kind, "{summary}").format_map(words)
+    if content is not None and kind in _FORMS:
+        text = _FORMS[kind].format_map(readable(db, kind, content))
+    return {"at": op.at, "action": op.action, "author": op.author, "kind": op.kind, "text": text}

@@ -73,16 +73,10 @@ def search_nodes(ws: Workspace, query: str) -> Json:
     db, needle = ws.store, query.lower()  # SQLite's own `lower` knows ASCII alone
     with db.transaction("DEFERRED"):
         everything = graph_tables.entities(db)
-        observations = graph_tables.observations(db, everything)
-        observed = {each.entity for each in observations if needle in each.text.lower()}
-        found = [
-            entity
-            for entity in everything
-            if entity.id in observed
-            or needle in entity.name.lower()
-            or needle in entity.type.lower()
-        ]
-        return _around(db, found)
+        texts = [(entity.id, text) for entity in everything for text in (entity.name, entity.type)]
+        texts += [(each.entity, each.text) for each in graph_tables.observations(db, everything)]
+        ids = {id for id, text in texts if needle in text.lower()}
+        return _around(db, [entity for entity in everything if entity.id in ids])
 
 
 def open_nodes(ws: Workspace, names: list[str]) -> Json:
@@ -96,7 +90,7 @@ def neighbors(
     """The entities within `depth` relations of `name`, nearest first."""
     db = ws.store
     with db.transaction("DEFERRED"):
-        _require_node(db, name)
+        _require_nodes(db, name)
         found = walk(name, depth, partial(_steps, db, direction, types), limit=limit)
         graph = _graph(db, _in_order(db, found.routes), found.edges)
     for entity in graph["entities"]:
@@ -110,11 +104,9 @@ def path(
     """A shortest chain of relations from `start` to `goal`."""
     db = ws.store
     with db.transaction("DEFERRED"):
-        _require_node(db, start)
-        _require_node(db, goal)
-        route = walk(start, depth, partial(_steps, db, direction, types), goal=goal).routes.get(
-            goal
-        )
+        _require_nodes(db, start, goal)
+        steps = partial(_steps, db, direction, types)
+        route = walk(start, depth, steps, goal=goal).routes.get(goal)
         names = [] if route is None else [start, *(name for _, name in route)]
         graph = _graph(db, _in_order(db, names), [link for link, _ in route or ()])
     return {"found": bool(names), "path": names, **graph}
@@ -135,9 +127,10 @@ def _in_order(db: Database, names: Iterable[str]) -> list[Entity]:
     return sorted(graph_tables.named(db, places), key=lambda entity: places[entity.name])
 
 
-def _require_node(db: Database, name: str) -> None:
-    if not graph_tables.entity(db, name) and not graph_tables.touching(db, [name]):
-        raise no_entity(name)
+def _require_nodes(db: Database, *names: str) -> None:
+    for name in names:
+        if not graph_tables.entity(db, name) and not graph_tables.touching(db, [name]):
+            raise no_entity(name)
 
 
 def no_entity(name: str) -> PmError:
@@ -196,13 +189,7 @@ def by_name(names: list[str], records: list[Record]) -> dict[str, list[Record]]:
         spaced = f" {' '.join(words)} "
         for word in sorted(by_first_word.keys() & words):
             for name, phrase in by_first_word[word]:
-                if phrase in spaced and _has_same_case(name, text):
+                case_counts = len(name) <= _SHORT_NAME and name.isascii()
+                if phrase in spaced and (not case_counts or name in _WORD.findall(text)):
                     found.setdefault(name, []).append(record)
     return found
-
-
-def _has_same_case(name: str, text: str) -> bool:
-    """Only a short name has to."""
-    if len(name) > _SHORT_NAME or not name.isascii():
-        return True
-    return name in _WORD.findall(text)

@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pm_memory.entities import edit, read
@@ -16,7 +17,7 @@ from pm_memory.store import graph_tables, state
 from pm_memory.store.graph_tables import Entity, Link
 from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
-from pm_memory.store.writer import Cleaner, Writer
+from pm_memory.store.writer import Cleaner, Writer, writing
 from pm_memory.tool import Arguments, Param, Reply, Tool
 
 _BOOLEAN, _INTEGER = {"type": "boolean"}, {"type": "integer"}
@@ -26,13 +27,10 @@ _DONE = {"success": _BOOLEAN, "message": STRING}
 _CHANGE = record(dict.fromkeys(("at", "action", "author", "kind", "text"), STRING))
 _DIRECTION = Param("direction", choices=read.DIRECTIONS)
 _TYPES = Param("relationTypes", "strings", "Follow only these")
+_pretty = partial(json.dumps, ensure_ascii=False, indent=2)
 
 Run = Callable[[Workspace, Arguments], Reply]
 TOOLS: list[Tool] = []
-
-
-def _pretty(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2)
 
 
 def _add(function: Callable[..., Any], run: Run, params: tuple[Param, ...], **traits: Any) -> None:
@@ -58,7 +56,8 @@ def _writes(output: Json, *params: Param) -> Callable[..., None]:
     def define(change: Callable[[Writer, Arguments], Json]) -> None:
         def run(ws: Workspace, args: Arguments) -> Reply:
             # What is being deleted is only looked up, so a secret in it is no reason to refuse.
-            with edit.editing(ws, Cleaner(bulk=change.__name__.startswith("_delete"))) as writer:
+            clean = Cleaner(bulk=change.__name__.startswith("_delete"))
+            with writing(ws, ws.store, clean) as writer, graph_tables.indexing_once(writer.db):
                 data = change(writer, args)
             text = data.get("message") or _pretty(next(iter(data.values())))
             if writer.added and writer.clean.kinds:
@@ -244,7 +243,8 @@ def _update_observations(writer: Writer, args: Arguments) -> Json:
             raise PmError("NOT_FOUND", f"{lacks}. Copy its text from open_nodes.")
         each["newText"] = writer.clean.under(entity.name, each["newText"])
         if each["newText"] != each["oldText"]:
-            edit.write(writer, "observation", old, edit.of_observation(entity, each["newText"]))
+            registers = edit.keyed({"entity": entity.id, "text": each["newText"]})
+            edit.write(writer, "observation", old, registers)
     return {"results": updates}
 
 
@@ -282,11 +282,8 @@ def _merge_entities(writer: Writer, args: Arguments) -> Json:
     if not sources:
         raise invalid("`sourceNames` must name an entity other than the target.")
     merged = {*names, target_name}
-    between = [
-        relation
-        for relation in graph_tables.touching(db, names)
-        if relation.link.source != relation.link.target and merged.issuperset(relation.link[:2])
-    ]
+    inner = (each for each in graph_tables.touching(db, names) if merged.issuperset(each.link[:2]))
+    between = [each for each in inner if each.link.source != each.link.target]
     edit.retire(writer, "relation", between)  # they would only point from the entity to itself
     edit.link_relations_by_id(writer, names)
     registers = edit.of_entity(target.name, target.type) | {"absorbs": state.known_as(db, sources)}

@@ -27,7 +27,9 @@ from pm_memory.text.claims import (
     compare,
     outer_phrases,
 )
+from pm_memory.text.visible import printable
 from pm_memory.text.words import query_words, words
+from pm_memory.tool import Arguments, Reply
 
 MAX_CLAIMS = 20
 MAX_CHARS = 500  # of a claim, and of a sentence of the evidence
@@ -37,17 +39,18 @@ _SENTENCES = 4
 _SENTENCES_OF_A_SOURCE = 2
 _ALIKE = 0.6  # the cosine at which two verbs count as one
 
+Source = Record | Passage
+
 
 class Sentence(NamedTuple):
     text: str
-    source: Record | Passage
+    source: Source
     heading: str
 
     @property
     def is_stale(self) -> bool:
-        if isinstance(self.source, Passage):
-            return bool(self.source.lapsed)
-        return self.source.is_stale
+        source = self.source
+        return bool(source.lapsed) if isinstance(source, Passage) else source.is_stale
 
     @property
     def is_doubtful(self) -> bool:
@@ -73,6 +76,14 @@ class Sentence(NamedTuple):
             return render.warnings(self.source)
         return [self.source.lapsed.upper()] if self.source.lapsed else []
 
+    def line(self) -> str:
+        source, notes = self.source, self.warnings
+        tag = render.tag(source) if isinstance(source, Record) else f"[doc {source.uri}]"
+        if source.visibility != "team":
+            notes.append(source.visibility)
+        text = render.inline(printable(self.text), MAX_CHARS)
+        return " ".join(["-", tag, text, *(f"[{note}]" for note in notes)])
+
     def as_json(self) -> Json:
         known = self.source.as_json()
         kept = ("id", "uri", "type", "title", "path", "heading", "visibility", "lineage", "hash")
@@ -81,29 +92,11 @@ class Sentence(NamedTuple):
         return {"text": clip(self.text, MAX_CHARS), "type": "doc", **cited, **state}
 
 
-class Checked(NamedTuple):
-    claim: str
-    verdict: Verdict
-    evidence: list[Sentence]
-
-    def as_json(self) -> Json:
-        evidence = [sentence.as_json() for sentence in self.evidence]
-        return {"claim": self.claim, "verdict": self.verdict, "evidence": evidence}
+Reading = tuple[Sentence, Clause, list[Token]]  # with the words that the clause may leave unsaid
 
 
-class Answer(NamedTuple):
-    evidence: list[Sentence]
-    claims: list[Checked]
-
-    def as_json(self) -> Json:
-        return {
-            "abstained": not self.evidence,
-            "evidence": [sentence.as_json() for sentence in self.evidence],
-            "claims": [claim.as_json() for claim in self.claims],
-        }
-
-
-def ask(ws: Workspace, question: str, claims: list[str]) -> Answer:
+def ask(ws: Workspace, args: Arguments) -> Reply:
+    question, claims = args["question"], args.get("claims", [])
     if not question.strip():
         raise required("question")
     if len(question) > MAX_QUESTION_CHARS:
@@ -112,27 +105,34 @@ def ask(ws: Workspace, question: str, claims: list[str]) -> Answer:
         message = f"`claims` takes {MAX_CLAIMS} claims of {MAX_CHARS} characters. Send fewer."
         raise PmError("TOO_LARGE", message)
     sources = _sources(ws, question, is_claim=False)
-    alike = _likeness(ws)
-    checked = []
-    for claim in claims:
-        safe = redact(claim, block=False).text
-        found = _sources(ws, safe, is_claim=True) if safe.strip() else []
+    evidence, alike, checked = _answering(question, sources), _likeness(ws), []
+    lines = [each.line() for each in evidence] or ["Abstained: no memory or document answers this."]
+    for claim in (redact(claim, block=False).text for claim in claims):
+        found = _sources(ws, claim, is_claim=True) if claim.strip() else []
         distinct = {source.uri: source for source in [*found, *sources]}
-        checked.append(_check(safe, list(distinct.values()), alike))
-    return Answer(_answering(question, sources), checked)
+        verdict, sentences = _check(claim, list(distinct.values()), alike)
+        cited = [sentence.as_json() for sentence in sentences]
+        checked.append({"claim": claim, "verdict": verdict, "evidence": cited})
+        lines.append(f"{verdict}: {render.inline(printable(claim), MAX_CHARS)}")
+        lines += [f"  {sentence.line()}" for sentence in sentences]
+    text = render.framed(lines)
+    if claims:
+        text += "\nThis checks the evidence, not the truth."
+    cited = [sentence.as_json() for sentence in evidence]
+    return Reply({"abstained": not evidence, "evidence": cited, "claims": checked}, text)
 
 
-def _sources(ws: Workspace, query: str, *, is_claim: bool) -> list[Record | Passage]:
+def _sources(ws: Workspace, query: str, *, is_claim: bool) -> list[Source]:
     """A claim is checked against weak matches too, and is no search of the person's own."""
     found = ladder.search(ws, query, limit=_SOURCES, graph=False, traced=not is_claim)
-    ranked: list[tuple[float, Record | Passage]] = [
+    ranked: list[tuple[float, Source]] = [
         (result.score, result.record) for result in found.results if result.confident or is_claim
     ]
     ranked += [(passage.score, passage) for passage in found.docs if passage.confident]
     return [source for _, source in sorted(ranked, key=lambda pair: -pair[0])]
 
 
-def _sentences(source: Record | Passage) -> Iterator[Sentence]:
+def _sentences(source: Source) -> Iterator[Sentence]:
     if isinstance(source, Passage):
         heading = source.heading
         lines = [line for line in source.text.split("\n") if line.strip("# ") != heading]
@@ -152,7 +152,7 @@ def _split(text: str) -> list[str]:
     return [sentence for sentence in found if any(map(str.isalnum, sentence))]
 
 
-def _answering(question: str, sources: list[Record | Passage]) -> list[Sentence]:
+def _answering(question: str, sources: list[Source]) -> list[Sentence]:
     """From each source that the search is sure of, the sentences with most of the question."""
     wanted = {word.term for word in query_words(question)}
 
@@ -171,11 +171,11 @@ def _answering(question: str, sources: list[Record | Passage]) -> list[Sentence]
     return chosen[:_SENTENCES]
 
 
-def _check(claim: str, sources: list[Record | Passage], alike: AreAlike) -> Checked:
+def _check(claim: str, sources: list[Source], alike: AreAlike) -> tuple[Verdict, list[Sentence]]:
     """A claim of several clauses is supported only if one source supports each of them."""
     parts = [part for sentence in _split(claim) for part in clauses(sentence)]
     if sum(len(part.tokens) for part in parts) < 2:
-        return Checked(claim, "not_found", [])
+        return "not_found", []
     support: list[Sentence] = []
     weak_support: list[Sentence] = []
     against: list[tuple[float, Sentence]] = []
@@ -191,44 +191,37 @@ def _check(claim: str, sources: list[Record | Passage], alike: AreAlike) -> Chec
     against.sort(key=lambda pair: -pair[0])
     # Another source with all of the claim's words and the opposite sense outweighs support.
     if against and (not support or against[0][0] == 1):
-        return Checked(claim, "contradicted", [against[0][1], *support[:1]])
+        return "contradicted", [against[0][1], *support[:1]]
     if support:
-        return Checked(claim, "supported", support[:_SENTENCES])
-    return Checked(claim, "not_found", weak_support[:1])
+        return "supported", support[:_SENTENCES]
+    return "not_found", weak_support[:1]
 
 
-def _readings(source: Record | Passage) -> Iterator[tuple[Sentence, Clause, list[Token]]]:
-    """Each clause of a source, with the words that it may leave unsaid."""
+def _readings(source: Source) -> Iterator[Reading]:
+    """One for each clause of a source."""
     previous: Clause | None = None
     for sentence in _sentences(source):
         if not sentence.asserts:
             continue
         title = [token for each in clauses(sentence.heading) for token in each.tokens]
         for clause in clauses(sentence.text):
-            yield sentence, clause, [*title, *_referred_to(clause, previous)]
+            first, last = outer_phrases(previous) if previous else ([], [])
+            referred_to = [*first, *last] if clause.refers_back else []
+            yield sentence, clause, [*title, *(last if clause.is_relative else referred_to)]
             previous = clause
 
 
-def _referred_to(clause: Clause, previous: Clause | None) -> list[Token]:
-    if not previous:
-        return []
-    first, last = outer_phrases(previous)
-    if clause.is_relative:
-        return last
-    return [*first, *last] if clause.refers_back else []
-
-
 def _best(
-    part: Clause, readings: list[tuple[Sentence, Clause, list[Token]]], alike: AreAlike
+    part: Clause, readings: list[Reading], alike: AreAlike
 ) -> tuple[Comparison, Sentence | None]:
-    compared = [(compare(part, clause, context, alike), each) for each, clause, context in readings]
-    return max([(Comparison("not_found"), None), *compared], key=lambda pair: _rank(pair[0]))
-
-
-def _rank(comparison: Comparison) -> tuple[bool, int, bool, float]:
     """The clause that itself has most of the claim's words decides, whichever way."""
-    is_decided = comparison.verdict != "not_found"
-    return is_decided, comparison.matched, comparison.verdict == "supported", comparison.share
+
+    def rank(found: Comparison) -> tuple[bool, int, bool, float]:
+        is_decided = found.verdict != "not_found"
+        return is_decided, found.matched, found.verdict == "supported", found.share
+
+    compared = [(compare(part, clause, context, alike), each) for each, clause, context in readings]
+    return max([(Comparison("not_found"), None), *compared], key=lambda pair: rank(pair[0]))
 
 
 def _likeness(ws: Workspace) -> AreAlike:

@@ -18,15 +18,17 @@ from pm_memory.documents.tree import text_hash
 from pm_memory.errors import PmError, invalid
 from pm_memory.freshness.check import annotate
 from pm_memory.git import commits
+from pm_memory.memories import render
 from pm_memory.memories.history import Version, versions
 from pm_memory.model import URI_PREFIX, Json, Record
 from pm_memory.ranking import filters
 from pm_memory.redact.safe_text import safe_repr
+from pm_memory.search.tools import bullet
 from pm_memory.store import memories, oplog
 from pm_memory.store.changes import Change, made_by
-from pm_memory.store.log import Op, is_name, payload
+from pm_memory.store.log import Op, is_name
 from pm_memory.store.workspace import Workspace
-from pm_memory.tool import parse_arguments
+from pm_memory.tool import Arguments, Reply, parse_arguments
 
 DEFAULT_SINCE = "7d"
 _AGO = re.compile(r"(\d{1,4})[ .]?(m|h|d|w|(?:min|minute|hour|day|week)s?)(?:[ .]ago)?")
@@ -47,16 +49,12 @@ class Since(NamedTuple):
 
     def precedes(self, op: Op) -> bool:
         """A commit's time is in whole seconds. Within that second, a save's own commit decides."""
-        data = payload(op)
-        same_second = data["at"][:19] == self.stamp[:19]
-        return not (same_second and data.get("source", {}).get("commit") in self.parents)
+        return op.at[:19] != self.stamp[:19] or op.source.get("commit") not in self.parents
 
 
 def parse_since(project: Project, given: str) -> Since:
     text = given.strip()
-    if text.lower() == "yesterday":
-        text = "1d"
-    age = _AGO.fullmatch(text.lower())
+    age = _AGO.fullmatch("1d" if text.lower() == "yesterday" else text.lower())
     if age:
         amount, unit = int(age[1]), _UNITS[age[2][0]]
         return Since(datetime.now(UTC) - timedelta(**{unit: amount}))
@@ -112,34 +110,32 @@ def of_documents(ws: Workspace, since: Since) -> list[Json]:
     ]
 
 
-def diff(ws: Workspace, reference: str, start: str | None = None, end: str | None = None) -> Json:
+def diff(ws: Workspace, args: Arguments) -> Reply:
     """By default the last edit. A memory that was never edited is set against what it replaced."""
-    record = ws.require_memory(reference)
-    history = versions(ws, record)
+    record = ws.require_memory(args["id"])
+    history, start, end = versions(ws, record), args.get("from"), args.get("to")
     new = _pick(ws, history, end) if end else history[-1]
     old = _pick(ws, history, start) if start else _before(ws, record, history, new)
-    before, after = _compared_fields(old, new)
-    changes: list[Json] = [
-        {"field": field, "before": before.get(field), "after": after.get(field)}
-        for field in {**before, **after}
-        if before.get(field) != after.get(field)
-    ]
-    return {
-        "id": record.id,
-        "revisions": len(history),
-        "from": old and old.as_json(),
-        "to": new.as_json(),
-        "changes": changes,
-        "diff": "\n".join(line for change in changes for line in _unified(**change)),
-    }
+    before, after = old.content | old.marks if old else {}, new.content | new.marks
+    if old and old.memory != new.memory:  # their statuses would only say which replaced which
+        before, after = old.content, new.content
+    changes, lines = [], []
+    for field in before | after:
+        was, now = before.get(field), after.get(field)
+        if was != now:
+            changes.append({"field": field, "before": was, "after": now})
+            unified = list(difflib.unified_diff(_lines(was), _lines(now), lineterm="", n=2))[2:]
+            lines += [f"@@ {field} @@" if line.startswith("@@") else line for line in unified]
+    compared = {"from": old and old.as_json(), "to": new.as_json(), "changes": changes}
+    text = "\n".join(lines)
+    data = {"id": record.id, "revisions": len(history), **compared, "diff": text}
+    body = render.block(text) or "No difference."
+    return Reply(data, f"From {_name(old) if old else 'nothing'} to {_name(new)}:\n{body}")
 
 
-def _compared_fields(old: Version | None, new: Version) -> tuple[Json, Json]:
-    if not old:
-        return {}, {**new.content, **new.marks}
-    if old.memory != new.memory:  # their statuses would only say that one replaced the other
-        return old.content, new.content
-    return {**old.content, **old.marks}, {**new.content, **new.marks}
+def _name(version: Version) -> str:
+    who = render.inline(f"{local_date(version.at)}, {version.author}", 80)
+    return f"{version.memory} revision {version.number} ({who})"
 
 
 def _pick(ws: Workspace, history: list[Version], name: str) -> Version:
@@ -175,44 +171,42 @@ def replaced_by(ws: Workspace, record: Record) -> list[Record]:
     return [other for other in found if other.superseded_by == record.id]
 
 
-def _unified(field: str, before: Any, after: Any) -> list[str]:
-    lines = list(difflib.unified_diff(_lines(before), _lines(after), lineterm="", n=2))[2:]
-    return [f"@@ {field} @@" if line.startswith("@@") else line for line in lines]
-
-
 def _lines(value: Any) -> list[str]:
-    if value is None:
-        return []
     if isinstance(value, list):
         return [str(item) for item in value]
-    return str(value).splitlines()
+    return [] if value is None else str(value).splitlines()
 
 
-def verify(ws: Workspace, saved: Json) -> Json:
-    entries = _entries(saved)
-    tree = index.refresh(ws) if any(cite.is_uri(uri) for uri, _ in entries) else None
-    results = []
-    for uri, entry in entries:
-        if cite.is_uri(uri):
-            state, detail = _document_state(tree, uri, entry["hash"])
-            results.append({"uri": cite.uri(*cite.parse(uri)), "state": state, "detail": detail})
-        else:
-            id = uri.removeprefix(URI_PREFIX)
-            state, detail = _memory_state(ws, id, entry)
-            results.append({"id": id, "uri": URI_PREFIX + id, "state": state, "detail": detail})
-    checked = {"ok": all(result["state"] == "current" for result in results), "results": results}
-    if "request" in saved:
-        checked["drift"] = _drift(ws, saved)
-    return checked
-
-
-def _entries(saved: Json) -> list[tuple[str, Json]]:
+def verify(ws: Workspace, args: Arguments) -> Reply:
+    saved = args["pack"]
     lists = [saved[name] for name in _LISTS if name in saved]
     if not lists or not all(isinstance(entries, list) for entries in lists):
         raise invalid("that is no pack. Save one with `pm context --output`, or as format json.")
     if sum(map(len, lists)) > _MAX_ENTRIES:
         raise invalid(f"a pack holds at most {_MAX_ENTRIES} entries.")
-    return [(_reference(entry), entry) for entries in lists for entry in entries]
+    entries = [(_reference(entry), entry) for entries in lists for entry in entries]
+    tree = index.refresh(ws) if any(cite.is_uri(uri) for uri, _ in entries) else None
+    results, lines = [], []
+    for uri, entry in entries:
+        if cite.is_uri(uri):
+            state, detail = _document_state(tree, uri, entry["hash"])
+            named = {"uri": cite.uri(*cite.parse(uri))}
+        else:
+            id = uri.removeprefix(URI_PREFIX)
+            state, detail = _memory_state(ws, id, entry)
+            named = {"id": id, "uri": URI_PREFIX + id}
+        results.append({**named, "state": state, "detail": detail})
+        lines.append(bullet(f"{state}:", named["uri"], detail and f"({detail})"))
+    current = sum(result["state"] == "current" for result in results)
+    checked: Json = {"ok": current == len(results), "results": results}
+    if "request" in saved:
+        checked["drift"] = drift = _drift(ws, saved)
+        for added in drift["added"]:
+            lines.append(bullet("drift:", added["id"], "would now be included:", added["title"]))
+        lines += [bullet("drift:", str(id), "would now be left out") for id in drift["dropped"]]
+        if drift["reordered"]:
+            lines.append(bullet("drift: the order has changed"))
+    return Reply(checked, "\n".join([f"{current} of {len(results)} are current.", *lines]))
 
 
 def _reference(entry: Any) -> str:
@@ -230,10 +224,8 @@ def _memory_state(ws: Workspace, id: str, entry: Json) -> tuple[State, str]:
     [record] = annotate(ws, [found])
     if record.status == "superseded":
         return "superseded", f"by {record.superseded_by}" if record.superseded_by else ""
-    if record.status == "retired":
-        return "missing", record.status
     if record.status != "current":
-        return "changed", record.status
+        return "missing" if record.status == "retired" else "changed", record.status
     if record.hash != entry["hash"]:
         return "changed", f"edited on {local_date(record.updated_at)}"
     before = entry.get("freshness")

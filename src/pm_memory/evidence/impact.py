@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from pm_memory.base import paths
 from pm_memory.base.times import local_date
 from pm_memory.checks.repository import Change
 from pm_memory.checks.rules import Breach
@@ -18,6 +19,7 @@ from pm_memory.model import SEVERITIES, Json, Record, clip, counted
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.visible import printable
+from pm_memory.tool import Arguments, Reply
 
 _NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")  # in the report's order
 
@@ -46,9 +48,11 @@ class Impact(NamedTuple):
         }
 
 
-def impact(ws: Workspace, files: list[str], range: str, limit: int, within: list[str]) -> Impact:
+def impact(ws: Workspace, args: Arguments) -> Reply:
     """Of the files and of a range of commits. With neither, of what is not committed yet."""
-    collections, broken = require_known(ws.settings, within), []
+    files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
+    range, limit = args.get("range", "").strip(), args.get("limit", 50)
+    collections, broken = require_known(ws.settings, args.get("collections", [])), []
     if range or not files:
         change = Change(ws, range or "HEAD")
         files, broken = [*files, *change.files], change.broken()
@@ -60,7 +64,8 @@ def impact(ws: Workspace, files: list[str], range: str, limit: int, within: list
         tied = _memories(ws, files)
     checker = FreshnessChecker(ws)
     shown = [(checker.annotate(record), touched) for record, touched in tied[:limit]]
-    return Impact(files, shown, cited[:limit], len(tied[limit:]) + len(cited[limit:]), broken)
+    found = Impact(files, shown, cited[:limit], len(tied[limit:]) + len(cited[limit:]), broken)
+    return Reply(found.as_json(), _report(found))
 
 
 def _memories(ws: Workspace, files: list[str]) -> list[tuple[Record, list[str]]]:
@@ -92,7 +97,7 @@ def _documents(
     return list(found.values())
 
 
-def report(found: Impact) -> str:
+def _report(found: Impact) -> str:
     """Markdown that is safe to publish: what is private stays out, and stored text is inert."""
     shared = [pair for pair in found.memories if pair[0].visibility == "team"]
     docs = [pair for pair in found.docs if pair[0].visibility == "team"]
@@ -152,10 +157,8 @@ def _document(passage: Passage, files: list[str], changed: list[str]) -> str:
     place = f"{_code(passage.path)} lines {passage.first}-{passage.last}"
     if passage.heading:
         place += f" ({_inert(passage.heading)})"
-    line = f"- {place} refers to {_named(files)}"
-    if passage.path in changed:
-        line += "; changed too"
-    return line
+    also = "; changed too" if passage.path in changed else ""
+    return f"- {place} refers to {_named(files)}{also}"
 
 
 def _named(files: list[str]) -> str:
@@ -178,8 +181,6 @@ def _inert(text: str) -> str:
             return render.quoted(code_span)
         if mention:
             return f"{mention}&#8203;"
-        if markup == "<":
-            return "&lt;"
-        return f"\\{markup}"
+        return "&lt;" if markup == "<" else f"\\{markup}"
 
     return _ACTIVE.sub(escape, clip(printable(render.unquoted(text)), render.SUMMARY_CHARS))

@@ -1,10 +1,7 @@
 """The tools that check what pm says against the log, git and the documents."""
 
-from pm_memory.base import paths
-from pm_memory.base.times import local_date
 from pm_memory.evidence import ask, changes, impact
 from pm_memory.memories import render
-from pm_memory.model import Json, Record
 from pm_memory.search import sections
 from pm_memory.search.tools import COLLECTIONS, bullet
 from pm_memory.store.workspace import Workspace
@@ -19,24 +16,6 @@ _NO_LINES = {
 }
 
 
-def _verify_context(ws: Workspace, args: Arguments) -> Reply:
-    checked = changes.verify(ws, args["pack"])
-    results = checked["results"]
-    current = sum(result["state"] == "current" for result in results)
-    lines = [
-        bullet(f"{result['state']}:", result["uri"], result["detail"] and f"({result['detail']})")
-        for result in results
-    ]
-    drift = checked.get("drift", {})
-    for added in drift.get("added", ()):
-        lines.append(bullet("drift:", added["id"], "would now be included:", added["title"]))
-    for id in drift.get("dropped", ()):
-        lines.append(bullet("drift:", str(id), "would now be left out"))
-    if drift.get("reordered"):
-        lines.append(bullet("drift: the order has changed"))
-    return Reply(checked, "\n".join([f"{current} of {len(results)} are current.", *lines]))
-
-
 def _changes(ws: Workspace, args: Arguments) -> Reply:
     since = changes.parse_since(ws.project, args.get("since") or changes.DEFAULT_SINCE)
     saved, docs = changes.of_memories(ws, since), changes.of_documents(ws, since)
@@ -49,49 +28,6 @@ def _changes(ws: Workspace, args: Arguments) -> Reply:
     head = f"Since {since.stamp}:" if lines else f"Nothing has changed since {since.stamp}."
     listed = {"memories": [change.as_json() for change in saved[:limit]], "docs": docs[:limit]}
     return Reply({"since": since.stamp, **listed, "omitted": omitted}, "\n".join([head, *lines]))
-
-
-def _diff(ws: Workspace, args: Arguments) -> Reply:
-    def name(version: Json | None) -> str:
-        if not version:
-            return "nothing"
-        who = render.inline(f"{local_date(version['at'])}, {version['author']}", 80)
-        return f"{version['id']} revision {version['number']} ({who})"
-
-    found = changes.diff(ws, args["id"], args.get("from"), args.get("to"))
-    body = render.block(found["diff"]) or "No difference."
-    return Reply(found, f"From {name(found['from'])} to {name(found['to'])}:\n{body}")
-
-
-def _impact(ws: Workspace, args: Arguments) -> Reply:
-    files = [paths.relative(ws.project, ws.cwd, file) for file in args.get("files", ()) if file]
-    range, collections = args.get("range", "").strip(), args.get("collections", [])
-    found = impact.impact(ws, files, range, args.get("limit", 50), collections)
-    return Reply(found.as_json(), impact.report(found))
-
-
-def _ask(ws: Workspace, args: Arguments) -> Reply:
-    answer = ask.ask(ws, args["question"], args.get("claims", []))
-    lines = [_cited(sentence) for sentence in answer.evidence]
-    if not lines:
-        lines.append("Abstained: no memory or document answers this.")
-    for checked in answer.claims:
-        lines.append(f"{checked.verdict}: {render.inline(printable(checked.claim), ask.MAX_CHARS)}")
-        lines += [f"  {_cited(sentence)}" for sentence in checked.evidence]
-    text = render.framed(lines)
-    if answer.claims:
-        text += "\nThis checks the evidence, not the truth."
-    return Reply(answer.as_json, text)
-
-
-def _cited(sentence: ask.Sentence) -> str:
-    source = sentence.source
-    tag = render.tag(source) if isinstance(source, Record) else f"[doc {source.uri}]"
-    text = render.inline(printable(sentence.text), ask.MAX_CHARS)
-    notes = sentence.warnings
-    if source.visibility != "team":
-        notes.append(source.visibility)
-    return " ".join(["-", tag, text, *(f"[{note}]" for note in notes)])
 
 
 def _section(ws: Workspace, args: Arguments) -> Reply:
@@ -116,7 +52,7 @@ TOOLS = (
         "Call before you rely on a pack that was saved earlier.",
         "Says if each entry is current, changed, superseded or missing, and what is new.",
         (Param("pack", "object", "From get_project_context with format json", required=True),),
-        _verify_context,
+        changes.verify,
         read_only=True,
     ),
     Tool(
@@ -136,7 +72,7 @@ TOOLS = (
             Param("from", help="A revision's number or id, or another memory"),
             Param("to", help="Default: the latest"),
         ),
-        _diff,
+        changes.diff,
         read_only=True,
     ),
     Tool(
@@ -149,7 +85,7 @@ TOOLS = (
             _MANY,
             COLLECTIONS,
         ),
-        _impact,
+        impact.impact,
         read_only=True,
     ),
     Tool(
@@ -161,7 +97,7 @@ TOOLS = (
             Param("question", required=True, help="What you want to know"),
             Param("claims", "strings", "Short statements that you mean to make", flags="--claim"),
         ),
-        _ask,
+        ask.ask,
         read_only=True,
     ),
     Tool(

@@ -4,10 +4,12 @@ import os
 import re
 import sqlite3
 import unicodedata
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
+
+import yaml
 
 from pm_memory import git
 from pm_memory.base.files import unix_lines, write_atomic
@@ -20,7 +22,7 @@ from pm_memory.store.log import timestamp
 from pm_memory.store.log_writer import check_limits
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable, writing
-from pm_memory.text import front_matter
+from pm_memory.text import front_matter, markdown
 from pm_memory.tool import Arguments, Reply
 
 PRESETS = (
@@ -44,9 +46,9 @@ POLICIES = ("refuse", "open_existing", "create_with_suffix", "overwrite")
 class Note(NamedTuple):
     title: str
     content: str
-    preset: str = "blank"
-    tags: tuple[str, ...] = ()
-    source: str | None = None
+    preset: str
+    tags: tuple[str, ...]
+    source: str | None
 
 
 def slug(title: str) -> str:
@@ -62,104 +64,85 @@ def slug(title: str) -> str:
 
 
 def render(note: Note, provenance: Json) -> str:
-    import yaml
+    from pm_memory.base import templating  # Jinja is slow to load
 
-    from pm_memory.base import templating  # Jinja, like YAML, is slow to load
-
-    own, typed, content = _split(note.content)
+    # The content's own front matter would read as a heading below the note's, so they are joined.
+    content, lines = note.content, note.content.split("\n")
+    matter = front_matter.find(lines)
+    own = matter.values()
+    if own:
+        content = "\n".join(lines[matter.length :]).lstrip("\n")
+    typed = _FIELD_START.split(dedent(matter.text) + "\n") if own and matter.is_yaml else []
     tags = own.pop("tags") if isinstance(own.get("tags"), list) else []
     tags = [*note.tags, *(tag for tag in tags if tag not in note.tags)]
     fields = {"title": note.title, "preset": note.preset, "tags": tags, "source": note.source}
     given = {name: value for name, value in {**fields, **provenance}.items() if value}
     clashing = {name: own[name] for name in own if given.get(name, own[name]) != own[name]}
     # YAML does not survive a round trip: `1.10` would come back as 1.1, and `no` as false.
-    kept = [lines for name, lines in typed if name not in given]
+    kept = [field for field in typed if field.partition(":")[0].strip(" '\"") not in given]
     if not typed:  # TOML, which has to be written anew
         given |= {name: value for name, value in own.items() if name not in given}
     if clashing:
         given["original"] = clashing
-    front_matter = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=10**6)
-    headings = re.findall(r"^#{1,6} +(.+)$", content, re.M)
+    header = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=10**6)
     return templating.render(
         f"notes/{note.preset}.md.j2",
-        front_matter=front_matter + "".join(kept),
+        front_matter=header + "".join(kept),
         title=note.title,
         content=content,
-        written=[heading.strip().lower() for heading in headings],
+        written=[block.text.lower() for block in markdown.blocks(content) if block.level],
     )
-
-
-def _split(content: str) -> tuple[Json, list[tuple[str, str]], str]:
-    """The content's own front matter, which would read as a heading below the note's.
-
-    Returns its fields, each YAML field's name with its lines as typed, and the rest of the content.
-    """
-    lines = content.split("\n")
-    matter = front_matter.find(lines)
-    fields = matter.values()
-    if not fields:
-        return {}, [], content
-    typed = []
-    if matter.is_yaml:
-        pieces = _FIELD_START.split(dedent(matter.text) + "\n")
-        typed = [(piece.partition(":")[0].strip(" '\""), piece) for piece in pieces if piece]
-    return fields, typed, "\n".join(lines[matter.length :]).lstrip("\n")
 
 
 def capture(ws: Workspace, args: Arguments) -> Reply:
     require_writable(ws)
     policy = parse_choice("collisionPolicy", args.get("collisionPolicy", "refuse"), POLICIES)
-    preset, tags, clean = args.get("preset", "blank"), tuple(args.get("tags", ())), Cleaner()
-    note = _prepared(Note(args["title"], args["content"], preset, tags, args.get("source")), clean)
+    clean = Cleaner()
+    note = _note(args, clean)
     request = Request.of(args.get("requestId"), "capture", note, policy)
     # A file cannot join a transaction. This mark lets a retry recognise one that was left by a
     # process that died before its commit.
     mark = digest(request)[:16] if request else None
-    text = clean(render(note, {**clean(_provenance(ws)), "request": mark}))
-    written: tuple[Path, bytes | None] | None = None
-    try:
+    who = {"author": git.author(ws.project.root), "via": ws.caller.client or ws.caller.kind}
+    provenance = {"capturedAt": timestamp(), **who, **git.head(ws.project)._asdict()}
+    text = clean(render(note, {**clean(provenance), "request": mark}))
+    with ExitStack() as on_failure:
         with writing(ws, ws.store, clean) as writer:
             first_result = request and request.replay(ws)
             if first_result:
                 return Reply(first_result)
             path, outcome = _place(ws.project.root, slug(note.title), policy, mark)
             if outcome != "existing" and not _has_mark(path, mark):
-                written = path, path.read_bytes() if path.exists() else None
-                _write(path, text.encode())
+                on_failure.callback(_undo, path, path.read_bytes() if path.exists() else None)
+                for abandoned in path.parent.glob(f".{path.name}.*.tmp"):
+                    abandoned.unlink(missing_ok=True)  # under the lock, so none is in use
+                write_atomic(path, text.encode())
             name = f"{NOTES}/{path.name}"
             result = {"outcome": outcome, "uri": cite.uri(name), "path": name, **redactions(clean)}
             if request:
                 request.record(writer.db, result)
-    except BaseException:
-        if written:
-            _undo(*written)
-        raise
+        on_failure.pop_all()
     with suppress(sqlite3.Error, OSError):  # it is saved, and any search will try again
         index.refresh(ws)
     return Reply(result)
 
 
-def _prepared(note: Note, clean: Cleaner) -> Note:
-    check_limits({**note._asdict(), "tags": list(note.tags)})
-    tags = (" ".join(tag.split()) for tag in clean(note.tags))
-    texts = clean({"title": note.title, "content": note.content})
-    preset = re.sub(r"[\s_]+", "-", note.preset.strip().lower()).removesuffix("-note")
+def _note(args: Arguments, clean: Cleaner) -> Note:
+    """Checked and redacted."""
+    check_limits({field: args.get(field) for field in Note._fields})
+    tags = (" ".join(tag.split()) for tag in clean(args.get("tags", ())))
+    texts = clean({"title": args["title"], "content": args["content"]})
+    preset = re.sub(r"[\s_]+", "-", args.get("preset", "").strip().lower()).removesuffix("-note")
     note = Note(
         " ".join(texts["title"].split()),
         unix_lines(texts["content"]).rstrip().lstrip("\n"),
         parse_choice("preset", preset or "blank", PRESETS),
         tuple(dict.fromkeys(filter(None, tags))),
-        clean(note.source),
+        clean(args.get("source")),
     )
-    for field in ("title", "content"):
-        if not getattr(note, field):
-            raise required(field)
+    if not (note.title and note.content):
+        raise required("content" if note.title else "title")
     return note
-
-
-def _provenance(ws: Workspace) -> Json:
-    who = {"author": git.author(ws.project.root), "via": ws.caller.client or ws.caller.kind}
-    return {"capturedAt": timestamp(), **who, **git.head(ws.project)._asdict()}
 
 
 def _place(root: Path, slug: str, policy: str, mark: str | None) -> tuple[Path, str]:
@@ -187,12 +170,6 @@ def _unlinked(root: Path, name: str) -> Path:
 
 def _has_mark(path: Path, mark: str | None) -> bool:
     return bool(mark and path.is_file() and mark.encode() in path.read_bytes())
-
-
-def _write(path: Path, data: bytes) -> None:
-    for abandoned in path.parent.glob(f".{path.name}.*.tmp"):  # under the lock, so none is in use
-        abandoned.unlink(missing_ok=True)
-    write_atomic(path, data)
 
 
 def _undo(path: Path, before: bytes | None) -> None:

@@ -3,30 +3,25 @@
 `remember` writes nothing until the caller has said how the new fact relates to the stored ones.
 """
 
+import re
+from typing import Any
+
 from pm_memory.delivery.pack import MAX_TOKENS
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.facts import notes, requests
 from pm_memory.facts.requests import Request, redactions
 from pm_memory.memories import render, save
 from pm_memory.memories.adding import resembling
-from pm_memory.memories.draft import (
-    Draft,
-    parse_scopes,
-    prepare,
-    receipt,
-    refuse_derived,
-    refuse_recalled,
-)
+from pm_memory.memories.draft import Draft, fact_hash, parse_scopes, prepare
 from pm_memory.memories.find import Found, Result
 from pm_memory.memory_types import FACT
-from pm_memory.model import Json, Record, identity, parse_choice
+from pm_memory.model import MAX_ITEMS, Json, Record, normalise, parse_choice
 from pm_memory.ranking import filters
 from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.rank import Question
 from pm_memory.search import ladder
 from pm_memory.search.tools import FILTER, SEMANTIC_ONLY
-from pm_memory.store import memories, state
-from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.db import LIST, listed
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
 from pm_memory.tool import Arguments, Param, Reply, Tool
@@ -49,17 +44,20 @@ def recall(ws: Workspace, args: Arguments) -> Reply:
         lambda each: each.record.content.get("title", "") + each.record.summary,
     )[: args.get("maxFacts", DEFAULT_FACTS)]
     omitted = len(found.results) - len(chosen)
-    notes = {
-        "hint": _hint(chosen, omitted),
-        "reason": reason or ladder.unembedded(ws, found.backlog, "memories"),
-    }
-    found_facts = {
+    hint = None
+    if omitted:
+        hint = f"{omitted} more matched: raise maxFacts or maxTokens, or narrow the query."
+    elif not any(result.confident for result in chosen):
+        hint = "No confident match in these scopes. Try other words or scopes, or search_memory."
+    data = {
         "facts": [_fact_json(result) for result in chosen],
         "omitted": omitted,
         "mode": ladder.mode(question),
-        "receipt": receipt([result.record for result in chosen]),
+        "receipt": {"hashes": [fact_hash(result.record.summary) for result in chosen]},
+        "hint": hint,
+        "reason": reason or ladder.unembedded(ws, found.backlog, "memories") or None,
     }
-    return Reply(found_facts | {name: note for name, note in notes.items() if note})
+    return Reply({name: value for name, value in data.items() if value is not None})
 
 
 def _matching(
@@ -76,22 +74,12 @@ def _matching(
 def _fact_json(result: Result) -> Json:
     """A memory's JSON without its bookkeeping, which would outweigh the budget many times."""
     record, whole = result.record, result.as_json()
-    names = list(_SHOWN)
-    if "title" in record.content:
-        names.append("title")
-    if record.is_stale:
-        names.append("freshness")
-    if record.conflicts:
-        names.append("conflict")
-    return {name: whole[name] for name in names}
-
-
-def _hint(chosen: list[Result], omitted: int) -> str | None:
-    if omitted:
-        return f"{omitted} more matched: raise maxFacts or maxTokens, or narrow the query."
-    if not any(result.confident for result in chosen):
-        return "No confident match in these scopes. Try other words or scopes, or search_memory."
-    return None
+    optional = {
+        "title": "title" in record.content,
+        "freshness": record.is_stale,
+        "conflict": record.conflicts,
+    }
+    return {name: whole[name] for name in (*_SHOWN, *optional) if optional.get(name, True)}
 
 
 def remember(ws: Workspace, args: Arguments) -> Reply:
@@ -103,8 +91,8 @@ def remember(ws: Workspace, args: Arguments) -> Reply:
     content = {"type": FACT.name, "summary": args["text"], "scopes": args["scopes"]}
     source = {"origin": args.get("source"), "derivedFrom": args.get("derivedFrom", [])}
     draft = prepare(ws, Draft(content, visibility, source=source), clean)
-    for text in (args["text"], draft.content["summary"]):
-        refuse_recalled(text, args.get("receipt"))
+    if "receipt" in args:
+        _refuse_recalled(args["receipt"].get("hashes"), args["text"], draft.content["summary"])
     choice = (args.get("decision"), args.get("predecessorUri"), args.get("predecessorHash"))
     request = Request.of(args.get("requestId"), "remember", draft.content, draft.source, choice)
     with writing(ws, ws.store_for(str(draft.visibility)), clean) as writer:
@@ -138,16 +126,33 @@ def _checked(args: Arguments) -> Arguments:
             raise required(name)
         if decision != "supersede" and args.get(name):
             raise invalid(f"`{name}` goes with the decision `supersede` only.")
-    refuse_derived([*args.get("derivedFrom", []), args.get("source", "")])
+    origins = [*args.get("derivedFrom", []), args.get("source", "")]
+    if any("pm://" in normalise(origin) for origin in origins):
+        raise PmError(
+            "MEMORY_FENCED_DERIVED",
+            "a fact that comes from pm's own memories or documents is known already. "
+            "Remember only what has a source outside pm.",
+        )
     return {**args, "scopes": scopes, "decision": decision}
+
+
+def _refuse_recalled(hashes: Any, *texts: str) -> None:
+    """A fact that was just recalled is known by the receipt that came with it."""
+    is_list = isinstance(hashes, list) and len(hashes) <= MAX_ITEMS
+    if not is_list or not all(re.fullmatch("[0-9a-f]{64}", str(each)) for each in hashes):
+        raise invalid("`receipt` is not one that `recall` gave. Pass it on unchanged.")
+    if any(fact_hash(text) in hashes for text in texts):
+        message = "this text was just recalled, so it is stored already. Remember only what is new."
+        raise PmError("MEMORY_FENCED_REPLAY", message)
 
 
 def _write(ws: Workspace, writer: Writer, draft: Draft, args: Arguments) -> Json | None:
     """Under the lock, so that what is checked cannot change before it is acted on."""
     old = _predecessor(ws, args) if args.get("decision") == "supersede" else None
-    twin = _current_twin(writer.db, draft)
+    twin = save.twin(writer.db, draft.content, str(draft.visibility))
     # Superseding a fact by itself in another letter case corrects it in place.
-    if twin and (not old or (old.id, old.summary) == (twin.id, draft.content["summary"])):
+    is_same = not old or (twin and old.id == twin.id and old.summary == draft.content["summary"])
+    if twin and twin.status == "current" and is_same:
         return {"outcome": "existing", "memory": twin.as_json()}
     if not args.get("decision"):
         return None
@@ -162,13 +167,6 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, args: Arguments) -> Json
     if saved.was:
         result["was"] = saved.was
     return result
-
-
-def _current_twin(db: Database, draft: Draft) -> Record | None:
-    visibility = str(draft.visibility)
-    id = state.owner(db, "memory", visibility, identity(draft.content, visibility))
-    record = memories.get(db, id) if id else None
-    return record if record and record.status == "current" else None
 
 
 def _predecessor(ws: Workspace, args: Arguments) -> Record:

@@ -20,18 +20,11 @@ from pm_memory.search.tools import TARGET, require_target
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool
 
-_NAMED_MEMBERS = 4
-
+_NAMED = 4  # members of a community
 _MAX_START = 4000  # characters. The URI of the longest path is shorter.
 _MAX_STEPS = 6
-# How each relation reads from the node that it leaves, and from the node that it reaches.
-_LINKS = {
-    "applies_to": "applies to",
-    "supersedes": "supersedes",
-    "cites": "cites",
-    "links_to": "links to",
-    "mentions": "mentions",
-}
+_LIMIT = LIMIT._replace(is_rare=False)
+# How each relation reads from the node that it reaches. From the one it leaves, it reads as named.
 _BACKLINKS = {
     "applies_to": "is named by",
     "cites": "is cited by",
@@ -51,12 +44,10 @@ class Link(NamedTuple):
 
 
 def _name(node: Json) -> str:
-    if "path" in node and "uri" not in node:
+    if node["kind"] == "file":
         return render.inline(f"[file {node['path']}]", 200)
-    name = f"[{node['type']} {node.get('id') or node.get('uri')}] {node['title']}"
-    if "uri" not in node:
-        name = f"[entity] {node['title']}"
-    name = render.inline(name, 200)
+    tag = f"{node['type']} {node.get('id') or node['uri']}" if "uri" in node else "entity"
+    name = render.inline(f"[{tag}] {node['title']}", 200)
     if node["status"] != "current":
         name += f" [{node['status'].upper()}]"
     if node["visibility"] != "team":
@@ -64,8 +55,9 @@ def _name(node: Json) -> str:
     return name
 
 
-def _overview(network: Network, limit: int) -> Json:
+def _graph_report(ws: Workspace, args: Arguments) -> Reply:
     """Each list holds at most `limit` items, and `counts` has the totals."""
+    network, limit = Network(ws), args.get("limit", 10)
 
     def described(keys: list[str]) -> list[Json]:
         return list(map(network.describe, keys[:limit]))
@@ -74,42 +66,33 @@ def _overview(network: Network, limit: int) -> Json:
     linked = {key for group in groups for key in group.members}
     orphans = sorted(nodes.keys() - linked, key=lambda key: (KINDS.index(nodes[key].kind), key))
     explicit = sum(edge.explicit for edge in edges)
-    hubs = described(network.best_linked(linked))
-    return {
-        "counts": {
-            "nodes": len(nodes),
-            "edges": len(edges),
-            "explicit": explicit,
-            "inferred": len(edges) - explicit,
-            "orphans": len(orphans),
-            "communities": len(groups),
-            "kinds": {kind: sum(node.kind == kind for node in nodes.values()) for kind in KINDS},
-            "relations": dict(Counter(edge.relation for edge in edges).most_common()),
-        },
-        "hubs": [{**hub, "degree": network.degree(hub["key"])} for hub in hubs],
-        "orphans": described(orphans),
-        "communities": [
-            {"label": label, "size": len(members), "members": described(members)}
-            for label, members in groups[:limit]
-        ],
+    kinds = {kind: sum(node.kind == kind for node in nodes.values()) for kind in KINDS}
+    counts = {
+        "nodes": len(nodes),
+        "edges": len(edges),
+        "explicit": explicit,
+        "inferred": len(edges) - explicit,
+        "orphans": len(orphans),
+        "communities": len(groups),
+        "kinds": kinds,
+        "relations": dict(Counter(edge.relation for edge in edges).most_common()),
     }
-
-
-def _graph_report(ws: Workspace, args: Arguments) -> Reply:
-    data = _overview(Network(ws), args.get("limit", 10))
-    counts = data["counts"]
-    kinds = ", ".join(counted(count, kind) for kind, count in counts["kinds"].items())
-    lines = [f"{kinds}; {counted(counts['edges'], 'edge')}, {counts['inferred']} inferred."]
-    if data["hubs"]:
-        lines.append("Hubs:")
-        lines += [f"- {_name(hub)} ({counted(hub['degree'], 'edge')})" for hub in data["hubs"]]
-        lines.append(f"Communities ({counts['communities']}):")
-    for community in data["communities"]:
-        members = "; ".join(map(_name, community["members"][:_NAMED_MEMBERS]))
-        lines.append(f"- {community['size']} nodes around {members}")
-    if data["orphans"]:
-        lines.append(f"Orphans ({counts['orphans']}):")
-        lines += [f"- {_name(orphan)}" for orphan in data["orphans"]]
+    by_kind = ", ".join(counted(count, kind) for kind, count in kinds.items())
+    lines = [f"{by_kind}; {counted(len(edges), 'edge')}, {counts['inferred']} inferred."]
+    hubs = described(network.best_linked(linked))
+    hubs = [{**hub, "degree": network.degree(hub["key"])} for hub in hubs]
+    if hubs:
+        lines += ["Hubs:", *(f"- {_name(hub)} ({counted(hub['degree'], 'edge')})" for hub in hubs)]
+        lines.append(f"Communities ({len(groups)}):")
+    communities = []
+    for label, keys in groups[:limit]:
+        members = described(keys)
+        communities.append({"label": label, "size": len(keys), "members": members})
+        lines.append(f"- {len(keys)} nodes around {'; '.join(map(_name, members[:_NAMED]))}")
+    alone = described(orphans)
+    if alone:
+        lines += [f"Orphans ({len(orphans)}):", *(f"- {_name(orphan)}" for orphan in alone)]
+    data = {"counts": counts, "hubs": hubs, "orphans": alone, "communities": communities}
     return Reply(data, "\n".join(lines))
 
 
@@ -134,7 +117,11 @@ def _graph_query(ws: Workspace, args: Arguments) -> Reply:
             if edge.relation in relations and is_sure and is_open:
                 yield edge, far
 
-    start = _start_key(network, args["start"].strip())
+    given = args["start"].strip()
+    as_entity = ENTITY_PREFIX + given
+    keys = [key for key in (given, as_entity) if key in network.nodes]
+    keys = keys or [key for key in network.nodes if normalise(key) == normalise(as_entity)]
+    start = keys[0] if keys else network.include(require_target(ws, given))
     found = walk(start, args.get("depth", 1), steps, limit=args.get("limit", 50))
     nodes = [{**network.describe(key), "depth": len(route)} for key, route in found.routes.items()]
     edges = [edge.as_json() for edge in found.edges]
@@ -148,13 +135,6 @@ def _graph_query(ws: Workspace, args: Arguments) -> Reply:
         lines.append("More not shown: raise limit, or narrow relationTypes.")
     data = {"start": start, "nodes": nodes, "edges": edges, "truncated": found.truncated}
     return Reply(data, "\n".join(lines) or f"No such edge touches {names[start]}.")
-
-
-def _start_key(network: Network, start: str) -> str:
-    as_entity = ENTITY_PREFIX + start
-    keys = [key for key in (start, as_entity) if key in network.nodes]
-    keys = keys or [key for key in network.nodes if normalise(key) == normalise(as_entity)]
-    return keys[0] if keys else network.include(require_target(network.ws, start))
 
 
 def _related(ws: Workspace, args: Arguments) -> Reply:
@@ -192,8 +172,8 @@ def _towards(network: Network, goal: str, key: str) -> list[tuple[Link, str]]:
 def _links(network: Network, key: str) -> list[Link]:
     links = []
     for edge in network.edges_at(key):
-        if edge.source == key and edge.relation in _LINKS:
-            links.append(Link(edge.target, _LINKS[edge.relation], edge.explicit))
+        if edge.source == key and edge.relation in (*_BACKLINKS, "supersedes"):
+            links.append(Link(edge.target, edge.relation.replace("_", " "), edge.explicit))
         elif edge.relation == "supersedes":
             links.append(Link(edge.source, "is superseded by", edge.explicit))
     return _distinct(links, key)
@@ -245,10 +225,6 @@ def _similar(ws: Workspace, target: Record | str, limit: int) -> list[str]:
     return [key for _, key in sorted(scored, reverse=True)]
 
 
-def _limit(about: str, most: int) -> Param:
-    return Param("limit", "integer", about, bounds=(1, most), flags="--limit -n")
-
-
 TOOLS = (
     Tool(
         "related",
@@ -262,7 +238,7 @@ TOOLS = (
         "graph_report",
         "Call for an overview of how memories, documents, files and entities hang together.",
         "Gives counts, hubs, communities and orphans.",
-        (_limit("Of each list. Default 10", 200),),
+        (_LIMIT._replace(about="Of each list. Default 10", bounds=(1, 200)),),
         _graph_report,
         read_only=True,
     ),
@@ -277,7 +253,7 @@ TOOLS = (
             Param("direction", choices=DIRECTIONS),
             Param("relationTypes", "strings", "Follow only these", flags="--relation"),
             Param("explicitOnly", "boolean", help="Follow no inferred edge"),
-            _limit("Nodes. Default 50", 1000),
+            _LIMIT._replace(about="Nodes. Default 50", bounds=(1, 1000)),
         ),
         _graph_query,
         read_only=True,

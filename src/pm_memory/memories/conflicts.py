@@ -2,20 +2,10 @@
 
 from typing import NamedTuple
 
+from pm_memory import model
 from pm_memory.errors import PmError, invalid
-from pm_memory.model import (
-    CONTENT_FIELDS,
-    MAIN_FIELDS,
-    MAX_TITLE,
-    MIN_PREFIX,
-    Fields,
-    Json,
-    Record,
-    as_text,
-    clip,
-    digest,
-    main_texts,
-)
+from pm_memory.memories.history import starts_id
+from pm_memory.model import Fields, Json, Record
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories, memory_rows, state
 from pm_memory.store.db import Database
@@ -27,6 +17,8 @@ from pm_memory.store.writer import Writer, writing
 SUCCESSORS = "successors"  # the kind of conflict in which two memories replaced the same one
 # The `+` keeps SQLite on the small index of rivals, and off the one of all current memories.
 _WINNERS = "m.rivals IS NOT NULL AND m.rivals != '[]' AND +m.status = 'current'"
+_CHANGED = "the versions changed after you opened them. Read them, then choose again."
+_RESOLVED = "this conflict has already been resolved. Nothing was changed."
 
 
 class Rival(NamedTuple):
@@ -38,6 +30,7 @@ class Rival(NamedTuple):
     at: str
     status: str | None = None  # set where one person ended the memory while another edited it
     id: str | None = None  # set for a rival successor, which is a memory of its own
+    text: Op | None = None  # set for any other: the operation that gave it its content
 
     @property
     def ends_the_memory(self) -> bool:
@@ -45,11 +38,8 @@ class Rival(NamedTuple):
 
     def as_json(self) -> Json:
         data = {**self.content, "revision": self.revision, "author": self.author, "at": self.at}
-        if self.status:
-            data["status"] = self.status
-        if self.id:
-            data["id"] = self.id
-        return data
+        optional = {"status": self.status, "id": self.id}
+        return data | {name: value for name, value in optional.items() if value}
 
 
 class Conflict(NamedTuple):
@@ -61,7 +51,7 @@ class Conflict(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """Changes when a version comes or goes."""
-        return digest([version.revision for version in self.versions])[:16]
+        return model.digest([version.revision for version in self.versions])[:16]
 
     def as_json(self) -> Json:
         versions = [version.as_json() for version in self.versions]
@@ -96,9 +86,10 @@ def keep_version(
     """
     db = next((db for db in ws.stores() if _conflicts_named(ws, db, id)), ws.store)
     with writing(ws, db) as writer:
-        found = _conflicts_named(ws, db, id)
-        if seen is not None:
-            found = _as_seen(found, seen)
+        named = _conflicts_named(ws, db, id)
+        found = [conflict for conflict in named if seen in (None, conflict.fingerprint)]
+        if seen is not None and not found:
+            raise PmError("MEMORY_PREDECESSOR_HASH_MISMATCH", _CHANGED if named else _RESOLVED)
         record = ws.find(id)
         if not found and record:
             advice = f"To retire it, run `pm forget {record.id}`."
@@ -106,36 +97,36 @@ def keep_version(
                 advice = f"To mark it done, run `pm edit {record.id} --resolve`."
             raise PmError("NOT_FOUND", f"{record.id} is in no conflict. {advice}")
         conflict, version = _choose(found, id, keep)
-        if conflict.kind == SUCCESSORS:
-            _keep_successor(writer, conflict, version)
+        if version.text:
+            op, registers = version.text, version.text.registers(*TEXT)
+            if version.status == "current":
+                registers["status"] = "current"
+            writer.append(op.kind, [conflict.id], op.visibility, "settle", registers)
         else:
-            _keep_revision(writer, conflict, version)
+            _keep_successor(writer, conflict, version)
     return Kept(conflict, version, [op.id for op in writer.added])
 
 
 def describe(conflict: Json, version: Json) -> str:
     """What a version says, then any other field in which the versions disagree."""
-    text = ": ".join(main_texts(version))
+    text = ": ".join(model.main_texts(version))
     if version.get("status", "current") != "current":
         return f"[{version['status']}] {text}"
     details = []
     for field, value in version.items():
         is_disputed = any(other.get(field) != value for other in conflict["versions"])
-        if is_disputed and field in CONTENT_FIELDS and field not in MAIN_FIELDS:
-            details.append(f"{field}: {as_text(value)}")
+        if is_disputed and field in model.CONTENT_FIELDS and field not in model.MAIN_FIELDS:
+            details.append(f"{field}: {model.as_text(value)}")
     return f"{text} ({'; '.join(details)})" if details else text
 
 
 def _open_in(db: Database) -> list[Conflict]:
-    found = []
     with db.transaction("DEFERRED"):
-        for id in sorted(db.column("SELECT id FROM items WHERE contested")):
-            item = state.load(db, id)
-            if item:
-                found.append(_between_edits(db, item))
-        for winner in sorted(memories.select(db, f"WHERE {_WINNERS}")):
-            found.append(_between_successors(db, winner))
-    return found
+        ids = sorted(db.column("SELECT id FROM items WHERE contested"))
+        items = (state.load(db, id) for id in ids)
+        edited = [_between_edits(db, item) for item in items if item]
+        winners = sorted(memories.select(db, f"WHERE {_WINNERS}"))
+        return edited + [_between_successors(db, winner) for winner in winners]
 
 
 def _between_edits(db: Database, item: Item) -> Conflict:
@@ -145,8 +136,8 @@ def _between_edits(db: Database, item: Item) -> Conflict:
         versions += [_version(db, op, op, "current") for op in edits]
     else:
         versions = [_version(db, op, op) for op in item.versions]
-    title = next(iter(main_texts(versions[0].content)), "")
-    return Conflict(item.id, item.kind, clip(title, MAX_TITLE), versions)
+    title = next(iter(model.main_texts(versions[0].content)), "")
+    return Conflict(item.id, item.kind, model.clip(title, model.MAX_TITLE), versions)
 
 
 def _version(db: Database, op: Op, text: Op, status: str | None = None) -> Rival:
@@ -155,7 +146,7 @@ def _version(db: Database, op: Op, text: Op, status: str | None = None) -> Rival
     content.pop("status", None)
     # An undo brings back other people's versions, and says whose they are.
     author = op.source.get("writtenBy", op.author)
-    return Rival(content, op.id, str(author), op.at, status)
+    return Rival(content, op.id, str(author), op.at, status, text=text)
 
 
 def _between_successors(db: Database, winner: Record) -> Conflict:
@@ -173,27 +164,14 @@ def _conflicts_named(ws: Workspace, db: Database, reference: str) -> list[Confli
     """A memory can be in two conflicts at once: over its text, and with a rival successor."""
     record = ws.find(reference)
     wanted = record.id if record else reference.strip().lower()
-    found = []
-    for conflict in _open_in(db):
-        ids = [conflict.id, *(version.id for version in conflict.versions)]
-        if any(_starts_with(id, wanted) for id in ids):
-            found.append(conflict)
+    # The id of a conflict between successors is that of its first version.
+    found = [
+        conflict
+        for conflict in _open_in(db)
+        if any(starts_id(wanted, version.id or conflict.id) for version in conflict.versions)
+    ]
     is_ambiguous = record is None and len(found) > 1
     return [] if is_ambiguous else found
-
-
-def _starts_with(id: str | None, prefix: str) -> bool:
-    return id == prefix or (len(prefix) >= MIN_PREFIX and (id or "").startswith(prefix))
-
-
-def _as_seen(conflicts: list[Conflict], seen: str) -> list[Conflict]:
-    same = [conflict for conflict in conflicts if conflict.fingerprint == seen]
-    if same:
-        return same
-    message = "this conflict has already been resolved. Nothing was changed."
-    if conflicts:
-        message = "the versions changed after you opened them. Read them, then choose again."
-    raise PmError("MEMORY_PREDECESSOR_HASH_MISMATCH", message)
 
 
 def _choose(conflicts: list[Conflict], id: str, keep: str | None) -> tuple[Conflict, Rival]:
@@ -204,9 +182,7 @@ def _choose(conflicts: list[Conflict], id: str, keep: str | None) -> tuple[Confl
         chosen = [
             version
             for number, version in enumerate(conflict.versions, 1)
-            if wanted == str(number)
-            or _starts_with(version.revision, wanted)
-            or _starts_with(version.id, wanted)
+            if wanted == str(number) or starts_id(wanted, version.revision, version.id)
         ]
         if len(chosen) == 1:
             return conflict, chosen[0]
@@ -214,20 +190,6 @@ def _choose(conflicts: list[Conflict], id: str, keep: str | None) -> tuple[Confl
         f"{safe_repr(keep)} is not one version of {conflicts[0].id}. "
         "Give its number or revision from `pm conflicts`."
     )
-
-
-def _keep_revision(writer: Writer, conflict: Conflict, kept: Rival) -> None:
-    item = state.load(writer.db, conflict.id)
-    assert item is not None
-    texts = {op.id: op for op in item.versions}
-    if item.overruled:
-        ending, last_text, edits = item.overruled
-        texts = {ending.id: last_text, **{op.id: op for op in edits}}
-    op = texts[kept.revision]
-    registers = op.registers(*TEXT)
-    if kept.status == "current":
-        registers["status"] = "current"
-    writer.append(op.kind, [item.id], op.visibility, "settle", registers)
 
 
 def _keep_successor(writer: Writer, conflict: Conflict, kept: Rival) -> None:

@@ -4,37 +4,16 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from pm_memory import model
 from pm_memory.base import paths
 from pm_memory.errors import PmError, invalid, required
 from pm_memory.freshness.check import annotate
 from pm_memory.memories import listings, render
 from pm_memory.memory_types import COMMAND, CONSTRAINT, TASK_SUMMARY, TYPES
-from pm_memory.model import (
-    CHECK_FIELDS,
-    CONTENT_FIELDS,
-    LEADING_CD,
-    MAX_ITEMS,
-    MAX_PATTERN,
-    MAX_PATTERNS,
-    MAX_TITLE,
-    MAX_WHEN,
-    PROJECT_SCOPE,
-    SEVERITIES,
-    VISIBILITIES,
-    Json,
-    Record,
-    clip,
-    counted,
-    digest,
-    is_pattern,
-    normalise,
-    parse_choice,
-    parse_type,
-    short_title,
-)
+from pm_memory.model import Json, Record, clip, normalise, parse_choice, parse_type
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.redact.spans import UNCLOSED_NOTICE, UNCLOSED_PRIVATE
 from pm_memory.store import memory_rows
@@ -84,15 +63,17 @@ def new_draft(
         content.update(_without_leading_cd(ws, content))
     notes = []
     if content["type"] == TASK_SUMMARY.name and isinstance(content.get("files"), list):
-        content["files"], outside = _split_off_outside(ws, content["files"])
+        given = content["files"]  # a task may touch any file
+        content["files"] = [file for file in given if not _is_outside(ws, file)]
+        outside = len(given) - len(content["files"])
         if outside:
-            notes.append(f"dropped {counted(outside, 'path')} outside the repository")
+            notes.append(f"dropped {model.counted(outside, 'path')} outside the repository")
     return Draft(content, visibility, tuple(supersedes), source, notes=tuple(notes), seen=seen)
 
 
 def _without_leading_cd(ws: Workspace, content: Json) -> Json:
     """`cd web && npm test` is the command `npm test` of the folder `web`, as hooks see it."""
-    found = re.fullmatch(LEADING_CD, str(content.get("command", "")), re.DOTALL)
+    found = re.fullmatch(model.LEADING_CD, str(content.get("command", "")), re.DOTALL)
     if not found:
         return {}
     for start in (ws.project.root / str(content["folder"] or ""), ws.project.root):
@@ -103,43 +84,44 @@ def _without_leading_cd(ws: Workspace, content: Json) -> Json:
     return {}
 
 
-def _split_off_outside(ws: Workspace, files: list[str]) -> tuple[list[str], int]:
-    """The paths that lie in the repository, and how many did not: a task may touch any file."""
-    inside = []
-    for file in files:
-        with suppress(PmError):
-            if isinstance(file, str):
-                paths.relative(ws.project, ws.cwd, file)
-            inside.append(file)
-    return inside, len(files) - len(inside)
+def _is_outside(ws: Workspace, file: object) -> bool:
+    """What is no text at all is left for `prepare` to refuse."""
+    try:
+        if isinstance(file, str):
+            paths.relative(ws.project, ws.cwd, file)
+    except PmError:
+        return True
+    return False
 
 
 def prepare(ws: Workspace, draft: Draft, clean: Cleaner) -> Draft:
     """The draft validated, redacted and in its stored form. Needs no lock."""
     content = {field: value for field, value in draft.content.items() if value not in (None, "")}
-    unknown = [field for field in content if field not in CONTENT_FIELDS]
+    unknown = [field for field in content if field not in model.CONTENT_FIELDS]
     if unknown:
         raise invalid(f"a memory has no field {safe_repr(unknown[0])}.")
     if "type" not in content:
         raise required("type")
     memory_rows.check_types(content)
     check_limits({**content, "supersedes": list(draft.supersedes), **(draft.source or {})})
-    if len(content.get("when", "")) > MAX_WHEN:
-        raise PmError("TOO_LARGE", f"`when` is over {MAX_WHEN} characters. Use about 25 words.")
+    if len(content.get("when", "")) > model.MAX_WHEN:
+        raise PmError(
+            "TOO_LARGE", f"`when` is over {model.MAX_WHEN} characters. Use about 25 words."
+        )
     content = {field: _tidy(value) for field, value in clean(content).items()}
     content = {field: value for field, value in content.items() if value != ""}
     if UNCLOSED_PRIVATE in clean.kinds and content.keys().isdisjoint(("summary", "command")):
         raise PmError("FIELD_REQUIRED", f"nothing is left of `summary`: {UNCLOSED_NOTICE}.")
     content["type"] = parse_type(content["type"])
-    content["scopes"] = parse_scopes(content.get("scopes", [PROJECT_SCOPE]))
+    content["scopes"] = parse_scopes(content.get("scopes", [model.PROJECT_SCOPE]))
     if "severity" in content:
-        content["severity"] = parse_choice("severity", content["severity"], SEVERITIES)
+        content["severity"] = parse_choice("severity", content["severity"], model.SEVERITIES)
     _check_and_name(content)
     _make_paths_relative(ws, content)
     if "check" in content:
         content["check"] = _parse_check(ws, content["type"], content["check"])
     default = TYPES[content["type"]].visibility
-    visibility = parse_choice("visibility", draft.visibility or default, VISIBILITIES)
+    visibility = parse_choice("visibility", draft.visibility or default, model.VISIBILITIES)
     return draft._replace(content=content, visibility=visibility, source=clean(draft.source))
 
 
@@ -163,15 +145,17 @@ def _parse_check(ws: Workspace, type: str, given: Json) -> Json:
     """Without its empty lists. Spaces count in a forbidden text, as in ` print(`."""
     check = {}
     for name, patterns in given.items():
-        if name not in CHECK_FIELDS:
-            raise invalid(f"a check has no {safe_repr(name)}. Use: {', '.join(CHECK_FIELDS)}.")
+        if name not in model.CHECK_FIELDS:
+            raise invalid(
+                f"a check has no {safe_repr(name)}. Use: {', '.join(model.CHECK_FIELDS)}."
+            )
         if not isinstance(patterns, list):
             patterns = [patterns]
         patterns = [pattern for pattern in patterns if pattern not in (None, "")]
-        if len(patterns) > MAX_PATTERNS or not all(map(is_pattern, patterns)):
+        if len(patterns) > model.MAX_PATTERNS or not all(map(model.is_pattern, patterns)):
             raise invalid(
-                f"`{name}` takes up to {MAX_PATTERNS} patterns. Each is one line of at most "
-                f"{MAX_PATTERN} characters, with more in it than `*`."
+                f"`{name}` takes up to {model.MAX_PATTERNS} patterns. Each is one line of at most "
+                f"{model.MAX_PATTERN} characters, with more in it than `*`."
             )
         if name == "alsoChange":
             patterns = [paths.relative(ws.project, ws.cwd, pattern) for pattern in patterns]
@@ -196,20 +180,18 @@ def _check_and_name(content: Json) -> None:
         raise required(needed)
     task = content.pop("task", None)
     if task:
-        content["title"] = clip(task, MAX_TITLE)
-        if len(task) > MAX_TITLE:
+        content["title"] = clip(task, model.MAX_TITLE)
+        if len(task) > model.MAX_TITLE:
             content["task"] = task
     if "title" in content:
         content["title"] = " ".join(content["title"].split())
         # The title that an untitled memory is shown with does not make it another memory.
-        if content["title"] == short_title(content.get("command") or content["summary"]):
+        if content["title"] == model.short_title(content.get("command") or content["summary"]):
             del content["title"]
 
 
 def _make_paths_relative(ws: Workspace, content: Json) -> None:
-    def stored(path: str) -> str:
-        return paths.relative(ws.project, ws.cwd, path)
-
+    stored = partial(paths.relative, ws.project, ws.cwd)
     for field in content.keys() & {"files", "appliesTo"}:
         content[field] = paths.separated(ws.project.root, content[field])
     files = [stored(path) for path in content.get("files", ())]
@@ -237,10 +219,14 @@ _FRAME = (
 
 def quoted_memory(ws: Workspace, content: Json) -> Record | None:
     """The memory that this save quotes from a pack, by tag or title, if it adds no word to it."""
-    text = " ".join(
-        content.get(field, "") for field in ("title", "summary", "reasoning", "command")
-    )
-    quoted = _quoted(ws, text)
+    fields = ("title", "summary", "reasoning", "command")
+    text = " ".join(content.get(field, "") for field in fields)
+    ids = [*render.TAG.findall(text), *re.findall(r"- \[(\w{10})\] ", text)]
+    found = [ws.find(id) for id in ids[: model.MAX_ITEMS]]
+    if render.OPEN_TAG in text:  # a pack may name a memory by title or command alone
+        titles = re.findall(r"^- ([^[\n]+)", text, re.M)
+        found += [listings.with_title(ws, title) for title in titles[: model.MAX_ITEMS]]
+    quoted = [record for record in found if record]
     if not quoted:
         return None
     lines = [render.entry(record, length=_WHOLE) for record in annotate(ws, quoted)]
@@ -248,15 +234,6 @@ def quoted_memory(ws: Workspace, content: Json) -> Record | None:
     body = content.get("summary", "")
     said = _words_of(body if render.TAG.search(body) or render.OPEN_TAG in body else text)
     return quoted[0] if all(word in known or word.isdigit() for word in said) else None
-
-
-def _quoted(ws: Workspace, text: str) -> list[Record]:
-    ids = [*render.TAG.findall(text), *re.findall(r"- \[(\w{10})\] ", text)]
-    found = [ws.find(id) for id in ids[:MAX_ITEMS]]
-    if render.OPEN_TAG in text:  # a pack may name a memory by title or command alone
-        titles = re.findall(r"^- ([^[\n]+)", text, re.M)
-        found += [listings.with_title(ws, title) for title in titles[:MAX_ITEMS]]
-    return [record for record in found if record]
 
 
 def repeats(record: Record, text: str) -> bool:
@@ -272,37 +249,9 @@ def repeats(record: Record, text: str) -> bool:
     return summary.startswith(said[:-1]) if was_cut else said == summary
 
 
-def receipt(records: list[Record]) -> Json:
-    return {"hashes": [_fingerprint(record.summary) for record in records]}
-
-
-def refuse_recalled(text: str, presented: Json | None) -> None:
-    """A fact that was just recalled is known by the receipt that came with it."""
-    if presented is None:
-        return
-    hashes = presented.get("hashes")
-    is_list = isinstance(hashes, list) and len(hashes) <= MAX_ITEMS
-    if not is_list or not all(re.fullmatch("[0-9a-f]{64}", str(each)) for each in hashes or ()):
-        raise invalid("`receipt` is not one that `recall` gave. Pass it on unchanged.")
-    if _fingerprint(text) in presented["hashes"]:
-        raise PmError(
-            "MEMORY_FENCED_REPLAY",
-            "this text was just recalled, so it is stored already. Remember only what is new.",
-        )
-
-
-def refuse_derived(origins: list[str]) -> None:
-    if any("pm://" in normalise(origin) for origin in origins):
-        raise PmError(
-            "MEMORY_FENCED_DERIVED",
-            "a fact that comes from pm's own memories or documents is known already. "
-            "Remember only what has a source outside pm.",
-        )
-
-
-def _fingerprint(text: str) -> str:
+def fact_hash(text: str) -> str:
     """The same for a fact however it is cased, spaced, quoted or listed."""
-    return digest(_plain(normalise(_plain(render.TAG.sub("", text)))).strip("\"'“”`. "))
+    return model.digest(_plain(normalise(_plain(render.TAG.sub("", text)))).strip("\"'“”`. "))
 
 
 def _plain(text: str) -> str:

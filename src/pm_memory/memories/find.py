@@ -66,6 +66,9 @@ class Result(NamedTuple):
             summary = preface + summary
         return record._replace(content={**record.content, "summary": summary})
 
+    def weakened(self, factor: float = 1) -> "Result":
+        return Result(self.record, self.score * factor, self.hit._replace(confident=False))
+
     def as_json(self) -> Json:
         return {**self.record.as_json(), "score": round(self.score, 4), "confident": self.confident}
 
@@ -93,21 +96,19 @@ def find_memories(
         records = memories.by_entries(corpus.db, (hit.entry for hit in own))
         pairs = ((records[hit.entry], hit) for hit in own if hit.entry in records)
         results += [Result(r, hit.score * boost(r, files or []), hit) for r, hit in pairs]
-    results = list(map(_weak_if_scattered, results))
+    results = [result.weakened() if _is_scattered(result) else result for result in results]
     if question.heeds_labels:
         results = _heeding_labels(ws, results, {term.text for term in ranking.query.known})
     results = [result for result in results if result.confident or not confident_only]
     return Found(_best(ws, results, limit), ranking.backlog)
 
 
-def _weak_if_scattered(result: Result) -> Result:
+def _is_scattered(result: Result) -> bool:
     """A long text has some words of any question. They count where they stand together."""
     terms = result.hit.keyword.terms
     if not (result.confident and terms and render.is_document(result.record)):
-        return result
-    if 2 * prose.shared_terms(f"{result.record.title} {result.passage}", terms) > len(terms):
-        return result
-    return result._replace(hit=result.hit._replace(confident=False))
+        return False
+    return 2 * prose.shared_terms(f"{result.record.title} {result.passage}", terms) <= len(terms)
 
 
 def _heeding_labels(ws: Workspace, results: list[Result], terms: set[str]) -> list[Result]:
@@ -116,13 +117,8 @@ def _heeding_labels(ws: Workspace, results: list[Result], terms: set[str]) -> li
     with suppress(sqlite3.OperationalError, OSError):
         if (ws.project.store_dir / traces.FILE).exists():
             unwanted = traces.unwanted_cues(deliveries(ws), (r.record.id for r in results))
-    heeded = []
-    for result in results:
-        if len(terms & unwanted.get(result.record.id, set())) > len(terms) / 2:
-            weak = result.hit._replace(confident=False)
-            result = Result(result.record, result.score * weights.LABELLED_IRRELEVANT, weak)
-        heeded.append(result)
-    return heeded
+    ids = {id for id, cues in unwanted.items() if len(terms & cues) > len(terms) / 2}
+    return [r.weakened(weights.LABELLED_IRRELEVANT) if r.record.id in ids else r for r in results]
 
 
 def _best(ws: Workspace, results: list[Result], limit: int) -> list[Result]:
@@ -132,15 +128,18 @@ def _best(ws: Workspace, results: list[Result], limit: int) -> list[Result]:
         if len(chosen) >= limit and result.score <= chosen[limit - 1].score:
             break
         record = checker.annotate(result.record)
-        chosen.append(
-            Result(record, result.score * (weights.STALE if record.is_stale else 1), result.hit)
-        )
+        score = result.score * (weights.STALE if record.is_stale else 1)
+        chosen.append(Result(record, score, result.hit))
         chosen.sort(key=lambda result: -result.score)
     return chosen[:limit]
 
 
 def boost(record: Record, files: list[str]) -> float:
-    recency: float = 0.5 ** (_age(record) / weights.RECENT_HALF_LIFE_DAYS)
+    year, month, day = map(int, record.updated_at[:10].split("-"))
+    now = time.gmtime()
+    days = (now.tm_year - year) * 365 + (now.tm_mon - month) * 30.4 + now.tm_mday - day
+    # A date in the future, from a wrong clock, earns no more than today's.
+    recency: float = 0.5 ** (max(days, 0) / weights.RECENT_HALF_LIFE_DAYS)
     factor = record.traits.boost * (1 + weights.RECENT * recency)
     if record.is_automatic:
         factor *= weights.AUTOMATIC_SUMMARY
@@ -153,10 +152,3 @@ def boost(record: Record, files: list[str]) -> float:
     if any(paths.covers(pattern, file) for pattern in record.files for file in files):
         factor *= weights.NAMED_FILE
     return factor
-
-
-def _age(record: Record) -> float:
-    """In days. A date in the future, from a wrong clock, earns no more than today's."""
-    year, month, day = map(int, record.updated_at[:10].split("-"))
-    now = time.gmtime()
-    return max((now.tm_year - year) * 365 + (now.tm_mon - month) * 30.4 + now.tm_mday - day, 0)

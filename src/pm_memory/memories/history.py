@@ -36,6 +36,12 @@ class Version(NamedTuple):
         return {**named, "at": self.at, "author": self.author}
 
 
+def starts_id(given: str, *ids: str | None) -> bool:
+    """Whether it is one of these ids, or enough of the start of one."""
+    is_enough = len(given) >= MIN_PREFIX
+    return given in ids or (is_enough and any(id.startswith(given) for id in ids if id))
+
+
 def operations(db: Database, ids: list[str]) -> list[Op]:
     """All that was done to these items under any of their ids and not erased, oldest first."""
     ops = oplog.about(db, state.known_as(db, ids) or ids)
@@ -83,18 +89,9 @@ def recent(ws: Workspace, limit: int) -> list[Json]:
 
 
 def _injected(trace: traces.Trace, shown: traces.Shown) -> Json:
-    return {
-        "at": trace.at,
-        "action": "injected",
-        "id": shown.id,
-        "event": trace.event,
-        "session": trace.session,
-        "why": f"{trace.client}, {shown.form}, {shown.why}",
-        "client": trace.client,
-        "form": shown.form,
-        "signals": shown.signals,
-        "trace": trace.id,
-    }
+    what = {"action": "injected", "id": shown.id, "form": shown.form, "signals": shown.signals}
+    where = {name: getattr(trace, name) for name in ("at", "event", "session", "client")}
+    return {**what, **where, "trace": trace.id, "why": f"{trace.client}, {shown.form}, {shown.why}"}
 
 
 def _saved(op: Op) -> Json:
@@ -122,11 +119,7 @@ def revert(ws: Workspace, reference: str, revision: str | None = None) -> list[C
     if revision is None:
         return revert_operations(ws, [ops[-1].id])
     wanted = revision.strip().lower()
-    places = [
-        number
-        for number, op in enumerate(ops, 1)
-        if wanted == str(number) or (len(wanted) >= MIN_PREFIX and op.id.startswith(wanted))
-    ]
+    places = [n for n, op in enumerate(ops, 1) if wanted == str(n) or starts_id(wanted, op.id)]
     if len(places) != 1:
         advice = f"See `pm show {record.id} --history`."
         raise PmError("NOT_FOUND", f"{record.id} has no revision {safe_repr(revision)}. {advice}")
@@ -239,12 +232,9 @@ def undo(ws: Workspace, revisions: Sequence[str]) -> list[str]:
 
 def _statuses(item: Item) -> list[Json]:
     """One for each memory that superseded it, with the winner last."""
-    if item.endings:
-        by = {"by": item.successors[0]} if item.successors else {}
-        return [{"status": item.status, **by, ON_BRANCHES: list(item.endings)}]
-    if not item.successors:
-        return [{"status": item.status}]
-    return [{"status": item.status, "by": id} for id in reversed(item.successors)]
+    statuses = [{"status": item.status, "by": id} for id in reversed(item.successors)]
+    statuses = statuses or [{"status": item.status}]
+    return [{**statuses[-1], ON_BRANCHES: list(item.endings)}] if item.endings else statuses
 
 
 def _texts(item: Item) -> list[Json]:

@@ -4,6 +4,7 @@ import re
 import sqlite3
 import time
 from contextlib import suppress
+from itertools import product
 from typing import cast
 
 from pm_memory import git
@@ -19,6 +20,7 @@ from pm_memory.store.log import timestamp
 from pm_memory.store.workspace import Workspace
 
 _NAME = f"coalesce({', '.join(map(memories.field, ('command', 'title', 'summary')))})"
+_COMMANDS = f"{memories.ACTIVE} AND m.type = '{COMMAND.name}'"
 _EVERYDAY_TASKS = ("test", "build", "lint", "check", "typecheck", "format", "dev", "start")
 
 
@@ -57,19 +59,22 @@ def open_work(ws: Workspace, limit: int) -> list[Record]:
 
 def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
     """Commands that pass (observed before claimed), that last failed, and that nobody has run."""
-    conditions = {
-        "results": "m.weight > 0",
-        "failing": f"m.weight = 0 AND {memories.field('exitCode')} != 0",
-        "unverified": f"m.weight = 0 AND {memories.field('exitCode')} IS NULL",
+    # Imported commands are all equally new, so those that a newcomer needs come first.
+    command, folder = memories.field("command"), f"coalesce({memories.field('folder')}, '')"
+    depth = f"({folder} != '') + length({folder}) - length(replace({folder}, '/', ''))"
+    is_everyday = " OR ".join(f"{command} LIKE '% {task}%'" for task in _EVERYDAY_TASKS)
+    by_need = f"{depth}, ({is_everyday}) DESC, length({command}), {folder}, {command}"
+    exit_code = memories.field("exitCode")
+    selections = {
+        "results": "m.weight > 0 ORDER BY m.weight DESC, m.updated_at DESC",
+        "failing": f"m.weight = 0 AND {exit_code} != 0 ORDER BY m.updated_at DESC",
+        "unverified": f"m.weight = 0 AND {exit_code} IS NULL ORDER BY {by_need}",
     }
     failed = failed_here(ws)
     failed_ids = {record.id for record in failed}
     groups = {}
-    for name, condition in conditions.items():
-        clause = (
-            f"WHERE {memories.ACTIVE} AND m.type = '{COMMAND.name}' AND {condition} "
-            f"ORDER BY {_order_of(name)}, m.id LIMIT ?"
-        )
+    for name, selection in selections.items():
+        clause = f"WHERE {_COMMANDS} AND {selection}, m.id LIMIT ?"
         found = [record for db in ws.stores() for record in memories.select(db, clause, limit)]
         found = [record for record in found if record.id not in failed_ids]
         if name == "failing":
@@ -78,19 +83,8 @@ def commands(ws: Workspace, limit: int) -> dict[str, list[Record]]:
     return groups
 
 
-def _order_of(group: str) -> str:
-    """Imported commands are all equally new, so those that a newcomer needs come first."""
-    if group != "unverified":
-        return "m.weight DESC, m.updated_at DESC"
-    command, folder = memories.field("command"), f"coalesce({memories.field('folder')}, '')"
-    depth = f"({folder} != '') + length({folder}) - length(replace({folder}, '/', ''))"
-    is_everyday = " OR ".join(f"{command} LIKE '% {task}%'" for task in _EVERYDAY_TASKS)
-    return f"{depth}, ({is_everyday}) DESC, length({command}), {folder}, {command}"
-
-
 def count_commands(ws: Workspace) -> int:
-    query = f"SELECT count(*) FROM memories m WHERE {memories.ACTIVE} AND m.type = ?"
-    return sum(db.value(query, COMMAND.name) for db in ws.stores())
+    return sum(db.value(f"SELECT count(*) FROM memories m WHERE {_COMMANDS}") for db in ws.stores())
 
 
 def runs(ws: Workspace, record: Record) -> Json:
@@ -161,17 +155,13 @@ def _brought_along(ws: Workspace, branch: str | None, since: str) -> Record | No
     if not moves or not moves[0].message.startswith(_CREATED):
         return None
     start, created_by = moves[0].commit, timestamp(moves[0].time + 1)  # git keeps whole seconds
-    for record in memories.summaries(ws.store, "commit", start, since, _CONSIDERED):
-        if record.updated_at < created_by and _was_done_here(ws, record):
-            return record if _differ_from(git.Repo(ws.project), start, record.files) else None
-    return None
-
-
-def _differ_from(repo: git.Repo, commit: str, files: list[str]) -> bool:
-    """Whether any of the files is new or changed since a commit, be it committed or not."""
+    earlier = memories.summaries(ws.store, "commit", start, since, _CONSIDERED)
+    record = next((r for r in earlier if r.updated_at < created_by and _was_done_here(ws, r)), None)
+    repo, files = git.Repo(ws.project), record.files if record else []
     with suppress(git.GitError):
-        return bool(files and (repo.changed(commit, under=files) or repo.untracked(files)))
-    return False
+        if files and (repo.changed(start, under=files) or repo.untracked(files)):
+            return record
+    return None
 
 
 def is_over(ws: Workspace, branch: str) -> bool:
@@ -193,17 +183,14 @@ def is_merged(ws: Workspace, branch: str | None = None) -> bool:
     if branch in trunks or is_untouched:
         return False
     tips = {tip for name in trunks for tip in refs.tips(project, name)}
-    try:
-        own = refs.tips(project, branch)[:1]
-        return any(_has_changes_of(git.Repo(project), tip, head) for tip in tips for head in own)
-    except git.GitError:
-        return False
-
-
-def _has_changes_of(repo: git.Repo, tip: str, head: str) -> bool:
-    """After a squash or a rebase the commits are others, so the files are compared."""
-    ours = set(repo.changed(f"{tip}...{head}"))
-    return not ours or ours.isdisjoint(repo.changed(tip, head))
+    repo = git.Repo(project)
+    with suppress(git.GitError):
+        # After a squash or a rebase the commits are others, so the files are compared.
+        for tip, head in product(tips, refs.tips(project, branch)[:1]):
+            ours = set(repo.changed(f"{tip}...{head}"))
+            if not ours or ours.isdisjoint(repo.changed(tip, head)):
+                return True
+    return False
 
 
 def _was_done_here(ws: Workspace, record: Record) -> bool:

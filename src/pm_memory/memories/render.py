@@ -162,11 +162,11 @@ def warnings(record: Record) -> list[str]:
         notes.append(record.status.upper() + successor)
     if record.conflicts:
         notes.append("CONFLICT: another version exists, see `pm conflicts`")
-    if freshness := record.freshness:
-        if freshness.state == "stale":
-            notes.append(f"STALE: {inline(freshness.detail, _NOTE_CHARS)}")
-        elif freshness.note:
-            notes.append(inline(freshness.note, _NOTE_CHARS))
+    freshness = record.freshness
+    if freshness and record.is_stale:
+        notes.append(f"STALE: {inline(freshness.detail, _NOTE_CHARS)}")
+    elif freshness and freshness.note:
+        notes.append(inline(freshness.note, _NOTE_CHARS))
     return notes
 
 
@@ -186,11 +186,8 @@ def whole(record: Record) -> str:
         else:
             lines.append(f"{label}: {inline(text, len(text) + 1)}")
     source = record.origin
-    origin = [
-        source.get("author"),
-        source.get("caller") or source.get("kind"),
-        source.get("branch"),
-    ]
+    how = source.get("caller") or source.get("kind")
+    origin = [source.get("author"), how, source.get("branch")]
     place = record.source if "path" in record.source else source  # a later import may move it
     if "path" in place:
         origin.append(f"{place['path']}:{place.get('line', 1)}")

@@ -3,6 +3,7 @@
 import json
 from typing import Literal, NamedTuple, cast
 
+from pm_memory import model
 from pm_memory.errors import PmError, invalid
 from pm_memory.freshness import anchors, branches
 from pm_memory.freshness.code import has_new_recipe
@@ -11,19 +12,7 @@ from pm_memory.git import GitError
 from pm_memory.memories import render
 from pm_memory.memories.draft import Draft, prepare, quoted_memory, repeats
 from pm_memory.memory_types import TASK_SUMMARY
-from pm_memory.model import (
-    Anchors,
-    Fields,
-    Json,
-    Record,
-    Source,
-    content_hash,
-    digest,
-    identity,
-    normalise,
-    source_path,
-    without_empty,
-)
+from pm_memory.model import Anchors, Fields, Json, Record, Source, identity
 from pm_memory.redact.spans import describe_redactions
 from pm_memory.store import branch_work, memories, state
 from pm_memory.store.branch_work import Checkout, Work, presence
@@ -34,6 +23,7 @@ from pm_memory.store.writer import Cleaner, Writer, require_writable, writing
 
 # What a new revision keeps of the last when the save does not mention it.
 _KEPT = ("title", "summary", "when", "topic", "severity", "appliesTo", "files", "check")
+TITLE_IN_USE = "already has that title. Edit it instead, or choose another title."
 
 
 class Saved(NamedTuple):
@@ -89,25 +79,27 @@ def save(ws: Workspace, draft: Draft, *extras: Draft) -> Saved:
 def apply(ws: Workspace, writer: Writer, draft: Draft) -> Saved:
     """Save a prepared draft inside the caller's transaction."""
     replaced = [_supersedable(ws, draft, reference) for reference in draft.supersedes]
-    if not replaced:
-        quoted = quoted_memory(ws, draft.content)
-        if quoted:
-            return Saved(quoted, "unchanged")
-    visibility = str(draft.visibility)
-    id = state.owner(writer.db, "memory", visibility, identity(draft.content, visibility))
-    id = id or retired_elsewhere(writer.db, draft.content, visibility)
-    saved = _write(ws, writer, draft, memories.get(writer.db, id or draft.revises or ""))
+    quoted = None if replaced else quoted_memory(ws, draft.content)
+    if quoted:
+        return Saved(quoted, "unchanged")
+    db, visibility = writer.db, str(draft.visibility)
+    same = twin(db, draft.content, visibility) or _retired_elsewhere(db, draft.content, visibility)
+    saved = _write(ws, writer, draft, same or memories.get(db, draft.revises or ""))
     done = [old for old in replaced if _supersede(ws, writer, draft, old, saved.record)]
-    notes = [
-        f"{old.id} was pinned, and this is not" for old in done if old.pinned > saved.record.pinned
-    ]
-    notes += [
-        f"the guard on {old.id} has ended"
-        for old in done
-        if old.id in memories.guard_modes(writer.db)
-    ]
-    notes += [note for old in done for note in ending_notes(ws.require(old.id))]
-    return saved._replace(superseded=tuple(old.id for old in done), notes=(*saved.notes, *notes))
+    notes = list(saved.notes)
+    for old in done:
+        if old.pinned and not saved.record.pinned:
+            notes.append(f"{old.id} was pinned, and this is not")
+        if old.id in memories.guard_modes(db):
+            notes.append(f"the guard on {old.id} has ended")
+        notes += ending_notes(ws.require(old.id))
+    return saved._replace(superseded=tuple(old.id for old in done), notes=tuple(notes))
+
+
+def twin(db: Database, content: Fields, visibility: str) -> Record | None:
+    """The stored memory, of any status, that this content would be a revision of."""
+    id = state.owner(db, "memory", visibility, identity(content, visibility))
+    return memories.get(db, id) if id else None
 
 
 def _supersede(ws: Workspace, writer: Writer, draft: Draft, old: Record, successor: Record) -> bool:
@@ -122,22 +114,14 @@ def _supersede(ws: Workspace, writer: Writer, draft: Draft, old: Record, success
     return True
 
 
-def revision(
-    ws: Workspace,
-    content: Json,
-    visibility: str,
-    old: Record | None = None,
-    draft: Draft | None = None,
-) -> Json:
+def revision(ws: Workspace, draft: Draft, old: Record | None = None) -> Json:
     """The registers that give a memory this content. `old` is what it was before, if anything."""
-    content = without_empty(content)
+    content, visibility = model.without_empty(draft.content), str(draft.visibility)
     anchored: Anchors = {}
     if visibility != "global":
         anchored = anchors.after_edit(ws, old, content) if old else anchors.take(ws, content)
-        source, supersedes = (draft.source, draft.supersedes) if draft else (None, ())
-        anchored |= anchors.of_source(
-            ws, content, cast(Source, source), supersedes=bool(supersedes)
-        )
+        source = cast(Source, draft.source)
+        anchored |= anchors.of_source(ws, content, source, supersedes=bool(draft.supersedes))
     return {"key": identity(content, visibility), "content": content, "anchors": anchored}
 
 
@@ -145,10 +129,12 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     visibility = str(draft.visibility)
     content = _merged(old, draft.content) if old else draft.content
     registers: Json = {}
-    if not old or content_hash(content) != old.hash:
-        if old:
-            _require_seen(draft, old, content)
-        registers = revision(ws, content, visibility, old, draft)
+    if not old or model.content_hash(content) != old.hash:
+        if old and draft.seen is not None:
+            if old.id not in draft.seen:
+                raise TitleInUse(old, content)
+            require_unchanged(old, draft.seen[old.id])
+        registers = revision(ws, draft._replace(content=content), old)
     if old and draft.content.get("exitCode") == 0 and has_new_recipe(ws, old):
         registers["anchors"] = anchors.on_confirming(ws, old, content)
     if draft.copy_of and visibility != "global":
@@ -165,12 +151,11 @@ def _write(ws: Workspace, writer: Writer, draft: Draft, old: Record | None) -> S
     assert record is not None
     if not old:
         return Saved(record, "created")
-    saved = Saved(record, "updated")
-    if record.status == "current":  # otherwise it has lost to a rival successor
-        saved = saved._replace(was=was)
-    if "reasoning" in old.content and "reasoning" not in content:
-        saved = saved._replace(notes=("the old reasoning is now in its history only",))
-    return saved
+    if record.status != "current":  # it has lost to a rival successor
+        was = None
+    has_lost_reasoning = "reasoning" in old.content and "reasoning" not in content
+    notes = ("the old reasoning is now in its history only",) if has_lost_reasoning else ()
+    return Saved(record, "updated", was, notes=notes)
 
 
 def _action(registers: Json) -> str:
@@ -179,17 +164,9 @@ def _action(registers: Json) -> str:
     return "restore" if "status" in registers else "confirm"
 
 
-def _require_seen(draft: Draft, old: Record, content: Json) -> None:
-    if draft.seen is None:
-        return
-    if old.id not in draft.seen:
-        raise TitleInUse(old, content)
-    require_unchanged(old, draft.seen[old.id])
-
-
 def _merged(old: Record, given: Json) -> Json:
     content = {**{field: value for field, value in old.content.items() if field in _KEPT}, **given}
-    if normalise(content.get("title", "")) == normalise(old.content.get("title", "")):
+    if model.normalise(content.get("title", "")) == model.normalise(old.content.get("title", "")):
         content |= {key: value for key, value in old.content.items() if key == "title"}
     if "summary" not in given or repeats(old, given["summary"]):
         # It says the same, so its reasons and the rest still hold.
@@ -197,15 +174,12 @@ def _merged(old: Record, given: Json) -> Json:
         if old.summary:
             content["summary"] = old.summary
     if "command" in old.content:
-        content |= _strongest_evidence(old.content, given)
-    return without_empty(content)
-
-
-def _strongest_evidence(old: Fields, given: Json) -> Json:
-    """A claim or a declaration does not undo what is already known about a command."""
-    agrees = given.get("exitCode") == old.get("exitCode") and old.get("evidence") == "observed"
-    kept = agrees or "exitCode" not in given
-    return {field: old[field] for field in ("exitCode", "evidence") if kept and field in old}
+        # A claim or a declaration does not undo what is already known about a command.
+        known: Fields = old.content
+        agrees = given.get("exitCode") == known.get("exitCode")
+        if "exitCode" not in given or (agrees and known.get("evidence") == "observed"):
+            content |= {field: known[field] for field in ("exitCode", "evidence") if field in known}
+    return model.without_empty(content)
 
 
 def _supersedable(ws: Workspace, draft: Draft, reference: str) -> Record:
@@ -232,8 +206,7 @@ class TitleInUse(PmError):
     """A save was refused, since it would rewrite a memory that its author has not seen."""
 
     def __init__(self, current: Record, proposed: Json) -> None:
-        message = f"{current.id} already has that title. Edit it instead, or choose another title."
-        super().__init__("INVALID_ARGUMENT", message)
+        super().__init__("INVALID_ARGUMENT", f"{current.id} {TITLE_IN_USE}")
         self.current = current
         self.proposed = proposed  # the content that the save would have given it
 
@@ -246,7 +219,7 @@ def fingerprint(record: Record) -> str:
     """
     stored_hash = (record.freshness and record.freshness.stored_hash) or record.hash
     state = [stored_hash, record.status, record.pinned, record.superseded_by, record.conflicts]
-    return f"{record.revision}.{digest(state)[:12]}"
+    return f"{record.revision}.{model.digest(state)[:12]}"
 
 
 def revision_in(seen: str) -> str:
@@ -272,7 +245,7 @@ def reach_of(ws: Workspace, old: Record, successor: Record | None = None) -> Jso
     or `old` is about code that the branch has changed.
     """
     if not ws.caller.is_a_person:
-        return _limited(ws, old, successor, only_with_code=False)
+        return _limited(ws, old, successor)
     return _limited(ws, old, successor, only_with_code=True) if successor else {}
 
 
@@ -281,7 +254,7 @@ def reach_of_import(ws: Workspace, old: Record, successor: Record | None = None)
     history = History(ws)
     link = branches.link_of(history, old)
     if link and branches.is_dropped(history, old):
-        return _limited(ws, old, successor, only_with_code=False, link=link.as_json())
+        return _limited(ws, old, successor, link=link.as_json())
     if link and not successor:
         return {}  # the file says it as before, and only the way of splitting it has changed
     return _limited(ws, old, successor, only_with_code=True)
@@ -297,8 +270,8 @@ def ending_notes(ended: Record) -> list[str]:
     ]
 
 
-def retired_elsewhere(db: Database, content: Json, visibility: str) -> str | None:
-    """The id of the same memory, if it was retired on a branch and is still in force here.
+def _retired_elsewhere(db: Database, content: Json, visibility: str) -> Record | None:
+    """The same memory, if it was retired on a branch and is still in force here.
 
     A retired memory gives up its key, so saving it again here would make a second one.
     """
@@ -310,7 +283,7 @@ def retired_elsewhere(db: Database, content: Json, visibility: str) -> str | Non
         if identity(json.loads(stored), visibility) == key:
             record = memories.get(db, id)
             if record and record.status == "current" and record.visibility == visibility:
-                return record.id
+                return record
     return None
 
 
@@ -319,14 +292,18 @@ def _limited(
     old: Record,
     successor: Record | None,
     *,
-    only_with_code: bool,
+    only_with_code: bool = False,
     link: Json | None = None,
 ) -> Json:
     is_in_force_somewhere = old.status == "current" or bool(old.endings)
     checkout = Checkout.of(ws) if is_in_force_somewhere and old.visibility != "global" else None
     if not checkout or _was_made_on(ws, old, checkout):
         return {}
-    about = _files_of(old) + (_files_of(successor) if successor else [])
+    about = []
+    for record in filter(None, (old, successor)):
+        about += record.files
+        if record.source.get("kind") == "import" and "path" in record.source:
+            about.append(record.source["path"])
     try:
         if only_with_code and not checkout.changes_any(about):
             return {}
@@ -344,18 +321,12 @@ def _limited(
 def _was_made_on(ws: Workspace, old: Record, checkout: Checkout) -> bool:
     """What a branch both made and ended was never another checkout's rule."""
     item = state.load(ws.store, old.id)
-    if not item or not checkout.branch or not checkout.trunk_tips or source_path(old.source):
+    if not item or not checkout.branch or not checkout.trunk_tips or model.source_path(old.source):
         return False  # an imported rule may have been in the trunk's file long before
     first = item.first
     if first.source.get("branch") != checkout.branch:
         return False
     # A long-lived branch, or a name that is used again, may have been merged since.
-    made = branch_work.from_json(
-        payload(first).get("anchors", {}).get("work")
-    ) or branch_work.from_json(first.source)
+    anchored = payload(first).get("anchors", {}).get("work")
+    made = branch_work.from_json(anchored) or branch_work.from_json(first.source)
     return made is not None and presence(ws, made, checkout.trunk_tips[0]) != "here"
-
-
-def _files_of(record: Record) -> list[str]:
-    is_imported = record.source.get("kind") == "import" and "path" in record.source
-    return [*record.files, record.source["path"]] if is_imported else record.files

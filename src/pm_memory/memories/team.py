@@ -158,9 +158,8 @@ def _weighty_news(db: Database) -> str:
 def _reminder(ws: Workspace) -> str:
     """At most once a day, and only for someone who shares memory by hand."""
     db, now = ws.store, int(time.time())
-    if not db.meta("last_sync") or ws.settings.get("sync.auto"):
-        return ""
-    if abs(now - (db.meta(_REMINDED) or 0)) < _DAY:
+    is_due = abs(now - (db.meta(_REMINDED) or 0)) >= _DAY
+    if not is_due or not db.meta("last_sync") or ws.settings.get("sync.auto"):
         return ""
     waiting = unsent(db)
     if not waiting.since or _seconds_since(waiting.since) < _DAY:

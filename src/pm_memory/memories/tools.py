@@ -1,22 +1,14 @@
 """The core tools that write."""
 
+from pm_memory import memory_types
 from pm_memory.errors import required
 from pm_memory.git import refs
 from pm_memory.memories import render, update
 from pm_memory.memories.adding import add
 from pm_memory.memories.draft import new_draft
 from pm_memory.memories.save import Saved
-from pm_memory.memory_types import (
-    COMMAND,
-    CONSTRAINT,
-    DECISION,
-    NOTE_TYPES,
-    PREFERENCE,
-    TASK_SUMMARY,
-    TODO,
-    MemoryType,
-)
-from pm_memory.model import SEVERITIES, VISIBILITIES, Record, parse_type
+from pm_memory.memory_types import TASK_SUMMARY, TODO, MemoryType
+from pm_memory.model import SEVERITIES, VISIBILITIES, parse_type
 from pm_memory.store import memories
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool
@@ -38,29 +30,22 @@ _NOT_CONTENT = ("supersedes", "visibility", "sessionId", "newTodos")
 
 def reply(saved: Saved, supersede_option: str = "supersedes: [id]") -> Reply:
     """What happened, and what the memory resembles."""
-    text = "; ".join([_outcome(saved), *saved.remarks()]) + "."
+    record = saved.record
+    states = {
+        record.status: record.status != "current",
+        "pinned": record.pinned,
+        "failing, not verified": record.content.get("exitCode"),
+        f"was {saved.was}, now current": saved.was,
+    }
+    outcome = f"{saved.outcome} {record.type} {record.id}"
+    if any(states.values()):
+        outcome += f" ({', '.join(state for state, holds in states.items() if holds)})"
+    text = "; ".join([outcome, *saved.remarks()]) + "."
     if saved.similar:
-        names = ", ".join(
-            f'{other.id} "{render.inline(other.title, 60)}"' for other in saved.similar
-        )
+        names = ", ".join(f'{each.id} "{render.inline(each.title, 60)}"' for each in saved.similar)
         advice = f"If this replaces one, save it again with `{supersede_option}`."
         text += f"\nSimilar: {names}. {advice}"
     return Reply(saved.as_json(), text)
-
-
-def _outcome(saved: Saved) -> str:
-    record = saved.record
-    states: list[str] = []
-    if record.status != "current":
-        states.append(record.status)
-    if record.pinned:
-        states.append("pinned")
-    if record.content.get("exitCode"):
-        states.append("failing, not verified")
-    if saved.was:
-        states.append(f"was {saved.was}, now current")
-    outcome = f"{saved.outcome} {record.type} {record.id}"
-    return f"{outcome} ({', '.join(states)})" if states else outcome
 
 
 def _save(ws: Workspace, type: str, args: Arguments) -> Reply:
@@ -77,21 +62,16 @@ def _save(ws: Workspace, type: str, args: Arguments) -> Reply:
         for todo in args.get("newTodos", ())
         if todo.strip()
     ]
-    earlier = (
-        memories.of_type(ws.store, TODO.name, _MOST_TODOS) if type == TASK_SUMMARY.name else []
-    )
     saved = add(ws, draft, *todos)
-    own = [todo for todo in earlier if _is_of_the_same_work(ws, todo, saved.record)]
-    answer = reply(saved)
-    if not own or todos:
+    answer, branch = reply(saved), saved.record.source.get("branch")
+    if type != TASK_SUMMARY.name or todos or branch in refs.trunk_names(ws.project):
+        return answer
+    earlier = memories.of_type(ws.store, TODO.name, _MOST_TODOS)
+    own = [todo for todo in earlier if todo.origin.get("branch") == branch]
+    if not own:
         return answer
     named = "; ".join(f'{todo.id} "{render.name(todo)}"' for todo in own[:3])
     return answer._replace(text=f"{answer.text}\nResolve any of its todos that is done: {named}")
-
-
-def _is_of_the_same_work(ws: Workspace, todo: Record, summary: Record) -> bool:
-    branch = summary.source.get("branch")
-    return todo.origin.get("branch") == branch and branch not in refs.trunk_names(ws.project)
 
 
 def update_memory(ws: Workspace, args: Arguments) -> Reply:
@@ -106,21 +86,21 @@ def _save_tool(name: str, type: MemoryType | None, when: str, details: str, *par
         for param in params:
             if param.required and param.name in ("title", "task") and not args[param.name].strip():
                 raise required(param.name)
-        return _save(ws, type.name if type else parse_type(args["type"], NOTE_TYPES), args)
+        return _save(
+            ws, type.name if type else parse_type(args["type"], memory_types.NOTE_TYPES), args
+        )
 
-    def is_rare(param: Param) -> bool:
-        if type and type.nature == "event":  # which nobody replaces or looks for by other words
-            return param.name in (*_RARE, "when", "supersedes", "visibility")
-        return param.name in (*_RARE, "task")
-
-    offered = tuple(param._replace(is_rare=is_rare(param)) for param in (*params, *_EVERY_SAVE))
+    rare: tuple[str, ...] = (*_RARE, "task")
+    if type and type.nature == "event":  # which nobody replaces or looks for by other words
+        rare = (*_RARE, "when", "supersedes", "visibility")
+    offered = tuple(param._replace(is_rare=param.name in rare) for param in (*params, *_EVERY_SAVE))
     return Tool(name, when, details, offered, run)
 
 
 TOOLS = (
     _save_tool(
         "save_decision",
-        DECISION,
+        memory_types.DECISION,
         "Call when a choice is made.",
         "`supersedes` takes the ids it reverses.",
         _TITLE,
@@ -133,7 +113,7 @@ TOOLS = (
     ),
     _save_tool(
         "save_preference",
-        PREFERENCE,
+        memory_types.PREFERENCE,
         "Call when the user says how they like things done.",
         "",
         _TITLE,
@@ -143,7 +123,7 @@ TOOLS = (
     ),
     _save_tool(
         "save_constraint",
-        CONSTRAINT,
+        memory_types.CONSTRAINT,
         "Call when you learn a rule.",
         "`high` is for real harm.",
         _TITLE,
@@ -155,7 +135,7 @@ TOOLS = (
     ),
     _save_tool(
         "save_verified_command",
-        COMMAND,
+        memory_types.COMMAND,
         "Call when an unobvious command passes.",
         "",
         Param("command", required=True),
@@ -181,7 +161,7 @@ TOOLS = (
         None,
         "Call for what the code does not show.",
         "",
-        Param("type", required=True, choices=NOTE_TYPES),
+        Param("type", required=True, choices=memory_types.NOTE_TYPES),
         _SUMMARY,
         Param("title"),
         _FILES,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from pm_memory import model
 from pm_memory.errors import PmError, invalid
 from pm_memory.freshness import anchors
 from pm_memory.freshness.check import FreshnessChecker
@@ -11,16 +12,7 @@ from pm_memory.memories import render, save
 from pm_memory.memories.adding import with_matches
 from pm_memory.memories.draft import Draft, prepare
 from pm_memory.memories.save import Saved, ending_notes, reach_of, require_unchanged
-from pm_memory.model import (
-    CHECK_FIELDS,
-    VISIBILITIES,
-    Fields,
-    Json,
-    Record,
-    identity,
-    parse_choice,
-    without_empty,
-)
+from pm_memory.model import VISIBILITIES, Fields, Json, Record, parse_choice
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.log import PURGE
 from pm_memory.store.log_writer import purge_entity
@@ -76,7 +68,7 @@ def edit(
             if wanted.guard not in (None, "off") and "global" in (visibility, old.visibility):
                 raise invalid(_NO_GUARD)
             # The new text goes to the copy alone: the old memory may be one that syncs.
-            saved = _move(ws, writer, old, visibility, wanted.changes, others_seen)
+            saved = _move(ws, writer, old, wanted._replace(visibility=visibility), others_seen)
         else:
             if wanted.changes:
                 saved = _apply(ws, writer, old, "edit", wanted.changes)
@@ -84,9 +76,8 @@ def edit(
                 restored = _apply(ws, writer, saved.record, "restore", {})
                 saved = restored._replace(notes=saved.notes)
         if wanted.guard and _set_guard(writer, saved.record, wanted.guard):
-            saved = saved._replace(
-                outcome="updated", notes=(*saved.notes, f"guard: {wanted.guard}")
-            )
+            notes = (*saved.notes, f"guard: {wanted.guard}")
+            saved = saved._replace(outcome="updated", notes=notes)
     return with_matches(ws, saved) if "check" in wanted.changes else saved
 
 
@@ -107,9 +98,7 @@ def _apply(ws: Workspace, writer: Writer, old: Record, action: str, changes: Jso
     new = ws.require(writer.append("memory", [old.id], old.visibility, action, registers))
     if action == "restore" and new.status != "current":
         raise invalid(f"{old.id} lost to another successor. Choose it with `pm resolve`.")
-    was = None
-    if action == "restore" and old.status != "current":
-        was = old.status
+    was = old.status if action == "restore" and old.status != "current" else None
     notes = []
     if action == "retire":
         notes += [*ending_notes(new), *predecessor_notes(ws, old)]
@@ -144,7 +133,10 @@ def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes:
         return _with_status(ws, old, _STATUS_AFTER[action])
     if action in ("pin", "unpin"):
         return {} if old.pinned == (action == "pin") else {"pinned": action == "pin"}
-    content = {**old.content, **_followed(ws, old)}
+    content: Json = dict(old.content)  # with moved files under their new names
+    moved = dict(zip(old.files, FreshnessChecker(ws).current_files(old), strict=True))
+    for field in content.keys() & {"files", "appliesTo"}:
+        content[field] = [moved.get(name, name) for name in content[field]]
     if action == "confirm":
         return _confirmed(ws, old, content)
     content = _edited(ws, writer.clean, old, content, changes)
@@ -152,10 +144,10 @@ def _registers(ws: Workspace, writer: Writer, old: Record, action: str, changes:
         content = _edited(ws, writer.clean, old, old.content, changes)
     if content == old.content and not old.conflicts:
         return {}
-    twin = state.owner(writer.db, "memory", old.visibility, identity(content, old.visibility))
-    if twin not in (None, old.id):
-        raise invalid(f"{twin} already has that title. Edit it instead, or choose another title.")
-    return save.revision(ws, content, old.visibility, old)
+    twin = save.twin(writer.db, content, old.visibility)
+    if twin and twin.id != old.id:
+        raise invalid(f"{twin.id} {save.TITLE_IN_USE}")
+    return save.revision(ws, Draft(content, old.visibility), old)
 
 
 def _with_status(ws: Workspace, old: Record, status: str) -> Json:
@@ -181,15 +173,8 @@ def end_everywhere(ws: Workspace, reference: str) -> Saved:
         return Saved(ws.require(id), "updated", notes=("this now holds on every branch",))
 
 
-def _followed(ws: Workspace, old: Record) -> Json:
-    """The fields that name files, with moved files under their new names."""
-    moved = dict(zip(old.files, FreshnessChecker(ws).current_files(old), strict=True))
-    fields = (field for field in ("files", "appliesTo") if field in old.content)
-    return {field: [moved.get(name, name) for name in old.content[field]] for field in fields}
-
-
 def _confirmed(ws: Workspace, old: Record, content: Json) -> Json:
-    registers = save.revision(ws, content, old.visibility)
+    registers = save.revision(ws, Draft(content, old.visibility))
     if old.visibility != "global":
         registers["anchors"] = anchors.on_confirming(ws, old, content)
     if content != old.content:
@@ -215,7 +200,7 @@ def _require_no_conflict(record: Record) -> None:
 
 def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Fields, changes: Json) -> Json:
     if isinstance(changes.get("check"), dict):  # its lists are replaced one by one
-        lists = zip(CHECK_FIELDS, map(list, old.check or ()), strict=False)
+        lists = zip(model.CHECK_FIELDS, map(list, old.check or ()), strict=False)
         changes = {**changes, "check": dict(lists) | changes["check"]}
     # Only what changes is checked: the rest was stored once, perhaps by another version.
     base: Json = {field: content[field] for field in ("type", "command") if field in content}
@@ -230,7 +215,7 @@ def _edited(ws: Workspace, clean: Cleaner, old: Record, content: Fields, changes
     if "files" in changes and "appliesTo" in content and "appliesTo" not in changes:
         kept = [target for target in old.content["appliesTo"] if target not in old.files]
         content["appliesTo"] = [*kept, *content.get("files", ())]
-    return without_empty(content)
+    return model.without_empty(content)
 
 
 def share(ws: Workspace, reference: str, visibility: str) -> Saved:
@@ -238,18 +223,12 @@ def share(ws: Workspace, reference: str, visibility: str) -> Saved:
 
 
 def _move(
-    ws: Workspace,
-    writer: Writer,
-    old: Record,
-    visibility: str,
-    changes: Json,
-    others_seen: dict[str, str] | None,
+    ws: Workspace, writer: Writer, old: Record, wanted: Edit, others_seen: dict[str, str] | None
 ) -> Saved:
     """Visibility never changes: this saves a copy with the new one, then retires the old."""
     _require_no_conflict(old)
-    content = dict(old.content)
-    if changes:
-        content = _edited(ws, writer.clean, old, content, changes)
+    changes, visibility = wanted.changes, str(wanted.visibility)
+    content = _edited(ws, writer.clean, old, old.content, changes) if changes else dict(old.content)
     content.pop("conversation", None)
     draft = Draft(content, visibility, seen=others_seen)
     if not anchors.is_confirmation(old.content, content):
@@ -285,23 +264,10 @@ def replacement(ws: Workspace, record: Record) -> Record | None:
     passed = set()
     while record.status != "current" and record.id not in passed:
         passed.add(record.id)
-        following = ws.find(record.superseded_by or "") or _current_copy(ws, record)
-        if following is None:
-            return None
-        record = following
-    if passed and record.status == "current":
-        return record
-    return None
-
-
-def _current_copy(ws: Workspace, record: Record) -> Record | None:
-    for db in ws.stores():
-        for visibility in VISIBILITIES:
-            id = state.owner(db, "memory", visibility, identity(record.content, visibility))
-            copy = memories.get(db, id or "")
-            if copy and copy.status == "current":
-                return copy
-    return None
+        copies = (save.twin(db, record.content, v) for db in ws.stores() for v in VISIBILITIES)
+        current = (copy for copy in copies if copy and copy.status == "current")
+        record = ws.find(record.superseded_by or "") or next(current, record)
+    return record if passed and record.status == "current" else None
 
 
 def purge(ws: Workspace, reference: str, *, seen: str | None = None) -> Record:

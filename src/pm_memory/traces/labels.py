@@ -1,4 +1,4 @@
-"""A person's verdicts on what arrived, and what each one changes.
+"""A person's verdicts on what arrived, what each one changes, and the tools for traces.
 
 `irrelevant` silences the words and paths of its trace for that memory, on this machine. `missing`
 edits the memory, so that the same request or file brings it, for the whole team.
@@ -21,10 +21,12 @@ from pm_memory.store.traces import MAX_LABELS, VERDICTS, Trace, deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
 from pm_memory.text.words import content_words
+from pm_memory.tool import Arguments, Param, Reply, Tool
 from pm_memory.traces import reading
 
 NO_LABEL = "none"
 _MOST_WORDS = 12
+_NUMBER = "Its number in `pm trace list`"
 
 
 class Addition(NamedTuple):
@@ -85,9 +87,8 @@ def obstacle(ws: Workspace, trace: Trace, record: Record) -> str | None:
         return "only the project's current memories arrive"
     if "whole" in forms or (forms and addition.field == "files"):
         return "it had arrived earlier in that conversation"
-    if addition.field == "files" and (
-        record.visibility == "global" or not record.traits.is_lasting
-    ):
+    can_have_files = record.visibility != "global" and record.traits.is_lasting
+    if addition.field == "files" and not can_have_files:
         return "no file brings a memory of this kind"
     return None
 
@@ -99,9 +100,8 @@ def _require_fitting(ws: Workspace, trace: Trace, record: Record, verdict: str) 
     if was_shown and verdict == "missing":
         raise invalid(f"trace {trace.id} has {record.id}. Label it `relevant` or `irrelevant`.")
     if not (was_shown or has_label or verdict == "missing"):
-        raise invalid(
-            f"trace {trace.id} does not have {record.id}. It can only be `missing` there."
-        )
+        advice = "It can only be `missing` there."
+        raise invalid(f"trace {trace.id} does not have {record.id}. {advice}")
     if not has_label and sum(map(len, verdicts.values())) >= MAX_LABELS:
         advice = "Export them, then delete some traces."
         raise PmError("TOO_LARGE", f"there are {MAX_LABELS} labels already. {advice}")
@@ -160,28 +160,20 @@ def replay(ws: Workspace) -> Json:
         arrived = _arrivals(ws, trace)
         wanted = {id for id, verdict in verdicts[trace.id].items() if verdict != "irrelevant"}
         unwanted = verdicts[trace.id].keys() - wanted
-        results.append(
-            {
-                "trace": trace.id,
-                "found": sorted(wanted & arrived),
-                "missed": sorted(wanted - arrived),
-                "noise": sorted(unwanted & arrived),
-                "avoided": sorted(unwanted - arrived),
-            }
-        )
-    found, missed, noise = (
-        sum(len(result[name]) for result in results) for name in ("found", "missed", "noise")
-    )
-    return {
-        "traces": len(results),
-        "recall": _share(found, found + missed),
-        "precision": _share(found, found + noise),
-        "results": results,
-    }
+        ids = {
+            "found": wanted & arrived,
+            "missed": wanted - arrived,
+            "noise": unwanted & arrived,
+            "avoided": unwanted - arrived,
+        }
+        results.append({"trace": trace.id} | {name: sorted(ids[name]) for name in ids})
 
+    def found_beside(others: str) -> float | None:
+        found, rest = (sum(len(each[name]) for each in results) for name in ("found", others))
+        return round(found / (found + rest), 3) if found + rest else None
 
-def _share(part: int, whole: int) -> float | None:
-    return round(part / whole, 3) if whole else None
+    shares = {"recall": found_beside("missed"), "precision": found_beside("noise")}
+    return {"traces": len(results), **shares, "results": results}
 
 
 def _arrivals(ws: Workspace, trace: Trace) -> set[str]:
@@ -214,3 +206,46 @@ def _delivered(ws: Workspace, trace: Trace) -> set[str]:
 def _chosen(ws: Workspace, evidence: Evidence) -> set[str]:
     choices = offer.choose(evidence, ws.find, memories.entry_count(ws.stores()))
     return {choice.record.id for choice in choices}
+
+
+def _traces(ws: Workspace, args: Arguments) -> Reply:
+    if "id" in args:
+        found = [reading.one(ws, args["id"])]
+    else:
+        found = list(reading.described(ws, traces.recent(deliveries(ws), args.get("limit", 20))))
+    lines = [line for trace in found for line in reading.as_lines(trace, whole="id" in args)]
+    return Reply({"results": found}, "\n".join(lines) or "No searches or deliveries yet.")
+
+
+def _label_trace(ws: Workspace, args: Arguments) -> Reply:
+    done = label(ws, args["trace"], args["memory"], args["verdict"], args.get("add"))
+    said = f"labelled {done['memory']} {done['verdict']} in trace {done['trace']}. {done['note']}"
+    return Reply(done, said.strip())
+
+
+TOOLS = (
+    Tool(
+        "traces",
+        "Call when the user asks why a memory arrived, or did not.",
+        "Lists recent searches and deliveries; with `id`, shows one with its signals.",
+        (
+            Param("id", "integer", help=_NUMBER),
+            Param("limit", "integer", bounds=(1, 200), flags="--limit -n"),
+        ),
+        _traces,
+        read_only=True,
+    ),
+    Tool(
+        "label_trace",
+        "Call when the user says that a memory was relevant, irrelevant or missing.",
+        "Record only their verdict, never your own. A missing one gains the request's words or "
+        "file. `none` takes a label back.",
+        (
+            Param("trace", "integer", required=True, help=_NUMBER),
+            Param("memory", about="Its id", required=True),
+            Param("verdict", required=True, choices=(*VERDICTS, NO_LABEL)),
+            Param("add", about="For missing: the words or the path to add to the memory"),
+        ),
+        _label_trace,
+    ),
+)

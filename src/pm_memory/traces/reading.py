@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from pm_memory.base.times import local_time
@@ -12,11 +13,11 @@ from pm_memory.memory_types import LASTING
 from pm_memory.model import Json, Record, clip
 from pm_memory.store import keywords, oplog, traces
 from pm_memory.store.local import local
-from pm_memory.store.log import payload
-from pm_memory.store.traces import MAX_LABELS, MAX_TRACES, Trace, Verdict, deliveries
+from pm_memory.store.traces import MAX_LABELS, MAX_TRACES, Trace, deliveries
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.words import words
 
+_FIELDS = ("id", "at", "kind", "session", "client", "event", "tokens")
 _SUBJECT_WORDS = 12
 _LISTED_MEMORIES = 3
 _LONGEST_HOOK = 10  # seconds
@@ -24,27 +25,8 @@ DAYS = 14
 _RECENT_OPERATIONS = 2000  # those that are searched for a conversation's saves
 
 
-def recent(ws: Workspace, limit: int) -> list[Json]:
-    """Newest first."""
-    return list(_described(ws, traces.recent(deliveries(ws), limit)))
-
-
 def one(ws: Workspace, id: int) -> Json:
-    return next(_described(ws, [require(ws, id)]))
-
-
-def everything(ws: Workspace) -> Iterator[Json]:
-    """Oldest first, each with all that replaying it needs."""
-    found = traces.recent(deliveries(ws), traces.MAX_TRACES + MAX_LABELS)[::-1]
-    for trace, described in zip(found, _described(ws, found), strict=True):
-        yield {**described, "situation": trace.situation}
-
-
-def delete(ws: Workspace, ids: list[int] | None) -> int:
-    """Erase these traces, or all, with their labels."""
-    for id in ids or ():
-        require(ws, id)
-    return traces.delete(deliveries(ws), ids)
+    return next(described(ws, [require(ws, id)]))
 
 
 def as_lines(trace: Json, *, whole: bool) -> list[str]:
@@ -72,44 +54,27 @@ def require(ws: Workspace, id: int) -> Trace:
     return trace
 
 
-def _described(ws: Workspace, found: list[Trace]) -> Iterator[Json]:
+def described(ws: Workspace, found: list[Trace]) -> Iterator[Json]:
     verdicts = traces.verdicts(deliveries(ws))
-    titles: dict[str, str] = {}
 
-    def memory(id: str, label: Verdict | None) -> Json:
-        if id not in titles:
-            record = ws.find(id)
-            titles[id] = clip(record.title, 100) if record else ""
-        return {"id": id, "title": titles[id], "label": label}
+    @cache
+    def title(id: str) -> str:
+        record = ws.find(id)
+        return clip(record.title, 100) if record else ""
 
     for trace in found:
         labels = verdicts.get(trace.id, {})
-        shown = [
-            {**each._asdict(), **memory(each.id, labels.get(each.id))} for each in trace.results
-        ]
+        shown = [each._asdict() for each in trace.results]
         arrived = {each.id for each in trace.results}
-        absent = [
-            {**memory(id, verdict), "form": "absent", "why": "", "signals": {}}
-            for id, verdict in labels.items()
-            if id not in arrived
-        ]
-        yield {
-            "id": trace.id,
-            "at": trace.at,
-            "kind": trace.kind,
-            "session": trace.session,
-            "client": trace.client,
-            "event": trace.event,
-            "tokens": trace.tokens,
-            "query": subject(ws, trace),
-            "memories": [*shown, *absent],
-        }
-
-
-def subject(ws: Workspace, trace: Trace) -> str:
-    """What it was about: its query, or else its paths and the words that some memory has."""
-    paths = trace.situation.get("paths", [])
-    return trace.situation.get("query") or " ".join([*paths, *known_words(ws, trace)])
+        absent = [id for id in labels if id not in arrived]
+        shown += [{"id": id, "form": "absent", "why": "", "signals": {}} for id in absent]
+        for each in shown:
+            each |= {"title": title(each["id"]), "label": labels.get(each["id"])}
+        # Without a query, it was about its paths and the words that some memory has.
+        paths = trace.situation.get("paths", [])
+        query = trace.situation.get("query") or " ".join([*paths, *known_words(ws, trace)])
+        own = {name: getattr(trace, name) for name in _FIELDS}
+        yield {**own, "query": query, "memories": shown}
 
 
 def known_words(ws: Workspace, trace: Trace) -> list[str]:
@@ -178,28 +143,24 @@ def activity(ws: Workspace) -> Activity:
         for trace in reversed(traces.recent(db, MAX_TRACES + MAX_LABELS))
         if trace.session or trace.kind != "search"
     ]
-    by_session = _saves_by_session(ws)
-    for trace in delivered:
-        conversation = by_session.setdefault(trace.session, Conversation(trace.session, [], []))
-        conversation.traces.append(trace)
-    conversations = sorted(by_session.values(), key=lambda each: each.last_at, reverse=True)
-    return Activity(conversations, _days(delivered), _never_delivered(ws, delivered))
-
-
-def _saves_by_session(ws: Workspace) -> dict[str, Conversation]:
-    """What agents and hooks saved in this clone."""
     found: dict[str, Conversation] = {}
-    for db in ws.stores():
-        node = db.meta("node")
-        newest = "WHERE kind = 'memory' ORDER BY seq DESC LIMIT ?"
-        for op in reversed(list(oplog.select(db, newest, _RECENT_OPERATIONS))):
-            data = payload(op)
-            source = data.get("source", {})
-            session = source.get("session")
-            if session and op.node == node and "writtenBy" not in source:
-                save = Save(data["at"], op.targets[0], data["action"], source.get("caller", ""))
+    for store in ws.stores():  # what agents and hooks saved in this clone
+        node, newest = store.meta("node"), "WHERE kind = 'memory' ORDER BY seq DESC LIMIT ?"
+        for op in reversed(list(oplog.select(store, newest, _RECENT_OPERATIONS))):
+            session = op.source.get("session")
+            if session and op.node == node and "writtenBy" not in op.source:
+                save = Save(op.at, op.targets[0], op.action, op.source.get("caller", ""))
                 found.setdefault(session, Conversation(session, [], [])).saves.append(save)
-    return found
+    for trace in delivered:
+        found.setdefault(trace.session, Conversation(trace.session, [], [])).traces.append(trace)
+    conversations = sorted(found.values(), key=lambda each: each.last_at, reverse=True)
+    arrived = {shown.id for trace in delivered for shown in trace.results}
+    arrived.update(db.column("SELECT memory FROM arrived"))
+    # A client loads the rules of its own files, so pm need not give those.
+    lasting = [r for r in listings.everything(ws, list(LASTING)) if "loadedBy" not in r.source]
+    # The oldest first: they have had the most chances.
+    never = [record for record in reversed(lasting) if record.id not in arrived]
+    return Activity(conversations, _days(delivered), never)
 
 
 def _days(delivered: list[Trace]) -> list[Day]:
@@ -212,12 +173,3 @@ def _days(delivered: list[Trace]) -> list[Day]:
     today = datetime.now().astimezone().date()
     dates = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
     return [Day(day, counts[day], tokens[day]) for day in dates]
-
-
-def _never_delivered(ws: Workspace, delivered: list[Trace]) -> list[Record]:
-    """The oldest first: they have had the most chances."""
-    arrived = {shown.id for trace in delivered for shown in trace.results}
-    arrived.update(deliveries(ws).column("SELECT memory FROM arrived"))
-    # A client loads the rules of its own files, so pm need not give those.
-    records = [r for r in listings.everything(ws, list(LASTING)) if "loadedBy" not in r.source]
-    return [record for record in reversed(records) if record.id not in arrived]
