@@ -56,7 +56,6 @@ def interactive() -> bool:
 
 def read_text(file: Path | None) -> str:
     """A file, or standard input unless that is a terminal, in any common encoding."""
-
     data = b""
     if file and str(file) != "-":
         try:
@@ -105,7 +104,6 @@ def print_reply(reply: Reply, as_json: bool) -> None:
 
 def print_record(record: Record, *notes: str, body: bool = True) -> None:
     """A memory for a person: a headline, then its summary and any warnings."""
-
     kind = typer.style(
         f"{render.label(record):<15}", fg=_IN_A_TERMINAL.get(record.traits.colour, "cyan")
     )

@@ -51,7 +51,6 @@ def serve(
     ] = None,
 ) -> None:
     """Run the MCP server. Clients start this themselves, unless it serves HTTP."""
-
     start = (project or Path()).absolute()
     if read_only and enable_write:
         raise invalid("`--read-only` and `--enable-write` contradict each other. Drop one.")

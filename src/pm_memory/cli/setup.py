@@ -55,7 +55,6 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Set this project up for Claude Code: store, server, instructions, skills and hooks."""
-
     project = find_project(path)
     options = Options(profile, hooks=hooks, auto_memory=not no_auto_memory, force=force)
     options = options._replace(plugin="PM_PLUGIN" in os.environ)  # the plugin's launcher sets it
@@ -102,7 +101,6 @@ def install(
     as_json: JsonOption = False,
 ) -> None:
     """Give another agent pm's server and hooks, keeping its other settings."""
-
     place = registration(find_project(), client_named(target), scope)
     options = Options(profile, read_only, hooks, force=force, share=share)
     report = operations.install(place, options, dry_run=dry_run)
@@ -125,7 +123,6 @@ def uninstall(
     as_json: JsonOption = False,
 ) -> None:
     """Take back what `pm init` or `pm install` added. The memories stay."""
-
     if only_me:
         _show(operations.leave(find_project(), dry_run=dry_run), as_json)
         return
@@ -141,7 +138,6 @@ def generate(
     as_json: JsonOption = False,
 ) -> None:
     """Rewrite the committed instructions, skills, servers and hooks for this version of pm."""
-
     report = operations.generate(find_project(), check=check)
     drifted = check and report["changed"]
     if drifted:

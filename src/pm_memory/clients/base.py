@@ -80,8 +80,7 @@ class Transcript(NamedTuple):
 class TranscriptReader:
     """Reads the rows of one transcript, in order. It is always given the first row."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    header: Any = None  # what the first row says of the conversation
 
     def may_hold_words(self, line: bytes) -> bool:
         """A quick test that saves parsing the output of tools, which is most of a transcript."""
@@ -330,11 +329,11 @@ def folder_from(variable: str, default: str) -> Path:
 
 def application_data() -> Path:
     """Where desktop applications keep their settings."""
-    folders = {
-        "darwin": Path.home() / "Library/Application Support",
-        "win32": folder_from("APPDATA", "~/AppData/Roaming"),
-    }
-    return folders.get(sys.platform) or folder_from("XDG_CONFIG_HOME", "~/.config")
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support"
+    if sys.platform == "win32":
+        return folder_from("APPDATA", "~/AppData/Roaming")
+    return folder_from("XDG_CONFIG_HOME", "~/.config")
 
 
 def client_named(name: str) -> Client:

@@ -33,6 +33,32 @@ class Edit(NamedTuple):
     # Whether pm was already installed here, where having something to remove does not prove it.
     installed: Callable[[str], bool] | None = None
 
+    @property
+    def name(self) -> str:
+        return label(self.path, self.within)
+
+    @property
+    def only_removes(self) -> bool:
+        return self.add is self.remove
+
+    def undone(self) -> "Edit":
+        """For an install that no longer wants what this adds."""
+        return self._replace(add=self.remove)
+
+    def then(self, later: "Edit") -> "Edit":
+        """Two parts of one file."""
+        described = [edit.what for edit in (self, later) if edit.what and not edit.only_removes]
+        return self._replace(
+            what=" and ".join(described),
+            add=lambda text: later.add(self.add(text)),
+            remove=lambda text: self.remove(later.remove(text)),
+            installed=self.installed or later.installed,
+        )
+
+
+def label(path: Path, root: Path | None) -> str:
+    return path.relative_to(root).as_posix() if root and path.is_relative_to(root) else str(path)
+
 
 def decode(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data:

@@ -79,7 +79,7 @@ class Reading:
         reader_type = client_named(self.transcript.client).transcript_reader
         if reader_type is None:
             return
-        reader = reader_type(self.transcript.path)
+        reader = reader_type()
         seen = set()  # Gemini CLI writes a message again each time that it learns more of it
         with self.transcript.path.open("rb") as stream:
             for row in self._rows(stream, reader):

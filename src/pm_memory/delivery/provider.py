@@ -5,16 +5,19 @@ Such an agent may be answering other people, so it is usually kept to the team's
 
 from typing import Any
 
-from pm_memory.errors import invalid
+from pm_memory.clients.base import short_id
+from pm_memory.clients.hook_command import HookCommand
+from pm_memory.clients.payloads import Payload, text
+from pm_memory.errors import PmError, invalid
 from pm_memory.memories import render
 from pm_memory.memories.draft import new_draft
 from pm_memory.memories.save import save
-from pm_memory.memory_types import TYPES
+from pm_memory.memory_types import LASTING, TYPES
+from pm_memory.model import Caller
 from pm_memory.search import ladder
+from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Param, Reply, Tool, parse_arguments
-
-_LASTING_TYPES = tuple(name for name, entry in TYPES.items() if entry.is_lasting)
 
 
 def _recall(ws: Workspace, args: Arguments) -> Reply:
@@ -43,7 +46,7 @@ _TOOLS = (
         "Save something lasting about the project, for the whole team and its coding agents.",
         "Never save secrets, guesses or anything personal.",
         (
-            Param("type", required=True, choices=_LASTING_TYPES),
+            Param("type", required=True, choices=LASTING),
             Param("title", required=True),
             Param("summary", about="What holds, and why.", required=True),
             Param("when", about="The tasks or symptoms in which it matters."),
@@ -64,10 +67,18 @@ def schemas(*, read_only: bool) -> list[dict[str, Any]]:
     ]
 
 
-def call(ws: Workspace, name: str, given: Arguments) -> dict[str, Any]:
-    tools = {tool.name: tool for tool in _offered(ws.caller.read_only)}
-    if name not in tools:
-        raise invalid(f"that tool is not offered here. Use: {', '.join(tools)}.")
-    arguments = parse_arguments(tools[name], given)
-    reply: dict[str, Any] = tools[name].run(ws, arguments).data
-    return reply
+def call(command: HookCommand, payload: Payload) -> dict[str, Any]:
+    """Answers `pm hook CLIENT tool`."""
+    session, given = short_id(text(payload, "session_id")), payload.get("tool_input")
+    caller = Caller("agent", command.client, session, command.read_only, not command.share_all)
+    tools = {tool.name: tool for tool in _offered(command.read_only)}
+    tool = tools.get(text(payload, "tool_name"))
+    try:
+        if not isinstance(given, dict):
+            raise invalid("the arguments must be an object.")
+        if tool is None:
+            raise invalid(f"that tool is not offered here. Use: {', '.join(tools)}.")
+        with coded_errors(), Workspace.open(command.project, caller) as ws:
+            return dict(tool.run(ws, parse_arguments(tool, given)).data)
+    except PmError as error:
+        return {"error": str(error)}

@@ -1,25 +1,25 @@
 """What pm does at each moment of a conversation.
 
-A hook is a process of its own, so each handler imports only the part of the core that it needs.
+A hook is a process of its own, so what only some moments need is imported in their handlers.
 """
 
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from pm_memory import git
 from pm_memory.base.project import Project
-from pm_memory.clients.base import Client, client_named, short_id
+from pm_memory.capture import work_log
+from pm_memory.checks.hook import note_command_words
+from pm_memory.clients.base import client_named
 from pm_memory.clients.events import Answer, Event, Moment
-from pm_memory.clients.hook_command import HookCommand
-from pm_memory.clients.payloads import Payload, text
-from pm_memory.delivery import context
-from pm_memory.errors import PmError, invalid
+from pm_memory.delivery import context, guards, matching, observing, offer, start
+from pm_memory.errors import PmError
 from pm_memory.model import Caller
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
 from pm_memory.text.prose import asks_to_resume
+from pm_memory.text.shell import files_written
 
 _GIT_SECONDS = 3  # for all of a hook's git commands together
 _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
@@ -27,7 +27,6 @@ _LOCK_WAIT = 0.2  # seconds. A prompt must never wait on the store.
 
 def follow_context(project: Project, own: Project, event: Event) -> None:
     """Only the agent's own project is told of a compaction, after which all may be shown again."""
-
     # What is wrong with either project is reported when it handles an event.
     with suppress(PmError, sqlite3.Error, OSError):
         project.require_contained()
@@ -65,37 +64,18 @@ def _caller(event: Event) -> Caller:
     )
 
 
-def call_plugin_tool(client: Client, command: HookCommand, payload: Payload) -> dict[str, Any]:
-    """`pm hook CLIENT tool`: a call of one of the tools that pm's plugin offers its agent."""
-    from pm_memory.delivery import provider
-
-    arguments = payload.get("tool_input")
-    session = short_id(text(payload, "session_id"))
-    caller = Caller("agent", client.name, session, command.read_only, not command.share_all)
-    try:
-        if not isinstance(arguments, dict):
-            raise invalid("the arguments must be an object.")
-        with coded_errors(), Workspace.open(command.project, caller) as ws:
-            return provider.call(ws, text(payload, "tool_name"), arguments)
-    except PmError as error:
-        return {"error": str(error)}
-
-
 def handle(ws: Workspace, event: Event) -> Answer:
     if event.turn and not event.agent and event.moment in ("prompt", "before_tool", "after_tool"):
         context.follow_turn(ws, event)
     # Global rules can change from another project, so each prompt looks again.
     is_due = event.moment in ("start", "prompt") or not ws.project.command_words.exists()
     if is_due and not event.team_only:
-        from pm_memory.checks.hook import note_command_words
-
         note_command_words(ws)
     return _HANDLERS[event.moment](ws, event)
 
 
 def _start(ws: Workspace, event: Event) -> Answer:
     from pm_memory.capture import resume
-    from pm_memory.delivery import start
     from pm_memory.memories import team
 
     if event.captures:
@@ -115,8 +95,6 @@ def _start(ws: Workspace, event: Event) -> Answer:
 
 
 def _subagent_start(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.delivery import offer, start
-
     if not (event.takes_context and ws.settings.get("hooks.subagent_start")):
         return Answer()
     pack = start.at_subagent_start(ws, event)
@@ -125,7 +103,6 @@ def _subagent_start(ws: Workspace, event: Event) -> Answer:
 
 def _prompt(ws: Workspace, event: Event) -> Answer:
     from pm_memory.capture import prompts
-    from pm_memory.delivery import matching, offer
 
     requests = []
     if event.captures and asks_to_resume(event.prompt):
@@ -147,8 +124,6 @@ def _before_tool(ws: Workspace, event: Event) -> Answer:
         return own_tools.before_call(ws, event)
     if event.tool.kind == "delegate":
         return _before_delegation(ws, event)
-    from pm_memory.delivery import guards
-
     answer = guards.before_call(ws, event, _as_an_edit(event))
     if answer.decision or event.tool.kind != "edit":
         return answer
@@ -158,8 +133,6 @@ def _before_tool(ws: Workspace, event: Event) -> Answer:
 
 def _before_delegation(ws: Workspace, event: Event) -> Answer:
     """A subagent's start does not say what its task is, so the task's evidence waits for it."""
-    from pm_memory.delivery import matching
-
     if ws.settings.get("hooks.subagent_start"):
         evidence = matching.of_request(ws, event.cwd, event.tool.task).evidence
         with context.unless_unwritable():
@@ -169,8 +142,6 @@ def _before_delegation(ws: Workspace, event: Event) -> Answer:
 
 def _after_tool(ws: Workspace, event: Event) -> Answer:
     if event.captures:
-        from pm_memory.capture import work_log
-
         work_log.after_tool(ws, event)
         line = event.tool.command
         if line and not work_log.only_looks_around(line) and ws.settings.get("hooks.commands"):
@@ -180,20 +151,14 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
     answer, edit = _offer(ws, event), _as_an_edit(event)
     if not (edit and event.takes_context and event.captures and ws.settings.get("hooks.files")):
         return answer
-    from pm_memory.delivery import guards, offer
-
     return answer.adding(*guards.still_to_change(ws, edit), offer.request_to_confirm(ws, edit))
 
 
 def _offer(ws: Workspace, event: Event) -> Answer:
-    from pm_memory.delivery import observing, offer
-
     if not event.takes_context:
         return Answer()
     if not (ws.settings.get("hooks.files") and observing.tells_something(event.tool, event.cwd)):
         return offer.offer(ws, event)
-    from pm_memory.delivery import matching
-
     return offer.offer(ws, event, matching.of_tool_call(ws, event.cwd, event.tool))
 
 
@@ -201,8 +166,6 @@ def _as_an_edit(event: Event) -> Event | None:
     """An edit, or a shell line with the files that it plainly writes."""
     if event.tool.kind == "edit":
         return event
-    from pm_memory.text.shell import files_written
-
     written = tuple(files_written(event.tool.command, event.cwd))
     return event._replace(tool=event.tool._replace(paths=written)) if written else None
 
@@ -234,17 +197,15 @@ def _stop(ws: Workspace, event: Event) -> Answer:
 
 def _end(ws: Workspace, event: Event) -> Answer:
     if event.captures and event.cause == "clear":
-        from pm_memory.capture import work_log
-
         work_log.note(ws, event.session, "cleared")
     return Answer()
 
 
 def _sync_if_wanted(ws: Workspace) -> None:
     if ws.settings.get("sync.auto"):
-        from pm_memory.sync.auto import start
+        from pm_memory.sync import auto
 
-        start(ws)
+        auto.start(ws)
 
 
 _HANDLERS: dict[Moment, Callable[[Workspace, Event], Answer]] = {

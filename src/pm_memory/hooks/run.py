@@ -32,15 +32,18 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         return {}
     client = client_named(hook_command.caller(command.client, payload))
     if command.event == "tool" and not client.has_server:
-        from pm_memory.hooks.handlers import call_plugin_tool
+        from pm_memory.delivery import provider
 
-        return call_plugin_tool(client, command, payload)
+        return provider.call(command, payload)
     name = client.event_named(command.event)
     if name is None:
         return {}
     event = _limited(client.read_event(name, payload), client, command)
     if os.name == "nt":
-        event = _with_native_paths(event)
+        from pm_memory.base.paths import native
+
+        tool = event.tool._replace(paths=tuple(map(native, event.tool.paths)))
+        event = event._replace(cwd=native(event.cwd), tool=tool)
     if event.moment in ("before_tool", "after_tool") and event.tool.kind == "other":
         return {}
     launch_folder = os.environ.get(client.launch_variable) or event.cwd or "."
@@ -71,7 +74,11 @@ def respond(command: HookCommand | str, payload: Any) -> dict[str, Any]:
         answer = _joined(answer, _answer(project, client, client.completed(part)))
         if answer.decision == "deny":
             break
-    return client.write_answer(event, _deliverable(answer, client, event))
+    if answer.decision == "ask" and not client.can_ask:
+        answer = answer._replace(decision="deny", reason=f"{answer.reason}\n{_CANNOT_ASK}")
+    if not event.takes_context:
+        answer = answer._replace(context="")
+    return client.write_answer(event, answer)
 
 
 def _is_unchecked_command(project: Project, event: Event) -> bool:
@@ -95,13 +102,6 @@ def _limited(event: Event, client: Client, command: HookCommand) -> Event:
     if client.may_answer_others and not command.share_all:
         event = event._replace(team_only=True)
     return event._replace(cwd=command.project or event.cwd)
-
-
-def _with_native_paths(event: Event) -> Event:
-    from pm_memory.base.paths import native
-
-    tool = event.tool._replace(paths=tuple(map(native, event.tool.paths)))
-    return event._replace(cwd=native(event.cwd), tool=tool)
 
 
 def _pointed_at(own: Project | None, launch_folder: str, call: ToolCall) -> dict[str, Any] | None:
@@ -183,16 +183,14 @@ def _answer(project: Project, client: Client, event: Event) -> Answer:
         start = _late_start(project, event) if client.starts_late else None
         answer = handle_in(project, start) if start else Answer()
         answer = _joined(answer, handle_in(project, event))
-    except PmError as error:
-        trace_if_debugging(error)
-        # A lock passes by itself, unless it is still there when a conversation starts.
-        if error.code != "STORE_BUSY" or event.moment == "start":
-            faults.note(project, str(error))
-        answer = _unchecked(project, event)
     except Exception as error:
         trace_if_debugging(error)
-        name = hook_command.kebab(event.name)
-        faults.note(project, f"INTERNAL_ERROR: the {name} hook met {describe_fault(error)}.")
+        if not isinstance(error, PmError):
+            name = hook_command.kebab(event.name)
+            faults.note(project, f"INTERNAL_ERROR: the {name} hook met {describe_fault(error)}.")
+        # A lock passes by itself, unless it is still there when a conversation starts.
+        elif error.code != "STORE_BUSY" or event.moment == "start":
+            faults.note(project, str(error))
         answer = _unchecked(project, event)
     if event.moment == "start" and client.shows_notices:
         fault = faults.report_once(project)
@@ -217,13 +215,6 @@ def _joined(earlier: Answer, later: Answer) -> Answer:
         return later
     notices = dict.fromkeys(filter(None, [earlier.notice, later.notice]))
     return earlier.adding(later.context)._replace(notice="\n".join(notices))
-
-
-def _deliverable(answer: Answer, client: Client, event: Event) -> Answer:
-    """The answer, within what this client can do at this event."""
-    if answer.decision == "ask" and not client.can_ask:
-        answer = answer._replace(decision="deny", reason=f"{answer.reason}\n{_CANNOT_ASK}")
-    return answer if event.takes_context else answer._replace(context="")
 
 
 def _late_start(project: Project, event: Event) -> Event | None:

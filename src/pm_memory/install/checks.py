@@ -9,10 +9,11 @@ from typing import Any
 from pm_memory.base.faults import Check
 from pm_memory.base.files import is_inside
 from pm_memory.base.project import Project
+from pm_memory.clients.config_text import label
 from pm_memory.errors import PmError
 from pm_memory.install import memory_folder, planning, presence
 from pm_memory.install.hooks import has_hooks
-from pm_memory.install.plan import Change, Receipt, apply, label
+from pm_memory.install.plan import Receipt, apply
 from pm_memory.install.registrations import (
     Launch,
     Registration,
@@ -22,8 +23,6 @@ from pm_memory.install.registrations import (
     pinned_program,
     registered,
 )
-
-_FIX = "Run `pm doctor --fix`."
 
 _TIMEOUT = 30  # seconds: as long as Claude Code waits
 _MAX_DETAIL = 300
@@ -68,30 +67,28 @@ def repair(project: Project) -> list[str]:
 
 def list_registrations(project: Project) -> list[dict[str, Any]]:
     """Every client that has pm in this project's settings or this person's."""
-    return list(map(_described, registered(project)))
-
-
-def _described(place: Registration) -> dict[str, Any]:
-    launch = place.current() or Launch()
-    return {
-        "target": place.client.name,
-        "scope": place.scope,
-        "path": label(place.path, place.within),
-        "profile": launch.profile,
-        "readOnly": launch.read_only,
-        "command": place.command(),
-        "hooks": has_hooks(place),
-        "hooksMissing": _lacks_hooks(place) and not place.project.off_switch.exists(),
-    }
+    listed = []
+    for place in registered(project):
+        launch, is_hooked = place.current() or Launch(), has_hooks(place)
+        is_missing = _wants_hooks(place) and not is_hooked and not project.off_switch.exists()
+        listed.append(
+            {
+                "target": place.client.name,
+                "scope": place.scope,
+                "path": label(place.path, place.within),
+                "profile": launch.profile,
+                "readOnly": launch.read_only,
+                "command": place.command(),
+                "hooks": is_hooked,
+                "hooksMissing": is_missing,
+            }
+        )
+    return listed
 
 
 def _wants_hooks(place: Registration) -> bool:
     choices = Receipt.of(place.project, place.scope).targets.get(place.client.name, {})
     return bool(place.client.hooks) and planning.wants_hooks(place, choices)
-
-
-def _lacks_hooks(place: Registration) -> bool:
-    return _wants_hooks(place) and not has_hooks(place)
 
 
 def _check_files(place: Registration) -> list[Check]:
@@ -101,20 +98,19 @@ def _check_files(place: Registration) -> list[Check]:
     except PmError as error:
         detail = error.message.removesuffix(" No file was changed.")
         return [Check(name, False, detail, "Then run `pm doctor --fix`.")]
-    checks = [_check_file(change, place.project.root) for change in plan.changes]
+    checks = []
+    for change in plan.changes:
+        what, path = change.edit.what, label(change.edit.path, place.project.root)
+        if change.action == "unchanged":
+            checks.append(Check(what, True, path))
+        else:
+            state = "is missing" if change.action == "create" else "is out of date"
+            checks.append(Check(what, False, f"{path} {state}", "Run `pm doctor --fix`."))
     checks += [Check("personal settings", False, note) for note in plan.notes]
     if not _wants_hooks(place) and not presence.uses_plugin(place.project):
         detail = f"has no hooks. `pm install --target {name} --hooks` adds them"
         checks.append(Check(name, True, detail))
     return checks
-
-
-def _check_file(change: Change, root: Path) -> Check:
-    name, path = change.edit.what, label(change.edit.path, root)
-    if change.action == "unchanged":
-        return Check(name, True, path)
-    state = "is missing" if change.action == "create" else "is out of date"
-    return Check(name, False, f"{path} {state}", _FIX)
 
 
 def _what_is_broken(place: Registration) -> str:
@@ -125,7 +121,7 @@ def _what_is_broken(place: Registration) -> str:
     names_a_variable = (launch.project or "").startswith("${")
     if names_a_variable and place.client.project_variable(place.scope) is None:
         return "names a variable that is not resolved there"
-    if _lacks_hooks(place):
+    if _wants_hooks(place) and not has_hooks(place):
         return "has lost its hooks"
     return ""
 
@@ -219,10 +215,6 @@ def _call_server(program: list[str], launch: Launch, folder: Path) -> tuple[bool
         except Exception as error:  # the client wraps every way to fail in exception groups
             errors.seek(0)
             last_line = errors.read().strip().rpartition("\n")[2]
-            return False, (last_line or _reason(error))[:_MAX_DETAIL]
-
-
-def _reason(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return str(error) or type(error).__name__
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            return False, (last_line or str(error) or type(error).__name__)[:_MAX_DETAIL]

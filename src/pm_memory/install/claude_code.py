@@ -73,12 +73,12 @@ def settings_edits(project: Project, choices: dict[str, Any], *, auto_memory: bo
             text = _without_switches(text)
         else:
             for switch in _PLUGIN_SWITCHES:
-                if field(_loads(text), *switch) is None:
+                if field(jsonc.loads(text, "json"), *switch) is None:
                     text = jsonc.put(text, switch, False)
         return text if auto_memory else jsonc.put(text, (_AUTO_MEMORY,), False)
 
     def remove(text: str) -> str:
-        if _AUTO_MEMORY in choices and _loads(text).get(_AUTO_MEMORY) is False:
+        if _AUTO_MEMORY in choices and jsonc.loads(text, "json").get(_AUTO_MEMORY) is False:
             text = put(text, "json", (_AUTO_MEMORY,), choices[_AUTO_MEMORY])
         return _without_items(_without_switches(text), ours)
 
@@ -107,7 +107,7 @@ def _without_items(text: str, listed: Sequence[tuple[tuple[str, ...], str]]) -> 
 
 def _without_switches(text: str) -> str:
     for switch in _PLUGIN_SWITCHES:
-        if field(_loads(text), *switch) is False:
+        if field(jsonc.loads(text, "json"), *switch) is False:
             text = jsonc.remove(text, switch)
     return text
 
@@ -118,19 +118,17 @@ def has_plugin() -> bool:
     return any(field(settings, *switch) for switch in _PLUGIN_SWITCHES)
 
 
-def _loads(text: str) -> dict[str, Any]:
-    return jsonc.loads(text, "json")
-
-
 def exclude_edits(project: Project, *, always: bool = False) -> list[Edit]:
     """Keep the personal settings out of git without touching the team's .gitignore."""
     if project.common_dir is None:
         return []
     name = _settings_name(project)
     exclude = project.common_dir / "info/exclude"
-    is_listed_by_pm = _EXCLUDED.search(peek(exclude, None))
-    if not always and not is_listed_by_pm and _is_ignored(project, name):
-        return []
+    if not always and not _EXCLUDED.search(peek(exclude, None)):
+        with suppress(git.GitError):  # then the file is listed once more, which does no harm
+            repos = (git.Repo(project._replace(root=each)) for each in settings_folders(project))
+            if all(repo.matching_ignore_rules([name]) for repo in repos):
+                return []
     pattern = "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", name)
 
     def add(text: str) -> str:
@@ -151,14 +149,6 @@ def _settings_name(project: Project) -> str:
     if name.isprintable() and name.endswith("settings.local.json"):
         return name
     return LOCAL_SETTINGS
-
-
-def _is_ignored(project: Project, name: str) -> bool:
-    """If git cannot say, the file is listed once more, which does no harm."""
-    with suppress(git.GitError):
-        repos = (git.Repo(project._replace(root=folder)) for folder in settings_folders(project))
-        return all(repo.matching_ignore_rules([name]) for repo in repos)
-    return False
 
 
 def settings_notes(project: Project, choices: dict[str, Any]) -> list[str]:
@@ -198,7 +188,10 @@ def plugin_edits(root: Path) -> list[Edit]:
 
 
 def _manifests() -> dict[str, Any]:
-    owner = {"name": _DISTRIBUTION}
+    owner, hooks = {"name": _DISTRIBUTION}, {}
+    for event, hook in CLIENT.hooks.items():
+        line = HookCommand(kebab(event), source="plugin").line(f'sh "{_LAUNCHER}"')
+        hooks[event] = hook_listings(CLIENT, event, line, hook.is_served)
     return {
         ".claude-plugin/plugin.json": {
             "name": SERVER,
@@ -215,13 +208,5 @@ def _manifests() -> dict[str, Any]:
             "owner": owner,
             "plugins": [{"name": SERVER, "source": "./", "description": _ABOUT}],
         },
-        "hooks/hooks.json": {"hooks": _hooks()},
+        "hooks/hooks.json": {"hooks": hooks},
     }
-
-
-def _hooks() -> dict[str, Any]:
-    hooks = {}
-    for event in CLIENT.hooks:
-        line = HookCommand(kebab(event), source="plugin").line(f'sh "{_LAUNCHER}"')
-        hooks[event] = hook_listings(CLIENT, event, line, CLIENT.hooks[event].is_served)
-    return hooks

@@ -69,8 +69,10 @@ def _settings_edit(
     def add(text: str) -> str:
         if has_version and "version" not in jsonc.loads(text, syntax):
             text = jsonc.put(text, ("version",), 1)
-        program = _program(place, _find_hooks(text, syntax))
-        for event in dict.fromkeys(hook.event for hook in _find_hooks(text, syntax)):
+        program, present = for_any_shell(place.program), _find_hooks(text, syntax)
+        if place.scope == "project" and present:  # a path that the person has put before `pm` stays
+            program = hook_command.program_of(present[0].line)
+        for event in dict.fromkeys(hook.event for hook in present):
             if event not in client.hooks:
                 text = _without_hooks(text, syntax, event)
         for event in client.hooks:
@@ -91,13 +93,6 @@ def _settings_edit(
     return Edit(
         path, within, "hooks", add, remove, installed if client.hooks_are_personal else None
     )
-
-
-def _program(place: Registration, present: list[Listed]) -> str:
-    """In a project, a path that the person has put before `pm` stays."""
-    if place.scope == "project" and present:
-        return hook_command.program_of(present[0].line)
-    return for_any_shell(place.program)
 
 
 def hook_listings(client: Client, event: str, line: str, is_served: bool) -> list[dict[str, Any]]:

@@ -12,7 +12,6 @@ from pm_memory.base.templating import FOLDER, render
 from pm_memory.clients import block
 from pm_memory.clients.block import AGENTS, has_own_text
 from pm_memory.clients.config_text import Edit, Unusable, in_style_of, is_blank, peek, real_path
-from pm_memory.install.plan import undone
 from pm_memory.install.registrations import Launch
 from pm_memory.operations import tools_for
 from pm_memory.tool import Param, Tool
@@ -109,7 +108,7 @@ def skill_edits(root: Path, launch: Launch, *, force: bool = False) -> list[Edit
         try:
             content = render_skill(name, launch).replace(f"name: {name}", f"name: {command}", 1)
         except KeyError:  # it needs a tool that this server does not offer
-            edits.append(undone(_skill_edit(root, command, "", force)))
+            edits.append(_skill_edit(root, command, "", force).undone())
         else:
             edits.append(_skill_edit(root, command, content, force))
     return edits

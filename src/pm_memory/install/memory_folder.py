@@ -6,8 +6,8 @@ and Docker only `.dockerignore`.
 
 import json
 import re
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from pm_memory import git
 from pm_memory.base.config import SETTINGS
@@ -20,11 +20,11 @@ from pm_memory.clients.config_text import (
     append_section,
     cut_sections,
     is_blank,
+    label,
     real_path,
 )
 from pm_memory.errors import PmError
 from pm_memory.install.instructions import regenerated
-from pm_memory.install.plan import label
 from pm_memory.model import Caller
 from pm_memory.store.db import coded_errors
 from pm_memory.store.folder import (
@@ -46,19 +46,17 @@ _ANY_PATTERN = "|".join(map(re.escape, PRIVATE_PATTERNS))
 _SECTION = re.compile(rf"{re.escape(PRIVATE_COMMENT)}(?:\r?\n(?:{_ANY_PATTERN})(?![^\r\n]))+")
 
 
-def default_config() -> str:
-    """All comments, so that hooks need not load the TOML parser. Each line works on its own."""
+def config_edit(project: Project, *, refresh: bool = False) -> Edit:
+    """The file is the team's once it exists, unless `refresh` is set.
+
+    It is all comments, so that hooks need not load the TOML parser. Each line works on its own.
+    """
     sections: dict[str, list[str]] = {}
     for name, setting in SETTINGS.items():
         if setting.team:
             line = f"{name} = {json.dumps(setting.default)}"
             sections.setdefault(name.partition(".")[0], []).append(line)
-    return render("agent/config.toml.j2", sections=sections)
-
-
-def config_edit(project: Project, *, refresh: bool = False) -> Edit:
-    """The file is the team's once it exists, unless `refresh` is set."""
-    content = default_config()
+    content = render("agent/config.toml.j2", sections=sections)
 
     def add(text: str) -> str:
         return regenerated(text, content) if refresh or is_blank(text) else text
@@ -128,35 +126,25 @@ def are_still_needed(project: Project) -> bool:
 
 def _may_hold_private_text(project: Project) -> bool:
     """False only for a store in which nothing was ever saved, as after a trial of `pm init`."""
-    if not project.store_dir.is_dir():
-        return False
     private = (path for each in PRIVATE_PATTERNS for path in project.main.glob(each.rstrip("/")))
-    return any(not path.name.startswith(_EMPTY_AFTER_INIT) for path in private) or _has_log(project)
-
-
-def _has_log(project: Project) -> bool:
+    if any(not path.name.startswith(_EMPTY_AFTER_INIT) for path in private):
+        return True
     if not (project.store_dir / "memory.db").exists():
         return False
-    try:
-        with coded_errors(), Workspace(project, Caller("cli")) as workspace:
-            return workspace.store.value("SELECT 1 FROM ops LIMIT 1") is not None
-    except PmError:
-        return True
+    with suppress(PmError), coded_errors(), Workspace(project, Caller("cli")) as workspace:
+        return workspace.store.value("SELECT 1 FROM ops LIMIT 1") is not None
+    return True
 
 
 def check_git(project: Project) -> list[Check]:
     exclude = exclude_file(project)
     if exclude is None:
         return []
-    return [_check_exclude_file(project, exclude), _check_nothing_is_tracked(project)]
-
-
-def _check_exclude_file(project: Project, exclude: Path) -> Check:
     name, path = "every branch ignores the store", label(exclude, project.root)
-    missing = missing_patterns(exclude)
-    if not missing:
-        return Check(name, True, path)
-    return Check(name, False, f"pm could not write to {path}", f"Add to it: {' '.join(missing)}")
+    check, missing = Check(name, True, path), " ".join(missing_patterns(exclude))
+    if missing:
+        check = Check(name, False, f"pm could not write to {path}", f"Add to it: {missing}")
+    return [check, _check_nothing_is_tracked(project)]
 
 
 def _check_nothing_is_tracked(project: Project) -> Check:

@@ -11,12 +11,13 @@ from pm_memory.base.project import Project
 from pm_memory.clients.adapters.claude_code import shared_settings_folder
 from pm_memory.clients.base import all_clients, client_named
 from pm_memory.clients.block import hidden_by_pm
+from pm_memory.clients.config_text import label
 from pm_memory.errors import PmError
 from pm_memory.git.remote import refs_of_origin
 from pm_memory.importers import discover, ledger
 from pm_memory.install import claude_code, planning, presence
 from pm_memory.install.instructions import READABLE
-from pm_memory.install.plan import Plan, apply, label
+from pm_memory.install.plan import Plan, apply
 from pm_memory.install.planning import Options
 from pm_memory.install.presence import uses_plugin
 from pm_memory.install.registrations import (
@@ -54,9 +55,14 @@ def install(place: Registration, options: Options, *, dry_run: bool = False) -> 
             with Workspace.open(place.project.root, source="cli") as workspace:
                 _ = workspace.store  # creates it
         plan.notes += place.client.steps_left(place.project, place.scope)
-    plan.notes += _install_notes(place)
-    named = {"target": place.client.name, "scope": place.scope}
-    return named | _report(place.project, plan, dry_run)
+    if place.scope == "user":
+        plan.notes += _user_notes(place)
+    else:
+        plan.notes += _hidden_instructions(place.project) + _outranked_server(place)
+        plan.notes += _sharing_notes(place)
+    if place.is_init:
+        plan.notes += _launch_folder_notes(place.project)
+    return _report(place.project, plan, dry_run, target=place.client.name, scope=place.scope)
 
 
 def init(project: Project, options: Options, *, dry_run: bool = False) -> Report:
@@ -67,7 +73,6 @@ def init(project: Project, options: Options, *, dry_run: bool = False) -> Report
 
 def prepare_model(project: Project, *, download: bool, progress: bool) -> Report:
     """Search works by keyword without the model, so failing to fetch it does not fail init."""
-
     model = loader.configured(config.load(project))
     if model is None:
         return {"ready": False, "detail": "the model is switched off, so search is by keyword"}
@@ -95,8 +100,7 @@ def uninstall(place: Registration, *, dry_run: bool = False) -> Report:
     if place.scope == "project" and place.project.store_dir.is_dir():
         store = label(place.project.store_dir, place.project.root)
         plan.notes.append(f"The memories stay in {store}.")
-    named = {"target": place.client.name, "scope": place.scope}
-    return named | _report(place.project, plan, dry_run)
+    return _report(place.project, plan, dry_run, target=place.client.name, scope=place.scope)
 
 
 def _hand_over(place: Registration, dry_run: bool) -> list[str]:
@@ -131,27 +135,18 @@ def generate(project: Project, *, check: bool = False) -> Report:
     return _report(project, plan, check)
 
 
-def _report(project: Project, plan: Plan, dry_run: bool) -> Report:
+def _report(project: Project, plan: Plan, dry_run: bool, **named: str) -> Report:
     files = []
     for change in plan.changes:
         path = label(change.edit.path, project.root)
         files.append({"path": path, "action": change.action, "what": change.edit.what})
-    return {
+    return named | {
         "project": str(project.root),
         "dryRun": dry_run,
         "changed": bool(plan.pending),
         "files": files,
         "notes": plan.notes,
     }
-
-
-def _install_notes(place: Registration) -> list[str]:
-    if place.scope == "user":
-        return _user_notes(place)
-    notes = _hidden_instructions(place.project) + _outranked_server(place) + _sharing_notes(place)
-    if place.is_init:
-        notes += _launch_folder_notes(place.project)
-    return notes
 
 
 def _restore_notes(project: Project) -> list[str]:
@@ -284,7 +279,6 @@ def _memory_offers(project: Project) -> list[str]:
 
 def _command_for_team_memory(project: Project, remotes: list[str]) -> str | None:
     """The `pm sync` that would bring it, from a committed folder or from `origin`."""
-
     if project.common_dir is None:
         return None
     with suppress(git.GitError):

@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
+
+from rapidfuzz.distance import Levenshtein
 
 from pm_memory.base.files import write_atomic
 from pm_memory.base.project import Project, home
@@ -51,10 +53,12 @@ class Receipt:
 
     def record(self, path: Path, stripped: str, original: str | None) -> None:
         """`stripped` is the installed file without pm's part; `original` is None for no file."""
+        new = original or ""
+        steps = Levenshtein.opcodes(stripped, new, score_hint=_USUAL_DIFFERENCE).as_list()
         self.files[self.key(path)] = {
             "existed": original is not None,
             "stripped": _digest(stripped),
-            "patch": _difference(stripped, original or ""),
+            "patch": [[start, end, new[a:b]] for tag, start, end, a, b in steps if tag != "equal"],
         }
         self.folders |= {self.key(folder): True for folder in path.parents if not folder.exists()}
 
@@ -66,9 +70,6 @@ class Receipt:
                 stripped = stripped[:start] + text + stripped[end:]
         is_empty = stripped.strip() in ("", "{}")
         return None if is_empty and not entry.get("existed") else stripped
-
-    def forget(self, path: Path) -> None:
-        self.files.pop(self.key(path), None)
 
     def save(self) -> None:
         data = {"files": self.files, "folders": self.folders, "targets": self.targets}
@@ -85,17 +86,6 @@ def _load(path: Path) -> dict[str, Any]:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(encode(text)).hexdigest()
-
-
-def _difference(old: str, new: str) -> list[list[Any]]:
-    """The `[start, end, text]` replacements that turn `old` into `new`."""
-    from rapidfuzz.distance import Levenshtein
-
-    steps = Levenshtein.opcodes(old, new, score_hint=_USUAL_DIFFERENCE)
-    changes = [step for step in steps if step.tag != "equal"]
-    return [
-        [step.src_start, step.src_end, new[step.dest_start : step.dest_end]] for step in changes
-    ]
 
 
 class Change(NamedTuple):
@@ -126,39 +116,25 @@ class Plan:
         return [change for change in self.changes if change.action != "unchanged"]
 
 
-def label(path: Path, root: Path | None) -> str:
-    if root and path.is_relative_to(root):
-        return path.relative_to(root).as_posix()
-    return str(path)
-
-
-def undone(edit: Edit) -> Edit:
-    """For an install that no longer wants what `edit` adds."""
-    return edit._replace(add=edit.remove)
-
-
-def _only_removes(edit: Edit) -> bool:
-    return edit.add is edit.remove
-
-
 def plan_install(edits: Iterable[Edit], receipt: Receipt) -> Plan:
     plan = Plan(receipt)
     for edit in _one_per_file(edits):
-        with _refusing(edit):
-            change = _installing(edit, receipt)
-            if _only_removes(edit) and change.action == "unchanged":
+        try:
+            change = _removing(edit, receipt) if edit.only_removes else _installing(edit, receipt)
+            if edit.only_removes and change.action == "unchanged":
                 continue
             for earlier in plan.changes:
                 if earlier.real == change.real:
-                    name = label(earlier.edit.path, earlier.edit.within)
-                    raise Unusable(f"and {name} are one file. Unlink them.")
+                    raise Unusable(f"and {earlier.edit.name} are one file. Unlink them.")
+        except Unusable as error:
+            raise invalid(f"{edit.name} {error} No file was changed.") from None
+        except OSError as error:
+            raise from_os_error(error) from None
         plan.changes.append(change)
     return plan
 
 
 def _installing(edit: Edit, receipt: Receipt) -> Change:
-    if _only_removes(edit):
-        return _removing(edit, receipt)
     real, before = _read(edit)
     after = edit.add(decode(before or b""))
     change = Change(edit, real, before, encode(after))
@@ -180,7 +156,7 @@ def _original(change: Change, receipt: Receipt) -> str | None:
 
 
 def plan_removal(edits: Iterable[Edit], receipt: Receipt) -> Plan:
-    return plan_install([undone(edit) for edit in _one_per_file(edits)], receipt)
+    return plan_install([edit.undone() for edit in _one_per_file(edits)], receipt)
 
 
 def _removing(edit: Edit, receipt: Receipt) -> Change:
@@ -200,18 +176,8 @@ def _removing(edit: Edit, receipt: Receipt) -> Change:
 def _one_per_file(edits: Iterable[Edit]) -> list[Edit]:
     by_path: dict[Path, Edit] = {}
     for edit in edits:
-        by_path[edit.path] = _both(by_path[edit.path], edit) if edit.path in by_path else edit
+        by_path[edit.path] = by_path[edit.path].then(edit) if edit.path in by_path else edit
     return list(by_path.values())
-
-
-def _both(first: Edit, second: Edit) -> Edit:
-    described = [edit.what for edit in (first, second) if edit.what and not _only_removes(edit)]
-    return first._replace(
-        what=" and ".join(described),
-        add=lambda text: second.add(first.add(text)),
-        remove=lambda text: first.remove(second.remove(text)),
-        installed=first.installed or second.installed,
-    )
 
 
 def _read(edit: Edit) -> tuple[Path, bytes | None]:
@@ -228,22 +194,15 @@ def _read(edit: Edit) -> tuple[Path, bytes | None]:
     return real, real.read_bytes()
 
 
-@contextmanager
-def _refusing(edit: Edit) -> Iterator[None]:
-    try:
-        yield
-    except Unusable as error:
-        raise invalid(f"{label(edit.path, edit.within)} {error} No file was changed.") from None
-    except OSError as error:
-        raise from_os_error(error) from None
-
-
 def apply(plan: Plan) -> None:
     """Make every change, or none."""
     done: list[Change] = []
     try:
         for change in plan.pending:
-            _require_unchanged(change)
+            # A running client rewrites its own settings at any time.
+            if change.before != (change.real.read_bytes() if change.real.exists() else None):
+                name = change.edit.name
+                raise PmError("IO_ERROR", f"{name} changed while pm was editing it. Try again.")
             _write(change, change.after)
             done.append(change)
         plan.receipt.save()
@@ -256,18 +215,10 @@ def apply(plan: Plan) -> None:
             raise from_os_error(error) from None
         raise
     for change in plan.changes:
-        if _only_removes(change.edit):
+        if change.edit.only_removes:
             _prune(change, plan.receipt, known=plan.receipt.knows(change.real))
-            plan.receipt.forget(change.real)
+            plan.receipt.files.pop(plan.receipt.key(change.real), None)
     plan.receipt.save()
-
-
-def _require_unchanged(change: Change) -> None:
-    # A running client rewrites its own settings at any time.
-    now = change.real.read_bytes() if change.real.exists() else None
-    if now != change.before:
-        name = label(change.edit.path, change.edit.within)
-        raise PmError("IO_ERROR", f"{name} changed while pm was editing it. Try again.")
 
 
 def _write(change: Change, data: bytes | None) -> None:

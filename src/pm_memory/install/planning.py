@@ -13,7 +13,7 @@ from pm_memory.install import claude_code, memory_folder
 from pm_memory.install.claude_code import is_plugin_source, plugin_edits
 from pm_memory.install.hooks import has_hooks, hook_edits
 from pm_memory.install.instructions import INSTRUCTIONS, block_edit, has_only_the_block, skill_edits
-from pm_memory.install.plan import Plan, Receipt, plan_install, plan_removal, undone
+from pm_memory.install.plan import Plan, Receipt, plan_install, plan_removal
 from pm_memory.install.registrations import Launch, Registration, init_registration, registered
 
 Choices = dict[str, Any]
@@ -97,7 +97,7 @@ def _plan(place: Registration, options: Options, receipt: Receipt, choices: Choi
     edits += _client_edits(place, launch, choices, force=options.force)
     hooks = hook_edits(place, launch, force=options.force)
     if not wants_hooks(place, choices):
-        hooks = [undone(edit) for edit in hooks]
+        hooks = [edit.undone() for edit in hooks]
     edits += hooks
     if not place.is_init:
         return plan_install(edits, receipt)
@@ -152,7 +152,7 @@ def _client_edits(
     instructions = place.client.instructions(root)
     edits.append(block_edit(root, instructions, _options_to_teach(place, launch)))
     if _hides_instructions(root, instructions):
-        edits.append(undone(block_edit(root, root / AGENTS, launch)))
+        edits.append(block_edit(root, root / AGENTS, launch).undone())
     if place.is_init:
         edits += skill_edits(root, launch, force=force)
     return edits
@@ -216,7 +216,7 @@ def for_leaving(project: Project) -> Plan:
     choices = receipt.targets.pop(place.client.name, {})
     own = hook_edits(place, Launch())
     own += claude_code.settings_edits(project, choices, auto_memory=True)
-    edits = [*map(undone, own), *claude_code.declining_edits(project)]
+    edits = [*map(Edit.undone, own), *claude_code.declining_edits(project)]
     return plan_install(edits + claude_code.exclude_edits(project), receipt)
 
 

@@ -72,11 +72,6 @@ def for_any_shell(program: list[str], *, windows: bool = os.name == "nt") -> str
     return "pm" if needs_quotes else " ".join(words)
 
 
-def _pinned_environment() -> dict[str, str]:
-    names = filter(os.environ.get, ("PM_HOME", "PM_CACHE_DIR"))
-    return {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names}
-
-
 def on_path(program: str = "pm") -> Path | None:
     """The program that a client would find. Relative PATH entries lead into the repository."""
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
@@ -191,6 +186,14 @@ class Registration(NamedTuple):
         return command
 
     def edit(self, launch: Launch, *, force: bool = False) -> Edit:
+        def put(text: str, entry: Any) -> str:
+            keys = self.client.server_keys(settings_files.loads(text, self.client.syntax))
+            return settings_files.put(text, self.client.syntax, keys, entry)
+
+        def remove(text: str) -> str:
+            # That runs nothing, so an entry that the user has adapted still counts as ours.
+            return put(text, None) if recognise_launch(self._read(text), committed=False) else text
+
         def add(text: str) -> str:
             entry, wanted = self._read(text), self._wanted(launch)
             found = self._recognise(entry)
@@ -201,23 +204,14 @@ class Registration(NamedTuple):
                     f"already has a server named `{SERVER}` that is not a plain `pm serve`. "
                     "Rename it, or pass --force to replace it."
                 )
-            return settings_files.put(text, self.client.syntax, self._keys(text), wanted)
+            return put(text, wanted)
 
         what = "server" if self.client.has_server else "plugin's settings"
-        return Edit(self.path, self.within, what, add, self._remove)
-
-    def _keys(self, text: str) -> settings_files.Keys:
-        return self.client.server_keys(settings_files.loads(text, self.client.syntax))
+        return Edit(self.path, self.within, what, add, remove)
 
     def _read(self, text: str) -> Any:
         settings = settings_files.loads(text, self.client.syntax)
         return field(settings, *self.client.server_keys(settings))
-
-    def _remove(self, text: str) -> str:
-        # Taking an entry out runs nothing, so one that the user has adapted still counts as ours.
-        if recognise_launch(self._read(text), committed=False):
-            return settings_files.put(text, self.client.syntax, self._keys(text), None)
-        return text
 
     def _recognise(self, entry: Any) -> Launch | None:
         variable = self.client.project_variable(self.scope)
@@ -233,7 +227,8 @@ class Registration(NamedTuple):
             args = self._with_project(launch).args
         else:
             args = self.hook_command(launch).args
-        variables = _pinned_environment() if self.scope == "user" else {}
+        names = filter(os.environ.get, ("PM_HOME", "PM_CACHE_DIR") if self.scope == "user" else ())
+        variables = {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names}
         return self.client.server_entry([*self.program, *args], variables)
 
 

@@ -8,7 +8,6 @@ to give their memory back. The next call starts another worker.
 
 import json
 import os
-import subprocess
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -124,29 +123,23 @@ class Supervisor:
     async def _running_link(self) -> _Link | None:
         async with self._starting:
             self._last_use = anyio.current_time()
-            if self._link is None or self._link.has_ended:
-                try:
-                    self._link = await self._start()
-                except OSError:
-                    return None
+            if self._link and not self._link.has_ended:
+                return self._link
+            options = {name: getattr(self._service, name) for name in _SHARED_WITH_WORKER}
+            options |= {"start": str(self._service.start), "is_successor": self._has_answered}
+            try:
+                process = await anyio.open_process(
+                    processes.command(worker.__name__, json.dumps(options)),
+                    env=processes.environment(),
+                    stderr=None,
+                    creationflags=processes.NO_WINDOW,
+                )
+            except OSError:
+                return None
+            self._link = _Link(process)
+            self._tasks.start_soon(self._link.read_replies)
+            self._tasks.start_soon(self._dismiss_when_idle, self._link)
             return self._link
-
-    async def _start(self) -> _Link:
-        service = self._service
-        options = {name: getattr(service, name) for name in _SHARED_WITH_WORKER}
-        options |= {"start": str(service.start), "is_successor": self._has_answered}
-        process = await anyio.open_process(
-            processes.command(worker.__name__, json.dumps(options)),
-            env=processes.environment(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=None,
-            creationflags=processes.NO_WINDOW,
-        )
-        link = _Link(process)
-        self._tasks.start_soon(link.read_replies)
-        self._tasks.start_soon(self._dismiss_when_idle, link)
-        return link
 
     async def _dismiss_when_idle(self, link: _Link) -> None:
         while not link.has_ended:

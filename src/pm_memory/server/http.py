@@ -219,7 +219,7 @@ def _answer(service: RemoteService, name: str | None, arguments: dict[str, Any])
     try:
         if name is None:
             return _json(service, _status(service))
-        if not service.knows(name):
+        if name not in service.known:
             raise PmError("NOT_FOUND", "there is no such tool. GET /api/status lists them.")
         reply, text = service.call(name, arguments, _CALLER, default_format="json")
     except Exception as error:

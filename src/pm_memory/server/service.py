@@ -5,9 +5,8 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from subprocess import Popen
 from typing import Any, NamedTuple
 
 from pm_memory.capture import work_log
@@ -108,16 +107,14 @@ class Background:
         while not self._stopping.is_set():
             with indexing.take_turn(self._ws.project) as is_our_turn:
                 if is_our_turn:
-                    return self._wait_for(indexing.start_child(self._ws.project))
+                    child = indexing.start_child(self._ws.project)
+                    while child.poll() is None and not self._stopping.is_set():
+                        self._stopping.wait(_CHILD_POLL_SECONDS)
+                    child.kill()
+                    child.communicate()
+                    return child.returncode == 0
             self._stopping.wait(_TURN_SECONDS)
         return False
-
-    def _wait_for(self, child: "Popen[bytes]") -> bool:
-        while child.poll() is None and not self._stopping.is_set():
-            self._stopping.wait(_CHILD_POLL_SECONDS)
-        child.kill()
-        child.communicate()
-        return child.returncode == 0
 
     def _check_for_stop(self, label: str, done: int, total: int) -> None:
         if self._stopping.is_set():
@@ -140,13 +137,18 @@ class Pool:
 
     @contextmanager
     def lend(self, *, to_write: bool) -> Iterator[Workspace]:
-        with ExitStack() as held:
-            if to_write:
-                held.enter_context(self._one_writer)
-            held.enter_context(self._places)
-            ws = self._take()
-            held.callback(self._give_back, ws)
-            yield ws
+        with self._one_writer if to_write else nullcontext(), self._places:
+            with self._lock:  # the one that was used last, since its caches are warm
+                idle = self._idle.pop() if self._idle else None
+            ws = idle or Workspace(self.project, self._first.caller, self._first.cwd)
+            try:
+                yield ws
+            finally:
+                with self._lock:
+                    if self._closed or len(self._idle) >= _MAX_IDLE:
+                        ws.close()
+                    else:
+                        self._idle.append(ws)
 
     def close(self) -> None:
         """A workspace that is in use is closed when its call ends."""
@@ -155,21 +157,6 @@ class Pool:
             self._closed = True
             while self._idle:
                 self._idle.pop().close()
-
-    def _take(self) -> Workspace:
-        """The one that was used last, since its caches are warm."""
-        with self._lock:
-            if self._idle:
-                return self._idle.pop()
-        first = self._first
-        return Workspace(first.project, first.caller, first.cwd)
-
-    def _give_back(self, ws: Workspace) -> None:
-        with self._lock:
-            if not self._closed and len(self._idle) < _MAX_IDLE:
-                self._idle.append(ws)
-                return
-        ws.close()
 
 
 class Service:
@@ -184,7 +171,7 @@ class Service:
         self.start, self.profile, self.read_only = start, profile, read_only
         self.team_only = team_only
         self.session: str | None = None
-        self._known = {tool.name: tool for tool in tools_for(profile)}
+        self.known = {tool.name: tool for tool in tools_for(profile)}
         self.tools = tools_for(profile, read_only=read_only, team_only=team_only)
         self._pools: dict[str, Pool] = {}  # by `projectPath`
         self._lock = threading.Lock()
@@ -203,9 +190,6 @@ class Service:
             while self._pools:
                 self._pools.popitem()[1].close()
 
-    def knows(self, name: str) -> bool:
-        return name in self._known
-
     def call(
         self,
         name: str,
@@ -214,7 +198,7 @@ class Service:
         default_format: str = "markdown",
     ) -> tuple[Reply, str]:
         """The reply, and its text in the format that was asked for."""
-        tool = self._known.get(name)
+        tool = self.known.get(name)
         if not tool:
             raise invalid(f"there is no tool {safe_repr(name)} in this profile.")
         if self.team_only and tool not in tools_for(self.profile, team_only=True):
@@ -230,12 +214,14 @@ class Service:
             reply = tool.run(ws, args)
             if format == "json" or reply.text is None:
                 return reply, reply.as_json()
+            text = without_invisible(reply.text)
             if reply.structured:
-                return reply._replace(content=json.loads(reply.as_json())), without_invisible(
-                    reply.text
-                )
-            context.note_reply(ws, reply.text)
-            return reply, without_invisible(reply.text) + self._greeting(ws)
+                return reply._replace(content=json.loads(reply.as_json())), text
+            context.note_reply(ws, text)
+            if not (self.has_greeted or is_set_up(ws.project)):
+                text += f"\n{_UNFINISHED}"
+            self.has_greeted = True
+            return reply, text
 
     @contextmanager
     def workspace(self, path: str = "", *, to_write: bool = False) -> Iterator[Workspace]:
@@ -250,7 +236,7 @@ class Service:
 
     def load_model_for(self, name: str) -> None:
         """A save does not wait for the model, and without it names fewer similar memories."""
-        if name in self._known and not self._known[name].read_only:
+        if name in self.known and not self.known[name].read_only:
             with suppress(PmError), self.workspace() as ws:
                 loader.load(ws)
 
@@ -263,12 +249,6 @@ class Service:
     def public(self, value: Any) -> Any:
         """Text or data as this connection may see it."""
         return value
-
-    def _greeting(self, ws: Workspace) -> str:
-        if self.has_greeted:
-            return ""
-        self.has_greeted = True
-        return "" if is_set_up(ws.project) else f"\n{_UNFINISHED}"
 
     def _pool(self, path: str) -> Pool:
         # Opening a database again would re-create what has been moved or stashed.

@@ -137,11 +137,7 @@ def _titles(ws: Workspace, picked: dict[str, str]) -> dict[str, str]:
     """`picked` has the fingerprint of each id."""
     if len(picked) > MAX_ITEMS:
         raise PmError("TOO_LARGE", f"select at most {MAX_ITEMS} memories.")
-    titles = {}
-    for id in picked:
-        record = ws.find(id)
-        titles[id] = record.title if record else id
-    return titles
+    return {id: getattr(ws.find(id), "title", id) for id in picked}
 
 
 _PICKED = Param("picked", "object", required=True)

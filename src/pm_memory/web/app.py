@@ -186,11 +186,16 @@ def _routes(service: PageService, project: str) -> Starlette:
         try:
             arguments = await listen.read_arguments(request, _MAX_BODY)
             name, id = request.path_params["name"], request.headers.get("request-id", "")
-            return _json(await run_in_threadpool(service.call, name, arguments, id))
+            reply, status = await run_in_threadpool(service.call, name, arguments, id), 200
         except ClientDisconnect:
             return Response(status_code=400)
-        except Exception as error:
-            return _failure(safe_to_send(error))
+        except Exception as fault:
+            error = safe_to_send(fault)
+            reply = {"code": error.code, "message": error.message}
+            status = listen.STATUS.get(error.code, 400)
+            if isinstance(error, Explained):
+                reply["html"] = error.html
+        return Response(json.dumps(reply), status, media_type="application/json")
 
     # Windows' registry can name another type, and browsers then refuse to run the script.
     mimetypes.add_type("text/javascript", ".js")
@@ -201,14 +206,3 @@ def _routes(service: PageService, project: str) -> Starlette:
             Mount("/static", StaticFiles(directory=templating.FOLDER / "web" / "static")),
         ]
     )
-
-
-def _failure(error: PmError) -> Response:
-    data = {"code": error.code, "message": error.message}
-    if isinstance(error, Explained):
-        data["html"] = error.html
-    return _json(data, listen.STATUS.get(error.code, 400))
-
-
-def _json(data: Json, status: int = 200) -> Response:
-    return Response(json.dumps(data), status, media_type="application/json")

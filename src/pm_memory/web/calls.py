@@ -60,8 +60,7 @@ def render(template: str, /, **values: Any) -> str:
 @cache
 def _environment() -> jinja2.Environment:
     environment = templating.environment().overlay(autoescape=True)
-    environment.filters = {
-        **environment.filters,
+    environment.filters = environment.filters | {
         "ago": _ago,
         "clip": model.clip,
         "counted": _counted,
@@ -70,13 +69,8 @@ def _environment() -> jinja2.Environment:
         "number": "{:,}".format,
         "type_label": _type_label,
     }
-    environment.globals = {
-        **environment.globals,
-        "link": link,
-        "model": model,
-        "memory_types": memory_types,
-        "STATES": STATES,
-    }
+    names = {"link": link, "model": model, "memory_types": memory_types, "STATES": STATES}
+    environment.globals = {**environment.globals, **names}
     return environment
 
 

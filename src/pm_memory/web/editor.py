@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from pm_memory.base import paths
 from pm_memory.capture import inbox
@@ -29,11 +28,6 @@ _PARAM_KINDS: dict[type, Kind] = {str: "string", list: "strings", int: "integer"
 _LEFT_THE_INBOX = "Its candidate had been saved or dismissed elsewhere, so look for a duplicate"
 
 
-class _Key(NamedTuple):
-    form: str
-    tab: str
-
-
 class Drafts:
     """What was typed into a form and not saved. Each browser tab has its own of each form.
 
@@ -45,7 +39,7 @@ class Drafts:
         self._ws = ws
         self._set_aside: dict[str, tuple[Candidate, int]] = {}  # with the purges up to then
         self._lock = threading.Lock()
-        self._drafts: dict[_Key, Json] = {}  # the latest last
+        self._drafts: dict[tuple[str, str], Json] = {}  # by form and tab, the latest last
 
     def call(self, arguments: Json) -> Json:
         """Answers with `tab`'s draft of `form`, and whether another tab has one.
@@ -56,9 +50,9 @@ class Drafts:
         form, tab, draft = arguments.get("form"), arguments.get("tab"), arguments.get("draft")
         if not (isinstance(form, str) and isinstance(tab, str) and isinstance(draft, dict | None)):
             raise invalid("`form` and `tab` must be strings, and `draft` an object or null.")
-        key = _Key(form, tab)
+        key = form, tab
         with self._lock:
-            others = [each for each in self._drafts if each.form == form and each != key]
+            others = [each for each in self._drafts if each[0] == form and each != key]
             if arguments.get("take") and others:
                 self._put(key, self._drafts.pop(others.pop()))
             elif "draft" in arguments:
@@ -91,7 +85,7 @@ class Drafts:
     def _purges(self) -> int:
         return sum(db.value("SELECT count(*) FROM purged") for db in self._ws.stores())
 
-    def _put(self, key: _Key, draft: Json | None) -> None:
+    def _put(self, key: tuple[str, str], draft: Json | None) -> None:
         self._drafts.pop(key, None)
         if draft is not None:
             self._drafts[key] = draft
@@ -137,7 +131,7 @@ def matches(ws: Workspace, args: Arguments) -> Json:
 
 
 def add(ws: Workspace, args: Arguments) -> Json:
-    fields, seen = _content(args), _others_seen(args)
+    fields, seen = _content(args), _rewritten(args)
     supersedes = []
     if "supersedes" in args:
         supersedes = [ws.require_memory(args["supersedes"]).id]
@@ -191,10 +185,13 @@ def edit(ws: Workspace, args: Arguments) -> Json:
     wanted = update.Edit(
         _content(args), args.get("visibility"), args.get("guard"), args.get("restore", False)
     )
-    _require_guard_as_seen(ws, args)
+    if "guardSeen" in args:  # a guard is the person's own, and no part of the memory's revision
+        now = memories.guard_modes(ws.store).get(ws.require_memory(args["id"]).id, "off")
+        if now not in (args["guardSeen"], args.get("guard")):
+            raise invalid(f"its guard became `{now}` after you opened it. Open it again.")
     with _explaining_refusals(ws, args):
         saved = update.edit(
-            ws, args["id"], wanted, seen=args.get("seen"), others_seen=_others_seen(args)
+            ws, args["id"], wanted, seen=args.get("seen"), others_seen=_rewritten(args)
         )
     return notice_of_save(saved, "Saved")
 
@@ -213,20 +210,9 @@ def _content(args: Arguments) -> Json:
     return content
 
 
-def _require_guard_as_seen(ws: Workspace, args: Arguments) -> None:
-    """A guard is the person's own, and no part of the memory's revision."""
-    if "guardSeen" not in args:
-        return
-    mode = memories.guard_modes(ws.store).get(ws.require_memory(args["id"]).id, "off")
-    if mode not in (args["guardSeen"], args.get("guard")):
-        raise invalid(f"its guard became `{mode}` after you opened it. Close this, and edit again.")
-
-
-def _others_seen(args: Arguments) -> dict[str, str]:
+def _rewritten(args: Arguments) -> dict[str, str]:
     """The memory with the same title, once the person has agreed to rewrite it."""
-    if "rewrite" not in args:
-        return {}
-    return {args["rewrite"]: args.get("rewriteSeen", "")}
+    return {args["rewrite"]: args.get("rewriteSeen", "")} if "rewrite" in args else {}
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from pm_memory.entities import read
 from pm_memory.graph import network
 from pm_memory.memories import listings
 from pm_memory.memory_types import Colour, described
-from pm_memory.model import URI_PREFIX, Json, Record, clip, normalise, parse_choice
+from pm_memory.model import URI_PREFIX, Json, clip, normalise, parse_choice
 from pm_memory.search import browse
 from pm_memory.store import graph_tables
 from pm_memory.store.workspace import Workspace
@@ -161,6 +161,10 @@ def _entities(ws: Workspace, focus: str, query: str) -> Json:
 
 
 def _files(ws: Workspace, focus: str, query: str) -> Json:
+    def member(id: str) -> Node:
+        record = ws.require(id)
+        return Node(record.title, "memory", link("memories", id=id), record.traits.colour)
+
     focus = focus.strip("/")
     matches = None
     if query:
@@ -174,7 +178,7 @@ def _files(ws: Workspace, focus: str, query: str) -> Json:
         groups.append(_Group(Node(path.rpartition("/")[2], "group", href, size=len(ids)), ids))
     name = focus.rpartition("/")[2] or ws.project.main.name
     root = Node(name, "group", size=len(folder.ids), is_open=True)
-    tree, drawn = _tree(root, groups, lambda id: _memory_node(ws.require(id)))
+    tree, drawn = _tree(root, groups, member)
     return piece(
         "graph/files",
         picture=draw_tree(tree) if folder.ids else None,
@@ -184,7 +188,7 @@ def _files(ws: Workspace, focus: str, query: str) -> Json:
         total=len(folder.ids),
         drawn=drawn,
         other_children={path: len(folder.children[path]) for path in largest_first[MOST_GROUPS:]},
-        records=_records(ws, folder.ids[:MOST_LISTED]),
+        records=list(filter(None, map(ws.find, folder.ids[:MOST_LISTED]))),
     )
 
 
@@ -233,10 +237,9 @@ def _communities(ws: Workspace, focus: str, query: str) -> Json:
 def _tree(root: Node, groups: list[_Group], node_of: Callable[[str], Node]) -> tuple[Tree, int]:
     """Every group, with as many members as a window holds; and how many members that is."""
 
-    def rows_needed(rows_each: int) -> int:
-        return sum(min(len(group.members), rows_each) for group in groups)
-
-    rows = max((n for n in range(1, _ROWS + 1) if rows_needed(n) <= _ROWS), default=1)
+    rows = _ROWS  # for each group
+    while rows > 1 and sum(min(len(group.members), rows) for group in groups) > _ROWS:
+        rows -= 1
     drawn = set()
     branches = []
     for group in groups:
@@ -252,14 +255,6 @@ def _tree(root: Node, groups: list[_Group], node_of: Callable[[str], Node]) -> t
         else:
             branches.append(Tree(group.node, leaves))
     return Tree(root, branches), len(drawn)
-
-
-def _memory_node(record: Record) -> Node:
-    return Node(record.title, "memory", link("memories", id=record.id), record.traits.colour)
-
-
-def _records(ws: Workspace, ids: list[str]) -> list[Record]:
-    return [record for record in map(ws.find, ids) if record]
 
 
 def draw_tree(tree: Tree) -> Picture:

@@ -33,29 +33,27 @@ _SPEAKERS: dict[str, Speaker] = {"user": "person", "assistant": "assistant"}
 
 
 class _Reader(TranscriptReader):
-    _header: Any = None
-
     def may_hold_words(self, line: bytes) -> bool:
         return b'"role"' in line or b'"session_meta"' in line
 
     def messages(self, row: Payload) -> Iterator[Message]:
         item = row.get("payload")
-        if row.get("type") == "session_meta" and self._header is None:
-            self._header = item
+        if row.get("type") == "session_meta" and self.header is None:
+            self.header = item
         speaker = _SPEAKERS.get(text(item, "role"))
-        is_subagents = field(self._header, "source", "subagent") is not None
+        is_subagents = field(self.header, "source", "subagent") is not None
         if row.get("type") != "response_item" or speaker is None or is_subagents:
             return
         # Codex sends its own instructions as parts of a user's message.
         parts = [own_words(text(part, "text")) for part in items(item, "content")]
         yield Message(
             uuid=text(item, "id"),
-            session=text(self._header, "id"),
+            session=text(self.header, "id"),
             speaker=speaker,
             at=text(row, "timestamp"),
-            branch=text(self._header, "git", "branch"),
+            branch=text(self.header, "git", "branch"),
             text="\n\n".join(filter(None, parts)),
-            cwd=text(self._header, "cwd"),
+            cwd=text(self.header, "cwd"),
         )
 
 

@@ -30,25 +30,23 @@ _SPEAKERS: dict[str, Speaker] = {"user.message": "person", "assistant.message": 
 
 
 class _Reader(TranscriptReader):
-    _header: Any = None
-
     def may_hold_words(self, line: bytes) -> bool:
         return b'.message"' in line or b'"session.start"' in line
 
     def messages(self, row: Payload) -> Iterator[Message]:
         if row.get("type") == "session.start":
-            self._header = row.get("data")
+            self.header = row.get("data")
         speaker = _SPEAKERS.get(text(row, "type"))
         if speaker is None or row.get("agentId"):
             return
         yield Message(
             uuid=text(row, "id"),
-            session=text(self._header, "sessionId"),
+            session=text(self.header, "sessionId"),
             speaker=speaker,
             at=text(row, "timestamp"),
-            branch=text(self._header, "context", "branch"),
+            branch=text(self.header, "context", "branch"),
             text=own_words(text(row, "data", "content")),
-            cwd=text(self._header, "context", "cwd"),
+            cwd=text(self.header, "context", "cwd"),
         )
 
 

@@ -33,25 +33,21 @@ _SPEAKERS: dict[str, Speaker] = {"user": "person", "gemini": "assistant"}
 
 
 class _Reader(TranscriptReader):
-    _session = ""
-    _is_subagents = False
-
     def may_hold_words(self, line: bytes) -> bool:
         return b'"functionResponse"' not in line or b'"$set"' in line
 
     def messages(self, row: Payload) -> Iterator[Message]:
         if "sessionId" in row:
-            self._session = text(row, "sessionId")
-            self._is_subagents = row.get("kind") == "subagent"
-        if self._is_subagents:
+            self.header = row
+        if field(self.header, "kind") == "subagent":
             return
         # A row is one message. Older versions wrote one document that lists them all.
         for entry in items(row, "messages") or items(row, "$set", "messages") or [row]:
             speaker = _SPEAKERS.get(text(entry, "type"))
             if speaker:
                 words = own_words(content_text(entry.get("content")))
-                at = text(entry, "timestamp")
-                yield Message(text(entry, "id"), self._session, speaker, at, "", words)
+                session, at = text(self.header, "sessionId"), text(entry, "timestamp")
+                yield Message(text(entry, "id"), session, speaker, at, "", words)
 
 
 class Gemini(Client):
