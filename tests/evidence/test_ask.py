@@ -66,6 +66,7 @@ def test_a_changed_number_name_negation_or_role_is_not_supported(evidence, claim
     assert "supported" not in compared(evidence, claim)
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(st.text(max_size=80), st.text(max_size=80))
 def test_any_text_can_be_compared(evidence, claim):

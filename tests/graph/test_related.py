@@ -67,3 +67,10 @@ def test_a_folder_and_its_files_share_their_backlinks(ws, repo):
     decide(ws, "Cents", appliesToFiles=["pay"])
     both = {("Cents", "is named by", "explicit"), ("guide.md", "is linked from", "explicit")}
     assert around(ws, "pay")[1] == around(ws, "pay/tax.py")[1] == both
+
+
+def test_a_linked_file_is_named_as_a_file(ws, repo):
+    (repo / "label.py").write_text("width = 1\n")
+    fields = {"title": "Labels", "summary": "They are thermal.", "appliesToFiles": ["label.py"]}
+    id = call(ws, "save_decision", **fields).data["id"]
+    assert "- applies to [file label.py] (explicit)" in call(ws, "related", target=id).text

@@ -89,10 +89,8 @@ def _print_passage(passage: Passage) -> None:
         parts.append(typer.style(passage.lapsed.upper(), fg="red"))
     if passage.visibility != "team":
         parts.append(typer.style(f"({passage.visibility})", dim=True))
-    if passage.via:
-        parts.append(typer.style("(linked)", dim=True))
-    elif not passage.confident:
-        parts.append(typer.style("(weak)", dim=True))
+    if passage.via or not passage.confident:
+        parts.append(typer.style("(linked)" if passage.via else "(weak)", dim=True))
     say(" ".join(parts))
     if passage.confident:
         say(f"    {clip(printable(passage.snippet), 240)}")

@@ -31,11 +31,9 @@ def _changes(ws: Workspace, args: Arguments) -> Reply:
 
 
 def _section(ws: Workspace, args: Arguments) -> Reply:
-    is_new = not sections.is_reference(args["target"])
-    if is_new:
-        found = sections.make(ws, args["target"], args.get("heading", ""))
-    else:
-        found = sections.resolve(ws, args["target"])
+    target, heading = args["target"], args.get("heading", "")
+    is_new = not sections.is_reference(target)
+    found = sections.make(ws, target, heading) if is_new else sections.resolve(ws, target)
     section = found.section
     if not section:
         return Reply(found.as_json(), f"{found.state}: {_NO_LINES[found.state]}")

@@ -12,6 +12,7 @@ from pm_memory.store.writer import Cleaner
 from pm_memory.tool import Arguments, Reply
 
 _MAX_ID = 256
+_PURGED = '{"outcome": "purged"}'
 
 
 class Request(NamedTuple):
@@ -29,11 +30,9 @@ class Request(NamedTuple):
         if not row:
             return None
         if row[0] != self.arguments:
-            raise PmError(
-                "REQUEST_ID_CONFLICT",
-                "that `requestId` belongs to a different write. Use a new id for a new write.",
-            )
-        return {**_result(row[1]), "replayed": True}
+            message = "that `requestId` belongs to a different write. Use a new id for a new write."
+            raise PmError("REQUEST_ID_CONFLICT", message)
+        return {**row[1], "replayed": True}
 
     def record(self, db: Database, result: Json, item: str | None = None) -> None:
         """Call it inside the write's own transaction. A purge of `item` erases the result."""
@@ -41,10 +40,8 @@ class Request(NamedTuple):
 
 
 def status(ws: Workspace, args: Arguments) -> Reply:
-    row = _find(ws, _key(args["requestId"]))
-    if row:
-        return Reply({"status": "committed", "result": _result(row[1])})
-    return Reply({"status": "not_found"})
+    first = _find(ws, _key(args["requestId"]))
+    return Reply({"status": "committed", "result": first[1]} if first else {"status": "not_found"})
 
 
 def _key(request_id: str) -> str:
@@ -55,13 +52,11 @@ def _key(request_id: str) -> str:
     return digest(request_id)
 
 
-def _find(ws: Workspace, key: str) -> tuple[str, str | None] | None:
+def _find(ws: Workspace, key: str) -> tuple[str, Json] | None:
+    """The digest of its arguments, and its result."""
     query = "SELECT hash, result FROM requests WHERE id = ?"
-    return next((row for db in ws.stores() for row in db.execute(query, (key,)).fetchall()), None)
-
-
-def _result(stored: str | None) -> Json:
-    return dict(json.loads(stored)) if stored else {"outcome": "purged"}
+    rows = [row for db in ws.stores() for row in db.execute(query, (key,))]
+    return (rows[0][0], json.loads(rows[0][1] or _PURGED)) if rows else None
 
 
 def redactions(clean: Cleaner) -> Json:

@@ -44,7 +44,7 @@ class Link(NamedTuple):
 
 
 def _name(node: Json) -> str:
-    if node["kind"] == "file":
+    if "path" in node and "uri" not in node:
         return render.inline(f"[file {node['path']}]", 200)
     tag = f"{node['type']} {node.get('id') or node['uri']}" if "uri" in node else "entity"
     name = render.inline(f"[{tag}] {node['title']}", 200)
