@@ -18,7 +18,7 @@ from pm_memory.ranking import loader
 from pm_memory.search import indexing
 from pm_memory.search.tools import bullet
 from pm_memory.store import db as database
-from pm_memory.store import memories, migrations, mirror, oplog, recovery
+from pm_memory.store import memories, migrations, mirror, recovery
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import (
     Workspace,
@@ -42,7 +42,7 @@ def status(ws: Workspace) -> Json:
         **documents.status(ws),
         "leftOutAtStart": start.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))[1],
         "newAdrs": new_adrs(ws),
-        "operations": oplog.count(ws.store),
+        "operations": ws.store.value("SELECT count(*) FROM ops"),
         "conflicts": conflicts.count(ws.store),
         **_model_status(ws),
         "lastSync": ws.store.meta("last_sync"),

@@ -34,9 +34,9 @@ def test_every_kind_of_change_is_refused_once_the_memory_has_moved(ws, change):
     update.update(ws, id, "edit", {"reasoning": "Theirs."})
     with pytest.raises(Outdated):
         change(ws, id, seen)
-    assert sum(map(oplog.count, ws.stores())) == 2
+    assert sum(map(oplog.last_seq, ws.stores())) == 2
     change(ws, id, fingerprint(ws.require(id)))
-    assert sum(map(oplog.count, ws.stores())) > 2
+    assert sum(map(oplog.last_seq, ws.stores())) > 2
 
 
 def test_an_older_change_from_another_clone_counts_as_a_move(ws):

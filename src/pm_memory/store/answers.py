@@ -4,10 +4,11 @@ A question is stored as its hash. A failure is never kept.
 """
 
 import json
+import math
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 from pm_memory import git
@@ -50,14 +51,10 @@ def _stored(ws: LocalState, question: list[Any]) -> Any:
     return None
 
 
-@contextmanager
-def asking_git(ws: LocalState) -> Iterator[None]:
+def asking_git(ws: LocalState) -> AbstractContextManager[None]:
     """Where slow work is not allowed, all blocks of this kind share one short deadline."""
-    if ws.caller.allow_slow_work:
-        yield
-        return
-    with git.time_limit(ws.cached(_deadline) - time.monotonic()):
-        yield
+    deadline = math.inf if ws.caller.allow_slow_work else ws.cached(_deadline)
+    return git.time_limit(deadline - time.monotonic())
 
 
 def _deadline(_: LocalState) -> float:

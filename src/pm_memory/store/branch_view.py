@@ -119,16 +119,14 @@ class View:
         links = (from_json(each.get("link")) for own in endings.values() for each in own)
         self._files = {link.path for link in links if link}
         stamp, has_failed = self._stamp_now(ws, db), False
-        ended = {}
+        db.ended_here.clear()
         for id, own in endings.items():
             for ending in own:
                 found = presence_of(ws, ending)
                 has_failed = has_failed or found == "unasked"
                 if found == "here":
-                    ended[id] = ending
+                    db.ended_here[id] = ending
                     break
-        db.ended_here.clear()
-        db.ended_here.update(ended)
         self._stamp = stamp
         self._retry_at = time.monotonic() + (_RETRY_SECONDS if has_failed else float("inf"))
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +23,7 @@ _MAX_UNTRACKED_BYTES = 200_000
 # `unknown`: there is no evidence, or it points both ways. `unasked`: git failed, or this clone
 # lacks the history that would tell.
 Presence = Literal["here", "reverted", "elsewhere", "absent", "unknown", "unasked"]
+_OPPOSITE = {"+": "-", "-": "+"}
 _MOST = 0.5  # of a sample's lines
 # The subjects that git, GitHub, GitLab and Bitbucket give a merge, up to the branch's name.
 _MERGE = (
@@ -70,15 +72,14 @@ def from_json(data: Any) -> Work | None:
     return Work(branch, commit, base, usable, data.get("committed") is True)
 
 
-class Checkout:
+class Checkout(NamedTuple):
     """The work of the branch that is checked out. Methods raise `GitError` when git fails."""
 
-    def __init__(self, ws: LocalState, branch: str, commit: str, trunk_tips: list[str]) -> None:
-        self.ws = ws
-        self.repo = git.Repo(ws.project)
-        self.branch = branch
-        self.commit = commit
-        self.trunk_tips = trunk_tips
+    ws: LocalState
+    repo: git.Repo
+    branch: str
+    commit: str
+    trunk_tips: list[str]
 
     @classmethod
     def of(cls, ws: LocalState) -> "Checkout | None":
@@ -86,13 +87,13 @@ class Checkout:
         project, head = ws.project, git.head(ws.project)
         if not head.commit or head.branch in refs.trunk_names(project):
             return None
-        trunk_tips = refs.trunk_tips(project)
+        repo, trunk_tips = git.Repo(project), refs.trunk_tips(project)
         if not head.branch and head.commit in trunk_tips:
             return None
         # A clone of one branch has not fetched the trunk, which exists all the same.
-        if not (trunk_tips or git.Repo(project).cut_off or refs.fetches_one_branch(project)):
+        if not (trunk_tips or repo.cut_off or refs.fetches_one_branch(project)):
             return None
-        return cls(ws, head.branch or "", head.commit, trunk_tips)
+        return cls(ws, repo, head.branch or "", head.commit, trunk_tips)
 
     def changes_any(self, patterns: list[str]) -> bool:
         """Whether the branch has changed any of these files, committed or not."""
@@ -118,9 +119,7 @@ class Checkout:
     def _committed(self) -> tuple[str, list[Sample]]:
         def work_out() -> tuple[str, list[Sample]]:
             base = self.repo.merge_base(self.commit, *self.trunk_tips) if self.trunk_tips else None
-            if not base:
-                return "", []
-            return base, samples_between(self.repo, base, self.commit)
+            return (base, samples_between(self.repo, base, self.commit)) if base else ("", [])
 
         return answers.remembered(self.ws, ["own work", self.commit, self.trunk_tips], work_out)
 
@@ -164,15 +163,11 @@ def unspaced(lines: Iterable[str]) -> set[str]:
 
 
 def path_hash(path: str) -> str:
-    return _hash(path)[:8]
+    return hashlib.sha1(path.encode()).hexdigest()[:8]
 
 
 def line_hash(line: str) -> str:
-    return line[0] + _hash(line)[:6]
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha1(text.encode()).hexdigest()
+    return line[0] + hashlib.sha1(line.encode()).hexdigest()[:6]
 
 
 def _sample(path: str, lines: set[str]) -> Sample:
@@ -187,14 +182,11 @@ def _sample(path: str, lines: set[str]) -> Sample:
 
 
 def _new_file_lines(root: Path, path: str) -> set[str]:
-    file = root / path
-    try:
-        if not is_inside(root, file) or not file.is_file():
-            return set()
-        with file.open("rb") as opened:
-            data = opened.read(_MAX_UNTRACKED_BYTES)
-    except OSError:
-        return set()
+    file, data = root / path, b""
+    with suppress(OSError):
+        if is_inside(root, file) and file.is_file():
+            with file.open("rb") as opened:
+                data = opened.read(_MAX_UNTRACKED_BYTES)
     lines = [] if b"\0" in data else data.decode("utf-8", "replace").split("\n")
     return unspaced(f"+{line}" for line in lines)
 
@@ -221,7 +213,11 @@ def presence(ws: LocalState, work: Work, commit: str | None = None) -> Presence:
     first_with_it = ["first with", work]
 
     def work_out() -> Presence:
-        search = _Search(_shared_repo(ws, head, cut_off), str(head.commit), work, tips)
+        repos, key = ws.cached(_repos), (head.commit, *cut_off)
+        if key not in repos:
+            repos.clear()
+            repos[key] = git.Repo(ws.project)
+        search = _Search(repos[key], str(head.commit), work, tips)
         known = answers.recall(ws, first_with_it)
         is_on_its_branch = head.branch == work.branch and search.is_the_same_branch()
         if not is_on_its_branch and not (known and search.has(known)):
@@ -237,16 +233,8 @@ def presence(ws: LocalState, work: Work, commit: str | None = None) -> Presence:
         return "unasked"
 
 
-def _shared_repo(ws: LocalState, head: git.Head, cut_off: list[str]) -> git.Repo:
-    """Many memories ask git the same things about one commit."""
-    repos, key = ws.cached(_repos), (head.commit, *cut_off)
-    if key not in repos:
-        repos.clear()
-        repos[key] = git.Repo(ws.project)
-    return repos[key]
-
-
 def _repos(_: LocalState) -> dict[tuple[str | None, ...], git.Repo]:
+    """Many memories ask git the same things about one commit."""
     return {}
 
 
@@ -311,11 +299,12 @@ class _Search:
         made: set[str] = set()
         undone: set[str] = set()
         for patch in patches:
-            hashes = set(map(line_hash, unspaced(patch.lines)))
+            lines = unspaced(patch.lines)
+            hashes = set(map(line_hash, lines))
             made |= hashes
             undone -= hashes
             if patch.is_revert:
-                undone |= {line_hash(_opposite(line)) for line in unspaced(patch.lines)}
+                undone |= {line_hash(_OPPOSITE[line[0]] + line[1:]) for line in lines}
         arrived = list(filter(None, (made.intersection(sample.lines) for sample in samples)))
         if arrived and all(len(lines & undone) > _MOST * len(lines) for lines in arrived):
             return "reverted"
@@ -389,10 +378,6 @@ class _Search:
         subject = re.compile(rf"(?:{_MERGE}){re.escape(self.work.branch)}(?:'| |$)")
         merges = self.repo.merges(self.work.commit, self.head)
         return next((id for id in reversed(merges) if subject.match(merges[id])), None)
-
-
-def _opposite(line: str) -> str:
-    return {"+": "-", "-": "+"}[line[0]] + line[1:]
 
 
 def _later_commits(project: Project, work: Work) -> list[str]:

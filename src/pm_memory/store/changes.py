@@ -35,13 +35,10 @@ class Change(NamedTuple):
         return self.ops[-1].at
 
     @property
-    def by_agent(self) -> bool:
-        return any(map(_by_agent, self.ops))
-
-    @property
     def who(self) -> str:
         """As in "ann" or "ann's agent"."""
-        return ", ".join(dict.fromkeys(map(_who, self.ops)))
+        names = (clip(op.author, 60) + ("'s agent" if _by_agent(op) else "") for op in self.ops)
+        return ", ".join(dict.fromkeys(names))
 
     @property
     def session(self) -> str | None:
@@ -121,7 +118,7 @@ class Change(NamedTuple):
             "changes": self.steps,
             "at": self.at,
             "author": self.ops[-1].author,
-            "byAgent": self.by_agent,
+            "byAgent": any(map(_by_agent, self.ops)),
             "conversation": self.session,
             "weighty": self.is_weighty,
             "operations": len(self.ops),
@@ -161,7 +158,13 @@ def made_by(db: Database, ops: Iterable[Op]) -> list[Change]:
     entities = (op for op in given.values() if op.kind == "entity" and "content" in payload(op))
     names = {op.targets[0]: payload(op)["content"].get("name") for op in entities}
     found = {id: _change(db, history, given, names) for id, history in histories.items()}
-    changes = [_with_successor(db, change, found) for change in found.values() if change]
+    changes = []
+    for change in filter(None, found.values()):
+        id = change.after.superseded_by
+        if id and change.ends_it:
+            arriving = found.get(id)
+            change = change._replace(successor=arriving.after if arriving else memories.get(db, id))
+        changes.append(change)
     changes.sort(key=lambda change: change.at, reverse=True)
     return sorted(changes, key=lambda change: change.order)
 
@@ -185,8 +188,10 @@ def _change(db: Database, history: list[Op], given: Collection[str], names: Json
         return None
     purges = [op for op in history if op.kind == PURGE]
     if purges:
-        was_known = len(own) < len(history)
-        return _purge(purges[0]) if was_known and purges[0].id in given else None
+        op, content = purges[0], Content(type="memory", title="(erased)")
+        gone = Record(op.targets[0], content, "retired", False, "team", op.id, "", "", {}, {})
+        is_news = op.id in given and len(own) < len(history)
+        return Change(gone._replace(status="current"), gone, [op]) if is_news else None
     until_then = history[: history.index(own[-1]) + 1]
     before, after = without(until_then, given), without(until_then, ())
     if after is None:
@@ -201,32 +206,16 @@ def _record(db: Database, item: Item, names: Json) -> Record:
     return record_of(item)
 
 
-def _purge(op: Op) -> Change:
-    content = Content(type="memory", title="(erased)")
-    record = Record(op.targets[0], content, "retired", False, "team", op.id, "", "", {}, {})
-    return Change(record._replace(status="current"), record, [op])
-
-
-def _with_successor(db: Database, change: Change, others: dict[str, Change | None]) -> Change:
-    id = change.after.superseded_by
-    if not id or not change.ends_it:
-        return change
-    arriving = others.get(id)
-    return change._replace(successor=arriving.after if arriving else memories.get(db, id))
-
-
 def _is_pinned(record: Record | None) -> bool:
     return record is not None and record.pinned and record.status == "current"
 
 
-def _binds(record: Record | None) -> bool:
-    if record is None or record.status != "current":
-        return False
-    return record.is_severe or bool(record.check)
-
-
 def _state(record: Record) -> Json:
     return {**record.content, "status": record.status, "pinned": record.pinned}
+
+
+def _binds(record: Record | None) -> bool:
+    return bool(record and record.status == "current" and (record.is_severe or record.check))
 
 
 def _from_first_difference(old: str, new: str) -> tuple[str, str]:
@@ -238,11 +227,6 @@ def _from_first_difference(old: str, new: str) -> tuple[str, str]:
 
 def _by_agent(op: Op) -> bool:
     return op.source.get("kind") in ("agent", "hook")
-
-
-def _who(op: Op) -> str:
-    author = clip(op.author, 60)
-    return f"{author}'s agent" if _by_agent(op) else author
 
 
 def _text(record: Record) -> str:

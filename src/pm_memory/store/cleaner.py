@@ -47,14 +47,10 @@ class Cleaner:
                 value = self(value)
             result[name] = value
         if not result.keys().isdisjoint(_PROSE_FIELDS):
-            self._across_fields(result)
+            prose = [name for name in _PROSE_FIELDS if isinstance(result.get(name), str)]
+            for label, name in permutations(prose, 2):  # any may say that another holds a secret
+                result[name] = self.under(result[label], result[name])
         return result
-
-    def _across_fields(self, fields: Json) -> None:
-        """Any short field may say that another holds a secret."""
-        names = [name for name in _PROSE_FIELDS if isinstance(fields.get(name), str)]
-        for label, name in permutations(names, 2):
-            fields[name] = self.under(fields[label], fields[name])
 
     def _text(self, text: str) -> str:
         if text in self._clean:

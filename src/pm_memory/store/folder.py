@@ -61,9 +61,7 @@ def prepare(folder: Path) -> None:
 
 def exclude_file(project: Project) -> Path | None:
     """Git's ignore file for this clone. Unlike a committed one, it holds on every branch."""
-    if project.common_dir is None:
-        return None
-    return project.common_dir / "info" / "exclude"
+    return project.common_dir / "info" / "exclude" if project.common_dir else None
 
 
 def missing_patterns(ignore_file: Path, patterns: Sequence[str] = PRIVATE_PATTERNS) -> list[str]:
@@ -81,10 +79,8 @@ def exclude_from_git(project: Project, patterns: Sequence[str] = PRIVATE_PATTERN
     Every opening of a store calls this, so the usual case costs one small read.
     """
     path = exclude_file(project)
-    if path is None:
-        return
-    missing = missing_patterns(path, patterns)
-    if not missing:
+    missing = missing_patterns(path, patterns) if path else []
+    if not path or not missing:
         return
     # The first line break ends a last line that has none.
     text = "\n".join(["", PRIVATE_COMMENT, *missing, ""])

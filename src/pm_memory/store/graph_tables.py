@@ -39,6 +39,8 @@ class Relation(NamedTuple):
     loose: bool  # an end is a bare name, which a rename would leave behind
 
 
+ENDS = ("from", "to")
+_FROM, _TO = (f"({end}_name IN {LIST} OR {end}_id IN {LIST})" for end in ENDS)
 _NAME_OF = (
     "(SELECT e.name FROM aliases a JOIN graph_entities e ON e.id = a.id "
     "WHERE a.alias = {} AND e.live)"
@@ -85,26 +87,19 @@ def relations(db: Database, where: str = "", *params: Any) -> list[Relation]:
 
 def touching(db: Database, names: Iterable[str]) -> list[Relation]:
     """The relations that start or end at any of `names`."""
-    wanted = list(names)
-    ends = listed(wanted), _ids(db, wanted)
-    return relations(db, f"WHERE {_at('from')} OR {_at('to')}", *ends, *ends)
+    ends = _ends(db, listed(names))
+    return relations(db, f"WHERE {_FROM} OR {_TO}", *ends, *ends)
 
 
 def matching(db: Database, link: Link) -> list[Relation]:
-    source = listed([link.source]), _ids(db, [link.source])
-    target = listed([link.target]), _ids(db, [link.target])
-    where = f"WHERE ({_at('from')}) AND ({_at('to')}) AND r.type = ?"
-    return relations(db, where, *source, *target, link.type)
+    source, target = _ends(db, listed([link.source])), _ends(db, listed([link.target]))
+    return relations(db, f"WHERE {_FROM} AND {_TO} AND r.type = ?", *source, *target, link.type)
 
 
-def _at(end: str) -> str:
-    """SQL that takes two lists: names, and the ids of the entities that have them."""
-    return f"{end}_name IN {LIST} OR {end}_id IN {LIST}"
-
-
-def _ids(db: Database, names: list[str]) -> str:
+def _ends(db: Database, names: str) -> tuple[str, str]:
+    """What `_FROM` and `_TO` take: the names, and the ids of the entities that have them."""
     query = "SELECT alias FROM graph_entities e JOIN aliases a ON a.id = e.id WHERE live AND name"
-    return listed(db.column(f"{query} IN {LIST}", listed(names)))
+    return names, listed(db.column(f"{query} IN {LIST}", names))
 
 
 def readable(db: Database, kind: str, content: Json, names: Json | None = None) -> Json:
@@ -131,9 +126,6 @@ def readable(db: Database, kind: str, content: Json, names: Json | None = None) 
         summary = f"{link.source} {link.type} {link.target}"
         return {**link.as_json(), "title": short_title(summary), "summary": summary}
     return content
-
-
-ENDS = ("from", "to")
 
 
 def _check_entity(content: Json) -> None:
@@ -169,11 +161,9 @@ def _put_entity(db: Database, item: Item) -> None:
     record = memory_rows.record_of(item)._replace(
         content={}, status="current" if live else "retired", pinned=False, superseded_by=None
     )
-    row = (item.id, item.content["name"], item.content["entityType"], live, _position(item))
-    db.execute(
-        "INSERT OR REPLACE INTO graph_entities VALUES (?, ?, ?, ?, ?, ?)",
-        (*row, record.as_stored()),
-    )
+    named = (item.id, item.content["name"], item.content["entityType"])
+    row = (*named, live, _position(item), record.as_stored())
+    db.execute("INSERT OR REPLACE INTO graph_entities VALUES (?, ?, ?, ?, ?, ?)", row)
     _mark_changed(db, item.id)
 
 
@@ -186,10 +176,8 @@ def _put_observation(db: Database, item: Item) -> None:
     _drop_observation(db, item.id)
     if item.status != "retired":
         row = (item.id, item.content["entity"], item.content["text"], _position(item))
-        db.execute(
-            "INSERT INTO graph_observations VALUES (?, ?, ?, ?, ?, ?)",
-            (*row, item.last.at, len(item.versions) > 1),
-        )
+        insert = "INSERT INTO graph_observations VALUES (?, ?, ?, ?, ?, ?)"
+        db.execute(insert, (*row, item.last.at, len(item.versions) > 1))
         _mark_changed(db, item.content["entity"])
 
 
@@ -222,10 +210,10 @@ def indexing_once(db: Database) -> Iterator[None]:
         yield
     finally:
         db.defers_indexing = False
-    _index_changed_entities(db)
+    index_changed_entities(db)
 
 
-def _index_changed_entities(db: Database) -> None:
+def index_changed_entities(db: Database) -> None:
     if db.defers_indexing or not db.value("SELECT 1 FROM graph_changed"):
         return
     changed = db.execute(
@@ -253,22 +241,9 @@ def _searchable(db: Database, name: str, type: str, record: Record) -> Record:
 
 
 GRAPH_KINDS = {
-    "entity": Kind(
-        _check_entity,
-        _put_entity,
-        _drop_entity,
-        tables=("graph_entities",),
-        revivable=False,
-        after_changes=_index_changed_entities,
-    ),
+    "entity": Kind(_check_entity, _put_entity, _drop_entity, ("graph_entities",)),
     "observation": Kind(
-        _check_observation,
-        _put_observation,
-        _drop_observation,
-        tables=("graph_observations",),
-        revivable=False,
+        _check_observation, _put_observation, _drop_observation, ("graph_observations",)
     ),
-    "relation": Kind(
-        _check_relation, _put_relation, _drop_relation, ("graph_relations",), revivable=False
-    ),
+    "relation": Kind(_check_relation, _put_relation, _drop_relation, ("graph_relations",)),
 }

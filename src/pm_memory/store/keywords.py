@@ -33,17 +33,17 @@ def add(db: Database, title: str, body: str, text: str, *, replacing: int | None
     n = db.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", (*row, text)).lastrowid
     db.execute("INSERT INTO entries_fts (rowid, title, body) VALUES (?, ?, ?)", (n, *row[1:]))
     _count(db, row[1] + row[2], 1)
-    _add_spellings(db, [*heading, *rest])
+    spellings = {w.text for w in (*heading, *rest) if 3 < len(w.text) < 32 and w.text.isalpha()}
+    new = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT word FROM words)"
+    db.execute(f"INSERT INTO words (word) {new}", (listed(spellings),))
     return int(n or 0)
 
 
 def remove(db: Database, n: int) -> None:
     query = "DELETE FROM entries WHERE n = ? RETURNING title, body"
     for title, body in db.execute(query, (n,)).fetchall():
-        db.execute(
-            "INSERT INTO entries_fts (entries_fts, rowid, title, body) VALUES ('delete', ?, ?, ?)",
-            (n, title, body),
-        )
+        sql = "INSERT INTO entries_fts (entries_fts, rowid, title, body) VALUES ('delete', ?, ?, ?)"
+        db.execute(sql, (n, title, body))
         terms = _count(db, title + body, -1)
         db.execute(f"DELETE FROM terms WHERE entries = 0 AND term IN {LIST}", (terms,))
 
@@ -87,17 +87,6 @@ def _count(db: Database, indexed: str, change: int) -> str:
         "ON CONFLICT DO UPDATE SET entries = entries + excluded.entries",
         (change, distinct),
     )
-    db.execute(
-        "UPDATE entry_totals SET entries = entries + ?, length = length + ?",
-        (change, change * len(terms)),
-    )
+    update = "UPDATE entry_totals SET entries = entries + ?, length = length + ?"
+    db.execute(update, (change, change * len(terms)))
     return distinct
-
-
-def _add_spellings(db: Database, found: Iterable[Word]) -> None:
-    spellings = {word.text for word in found if 3 < len(word.text) < 32 and word.text.isalpha()}
-    db.execute(
-        "INSERT INTO words (word) SELECT value FROM json_each(?) "
-        "WHERE value NOT IN (SELECT word FROM words)",
-        (listed(spellings),),
-    )

@@ -82,11 +82,8 @@ class Op(NamedTuple):
         }
 
     def as_json(self) -> Json:
-        data = self.envelope()
-        data["payload"] = self.payload
-        if self.altered:
-            data["altered"] = True
-        return data
+        data = {**self.envelope(), "payload": self.payload}
+        return {**data, "altered": True} if self.altered else data
 
 
 def dumps(value: Any) -> str:
@@ -144,9 +141,9 @@ def parse(data: Any) -> Op:
 
 def require_sound(**fields: bool) -> None:
     """Name the first field whose check is false."""
-    if not all(fields.values()):
-        name = next(name for name, is_sound in fields.items() if not is_sound)
-        raise invalid(f"an operation has a missing or malformed `{name}`.")
+    for name, is_sound in fields.items():
+        if not is_sound:
+            raise invalid(f"an operation has a missing or malformed `{name}`.")
 
 
 def check_size(data: Json) -> None:
@@ -196,9 +193,7 @@ def next_clock(last: Clock, parents: Clock) -> Clock:
     does not win every later tie.
     """
     now = time.time_ns() // 1_000_000
-    latest = parents
-    if last[0] < now + 60_000:
-        latest = max(parents, last)
+    latest = max(parents, last) if last[0] < now + 60_000 else parents
     if now > latest[0]:
         return now, 0
     # A peer's counter may be at the limit already. Parents still give the order.
@@ -281,12 +276,17 @@ def fold(ops: list[Op], kinds: Collection[str]) -> Item | None:
         return None
     winner = edits[0]
     ids = {target for op in ops for target in op.targets}
-    marks = _about_survivors(history.heads("status"), ids, history.known)
+    # Deleting an item while someone merges it into another must not delete that other.
+    survivors = ids.difference(*(payload(op).get("absorbs", ()) for op in history.known)) or ids
+    marks = [op for op in history.heads("status") if not survivors.isdisjoint(op.targets)]
     marked: list[Status] = [payload(op)["status"] for op in marks]
     status = max(marked, key=STATUSES.index, default=STATUSES[0])
+    ranked = sorted(marks, key=lambda mark: bool(_on_branches(mark)))  # a branch's never wins
+    successors = dict.fromkeys(payload(op)["by"] for op in ranked if "by" in payload(op))
+    has_ended = status != "current" and winner.kind == "memory"
     pins = history.heads("pinned")
     parents = {parent for op in ops for parent in op.parents}
-    item = Item(
+    return Item(
         id=history.known[-1].targets[0],
         ids=tuple(sorted(ids)),
         kind=winner.kind,
@@ -295,31 +295,19 @@ def fold(ops: list[Op], kinds: Collection[str]) -> Item | None:
         status=status,
         pinned=bool(pins and payload(pins[0])["pinned"]),
         anchors=_anchors(history, edits),
-        successors=(),
+        successors=tuple(successors) if status == "superseded" else (),
         versions=_distinct(edits),
         heads=tuple(sorted(op.id for op in ops if op.id not in parents)),
         clock=max(op.clock for op in ops),
         first=history.known[-1],
         last=history.heads(None)[0],
-        overruled=None,
+        overruled=_overruled(history, marks, status, edits) if has_ended else None,
+        endings=_endings_on_branches(marks) if has_ended else (),
     )
-    if status == "superseded":
-        item = item._replace(successors=_successors(marks))
-    if status != "current" and winner.kind == "memory":
-        endings = [op for op in marks if payload(op)["status"] == status]
-        overruled = _overruled(history, endings, edits)
-        item = item._replace(endings=_endings_on_branches(marks), overruled=overruled)
-    return item
 
 
 def payload(op: Op) -> Json:
     return op.payload or {}
-
-
-def _about_survivors(marks: list[Op], ids: set[str], ops: list[Op]) -> list[Op]:
-    """Deleting an item while someone merges it into another must not delete that other."""
-    survivors = ids.difference(*(payload(op).get("absorbs", ()) for op in ops)) or ids
-    return [op for op in marks if not survivors.isdisjoint(op.targets)]
 
 
 def retired_versions(ops: list[Op], kinds: Collection[str]) -> Iterator[list[Op]]:
@@ -351,9 +339,12 @@ def _anchors(history: "_History", edits: list[Op]) -> Json:
     return payload(candidates[0])["anchors"] if candidates else {}
 
 
-def _overruled(history: "_History", marks: list[Op], edits: list[Op]) -> Overruled | None:
+def _overruled(
+    history: "_History", marks: list[Op], status: str, edits: list[Op]
+) -> Overruled | None:
     if history.gaps:  # a missing operation may show that the edits came first
         return None
+    marks = [op for op in marks if payload(op)["status"] == status]
     mark_ids = {op.id for op in marks}
     before = history.ancestors(marks) | mark_ids
     not_before = [op for op in edits if op.id not in before]
@@ -364,9 +355,7 @@ def _overruled(history: "_History", marks: list[Op], edits: list[Op]) -> Overrul
     # Text that was once in the memory is no news: an old file imported again, for example.
     old = {content_hash(payload(op)["content"]) for op in seen}
     new = [op for op in concurrent if content_hash(payload(op)["content"]) not in old]
-    if not seen or not new:
-        return None
-    return Overruled(marks[0], seen[0], _distinct(new))
+    return Overruled(marks[0], seen[0], _distinct(new)) if seen and new else None
 
 
 def _endings_on_branches(marks: list[Op]) -> tuple[Json, ...]:
@@ -387,11 +376,6 @@ def _on_branches(mark: Op) -> list[Json]:
         return []
     endings = [each for each in given if isinstance(each, dict)]
     return [each for each in endings if is_name(each.get("by", "none"))]
-
-
-def _successors(marks: list[Op]) -> tuple[str, ...]:
-    marks = sorted(marks, key=lambda mark: bool(_on_branches(mark)))  # a branch's never wins
-    return tuple(dict.fromkeys(payload(op)["by"] for op in marks if "by" in payload(op)))
 
 
 def _distinct(edits: list[Op]) -> tuple[Op, ...]:

@@ -17,7 +17,7 @@ from pm_memory.model import (
 )
 from pm_memory.store import log, memories, oplog, state
 from pm_memory.store.cleaner import Cleaner
-from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.db import LIST, Database, batches, listed
 from pm_memory.store.log import PURGE, VERSION, Clock, Op, is_name, payload
 from pm_memory.store.state import KINDS
 
@@ -51,6 +51,8 @@ class Writer:
         registers: Json,
         source: Json | None = None,
         after: Sequence[str] = (),
+        *,
+        with_aliases: bool = True,
     ) -> str:
         """Change the item that `ids` names, or make one if it is empty. Returns the item's id.
 
@@ -58,27 +60,14 @@ class Writer:
         `anchors`. Several ids make their items one. The change comes after all that is known of
         the item, or after only the operations in `after`.
         """
-        if ids:
+        targets = tuple(ids) or (log.new_item_id(),)
+        if ids and with_aliases:
             old = memories.get(self.db, ids[0]) if kind == "memory" else None
             if old:
                 self.changed.setdefault(old.id, old)
             targets = tuple(dict.fromkeys([*ids, *state.known_as(self.db, ids)]))
-        else:
-            targets = (log.new_item_id(),)
-        return self._append(kind, targets, visibility, action, registers, source or {}, after)
-
-    def _append(
-        self,
-        kind: str,
-        targets: tuple[str, ...],
-        visibility: str,
-        action: str,
-        registers: Json,
-        source: Json,
-        after: Sequence[str],
-    ) -> str:
         parents, clock = self._parents_and_clock(targets)
-        origin = {**self._source, **source}
+        origin = {**self._source, **(source or {})}
         data = {"action": action, "at": log.timestamp(), **registers}
         data["source"] = {name: value for name, value in origin.items() if value}
         op = Op(
@@ -96,7 +85,7 @@ class Writer:
         )
         log.check_size(op.as_json())
         check_payload(op)
-        self._add(op, oplog.look_up(self.db, op))
+        self._add(op, is_known=False)
         state.refresh(self.db, targets)
         return state.main_id(self.db, targets[0])
 
@@ -105,30 +94,33 @@ class Writer:
         item = log.fold(history, KINDS)
         assert item is not None
         registers = {"key": log.new_op_id(), "content": item.content}
-        self._append(item.kind, item.ids, item.first.visibility, "rekey", registers, {}, item.heads)
+        about = (item.kind, item.ids, item.first.visibility)
+        self.append(*about, "rekey", registers, after=item.heads, with_aliases=False)
 
     def receive(self, op: Op) -> bool:
         """Add an operation made elsewhere, unless it is known. Raises PmError if it is unsound.
 
         Call `state.refresh` on the targets afterwards: `ingest` does.
         """
-        found = oplog.look_up(self.db, op)
-        if found.is_whole:
-            if oplog.differs(self.db, op):
+        has_payload = oplog.has_payload(self.db, op.id)
+        if has_payload:
+            stored = self.db.value("SELECT payload FROM ops WHERE id = ? AND NOT altered", op.id)
+            if stored and op.payload and not op.altered and json.loads(stored) != op.payload:
                 self.differing += op.targets[:1]
             return False
         op = as_received(op, self.clean)
-        if found.other_visibility:
-            other = found.other_visibility
-            raise invalid(f"a {op.visibility} operation cannot change a {other} memory.")
-        return self._add(op, found)
+        for target in op.targets:
+            other = oplog.visibility_of(self.db, target)
+            if other not in (None, op.visibility):
+                raise invalid(f"a {op.visibility} operation cannot change a {other} memory.")
+        return self._add(op, is_known=has_payload is not None)
 
-    def _add(self, op: Op, found: oplog.Lookup) -> bool:
+    def _add(self, op: Op, *, is_known: bool) -> bool:
         if op.kind == PURGE:
             history = oplog.about(self.db, [*op.targets, *state.known_as(self.db, op.targets)])
             contents = (payload(each).get("content") for each in history if each.kind == "memory")
             self.purged += [content for content in contents if isinstance(content, dict)]
-        stored = oplog.add(self.db, op, found)
+        stored = oplog.add(self.db, op, is_known=is_known)
         if stored:
             self.added.append(stored)
         return stored is not None
@@ -257,6 +249,7 @@ def _are_strings(values: Any) -> bool:
 
 
 _OWNERS = ("entity", "from", "to")
+_FIELD = "json_extract(o.payload, '$.content.{}')"
 _PARTS = "FROM ops o JOIN op_targets t USING (seq) WHERE o.kind IN ('observation', 'relation')"
 
 
@@ -266,17 +259,15 @@ def purge_entity(writer: Writer, id: str, name: str) -> None:
     ids = [id]
     same_name = "SELECT 1 FROM graph_entities WHERE live AND name = ? AND id != ?"
     if not db.value(same_name, name, id):  # otherwise those relations are the other entity's
-        query = (
-            f"SELECT DISTINCT t.target {_PARTS} AND ? IN ({_content_fields('fromName', 'toName')})"
-        )
-        ids += db.column(query, name)
+        ends = ", ".join(map(_FIELD.format, ("fromName", "toName")))
+        ids += db.column(f"SELECT DISTINCT t.target {_PARTS} AND ? IN ({ends})", name)
     _purge_all(writer, ids)
     sweep_graph(writer)
 
 
 def sweep_graph(writer: Writer) -> None:
     """Purge what belongs to a purged entity: a teammate may have added to it meanwhile."""
-    owned = " OR ".join(f"{_content_fields(field)} IN purged" for field in _OWNERS)
+    owned = " OR ".join(f"{_FIELD.format(field)} IN purged" for field in _OWNERS)
     once_owned = writer.db.column(f"SELECT DISTINCT t.target {_PARTS} AND ({owned})")
     _purge_all(writer, [id for id in once_owned if not _was_repointed(writer.db, id)])
 
@@ -296,16 +287,9 @@ def needs_sweep(db: Database, arrived: list[Op]) -> bool:
         return True
     contents = (payload(op).get("content") for op in arrived if op.kind != "memory")
     owners = [c.get(field) for c in contents if isinstance(c, dict) for field in _OWNERS]
-    if not owners:
-        return False
     return bool(db.value(f"SELECT 1 FROM purged WHERE id IN {LIST}", listed(owners)))
 
 
-def _content_fields(*names: str) -> str:
-    return ", ".join(f"json_extract(o.payload, '$.content.{name}')" for name in names)
-
-
 def _purge_all(writer: Writer, ids: list[str]) -> None:
-    ids = list(dict.fromkeys([*ids, *state.known_as(writer.db, ids)]))
-    for start in range(0, len(ids), MAX_ITEMS):
-        writer.append(PURGE, ids[start : start + MAX_ITEMS], "team", "purge", {})
+    for batch in batches(dict.fromkeys([*ids, *state.known_as(writer.db, ids)]), MAX_ITEMS):
+        writer.append(PURGE, batch, "team", "purge", {})

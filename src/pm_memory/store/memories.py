@@ -62,19 +62,14 @@ def endings(db: Database) -> dict[str, list[Json]]:
     return {id: json.loads(text) for id, text in db.execute(query, (ENDED_ON_A_BRANCH,))}
 
 
-def _in_this_checkout(db: Database, record: Record) -> Record:
-    ending = db.ended_here.get(record.id)
-    if ending is None:
-        return record._replace(status="current", superseded_by=None)
-    successor = ending.get("by")
-    return record._replace(status="superseded" if successor else "retired", superseded_by=successor)
-
-
 def _record(db: Database, data: str, status: str, rivals: str | None) -> Record:
     record = Record.from_stored(data)
     if status == ENDED_ON_A_BRANCH:
-        record = _in_this_checkout(db, record)
-        status = record.status
+        successor = db.ended_here.get(record.id, {}).get("by")
+        status = "superseded" if successor else "retired"
+        if record.id not in db.ended_here:
+            status = "current"
+        record = record._replace(status=cast(Status, status), superseded_by=successor)
     conflicts = (*record.conflicts, *(json.loads(rivals) if rivals else ()))
     if status != record.status:  # decided by a contest between successors: see memory_rows.py
         winner = conflicts[-1] if status == "superseded" and rivals else None
@@ -181,15 +176,11 @@ def saved_since(db: Database, time: str, limit: int) -> list[Record]:
 
 def commands_starting_with(db: Database, words: str, folder: str) -> int:
     """How many current commands of one folder begin with these words."""
-    return int(
-        db.value(
-            f"SELECT count(*) FROM memories m WHERE {ACTIVE} AND m.type = '{COMMAND.name}' "
-            f"AND instr({field('command')} || ' ', ?) = 1 "
-            f"AND coalesce({field('folder')}, '') = ?",
-            f"{words} ",
-            folder,
-        )
+    query = (
+        f"SELECT count(*) FROM memories m WHERE {ACTIVE} AND m.type = '{COMMAND.name}' "
+        f"AND instr({field('command')} || ' ', ?) = 1 AND coalesce({field('folder')}, '') = ?"
     )
+    return int(db.value(query, f"{words} ", folder))
 
 
 def expired_summaries(db: Database) -> list[str]:

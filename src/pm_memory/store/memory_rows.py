@@ -6,19 +6,17 @@ from typing import NamedTuple, cast
 
 from pm_memory.base import paths
 from pm_memory.errors import invalid
-from pm_memory.memory_types import COMMAND, described
+from pm_memory.memory_types import COMMAND, Visibility, described
 from pm_memory.model import (
     CONTENT_FIELDS,
     PROJECT_SCOPE,
     SEVERITIES,
-    VISIBILITIES,
     Anchors,
     Content,
     Fields,
     Json,
     Record,
     Source,
-    parse_choice,
 )
 from pm_memory.store import keywords
 from pm_memory.store.db import Database
@@ -35,10 +33,6 @@ class Kind(NamedTuple):
     put: Callable[[Database, Item], None]  # inserts or replaces the item's rows
     drop: Callable[[Database, str], None]
     tables: tuple[str, ...]  # emptied before a rebuild
-    # Whether a retired item still owns its key, so that saving it again revives it.
-    revivable: bool = True
-    # Updates the rows that depend on more than one item.
-    after_changes: Callable[[Database], None] | None = None
 
 
 def check_types(content: Json) -> None:
@@ -59,13 +53,12 @@ def check(content: Json) -> None:
 
 
 def record_of(item: Item) -> Record:
-    winner = item.versions[0]
     return Record(
         id=item.id,
         content=cast(Content, item.content),  # `check` has seen to that
         status=item.status,
         pinned=item.pinned,
-        visibility=parse_choice("visibility", winner.visibility, VISIBILITIES),
+        visibility=cast(Visibility, item.versions[0].visibility),
         revision=item.last.id,
         created_at=item.first.at,
         updated_at=item.last.at,
@@ -92,8 +85,10 @@ def _source(item: Item) -> Source:
 
 def put(db: Database, item: Item) -> None:
     put_record(db, record_of(item))
-    if not item.endings:  # two branches may each have their own successor
-        _note_succession(db, item)
+    if not item.successors or item.endings:  # two branches may each have their own successor
+        return
+    if len(item.successors) > 1 or _ring(db, item.id):  # a contest may start here
+        db.execute("INSERT INTO successions VALUES (?, ?)", (item.id, json.dumps(item.successors)))
 
 
 def put_record(db: Database, record: Record) -> None:
@@ -146,14 +141,6 @@ def _searchable(content: Fields) -> tuple[str, str, str]:
     return title, "\n".join([*prose, *labels, *dict.fromkeys(lists)]), text
 
 
-def _note_succession(db: Database, item: Item) -> None:
-    """Remember a memory that was just written, if it may be where a contest starts."""
-    if not item.successors:
-        return
-    if len(item.successors) > 1 or _ring(db, item.id):
-        db.execute("INSERT INTO successions VALUES (?, ?)", (item.id, json.dumps(item.successors)))
-
-
 def update_rivals(db: Database) -> None:
     """Work every contest between successors out again. There are few, and any change may end one.
 
@@ -166,9 +153,8 @@ def update_rivals(db: Database) -> None:
             # The winner is listed last in a loser's rivals.
             others = json.dumps([other for other in reversed(rivals) if other != id])
             status = "current" if id == rivals[0] else "superseded"
-            db.execute(
-                "UPDATE memories SET rivals = ?, status = ? WHERE id = ?", (others, status, id)
-            )
+            update = "UPDATE memories SET rivals = ?, status = ? WHERE id = ?"
+            db.execute(update, (others, status, id))
 
 
 def origins_of_rivals(db: Database, rivals: set[str]) -> list[str]:
@@ -187,12 +173,10 @@ def _contests(db: Database) -> list[list[str]]:
     for id, stored in db.execute("SELECT * FROM successions ORDER BY id").fetchall():
         successors = json.loads(stored)
         heirs = [heir for successor in successors for heir in _heirs(db, successor)]
-        ring = _ring(db, id)
-        if ring:
-            rings.append(ring)
+        rings.append(_ring(db, id))
         if len(successors) > 1 and len(set(heirs)) > 1:
             contests.append(heirs)
-    return contests + sorted(rings)
+    return contests + sorted(filter(None, rings))
 
 
 def _joined(contests: list[list[str]]) -> list[list[str]]:
@@ -208,11 +192,8 @@ def _joined(contests: list[list[str]]) -> list[list[str]]:
 def _ring(db: Database, id: str) -> list[str]:
     """The memories that supersede each other in a circle through `id`, if any do."""
     heirs = _heirs(db, id)
-    if id not in heirs:
-        return []
-    if db.value(f"SELECT {OWN_STATUS} FROM memories WHERE id = ?", id) != "superseded":
-        return []  # it is current, and so its own heir
-    return heirs
+    query = f"SELECT {OWN_STATUS} FROM memories WHERE id = ?"  # a current one is its own heir
+    return heirs if id in heirs and db.value(query, id) == "superseded" else []
 
 
 def _heirs(db: Database, id: str | None) -> list[str]:
@@ -249,10 +230,4 @@ def _drop_guard(db: Database, id: str) -> None:
 
 
 GUARD_KIND = Kind(_check_guard, _put_guard, _drop_guard, tables=("guards",))
-KIND = Kind(
-    check,
-    put,
-    drop,
-    tables=("memories", "memory_scopes", "memory_files", "successions"),
-    after_changes=update_rivals,
-)
+KIND = Kind(check, put, drop, tables=("memories", "memory_scopes", "memory_files", "successions"))

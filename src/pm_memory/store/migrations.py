@@ -47,16 +47,6 @@ def open_store(path: Path, mirror: Path, wait: float) -> Database:
     return db
 
 
-def missing_tables(db: Database) -> list[str]:
-    """The tables that a store of its format has, and this one lacks."""
-    query = "SELECT name FROM sqlite_master WHERE type = 'table'"
-    with closing(sqlite3.connect(":memory:")) as fresh:
-        for number in range(1, _version(db) + 1):
-            fresh.executescript(steps()[number].read_text("utf-8"))
-        expected = {name for (name,) in fresh.execute(query)}
-    return sorted(expected - set(db.column(query)))
-
-
 def _version(db: Database) -> int:
     version: int = db.value("PRAGMA user_version")
     if version > max(steps()):
@@ -72,42 +62,38 @@ def _migrate(db: Database, wait: float) -> None:
         start = _version(db)  # again, now under the lock: another process may have done it
         pending = {number: path for number, path in sorted(steps().items()) if number > start}
         if start and pending:
-            _back_up(db, start, wait)
+            # A second connection reads, since one that holds the write lock cannot be backed up.
+            target = backups_dir(db.path) / f"format-{start}.db"
+            with closing(connect(db.path, wait)) as source, closing(connect(target, wait)) as copy:
+                source.backup(copy)
         for number, path in pending.items():
-            _apply(db, number, path)
-
-
-def _apply(db: Database, number: int, path: Path) -> None:
-    try:
-        db.script(f"{path.read_text('utf-8')}\nPRAGMA user_version = {number};")
-    except sqlite3.DatabaseError as error:
-        if is_passing(error):
-            raise
-        raise PmError(
-            "STORE_DAMAGED",
-            f"the upgrade to format {number} failed ({error}), and the store is as it was. "
-            "Run `pm doctor --fix` to rebuild it from the log.",
-        ) from error
-
-
-def _back_up(db: Database, version: int, wait: float) -> None:
-    # A second connection reads, since one that holds the write lock cannot be backed up.
-    target = backups_dir(db.path) / f"format-{version}.db"
-    with closing(connect(db.path, wait)) as source, closing(connect(target, wait)) as copy:
-        source.backup(copy)
+            try:
+                db.script(f"{path.read_text('utf-8')}\nPRAGMA user_version = {number};")
+            except sqlite3.DatabaseError as error:
+                if is_passing(error):
+                    raise
+                raise PmError(
+                    "STORE_DAMAGED",
+                    f"the upgrade to format {number} failed ({error}), and the store is as it was. "
+                    "Run `pm doctor --fix` to rebuild it from the log.",
+                ) from error
 
 
 def store_damage(path: Path, wait: float) -> str | None:
     """What is wrong with a store, if anything. Worse damage makes SQLite raise an error."""
     if not path.exists():
         return None
-    with closing(connect(path, wait)) as db:
-        if not _passes_check(db):
+    query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+    with closing(connect(path, wait)) as db, closing(sqlite3.connect(":memory:")) as fresh:
+        if db.value("PRAGMA integrity_check(1)") != "ok":
             return "SQLite's integrity check failed"
-        missing = missing_tables(db)
+        for number in range(1, _version(db) + 1):
+            fresh.executescript(steps()[number].read_text("utf-8"))
+        tables = db.column(query)
+        missing = [name for (name,) in fresh.execute(query) if name not in tables]
         if missing:
-            return f"the store has lost its table `{missing[0]}`"
-        if db.value("SELECT 1 FROM sqlite_master WHERE name = 'entries_fts'"):
+            return f"the store has lost its table `{min(missing)}`"
+        if "entries_fts" in tables:
             db.execute("INSERT INTO entries_fts (entries_fts, rank) VALUES ('integrity-check', 1)")
     return None
 
@@ -115,10 +101,6 @@ def store_damage(path: Path, wait: float) -> str | None:
 def is_damaged(path: Path, wait: float) -> bool:
     try:
         with closing(connect(path, wait)) as db:
-            return not _passes_check(db)
+            return bool(db.value("PRAGMA integrity_check(1)") != "ok")
     except sqlite3.DatabaseError as error:
         return is_damage(error)
-
-
-def _passes_check(db: Database) -> bool:
-    return bool(db.value("PRAGMA integrity_check(1)") == "ok")

@@ -81,15 +81,13 @@ def known_bytes(db: Database) -> int:
     with db.mirror.open("rb") as file:
         is_same_file = file.read(_OPENING_BYTES) == db.meta("mirror_opening")
         file.seek(recorded - 1)
-        if is_same_file and file.read(1) == b"\n" and _ends_as_recorded(db, recorded):
-            return recorded
-    return 0
+        has_grown = is_same_file and file.read(1) == b"\n" and _ends_as_recorded(db, recorded)
+    return recorded if has_grown else 0
 
 
 def read(path: Path, start: int = 0) -> Iterator[Any]:
     """Every entry that can still be read, unchecked."""
-    for _, entries in _lines(path, start):
-        yield from entries or ()
+    return (entry for _, entries in _lines(path, start) for entry in entries or ())
 
 
 def is_whole_after(path: Path, start: int) -> bool:
@@ -136,13 +134,8 @@ def _open(path: Path, flags: int) -> IO[bytes]:
     return open(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb")
 
 
-def last_request(db: Database) -> int:
-    """The outcomes of writes with a request id are in the file too. They are never synced."""
-    return int(db.value("SELECT max(rowid) FROM requests") or 0)
-
-
 def requests_after(db: Database, row: int) -> list[Json]:
-    """The requests that were recorded since `last_request` gave `row`, as entries of the mirror."""
+    """The outcomes of writes with a request id, as entries of the file. They are never synced."""
     rows = db.execute("SELECT id, hash, item, result FROM requests WHERE rowid > ?", (row,))
     return [
         {"request": id, "hash": hash, "item": item, "result": json.loads(result or "null")}
@@ -150,16 +143,12 @@ def requests_after(db: Database, row: int) -> list[Json]:
     ]
 
 
-def is_request(entry: Any) -> bool:
-    return isinstance(entry, dict) and "request" in entry and "id" not in entry
-
-
-def restore_request(db: Database, entry: Json, clean: Callable[[Json], Json]) -> None:
-    """Take in an entry of the mirror. One that is malformed is left out."""
-    id, hash, item, result = map(entry.get, ("request", "hash", "item", "result"))
-    if not (is_name(id) and is_name(hash) and (item is None or is_name(item))):
+def restore_request(db: Database, entry: Any, clean: Callable[[Json], Json]) -> None:
+    """Take in an entry of the file, unless it is an operation or is malformed."""
+    if not isinstance(entry, dict) or "id" in entry:
         return
-    stored = None
-    if isinstance(result, dict) and not (item and oplog.is_purged(db, item)):
-        stored = dumps(clean(result))
-    db.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)", (id, hash, item, stored))
+    id, hash, item, result = map(entry.get, ("request", "hash", "item", "result"))
+    if is_name(id) and is_name(hash) and (item is None or is_name(item)):
+        is_kept = isinstance(result, dict) and not (item and oplog.is_purged(db, item))
+        stored = dumps(clean(entry["result"])) if is_kept else None
+        db.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)", (id, hash, item, stored))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log import PURGE, Op, dumps, from_json
@@ -11,21 +11,13 @@ from pm_memory.store.log import PURGE, Op, dumps, from_json
 PURGE_UNFINISHED = "traces"
 GLOBAL_PURGES = "purged.jsonl"  # a fingerprint of each purge from the global store
 PURGES_APPLIED = "global purges applied"  # in `meta`: how many bytes of that file
+WITH_IDS = f"WHERE id IN {LIST} ORDER BY seq"
 
 # An operation as one JSON text, joined from its columns so that nothing is parsed twice.
 _AS_JSON = (
     "substr(envelope, 1, length(envelope) - 1) || ',\"payload\":' || coalesce(payload, 'null') "
     "|| iif(altered, ',\"altered\":true}', '}')"
 )
-
-
-class Lookup(NamedTuple):
-    """What the log knows of an operation's id and of its items."""
-
-    is_known: bool
-    is_whole: bool  # known, and with its payload
-    purged_targets: int
-    other_visibility: str | None  # of an item, if it is not the operation's own
 
 
 def select(db: Database, clause: str = "ORDER BY seq", *params: Any) -> Iterator[Op]:
@@ -43,15 +35,7 @@ def about(db: Database, ids: Iterable[str]) -> list[Op]:
 
 
 def with_ids(db: Database, op_ids: Iterable[str]) -> list[Op]:
-    return list(select(db, f"WHERE id IN {LIST} ORDER BY seq", listed(op_ids)))
-
-
-def texts_of(db: Database, op_ids: Iterable[str]) -> list[str]:
-    return list(as_json_texts(db, f"WHERE id IN {LIST} ORDER BY seq", listed(op_ids)))
-
-
-def count(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM ops"))
+    return list(select(db, WITH_IDS, listed(op_ids)))
 
 
 def last_seq(db: Database) -> int:
@@ -99,64 +83,42 @@ def delete(db: Database, ids: Iterable[str]) -> None:
     db.execute(f"DELETE FROM ops WHERE seq IN {LIST}", (listed(db.column(query, listed(ids))),))
 
 
-def is_erased(db: Database, op_id: str) -> bool:
-    """Whether the log has this operation, but without a payload."""
-    return bool(db.value("SELECT payload IS NULL FROM ops WHERE id = ?", op_id))
-
-
 def is_purged(db: Database, id: str) -> bool:
     return bool(db.value("SELECT 1 FROM purged WHERE id = ?", id))
 
 
-def differs(db: Database, op: Op) -> bool:
-    """Whether the log has another payload under this id, and redaction does not explain it."""
-    stored = db.value("SELECT payload FROM ops WHERE id = ? AND NOT altered", op.id)
-    if not stored or not op.payload or op.altered:
-        return False
-    return bool(json.loads(stored) != op.payload)
+def has_payload(db: Database, op_id: str) -> bool | None:
+    """None if the log lacks the operation. False if it was erased, or is yet to come."""
+    found = db.value("SELECT payload IS NOT NULL FROM ops WHERE id = ?", op_id)
+    return None if found is None else bool(found)
 
 
-def look_up(db: Database, op: Op) -> Lookup:
-    """One query for each target, since a first sync asks about every operation."""
-    # All operations of an item have one visibility, so any of them tells.
-    query = """SELECT
-        (SELECT payload IS NOT NULL FROM ops WHERE id = ?),
-        EXISTS (SELECT 1 FROM purged WHERE id = ?),
-        (SELECT visibility FROM op_targets JOIN ops USING (seq) WHERE target = ?)"""
-    has_payload, purged_targets, other_visibility = None, 0, None
-    for target in set(op.targets) or [""]:
-        has_payload, is_purged, visibility = db.execute(query, (op.id, target, target)).fetchone()
-        purged_targets += is_purged
-        if visibility not in (None, op.visibility):
-            other_visibility = visibility
-    return Lookup(has_payload is not None, bool(has_payload), purged_targets, other_visibility)
+def visibility_of(db: Database, id: str) -> str | None:
+    """All operations of an item have one visibility, so any of them tells."""
+    query = "SELECT visibility FROM op_targets JOIN ops USING (seq) WHERE target = ?"
+    return db.value(query, id) or None
 
 
-def add(db: Database, op: Op, found: Lookup) -> Op | None:
-    """Add an operation and return it as stored, or None if it brings nothing new."""
-    if found.purged_targets and op.kind != PURGE:
+def add(db: Database, op: Op, *, is_known: bool) -> Op | None:
+    """Add an operation, or a known one's payload. Returns it as stored, if anything was new."""
+    targets = set(op.targets)
+    purged = {target for target in targets if is_purged(db, target)}
+    if purged and op.kind != PURGE:
         op = op._replace(payload=None, altered=False)
-    payload = None
-    if op.payload is not None:
-        payload = dumps(op.payload)
-    if found.is_known:
-        if payload is None or found.is_whole:
+    payload = None if op.payload is None else dumps(op.payload)
+    if is_known:  # the envelope came ahead of its payload
+        if payload is None:
             return None
-        # The envelope came ahead of its payload.
         update = "UPDATE ops SET payload = ?, altered = ? WHERE id = ?"
         db.execute(update, (payload, op.altered, op.id))
-        _count_rewrite(db)
+        db.set_meta("rewrites", rewrites(db) + 1)
         return op
-    seq = db.execute(
-        "INSERT INTO ops VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        (op.id, op.kind, op.visibility, int(op.altered), dumps(op.envelope()), payload),
-    ).lastrowid
-    targets = set(op.targets)
+    row = (op.id, op.kind, op.visibility, int(op.altered), dumps(op.envelope()), payload)
+    seq = db.execute("INSERT INTO ops VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
     for target in targets:
         db.execute("INSERT INTO op_targets VALUES (?, ?)", (target, seq))
-    links_to_purged_item = 0 < found.purged_targets < len(targets)
-    if op.kind == PURGE or links_to_purged_item:
-        _erase(db, listed(_linked(db, op.targets)))
+    if op.kind == PURGE or (purged and purged != targets):
+        _erase(db, targets)
     return op
 
 
@@ -179,25 +141,17 @@ def has_unfinished_work(db: Database) -> bool:
     return bool(db.meta(PURGE_UNFINISHED)) or erased_since_fetch(db) or is_behind(db)
 
 
-def _count_rewrite(db: Database) -> None:
-    db.set_meta("rewrites", rewrites(db) + 1)
+def _erase(db: Database, pending: set[str]) -> None:
+    """These items, and all that any operation made one item with them.
 
-
-def _linked(db: Database, ids: Iterable[str]) -> set[str]:
-    """`ids` and all that any operation made one item with them.
-
-    A purge covers them all, even those that its author had not heard of. Otherwise the other half
-    of a merged item would lose its later operations, and come back as it once was.
+    A purge covers even those that its author had not heard of. Otherwise the other half of a
+    merged item would lose its later operations, and come back as it once was.
     """
     reached: set[str] = set()
-    pending = set(ids)
     while pending:
         reached |= pending
         pending = {target for op in about(db, pending) for target in op.targets} - reached
-    return reached
-
-
-def _erase(db: Database, targets: str) -> None:
+    targets = listed(reached)
     db.execute("INSERT OR IGNORE INTO purged SELECT value FROM json_each(?)", (targets,))
     erased = db.execute(
         "UPDATE ops SET payload = NULL, altered = 0 WHERE kind != ? AND payload IS NOT NULL "
@@ -206,5 +160,5 @@ def _erase(db: Database, targets: str) -> None:
     ).rowcount
     db.execute(f"UPDATE requests SET result = NULL WHERE item IN {LIST}", (targets,))
     if erased:
-        _count_rewrite(db)
+        db.set_meta("rewrites", rewrites(db) + 1)
         db.set_meta(PURGE_UNFINISHED, 1)

@@ -8,7 +8,7 @@ import math
 import re
 import time
 from binascii import crc32
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -113,11 +113,8 @@ class PurgedText:
 
     def subject_of(self, texts: Iterable[str]) -> set[int]:
         """The words of each purged statement that a sentence of these texts says again."""
-        found: set[int] = set()
-        for text in texts:
-            for sentence in _sentences(text):
-                found |= self._restated_by(self._words(sentence))
-        return found
+        sentences = (sentence for text in texts for sentence in _sentences(text))
+        return {word for each in sentences for word in self._restated_by(self._words(each))}
 
     def erased_from(self, text: str, subject: set[int]) -> str:
         """Without quotations, rare strings, restatements, and sentences on the `subject`."""
@@ -158,8 +155,8 @@ class PurgedText:
         return {_checksum(term) & self._bits for term in terms}
 
 
-def rare_strings(contents: list[Json], in_use: Callable[[set[str]], set[str]]) -> set[str]:
-    """Their keys, and the names and un-English strings that `in_use` finds nowhere else."""
+def _rare_strings(contents: list[Json], project: Project, stores: list[Database]) -> set[str]:
+    """Their keys, and the names and un-English strings that no file or saved memory has."""
     prose = "\n".join(str(content.get(field, "")) for content in contents for field in _PROSE)
     prose = re.sub(r"\[REDACTED:\w+\]", " ", prose).replace("…", " ")
     names = re.findall(r"(?<=[a-z,] )[A-Z]\w{3,}", prose)  # capitalised within a sentence
@@ -172,7 +169,14 @@ def rare_strings(contents: list[Json], in_use: Callable[[set[str]], set[str]]) -
             elif len(string) >= _SHORTEST_RARE and not _pairs(string) <= english:
                 unusual.add(string)
     unusual -= common_english()
-    return keys | (unusual - in_use(unusual))
+    saved = f"SELECT {memories.CONTENT} FROM memories m WHERE {memories.NOT_CAPTURED}"
+    texts = [text for db in stores for text in db.column(saved)]
+    if unusual:
+        with suppress(git.GitError):
+            repo = git.Repo(project)
+            texts += [*repo.tracked(), *repo.occurrences(unusual)]
+    in_use = "\n".join(texts).lower()
+    return keys | {string for string in unusual if string not in in_use}
 
 
 def _pairs(string: str) -> set[str]:
@@ -228,10 +232,8 @@ def erase_quotations(
     `stores` are the project's store and any global one.
     """
     store = stores[0]
-    _erase_from_compiled_files(ws.project, set(db.column("SELECT id FROM purged")))
-    purged = PurgedText(
-        contents, rare_strings(contents, lambda strings: _in_use(ws, stores, strings))
-    )
+    _erase_from_compiled_files(ws.project, db)
+    purged = PurgedText(contents, _rare_strings(contents, ws.project, stores))
     if db is not store:
         catch_up_with_global_purges(ws, store)
         with global_file(oplog.GLOBAL_PURGES).open("a", encoding="ascii") as file:
@@ -255,22 +257,10 @@ def catch_up_with_global_purges(ws: LocalState, store: Database) -> None:
     store.set_meta(oplog.PURGES_APPLIED, len(lines))
 
 
-def _in_use(ws: LocalState, stores: list[Database], strings: set[str]) -> set[str]:
-    """Those that the repository's files or a saved memory have too, and that so are not rare."""
-    saved = f"SELECT {memories.CONTENT} FROM memories m WHERE {memories.NOT_CAPTURED}"
-    texts = [text for db in stores for text in db.column(saved)]
-    if strings:
-        with suppress(git.GitError):
-            repo = git.Repo(ws.project)
-            texts += [*repo.tracked(), *repo.occurrences(strings)]
-    text = "\n".join(texts).lower()
-    return {string for string in strings if string in text}
-
-
 def _erase_from_automatic_text(ws: LocalState, store: Database, purged: PurgedText) -> None:
     with store.transaction():
         _erase_from_summaries(store, purged)
-        _delete(store, _captured_commands(store, purged))
+        _delete_captured_commands(store, purged)
         store.set_meta(oplog.PURGE_UNFINISHED, 1)
     inbox.erase(ws, purged.is_on_the_subject)
     transcripts = ws.project.store_dir / "transcripts.db"
@@ -301,26 +291,26 @@ def _erase_from_transcripts(db: Database, purged: PurgedText) -> None:
     vectors.compact(db)
 
 
-def _captured_commands(db: Database, purged: PurgedText) -> list[str]:
+def _delete_captured_commands(db: Database, purged: PurgedText) -> None:
     """Those that hold purged text, and that no other store has."""
-    found = []
-    for record in memories.select(db, f"WHERE m.type = '{COMMAND.name}'"):
-        if record.origin.get("kind") == "hook" and purged.is_in(record.content["command"]):
-            history = oplog.about(db, [record.id])
-            if not oplog.any_was_sent(db, history):
-                found.append(record.id)
-    return found
+    commands = memories.select(db, f"WHERE m.type = '{COMMAND.name}'")
+    captured = (record for record in commands if record.origin.get("kind") == "hook")
+    ids = (record.id for record in captured if purged.is_in(record.content["command"]))
+    _delete(db, [id for id in ids if not oplog.any_was_sent(db, oplog.about(db, [id]))])
 
 
 def _erase_from_summaries(db: Database, purged: PurgedText) -> None:
     """Rewrite each revision in place. That is safe: an automatic summary is in no other store."""
+    by_conversation: dict[str, list[Op]] = {}
+    where = "WHERE kind = 'memory' AND visibility = 'private' AND instr(payload, 'conversation')"
+    for op in oplog.select(db, where):
+        if "conversation" in payload(op).get("content", {}):
+            by_conversation.setdefault(payload(op)["content"]["conversation"], []).append(op)
     changed: list[str] = []
-    for revisions in _automatic_summaries(db):
+    for revisions in by_conversation.values():
         # Where a conversation stated the memory, its other sentences on that subject go too.
-        texts = {
-            payload(op)["content"].get(field, "") for op in revisions for field in _SUMMARY_PROSE
-        }
-        subject = purged.subject_of(texts)
+        contents = [payload(op)["content"] for op in revisions]
+        subject = purged.subject_of({c.get(name, "") for c in contents for name in _SUMMARY_PROSE})
         for op in revisions:
             cleaned = _without(payload(op), purged, subject)
             if cleaned != op.payload:
@@ -328,17 +318,6 @@ def _erase_from_summaries(db: Database, purged: PurgedText) -> None:
                 db.execute(update, (dumps(cleaned), op.id))
                 changed += op.targets
     state.refresh(db, changed)
-
-
-def _automatic_summaries(db: Database) -> list[list[Op]]:
-    """For each conversation, the revisions of its summary."""
-    by_conversation: dict[str, list[Op]] = {}
-    where = "WHERE kind = 'memory' AND visibility = 'private' AND instr(payload, ?)"
-    for op in oplog.select(db, where, "conversation"):
-        content = payload(op).get("content", {})
-        if "conversation" in content:
-            by_conversation.setdefault(content["conversation"], []).append(op)
-    return list(by_conversation.values())
 
 
 def _without(revision: Json, purged: PurgedText, subject: set[int]) -> Json:
@@ -405,7 +384,7 @@ def remove_erased_text(db: Database, project: Project) -> None:
     """Take erased text out of the store's own files, and those that `pm compile` wrote."""
     if not db.meta(oplog.PURGE_UNFINISHED):
         return
-    _erase_from_compiled_files(project, set(db.column("SELECT id FROM purged")))
+    _erase_from_compiled_files(project, db)
     with db.transaction():
         if not mirror.in_step(db):
             return  # writing it anew would lose what the store lacks. The next opening merges them.
@@ -419,8 +398,9 @@ def remove_erased_text(db: Database, project: Project) -> None:
     db.set_meta(oplog.PURGE_UNFINISHED, None)
 
 
-def _erase_from_compiled_files(project: Project, purged: set[str]) -> None:
+def _erase_from_compiled_files(project: Project, db: Database) -> None:
     """The mark keeps the id, so `pm compile --check` says that the file is stale."""
+    purged = set(db.column("SELECT id FROM purged"))
     roots = {project.root, project.main, *linked_worktrees(project)}
     for path in (path for root in roots if root.is_dir() for path in _compiled_files(root)):
         text = path.read_bytes().decode("utf-8", "surrogateescape")

@@ -4,6 +4,7 @@ Nothing that can be read is thrown away. A line that the store lacks may be a wr
 before its commit, or one that was committed after a backup was taken, and the two look the same.
 """
 
+import json
 import os
 import sqlite3
 import time
@@ -123,7 +124,7 @@ def _take_in(db: Database, entries: Iterable[Any]) -> None:
         writer = Writer(db, clean)
         ingest(writer, batch, refresh=False)  # it refuses the entries that are not operations
         changed += [target for op in writer.added for target in op.targets]
-        for entry in filter(mirror.is_request, batch):
+        for entry in batch:
             mirror.restore_request(db, entry, clean)
     state.refresh(db, changed)
 
@@ -157,10 +158,6 @@ def replace_damaged(path: Path, copy: Path, wait: float) -> Path:
 
 
 def _salvage(path: Path, wait: float) -> Iterator[Any]:
-    with (
-        suppress(sqlite3.Error, ValueError, KeyError, TypeError),
-        closing(connect(path, wait)) as db,
-    ):
-        for op in oplog.select(db):
-            yield op.as_json()
+    with suppress(sqlite3.Error, ValueError, TypeError), closing(connect(path, wait)) as db:
+        yield from map(json.loads, oplog.as_json_texts(db))
         yield from mirror.requests_after(db, 0)

@@ -2,28 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from pm_memory.model import identity
 from pm_memory.store import keywords, memory_rows, oplog
 from pm_memory.store.db import LIST, Database, batches, listed
-from pm_memory.store.graph_tables import GRAPH_KINDS
+from pm_memory.store.graph_tables import GRAPH_KINDS, index_changed_entities
 from pm_memory.store.log import PURGE, Item, Op, connected, fold, payload, retired_versions
-from pm_memory.store.memory_rows import Kind
 
 # The kinds of item that this version turns into rows. The log carries any others unread.
-KINDS: dict[str, Kind] = {
-    "memory": memory_rows.KIND,
-    "guard": memory_rows.GUARD_KIND,
-    **GRAPH_KINDS,
-}
-
-
-class _Folded(NamedTuple):
-    """An item as its own operations make it, before it is merged with others of its key."""
-
-    item: Item
-    history: list[Op]
+KINDS = {"memory": memory_rows.KIND, "guard": memory_rows.GUARD_KIND, **GRAPH_KINDS}
 
 
 def refresh(db: Database, ids: Iterable[str]) -> None:
@@ -33,17 +20,13 @@ def refresh(db: Database, ids: Iterable[str]) -> None:
         reached, items = _gather(db, set(batch))
         _replace(db, reached, items)
         done |= reached
-    for kind in KINDS.values():
-        if kind.after_changes:
-            kind.after_changes(db)
+    memory_rows.update_rivals(db)
+    index_changed_entities(db)
 
 
 def rebuild(db: Database) -> None:
     """Throw the state away and fold the whole log again."""
-    tables = ["items", "aliases"]
-    for kind in KINDS.values():
-        tables += kind.tables
-    for table in tables:
+    for table in ("items", "aliases", *(table for kind in KINDS.values() for table in kind.tables)):
         db.execute(f"DELETE FROM {table}")
     keywords.clear(db)
     refresh(db, oplog.targets_after(db, 0))
@@ -115,34 +98,30 @@ def _gather(db: Database, pending: set[str]) -> tuple[set[str], list[Item]]:
                 if op.payload is not None and op.kind != PURGE:
                     ops[op.id] = op
             pending = linked - reached
-        groups = _by_key(ops.values())
-        owners = db.column(f"SELECT id FROM items WHERE key IN {LIST}", listed(groups))
+        items = _by_key(ops.values())
+        owners = db.column(f"SELECT id FROM items WHERE key IN {LIST}", listed(items))
         pending = set(owners) - reached
         if not pending:
-            return reached, list(filter(None, map(_merged, groups.values())))
+            return reached, list(filter(None, items.values()))
 
 
-def _by_key(ops: Iterable[Op]) -> dict[str, list[_Folded]]:
-    groups: dict[str, list[_Folded]] = {}
+def _by_key(ops: Iterable[Op]) -> dict[str, Item | None]:
+    """Items that were made apart under one key are folded again, as one."""
+    alone: dict[str, Item | None] = {}
+    histories: dict[str, list[Op]] = {}
     for history in connected(ops):
         item = fold(history, KINDS)
         if item:
             # No key starts with a space, so an item without one is in a group of its own.
             key = _key(item) or f" {item.id}"
-            groups.setdefault(key, []).append(_Folded(item, history))
-    return groups
-
-
-def _merged(group: list[_Folded]) -> Item | None:
-    """Items that were made apart under one key are one item."""
-    if len(group) == 1:
-        return group[0].item
-    return fold([op for part in group for op in part.history], KINDS)
+            alone[key] = None if key in alone else item
+            histories.setdefault(key, []).extend(history)
+    return {key: item or fold(histories[key], KINDS) for key, item in alone.items()}
 
 
 def _key(item: Item) -> str | None:
-    if item.status == "retired" and not KINDS[item.kind].revivable:
-        return None
+    if item.status == "retired" and item.kind in GRAPH_KINDS:
+        return None  # a memory or guard keeps its key, so that saving it again revives it
     key, visibility = item.key, item.versions[0].visibility
     if item.kind == "memory" and item.content.get("command", "").startswith("cd "):
         key = identity(item.content, visibility)  # a stored key may still have the folder in it

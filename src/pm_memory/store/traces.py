@@ -114,13 +114,9 @@ def get(db: Database, id: int) -> Trace | None:
 
 def _select(db: Database, clause: str, *params: int | str) -> list[Trace]:
     found = []
-    for id, at, kind, session, client, event, tokens, situation, results in db.execute(
-        f"SELECT * FROM traces {clause}", params
-    ):
+    for id, *plain, situation, results in db.execute(f"SELECT * FROM traces {clause}", params):
         shown = [Shown(*result) for result in json.loads(results)]
-        found.append(
-            Trace(at, kind, session, client, event, tokens, json.loads(situation), shown, id)
-        )
+        found.append(Trace._make([*plain, json.loads(situation), shown, id]))
     return found
 
 

@@ -12,7 +12,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -64,14 +64,19 @@ class Workspace(LocalState):
     @property
     def settings(self) -> config.Settings:
         settings = self.cached(_Files).settings()
-        if self._hides_personal_files:
-            return without_personal(settings)
-        return settings
+        if not self._hides_personal_files:
+            return settings
+        values = dict(settings.values)  # less the owner's collections, remotes and transcripts
+        for name, setting in config.SETTINGS.items():
+            if not setting.team and not name.startswith("model."):
+                values[name] = setting.default
+        values["documents.exclude"] = [*values["documents.exclude"], paths.PERSONAL_FILES]
+        return config.Settings(values, [])
 
     def disposable(
         self, name: str, schema: str, version: int, kept: tuple[str, ...] = ()
     ) -> Database:
-        if not self._hides_personal_files or name in SHARED_DATABASES:
+        if not self._hides_personal_files or name == "documents":
             return super().disposable(name, schema, version, kept)
         path = self.project.store_dir / f"{name}.db"
         if path not in self._databases:
@@ -92,7 +97,7 @@ class Workspace(LocalState):
 
     def store_for(self, visibility: str) -> Database:
         if self.caller.team_only:
-            require_team(visibility)
+            _require_team(visibility)
         if visibility != "global":
             return self.store
         path, copy = self.cached(_Files).global_store
@@ -109,11 +114,26 @@ class Workspace(LocalState):
             files["global"] = personal
         return files
 
-    def writable(self, db: Database, added: list[Op]) -> AbstractContextManager[None]:
-        """The transaction in which `added` is written."""
-        if self.caller.team_only:
-            return writable(db, added)
-        return db.transaction()
+    @contextmanager
+    def writable(self, db: Database, added: list[Op]) -> Iterator[None]:
+        """The transaction in which `added` is written. It gets the tables, not the team's views."""
+        if not self.caller.team_only or db.in_transaction:
+            with db.transaction():
+                yield
+            return
+        for name in db.column("SELECT name FROM sqlite_temp_schema WHERE type = 'view'"):
+            db.execute(f"DROP VIEW temp.{name}")
+        try:
+            with db.transaction():
+                yield
+                for op in added:
+                    _require_team(op.visibility)
+        finally:
+            try:
+                _hide_private_rows(db)
+            except BaseException:
+                db.inode = 0  # it counts as replaced, so its workspace opens another connection
+                raise
 
     def find(self, reference: str) -> Record | None:
         """A memory by id, alias, URI or the start of an id."""
@@ -127,11 +147,10 @@ class Workspace(LocalState):
 
     def require(self, reference: str) -> Record:
         record = self.find(reference)
-        if record:
-            return record
-        raise PmError(
-            "NOT_FOUND", f"no memory has the id {safe_repr(reference)}. Search for it first."
-        )
+        if not record:
+            id = safe_repr(reference)
+            raise PmError("NOT_FOUND", f"no memory has the id {id}. Search for it first.")
+        return record
 
     def require_memory(self, reference: str) -> Record:
         """Like `require`, for a change: the graph's entities have tools of their own."""
@@ -154,7 +173,7 @@ class Workspace(LocalState):
             with suppress(sqlite3.OperationalError, OSError, PmError):
                 self._erase_what_is_due(db)
             if self.caller.team_only:
-                hide_private_rows(db)
+                _hide_private_rows(db)
         except BaseException:
             self._databases.pop(path).close()
             raise
@@ -212,49 +231,16 @@ _TEAM_ROWS = {
 }
 # The graph is all the team's. The keyword index is reached only through `memories`.
 _WHOLE_TABLES = ("meta", "op_targets", "graph_", "entries", "entry_", "terms")
-SHARED_DATABASES = ("documents",)
-_PERSONAL_SETTINGS_IN_USE = ("model.",)
 
 
-def without_personal(settings: config.Settings) -> config.Settings:
-    """Without the owner's collections, remotes and transcript sources."""
-    values = dict(settings.values)
-    for name, setting in config.SETTINGS.items():
-        if not setting.team and not name.startswith(_PERSONAL_SETTINGS_IN_USE):
-            values[name] = setting.default
-    values["documents.exclude"] = [*values["documents.exclude"], paths.PERSONAL_FILES]
-    return config.Settings(values, [])
-
-
-def require_team(visibility: str) -> None:
+def _require_team(visibility: str) -> None:
     if visibility != "team":
         raise PmError(
             "NOT_SHARED", "this server has team memory only. Save with `visibility` team."
         )
 
 
-@contextmanager
-def writable(db: Database, added: list[Op]) -> Iterator[None]:
-    """A view cannot be written to, so the writer gets the tables themselves."""
-    if db.in_transaction:
-        yield
-        return
-    for name in db.column("SELECT name FROM sqlite_temp_schema WHERE type = 'view'"):
-        db.execute(f"DROP VIEW temp.{name}")
-    try:
-        with db.transaction():
-            yield
-            for op in added:
-                require_team(op.visibility)
-    finally:
-        try:
-            hide_private_rows(db)
-        except BaseException:
-            db.inode = 0  # it counts as replaced, so its workspace opens another connection
-            raise
-
-
-def hide_private_rows(db: Database) -> None:
+def _hide_private_rows(db: Database) -> None:
     tables = db.execute(
         "SELECT name, sql FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     ).fetchall()

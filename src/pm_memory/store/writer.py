@@ -11,7 +11,7 @@ from pm_memory.model import Json
 from pm_memory.store import answers, memories, mirror, oplog, purge, recovery
 from pm_memory.store.changes import Change
 from pm_memory.store.cleaner import Cleaner
-from pm_memory.store.db import Database
+from pm_memory.store.db import Database, listed
 from pm_memory.store.log import PURGE, Op, dumps, payload
 from pm_memory.store.log_writer import Writer
 from pm_memory.store.workspace import Workspace
@@ -24,27 +24,24 @@ _ANSWER_SECONDS = 3600  # that the person may take
 def writing(ws: Workspace, db: Database, clean: Cleaner | None = None) -> Iterator[Writer]:
     """One durable transaction on a store, on behalf of the workspace's caller."""
     require_writable(ws)
-    source: Json = {
-        "kind": ws.caller.kind,
-        "caller": ws.caller.client,
-        "session": ws.caller.session,
-    }
+    caller = ws.caller
+    source: Json = {"kind": caller.kind, "caller": caller.client, "session": caller.session}
     if db is ws.store:  # a global memory belongs to no branch
         ws.project.require_git_folder()
         source |= git.head(ws.project)._asdict()
-    author = git.author(ws.project.root)
-    writer = Writer(db, clean or Cleaner(), author, source)
+    writer = Writer(db, clean or Cleaner(), git.author(ws.project.root), source)
     appended_at = None
     try:
         with ws.writable(db, writer.added):
-            recovery.reconcile(db, allow_slow_work=ws.caller.allow_slow_work)
-            last_request = mirror.last_request(db)
+            recovery.reconcile(db, allow_slow_work=caller.allow_slow_work)
+            last_request = db.value("SELECT max(rowid) FROM requests") or 0
             yield writer
-            if not ws.caller.is_a_person and (writer.changed or ws.caller.rehearses):
+            if not caller.is_a_person and (writer.changed or caller.rehearses):
                 _require_approval(ws, writer)
             if writer.purged:
                 purge.erase_quotations(ws, ws.stores(), db, writer.purged)
-            entries = oplog.texts_of(db, (op.id for op in writer.added))
+            added = listed(op.id for op in writer.added)
+            entries = list(oplog.as_json_texts(db, oplog.WITH_IDS, added))
             entries += map(dumps, mirror.requests_after(db, last_request))
             if entries:
                 appended_at = size_of(db.mirror)
@@ -87,57 +84,38 @@ def _require_approval(ws: Workspace, writer: Writer) -> None:
     to the person. The server then makes a change only if its question has just been noted: had the
     person said no, the client would not have made the call.
     """
-    made = []
+    weighty, lines, versions = [], [], []
+    guarded = memories.guard_modes(writer.db)
     for id, before in writer.changed.items():
         after = memories.get(writer.db, id)
+        if not after:
+            continue
         ops = [op for op in writer.added if id in op.targets]
-        if after:
-            made.append(
-                Change(before, after, ops, memories.get(writer.db, after.superseded_by or ""))
+        change = Change(before, after, ops, memories.get(writer.db, after.superseded_by or ""))
+        # A guard would be worth little if the agent that it stops could take its rule away.
+        if after.id in guarded and (change.ends_it or set(before.files) - set(after.files)):
+            raise invalid(
+                f"the user has guarded {after.id}, so only they can end it or narrow its files. "
+                f"Ask them to run `pm edit {after.id} --guard off`."
             )
-    for change in made:
-        _require_guard_kept(writer, change)
-    weighty = [change for change in made if change.needs_approval and not _only_confirms(change)]
-    question = "\n".join(line for change in weighty for line in _question(change))
-    # The whole text counts, not only what the question has room for.
-    asked = ["asked", question, [_fingerprint(change) for change in weighty]]
+        # A confirmation changes a memory's text only to follow files that have moved.
+        if change.needs_approval and any(op.action != "confirm" for op in ops):
+            verbs = ", ".join(dict.fromkeys(op.action for op in ops))
+            lines.append(f"pm: the agent wants to {verbs} the team's {change.headline()}.")
+            lines += [f"  {line}" for line in change.texts()]
+            versions.append([before.revision, (change.successor or after).hash])
+            weighty.append(after.id)
+    question = "\n".join(lines)
+    asked = ["asked", question, versions]  # the whole text counts, not only what the question shows
     if ws.caller.rehearses:
         if weighty:
             answers.keep(ws, asked, time.time())
         raise Rehearsed(question)
     if weighty and abs(time.time() - (answers.recall(ws, asked) or 0)) > _ANSWER_SECONDS:
-        id = weighty[0].after.id
+        id = weighty[0]
         raise PmError(
             "APPROVAL_REQUIRED",
             f"this change to {id} binds the whole team, so it needs the user's approval, and they "
             "could not be asked here. Nothing was changed. Do not try another way: tell them what "
             f"you propose and why. They can make it with `pm edit {id}`, `pm forget` or `pm ui`.",
         )
-
-
-def _require_guard_kept(writer: Writer, change: Change) -> None:
-    """A guard would be worth little if the agent that it stops could take its rule away."""
-    id = change.after.id
-    if change.before is None or id not in memories.guard_modes(writer.db):
-        return
-    if change.ends_it or set(change.before.files) - set(change.after.files):
-        raise invalid(
-            f"the user has guarded {id}, so only they can end it or narrow its files. "
-            f"Ask them to run `pm edit {id} --guard off`."
-        )
-
-
-def _only_confirms(change: Change) -> bool:
-    """A confirmation changes a memory's text only to follow files that have moved."""
-    return all(op.action == "confirm" for op in change.ops)
-
-
-def _question(change: Change) -> list[str]:
-    verbs = ", ".join(dict.fromkeys(op.action for op in change.ops))
-    lead = f"pm: the agent wants to {verbs} the team's {change.headline()}."
-    return [lead, *(f"  {line}" for line in change.texts())]
-
-
-def _fingerprint(change: Change) -> list[str]:
-    assert change.before is not None
-    return [change.before.revision, (change.successor or change.after).hash]

@@ -435,7 +435,7 @@ class Transfer:
         lines = []
         for line, op in zip(segment.lines, segment.operations(), strict=True):
             has_id = isinstance(op, dict) and is_name(op.get("id"))
-            is_erased = has_id and oplog.is_erased(self._db, op["id"])
+            is_erased = has_id and oplog.has_payload(self._db, op["id"]) is False
             lines.append(dumps({**op, "payload": None}) if is_erased else line)
         return Segment.of(lines)
 
