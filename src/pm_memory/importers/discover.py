@@ -35,11 +35,7 @@ _FOREIGN = re.compile(
     r"|_*fixtures_*|testdata|examples?|templates?|\.claude/worktrees)/",
     re.I,
 )
-_ADR_PATH = re.compile(
-    rf"(?:^|/)(?:{adr.COLLECTION})/|(?:^|/)adr[-_]?\d"
-    r"|(?:^|/)architecture/\d",
-    re.I,
-)
+_ADR_PATH = re.compile(rf"(?:^|/)(?:(?:{adr.COLLECTION})/|adr[-_]?\d|architecture/\d)", re.I)
 # Often ignored by git, and loaded by their clients all the same.
 _PERSONAL = (
     "CLAUDE*.md",
@@ -73,9 +69,8 @@ def find(
 ) -> list[Source]:
     """Every source of these kinds, less the `known` files. What cannot be read is reported."""
     try:
-        names = shared = set(
-            git.Repo(project).visible() if project.git_dir else _walk(project.root)
-        )
+        shared = set(git.Repo(project).visible() if project.git_dir else _walk(project.root))
+        names = shared
     except git.GitError as error:
         report.warn(0, f"everything is imported as private: {error.message}")
         names, shared = set(_walk(project.root)), set()
@@ -83,8 +78,13 @@ def find(
     names = names | {file.relative_to(project.root).as_posix() for file in personal}
     found = []
     for name in sorted(names, key=lambda name: (name.count("/"), name)):
-        format = _format(name)
-        if format and kind_of(format) in kinds and ("", name) not in known:
+        format = sources.format_by_name(name)
+        if not format and sources.is_document(name) and _ADR_PATH.search(name):
+            format = "adr"
+        if not format or kind_of(format) not in kinds or ("", name) in known:
+            continue
+        too_deep = format in sources.BUILD_FORMATS and name.count("/") > _MAX_BUILD_DEPTH
+        if not too_deep and not _FOREIGN.search(name):
             report.path = name
             found += _load(project, project.root / name, format, report, shared)
     for file in _auto_memory(project) if "notes" in kinds else ():
@@ -147,20 +147,8 @@ def summary(project: Project, imported: Container[Place] = ()) -> str | None:
             return None
         counts[_NOUNS[kind_of(source.format)]] += sum(each.is_wanted for each in source.entries)
     parts = [counted(count, noun) for noun, count in counts.items() if count]
-    if not parts:
-        return None
-    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-    return f"Found {listed} to import: run `pm import --discover`."
-
-
-def _format(name: str) -> str | None:
-    format = sources.format_by_name(name)
-    if not format and sources.is_document(name) and _ADR_PATH.search(name):
-        format = "adr"
-    too_deep = format in sources.BUILD_FORMATS and name.count("/") > _MAX_BUILD_DEPTH
-    if too_deep or (format and _FOREIGN.search(name)):
-        return None
-    return format
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return f"Found {listed} to import: run `pm import --discover`." if parts else None
 
 
 def _walk(root: Path) -> Iterator[str]:
@@ -189,20 +177,16 @@ def _auto_memory(project: Project) -> list[Path]:
 
 def past_statements(ws: Workspace) -> list[Candidate]:
     """What was said most often, then what was said outright to be for later, then the newest."""
-    newest: dict[str, tuple[str, Message]] = {}
-    times: Counter[str] = Counter()
+    ranks: dict[str, tuple[int, bool, str]] = {}
+    wordings: dict[str, str] = {}  # the newest of each
     for message in sorted(_messages_with_a_cue(ws), key=lambda message: message.at):
         for text in spoken.redacted_statements(message.text):
             if len(text.encode()) >= _SHORTEST:
-                newest[normalise(text)] = text, message
-                times[normalise(text)] += 1
-
-    def rank(key: str) -> tuple[int, bool, str]:
-        text, message = newest[key]
-        return times[key], spoken.is_outright(text), message.at
-
-    best = [newest[key] for key in sorted(newest, key=rank, reverse=True)[: 2 * MOST_OFFERED]]
-    found = [stated(ws, "transcript", text) for text, _ in best]
+                key = normalise(text)
+                times = ranks[key][0] + 1 if key in ranks else 1
+                ranks[key], wordings[key] = (times, spoken.is_outright(text), message.at), text
+    best = sorted(ranks, key=lambda key: ranks[key], reverse=True)[: 2 * MOST_OFFERED]
+    found = [stated(ws, "transcript", wordings[key]) for key in best]
     saved = memories.saved_since(ws.store, "", _COMPARED_MEMORIES)
     return [each for each in found if not any(is_restated(each, r) for r in saved)][:MOST_OFFERED]
 
@@ -280,33 +264,22 @@ def past_lessons(project: Project) -> list[Candidate]:
     return chosen
 
 
-def _lessons(project: Project) -> list[_Lesson]:
-    entries = commits.log(project, MAX_COMMITS)
-    lessons = []
-    for age, commit in enumerate(entries):
-        lesson = _lesson(commit.id, commit.subject, commit.body)
-        if lesson and not commit_messages.is_by_a_bot(commit.author):
-            bonus = _NEWEST_BONUS * (1 - age / len(entries))
-            lessons.append(lesson._replace(score=lesson.score + bonus))
-    return lessons
-
-
-def _lesson(commit: str, subject: str, body: str) -> _Lesson | None:
-    is_revert = bool(_REVERT.match(subject))
-    if not body.strip() or not (is_revert or _FIX.search(subject)):
-        return None
-    reason = commit_messages.reason(body)
-    fewest = _FEWEST_WORDS_OF_A_REVERT if is_revert else _FEWEST_WORDS_OF_A_FIX
-    if not commit_messages.has_words(reason, fewest):
-        return None
-    score = commit_messages.weight(reason)
-    if is_revert:
-        score += _REVERT_BONUS
-    if _PASSING.search(f"{subject} {reason}"):
-        score /= 2
-    if score < _LEAST_SCORE:
-        return None
-    return _Lesson(score, commit, re.sub(_PULL_NUMBERS, "", subject), reason, is_revert)
+def _lessons(project: Project) -> Iterator[_Lesson]:
+    log = commits.log(project, MAX_COMMITS)
+    for age, commit in enumerate(log):
+        is_revert = bool(_REVERT.match(commit.subject))
+        if not commit.body.strip() or not (is_revert or _FIX.search(commit.subject)):
+            continue
+        reason = commit_messages.reason(commit.body)
+        score = commit_messages.weight(reason) + (_REVERT_BONUS if is_revert else 0)
+        if _PASSING.search(f"{commit.subject} {reason}"):
+            score /= 2
+        fewest = _FEWEST_WORDS_OF_A_REVERT if is_revert else _FEWEST_WORDS_OF_A_FIX
+        explains = score >= _LEAST_SCORE and commit_messages.has_words(reason, fewest)
+        if explains and not commit_messages.is_by_a_bot(commit.author):
+            score += _NEWEST_BONUS * (1 - age / len(log))
+            subject = re.sub(_PULL_NUMBERS, "", commit.subject)
+            yield _Lesson(score, commit.id, subject, reason, is_revert)
 
 
 def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> list[str]:
@@ -322,11 +295,9 @@ def _subject_files(project: Project, lesson: _Lesson, changed: list[str]) -> lis
         return present
     # A file that the commit only tidied shares few words with its message.
     told = _terms(f"{lesson.subject} {lesson.reason}")
-    shared = {}
+    shared, lacks_old_contents = {}, refs.is_partial(project)
     for path in present[: 2 * _MAX_FILES]:
-        lines = ""
-        if not refs.is_partial(project):  # such a clone lacks old contents
-            lines = commits.changed_lines(project, lesson.commit, path)
+        lines = "" if lacks_old_contents else commits.changed_lines(project, lesson.commit, path)
         shared[path] = len(told & _terms(f"{path} {lines}"))
     best = sorted(shared, key=lambda path: -shared[path])
     return [path for path in best if 2 * shared[path] >= shared[best[0]]][:_MAX_FILES]

@@ -55,9 +55,7 @@ class Source(NamedTuple):
 
     @property
     def label(self) -> str:
-        if self.origin == "claude-code":
-            return f"{self.path} (Claude Code)"
-        return self.path
+        return f"{self.path} (Claude Code)" if self.origin == "claude-code" else self.path
 
 
 @dataclass

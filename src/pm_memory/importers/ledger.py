@@ -71,7 +71,19 @@ def imported(db: Database) -> list[Imported]:
         if UNDOES in source:
             undone.setdefault(id, []).append((str(source[UNDOES]), len(revisions)))
         if source.get("kind") == "import" and said.get("key") and source.get("digest"):
-            revisions.append((said["at"], _row(id, said, source)))
+            row = Imported(
+                key=said["key"],
+                id=id,
+                digest=str(source["digest"]),
+                place=(str(source.get("origin", "")), source.get("path", "")),
+                format=str(source.get("format", "")),
+                summary=str(said.get("content", {}).get("summary", "")),
+                own_words=own_words(said.get("content", {})),
+                status=str(source.get("status") or "current"),
+                supersedes=_names(source.get("supersedes")),
+                superseded_by=_names(source.get("supersededBy")),
+            )
+            revisions.append((said["at"], row))
     return [
         row
         for number, (at, row) in enumerate(revisions)
@@ -87,21 +99,6 @@ def was_retired_by_an_import(db: Database, record: Record) -> bool:
     marks = [op for op in ops if "status" in (op.payload or {})]
     last = max(marks, key=lambda op: op.order).payload or {}
     return bool(last.get("source", {}).get("kind") == "import")
-
-
-def _row(id: str, payload: Json, source: Json) -> Imported:
-    return Imported(
-        key=payload["key"],
-        id=id,
-        digest=str(source["digest"]),
-        place=(str(source.get("origin", "")), source.get("path", "")),
-        format=str(source.get("format", "")),
-        summary=str(payload.get("content", {}).get("summary", "")),
-        own_words=own_words(payload.get("content", {})),
-        status=str(source.get("status") or "current"),
-        supersedes=_names(source.get("supersedes")),
-        superseded_by=_names(source.get("supersededBy")),
-    )
 
 
 def _names(joined: object) -> tuple[str, ...]:
@@ -180,8 +177,19 @@ def _last(db: Database) -> _LastImport | None:
 
 
 def undo_last_import(ws: Workspace) -> Undone:
+    newest = _last(ws.store)
+    if not newest:
+        raise PmError("NOT_FOUND", "there is no import to undo. Only the last one can be undone.")
+    # One import may have written to the project's store and to the global one.
+    lasts = {db: _last(db) for db in ws.stores()}
+    parts = {db: last for db, last in lasts.items() if last and last["run"] == newest["run"]}
+    if any(last["restores"] for last in parts.values()):
+        raise invalid(
+            "the last import restored an export. Undoing it would retire those memories for the "
+            "whole team, so it is not done. Retire those that you do not want with `pm forget`."
+        )
     counts: Counter[str] = Counter()
-    for db, last in _parts_of_last_import(ws).items():
+    for db, last in parts.items():
         spans = (oplog.between(db, first, final) for first, final in last["spans"])
         ops = [op for span in spans for op in span if op.payload is not None]
         own = {op.id for op in ops}
@@ -193,24 +201,6 @@ def undo_last_import(ws: Workspace) -> Undone:
         counts["candidates"] += inbox.withdraw(ws, last["candidates"])
         db.set_meta(_SETTING, None)
     return Undone(**counts)
-
-
-def _parts_of_last_import(ws: Workspace) -> dict[Database, _LastImport]:
-    """One import may have written to the project's store and to the global one."""
-    newest = _last(ws.store)
-    if not newest:
-        raise PmError("NOT_FOUND", "there is no import to undo. Only the last one can be undone.")
-    parts = {}
-    for db in ws.stores():
-        last = _last(db)
-        if last and last["run"] == newest["run"]:
-            parts[db] = last
-    if any(last["restores"] for last in parts.values()):
-        raise invalid(
-            "the last import restored an export. Undoing it would retire those memories for the "
-            "whole team, so it is not done. Retire those that you do not want with `pm forget`."
-        )
-    return parts
 
 
 def _take_back(writer: Writer, id: str, own: set[str]) -> str:

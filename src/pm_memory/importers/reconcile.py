@@ -5,7 +5,6 @@ file says something new about it.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
@@ -31,42 +30,29 @@ from pm_memory.text import adr
 _IMPORT = {"kind": "import"}
 _REWORDED = 60  # percent of likeness at which a new rule is taken for an edit of a vanished one
 
-
-class _Prepared(NamedTuple):
-    source: Source
-    entries: list[Entry]
-    drafts: list[Draft]  # one for each entry
-    is_complete: bool  # no entry was refused, so what is absent is really gone
+_Drafted = list[tuple[Entry, Draft]]
 
 
 def import_sources(ws: Workspace, sources: list[Source], report: Report) -> None:
     files = [_prepare(ws, source, report) for source in sources]
     with ledger.transaction(ws, ws.store, report) as writer:
         run = _Run(ws, writer, report)
-        for file in files:
-            run.take(file)
+        for source, (drafted, is_complete) in zip(sources, files, strict=True):
+            run.take(source, drafted, is_complete=is_complete)
         run.link_decisions()
         run.finish_report()
 
 
-def _prepare(ws: Workspace, source: Source, report: Report) -> _Prepared:
-    """The entries that are fit to store, each memory once."""
+def _prepare(ws: Workspace, source: Source, report: Report) -> tuple[_Drafted, bool]:
+    """The entries that are fit to store, each memory once, and whether none was refused."""
     report.path, refused = source.label, len(report.problems)
-    entries: list[Entry] = []
-    drafts: dict[str, Draft] = {}
+    drafted: dict[str, tuple[Entry, Draft]] = {}
     for entry in source.entries:
         with report.on_line(entry.line):
             draft = prepare(ws, _draft(ws, source, entry), report.clean)
-            if key_of(draft) not in drafts:
-                said = (entry.status, entry.supersedes, entry.superseded_by)
-                drafts[key_of(draft)] = ledger.with_digest(draft, *said)
-                entries.append(entry)
-    return _Prepared(source, entries, list(drafts.values()), len(report.problems) == refused)
-
-
-def _may_be_its_copy(twin: Record, source: Source, draft: Draft) -> bool:
-    """A teammate has the same file in another folder, and an older pm noted no folder at all."""
-    return twin.summary == draft.content["summary"] or place_of(twin) == (OUTSIDE, source.path)
+            said = (entry.status, entry.supersedes, entry.superseded_by)
+            drafted.setdefault(key_of(draft), (entry, ledger.with_digest(draft, *said)))
+    return list(drafted.values()), len(report.problems) == refused
 
 
 def _draft(ws: Workspace, source: Source, entry: Entry) -> Draft:
@@ -84,13 +70,9 @@ def _draft(ws: Workspace, source: Source, entry: Entry) -> Draft:
     }
     if entry.status != "current":
         origin["status"] = entry.status
+    content, visibility = entry.content, "private" if source.private else "team"
     draft = new_draft(
-        ws,
-        entry.content["type"],
-        entry.content,
-        visibility="private" if source.private else "team",
-        source=origin,
-        evidence="declared",
+        ws, content["type"], content, visibility=visibility, source=origin, evidence="declared"
     )
     return draft._replace(revives=False)
 
@@ -113,12 +95,11 @@ class _Run:
             if name_now != path:
                 self.former_places.setdefault((origin, name_now), []).append((origin, path))
 
-    def take(self, file: _Prepared) -> None:
-        source = file.source
+    def take(self, source: Source, drafted: _Drafted, *, is_complete: bool) -> None:
         self.report.path = source.label
         earlier = self.earlier.get(source.place, {}).values()
-        paired, vanished = _pair(self.writer.db, source, file.drafts, earlier)
-        for entry, draft, before in zip(file.entries, file.drafts, paired, strict=True):
+        paired, vanished = _pair(self.writer.db, source, [draft for _, draft in drafted], earlier)
+        for (entry, draft), before in zip(drafted, paired, strict=True):
             if not (entry.is_wanted or before):
                 continue
             try:
@@ -126,7 +107,10 @@ class _Run:
             except PmError as error:
                 self.report.refuse(entry.line, error)
                 continue
-            self._relink(source, record)
+            if place_of(record) == source.place and self.checker.is_behind_its_file(record):
+                # The file gives the same memory as before, though perhaps from other sentences.
+                link = anchors.of_source(self.ws, record.content, record.source, supersedes=False)
+                self._append(record, "confirm", {"anchors": record.anchors | link}, _IMPORT)
             self.seen.add(record.id)
             self.by_own_words.setdefault(own_words(record.content), []).append(record.id)
             if outcome != "unchanged":
@@ -135,30 +119,21 @@ class _Run:
                 self.decisions[source.place] = record.id, entry
             self._report(source, entry.line, record, outcome)
         # A file outside the repository may be another of the same name, such as a download.
-        if file.is_complete and not source.is_outside:
-            self._retire_vanished(source, [*vanished, *self._left_behind(source)])
-
-    def _left_behind(self, source: Source) -> list[Record]:
-        """What came from this file under an earlier name, and is no longer in it."""
-        places = self.former_places.get(source.place, [])
-        records = filter(None, (self._get(id) for place in places for id in self.earlier[place]))
-        return list(filter(self.checker.is_behind_its_file, records))
-
-    def _relink(self, source: Source, record: Record) -> None:
-        """The file gives the same memory as before, though perhaps from other sentences."""
-        if place_of(record) == source.place and self.checker.is_behind_its_file(record):
-            link = anchors.of_source(self.ws, record.content, record.source, supersedes=False)
-            self._append(record, "confirm", {"anchors": record.anchors | link}, _IMPORT)
+        if is_complete and not source.is_outside:
+            self._retire_vanished(source, vanished)
 
     def _retire_vanished(self, source: Source, vanished: list[Record]) -> None:
+        """With them goes what came from this file under an earlier name, and has left it."""
+        former = self.former_places.get(source.place, [])
+        records = filter(None, (self._get(id) for place in former for id in self.earlier[place]))
+        vanished += filter(self.checker.is_behind_its_file, records)
         if vanished and source.private and git.problem(self.ws.project):
             # The file may be private only because git cannot say what it ignores.
             vanished = [record for record in vanished if record.visibility == "private"]
-        places = [source.place, *self.former_places.get(source.place, [])]
         for record in vanished:
             if has_not_arrived(self.checker.history, record):
                 continue  # it is not gone from the file: it is not in this checkout's yet
-            is_untouched = place_of(record) in places and not record.pinned
+            is_untouched = place_of(record) in (source.place, *former) and not record.pinned
             if is_untouched and record.status == "current" and record.id not in self.seen:
                 retired = self._set_status(record, "retired")
                 self._report(source, retired.source.get("line", 0), retired, "retired")
@@ -168,11 +143,21 @@ class _Run:
         said: dict[Place, tuple[str, Entry | Imported]] = {
             place: (row.id, row) for place, rows in self.earlier.items() for row in rows.values()
         }
-        for place, (id, entry) in {**said, **self.decisions}.items():
+        said.update(self.decisions)
+
+        def named(near: Place, name: str) -> str | None:
+            """The id of the ADR in the same folder that has this file name or number."""
+            for origin, path in (*self.decisions, *self.earlier):
+                is_near = origin == near[0] and adr.are_filed_together(path, near[1])
+                if is_near and adr.is_named(path, name):
+                    return said[origin, path][0]
+            return None
+
+        for place, (id, entry) in said.items():
             for name in entry.supersedes:
-                self._supersede(self._decision(place, name), id)
+                self._supersede(named(place, name), id)
             for name in entry.superseded_by[-1:]:
-                self._supersede(id, self._decision(place, name))
+                self._supersede(id, named(place, name))
 
     def _supersede(self, old_id: str | None, new_id: str | None) -> None:
         old, new = self._get(old_id), self._get(new_id)
@@ -196,7 +181,6 @@ class _Run:
         own = self._get(before.id) if before else None
         if "title" in draft.content and source.format in ("adr", "notes"):
             draft = self._with_distinct_title(source, draft, own)
-        origin = draft.source or {}
         old = own or owner_of(self.writer.db, draft) or self._under_another_heading(source, draft)
         if old and before and self._says_nothing_new(old, before, draft):
             if place_of(old) == source.place and old.source.get("line") != entry.line:
@@ -209,8 +193,12 @@ class _Run:
         saved = save.apply(self.ws, self.writer, draft._replace(revises=old.id if old else None))
         record = saved.record
         if saved.outcome == "unchanged":
-            record = self._set_source(record, origin)
-        record = self._with_status_of_entry(record, entry, before)
+            record = self._set_source(record, draft.source or {})
+        # It gets the status that its file gives it, unless a person chose another since.
+        if entry.status == (before.status if before else "current"):
+            record = self._restored_if_back(record, entry)
+        elif record.status != entry.status:
+            record = self._set_status(record, entry.status)
         return record, "updated" if old else "created"
 
     def _says_nothing_new(self, old: Record, before: Imported, draft: Draft) -> bool:
@@ -228,7 +216,9 @@ class _Run:
         twin = owner_of(self.writer.db, draft)
         if not twin or (own and twin.id == own.id) or not self._has_other_file(twin, source):
             return draft
-        if source.is_outside and _may_be_its_copy(twin, source, draft):
+        # A teammate has the same file in another folder, and an older pm noted no folder at all.
+        is_copy = twin.summary == draft.content["summary"]
+        if source.is_outside and (is_copy or place_of(twin) == (OUTSIDE, source.path)):
             return draft
         number = adr.number(source.path)
         tells_apart = number and number != adr.number(twin.source["path"])
@@ -283,16 +273,6 @@ class _Run:
             return old
         return self._set_source(old, origin)
 
-    def _with_status_of_entry(
-        self, record: Record, entry: Entry, before: Imported | None
-    ) -> Record:
-        """Give a memory the status that its file does, unless a person chose another since."""
-        if entry.status == (before.status if before else "current"):
-            return self._restored_if_back(record, entry)
-        if record.status == entry.status:
-            return record
-        return self._set_status(record, entry.status)
-
     def _restored_if_back(self, record: Record, entry: Entry) -> Record:
         if entry.status == "current" and ledger.was_retired_by_an_import(self.writer.db, record):
             return self._set_status(record, "current")
@@ -316,27 +296,14 @@ class _Run:
         id = self.writer.append("memory", [record.id], record.visibility, action, registers, origin)
         return self._get(id) or record
 
-    def _decision(self, near: Place, reference: str) -> str | None:
-        """The id of the ADR in the same folder that has this file name or number."""
-        for place in (*self.decisions, *self.earlier):
-            origin, path = place
-            is_near = origin == near[0] and adr.are_filed_together(path, near[1])
-            if is_near and adr.is_named(path, reference):
-                if place in self.decisions:
-                    return self.decisions[place][0]
-                return next(reversed(self.earlier[place]))
-        return None
-
     def _get(self, id: str | None) -> Record | None:
         return memories.get(self.writer.db, id) if id else None
 
     def _report(self, source: Source, line: int, record: Record, outcome: str) -> None:
         self.report.counts[outcome] += 1
         item = {"path": source.label, "line": line, "outcome": outcome, "id": record.id}
-        about = {"type": record.type, "title": record.title, "visibility": record.visibility}
-        self.report.items.append(
-            {**item, **about, "status": record.status, "format": source.format}
-        )
+        item |= {name: getattr(record, name) for name in ("type", "title", "visibility", "status")}
+        self.report.items.append({**item, "format": source.format})
 
 
 def _pair(
@@ -362,7 +329,8 @@ def _pair(
             if "title" in draft.content and len(source.entries) == 1 and not source.is_outside:
                 found = next(reversed(peers), None)  # the file holds one memory, whatever its title
             elif peers and not owner_of(db, draft):
-                found = _reworded(draft, peers) if is_guess else _same_rule(draft, peers)
+                same_rules = (row for row in peers if _only_gained_context(row, draft))
+                found = _reworded(draft, peers) if is_guess else next(same_rules, None)
             if found:
                 paired[number] = found
                 del unpaired[found]
@@ -374,10 +342,6 @@ def _only_gained_context(before: Imported, draft: Draft) -> bool:
     summary = str(draft.content.get("summary", ""))
     prefix = summary.removesuffix(before.summary)
     return prefix != summary and prefix.rstrip().endswith((":", "：", ".", "!", "?"))
-
-
-def _same_rule(draft: Draft, peers: dict[Imported, Record]) -> Imported | None:
-    return next((row for row in peers if _only_gained_context(row, draft)), None)
 
 
 def _reworded(draft: Draft, peers: dict[Imported, Record]) -> Imported | None:

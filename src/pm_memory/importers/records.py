@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pm_memory.entities import edit
 from pm_memory.errors import PmError, invalid, required
@@ -54,12 +54,9 @@ _ARRAY = re.compile(rf"(?:\s++|{_ASIDE})*+\[\s*[{{\]]")
 def import_records(
     ws: Workspace, path: Path, source: Json, report: Report, show: Progress, *, private: bool
 ) -> None:
-    rows: dict[str, list[Row]] = {"operation": [], "graph": [], "record": []}
-    for line, row in _read_rows(path, report):
-        rows[_kind(row)].append((line, row))
-    operations, records = rows["operation"], rows["record"]
+    operations, graph, records = _read_rows(path, report)
     saver = _Saver(ws, report, source, private=private)
-    graph = saver.read_graph(rows["graph"], records)  # first, since it may refuse the whole file
+    graph = saver.read_graph(graph, records)  # first, since it may refuse the whole file
     if graph and private:
         report.warn(0, _GRAPH_AS_FACTS)
         records, graph = records + [(line, _as_fact(row)) for line, row in graph], []
@@ -71,7 +68,8 @@ def import_records(
             take(batch)
             done += len(batch)
             show("Importing", done, total)
-    saver.finish()
+    for changes in batches(saver.waiting.values()):
+        saver.save(changes)
 
 
 class _Saver:
@@ -92,17 +90,12 @@ class _Saver:
         due = []
         for line, row in rows:
             with self.report.on_line(line):
-                draft = prepare(self.ws, self._draft(line, row), self.report.clean)
-                draft = ledger.with_digest(draft)
+                draft = self._draft(line, row)
                 if self._is_new(line, draft):
                     due.append((line, draft))
                 else:
                     self._hold_back(line, draft)
-        self._save(due)
-
-    def finish(self) -> None:
-        for batch in batches(self.waiting.values()):
-            self._save(batch)
+        self.save(due)
 
     def _draft(self, line: int, row: Json) -> Draft:
         given, others = _fields(row, _RECORD_KEYS)
@@ -121,7 +114,8 @@ class _Saver:
         )
         if self.private and draft.visibility != "global":
             draft = draft._replace(visibility="private")
-        return draft._replace(revives=False)
+        draft = prepare(self.ws, draft._replace(revives=False), self.report.clean)
+        return ledger.with_digest(draft)
 
     def _ignore(self, line: int, keys: set[str]) -> None:
         for key in sorted(keys - self.ignored)[: _MAX_IGNORED - len(self.ignored)]:
@@ -157,7 +151,7 @@ class _Saver:
     def _store(self, draft: Draft) -> Database:
         return self.ws.store_for(str(draft.visibility))
 
-    def _save(self, drafts: list[tuple[int, Draft]]) -> None:
+    def save(self, drafts: list[tuple[int, Draft]]) -> None:
         for db in dict.fromkeys(self._store(draft) for _, draft in drafts):
             with ledger.transaction(self.ws, db, self.report) as writer:
                 for line, draft in drafts:
@@ -229,12 +223,6 @@ def _type(row: Json) -> str:
     return str(_fields(row, ["type"])[0].get("type", "")).strip().lower()
 
 
-def _kind(row: Json) -> Literal["operation", "graph", "record"]:
-    if "clock" in row and "parents" in row:
-        return "operation"
-    return "graph" if _type(row) in _GRAPH_KEYS else "record"
-
-
 def _coerced(field: str, value: Any) -> Any:
     if field == "files" and isinstance(value, str) and value:
         return [value]
@@ -288,19 +276,26 @@ def _add_to_graph(writer: Writer, row: Json) -> str:
     return "updated" if added else "unchanged"
 
 
-def _read_rows(path: Path, report: Report) -> Iterator[Row]:
+def _read_rows(path: Path, report: Report) -> tuple[list[Row], list[Row], list[Row]]:
+    """An export's operations, a graph's entities and relations, and plain records."""
     text = read_text(path)
     if "{" not in text and not _BETWEEN.fullmatch(text):
         raise invalid(
             f"{safe_repr(path.name)} holds no JSON records. Write each as "
             '{"type": "fact", "summary": "…"}, one a line, or name another format with `--as`.'
         )
+    operations, graph, records = [], [], []
     for line, value in _values(text, report):
         for row in _unwrapped(value):
             if not isinstance(row, dict):
                 report.refuse(line, invalid("this is not a JSON object. Write one record a line."))
+            elif "clock" in row and "parents" in row:
+                operations.append((line, row))
+            elif _type(row) in _GRAPH_KEYS:
+                graph.append((line, row))
             elif row:
-                yield line, row
+                records.append((line, row))
+    return operations, graph, records
 
 
 def _values(text: str, report: Report) -> Iterator[tuple[int, Any]]:

@@ -26,19 +26,21 @@ _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 def read(text: str, folder: str = "", path: str = "") -> list[Entry]:
     """`folder` is the part of the repository that the file speaks for."""
     fields, body = front_matter.split(text)
+    try:
+        own = own_block.find(body)
+    except Unusable as error:
+        raise invalid(f"the file {error}") from None
+    if own:  # pm's own block leaves blank lines, which keep the numbering
+        body = body[: own.start] + "\n" * body.count("\n", own.start, own.end) + body[own.end :]
     files = _globs(fields, folder)
-    entries = []
-    for unit in _without_repeats(units.split(markdown.blocks(_without_own_block(body)))):
-        found = _rule(unit)
-        found.content["files"] = files
-        entries.append(_with_condition(found, fields, path))
-    return entries
+    found = _without_repeats(units.split(markdown.blocks(body)))
+    return [_with_condition(_rule(unit, files=files), fields, path) for unit in found]
 
 
-def _rule(unit: Unit, type: str | None = None) -> Entry:
+def _rule(unit: Unit, type: str | None = None, **more: list[str]) -> Entry:
     topic = "".join(unit.headings[-1:])
     content = {"type": type or _type_of(unit), "summary": fitted(unit.text), "topic": topic}
-    return Entry(unit.blocks[0].line, content, end_line=unit.blocks[-1].end_line)
+    return _entry([unit], {**content, **more})
 
 
 def _without_repeats(found: Iterable[Unit]) -> list[Unit]:
@@ -81,17 +83,6 @@ def _type_of(unit: Unit) -> str:
     return FACT.name
 
 
-def _without_own_block(text: str) -> str:
-    try:
-        found = own_block.find(text)
-    except Unusable as error:
-        raise invalid(f"the file {error}") from None
-    if not found:
-        return text
-    blank_lines = "\n" * text.count("\n", found.start, found.end)
-    return text[: found.start] + blank_lines + text[found.end :]
-
-
 def _given_globs(fields: Json) -> list[str]:
     given = fields.get("paths") or fields.get("globs") or fields.get("applyto") or []
     if front_matter.field(fields, "alwaysapply").lower() == "true":
@@ -110,13 +101,9 @@ def _globs(fields: Json, folder: str) -> list[str]:
     globs = [glob for glob in _given_globs(fields) if not glob.startswith("!")]
     if not globs or {"**", "**/*"} & set(globs):
         return [f"{folder}/**"] if folder else []
-    return [_under(folder, glob) for glob in globs]
-
-
-def _under(folder: str, glob: str) -> str:
-    if folder and "/" not in glob:  # it matches at any depth, and must go on doing so
-        return f"{folder}/**/{glob}"
-    return posixpath.join(folder, glob)
+    # One without a slash matches at any depth, and must go on doing so.
+    anywhere = f"{folder}/**" if folder else ""
+    return [posixpath.join(folder if "/" in glob else anywhere, glob) for glob in globs]
 
 
 # Where Serena, Claude Code's subagents, Cline and Roo keep notes, and where agents are told to.
@@ -185,7 +172,7 @@ def read_notes(text: str, path: str) -> list[Entry]:
     if listings:
         title = blocks[0].text if blocks[0].level == 1 else re.sub("[-_]", " ", name)
         summary = "\n".join(unit.text for unit in listings)
-        entries.append(_note(listings, _content(FACT.name, markdown.plain(title), summary)))
+        entries.append(_entry(listings, _content(FACT.name, markdown.plain(title), summary)))
     return entries
 
 
@@ -216,12 +203,12 @@ def _entries_of(section: list[Unit], type: str | None) -> list[Entry]:
     type = type or next(name for name in ("constraint", "preference", "fact") if name in types)
     title = ": ".join(map(adr.without_number, section[0].headings))
     summary = markdown.joined([block for unit in section for block in unit.blocks], gap="\n")
-    return [_note(section, _content(type, title, summary))]
+    return [_entry(section, _content(type, title, summary))]
 
 
 def _content(type: str, title: str, summary: str) -> Json:
     return {"type": type, "title": clip(title, MAX_TITLE), "summary": fitted(summary)}
 
 
-def _note(parts: list[Unit], content: Json) -> Entry:
+def _entry(parts: list[Unit], content: Json) -> Entry:
     return Entry(parts[0].blocks[0].line, content, end_line=parts[-1].blocks[-1].end_line)

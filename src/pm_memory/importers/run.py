@@ -16,7 +16,6 @@ from pm_memory.importers import discover, ledger, sources
 from pm_memory.importers.entries import Report, Source, check_readable
 from pm_memory.importers.reconcile import import_sources
 from pm_memory.importers.records import Progress, import_records
-from pm_memory.importers.sources import Located
 from pm_memory.model import Record, counted, parse_choice, source_path
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import memories
@@ -39,29 +38,23 @@ def import_path(
         report.path = located.path
         if located.file.is_dir():
             import_sources(ws, _in_folder(ws, located.file, format, report), report)
+            return report
+        check_readable(located.file)
+        format = format or sources.format_of(located)
+        if not format:
+            raise invalid(
+                f"{safe_repr(located.path)} has no `Decision` section as an ADR does, and is no "
+                "rules file by its name. To take each of its paragraphs, add `--as rules`."
+            )
+        if format == "records":
+            source = {"kind": "import", "path": located.path, "origin": located.origin}
+            private = sources.is_personal(ws.project, located)
+            import_records(ws, located.file, source, report, progress, private=private)
         else:
-            _import_file(ws, located, format, report, progress)
+            import_sources(ws, [sources.load(ws.project, located, format)], report)
+        if not (report.counts.total() or report.problems):
+            report.warn(0, sources.NO_DECISION if format == "adr" else "it holds nothing to import")
     return report
-
-
-def _import_file(
-    ws: Workspace, located: Located, format: str | None, report: Report, progress: Progress
-) -> None:
-    check_readable(located.file)
-    format = format or sources.format_of(located)
-    if not format:
-        raise invalid(
-            f"{safe_repr(located.path)} has no `Decision` section as an ADR does, and is no "
-            "rules file by its name. To take each of its paragraphs, add `--as rules`."
-        )
-    if format == "records":
-        source = {"kind": "import", "path": located.path, "origin": located.origin}
-        private = sources.is_personal(ws.project, located)
-        import_records(ws, located.file, source, report, progress, private=private)
-    else:
-        import_sources(ws, [sources.load(ws.project, located, format)], report)
-    if not (report.counts.total() or report.problems):
-        report.warn(0, sources.NO_DECISION if format == "adr" else "it holds nothing to import")
 
 
 def import_discovered(
@@ -97,8 +90,11 @@ def _from_root(ws: Workspace) -> Workspace:
 
 
 def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) -> list[Source]:
+    """From its own files, and the ADRs that each have a folder in it."""
+    nested = (file for file in folder.glob("*/*") if sources.is_document(file.name))
+    adrs = [file for file in nested if Path(adr.filed_as(file.as_posix())).parent == folder]
     found = []
-    for file in _files_in(folder):
+    for file in sorted(filter(Path.is_file, [*folder.iterdir(), *adrs])):
         report.path = file.relative_to(folder).as_posix()
         try:
             located = sources.locate(ws.project, file)
@@ -114,16 +110,6 @@ def _in_folder(ws: Workspace, folder: Path, format: str | None, report: Report) 
     if not found and not report.problems:
         raise invalid("that folder holds no ADRs, rules or build files. Name a file instead.")
     return found
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """Its own files, and the ADRs that each have a folder in it."""
-    files = list(folder.iterdir())
-    for file in folder.glob("*/*"):
-        has_own_folder = adr.filed_as(file.as_posix()).parent.as_posix() == folder.as_posix()
-        if has_own_folder and sources.is_document(file.name):
-            files.append(file)
-    return sorted(filter(Path.is_file, files))
 
 
 def check_imports(ws: Workspace) -> Iterator[Check]:

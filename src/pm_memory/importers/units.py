@@ -97,20 +97,13 @@ class Unit(NamedTuple):
 
 def split(blocks: list[Block]) -> Iterator[Unit]:
     for headings, section in _sections(blocks):
-        for unit in _units_of(section, headings):
-            if _says_something(unit):
-                yield unit
-
-
-def _title(blocks: list[Block]) -> Block | None:
-    """The heading that only names the file: its first block, and its only one of level 1."""
-    top = [block for block in blocks if block.level == 1]
-    return top[0] if top and top == blocks[:1] else None
+        yield from filter(_says_something, _units_of(section, headings))
 
 
 def _sections(blocks: list[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:
     """The blocks under each heading. Headings such as "Step 2" stay inside their procedure."""
-    title = _title(blocks)
+    top = [block for block in blocks if block.level == 1]
+    title = top[0] if top and top == blocks[:1] else None  # it only names the file
     above: list[Block] = []
     section: list[Block] = []
     for block in blocks:
@@ -134,11 +127,19 @@ def _needed(above: list[Block], title: Block | None) -> tuple[str, ...]:
 
 
 def _units_of(section: list[Block], headings: tuple[str, ...]) -> list[Unit]:
+    # A run is a paragraph or a whole list, each with the code below it; or a section's steps.
+    runs: list[list[Block]] = []
+    for block in section:
+        if runs and _continues(runs[-1], block):
+            runs[-1].append(block)
+        else:
+            runs.append([block])
     units: list[Unit] = []
-    for run in _runs(section):
+    for run in runs:
         first = run[0]
         if first.kind == "heading":
-            units += _whole("procedure", run, _take_lead_in(units), headings)
+            lead_in = _take_lead_in(units)
+            units.append(Unit("procedure", lead_in + run, headings))
         elif first.kind == "item":
             units += _list_units(run, _take_lead_in(units), headings)
         elif units and _belongs_to(units[-1], first):
@@ -146,17 +147,6 @@ def _units_of(section: list[Block], headings: tuple[str, ...]) -> list[Unit]:
         else:
             units.append(Unit("prose", _without_persona(run), headings))
     return units
-
-
-def _runs(section: list[Block]) -> list[list[Block]]:
-    """A paragraph or a whole list, each with the code below it; or all the steps of a section."""
-    runs: list[list[Block]] = []
-    for block in section:
-        if runs and _continues(runs[-1], block):
-            runs[-1].append(block)
-        else:
-            runs.append([block])
-    return runs
 
 
 def _continues(run: list[Block], block: Block) -> bool:
@@ -173,18 +163,15 @@ def _continues(run: list[Block], block: Block) -> bool:
 
 
 def _belongs_to(unit: Unit, block: Block) -> bool:
-    if not unit.blocks:
+    if not unit.blocks or unit.shape != "prose":
+        return bool(unit.blocks and unit.shape != "item" and _FOLLOWS_ON.match(block.text))
+    last = unit.blocks[-1].text
+    is_announced = _ends_with_colon(last) or (len(unit.blocks) == 1 and _is_label(last))
+    if is_announced or _FOLLOWS_ON.match(block.text):
+        return True
+    if not _LATER.match(block.text):
         return False
-    is_announced = unit.shape == "prose" and _ends_with_colon(unit.blocks[-1].text)
-    is_label = unit.shape == "prose" and len(unit.blocks) == 1 and _is_label(unit.blocks[0].text)
-    follows_on = unit.shape != "item" and _FOLLOWS_ON.match(block.text)
-    is_next_step = unit.shape == "prose" and _LATER.match(block.text) and _has_first_step(unit)
-    return bool(is_announced or is_label or follows_on or is_next_step)
-
-
-def _has_first_step(unit: Unit) -> bool:
-    sentences = prose.sentences(re.sub("[:,：]", "\n", unit.own_text))
-    return any(map(_FIRST.match, sentences))
+    return any(map(_FIRST.match, prose.sentences(re.sub("[:,：]", "\n", unit.own_text))))
 
 
 def _ends_with_colon(text: str) -> bool:
@@ -198,48 +185,41 @@ def _is_label(text: str) -> bool:
     return bool(is_bold or (is_short and not _POINTER.fullmatch(text)))
 
 
-def _take_lead_in(units: list[Unit]) -> Unit | None:
+def _take_lead_in(units: list[Unit]) -> list[Block]:
     """Remove and return the text just above a list, if it introduces that list."""
-    if not units or units[-1].shape != "prose" or not units[-1].blocks:
-        return None
-    last = units[-1].blocks[-1]
-    if last.kind == "paragraph" and (_ends_with_colon(last.text) or _is_label(last.text)):
-        return units.pop()
-    return None
+    if units and units[-1].shape == "prose" and units[-1].blocks:
+        last = units[-1].blocks[-1]
+        if last.kind == "paragraph" and (_ends_with_colon(last.text) or _is_label(last.text)):
+            return units.pop().blocks
+    return []
 
 
-def _whole(
-    shape: Shape, blocks: list[Block], lead_in: Unit | None, headings: tuple[str, ...]
-) -> list[Unit]:
-    return [Unit(shape, [*lead_in.blocks, *blocks] if lead_in else blocks, headings)]
-
-
-def _list_units(run: list[Block], lead_in: Unit | None, headings: tuple[str, ...]) -> list[Unit]:
+def _list_units(run: list[Block], lead_in: list[Block], headings: tuple[str, ...]) -> list[Unit]:
     items = [block for block in run if block.kind == "item"]
     if all(_is_link(item.text) for item in items):
         return []
-    introduction = markdown.plain(lead_in.own_text) if lead_in else ""
+    introduction = markdown.plain(markdown.joined(lead_in))
     about = " ".join([*headings[-1:], introduction])
     if _is_procedure(items, about):
-        return _whole("procedure", run, lead_in, headings)
+        return [Unit("procedure", lead_in + run, headings)]
     if _is_inventory(items) or _are_phrases_of_one_statement(items, about):
         # A firm rule must not be lost in a long list of things.
         firm = [item for item in items if prose.is_binding(item.text) and len(items) > _LONG_LIST]
         rules = [Unit("item", [item], headings) for item in firm]
-        return [*_whole("inventory", run, lead_in, headings), *rules]
+        return [Unit("inventory", lead_in + run, headings), *rules]
     is_short = sum(len(block.text) for block in run) <= _SHORT_LIST
     if introduction and len(about) > _LONG_LEAD_IN and is_short:
-        return _whole("procedure", run, lead_in, headings)
+        return [Unit("procedure", lead_in + run, headings)]
     return _item_units(run, lead_in, headings)
 
 
-def _item_units(run: list[Block], lead_in: Unit | None, headings: tuple[str, ...]) -> list[Unit]:
+def _item_units(run: list[Block], lead_in: list[Block], headings: tuple[str, ...]) -> list[Unit]:
     units = []
     last_sentence = ""
     if lead_in:
-        *earlier, last_sentence = prose.sentences(markdown.plain(lead_in.blocks[-1].text))
-        if earlier or len(lead_in.blocks) > 1:
-            units.append(lead_in)  # it says more than the items repeat
+        *earlier, last_sentence = prose.sentences(markdown.plain(lead_in[-1].text))
+        if earlier or len(lead_in) > 1:
+            units.append(Unit("prose", lead_in, headings))  # it says more than the items repeat
         is_only_a_link_word = earlier and len(last_sentence.split()) <= 2  # "In particular:"
         if is_only_a_link_word and not prose.forbids(last_sentence):
             last_sentence = ""
@@ -281,20 +261,17 @@ def _is_inventory(items: list[Block]) -> bool:
 def _are_phrases_of_one_statement(items: list[Block], about: str) -> bool:
     """Whether the items only name things, and their heading or lead-in says what of them."""
     texts = [item.text for item in items]
-    if len(texts) < 2 or not about.strip() or not all(map(_is_phrase, texts)):
+    if len(texts) < 2 or not about.strip() or _LIST_OF_RULES.search(about):
         return False
-    if _LIST_OF_RULES.search(about):
-        return False
+    for text in texts:
+        is_sentence = text.endswith((".", "!", "。")) or len(text.split()) > _LONG_PHRASE
+        if is_sentence or prose.is_instruction(text):
+            return False
     if _ANNOUNCES_THINGS.search(about):
         return True
     # Each thing that is banned is a rule by itself.
     is_a_rule = prose.forbids(about) or prose.is_binding(about)
     return not is_a_rule and all(text[0].islower() for text in texts)
-
-
-def _is_phrase(text: str) -> bool:
-    is_short = len(text.split()) <= _LONG_PHRASE
-    return is_short and not text.endswith((".", "!", "。")) and not prose.is_instruction(text)
 
 
 def _is_fragment(text: str) -> bool:
@@ -324,8 +301,6 @@ def _without_persona(run: list[Block]) -> list[Block]:
 
 
 def _says_something(unit: Unit) -> bool:
-    if not unit.blocks:
-        return False
     text = unit.own_text
     if _POINTER.fullmatch(text) or (_BOILERPLATE.match(text) and not prose.is_binding(text)):
         return False
