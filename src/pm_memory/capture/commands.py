@@ -71,7 +71,7 @@ _OUTSIDE = r"""(?:^|[\s='":,]|\s-[A-Za-z])(?:/(?!/|\w+:)|~/|[A-Za-z]:[\\/]|\\\\)
 
 
 def observe(ws: Workspace, event: Event) -> None:
-    exit_code = event.tool.exit_code
+    exit_code, output = event.tool.exit_code, event.tool.output
     line = recognise.read(event.tool.command)
     if exit_code is None or exit_code in _NO_VERDICT or not line:
         return
@@ -85,15 +85,15 @@ def observe(ws: Workspace, event: Event) -> None:
         known = _known(ws, step.command, folder)
         if known and known.status != "current":
             continue  # somebody retired it on purpose
-        if exit_code == 0:
-            record = _passed(ws, step, folder, known, event.tool.output)
-        elif known and not _never_started(event.tool.output):
-            listings.note_failure(ws, known, exit_code)
-            record = known
-        else:
-            continue
-        if record:
-            work_log.note(ws, event.session, "ran", record.id)
+        if exit_code == 0 and (known or step.purpose) and not tested_nothing(output):
+            record = _passed(ws, step, folder, known)
+            if record:
+                _note_pass(ws, event.session, record)
+        elif exit_code and known:
+            first_lines = "\n".join(_readable(output).splitlines()[:3])
+            if not re.search(_NOT_STARTED, first_lines, re.M):
+                listings.note_failure(ws, known, exit_code)
+                work_log.note(ws, event.session, "ran", known.id)
 
 
 def _judged_steps(steps: list[Step], *, passed: bool) -> list[Step]:
@@ -122,33 +122,43 @@ def _folder(ws: Workspace, event: Event, changed_to: str) -> str | None:
 
 
 def _known(ws: Workspace, command: str, folder: str) -> Record | None:
-    content = {
-        "type": COMMAND.name,
-        "scopes": [PROJECT_SCOPE],
-        "command": command,
-        "folder": folder,
-    }
+    content: Json = {"type": COMMAND.name, "command": command, "folder": folder}
+    content["scopes"] = [PROJECT_SCOPE]
     ids = (state.owner(ws.store, "memory", v, identity(content, v)) for v in ("team", "private"))
     found = filter(None, (memories.get(ws.store, id) for id in ids if id))
     # One that was shared or made private has left a retired copy.
     return min(found, key=lambda record: record.status != "current", default=None)
 
 
-def _passed(
-    ws: Workspace, step: Step, folder: str, known: Record | None, printed: str
-) -> Record | None:
+def _passed(ws: Workspace, step: Step, folder: str, known: Record | None) -> Record | None:
     """The command's memory, saved now unless it was already seen to pass."""
-    if not known and not (step.purpose and _has_room(ws, step, folder)):
-        return None
-    if tested_nothing(printed):
-        return None
-    record = known
-    if not known or not _was_seen_to_pass(ws, known):
-        record = _save(ws, step, folder, known)
-    if record:
-        listings.note_pass(ws, record)
-        _count_run(ws, record)
-    return record
+    if known and _was_seen_to_pass(ws, known):
+        return known
+    fields: Json = {"command": step.command, "folder": folder}
+    source: Json = {"why": "seen to pass"}
+    visibility = known.visibility if known else "private"
+    if not known:
+        most = 1 if step.narrow else _VARIATIONS  # a run of one test is kept only as an example
+        is_variation = step.command != step.family
+        if is_variation and memories.commands_starting_with(ws.store, step.family, folder) >= most:
+            return None
+        fields["summary"] = step.purpose
+        if repository_shows(ws, step.command, folder):
+            visibility, source[SHOWN] = "team", True
+    return save_from_hook(
+        ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
+    )
+
+
+def _note_pass(ws: Workspace, session: str, record: Record) -> None:
+    listings.note_pass(ws, record)
+    work_log.note(ws, session, "ran", record.id)
+    with suppress(sqlite3.Error, OSError):
+        local(ws).execute(
+            "INSERT INTO runs VALUES (?, 1, ?, ?) ON CONFLICT DO UPDATE "
+            'SET count = count + 1, at = excluded.at, "commit" = excluded."commit"',
+            (record.id, timestamp(), git.head(ws.project).commit),
+        )
 
 
 def _was_seen_to_pass(ws: Workspace, known: Record) -> bool:
@@ -162,36 +172,6 @@ def _was_seen_to_pass(ws: Workspace, known: Record) -> bool:
     return not has_new_recipe(ws, known)
 
 
-def _save(ws: Workspace, step: Step, folder: str, known: Record | None) -> Record | None:
-    fields: Json = {"command": step.command, "folder": folder}
-    source: Json = {"why": "seen to pass"}
-    visibility = known.visibility if known else "private"
-    if not known:
-        fields["summary"] = step.purpose
-        if repository_shows(ws, step.command, folder):
-            visibility, source[SHOWN] = "team", True
-    return save_from_hook(
-        ws, COMMAND.name, fields, visibility, source, revises=known, unless_secret=True
-    )
-
-
-def _has_room(ws: Workspace, step: Step, folder: str) -> bool:
-    """A run of one test is kept only as the first example of its kind."""
-    if step.command == step.family:
-        return True
-    most = 1 if step.narrow else _VARIATIONS
-    return memories.commands_starting_with(ws.store, step.family, folder) < most
-
-
-def _count_run(ws: Workspace, record: Record) -> None:
-    with suppress(sqlite3.Error, OSError):
-        local(ws).execute(
-            "INSERT INTO runs VALUES (?, 1, ?, ?) ON CONFLICT DO UPDATE "
-            'SET count = count + 1, at = excluded.at, "commit" = excluded."commit"',
-            (record.id, timestamp(), git.head(ws.project).commit),
-        )
-
-
 def tested_nothing(output: str) -> bool:
     text = _readable(output)
     if not text or re.search(_SOMETHING_PASSED, text, re.M):
@@ -200,11 +180,6 @@ def tested_nothing(output: str) -> bool:
     if total:
         return _sum(_LEFT_OUT, text) >= total
     return re.search(_NOTHING_RAN, text, re.M) is not None
-
-
-def _never_started(output: str) -> bool:
-    first_lines = "\n".join(_readable(output).splitlines()[:3])
-    return re.search(_NOT_STARTED, first_lines, re.M) is not None
 
 
 def _readable(output: str) -> str:
@@ -223,7 +198,9 @@ def repository_shows(ws: Workspace, command: str, folder: str, *, must_know: boo
     if re.search(_OUTSIDE, command):
         return False
     repo = git.Repo(ws.project)
-    words = [word for each in shell.commands(command) for word in _all_words(each)]
+    words = []
+    for each in shell.commands(command):
+        words += [*each.words, *(name for _, name in each.redirections)]
     try:
         if folder and not repo.is_committed(folder):
             return False
@@ -233,10 +210,6 @@ def repository_shows(ws: Workspace, command: str, folder: str, *, must_know: boo
         if must_know:
             raise
         return False
-
-
-def _all_words(command: shell.Command) -> list[str]:
-    return [*command.words, *(name for _, name in command.redirections)]
 
 
 def _shows(repo: git.Repo, part: str, folder: str) -> bool:

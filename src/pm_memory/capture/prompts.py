@@ -52,9 +52,10 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
     # What other people or a lead agent say is no rule of the owner's.
     is_the_owners = not (event.team_only or event.from_an_agent)
     statements = is_the_owners and spoken.lasting_statements(event.prompt)
+    is_wanted = ws.settings.get("hooks.prompt") and ws.settings.get("hooks.remember")
     # A locked or damaged file must not cost the prompt its memories.
     with suppress(sqlite3.Error, OSError):
-        if _may_ask(ws, event):
+        if is_wanted and event.takes_context and not event.team_only:
             if statements:
                 lines.append(ASK_TO_SAVE)
             elif _reminder_is_due(ws, event.session):
@@ -70,11 +71,6 @@ def on_prompt(ws: Workspace, event: Event) -> list[str]:
             _note_request(ws, event.session, event.prompt, with_text=not event.prompt_is_kept)
         work_log.note_working(ws, event)
     return lines
-
-
-def _may_ask(ws: Workspace, event: Event) -> bool:
-    is_wanted = ws.settings.get("hooks.prompt") and ws.settings.get("hooks.remember")
-    return bool(is_wanted) and event.takes_context and not event.team_only
 
 
 def hear_asides(ws: Workspace, event: Event) -> None:
@@ -118,16 +114,17 @@ def catch_up(ws: Workspace, event: Event) -> None:
     db = local(ws)
     query = "SELECT rowid, checksum, text FROM requests WHERE session = ? ORDER BY rowid"
     rows = db.execute(query, (event.session,)).fetchall()
+    missing = {rowid: checksum for rowid, checksum, text in rows if text is None}
+    if rows and not missing:
+        return
+    from pm_memory.clients.transcripts import conversation
+
+    typed = [message.text for message in conversation(event) if message.speaker == "person"]
     if not rows:  # no hook saw a prompt of this conversation
-        typed = _prompts_in_transcript(event)
         for prompt in [*typed[:_FIRST], *typed[_FIRST:][-_LATEST:]]:
             _note_request(ws, event.session, prompt)
-        return
-    missing = {rowid: checksum for rowid, checksum, text in rows if text is None}
-    if not missing:
-        return
     # A fork's transcript starts with its parent's prompts, which have no checksum here.
-    by_checksum = {_checksum(prompt): prompt for prompt in _prompts_in_transcript(event)}
+    by_checksum = {_checksum(prompt): prompt for prompt in typed}
     for rowid, checksum in missing.items():
         if checksum in by_checksum:
             update = "UPDATE requests SET text = ? WHERE rowid = ? AND text IS NULL"
@@ -137,13 +134,8 @@ def catch_up(ws: Workspace, event: Event) -> None:
 def requests_of(ws: Workspace, session: str, since: float = 0) -> list[str]:
     """In order, without greetings and replies like "yes, go on" unless there is nothing else."""
     texts = _texts(ws, session, since)
-    real = [text for text in texts if _asks_for_something(text)]
+    real = [text for text in texts if asks_for_something(text)]
     return real if real or since else texts[:1]
-
-
-def after_earlier(earlier: list[str], own: list[str]) -> list[str]:
-    """The requests of a conversation that carries on another. "Continue" itself is none."""
-    return list(dict.fromkeys([*earlier, *filter(_asks_for_something, own)])) or own
 
 
 def opens_by_resuming(ws: Workspace, session: str) -> bool:
@@ -151,7 +143,7 @@ def opens_by_resuming(ws: Workspace, session: str) -> bool:
     for text in _texts(ws, session):
         if asks_to_resume(text) or only_says_to_go_on(text):
             return True
-        if _asks_for_something(text):
+        if asks_for_something(text):
             return False
     return False
 
@@ -161,7 +153,7 @@ def _texts(ws: Workspace, session: str, since: float = 0) -> list[str]:
     return list(dict.fromkeys(local(ws).column(query, session, since)))
 
 
-def _asks_for_something(text: str) -> bool:
+def asks_for_something(text: str) -> bool:
     if only_says_to_go_on(text) or (asks_to_resume(text) and len(text.split()) < 10):
         return False
     if len(text.split()) < 2 and text.isascii():
@@ -180,9 +172,3 @@ def _redacted(prompt: str) -> str:
     # Redacted before it is cut to size: half of a secret would no longer be recognised.
     text = Cleaner(bulk=True)(spoken.own_words(prompt) or spoken.ends(prompt))
     return clip(text, _MAX_REQUEST_CHARS)
-
-
-def _prompts_in_transcript(event: Event) -> list[str]:
-    from pm_memory.clients.transcripts import conversation
-
-    return [message.text for message in conversation(event) if message.speaker == "person"]

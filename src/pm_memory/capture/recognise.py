@@ -1,17 +1,11 @@
 """Recognising the build, test, lint and type-check commands that a line's status speaks for."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from pm_memory.text import shell
-from pm_memory.text.shell import (
-    ASSIGNMENT,
-    OUTPUT_FILTERS,
-    RUNNERS,
-    operands,
-    program_name,
-    wrapped_places,
-)
+from pm_memory.text.shell import ASSIGNMENT, RUNNERS, operands, program_name, wrapped_places
 
 TESTS, LINTS, TYPES, BUILDS = "Runs tests", "Lints", "Checks types", "Builds"
 CHECKS, FORMATTING = "Runs checks", "Checks formatting"
@@ -159,7 +153,7 @@ def _unwrapped(chain: list[shell.Command]) -> list[shell.Command]:
 def _without_output_filter(words: list[str]) -> list[str]:
     """The command as the agent typed it, which works for a teammate too."""
     for at, word in enumerate(words):
-        if program_name(word) in OUTPUT_FILTERS:
+        if program_name(word) in shell.OUTPUT_FILTERS:
             for place in wrapped_places(program_name(word), words[at + 1 :])[:1]:
                 return words[:at] + words[at + 1 + place :]
         if not ASSIGNMENT.match(word):
@@ -170,7 +164,7 @@ def _without_output_filter(words: list[str]) -> list[str]:
 def _is_destructive(word: str) -> bool:
     if word.partition("=")[0] in _HARMLESS_OPTIONS or not _DESTRUCTIVE.search(word):
         return False
-    return not _narrows(word)  # `test_delete.py` is harmless
+    return not re.fullmatch(_NARROWING, word)  # `test_delete.py` is harmless
 
 
 def is_own_word(word: str) -> bool:
@@ -182,67 +176,50 @@ def is_own_word(word: str) -> bool:
     return any(re.fullmatch(verbs, word) for verbs in _VERBS.values())
 
 
-def _narrows(word: str) -> bool:
-    return re.fullmatch(_NARROWING, word) is not None
-
-
 def _recognise(words: list[str]) -> Step:
     """An empty step if the command's success would say nothing, as with `--help`."""
-    start = _real_program_at(words)
-    program, arguments = program_name(words[start]), words[start + 1 :]
-    is_skipped = any(map(_skips_tests, words))
-    if is_skipped or _proves_nothing(program, arguments) or _is_detached(words[:start]):
+    variables = list(takewhile(ASSIGNMENT.match, words[:-1]))
+    start = _real_program_at(words, len(variables))
+    if _proves_nothing(words, start):
         return Step("")
+    program, arguments = program_name(words[start]), words[start + 1 :]
     work = _work(words[start], arguments)
     if not work.purpose:
         return Step(" ".join(words))
     rest = arguments[work.length :]
     names_a_test = program in _TAKE_TEST_NAMES and any(word[0] != "-" for word in rest[:1])
+    is_narrow = names_a_test or any(re.fullmatch(_NARROWING, word) for word in rest)
     family = " ".join(words[: start + 1 + work.length])
-    return Step(" ".join(words), family, work.purpose, names_a_test or any(map(_narrows, rest)))
+    return Step(" ".join(words), family, work.purpose, is_narrow)
 
 
-def _proves_nothing(program: str, arguments: list[str]) -> bool:
-    own = _IDLE_ARGUMENTS.get(program)
+def _proves_nothing(words: list[str], start: int) -> bool:
+    wrapper, arguments = words[:start], words[start + 1 :]
+    in_container = any(word.startswith(("docker", "podman")) for word in wrapper)
+    if in_container and {"-d", "--detach"} & set(wrapper):
+        return True  # it goes on in the background
+    about_tests = (word for word in words if "test" in word.lower())
+    if any(re.fullmatch(_SKIPS_TESTS, re.sub("['\"]", "", word)) for word in about_tests):
+        return True
+    own = _IDLE_ARGUMENTS.get(program_name(words[start]))
     if own and re.search(rf"(?:^| )(?:{own})(?:$|[ =])", " ".join(arguments)):
         return True
     return any(_PROVES_NOTHING.fullmatch(word.removesuffix("=true")) for word in arguments)
 
 
-def _skips_tests(word: str) -> bool:
-    return "test" in word.lower() and bool(re.fullmatch(_SKIPS_TESTS, re.sub("['\"]", "", word)))
-
-
-def _is_detached(wrapper: list[str]) -> bool:
-    """With `-d`, a container's command goes on in the background."""
-    in_container = any(word.startswith(("docker", "podman")) for word in wrapper)
-    return in_container and bool({"-d", "--detach"} & set(wrapper))
-
-
-def _real_program_at(words: list[str]) -> int:
-    """The place of the program that does the work, past variables and wrappers like `uv run`."""
-    at = 0
-    while at < len(words) - 1 and ASSIGNMENT.match(words[at]):
-        at += 1
-    while True:
-        inner = _wrapped_at(program_name(words[at]), words[at + 1 :])
-        if inner is None:
-            return at
-        at += 1 + inner
-
-
-def _wrapped_at(program: str, arguments: list[str]) -> int | None:
-    """The place among its arguments of the program that `program` starts, if it starts one."""
+def _real_program_at(words: list[str], start: int) -> int:
+    """The place of the program that does the work, past wrappers like `uv run`."""
+    program, arguments = program_name(words[start]), words[start + 1 :]
     for at in wrapped_places(program, arguments):
         runner, word, name = RUNNERS[program], arguments[at], program_name(arguments[at])
         is_known = name in _CHECKERS or name in RUNNERS or name in _FORMATTERS
         is_task = runner.runs == "either" and name in ("build", "coverage")
         if (is_known and not is_task) or _is_script(word):
-            return at
+            return _real_program_at(words, start + 1 + at)
         may_be_an_options_value = at > 0 and re.fullmatch(r"--[\w-]+", arguments[at - 1])
         if not may_be_an_options_value or runner.runs != "program":
             break
-    return None
+    return start
 
 
 def _is_script(word: str) -> bool:
@@ -252,12 +229,11 @@ def _is_script(word: str) -> bool:
 
 def _work(word: str, arguments: list[str]) -> _Work:
     program = program_name(word)
-    if program in _FORMATTERS:
-        return _formatting(arguments, 0)
-    if arguments and f"{program} {arguments[0]}" in _FORMATTERS:
-        return _formatting(arguments, 1)
-    if program == "cargo" and arguments[1:2] == ["fmt"]:  # after a toolchain's name
-        return _formatting(arguments, 2)
+    # A formatter may be a subcommand, which cargo takes after a toolchain's name too.
+    for length in range(3 if program == "cargo" else 2):
+        if " ".join([program, *arguments[:length][-1:]]) in _FORMATTERS:
+            checks = any(each.startswith(("--check", "--verify-no-changes")) for each in arguments)
+            return _Work(FORMATTING if checks else None, length)
     if program in _CHECKERS:
         return _Work(_CHECKERS[program])
     if program in RUNNERS:
@@ -265,11 +241,6 @@ def _work(word: str, arguments: list[str]) -> _Work:
     if _is_script(word):
         return _Work(_task_purpose(re.split(r"[/\\]", word)[-1]))
     return _Work(None)
-
-
-def _formatting(arguments: list[str], length: int) -> _Work:
-    only_checks = any(word.startswith(("--check", "--verify-no-changes")) for word in arguments)
-    return _Work(FORMATTING if only_checks else None, length)
 
 
 def _tasks(program: str, arguments: list[str]) -> _Work:
@@ -303,9 +274,7 @@ def _nx_targets(arguments: list[str]) -> dict[int, str]:
     for at, word in enumerate(arguments):
         option, _, value = word.partition("=")
         if option in ("-t", "--target", "--targets"):
-            if value:
-                return {at: value}
-            return dict(enumerate(arguments[at + 1 : at + 2], at + 1))
+            return {at: value} if value else dict(enumerate(arguments[at + 1 : at + 2], at + 1))
     return {}
 
 

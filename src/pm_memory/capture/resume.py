@@ -61,8 +61,7 @@ def lines_on_request(ws: Workspace, event: Event) -> list[str]:
         done = work_log.tallies(ws, event.session)
         if "resumed" not in done and "summarised as" not in done:
             lines = _last_conversation(ws, event)
-            if lines:
-                return [render.framed(lines)]
+            return [render.framed(lines)] if lines else []
     return []
 
 
@@ -135,25 +134,19 @@ def _todos_of_merged_work(ws: Workspace) -> list[str]:
     todos = [todo for todo in todos if todo.origin.get("author") == git.author(ws.project.root)]
     branches = {todo.origin.get("branch") for todo in todos} - {git.head(ws.project).branch}
     over = {name for name in branches if name and listings.is_over(ws, name)}
-    todos = [todo for todo in todos if todo.origin.get("branch") in over]
-    for todo in todos[:_NAMED]:
+    todos = [todo for todo in todos if todo.origin.get("branch") in over][:_NAMED]
+    for todo in todos:
         work_log.note(ws, "", "raised", todo.id)
-    named = [f"[{t.id}] {render.inline(t.title, _TITLE_CHARS)}" for t in todos[:_NAMED]]
-    if not named:
-        return []
-    return [f"Todos of work that is now merged; resolve any that is done: {'; '.join(named)}"]
+    named = "; ".join(f"[{todo.id}] {render.inline(todo.title, _TITLE_CHARS)}" for todo in todos)
+    return [f"Todos of work that is now merged; resolve any that is done: {named}"] if todos else []
 
 
 def _failing_commands(ws: Workspace) -> list[str]:
-    commands = [_with_folder(record) for record in listings.failed_here(ws)]
+    commands = []
+    for record in listings.failed_here(ws):
+        command, folder = record.content["command"], record.content.get("folder")
+        commands.append(f"`{command}` in {folder}/" if folder else f"`{command}`")
     return [f"Failed when last run in this worktree: {_listed(commands)}"] if commands else []
-
-
-def _with_folder(command: Record) -> str:
-    text = f"`{command.content['command']}`"
-    if command.content.get("folder"):
-        text += f" in {command.content['folder']}/"
-    return text
 
 
 def _inbox_line(ws: Workspace, event: Event) -> list[str]:
@@ -162,13 +155,10 @@ def _inbox_line(ws: Workspace, event: Event) -> list[str]:
     from pm_memory.capture import inbox
 
     count = len(inbox.waiting(ws))
-    if not count:
-        return []
-    return [f"pm's inbox holds {counted(count, 'candidate')} for the user to review: `pm inbox`."]
+    line = f"pm's inbox holds {counted(count, 'candidate')} for the user to review: `pm inbox`."
+    return [line] if count else []
 
 
 def _listed(names: list[str]) -> str:
     text = render.inline(", ".join(names[:_NAMED]), _LIST_CHARS)
-    if len(names) > _NAMED:
-        text += f" and {len(names) - _NAMED} more"
-    return text
+    return f"{text} and {len(names) - _NAMED} more" if len(names) > _NAMED else text

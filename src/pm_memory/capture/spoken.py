@@ -170,6 +170,7 @@ _MAX_TITLE = 160
 _LONGEST_CUE = 5  # words
 _PLAN = "Implement the following plan:"  # how Claude Code hands an approved plan back
 _LIMITING = frozenset("for in on at with if when once before after never not dont do code".split())
+_BEFORE_AN_ORDER = ("^", "should", "must", "to", "we")
 _FEW_WORDS = 4
 _SHORTEST_KEPT = 12  # bytes. "Yes, always" means something to the agent, and nothing in a list.
 _CLAUSE_ENDS = dict.fromkeys(map(ord, ",.;:!?()[]—–¿¡…\n،।"), " ^ ")
@@ -186,7 +187,10 @@ _LOG_LINE = (
 
 def lasting_statements(prompt: str) -> list[str]:
     """Each such sentence, with a neighbour where it would say too little alone."""
-    if not _may_hold_a_cue(ends(prompt)):
+    text = ends(prompt)
+    words = _normalised(text)
+    has_cue = mentions(words, (*OUTRIGHT, *GENERAL, " stop ")) or _is_about_every_case(words)
+    if text.isascii() and not has_cue:  # a quick look, so that most prompts cost no more than this
         return []
     # Private text goes first, since its tags may stand in lines that count as pasted.
     return _statements_in(own_words(without_private(prompt)))
@@ -289,9 +293,7 @@ def ends(text: str) -> str:
 def _is_pasted(line: str) -> bool:
     text = line.strip()
     is_item = text.startswith(("- ", "* ")) or text[:1].isdigit()
-    if line.startswith(("    ", "\t")) and not is_item:
-        return True
-    if text.startswith(_PASTED_STARTS):
+    if (line.startswith(("    ", "\t")) and not is_item) or text.startswith(_PASTED_STARTS):
         return True
     outside_code = " ".join(text.split("`")[::2])
     signs = sum(char in _CODE_SIGNS for char in outside_code)
@@ -300,22 +302,15 @@ def _is_pasted(line: str) -> bool:
     return re.match(_LOG_LINE, text) is not None
 
 
-def _may_hold_a_cue(text: str) -> bool:
-    """A quick look, so that most prompts cost no more than this."""
-    words = _normalised(text)
-    if mentions(words, OUTRIGHT) or mentions(words, GENERAL) or " stop " in words:
-        return True
-    return _is_about_every_case(words) or not text.isascii()
-
-
 def _is_lasting(sentence: str) -> bool:
     said = re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”|\S+[-_/.=]\w\S*[-_/.=]\S+|--\S+', "it", sentence)
-    words = _without_fault_reports(_without_look_alikes(_normalised(said)))
+    words = _without_look_alikes(_normalised(said))
     if mentions(words, OUTRIGHT) or mentions(said, UNSPACED_OUTRIGHT):
         return True
     if _is_question(said, words) or mentions(words, ONLY_FOR_NOW):
         return False
-    if mentions(words, GENERAL) or _has_unspaced_rule(said):
+    after_cues = (said.partition(cue)[2].lstrip() for cue in UNSPACED_GENERAL if cue in said)
+    if mentions(words, GENERAL) or any(not rest.startswith(UNSPACED_FAULTS) for rest in after_cues):
         return True
     return _asks_to_stop_a_habit(words) or _is_about_every_case(words)
 
@@ -330,41 +325,23 @@ def _normalised(text: str) -> str:
 
 
 def _without_look_alikes(words: str) -> str:
+    """Also without the "always" of a fault report, such as "the test always fails"."""
     for phrase in LOOK_ALIKES:
         words = words.replace(phrase, " ")
-    kept = words.split()
-    for at, word in enumerate(kept[:-1]):
-        is_an_order = kept[at - 1] in ("^", "should", "must", "to", "we")
-        verb = kept[at + 1]
-        is_inflected = verb.endswith(("s", "ed")) and not verb.endswith(("ss", "eed", "embed"))
-        describes = word == "never" and is_inflected and kept[at - 1] != "are"
-        is_symptom = word in ("always", "never") and verb in SYMPTOMS
-        if (describes or is_symptom) and not is_an_order:
-            kept[at] = "it"
-    return f" {' '.join(kept)} "
-
-
-def _without_fault_reports(words: str) -> str:
-    """Without the "always" of "the test always fails", in languages other than English."""
     kept = words.split()
     clause_start = 0
     for at, word in enumerate(kept):
         if word == "^":
             clause_start = at
-        elif word in HOW_OFTEN:
-            # The verb stands before it, or just after. A later one is in a clause of its own.
-            near = kept[clause_start : at + 3]
-            if not FAULTS.isdisjoint(near):
+        # The verb stands before it, or just after. A later one is in a clause of its own.
+        elif word in HOW_OFTEN and not FAULTS.isdisjoint(kept[clause_start : at + 3]):
+            kept[at] = "it"
+        elif word in ("always", "never") and kept[at - 1] not in _BEFORE_AN_ORDER:
+            verb = "".join(kept[at + 1 : at + 2])
+            is_inflected = verb.endswith(("s", "ed")) and not verb.endswith(("ss", "eed", "embed"))
+            if verb in SYMPTOMS or (word == "never" and is_inflected and kept[at - 1] != "are"):
                 kept[at] = "it"
     return f" {' '.join(kept)} "
-
-
-def _has_unspaced_rule(sentence: str) -> bool:
-    for cue in UNSPACED_GENERAL:
-        _, found, rest = sentence.partition(cue)
-        if found and not rest.lstrip().startswith(UNSPACED_FAULTS):
-            return True
-    return False
 
 
 def _is_question(sentence: str, words: str) -> bool:

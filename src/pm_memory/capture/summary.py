@@ -19,7 +19,7 @@ from pm_memory.clients.base import Transcript
 from pm_memory.clients.events import Event
 from pm_memory.memories import listings
 from pm_memory.memory_types import TASK_SUMMARY
-from pm_memory.model import PROJECT_SCOPE, Json, Record, clip, identity
+from pm_memory.model import PROJECT_SCOPE, Record, clip, identity
 from pm_memory.store import memories, oplog, state
 from pm_memory.store.cleaner import Cleaner
 from pm_memory.store.log import timestamp
@@ -97,7 +97,8 @@ def read_progress(message: str) -> Progress:
         if line.level:
             in_list = awaits_text = False
             if not left_level or line.level <= left_level:
-                left_level = line.level if _heads_what_is_left(line.text) else 0
+                is_left = re.fullmatch(_LEFT_LABEL, line.text) or re.match(_LEFT_HEADING, line.text)
+                left_level = line.level if is_left else 0
             if not left_level:
                 headings.append(line.text)
             continue
@@ -109,7 +110,9 @@ def read_progress(message: str) -> Progress:
             part = done if box[1] else left
             part.append(re.sub(_DONE_LABEL, "", line.text[box.end() :]))
             continue
-        for sentence in _sentences(line):
+        for sentence in prose.sentences(line.text):
+            if line.kind != "item" and re.match(_OFFER, sentence):
+                continue  # agents close with such offers
             left_label = re.match(_LEFT_LABEL, sentence)
             label = left_label or re.match(_DONE_LABEL, sentence)
             if label:
@@ -124,10 +127,6 @@ def read_progress(message: str) -> Progress:
             elif not sentence.endswith(("?", "？")):
                 done.append(sentence)
     return Progress(_joined(done) or _joined(headings), _joined(left))
-
-
-def _heads_what_is_left(heading: str) -> bool:
-    return bool(re.fullmatch(_LEFT_LABEL, heading) or re.match(_LEFT_HEADING, heading))
 
 
 def _says_unfinished(sentence: str) -> bool:
@@ -150,12 +149,6 @@ def _statements(message: str) -> Iterator[Block]:
                 yield line
 
 
-def _sentences(line: Block) -> list[str]:
-    """Less the offers with which agents close."""
-    sentences = prose.sentences(line.text)
-    return [text for text in sentences if line.kind == "item" or not re.match(_OFFER, text)]
-
-
 def _joined(parts: list[str]) -> str:
     """On one line, with a semicolon after each part that has no mark of its own."""
     texts = filter(None, map(str.strip, parts))
@@ -163,31 +156,19 @@ def _joined(parts: list[str]) -> str:
     return " ".join(ended).strip(" ;")
 
 
-def requests_in(summary: str) -> list[str]:
-    """The requests that `handover` put into a summary."""
-    first_line = summary.partition("\n")[0]
-    if not first_line.startswith("Asked: "):
-        return []
-    return first_line.removeprefix("Asked: ").split(_BETWEEN_REQUESTS)
-
-
 def handover(requests: list[str], progress: Progress) -> list[str]:
-    parts = {
-        "Asked": _asked(requests),
-        "Done": shortened(progress.done, _DONE),
-        "Left": shortened(progress.left, _LEFT),
-    }
-    return [f"{label}: {text}" for label, text in parts.items() if text]
-
-
-def _asked(requests: list[str]) -> str:
-    """The first request and the latest ones. A short one leaves its room to the others."""
+    # The first request and the latest ones. A short one leaves its room to the others.
     chosen = [*requests[:1], *requests[1:][1 - _MOST_REQUESTS :]]
     room, fitted = _ASKED, {}
     for number, text in enumerate(sorted(chosen, key=len)):
         fitted[text] = shortened(text, room // (len(chosen) - number))
         room -= len(fitted[text].encode())
-    return _BETWEEN_REQUESTS.join(fitted[text] for text in chosen)
+    parts = {
+        "Asked": _BETWEEN_REQUESTS.join(fitted[text] for text in chosen),
+        "Done": shortened(progress.done, _DONE),
+        "Left": shortened(progress.left, _LEFT),
+    }
+    return [f"{label}: {text}" for label, text in parts.items() if text]
 
 
 def shortened(text: str, size: int) -> str:
@@ -255,51 +236,41 @@ def _notice_shell_edits(ws: Workspace, event: Event) -> None:
     turn_began = done["prompted"].last_at
     if done[sign].last_at < turn_began:
         return
-    changed = []
     with suppress(git.GitError):
-        changed = git.Repo(ws.project).uncommitted()
-    for path in changed[:_MAX_CHANGED]:
-        with suppress(OSError):
-            is_recent = os.stat(ws.project.root / path).st_mtime > turn_began
-            if is_recent and not re.match(r"\.memory/|(.*/)?__pycache__/", path):
-                work_log.note(ws, event.session, "edited", path)
+        for path in git.Repo(ws.project).uncommitted()[:_MAX_CHANGED]:
+            with suppress(OSError):
+                is_recent = os.stat(ws.project.root / path).st_mtime > turn_began
+                if is_recent and not re.match(r"\.memory/|(.*/)?__pycache__/", path):
+                    work_log.note(ws, event.session, "edited", path)
 
 
 def _summarise(
     ws: Workspace, event: Event, done: Done, why: str, *, only_if_news: bool = False
 ) -> None:
-    earlier = _automatic_summary(ws, event.session)
-    if not earlier and _was_purged(ws, event.session):
+    content = {"type": TASK_SUMMARY.name, "conversation": event.session, "scopes": [PROJECT_SCOPE]}
+    id = state.owner(ws.store, "memory", "private", identity(content, "private"))
+    earlier = memories.get(ws.store, id) if id else None
+    ids = work_log.subjects(ws, event.session, "summarised as", _RECENT_SAVES)
+    if not earlier and any(oplog.is_purged(ws.store, id) for id in ids):
         return  # a new one would quote the same request
     prompts.catch_up(ws, event)
-    own = _agents_own_summary(ws, event, done)
-    if own:
-        if earlier and earlier.status == "current":
-            _retire(ws, earlier)
-        work_log.note(ws, event.session, "summarised as", own.id)
-    elif not only_if_news or _has_news(ws, event, done):
-        saved = _save(ws, event, done, earlier, why)
-        if saved:
-            work_log.note(ws, event.session, "summarised as", saved.id)
+    summary = _agents_own_summary(ws, event, done)
+    if summary and earlier and earlier.status == "current":
+        require_free(ws)
+        from pm_memory.memories.update import update
+
+        update(ws, earlier.id, "retire")
+    elif not summary and (not only_if_news or _has_news(ws, event, done)):
+        summary = _save(ws, event, done, earlier, why)
+    if summary:
+        work_log.note(ws, event.session, "summarised as", summary.id)
     work_log.mark_summarised(ws, event.session)
 
 
-def _automatic_summary(ws: Workspace, session: str) -> Record | None:
-    content = {"type": TASK_SUMMARY.name, "conversation": session, "scopes": [PROJECT_SCOPE]}
-    id = state.owner(ws.store, "memory", "private", identity(content, "private"))
-    return memories.get(ws.store, id) if id else None
-
-
-def _was_purged(ws: Workspace, session: str) -> bool:
-    ids = work_log.subjects(ws, session, "summarised as", _RECENT_SAVES)
-    return any(oplog.is_purged(ws.store, id) for id in ids)
-
-
-def _retire(ws: Workspace, record: Record) -> None:
-    require_free(ws)
-    from pm_memory.memories.update import update
-
-    update(ws, record.id, "retire")
+def _has_news(ws: Workspace, event: Event, done: Done) -> bool:
+    """Whether a turn that changed no file asked for something, or said what is left."""
+    asked = prompts.requests_of(ws, event.session, since=done["summarised as"].last_at)
+    return bool(asked or read_progress(event.last_message[-_MAX_READ:]).left)
 
 
 def _agents_own_summary(ws: Workspace, event: Event, done: Done) -> Record | None:
@@ -307,10 +278,8 @@ def _agents_own_summary(ws: Workspace, event: Event, done: Done) -> Record | Non
     summaries = memories.of_type(ws.store, TASK_SUMMARY.name, _RECENT_SAVES)
     began = timestamp(work_log.began_at(done))
     branch = git.head(ws.project).branch
-    for record in summaries:
+    for record in (each for each in summaries if not each.is_automatic):
         sessions = {record.source.get("session"), record.source.get("claimedSession")} - {None}
-        if record.is_automatic:
-            continue
         if event.session in sessions:
             return record
         is_from_here = record.source.get("branch") == branch
@@ -329,13 +298,6 @@ def _transcript_shows_a_save(event: Event) -> bool:
     return False
 
 
-def _has_news(ws: Workspace, event: Event, done: Done) -> bool:
-    """Whether a turn that changed no file asked for something, or said what is left."""
-    if prompts.requests_of(ws, event.session, since=done["summarised as"].last_at):
-        return True
-    return bool(read_progress(event.last_message[-_MAX_READ:]).left)
-
-
 def _save(
     ws: Workspace, event: Event, done: Done, earlier: Record | None, why: str
 ) -> Record | None:
@@ -347,17 +309,20 @@ def _save(
         return None
     require_free(ws)
     if prompts.opens_by_resuming(ws, event.session):
-        asked = prompts.after_earlier(_resumed_requests(ws, event.session, earlier), asked)
+        own = filter(prompts.asks_for_something, asked)  # "Continue" itself is no request
+        asked = list(dict.fromkeys([*_resumed_requests(ws, event.session, earlier), *own])) or asked
     ran = map(ws.find, work_log.subjects(ws, event.session, "ran", _MAX_COMMANDS))
-    has_edited = done.get("edited", Tally()).is_unsummarised
-    progress = _progress(event.last_message, earlier, has_edited=has_edited)
-    if why == _CUT_OFF:
-        progress = UNFINISHED
+    progress = UNFINISHED if why == _CUT_OFF else _progress(event.last_message, earlier, done)
+    left = f"\nLeft: {clip(progress.left, _MAX_OUTCOME)}" if progress.left else ""
+    changed = f"Changed {clip(', '.join(files), 200)}." if files else "No files were changed."
+    fallback_title = earlier.title if earlier else changed
     fields = {
         "conversation": event.session,
         "files": files,
         "commandsRun": sorted(record.content["command"] for record in ran if record),
-        **_described(asked, files, progress, earlier),
+        "title": clip(asked[0], _MAX_TITLE) if asked else fallback_title,
+        "summary": "\n".join(handover(asked, progress)) or changed,
+        "outcome": clip(progress.done, _MAX_OUTCOME) + left,
     }
     source = {"why": why, "worktree": git.worktree_name(ws.project)}
     return save_from_hook(ws, TASK_SUMMARY.name, fields, "private", source)
@@ -376,31 +341,18 @@ def _resumed_requests(ws: Workspace, session: str, earlier: Record | None) -> li
     if not record:
         return []
     work_log.note(ws, session, "resumed", record.id)
-    asked = requests_in(record.summary)
-    if record.is_automatic and not asked:
-        return []  # its title only names files
-    return [record.title, *(text for text in asked[1:] if text not in record.title)]
+    first_line = record.summary.partition("\n")[0]
+    if not first_line.startswith("Asked: "):  # then an automatic one's title only names files
+        return [] if record.is_automatic else [record.title]
+    later = first_line.split(_BETWEEN_REQUESTS)[1:]
+    return [record.title, *(text for text in later if text not in record.title)]
 
 
-def _progress(said: str, earlier: Record | None, *, has_edited: bool) -> Progress:
+def _progress(said: str, earlier: Record | None, done: Done) -> Progress:
     # Redacted before it is cut to size: half of a secret would no longer be recognised.
     said = Cleaner(bulk=True)(said[: 2 * _MAX_READ])
-    progress = read_progress(said)
+    progress, has_edited = read_progress(said), done.get("edited", Tally()).is_unsummarised
     if earlier and earlier.source.get("why") != _CUT_OFF and not (has_edited and said):
         before = read_progress(earlier.content.get("outcome", ""))
         progress = Progress(before.done or progress.done, progress.left or before.left)
     return progress
-
-
-def _described(
-    asked: list[str], files: list[str], progress: Progress, earlier: Record | None
-) -> Json:
-    outcome = clip(progress.done, _MAX_OUTCOME)
-    if progress.left:
-        outcome += f"\nLeft: {clip(progress.left, _MAX_OUTCOME)}"
-    changed = f"Changed {clip(', '.join(files), 200)}." if files else "No files were changed."
-    title = earlier.title if earlier else changed
-    if asked:
-        title = clip(asked[0], _MAX_TITLE)
-    summary = "\n".join(handover(asked, progress)) or changed
-    return {"title": title, "summary": summary, "outcome": outcome}
