@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -51,6 +52,7 @@ _OTHER_SECTION = re.compile(
 )
 _NOT_REASONS = ("title", "status", "date", "links", "deciders", "reviews", "authors")
 _BOLD_LABEL = re.compile(r"\*\*([\w ]{3,30}):?\*\*:?\s*(.*)", re.S)
+_BEFORE_LABEL = re.compile(r"\n(?=\*\*[\w ]+:?\*\*)")
 _OPTION = re.compile(rf"[\s*+-]*(?:{statuses.BOX})")
 _IMAGE = re.compile(r"(?:!\[[^\]]*\]\([^()]*\)\s*)+")
 
@@ -82,7 +84,11 @@ def read(text: str, name: str) -> list[Decision]:
         return _read_log(blocks)
     top = next((block for block in blocks if block.kind == "heading"), None)
     sections = _sections(blocks)
-    return _decided(_title(top, fields, sections, stem), fields, sections, blocks, top)
+    title = front_matter.field(fields, "title") or markdown.joined(sections.get("title", []))
+    if top and _is_title(top):
+        title = top.text
+    title = without_number(title or re.sub("[-_]", " ", stem))
+    return _decided(title, fields, sections, blocks, top)
 
 
 def read_log(text: str, name: str) -> list[Decision]:
@@ -96,7 +102,7 @@ def ended_as(text: str, name: str) -> str:
     if not re.search("(?i)stat[eu]|super[sc]ed|replaced|overridden", text):
         return ""
     fields, blocks = _parse(text, name)
-    status = _status(_status_lines(fields, _sections(blocks)))
+    status, _, _ = _standing(_status_lines(fields, _sections(blocks)))
     return "" if status.state == "current" or _is_log(fields, blocks, name) else status.word
 
 
@@ -111,22 +117,22 @@ def _decided(
     decision = _decision(fields, sections)
     if not decision or all(block.kind == "heading" for block in sections[decision]):
         return []
-    text, reasoning = markdown.joined(sections[decision]), _reasoning(sections, decision)
+    text = markdown.joined(sections[decision])
     opening = re.split(r"\n\W*\w+:", sections[decision][0].text)[0]  # up to "Rationale:"
     title = title or "".join(prose.sentences(without_number(opening))[:1])
     if _PLACEHOLDER.fullmatch(title) or prose.is_placeholder(text):
         return []
-    status_lines = _status_lines(fields, sections)
-    supersedes, superseded_by = _relations(status_lines)
-    status = _status(status_lines)
-    if not status.is_decided or status.state == "retired":
-        supersedes = ()  # a proposal replaces nothing until it is accepted
+    reasoning = "\n\n".join(
+        f"{name.capitalize()}:\n{markdown.joined(section)}"
+        for name, section in sections.items()
+        if section and name not in ("", decision, *_NOT_REASONS)
+    )
     lines = (top or blocks[0]).line, blocks[-1].end_line
-    return [Decision(title, text, reasoning, status, supersedes, superseded_by, *lines)]
+    return [Decision(title, text, reasoning, *_standing(_status_lines(fields, sections)), *lines)]
 
 
 def _is_log(fields: Json, blocks: list[Block], name: str) -> bool:
-    labels = [_label(block.text) for block in blocks if block.kind == "heading"]
+    labels = _labels(blocks)
     if any(re.fullmatch(LOG_NAME, each, re.I) for each in [filed_as(name).stem, *labels[:1]]):
         return True
     if labels.count("decision") < 2:
@@ -142,10 +148,9 @@ def _read_log(blocks: list[Block]) -> list[Decision]:
     blocks = [part for block in blocks for part in _with_rows_as_entries(block)]
     headings = {at: block.text for at, block in enumerate(blocks) if block.kind == "heading"}
     counts = Counter(headings.values())
-    parts = [
-        at for at, text in headings.items() if counts[text] > 1 or _opens_section(_label(text))
-    ]
-    marks = [at for at in parts if _DECISION.fullmatch(_label(headings[at]))]
+    labels = {at: _label(text) for at, text in headings.items()}
+    parts = [at for at in headings if counts[headings[at]] > 1 or _opens_section(labels[at])]
+    marks = [at for at in parts if _DECISION.fullmatch(labels[at])]
     if not marks:
         return []
     titles = {at: blocks[at].level for at in sorted(headings.keys() - parts)}
@@ -155,7 +160,7 @@ def _read_log(blocks: list[Block]) -> list[Decision]:
             starts = [at for at in titles if titles[at] <= level]
             break
     else:
-        marked = _with_dates_as_entries(blocks)
+        marked = _with_dates_as_entries(blocks, marks)
         if len(marked) > len(blocks):
             return _read_log(marked)
         starts = [at for at in parts if headings[at] == headings[parts[0]]]
@@ -169,97 +174,73 @@ def _read_log(blocks: list[Block]) -> list[Decision]:
     return found
 
 
-def _with_rows_as_entries(block: Block) -> list[Block]:
+def _with_rows_as_entries(block: Block) -> Iterator[Block]:
     """A table that has a column of decisions, with each cell under its column's name."""
-    names, *rows = (
-        [c.strip() for c in row.strip("| ").split("|")] for row in block.text.split("\n")
-    )
+    names, *rows = (row.strip("| ").split("|") for row in block.text.split("\n"))
     if not block.text.startswith("|") or not any(_DECISION.fullmatch(_label(n)) for n in names):
-        return [block]
-    return [
-        part
-        for line, row in enumerate(rows[1:], block.line + 2)
-        for name, cell in zip(names, row, strict=False)
-        for part in (Block("heading", line, line, name, 2), Block("paragraph", line, line, cell))
-        if part.text
-    ]
+        yield block
+        return
+    for line, row in enumerate(rows[1:], block.line + 2):
+        for name, cell in zip(map(str.strip, names), map(str.strip, row), strict=False):
+            parts = Block("heading", line, line, name, 2), Block("paragraph", line, line, cell)
+            yield from (part for part in parts if part.text)
 
 
-def _with_dates_as_entries(blocks: list[Block]) -> list[Block]:
+def _with_dates_as_entries(blocks: list[Block], marks: list[int]) -> list[Block]:
     """Agents go on with a log by adding paragraphs that start with the date, under no heading."""
-    is_mark = [b.kind == "heading" and bool(_DECISION.fullmatch(_label(b.text))) for b in blocks]
-    first, marked = is_mark.index(True), []
+    first, marked = marks[0], []
     for at, block in enumerate(blocks):
         is_dated = block.kind == "paragraph" and _DATED.match(block.text)
-        if is_dated and at > first and not any(is_mark[at - 1 : at + 2]):
+        if is_dated and at > first and {at - 1, at + 1}.isdisjoint(marks):
             marked.append(blocks[first]._replace(line=block.line, end_line=block.line))
         marked.append(block)
     return marked
 
 
-def _status(lines: list[str]) -> Status:
-    _, superseded_by = _relations(lines)
-    return Status("superseded", word="superseded") if superseded_by else statuses.read(lines)
-
-
 def _parse(text: str, name: str) -> tuple[Json, list[Block]]:
     fields, body = front_matter.split(text)
-    blocks = markdown.blocks(markdown.as_markdown(body, name))
-    blocks = _without_images([part for block in blocks for part in _with_badges_in_words(block)])
-    labels = [_label(block.text) for block in blocks if block.kind == "heading"]
+    blocks: list[Block] = []
+    for block in _with_badges_in_words(markdown.blocks(markdown.as_markdown(body, name))):
+        if not _IMAGE.fullmatch(block.text):
+            blocks.append(block)
+        elif _labels(blocks[-1:]) == ["status"]:  # else the record would read as having none
+            blocks.append(block._replace(text=markdown.plain(block.text).lstrip("!") or block.text))
+    labels = _labels(blocks)
     if labels[:1] == ["decisions"]:  # the title of a log
         del labels[0]
-    if any(map(_DECISION.fullmatch, labels)):
-        return fields, blocks
-    blocks = [part for block in blocks for part in _cut_before_labels(block)]
-    counts = Counter(found[1] for block in blocks if (found := _BOLD_LABEL.fullmatch(block.text)))
-    return fields, [part for block in blocks for part in _with_label_as_heading(block, counts)]
+    if not any(map(_DECISION.fullmatch, labels)):
+        blocks = list(_with_labels_as_headings(blocks))
+    return fields, blocks
 
 
-def _cut_before_labels(block: Block) -> list[Block]:
-    if block.kind != "paragraph":
-        return [block]
-    return [block._replace(text=text) for text in re.split(r"\n(?=\*\*[\w ]+:?\*\*)", block.text)]
-
-
-def _with_badges_in_words(block: Block) -> list[Block]:
-    text = statuses.with_badges_in_words(block.text).strip()
-    if text == block.text or block.text.startswith(("```", "~~~")):
-        return [block]
-    if block.kind != "heading":
-        return [block._replace(text=text)]
-    heading, _, badges = text.partition("\n")
-    return [block._replace(text=heading.strip()), block._replace(kind="paragraph", text=badges)]
-
-
-def _without_images(blocks: list[Block]) -> list[Block]:
-    """One that stands for the status stays, so that the record does not read as having none."""
-    kept: list[Block] = []
+def _with_badges_in_words(blocks: list[Block]) -> Iterator[Block]:
     for block in blocks:
-        if not _IMAGE.fullmatch(block.text):
-            kept.append(block)
-        elif kept and kept[-1].kind == "heading" and _label(kept[-1].text) == "status":
-            kept.append(block._replace(text=markdown.plain(block.text).lstrip("!") or block.text))
-    return kept
+        text = statuses.with_badges_in_words(block.text).strip()
+        if text == block.text or block.text.startswith(("```", "~~~")):
+            yield block
+        elif block.kind == "heading":
+            heading, _, badges = text.partition("\n")
+            yield block._replace(text=heading.strip())
+            yield block._replace(kind="paragraph", text=badges)
+        else:
+            yield block._replace(text=text)
 
 
-def _with_label_as_heading(block: Block, counts: Counter[str]) -> list[Block]:
+def _with_labels_as_headings(blocks: list[Block]) -> Iterator[Block]:
     """Some records have `**Decision:** …` where others have a heading."""
-    found = _BOLD_LABEL.fullmatch(block.text) if block.kind in ("paragraph", "item") else None
-    if not found or not (_opens_section(_label(found[1])) or counts[found[1]] > 1):
-        return [block]
-    parts = [block._replace(kind="heading", text=found[1], level=2)]
-    if found[2]:
-        parts.append(block._replace(kind="paragraph", text=found[2]))
-    return parts
-
-
-def _title(top: Block | None, fields: Json, sections: Sections, stem: str) -> str:
-    if top and _is_title(top):
-        title = top.text
-    else:
-        title = front_matter.field(fields, "title") or markdown.joined(sections.get("title", []))
-    return without_number(title or re.sub("[-_]", " ", stem))
+    parts = []
+    for block in blocks:
+        texts = _BEFORE_LABEL.split(block.text) if block.kind == "paragraph" else [block.text]
+        parts += [(block._replace(text=text), _BOLD_LABEL.fullmatch(text)) for text in texts]
+    counts = Counter(found[1] for _, found in parts if found)
+    for block, found in parts:
+        is_text = block.kind in ("paragraph", "item")
+        if found and is_text and (_opens_section(_label(found[1])) or counts[found[1]] > 1):
+            yield block._replace(kind="heading", text=found[1], level=2)
+            if found[2]:
+                yield block._replace(kind="paragraph", text=found[2])
+        else:
+            yield block
 
 
 def _sections(blocks: list[Block]) -> Sections:
@@ -297,6 +278,10 @@ def _label(heading: str) -> str:
     return re.sub(r"^[\W\d]+|\W+$", "", markdown.plain(heading)).lower()
 
 
+def _labels(blocks: list[Block]) -> list[str]:
+    return [_label(block.text) for block in blocks if block.kind == "heading"]
+
+
 def _is_title(first: Block) -> bool:
     """Whether a file's first heading names the decision, rather than opening a section."""
     if _label(first.text) in _NOT_REASONS or _opens_section(_label(first.text)):
@@ -310,14 +295,6 @@ def _decision(fields: Json, sections: Sections) -> str | None:
     if not named and _status_lines(fields, sections):
         named = [name for name in _STAND_INS if name in filled]
     return next(iter(named), None)
-
-
-def _reasoning(sections: Sections, decision: str) -> str:
-    return "\n\n".join(
-        f"{name.capitalize()}:\n{markdown.joined(blocks)}"
-        for name, blocks in sections.items()
-        if blocks and name not in ("", decision, *_NOT_REASONS)
-    )
 
 
 def _status_lines(fields: Json, sections: Sections) -> list[str]:
@@ -341,8 +318,7 @@ def _status_lines(fields: Json, sections: Sections) -> list[str]:
         elif field:
             found.append(f"{field[1]} {field[2]}")
     found += lines("status")
-    links = [*lines("links"), *lines("more information")]
-    found += filter(statuses.RELATION.match, links)
+    found += filter(statuses.RELATION.match, lines("links") + lines("more information"))
     return statuses.ticked([line for line in found if line.strip()])
 
 
@@ -361,8 +337,8 @@ def _columns_as_fields(lines: list[str]) -> list[str]:
     return lines
 
 
-def _relations(lines: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The file names or numbers of the ADRs that it replaces, and of those that replace it."""
+def _standing(lines: list[str]) -> tuple[Status, tuple[str, ...], tuple[str, ...]]:
+    """Its status, the ADRs that it replaces, and those that replace it, by file name or number."""
     older: list[str] = []
     newer: list[str] = []
     for line in lines:
@@ -372,9 +348,14 @@ def _relations(lines: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
         for passive, rest in zip(parts[::2], parts[1::2], strict=True):
             related = newer if passive else older
             for link, file, digits in _REFERENCE.findall(rest):
-                name = _reference(unquote(link or file))
+                path = PurePosixPath(unquote(link or file).lower())
+                has_own_folder = _is_main_file(path) and path.parent.name not in ("", "..")
+                name = path.parent.name if has_own_folder else path.name
                 related.append(name or digits.lstrip("0") or "0")
-    return tuple(dict.fromkeys(older)), tuple(dict.fromkeys(newer))
+    status = Status("superseded", word="superseded") if newer else statuses.read(lines)
+    if not status.is_decided or status.state == "retired":
+        older = []  # a proposal replaces nothing until it is accepted
+    return status, tuple(dict.fromkeys(older)), tuple(dict.fromkeys(newer))
 
 
 def filed_as(path: str) -> PurePosixPath:
@@ -398,16 +379,8 @@ def number(path: str) -> str | None:
     return (found[1].lstrip("0") or "0") if found else None
 
 
-def _reference(link: str) -> str:
-    """The name by which a link refers to an ADR."""
-    file = PurePosixPath(link.lower())
-    if _is_main_file(file) and file.parent.name not in ("", ".."):
-        return file.parent.name
-    return file.name
-
-
 def is_named(path: str, name: str) -> bool:
-    """By its number, or by what `_reference` gives."""
+    """By its number, or by the name of its file or its own folder."""
     file = filed_as(path.lower())
     return name in (file.name, file.stem, number(path))
 

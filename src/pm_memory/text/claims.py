@@ -61,6 +61,9 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 NUMBERS = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 }
+_NUMBER_WORDS = r"(?i)\b(?:(?:{})[- ](?:{})|{})\b".format(
+    "|".join(_TENS.split()), "|".join(_SMALL.split()[1:10]), "|".join(NUMBERS)
+)
 
 
 def _set_of(text: str) -> frozenset[str]:
@@ -183,7 +186,7 @@ monday tuesday wednesday thursday friday saturday sunday
 
 
 _TOKEN = r"[-+]?\d+(?:[.:]\d+)*(?!\w)|--?\w[\w-]*|\w+(?:[./@]\w+|-\w*\d\w*)*[+#]*|[,<>≤≥]=?"
-_CLAUSE_END = rf"(?i);|: |\s[—–-]\s|[()]|,? \b(?:{CONJUNCTIONS})\b|, and\b"
+_CLAUSE_END = rf"(?i)(;|: |\s[—–-]\s|[()]|,? \b(?:{CONJUNCTIONS})\b|, and\b)"
 Verdict = Literal["supported", "contradicted", "not_found"]
 AreAlike = Callable[[str, str], bool]  # whether two verbs mean nearly the same
 _SAME_SUBJECT = 0.5  # the share of a claim's words that evidence needs in order to contradict it
@@ -249,19 +252,12 @@ def _clauses_of(text: str) -> list[Clause]:
 
 
 def clauses(sentence: str) -> list[Clause]:
-    sentence = _with_digits(sentence)
+    sentence = re.sub(_NUMBER_WORDS, _as_digits, sentence)
     for pattern, replacement in PHRASES:
         sentence = re.sub(pattern, replacement, sentence, flags=re.IGNORECASE)
-    found = []
-    start = 0
-    for end in [*re.finditer(_CLAUSE_END, sentence), None]:
-        text = sentence[start : end.start() if end else None]
-        is_relative = sentence[:start].endswith(("which", "(", ": "))
-        clause = _clause(text, is_first=start == 0, is_relative=is_relative)
-        if clause.tokens:
-            found.append(clause)
-        start = end.end() if end else 0
-    return found
+    parts = ["", *re.split(_CLAUSE_END, sentence)]
+    found = (_clause(text, link) for link, text in zip(parts[::2], parts[1::2], strict=True))
+    return [clause for clause in found if clause.tokens]
 
 
 def outer_phrases(clause: Clause) -> tuple[list[Token], list[Token]]:
@@ -282,15 +278,14 @@ def _key_of(word: str) -> str:
 
 def _are_opposed(one: str, other: str) -> bool:
     """Whether two keys exclude each other, as `before` and `after` or `safe` and `unsafe` do."""
-    if one == other:
-        return False
     shorter, longer = sorted((one, other), key=len)
     if longer in (prefix + shorter for prefix in ("un", "in", "im", "non", "dis", "de", "a")):
         return True
-    return any(one in group and other in group for group in _contrasts())
+    return one != other and any({one, other} <= group for group in _contrasts())
 
 
-def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
+def _clause(text: str, link: str) -> Clause:
+    """`link` is what joins it to the clause before, if there is one."""
     words = _words(text)
     plain = [word.lower() for word in words]
     is_prohibited = not prose.PROHIBITIONS.isdisjoint(plain[1:])
@@ -306,12 +301,15 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
             negations += 1
             negated_from = len(tokens)
             is_short_negation = lower in prose.EXCLUDERS or before == ","
-        elif has_content and _ends_negation(plain[position:], is_short=is_short_negation):
+        elif has_content and is_short_negation and (lower == "," or lower in PREPOSITIONS):
             negated_from = None
+        elif has_content and lower == "," and "or" not in plain[position:]:
+            negated_from = None  # but not inside a list, as in "never a, b or c"
         if lower in (",", "and"):
             after = ""
         elif lower not in _GRAMMAR or word in ("US", "IT"):
-            is_name = _is_name(word, starts_sentence=is_first and position == 0)
+            has_capital = word[0].isupper() and bool(link or position)
+            is_name = has_capital or bool(re.search(r"[\d_./@+#<>-]|.[A-Z]", word))
             is_exact = is_name or lower.lstrip("-+")[:1].isdigit()
             token = Token(
                 position=position,
@@ -330,8 +328,7 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
         word in AUXILIARIES and re.search(r"(?:ed|en|t|un|ld)\b", " ".join(plain[n + 1 : n + 3]))
         for n, word in enumerate(plain)
     )
-    refers_back = not PRONOUNS.isdisjoint(plain)
-    refers_back = refers_back or (not is_first and bool(plain) and plain[0] in AUXILIARIES)
+    lacks_subject = bool(link and plain) and plain[0] in AUXILIARIES
     return Clause(
         tokens=tokens,
         negations=negations,
@@ -339,16 +336,9 @@ def _clause(text: str, *, is_first: bool, is_relative: bool) -> Clause:
         hedges=HEDGES.intersection(plain),
         is_strong=not STRONG.isdisjoint(plain),
         is_weak=not WEAK.isdisjoint(plain),
-        is_relative=is_relative,
-        refers_back=refers_back,
+        is_relative=link.endswith(("which", "(", ": ")),
+        refers_back=lacks_subject or not PRONOUNS.isdisjoint(plain),
     )
-
-
-def _ends_negation(rest: list[str], *, is_short: bool) -> bool:
-    """A comma ends it, unless it is inside a list as in "never a, b or c"."""
-    if is_short:
-        return rest[0] == "," or rest[0] in PREPOSITIONS
-    return rest[0] == "," and "or" not in rest
 
 
 def _words(text: str) -> list[str]:
@@ -363,25 +353,8 @@ def _words(text: str) -> list[str]:
     return words
 
 
-def _is_name(word: str, *, starts_sentence: bool) -> bool:
-    if re.search(r"[\d_./@+#<>-]|.[A-Z]", word):
-        return True
-    return word[0].isupper() and not starts_sentence
-
-
-def _with_digits(text: str) -> str:
-    def digits(found: re.Match[str]) -> str:
-        words = re.split("[- ]", found[0].lower())
-        return str(sum(NUMBERS[word] for word in words))
-
-    return _number_words().sub(digits, text)
-
-
-@cache
-def _number_words() -> re.Pattern[str]:
-    tens = "|".join(word for word, value in NUMBERS.items() if value >= 20)
-    ones = "|".join(word for word, value in NUMBERS.items() if 0 < value < 10)
-    return re.compile(rf"\b(?:(?:{tens})[- ](?:{ones})|{'|'.join(NUMBERS)})\b", re.I)
+def _as_digits(number: re.Match[str]) -> str:
+    return str(sum(NUMBERS[word] for word in re.split("[- ]", number[0].lower())))
 
 
 @cache
@@ -418,10 +391,8 @@ def compare(claim: Clause, evidence: Clause, context: list[Token], alike: AreAli
         return Comparison("not_found", share, len(pairs))
     if missing:
         differs = all(any(_displaces(token, other) for other in spare) for token in missing)
-        is_contradicted = (
-            differs and share >= _SAME_SUBJECT and _same_negation(claim, evidence, pairs)
-        )
-        return Comparison("contradicted" if is_contradicted else "not_found", share, len(pairs))
+        is_denied = differs and share >= _SAME_SUBJECT and _same_negation(claim, evidence, pairs)
+        return Comparison("contradicted" if is_denied else "not_found", share, len(pairs))
     if not _same_negation(claim, evidence, pairs) or _roles_differ(claim, evidence, pairs):
         return Comparison("contradicted", share, len(pairs))
     if _mixes_statements(claim, evidence, pairs):
@@ -452,11 +423,8 @@ def _pairs(claim: Clause, evidence: Clause) -> list[tuple[Token, Token]]:
     for position, token in enumerate(claim.tokens):
         # One word cannot stand for two of its synonyms at once.
         taken = [other for own, other in pairs if own.text.rstrip("s") != token.text.rstrip("s")]
-        places = [
-            place
-            for place, other in enumerate(evidence.tokens)
-            if _is_same(token, other) and other not in taken
-        ]
+        free = ((n, other) for n, other in enumerate(evidence.tokens) if other not in taken)
+        places = [n for n, other in free if _is_same(token, other)]
         if token.is_number:
             places = [n for n in places if _counts_the_same(claim, position, evidence, n)]
         places.sort(key=lambda n: evidence.tokens[n].is_negated != token.is_negated)
@@ -479,11 +447,8 @@ def _counts_the_same(claim: Clause, position: int, evidence: Clause, place: int)
     mine, theirs = claim.tokens[position + 1 : position + 2], evidence.tokens[place + 1 : place + 2]
     if mine and theirs:
         return mine[0].key == theirs[0].key
-    return (
-        position > 0
-        and place > 0
-        and claim.tokens[position - 1].key == evidence.tokens[place - 1].key
-    )
+    is_first = position == 0 or place == 0
+    return not is_first and claim.tokens[position - 1].key == evidence.tokens[place - 1].key
 
 
 def _displaces(token: Token, other: Token) -> bool:
@@ -533,21 +498,15 @@ def _roles_differ(claim: Clause, evidence: Clause, pairs: list[tuple[Token, Toke
         theirs = {other.key for _, other in pairs if other.after == direction}
         if mine and theirs and mine.isdisjoint(theirs):
             return True
-    order = [other.position for _, other in pairs]
     if claim.is_passive != evidence.is_passive:
-        return _agent_is_object(claim, pairs)
+        # Whoever follows "by" in the passive must come first in the active.
+        pairs = [pair for pair in pairs if pair[0].text != "only"] or pairs
+        if claim.is_passive:
+            pairs = sorted(((other, own) for own, other in pairs), key=lambda p: p[0].position)
+        agents = [passive.after == "by" for _, passive in pairs]
+        return any(agents) and not agents[0] and not pairs[0][0].after
+    order = [other.position for _, other in pairs]
     return any(
         order[first] > order[middle] > order[last] and pairs[first][0].after == pairs[last][1].after
         for first, middle, last in combinations(range(len(pairs)), 3)
     )
-
-
-def _agent_is_object(claim: Clause, pairs: list[tuple[Token, Token]]) -> bool:
-    """Whoever follows "by" in the passive must come first in the active."""
-    pairs = [pair for pair in pairs if pair[0].text != "only"] or pairs
-    if not claim.is_passive:
-        agents = [other.after == "by" for _, other in pairs]
-        return any(agents) and not agents[0] and not pairs[0][0].after
-    in_active_order = sorted(pairs, key=lambda pair: pair[1].position)
-    agents = [own.after == "by" for own, _ in in_active_order]
-    return any(agents) and not agents[0] and not in_active_order[0][1].after

@@ -1,8 +1,8 @@
 """Recognising a file that `pm compile` wrote, so that pm neither reads it in nor repeats it."""
 
 import json
-import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,15 +21,12 @@ def is_compiled(text: str) -> bool:
 def read_mark(text: str) -> dict[str, Any]:
     """What the mark records. Empty if there is none, or someone has broken it."""
     line = _after_front_matter(text).partition("\n")[0].rstrip()
-    if not line.startswith(MARK):
-        return {}
     try:
         mark = json.loads(line.removeprefix(MARK).removesuffix(MARK_END))
     except (ValueError, RecursionError):
         return {}
-    if not isinstance(mark, dict) or not isinstance(mark.get("memories"), dict):
-        return {}
-    return mark
+    is_whole = isinstance(mark, dict) and isinstance(mark.get("memories"), dict)
+    return mark if is_whole and line.startswith(MARK) else {}
 
 
 def digest(text: str) -> str:
@@ -62,17 +59,13 @@ def loaded_by(client: str | None, root: Path) -> RuleFiles:
     found = RuleFiles({}, {})
     if "claude-code" not in (client or "").lower().replace(" ", "-"):
         return found
-    try:
-        with os.scandir(root / RULES_FOLDER) as entries:
-            files = [entry for entry in entries if entry.name.endswith(".md") and entry.is_file()]
-        for entry in files:
-            with open(entry, encoding="utf-8-sig", errors="replace") as file:
-                text = file.read(_REACH)
-            has_paths = text.startswith("---")
-            group = found.with_their_files if has_paths else found.always
-            group.update(read_mark(text).get("memories", {}))
-    except OSError:
-        pass
+    with suppress(OSError):
+        for path in (root / RULES_FOLDER).iterdir():
+            if path.name.endswith(".md") and path.is_file():
+                with path.open(encoding="utf-8-sig", errors="replace") as file:
+                    text = file.read(_REACH)
+                group = found.with_their_files if text.startswith("---") else found.always
+                group.update(read_mark(text).get("memories", {}))
     return found
 
 

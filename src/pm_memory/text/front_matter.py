@@ -11,8 +11,7 @@ import yaml
 
 from pm_memory.model import Json
 
-_YAML_FENCE, _TOML_FENCE = "---", "+++"
-_CLOSING_FENCES = {_YAML_FENCE: ("---", "..."), _TOML_FENCE: ("+++",)}
+_CLOSING_FENCES = {"---": ("---", "..."), "+++": ("+++",)}  # of YAML, and of TOML
 _MAX_LINES, _MAX_VALUES = 300, 2000
 _ANY_FIELD = re.compile(r"""^\s*["']?[\w -]+["']?\s*[:=]""", re.M)
 _LOOSE_FIELD = re.compile(r"\s*([\w-]+)\s*:(.*)")
@@ -28,28 +27,12 @@ class FrontMatter(NamedTuple):
 
     def values(self) -> Json:
         """The fields as JSON, with numbers and booleans as such. Empty if they are invalid."""
+        loader = _FAST_LOADER if len(self.text) < _MAX_FAST_CHARS else yaml.SafeLoader
         try:
-            fields = _as_json(self._load(), iter(range(_MAX_VALUES)))
+            loaded = yaml.load(self.text, loader) if self.is_yaml else tomllib.loads(self.text)
+            fields = _as_json(loaded, iter(range(_MAX_VALUES)))
         except Exception:  # besides their own errors, the loaders raise those of any value's type
             return {}
-        return fields if isinstance(fields, dict) else {}
-
-    def as_typed(self) -> Json:
-        """The fields by lower-case name, each value as the text that its author typed."""
-        fields = self._load_as_text() if self.is_yaml else self.values()
-        return {str(name).lower(): value for name, value in fields.items()}
-
-    def _load(self) -> Any:
-        if not self.is_yaml:
-            return tomllib.loads(self.text)
-        is_short = len(self.text) < _MAX_FAST_CHARS
-        return yaml.load(self.text, _FAST_LOADER if is_short else yaml.SafeLoader)
-
-    def _load_as_text(self) -> Json:
-        try:
-            fields = yaml.load(self.text, yaml.BaseLoader)
-        except (yaml.YAMLError, RecursionError):
-            return _loose_fields(self.text)
         return fields if isinstance(fields, dict) else {}
 
 
@@ -64,17 +47,21 @@ def find(lines: list[str]) -> FrontMatter:
             text = "\n".join(head[start + 1 : end])
             if not _ANY_FIELD.search(text):
                 break  # prose between two horizontal rules
-            return FrontMatter(end + 1, text, is_yaml=fence == _YAML_FENCE)
+            return FrontMatter(end + 1, text, is_yaml=fence == "---")
     return FrontMatter()
 
 
 def split(text: str) -> tuple[Json, str]:
-    """The fields, by lower-case name, and the text with blank lines in their place."""
+    """The fields as typed, by lower-case name, and the text with blank lines in their place."""
     lines = text.split("\n")
     found = find(lines)
-    fields = found.as_typed()
-    if not fields:
+    try:
+        given = yaml.load(found.text, yaml.BaseLoader) if found.is_yaml else found.values()
+    except (yaml.YAMLError, RecursionError):
+        given = _loose_fields(found.text)
+    if not given or not isinstance(given, dict):
         return {}, text
+    fields = {str(name).lower(): value for name, value in given.items()}
     return fields, "\n" * found.length + "\n".join(lines[found.length :])
 
 

@@ -13,7 +13,6 @@ from urllib.parse import unquote
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 
 Kind = Literal["heading", "paragraph", "item", "code"]
@@ -28,6 +27,7 @@ _KINDS: dict[str, Kind] = {
     "paragraph_open": "paragraph",
     "blockquote_open": "paragraph",
     "html_block": "paragraph",
+    "list_item_open": "item",
     "fence": "code",
     "code_block": "code",
     "table_open": "code",
@@ -76,8 +76,8 @@ def blocks(text: str) -> list[Block]:
     tokens = _parser("inline").parse(text)
     found = []
     for index, token in enumerate(tokens):
-        kind = _kind(token)
-        if not kind or not token.map:
+        kind = _KINDS.get(token.type)
+        if not kind or not token.map or token.level != (1 if kind == "item" else 0):
             continue
         start, end = token.map
         body = "\n".join(lines[start:end]).rstrip()
@@ -85,7 +85,10 @@ def blocks(text: str) -> list[Block]:
         if kind == "heading":
             block = block._replace(text=tokens[index + 1].content, level=int(token.tag[1]))
         elif kind == "item":
-            block = _item(block, token.info)
+            first, _, rest = body.partition("\n")
+            bullet = _BULLET.match(first)
+            body = f"{_BULLET.sub('', first, count=1)}\n{textwrap.dedent(rest)}"
+            block = block._replace(text=body, number=token.info, box=(bullet and bullet[1]) or "")
         if kind != "code":
             block = block._replace(text=_COMMENT.sub(lambda found: found[1] or "", block.text))
         if block.text.strip():
@@ -114,21 +117,6 @@ def paragraphs(text: str) -> Iterator[Block]:
             yield Block(kind, start + 1, end, content.removeprefix(box).strip(), box=box)
 
 
-def _kind(token: "Token") -> Kind | None:
-    """None for whatever does not open a top-level block."""
-    if token.type == "list_item_open" and token.level == 1:
-        return "item"
-    return None if token.level else _KINDS.get(token.type)
-
-
-def _item(block: Block, number: str) -> Block:
-    """Without its bullet and its box."""
-    first, _, rest = block.text.partition("\n")
-    bullet = _BULLET.match(first)
-    text = f"{_BULLET.sub('', first, count=1)}\n{textwrap.dedent(rest)}"
-    return block._replace(text=text, number=number, box=(bullet and bullet[1]) or "")
-
-
 def plain(text: str) -> str:
     """A heading or label without its emphasis and links."""
     text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", text)
@@ -149,9 +137,12 @@ def joined(parts: list[Block], gap: str = "\n\n") -> str:
     return text.strip()
 
 
-def _markdown_outline(lines: list[str], *, is_mdx: bool) -> Outline:
+def outline(path: str, lines: list[str]) -> Outline:
+    suffix = path.rpartition(".")[2].lower()
+    if suffix not in ("md", "markdown", "mdx"):
+        return _restructured(lines) if suffix == "rst" else Outline([], [])
     parser = _parser("inline", "table")  # few paragraphs hold a link, so only those are parsed
-    if is_mdx:
+    if suffix == "mdx":
         # MDX has neither HTML blocks nor indented code: a component may wrap or indent a heading.
         parser = _parser("inline", "table", "html_block", "code")
         lines = ["" if _TAG.fullmatch(line) else line for line in lines]
@@ -207,15 +198,6 @@ def as_markdown(text: str, path: str) -> str:
     return text
 
 
-def outline(path: str, lines: list[str]) -> Outline:
-    suffix = path.rpartition(".")[2].lower()
-    if suffix in ("md", "markdown", "mdx"):
-        return _markdown_outline(lines, is_mdx=suffix == "mdx")
-    if suffix == "rst":
-        return _restructured(lines)
-    return Outline([], [])
-
-
 def _from_restructured(lines: list[str]) -> list[str]:
     converted = []
     for line in lines:
@@ -229,17 +211,22 @@ def _from_restructured(lines: list[str]) -> list[str]:
 
 
 def _restructured(lines: list[str]) -> Outline:
-    from docutils import nodes
+    from docutils import frontend, nodes, utils
+    from docutils.parsers.rst import Parser
 
+    settings = frontend.get_default_settings(Parser)
+    # A directive must not read a file or fetch an address, and Sphinx's own are no error here.
+    settings.file_insertion_enabled = settings.raw_enabled = False
+    settings.report_level = settings.halt_level = 5
+    settings.syntax_highlight = "none"
+    document: Any = utils.new_document("document", settings)
     found = Outline([], [])
     # docutils drops a section whose underline skips a level, as many real ones do. So it is given
     # one kind of underline, and the levels are taken from the kinds that the author used.
     styles: list[tuple[str, bool]] = []
-    uniform = [
-        "=" * len(line.rstrip()) if _RULE.fullmatch(line.rstrip()) else line for line in lines
-    ]
+    uniform = ["=" * len(row.rstrip()) if _RULE.fullmatch(row.rstrip()) else row for row in lines]
     try:
-        document = _parse_restructured([_SEPARATORS.sub(" ", line[:2000]) for line in uniform])
+        Parser().parse("\n".join(_SEPARATORS.sub(" ", row[:2000]) for row in uniform), document)
     except Exception:  # docutils fails in many ways on odd input, which still reads as plain text
         return found
     for section in document.findall(nodes.section):
@@ -260,37 +247,15 @@ def _restructured(lines: list[str]) -> Outline:
     return found
 
 
-def _parse_restructured(lines: list[str]) -> Any:
-    from docutils import frontend, utils
-    from docutils.parsers.rst import Parser
-
-    settings = frontend.get_default_settings(Parser)
-    # A directive must not read a file or fetch an address, and Sphinx's own are no error here.
-    settings.file_insertion_enabled = settings.raw_enabled = False
-    settings.report_level = settings.halt_level = 5
-    settings.syntax_highlight = "none"
-    document = utils.new_document("document", settings)
-    Parser().parse("\n".join(lines), document)
-    return document
-
-
-def _from_asciidoc(lines: list[str]) -> list[str]:
-    converted = []
+def _from_asciidoc(lines: list[str]) -> Iterator[str]:
     in_listing = False
     for line in lines:
         if re.fullmatch(r"-{4,}|\.{4,}", line):
-            in_listing = not in_listing
-            line = "```"
+            in_listing, line = not in_listing, "```"
         elif not in_listing:
-            line = _asciidoc_line(line)
-        converted.append(line)
-    return converted
-
-
-def _asciidoc_line(line: str) -> str:
-    if _ASCIIDOC_HIDDEN.fullmatch(line):
-        return ""
-    line = re.sub(r"^=+(?= )", lambda marks: "#" * len(marks[0]), line)
-    line = re.sub(r"^\.+ ", "1. ", line)
-    line = re.sub(r"^\*{2,} ", "  - ", line)
-    return re.sub(r"(?:link|xref):([^\s\[]+)\[([^\]]*)\]", r"[\2](\1)", line)
+            line = "" if _ASCIIDOC_HIDDEN.fullmatch(line) else line
+            line = re.sub(r"^=+(?= )", lambda marks: "#" * len(marks[0]), line)
+            line = re.sub(r"^\.+ ", "1. ", line)
+            line = re.sub(r"^\*{2,} ", "  - ", line)
+            line = re.sub(r"(?:link|xref):([^\s\[]+)\[([^\]]*)\]", r"[\2](\1)", line)
+        yield line

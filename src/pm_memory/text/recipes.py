@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
 
 def of_makefile(text: str) -> list[Recipe]:
     """One for each target of each rule, so a target with several rules comes several times."""
-    lines = _joined_lines(_MAKE_DEFINE.sub(_as_blank_lines, text))
+    lines = _joined_lines(_MAKE_DEFINE.sub(lambda found: "\n" * found[0].count("\n"), text))
     recipes = []
     for index, line in enumerate(lines):
         rule = _MAKE_RULE.match(line)
@@ -60,17 +60,10 @@ def of_justfile(text: str) -> list[Recipe]:
         attributes = list(takewhile(lambda line: line.startswith("["), above))
         documented = _JUST_DOC.search(" ".join(attributes))
         about = documented[1] if documented else _comment_above(lines, index - len(attributes))
-        recipes.append(
-            Recipe(
-                name=header[1],
-                line=index + 1,
-                needs=header[3].partition("#")[0].strip(),
-                steps=_steps(lines, index),
-                about=about,
-                parameters=header[2].strip(),
-                is_private=header[1].startswith("_") or any(map(_JUST_PRIVATE.search, attributes)),
-            )
-        )
+        name, parameters, needs = header[1], header[2].strip(), header[3].partition("#")[0].strip()
+        is_private = name.startswith("_") or any(map(_JUST_PRIVATE.search, attributes))
+        recipe = Recipe(name, index + 1, needs, _steps(lines, index), about, parameters)
+        recipes.append(recipe._replace(is_private=is_private))
     return recipes
 
 
@@ -81,25 +74,17 @@ def _without_references(text: str) -> str:
     return text
 
 
-def _as_blank_lines(found: re.Match[str]) -> str:
-    return "\n" * found[0].count("\n")
-
-
 def _joined_lines(text: str) -> list[str]:
     """Each line with its continuations. Those become empty lines, which keeps the numbering."""
-    groups: list[list[str]] = []
-    continues = False
-    for line in map(str.rstrip, text.split("\n")):
+    lines = [line.rstrip() for line in text.split("\n")]
+    groups: list[list[str]] = [[] for _ in lines]
+    start = 0
+    for at, line in enumerate(lines):
         part = line.removesuffix("\\").rstrip()
-        if continues:
-            groups[-1].append(part.strip())
-        else:
-            groups.append([part])
-        continues = line.endswith("\\")
-    lines = []
-    for group in groups:
-        lines += [" ".join(group), *("" for _ in group[1:])]
-    return lines
+        groups[start].append(part if at == start else part.strip())
+        if not line.endswith("\\"):
+            start = at + 1
+    return [" ".join(group) for group in groups]
 
 
 def _steps(lines: list[str], index: int) -> list[str]:

@@ -6,7 +6,7 @@ no here-documents or substitutions, and refuses a line with an open quote.
 
 import os
 import re
-from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Literal, NamedTuple
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -37,7 +37,6 @@ _PACKAGES = "-C -F --filter --prefix --workspace --cwd --dir --package --scope -
 _MAKE = "-C -f -j -I --directory --file --justfile --working-directory --dir --taskfile -d"
 _MAVEN = "-pl --projects -P -f --file -s --settings -T -rf"
 _GRADLE = "-p --project-dir --tests --console --max-workers"
-_PROGRAM, _TASK = Runner("program"), Runner("task")
 
 # Another tool's hook puts one of these before the agent's command, to shorten its output.
 OUTPUT_FILTERS = ("rtk", "snip", "tokf")
@@ -45,8 +44,8 @@ OUTPUT_FILTERS = ("rtk", "snip", "tokf")
 RUNNERS = {
     **dict.fromkeys(
         "bash sh cross-env xvfb-run corepack command builtin exec nohup setsid stdbuf caffeinate "
-        "ionice winpty".split(),
-        _PROGRAM,
+        "ionice winpty py php bunx".split(),
+        Runner("program"),
     ),
     **dict.fromkeys(("sudo", "doas"), Runner("program", options="-u -g -C -D -p --user --group")),
     **dict.fromkeys(("nice", "watch"), Runner("program", options="-n")),
@@ -62,8 +61,6 @@ RUNNERS = {
     "podman": Runner("program", "compose,exec _,run _", _CONTAINER, needs_subcommand=True),
     "docker-compose": Runner("program", "exec _,run _", _CONTAINER, needs_subcommand=True),
     "python": Runner("program", options="-W -X"),
-    "py": _PROGRAM,
-    "php": _PROGRAM,
     "coverage": Runner("program", "run", "--source --rcfile", needs_subcommand=True),
     "uvx": Runner("program", options=_PYTHON_ENVIRONMENT),
     **dict.fromkeys(
@@ -76,7 +73,6 @@ RUNNERS = {
     ),
     "bundle": Runner("program", "exec", needs_subcommand=True),
     "npx": Runner("program", options="-p --package -w --workspace"),
-    "bunx": _PROGRAM,
     "npm": Runner("either", "run,run-script,exec", f"{_PACKAGES} -w", needs_subcommand=True),
     "pnpm": Runner("either", "run,exec,dlx", _PACKAGES),
     "yarn": Runner("either", "workspace _,workspaces,foreach,run,exec,dlx", _PACKAGES),
@@ -90,19 +86,17 @@ RUNNERS = {
     "moon": Runner("task", "run"),
     "composer": Runner("task", "run,run-script", "-d --working-dir"),
     "make": Runner("tasks", options=_MAKE),
-    "just": Runner("task", options=_MAKE),
-    "task": Runner("task", options=_MAKE),
+    **dict.fromkeys(("just", "task"), Runner("task", options=_MAKE)),
     **dict.fromkeys(("mvn", "mvnw"), Runner("tasks", "clean", _MAVEN)),
     **dict.fromkeys(("gradle", "gradlew"), Runner("tasks", "clean", _GRADLE)),
     **dict.fromkeys(("sbt", "rake"), Runner("tasks", "clean")),
     "cargo": Runner("task", "make", "-C -Z --config"),
     "go": Runner("task", options="-C"),
-    "node": Runner("task"),
     **dict.fromkeys(
         "dotnet swift mix zig bazel bazelisk buck2 pants ruff biome playwright cypress vite next "
         "ng flutter dart rails artisan stack cabal dune meson golangci-lint pre-commit cmake ty "
-        "manage.py mkdocs poe invoke mage lein terraform".split(),
-        _TASK,
+        "manage.py mkdocs poe invoke mage lein terraform node".split(),
+        Runner("task"),
     ),
 }
 
@@ -183,10 +177,10 @@ class Command(NamedTuple):
         layers: list[list[str]] = []
         words = self.words
         while len(layers) < _MAX_DEPTH:
-            start = next((at for at, word in enumerate(words) if not _is_prefix(word)), None)
-            if start is None:
+            words = list(dropwhile(lambda word: word in _KEYWORDS or ASSIGNMENT.match(word), words))
+            if not words:
                 break
-            program, arguments = program_name(words[start]), words[start + 1 :]
+            program, arguments = program_name(words[0]), words[1:]
             layers.append([program, *arguments])
             places = wrapped_places(program, arguments)
             if not places:
@@ -202,7 +196,7 @@ def parse(line: str) -> list[Command]:
 
 def commands(line: str) -> list[Command]:
     """Every command of a line, however deep it lies."""
-    return list(_flattened(parse(line)))
+    return _flattened(parse(line))
 
 
 def files_read(line: str, cwd: str) -> list[str]:
@@ -234,7 +228,8 @@ def files_written(line: str, cwd: str) -> list[str]:
 def _written_by(program: str, arguments: list[str], paths: list[str]) -> list[str]:
     if program in ("tee", "touch", "rm"):
         return paths
-    if program in ("sed", "perl") and any(map(_is_in_place_option, arguments)):
+    in_place = (re.match(r"-[a-zA-Z0]{0,3}i|--in-place", word) for word in arguments)
+    if program in ("sed", "perl") and any(in_place):
         return list(filter(os.path.isfile, paths))  # the others are its script
     if program not in ("cp", "mv") or len(paths) < 2:
         return []
@@ -242,13 +237,7 @@ def _written_by(program: str, arguments: list[str], paths: list[str]) -> list[st
     written = [target]
     if os.path.isdir(target):
         written = [os.path.join(target, os.path.basename(source)) for source in sources]
-    if program == "mv":
-        written += sources
-    return written
-
-
-def _is_in_place_option(argument: str) -> bool:
-    return re.match(r"-[a-zA-Z0]{0,3}i|--in-place", argument) is not None
+    return written + sources if program == "mv" else written
 
 
 def _paths(command: Command, names: list[str], cwd: str, *, expand: bool = True) -> list[str]:
@@ -266,14 +255,8 @@ def _paths(command: Command, names: list[str], cwd: str, *, expand: bool = True)
     return paths
 
 
-def _flattened(found: list[Command]) -> Iterator[Command]:
-    for command in found:
-        yield command
-        yield from _flattened(command.inner)
-
-
-def _is_prefix(word: str) -> bool:
-    return word in _KEYWORDS or ASSIGNMENT.match(word) is not None
+def _flattened(found: list[Command]) -> list[Command]:
+    return [each for command in found for each in (command, *_flattened(command.inner))]
 
 
 class _Reader:

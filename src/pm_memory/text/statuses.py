@@ -56,7 +56,11 @@ _SAY_NOTHING_NEW = ("amended", "amends", "clarifi", "supersedes", "supercedes", 
 
 def ticked(lines: list[str]) -> list[str]:
     """The lines without the options whose box is empty. If that is all of them, it is undecided."""
-    kept = list(map(_without_unticked, lines))
+    kept = []
+    for line in lines:
+        start, *rest = re.split(f"({BOX})", line)
+        options = zip(rest[::2], rest[1::2], strict=True)
+        kept.append(start + "".join(words for box, words in options if box not in _EMPTY_BOXES))
     if kept != lines and not any(map(_words, kept)):
         return ["Undecided"]
     return kept
@@ -108,10 +112,3 @@ def _in_words(image: re.Match[str]) -> str:
         if found:
             return f"\nStatus: {re.sub(r'--|[_+]', ' ', found[1])}\n"
     return image[0]
-
-
-def _without_unticked(line: str) -> str:
-    """A line without its boxes, and without the words after each that is empty."""
-    start, *rest = re.split(f"({BOX})", line)
-    options = zip(rest[::2], rest[1::2], strict=True)
-    return start + "".join(words for box, words in options if box not in _EMPTY_BOXES)

@@ -63,9 +63,7 @@ def _needed_part(run: re.Match[str]) -> str:
     before, after = text[max(start - 1, 0) : start], text[end : end + 1]
     if before == _BLACK_FLAG and run[0][:6] in _FLAG_SPELLINGS:
         return run[0][:6]
-    kept = ""
-    if _selects_variant(run[0][0], before, after):
-        kept += run[0][0]
+    kept = run[0][0] if _selects_variant(run[0][0], before, after) else ""
     separator = next((char for char in run[0] if char in _SEPARATORS), "")
     if separator and _shapes_neighbours(separator, before, after):
         kept += separator

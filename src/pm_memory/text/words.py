@@ -4,7 +4,6 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from typing import Literal, NamedTuple
@@ -37,6 +36,7 @@ _SCRIPTS = (
     ("\u0600", "\u06ff", "arabic"),
     ("\u0b80", "\u0bff", "tamil"),
 )
+_stemmer = cache(SnowballStemmer)
 
 
 class Word(NamedTuple):
@@ -75,17 +75,11 @@ def term(word: str) -> str:
     language = "english"
     if not word.isascii():
         language = next((name for low, high, name in _SCRIPTS if low <= word[-1] <= high), language)
-    return _stemmer(language)(word) or word
+    return _stemmer(language).stem_word(word) or word
 
 
 def without_accents(text: str) -> str:
     return normalised("NFC", re.sub(_OPTIONAL_MARKS, "", normalised("NFD", text)))
-
-
-@cache
-def _stemmer(language: str) -> Callable[[str], str]:
-    stem: Callable[[str], str] = SnowballStemmer(language).stem_word
-    return stem
 
 
 def _spaced(chunks: list[str]) -> list[Word]:
@@ -207,13 +201,10 @@ def _latin_filler(spellings: list[str]) -> frozenset[str]:
     if len(spellings) < 2:
         return frozenset()
     found = max((_listed(code).intersection(spellings) for code in _LATIN_LANGUAGES), key=len)
-    if len(found) < 2:
-        return frozenset()
     uses = sum(spelling in found for spelling in spellings)
     # Prose around a pasted log is a small share of the text, but has many different fillers.
-    if uses < _ENOUGH_FILLER * len(spellings) and len(found) < 8:
-        return frozenset()
-    return found
+    is_enough = uses >= _ENOUGH_FILLER * len(spellings) or len(found) >= 8
+    return found if is_enough and len(found) >= 2 else frozenset()
 
 
 def _unspaced_filler(text: str) -> set[str]:
