@@ -49,10 +49,7 @@ _SCHEME = re.compile(
     re.VERBOSE,
 )
 _CREDENTIAL = re.compile(r"[A-Za-z0-9_~+/=|:%-]++(?:\.[A-Za-z0-9_~+/=-]++)*+")
-_COOKIES = re.compile(
-    r"""(?:cookie\\?["']?[ ]?[:=]?|[ ]-b)[ ]\\?["']?(?=[\w.-]{1,64}=)|cookie:(?=[\w.-]{1,64}=)""",
-    re.VERBOSE,
-)
+_COOKIES = re.compile(r"""(?:(?:cookie\\?["']? ?[:=]?| -b) \\?["']?|cookie:)(?=[\w.-]{1,64}=)""")
 _COOKIE = re.compile(r"""([\w.-]{1,64})=([^\s;"'`\\]*+)(;[ ]?)?""")
 _SESSION = re.compile(r"(?:sess(?:ion)?_?id|connect\.sid|_session)=([\w%.+/=-]{16,}+)")
 # These come with the software or with a tutorial: hidden, but no reason to refuse a save.
@@ -118,9 +115,8 @@ def _before_host(rest: str) -> str:
 
 def _is_password(word: str) -> bool:
     head = word[: values.HEAD]
-    is_name = values.is_stand_in(head) and (
-        head.isupper() or head.endswith("password") or "_" not in head
-    )
+    may_be_name = head.isupper() or head.endswith("password") or "_" not in head
+    is_name = may_be_name and values.is_stand_in(head)
     return bool(word) and not values.is_placeholder(head) and not is_name
 
 
@@ -133,7 +129,13 @@ def _is_opaque(word: str) -> bool:
 
 def in_headers(text: str, lower: str) -> Iterator[Span]:
     if "authorization" in lower or "bearer " in lower or "basic " in lower:
-        yield from _authorizations(text, lower)
+        done = 0
+        for scheme in _SCHEME.finditer(lower):
+            start = scheme.end()
+            head = _CREDENTIAL.match(text, start, start + values.HEAD)
+            if start >= done and head and _is_credential(head[0], scheme):
+                done = end_of(_CREDENTIAL, text, start)
+                yield Span(start, done, "basic_auth" if "basic" in scheme[0] else "bearer_token")
     if "=" in text:
         if "cookie" in lower or "curl" in lower:
             yield from _cookies(text, lower)
@@ -141,17 +143,6 @@ def in_headers(text: str, lower: str) -> Iterator[Span]:
             word = text[session.start(1) : session.end(1)]
             if _is_opaque(word) and word.count("-") != 4:  # An agent's session is a UUID.
                 yield Span(*session.span(1), "cookie")
-
-
-def _authorizations(text: str, lower: str) -> Iterator[Span]:
-    done = 0
-    for scheme in _SCHEME.finditer(lower):
-        start = scheme.end()
-        head = _CREDENTIAL.match(text, start, start + values.HEAD)
-        if start < done or not head or not _is_credential(head[0], scheme):
-            continue
-        done = end_of(_CREDENTIAL, text, start)
-        yield Span(start, done, "basic_auth" if "basic" in scheme[0] else "bearer_token")
 
 
 def _is_credential(word: str, scheme: re.Match[str]) -> bool:
@@ -234,20 +225,16 @@ def in_commands(text: str, lower: str) -> Iterator[Span]:
     done = 0
     for program in _PROGRAM.finditer(lower):
         start = program.start()
-        if program[0] == " login " and not _REGISTRY_CLIENT.search(
-            lower[max(0, start - 10) : start]
-        ):
+        before = lower[max(0, start - 10) : start]
+        if program[0] == " login " and not _REGISTRY_CLIENT.search(before):
             continue
         command = text[start : end_of(_COMMAND, text, start, start + _LONGEST_COMMAND)]
         flag = _flag(program[0]).search(command)
-        if (
-            flag
-            and start + flag.end() >= done
-            and not _OTHER_PROGRAM.search(command, 0, flag.start())
-        ):
-            for span in _password(text, start + flag.end()):
-                done = span.end
-                yield span
+        if not flag or start + flag.end() < done or _OTHER_PROGRAM.search(command, 0, flag.start()):
+            continue
+        for span in _password(text, start + flag.end()):
+            done = span.end
+            yield span
     if "|" in text:
         for echo in _PIPED.finditer(text):
             yield from _password(text, echo.end())

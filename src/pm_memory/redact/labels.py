@@ -51,6 +51,7 @@ _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LINE_END = re.compile(r"[ \t]{0,40}(?:$|[\r\n#]|\\n)")
 _WORDS = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){3,11}(?=$|[\r\n.])")
 _GROUPS = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b(?! [a-z])")  # as app passwords are shown
+_FETCHES = r"(?i)env|conf|setting|get|self|\(\)|[(\[]$"
 _CONNECTION = re.compile(r"jdbc:|\b(?:server|data source|host|dbname|endpoint)=")
 
 _PASSWORDS = frozenset(("password", "passwd", "passphrase", "passcode", *PASSWORDS))
@@ -159,13 +160,12 @@ def fits(text: str, label: Label, value: Value, *, plain_words: bool) -> bool:
     word = value.text
     if "://" in word:
         return False
-    if plain_words and (label.strength == "password" or label.name.endswith("PIN")):
-        return _is_secret(text, label, "colon", value)
-    if not values.is_made_up(word) and not values.is_hex(word):
+    may_be_plain = plain_words and (label.strength == "password" or label.name.endswith("PIN"))
+    if not (may_be_plain or values.is_made_up(word) or values.is_hex(word)):
         return False
-    if label.strength == "password" or values.is_password_like(word):
-        return _is_secret(text, label, "colon", value)
-    return _is_secret(text, label, "setting", value)  # the strictest form
+    is_password = may_be_plain or label.strength == "password" or values.is_password_like(word)
+    form = "colon" if is_password else "setting"  # which is the strictest form
+    return _is_secret(text, label, form, value)
 
 
 def _label(text: str, keyword: re.Match[str]) -> Label | None:
@@ -233,9 +233,8 @@ def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
     word = value.text
     if len(word) < 3 or word != word.strip() or values.is_placeholder(word):
         return False
-    if form != "env" and values.is_pattern(word) and not values.is_hex(word):
-        return False
-    if values.is_version(word) or values.is_rule(word):
+    is_pattern = form != "env" and values.is_pattern(word) and not values.is_hex(word)
+    if is_pattern or values.is_version(word) or values.is_rule(word):
         return False
     if label.name.lower().endswith("pin") and not label.name.isupper():
         return word.isdigit() and len(word) >= 4  # more often, a pin is a version or a wire
@@ -247,22 +246,20 @@ def _is_secret(text: str, label: Label, form: str, value: Value) -> bool:
         return False
     if values.is_location(word) or is_name or word.lower() == label.kind:
         return False
-    if not value.quoted and (values.is_flag(word) or _is_expression(form, word)):
+    # Code seldom has `NAME=`, so there `Summer.Rain` is a password and `os.environ[…]` is not.
+    may_be_code = form not in ("env", "flag") or re.search(_FETCHES, word)
+    if not value.quoted and (values.is_flag(word) or (may_be_code and values.is_code(word))):
         return False
     if word.isdigit():
         shortest = 4 if label.kind == "password" else 10
         return form != "setting" and len(word) >= shortest
-    if " " in word:
-        return label.strength != "token" and form not in ("call", "setting") and _is_phrase(word)
+    if " " in word:  # a passphrase, as opposed to a message or a description
+        common = [is_common(each.strip(".,:")) for each in word.split()]
+        is_phrase = len(common) <= 24 and sum(common) * 2 < len(common)
+        return is_phrase and label.strength != "token" and form not in ("call", "setting")
     if values.is_made_up(word) or values.is_hex(word):
         return _is_made_up_secret(label, form, value)
     return not is_term(word) and _is_plain_secret(text, label, form, value)
-
-
-def _is_expression(form: str, word: str) -> bool:
-    # Code seldom has `NAME=`, so there `Summer.Rain` is a password and `os.environ[…]` is not.
-    fetches = re.search(r"(?i)env|conf|setting|get|self|\(\)|[(\[]$", word)
-    return values.is_code(word) and (form not in ("env", "flag") or fetches is not None)
 
 
 def _is_long_key(label: Label, word: str) -> bool:
@@ -272,12 +269,6 @@ def _is_long_key(label: Label, word: str) -> bool:
     named = len(label.name) > 4 and label.name.isupper()
     unspoken = values.is_made_up(word) and values.word_share(word) < 0.4
     return values.is_random(word) or (unspoken and (named or label.name.lower() == "sig"))
-
-
-def _is_phrase(phrase: str) -> bool:
-    """A passphrase, as opposed to a message or a description."""
-    words = phrase.split()
-    return len(words) <= 24 and sum(is_common(word.strip(".,:")) for word in words) * 2 < len(words)
 
 
 def _is_made_up_secret(label: Label, form: str, value: Value) -> bool:

@@ -62,11 +62,11 @@ def in_layouts(text: str, lower: str) -> Iterator[Span]:
     for number, line in enumerate(lines):
         if len(line.text) > _MAX_LINE or not may_name_secret(fold(line.text)):
             continue
-        table = _table_at(lines, number) if number >= table_end else None
-        if table:
-            table_end = number + 1 + len(table.rows)
-            yield from _in_columns(table)
-        if not table or not table.rows:
+        table = _table_at(lines, number) if number >= table_end else []
+        if len(table) > 1:
+            table_end = number + len(table)
+            yield from _in_columns(*table)
+        else:
             yield from _on_next_line(line.text, lines[number + 1 : number + 4])
         yield from _in_row(line)
 
@@ -97,11 +97,8 @@ def under_title(title: str, body: str) -> Iterator[Span]:
     for value in values.words_between(body, 0, _REACH):
         is_stated = body.endswith((" is ", " is now "), 0, value.start)
         is_hex_key = label.kind != "password" and re.fullmatch(r"[0-9a-f]{32}", value.text)
-        if (
-            is_hex_key
-            or values.is_password_like(value.text)
-            or (is_stated and labels.fits(body, label, value, plain_words=False))
-        ):
+        fits = is_stated and labels.fits(body, label, value, plain_words=False)
+        if is_hex_key or fits or values.is_password_like(value.text):
             yield values.span_of(body, value, label.kind)
 
 
@@ -126,33 +123,24 @@ def _on_next_line(line: str, following: list[Piece]) -> Iterator[Span]:
             return
 
 
-class Table(NamedTuple):
-    header: list[Piece]
-    rows: list[list[Piece]]
-
-
-def _table_at(lines: list[Piece], number: int) -> Table | None:
-    """The table of which this line is the header, if a cell of it names a secret."""
+def _table_at(lines: list[Piece], number: int) -> list[list[Piece]]:
+    """The rows of the table of which this line is the header, if a cell of it names a secret."""
     separator = next((each for each in _SEPARATORS if each in lines[number].text.strip()), "")
     header = _cells(lines[number], separator) if separator else []
-    if not _is_header(header):
-        return None
-    rows = []
+    names = [cell.text.strip() for cell in header]
+    # A row such as `| password | hunter2 |` is no header.
+    if not all(_HEADER_CELL.fullmatch(name[:80]) and not values.is_made_up(name) for name in names):
+        return []
+    if not any(labels.subject_of(cell.text) for cell in header):
+        return []
+    rows = [header]
     for following in range(number + 1, len(lines)):
         line = lines[following]
         if separator in line.text:
             rows.append(_cells(line, separator))
         elif not _ONLY_MARKUP.fullmatch(line.text[:_MAX_HEADING]):
             break
-    return Table(header, rows)
-
-
-def _is_header(cells: list[Piece]) -> bool:
-    if not all(_HEADER_CELL.fullmatch(cell.text.strip()[:80]) for cell in cells):
-        return False
-    if any(values.is_made_up(cell.text.strip()) for cell in cells):
-        return False  # a row such as `| password | hunter2 |`
-    return any(labels.subject_of(cell.text) for cell in cells)
+    return rows
 
 
 def _cells(line: Piece, separator: str) -> list[Piece]:
@@ -165,15 +153,13 @@ def _cells(line: Piece, separator: str) -> list[Piece]:
     return cells[:_MAX_COLUMNS]
 
 
-def _in_columns(table: Table) -> Iterator[Span]:
-    lists_accounts = any(_ACCOUNT_COLUMN.search(cell.text) for cell in table.header)
-    for column, heading in enumerate(table.header):
+def _in_columns(header: list[Piece], *rows: list[Piece]) -> Iterator[Span]:
+    lists_accounts = any(_ACCOUNT_COLUMN.search(cell.text) for cell in header)
+    for column, heading in enumerate(header):
         label = labels.subject_of(heading.text)
-        if label is None:
-            continue
-        for row in table.rows:
-            if column < len(row):
-                is_whole_row = len(row) == len(table.header)
+        for row in rows:
+            if label and column < len(row):
+                is_whole_row = len(row) == len(header)
                 yield from _alone(label, row[column], plain_words=lists_accounts and is_whole_row)
 
 
@@ -183,22 +169,20 @@ def _in_row(line: Piece) -> Iterator[Span]:
         return
     _, heading, *cells = _cells(line, "|")
     label = labels.subject_of(heading.text[:_MAX_HEADING])
-    if label is None:
-        return
     for cell in cells:
-        if values.is_unmistakable(cell.text.strip(" `")[: values.HEAD]):
+        if label and values.is_unmistakable(cell.text.strip(" `")[: values.HEAD]):
             yield from _alone(label, cell)
 
 
 def _in_inserts(text: str) -> Iterator[Span]:
     """SQL's `(user, password) VALUES (…), (…)` is a table too."""
     for insert in _INSERT.finditer(text):
-        table = Table(_cells(Piece(insert.start(1), insert[1]), ","), [])
+        table = [_cells(Piece(insert.start(1), insert[1]), ",")]
         row = _TUPLE.match(text, insert.end())
         while row:
-            table.rows.append(_cells(Piece(row.start(1), row[1]), ","))
+            table.append(_cells(Piece(row.start(1), row[1]), ","))
             row = _TUPLE.match(text, row.end())
-        yield from _in_columns(table)
+        yield from _in_columns(*table)
 
 
 def _in_records(text: str, lower: str) -> Iterator[Span]:

@@ -60,7 +60,12 @@ def in_sentences(text: str, lower: str) -> Iterator[Span]:
     yield from _by_grammar(text, lower)
     yield from hex_about_a_key(lower)
     if has_foreign_word(lower):
-        yield from _in_other_languages(text, lower)
+        # With no grammar to go by, whatever looks like a password counts to the sentence's end.
+        for subject in re.finditer("|".join(PASSWORDS), lower):
+            sentence_end = end_of(_SENTENCE, lower, subject.end())
+            for value in values.words_between(text, subject.end(), sentence_end):
+                if values.is_password_like(value.text):
+                    yield values.span_of(text, value, "password")
 
 
 def hex_about_a_key(lower: str) -> Iterator[Span]:
@@ -82,15 +87,6 @@ def _mentions_a_key(words: str) -> bool:
     if '":' in words:
         return False  # JSON, where each value has a name of its own
     return any(key["before"] not in values.NOT_SECRET_KEYS for key in _KEY_WORD.finditer(words))
-
-
-def _in_other_languages(text: str, lower: str) -> Iterator[Span]:
-    """With no grammar to go by, whatever looks like a password counts to the sentence's end."""
-    for subject in re.finditer("|".join(PASSWORDS), lower):
-        sentence_end = end_of(_SENTENCE, lower, subject.end())
-        for value in values.words_between(text, subject.end(), sentence_end):
-            if values.is_password_like(value.text):
-                yield values.span_of(text, value, "password")
 
 
 def _by_grammar(text: str, lower: str) -> Iterator[Span]:
@@ -130,9 +126,8 @@ def _after(text: str, lower: str, subject: re.Match[str], kind: str) -> Value | 
         if count > 3 or subject[0] in between or (not owned and _ELSEWHERE.search(between)):
             break
         value = _value(text, link.end(), kind)
-        if not value:
-            continue
-        if kind in ("key", "pin") and not (owned and (link["verb"] or link[0][0] == ":")):
+        is_tied = owned and (link["verb"] or link[0][0] == ":")
+        if not value or (kind in ("key", "pin") and not is_tied):
             continue
         if _is_secret(value, kind, stated=owned and link["verb"] is not None):
             return value

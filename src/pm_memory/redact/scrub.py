@@ -10,22 +10,7 @@ from typing import NamedTuple
 
 from pm_memory.errors import PmError
 from pm_memory.redact import spans
-from pm_memory.redact.spans import (
-    COMMAND,
-    HEADER,
-    PRIVATE_KEY,
-    VENDORS,
-    Span,
-    cut,
-    fold,
-    mask_markers,
-    may_hold_address,
-    may_name_secret,
-    mentions,
-    merge,
-    possible_tokens,
-    private_spans,
-)
+from pm_memory.redact.spans import Span, cut, fold, mask_markers, may_name_secret, mentions, merge
 
 _REFUSALS = {
     "private_key": "a private key. Say where the key is kept instead",
@@ -65,8 +50,10 @@ def redact(text: str, *, block: bool = True, keep_lines: bool = False) -> Redact
             if span.kind == spans.UNCLOSED_PRIVATE:
                 kinds[spans.PRIVATE] = None
             kinds[span.kind] = None
-        if block:
-            _refuse(kinds)
+        for kind, advice in _REFUSALS.items():
+            if block and kind in kinds:
+                message = f"Nothing was stored: the text holds {advice}, and save again."
+                raise PmError("SECRET_BLOCKED", message)
         text = cut(text, found, keep_lines=keep_lines)
     # Only a text that nests secrets on purpose gets here. Dropping it keeps the time linear.
     rest = cut(text, [Span(0, len(text), "secret")], keep_lines=keep_lines)
@@ -94,21 +81,12 @@ def warm_up() -> None:
     tokens.load_all()
 
 
-def _refuse(kinds: dict[str, None]) -> None:
-    for kind, advice in _REFUSALS.items():
-        if kind in kinds:
-            raise PmError(
-                "SECRET_BLOCKED", f"Nothing was stored: the text holds {advice}, and save again."
-            )
-
-
 def _find(text: str) -> list[Span]:
     lower = fold(text)
     # Private text goes first: a key inside it is no reason to refuse the rest.
-    if "<private" in lower:
-        private = list(private_spans(text))
-        if private:
-            return private
+    private = list(spans.private_spans(text)) if "<private" in lower else []
+    if private:
+        return private
     if "[REDACTED:" in text:
         text = mask_markers(text)
         lower = fold(text)
@@ -125,21 +103,21 @@ def _find(text: str) -> list[Span]:
 
 def _secrets(text: str, lower: str) -> Iterator[Span]:
     """Every detector's spans, from the most specific kind to the least."""
-    words = possible_tokens(text)
-    if words or mentions(text, PRIVATE_KEY):
+    words = spans.possible_tokens(text)
+    if words or mentions(text, spans.PRIVATE_KEY):
         from pm_memory.redact import tokens
 
         yield from tokens.private_keys(text)
         for start, end in words:
             yield from tokens.issued_tokens(text, start, end)
-    is_web = may_hold_address(text, lower) or mentions(lower, HEADER)
-    if is_web or mentions(lower, COMMAND):
+    is_web = spans.may_hold_address(text, lower) or mentions(lower, spans.HEADER)
+    if is_web or mentions(lower, spans.COMMAND):
         from pm_memory.redact import connections
 
         if is_web:
             yield from connections.in_addresses(text, lower)
             yield from connections.in_headers(text, lower)
-        if mentions(lower, COMMAND):
+        if mentions(lower, spans.COMMAND):
             yield from connections.in_commands(text, lower)
     if may_name_secret(lower):
         from pm_memory.redact import labels, layouts, prose, tokens
@@ -148,11 +126,9 @@ def _secrets(text: str, lower: str) -> Iterator[Span]:
         yield from prose.in_sentences(text, lower)
         yield from tokens.keyword_strings(text, lower)
         yield from layouts.in_layouts(text, lower)
-    if mentions(lower, VENDORS):
+    if mentions(lower, spans.VENDORS):
         from pm_memory.redact import tokens
 
         yield from tokens.after_a_vendor(text, lower)
     if words:
-        visible = tokens.hide_public_blocks(text)
-        for start, end in words:
-            yield from tokens.random_strings(visible, start, end)
+        yield from tokens.random_strings(text, words)

@@ -102,7 +102,6 @@ _SHAPES = (
 )
 
 _ANY_CUE = re.compile("|".join(plugin.cue for plugin in _PLUGINS))
-_CUES = [(plugin, re.compile(plugin.cue)) for plugin in _PLUGINS]
 _TOKEN_TAIL = re.compile(r"[\w-]*+", re.ASCII)
 _STRONG_STRING = re.compile(r"""(["'])(?=[^\s"']{0,80}\d)([^\s"']{8,80}+)\1""")
 _KEYWORD_CUE = re.compile(
@@ -163,23 +162,21 @@ def issued_tokens(text: str, start: int, end: int) -> Iterator[Span]:
     for token in _any_shape().finditer(text, start, end):
         if not _is_spelled_out(token[0]):
             yield Span(*token.span(), _SHAPES[(token.lastindex or 1) - 1][0])
-    yield from _plugin_tokens(text, start, end)
-
-
-def _is_spelled_out(token: str) -> bool:
-    """Words with a token's prefix: `sk-learn-compatible-estimator`, `sk-ant-your-key-here`."""
-    parts = re.split(r"[-_.]", token[:200])
-    return all(map(_PLAIN_PART.fullmatch, parts)) and not values.is_random(token[:200])
-
-
-def _plugin_tokens(text: str, start: int, end: int) -> Iterator[Span]:
-    """The tokens in one word, each extended past the fixed length at which its plugin stops."""
+    # A token that a plugin finds is extended past the fixed length at which the plugin stops.
     done = 0
     for offset in range(start, end, _STEP):
         piece = text[offset : min(end, offset + _PIECE)]
         if offset + len(piece) <= done or not _ANY_CUE.search(piece):
             continue
-        for plugin, found in _matches(piece):
+        # `analyze_string` gives no offsets, and only the first group: `ghp` for a GitHub token.
+        matches = [
+            (plugin, match)
+            for plugin in _PLUGINS
+            if re.search(plugin.cue, piece)
+            for pattern in _load(plugin.module).denylist
+            for match in pattern.finditer(piece)
+        ]
+        for plugin, found in sorted(matches, key=lambda pair: pair[1].start()):
             first, last = offset + found.start(), offset + found.end()
             if plugin.kind == "azure_key":
                 first += len("AccountKey=")
@@ -188,16 +185,10 @@ def _plugin_tokens(text: str, start: int, end: int) -> Iterator[Span]:
                 yield Span(first, done, plugin.kind)
 
 
-def _matches(piece: str) -> list[tuple[Plugin, re.Match[str]]]:
-    # `analyze_string` gives no offsets, and only the first group: `ghp` for a GitHub token.
-    found = [
-        (plugin, match)
-        for plugin, cue in _CUES
-        if cue.search(piece)
-        for pattern in _load(plugin.module).denylist
-        for match in pattern.finditer(piece)
-    ]
-    return sorted(found, key=lambda pair: pair[1].start())
+def _is_spelled_out(token: str) -> bool:
+    """Words with a token's prefix: `sk-learn-compatible-estimator`, `sk-ant-your-key-here`."""
+    parts = re.split(r"[-_.]", token[:200])
+    return all(map(_PLAIN_PART.fullmatch, parts)) and not values.is_random(token[:200])
 
 
 def _stands_alone(text: str, start: int, end: int, plugin: Plugin) -> bool:
@@ -229,39 +220,29 @@ def keyword_strings(text: str, lower: str) -> Iterator[Span]:
         word = string[2]
         if word.islower() or not _KEYWORD_CUE.search(lower, first, last):
             continue
-        if _NOT_THE_VALUE.search(lower[first:start]) or not _is_literal_secret(word):
+        if _NOT_THE_VALUE.search(lower[first:start]) or not values.is_made_up(word):
             continue
-        if word in _load("keyword").analyze_string(text[first:last]):
+        checks = (values.is_placeholder, values.is_location, values.is_reference, values.is_pattern)
+        is_other = any(check(word) for check in (*checks, values.is_rule, values.is_version))
+        if not is_other and word in _load("keyword").analyze_string(text[first:last]):
             yield Span(start, end, "secret")
 
 
-def _is_literal_secret(word: str) -> bool:
-    checks = (values.is_placeholder, values.is_location, values.is_reference, values.is_pattern)
-    is_other = any(check(word) for check in (*checks, values.is_rule, values.is_version))
-    return values.is_made_up(word) and not is_other
-
-
-def hide_public_blocks(text: str) -> str:
-    """Certificates and public keys are random and harmless."""
-    return _PUBLIC_BLOCK.sub(lambda block: " " * len(block[0]), text)
-
-
-def random_strings(text: str, start: int, end: int) -> Iterator[Span]:
-    for run in _RUN.finditer(text, start, end):
+def random_strings(text: str, words: list[tuple[int, int]]) -> Iterator[Span]:
+    # Certificates and public keys are random and harmless.
+    text = _PUBLIC_BLOCK.sub(lambda block: " " * len(block[0]), text)
+    for run in (run for start, end in words for run in _RUN.finditer(text, start, end)):
         head = run[0][:200]
         if head.islower() or _KNOWN_START.match(head) or not values.is_random(head):
             continue
         is_alphabet = "abcdefghijklmnop" in head and "ABCDEFGHIJKLMNOP" in head
-        if is_alphabet or _is_explained(text, run) or values.reads_as_words(head):
+        # What stands around it may make it a hash, an id, or part of a path or URL.
+        before = text[max(0, run.start() - 20) : run.start()]
+        is_explained = _KNOWN_LABEL.search(before) or _EXTENSION.match(text, run.end())
+        if is_alphabet or is_explained or values.reads_as_words(head):
             continue
         if _load("high_entropy_strings").calculate_shannon_entropy(head) >= _BITS:
             yield Span(*run.span(), "high_entropy")
-
-
-def _is_explained(text: str, run: re.Match[str]) -> bool:
-    """Whether what stands around it makes it a hash, an id, or part of a path or URL."""
-    before = text[max(0, run.start() - 20) : run.start()]
-    return bool(_KNOWN_LABEL.search(before) or _EXTENSION.match(text, run.end()))
 
 
 _BEGIN = re.compile(
@@ -334,22 +315,17 @@ def env_dumps(text: str, secrets: list[Span]) -> Iterator[Span]:
         index = bisect_right(ends, entry.start(1))
         return index < len(secrets) and secrets[index].start < entry.end(1)
 
-    for run in _runs_of_settings(text):
+    runs: list[list[re.Match[str]]] = []
+    for entry in _ENTRY.finditer(text):
+        if entry["line_end"] is None:
+            continue  # A setting in front of a command.
+        if not runs or not _BETWEEN_ENTRIES.fullmatch(text, runs[-1][-1].end(), entry.start()):
+            runs.append([])
+        runs[-1].append(entry)
+    for run in runs:
         if len(run) >= _DUMP_ENTRIES and any(map(holds_secret, run)):
             for entry in run:
                 word = entry[1].strip("\"'")[: values.HEAD]
                 harmless = _HARMLESS.fullmatch(word) or values.is_placeholder(word)
                 if holds_secret(entry) or not harmless:
                     yield Span(*entry.span(1), "env_dump")
-
-
-def _runs_of_settings(text: str) -> Iterator[list[re.Match[str]]]:
-    run: list[re.Match[str]] = []
-    for entry in _ENTRY.finditer(text):
-        if entry["line_end"] is None:
-            continue  # A setting in front of a command.
-        if run and not _BETWEEN_ENTRIES.fullmatch(text, run[-1].end(), entry.start()):
-            yield run
-            run = []
-        run.append(entry)
-    yield run

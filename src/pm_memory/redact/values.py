@@ -157,7 +157,10 @@ def read_value(text: str, position: int) -> Value:
         return Value(start, end, text[start : min(end, start + HEAD)], True)
     if text[position : position + 1] in ("'", '"') and text[position + 1 : position + 2].isalnum():
         position += 1  # A quote that was never closed, as in cut output.
-    word = _trim(text[position : end_of(_BARE, text, position, position + HEAD)])
+    word = text[position : end_of(_BARE, text, position, position + HEAD)]
+    if not word.endswith("..."):  # drop the punctuation of the sentence or the code around it
+        closers = "".join(close for opener, close in ("()", "[]", "{}") if opener not in word)
+        word = word.rstrip(".,;:?" + closers)
     return Value(position, position + len(word), word, False)
 
 
@@ -178,14 +181,6 @@ def span_of(text: str, value: Value, kind: str) -> Span:
     if value.quoted or end_of(_BARE, text, value.start, limit) < limit:
         return Span(value.start, value.end, kind)
     return Span(value.start, end_of(_BARE, text, value.start), kind)
-
-
-def _trim(word: str) -> str:
-    """Drop the punctuation that belongs to the sentence or the code around a value."""
-    if word.endswith("..."):
-        return word
-    closers = "".join(close for opener, close in ("()", "[]", "{}") if opener not in word)
-    return word.rstrip(".,;:?" + closers)
 
 
 def is_placeholder(value: str) -> bool:
@@ -316,9 +311,8 @@ def is_unmistakable(value: str) -> bool:
 def is_common(value: str) -> bool:
     """Whether a word, or a compound such as `case-sensitive`, is ordinary language."""
     parts = re.split(r"[-/]", value.lower().rstrip("?").removesuffix("'s").removesuffix("n't"))
-    if not all(part.isalpha() for part in parts) or re.search(
-        r"[a-z][A-Z].*[a-z][A-Z]|[a-z][A-Z]{2}[a-z]", value
-    ):
+    has_odd_case = re.search(r"[a-z][A-Z].*[a-z][A-Z]|[a-z][A-Z]{2}[a-z]", value)
+    if has_odd_case or not all(part.isalpha() for part in parts):
         return False
     if len(parts) > 2:
         return sum(part in _COMMON for part in parts) * 2 > len(parts)
