@@ -17,9 +17,7 @@ from pm_memory.store.workspace import Workspace
 
 def json_lines(ws: Workspace, *, with_global: bool = False) -> Iterator[str]:
     stores = ws.stores() if with_global else [ws.store]
-    for db in stores:
-        for text in oplog.as_json_texts(db):
-            yield f"{text}\n"
+    return (f"{text}\n" for db in stores for text in oplog.as_json_texts(db))
 
 
 def markdown(ws: Workspace, *, with_global: bool = False) -> Iterator[str]:

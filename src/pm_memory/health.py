@@ -20,9 +20,7 @@ from pm_memory.search.tools import bullet
 from pm_memory.store import db as database
 from pm_memory.store import memories, migrations, mirror, recovery
 from pm_memory.store.db import coded_errors
-from pm_memory.store.workspace import (
-    Workspace,
-)
+from pm_memory.store.workspace import Workspace
 from pm_memory.tool import Arguments, Reply, Tool
 
 _FIX = "Run `pm doctor --fix`."
@@ -35,6 +33,8 @@ def status(ws: Workspace) -> Json:
         counts.update(memories.counts(db))
         declared = db.value(f"SELECT count(*) FROM memories m WHERE {_NEVER_RUN}")
         counts += Counter({COMMAND.name: -declared, "unverified_command": declared})
+    model = loader.configured(ws.settings)
+    ready = model if model and loader.is_ready(model) else None
     return {
         "version": __version__,
         "memories": counts.total(),
@@ -44,21 +44,13 @@ def status(ws: Workspace) -> Json:
         "newAdrs": new_adrs(ws),
         "operations": ws.store.value("SELECT count(*) FROM ops"),
         "conflicts": conflicts.count(ws.store),
-        **_model_status(ws),
+        "mode": "hybrid" if ready else "lexical",
+        "model": {"name": model and model.name, "ready": ready is not None},
+        "embeddingBacklog": indexing.backlog(ws, ready.identity) if ready else None,
         "lastSync": ws.store.meta("last_sync"),
         "unsent": team.unsent(ws.store).memories,
         "sync": team.sync_state(ws),
     }
-
-
-def _model_status(ws: Workspace) -> Json:
-    model = loader.configured(ws.settings)
-    if model is None or not loader.is_ready(model):
-        about = {"name": model and model.name, "ready": False}
-        return {"mode": "lexical", "model": about, "embeddingBacklog": None}
-    about = {"name": model.name, "ready": True}
-    backlog = indexing.backlog(ws, model.identity)
-    return {"mode": "hybrid", "model": about, "embeddingBacklog": backlog}
 
 
 def check(ws: Workspace) -> Iterator[Check]:

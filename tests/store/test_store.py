@@ -149,6 +149,7 @@ def test_a_failed_upgrade_is_reported_at_every_start_and_changes_nothing(ws, nex
     assert [memory["title"] for memory in pm_json("list", process=True)["results"]] == ["Queue"]
 
 
+@pytest.mark.slow
 def test_a_newer_store_is_refused_untouched(ws):
     decide(ws, "Queue")
     ws.store.execute("PRAGMA user_version = 999")
@@ -181,6 +182,7 @@ def test_a_lost_mirror_is_written_again_and_an_older_store_catches_up(ws, tmp_pa
 
 
 @pytest.mark.parametrize("damage", ["truncated", "overwritten", "middle"])
+@pytest.mark.slow
 def test_doctor_finds_damage_and_restores_everything(ws, damage):
     ids = {decide(ws, f"Title {n}", "Text " * 200) for n in range(30)}
     ws.close()

@@ -98,7 +98,11 @@ def _read(path: Path, settings: Settings, *, team: bool) -> None:
         settings.problems.append(f"{path} is not valid TOML and was ignored: {error}")
         return
     if "collections" in tables and not team:
-        _add_collections(path, tables.pop("collections"), settings)
+        table = tables.pop("collections")
+        if isinstance(table, dict) and all(map(_is_full_path, table.values())):
+            settings.values["collections"] = {**settings.values["collections"], **table}
+        else:
+            settings.problems.append(f"{path}: `collections` must name full paths and was ignored")
     for name, value in _by_dotted_name(tables).items():
         if isinstance(value, str) and name in ("documents.include", "documents.exclude"):
             value = [value]
@@ -117,13 +121,6 @@ def _by_dotted_name(tables: dict[str, Any]) -> dict[str, Any]:
         else:
             values[section] = table
     return {name.lower().replace("-", "_"): value for name, value in values.items()}
-
-
-def _add_collections(path: Path, table: Any, settings: Settings) -> None:
-    if isinstance(table, dict) and all(map(_is_full_path, table.values())):
-        settings.values["collections"] = {**settings.values["collections"], **table}
-    else:
-        settings.problems.append(f"{path}: `collections` must name full paths and was ignored")
 
 
 def _is_full_path(value: Any) -> bool:

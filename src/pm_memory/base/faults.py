@@ -30,9 +30,7 @@ def _read(project: Project) -> str:
         is_old = _path(project).stat().st_mtime < time.time() - _DAY
     except OSError:
         return ""
-    if is_old and text.endswith(_REPORTED):
-        return ""
-    return text
+    return "" if is_old and text.endswith(_REPORTED) else text
 
 
 def _write(project: Project, text: str) -> None:
@@ -46,10 +44,8 @@ def last(project: Project) -> str:
 
 
 def note(project: Project, fault: str) -> None:
-    if last(project) == fault:
-        _write(project, _read(project))  # it has recurred, and is not reported a second time
-    else:
-        _write(project, fault)
+    # One that has recurred keeps its mark, and is not reported a second time.
+    _write(project, _read(project) if last(project) == fault else fault)
 
 
 def report_once(project: Project) -> str | None:

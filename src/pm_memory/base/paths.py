@@ -5,6 +5,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -31,9 +32,7 @@ def is_glob(pattern: str) -> bool:
 def fixed_prefix(pattern: str) -> str:
     """The leading folders of a glob that hold no wildcard; a plain path whole."""
     wildcard = _WILDCARD.search(pattern)
-    if wildcard is None:
-        return pattern
-    return pattern[: wildcard.start()].rpartition("/")[0]
+    return pattern[: wildcard.start()].rpartition("/")[0] if wildcard else pattern
 
 
 def prefixes(path: str) -> list[str]:
@@ -108,20 +107,15 @@ def relative(project: Project, cwd: Path, given: str) -> str:
         if inside is None:
             raise invalid(f"{safe_repr(given)} is outside the repository. Give a path inside it.")
         path = inside
-    elif cwd != project.root and _meant_from(cwd, project.root, path):
-        path = within(project, str(cwd / path)) or path
+    elif cwd != project.root:  # a path is the subfolder's if it says so or exists only there
+        here, there = (os.path.exists(start / fixed_prefix(path)) for start in (cwd, project.root))
+        if here and (path.startswith(("./", "../")) or not there):
+            path = within(project, str(cwd / path)) or path
     path = "/".join(part for part in path.split("/") if part not in ("", "."))
     contained(project.root, path)
     if path and IGNORES_CASE:
         path = within(project, str(project.root / path)) or path
     return path or "**"
-
-
-def _meant_from(cwd: Path, root: Path, path: str) -> bool:
-    """In a subfolder, a path is the subfolder's if it says so or exists only there."""
-    fixed = fixed_prefix(path)
-    here, there = os.path.exists(cwd / fixed), os.path.exists(root / fixed)
-    return here and (path.startswith(("./", "../")) or not there)
 
 
 def looks_like_path(root: Path, text: str) -> bool:
@@ -169,19 +163,12 @@ def relative_to(root: Path, path: Path) -> Path | None:
         return None
     folder = root
     for part in path.parts[depth:]:
-        folder /= _name_on_disk(folder, part)
+        names = []
+        with suppress(OSError, ValueError):
+            names = os.listdir(folder)
+        alike = (name for name in names if _folded(name) == _folded(part))
+        folder /= part if part in names else next(alike, part)
     return folder.relative_to(root)
-
-
-def _name_on_disk(folder: Path, name: str) -> str:
-    try:
-        names = os.listdir(folder)
-    except (OSError, ValueError):
-        return name
-    if name in names:
-        return name
-    wanted = _folded(name)
-    return next((other for other in names if _folded(other) == wanted), name)
 
 
 def _folded(name: str) -> str:

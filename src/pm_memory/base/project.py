@@ -39,9 +39,7 @@ class Project(NamedTuple):
     @property
     def mirror(self) -> Path:
         """The copy of the log, out of reach of `git clean` where there is a git directory."""
-        if self.common_dir:
-            return self.private_dir / "log.jsonl"
-        return self.store_dir / "log.jsonl"
+        return (self.private_dir if self.common_dir else self.store_dir) / "log.jsonl"
 
     @property
     def sync_lock(self) -> Path:
@@ -136,12 +134,10 @@ def find_project(start: str | Path | None = None) -> Project:
 
 
 def _repository(root: Path, git_dir: Path) -> Project:
-    common = git_dir
     pointer = read_git_file(git_dir / "commondir")
-    if pointer:
-        common = (git_dir / pointer).resolve()
-    elif git_dir == root / ".git":
-        return Project(root, root, git_dir, common)
+    if not pointer and git_dir == root / ".git":
+        return Project(root, root, git_dir, git_dir)
+    common = (git_dir / pointer).resolve() if pointer else git_dir
     return Project(root, _main_checkout(common), git_dir, common)
 
 
@@ -157,14 +153,9 @@ def _main_checkout(common: Path) -> Path:
 
 
 def linked_worktrees(project: Project) -> list[Path]:
-    if project.common_dir is None:
-        return []
-    folders = []
-    for pointer in sorted(project.common_dir.glob("worktrees/*/gitdir")):
-        git_file = read_git_file(pointer)
-        if git_file:
-            folders.append((pointer.parent / git_file).resolve().parent)
-    return folders
+    pointers = sorted(project.common_dir.glob("worktrees/*/gitdir")) if project.common_dir else []
+    git_files = ((pointer.parent, read_git_file(pointer)) for pointer in pointers)
+    return [(folder / git_file).resolve().parent for folder, git_file in git_files if git_file]
 
 
 def read_git_file(path: Path) -> str:

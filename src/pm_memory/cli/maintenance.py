@@ -20,15 +20,12 @@ def demo() -> None:
     from pm_memory.demo import steps  # it loads the server
 
     for kind, text in steps():
-        indented = textwrap.indent(text, "  ")
         if kind == "heading":
             say(typer.style(f"\n{text}", bold=True))
         elif kind == "note":
             say(text)
-        elif kind == "call":
-            say(typer.style(indented, fg="cyan"))
         else:
-            say(indented)
+            say(typer.style(textwrap.indent(text, "  "), fg="cyan" if kind == "call" else None))
 
 
 @commands.command(epilog=example("pm index"))

@@ -156,11 +156,8 @@ def list_conflicts(as_json: JsonOption = False) -> None:
         why = "rival successors" if conflict["kind"] == "successors" else "changed concurrently"
         say(f"{id} {typer.style(clip(conflict['title'], 100), bold=True)} ({why})")
         for number, version in enumerate(conflict["versions"], 1):
-            when = local_time(version["at"])
-            heading = f"  {number}. {clip(version['author'], 80)}, {when}"
-            if number == 1:
-                heading += " (in use)"
-            say(heading)
+            in_use = " (in use)" if number == 1 else ""
+            say(f"  {number}. {clip(version['author'], 80)}, {local_time(version['at'])}{in_use}")
             say(f"     {clip(conflicts.describe(conflict, version), 1000)}")
     say("Choose with `pm resolve ID --keep NUMBER`." if found else "No conflicts.")
 

@@ -73,7 +73,7 @@ def build(
 
 def standing(ws: Workspace) -> list[Record]:
     """Pinned memories, then high-severity constraints."""
-    records = [record for db in ws.stores() for record in memories.standing(db, _MOST_READ)[0]]
+    records = [record for db in ws.stores() for record in memories.standing(db, _MOST_READ)]
     return sorted(records, key=lambda record: not record.pinned)
 
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from pm_memory.base.files import stamp_of
 from pm_memory.base.project import Project, read_git_file
 from pm_memory.git.runner import GitError, lookup
 
@@ -92,13 +93,10 @@ def _settings(project: Project, name: str) -> list[str]:
     return re.findall(rf"^\s*{name}\s*=\s*(\S*)", config, re.M)
 
 
-def index_stamp(project: Project) -> tuple[int, int]:
+def index_stamp(project: Project) -> tuple[int, ...]:
     """The size and time of the list of tracked files."""
-    if project.git_dir:
-        with suppress(OSError):
-            info = os.stat(project.git_dir / "index")
-            return info.st_size, info.st_mtime_ns
-    return 0, 0
+    stamp = stamp_of(project.git_dir / "index") if project.git_dir else None
+    return stamp[:2] if stamp else (0, 0)
 
 
 def is_large(project: Project) -> bool:
@@ -108,9 +106,8 @@ def is_large(project: Project) -> bool:
 
 def worktree_name(project: Project) -> str:
     """git's own name for this worktree, which is no host path. The main one is "."."""
-    if project.git_dir and project.git_dir != project.common_dir:
-        return project.git_dir.name
-    return "."
+    git_dir = project.git_dir
+    return git_dir.name if git_dir and git_dir != project.common_dir else "."
 
 
 def author(folder: Path) -> str:

@@ -21,7 +21,7 @@ _REMOTE = "pm-sync"
 # Git gives these causes in words alone. pm runs it in the C locale.
 _LOCKED = re.compile(r"cannot lock ref|failed to (lock|update ref)|stale info|fetch first")
 _BROKEN = re.compile(r"corrupt|bad object|is empty|did not send all|not a git repository: ")
-_UNATTENDED_SECONDS = 300
+_ATTENDED_SECONDS, _UNATTENDED_SECONDS = 1800, 300  # for a fetch or a push
 _LOCAL_SECONDS = 600  # enough to import a whole log
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 
@@ -44,7 +44,13 @@ class RemoteError(Exception):
 
 class Config:
     def __init__(self, project: Project) -> None:
-        _require_recent_git(project)
+        version = re.search(r"(\d+)\.(\d+)", runner.read(project.root, "version").decode())
+        if version and (int(version[1]), int(version[2])) < _OLDEST_GIT:
+            raise PmError(
+                "GIT_TOO_OLD",
+                f"sync through git needs git 2.31 or later, and this is {version[0]}. "
+                "Upgrade git, or sync with a folder such as ./team-memory.",
+            )
         require_working(project)  # or the repository's own settings are silently left out
         listing = runner.read(project.root, "config", "-z", "--list", "--show-scope")
         fields = os.fsdecode(listing).split("\0")
@@ -65,23 +71,11 @@ class Config:
 
     def rewritten(self, url: str, rule: str = "insteadof") -> str:
         """`url` after the `url.<base>.insteadOf` or `pushInsteadOf` with the longest match."""
-        result, longest = url, -1
-        for name, value in self._entries:
+        for name, value in sorted(self._entries, key=lambda entry: -len(entry[1])):
             base = re.fullmatch(rf"url\.(.*)\.{rule}", name)
-            if base and url.startswith(value) and len(value) > longest:
-                result = base[1] + url.removeprefix(value)
-                longest = len(value)
-        return result
-
-
-def _require_recent_git(project: Project) -> None:
-    version = re.search(r"(\d+)\.(\d+)", runner.read(project.root, "version").decode())
-    if version and (int(version[1]), int(version[2])) < _OLDEST_GIT:
-        raise PmError(
-            "GIT_TOO_OLD",
-            f"sync through git needs git 2.31 or later, and this is {version[0]}. "
-            "Upgrade git, or sync with a folder such as ./team-memory.",
-        )
+            if base and url.startswith(value):
+                return base[1] + url.removeprefix(value)
+        return url
 
 
 class PrivateClone:
@@ -129,24 +123,6 @@ class PrivateClone:
         self, message: str, added: dict[str, bytes], removed: Sequence[str], *, afresh: bool
     ) -> str | None:
         """One commit, with no parent if `afresh`. Returns git's words if the remote refuses it."""
-        commit = self._commit(message, added, removed, afresh)
-        self._local("fast-import", "--quiet", "--force", feed=commit)
-        options = ["--no-follow-tags", "--recurse-submodules=no"]
-        if afresh:
-            options.append(f"--force-with-lease={self._ref}:{self.tip}")
-        done = self._networked("push", "--quiet", *options, _REMOTE, f"{_NEXT}:{self._ref}")
-        if done.status == 0:
-            return None
-        before = self.tip
-        self._fetch()
-        if self.tip != before or _LOCKED.search(done.err):
-            raise Raced(done.err)
-        return done.err
-
-    def _commit(
-        self, message: str, added: dict[str, bytes], removed: Sequence[str], afresh: bool
-    ) -> bytes:
-        """The next commit, as input for `git fast-import`."""
         # It has no e-mail address, even where that is the person's name.
         name = re.sub(r"[<>\n]|@.*", "", self._config.get("user.name", "pm"))
         head = f"commit {_NEXT}\ncommitter {name} <> {max(int(time.time()), 0)} +0000\n"
@@ -158,14 +134,32 @@ class PrivateClone:
         parts = [os.fsencode(head), *(f"D {path}\n".encode() for path in removed)]
         for path, data in added.items():
             parts += [f"M 100644 inline {path}\ndata {len(data)}\n".encode(), data]
-        return b"".join(parts)
+        self._local("fast-import", "--quiet", "--force", feed=b"".join(parts))
+        options = ["--no-follow-tags", "--recurse-submodules=no"]
+        if afresh:
+            options.append(f"--force-with-lease={self._ref}:{self.tip}")
+        done = self._run("push", "--quiet", *options, _REMOTE, f"{_NEXT}:{self._ref}")
+        if done.status == 0:
+            return None
+        before = self.tip
+        self._fetch()
+        if self.tip != before or _LOCKED.search(done.err):
+            raise Raced(done.err)
+        return done.err
 
     def _fetch(self) -> None:
-        is_new = self._prepare()
         options = ["--no-tags", "--no-recurse-submodules"]
+        is_new = not (self._dir / "HEAD").is_file()
         if is_new:
+            remove_tree(self._dir)
+            self._dir.mkdir(mode=0o700, parents=True)
+            hashing = self._config.get("extensions.objectformat", "sha1")
+            self._local("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
             options.append("--depth=1")
-        done = self._networked("fetch", "--quiet", *options, _REMOTE, f"+{self._ref}:{_FETCHED}")
+        # The sync lock is held, so these can only be what a killed git left.
+        for stale in (*self._dir.glob("*.lock"), *self._dir.glob("refs/pm/*.lock")):
+            stale.unlink(missing_ok=True)
+        done = self._run("fetch", "--quiet", *options, _REMOTE, f"+{self._ref}:{_FETCHED}")
         if done.status == 0:
             ids = self._local("rev-parse", _FETCHED, f"{_FETCHED}^{{tree}}")
             self.tip, self._tree = ids.decode().split()
@@ -179,33 +173,17 @@ class PrivateClone:
         else:
             raise RemoteError(done.err or "git stopped")
 
-    def _prepare(self) -> bool:
-        """Make the private repository ready. Returns whether it is new."""
-        if (self._dir / "HEAD").is_file():
-            # The sync lock is held, so these can only be what a killed git left.
-            for stale in (*self._dir.glob("*.lock"), *self._dir.glob("refs/pm/*.lock")):
-                stale.unlink(missing_ok=True)
-            return False
-        remove_tree(self._dir)
-        self._dir.mkdir(mode=0o700, parents=True)
-        hashing = self._config.get("extensions.objectformat", "sha1")
-        self._local("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
-        return True
-
     def _local(self, *args: str, feed: bytes = b"") -> bytes:
-        done = self._run(args, feed, _LOCAL_SECONDS)
+        done = self._run(*args, feed=feed, seconds=_LOCAL_SECONDS)
         if done.status != 0:
             remove_tree(self._dir)  # it is only a cache, and the next sync makes another
             raise RemoteError(done.err, is_local=True)
         return done.out
 
-    def _networked(self, *args: str) -> runner.Output:
-        seconds = runner.NETWORK_SECONDS if self._is_attended else _UNATTENDED_SECONDS
-        return self._run(args, b"", seconds)
-
-    def _run(self, args: tuple[str, ...], feed: bytes, timeout: float) -> runner.Output:
+    def _run(self, *args: str, feed: bytes = b"", seconds: float = 0) -> runner.Output:
+        seconds = seconds or (_ATTENDED_SECONDS if self._is_attended else _UNATTENDED_SECONDS)
         place = f"--git-dir={self._dir}"
-        return runner.run(self._root, place, *args, stdin=feed, env=self._env, timeout=timeout)
+        return runner.run(self._root, place, *args, stdin=feed, env=self._env, timeout=seconds)
 
     def _environment(self, url: str) -> dict[str, str]:
         """The address travels as configuration: it is never an option, nor in a process list."""
@@ -223,12 +201,8 @@ class PrivateClone:
             env[f"GIT_CONFIG_KEY_{number}"] = key
             env[f"GIT_CONFIG_VALUE_{number}"] = value
         if not self._is_attended:
-            env |= self._no_prompts()
-        return env
-
-    def _no_prompts(self) -> dict[str, str]:
-        env = _NO_PROMPTS | {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
-        own_ssh = os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"}
-        if not own_ssh and not self._config.get("core.sshcommand"):
-            env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
+            env |= _NO_PROMPTS | {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
+            own_ssh = os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"}
+            if not own_ssh and not self._config.get("core.sshcommand"):
+                env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
         return env

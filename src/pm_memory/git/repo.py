@@ -63,8 +63,8 @@ class Repo:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.root = project.root
-        self._outputs: dict[tuple[str, ...], str | None] = {}
-        self._subjects: dict[str, dict[str, str]] = {}
+        self._outputs: dict[object, str | None] = {}
+        self._logs: dict[tuple[str, ...], dict[str, str]] = {}
 
     @cached_property
     def head(self) -> refs.Head:
@@ -97,19 +97,19 @@ class Repo:
 
     def is_ancestor(self, commit: str, tip: str) -> bool:
         """One list of recent commits answers for most."""
-        recent = self._recent(tip)
+        recent = self._subjects(f"-{_RECENT_COMMITS}", tip)
         if commit in recent or len(recent) < _RECENT_COMMITS:
             return commit in recent
         if not self.has_commit(commit):
             return False
         return self._ask("merge-base", "--is-ancestor", commit, tip) is not None
 
-    def _recent(self, tip: str) -> dict[str, str]:
-        """The subject of each."""
-        if tip not in self._subjects:
-            log = self._ask(*_LOG, f"-{_RECENT_COMMITS}", "--format=%H %s", tip, "--") or ""
-            self._subjects[tip] = dict(re.findall(r"^(\w+) ?(.*)", log, re.M))
-        return self._subjects[tip]
+    def _subjects(self, *selection: str) -> dict[str, str]:
+        """Of the commits that `log` selects, by id."""
+        if selection not in self._logs:
+            log = self._ask(*_LOG, "--format=%H %s", *selection, "--") or ""
+            self._logs[selection] = dict(re.findall(r"^(\w+) ?(.*)", log, re.M))
+        return self._logs[selection]
 
     def merge_base(self, *commits: str) -> str | None:
         return self._ask("merge-base", *commits)
@@ -127,9 +127,7 @@ class Repo:
 
     def merges(self, since: str, tip: str) -> dict[str, str]:
         """The subjects of the merges that lead from one commit to the other."""
-        options = ("--merges", "--ancestry-path", "--format=%H %s")
-        log = self._ask(*_LOG, *options, f"{since}..{tip}", "--") or ""
-        return dict(re.findall(r"^(\w+) ?(.*)", log, re.M))
+        return self._subjects("--merges", "--ancestry-path", f"{since}..{tip}")
 
     # The history of files
 
@@ -170,8 +168,8 @@ class Repo:
 
     def touched_by_reverts(self, tip: str) -> set[str]:
         """The same for the reverts among the recent commits."""
-        reverts = [id for id, subject in self._recent(tip).items() if _is_revert(subject)]
-        ids = reverts[:_MAX_ARGUMENTS]
+        recent = self._subjects(f"-{_RECENT_COMMITS}", tip)
+        ids = [id for id, subject in recent.items() if _is_revert(subject)][:_MAX_ARGUMENTS]
         return set(self._names(*_LOG, "--no-walk", "--format=", *_NAMES, *ids) if ids else ())
 
     def touched_lately(self, period: str) -> set[str]:
@@ -190,7 +188,7 @@ class Repo:
         return self._names("diff", *_NAMES, *commits, "--", *under)
 
     def staged(self) -> list[str]:
-        return self._names("diff", "--cached", *_NAMES, "--")
+        return self.changed("--cached")
 
     def changed_lines(self, path: str, *commits: str) -> list[str]:
         return _changed_lines(self._ask("diff", *_PATCH, *commits, "--", path) or "")
@@ -281,10 +279,8 @@ class Repo:
 
     def occurrences(self, texts: Iterable[str]) -> list[str]:
         """Each time that a tracked file holds one of these, in any case."""
-        with self.deadline():
-            request = "\n".join(texts).encode()  # others can read a command line
-            found = runner.lookup(self.root, "grep", "-IohiF", "-f", "-", stdin=request)
-        return (found or "").splitlines()
+        request = "\n".join(texts).encode()  # others can read a command line
+        return (self._ask("grep", "-IohiF", "-f", "-", stdin=request) or "").splitlines()
 
     def ignored(self, files: Iterable[str]) -> set[str]:
         """Those that git ignores, or would if they existed."""
@@ -298,9 +294,8 @@ class Repo:
             return set()
         # The `./` keeps a name that starts with a colon from being read as a pattern.
         request = "".join(f"./{file}\0" for file in files).encode(errors="replace")
-        with self.deadline():
-            options = ("-z", "--stdin", "--no-index")
-            found = runner.lookup(self.root, "check-ignore", *options, stdin=request)
+        options = ("-z", "--stdin", "--no-index")
+        found = self._ask("check-ignore", *options, literal=False, stdin=request)
         return {file.removeprefix("./") for file in (found or "").split("\0") if file}
 
     def is_outside_sparse_checkout(self, path: str) -> bool:
@@ -335,12 +330,12 @@ class Repo:
         """The fields of a command that was given `-z`."""
         return list(filter(None, (self._ask(*args, literal=literal) or "").split("\0")))
 
-    def _ask(self, *args: str, literal: bool = True) -> str | None:
-        if args not in self._outputs:
+    def _ask(self, *args: str, literal: bool = True, stdin: bytes | None = None) -> str | None:
+        if (args, stdin) not in self._outputs:
             options = ["--literal-pathspecs"] if literal else []
             with self.deadline():
-                self._outputs[args] = runner.lookup(self.root, *options, *args)
-        return self._outputs[args]
+                self._outputs[args, stdin] = runner.lookup(self.root, *options, *args, stdin=stdin)
+        return self._outputs[args, stdin]
 
 
 def init(folder: Path) -> None:
@@ -392,7 +387,7 @@ def split_objects(output: bytes) -> list[bytes]:
 
 
 @lru_cache(maxsize=1)
-def _tracked(root: Path, stamp: tuple[int, int]) -> frozenset[str]:
+def _tracked(root: Path, stamp: tuple[int, ...]) -> frozenset[str]:
     """Kept so that most saves start no process. `stamp` is only part of the cache's key."""
     return frozenset((runner.lookup(root, "ls-files", "-z") or "").split("\0"))
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 LOCAL_SECONDS = 60
-NETWORK_SECONDS = 1800
 _NETWORK_COMMANDS = ("fetch", "push", "ls-remote")
 # Set when pm runs inside a git hook or alias. They would point every command at that repository.
 INHERITED = (
@@ -81,7 +80,7 @@ def run(
     *args: str,
     stdin: bytes | None = None,
     env: dict[str, str] | None = None,
-    timeout: float | None = None,
+    timeout: float = LOCAL_SECONDS,
     may_be_cut: bool = False,
 ) -> Output:
     """Run one git command. It never inherits standard input, which may be the MCP wire.
@@ -91,12 +90,13 @@ def run(
     import subprocess
 
     networked = _command(args) in _NETWORK_COMMANDS
-    if timeout is None:
-        timeout = NETWORK_SECONDS if networked else LOCAL_SECONDS
     timeout = min(timeout, _deadline.get() - time.monotonic())
     if timeout <= 0:
         raise _too_slow(args)
-    environment = _environment(networked) | (env or {})
+    # A copy: pm may be a library inside a program that needs its own variables.
+    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", "LANGUAGE": "C"}
+    environment |= ({} if networked else OFFLINE) | (env or {})
     # A password prompt needs the terminal, which a process in a session of its own cannot open.
     may_prompt = networked and environment.get("GIT_TERMINAL_PROMPT") != "0"
     try:
@@ -124,15 +124,6 @@ def run(
             raise _too_slow(args) from None
         out, err = error.output or b"", b""
     return Output(process.returncode, out, err.decode("utf-8", "replace").rstrip("\n"))
-
-
-def _environment(networked: bool) -> dict[str, str]:
-    """A copy: pm may be a library inside a program that needs its own variables."""
-    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", "LANGUAGE": "C"}
-    if not networked:
-        environment |= OFFLINE
-    return environment
 
 
 def _program() -> str:

@@ -298,9 +298,8 @@ def _coded(error: sqlite3.Error) -> PmError:
     if code in _BUSY:
         return PmError("STORE_BUSY", "another process holds the store. Try again in a moment.")
     if code in _DAMAGE:
-        return PmError(
-            "STORE_DAMAGED", f"the store is unreadable ({error}). Run `pm doctor --fix`."
-        )
+        advice = "Run `pm doctor --fix`."
+        return PmError("STORE_DAMAGED", f"the store is unreadable ({error}). {advice}")
     if code in _FILE_SYSTEM:
         advice = "Nothing was saved. Check free space and permissions, then try again."
         return PmError("IO_ERROR", f"{error}. {advice}")

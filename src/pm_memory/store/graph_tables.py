@@ -220,24 +220,22 @@ def index_changed_entities(db: Database) -> None:
         "SELECT name, type, record FROM graph_entities WHERE id IN "
         "(SELECT id FROM aliases WHERE alias IN graph_changed)"
     ).fetchall()
-    for name, type, record in changed:
-        memory_rows.put_record(db, _searchable(db, name, type, Record.from_stored(record)))
+    for name, type, stored in changed:
+        record = Record.from_stored(stored)
+        rows = db.execute(
+            "SELECT o.id, text, at, contested FROM aliases a JOIN graph_observations o "
+            "ON o.entity = a.alias WHERE a.id = ? AND ? ORDER BY position",
+            (record.id, record.status == "current"),
+        ).fetchall()
+        summary = "\n".join(dict.fromkeys(text for _, text, _, _ in rows)) or type
+        content: Content = {"type": "entity", "title": name, "summary": summary, "topic": type}
+        searchable = record._replace(
+            content={**content, "scopes": [PROJECT_SCOPE]},
+            updated_at=max([record.updated_at, *(at for _, _, at, _ in rows)]),
+            conflicts=(*record.conflicts, *(id for id, _, _, contested in rows if contested)),
+        )
+        memory_rows.put_record(db, searchable)
     db.execute("DELETE FROM graph_changed")
-
-
-def _searchable(db: Database, name: str, type: str, record: Record) -> Record:
-    rows = db.execute(
-        "SELECT o.id, text, at, contested FROM aliases a JOIN graph_observations o "
-        "ON o.entity = a.alias WHERE a.id = ? AND ? ORDER BY position",
-        (record.id, record.status == "current"),
-    ).fetchall()
-    summary = "\n".join(dict.fromkeys(text for _, text, _, _ in rows)) or type
-    content: Content = {"type": "entity", "title": name, "summary": summary, "topic": type}
-    return record._replace(
-        content={**content, "scopes": [PROJECT_SCOPE]},
-        updated_at=max([record.updated_at, *(at for _, _, at, _ in rows)]),
-        conflicts=(*record.conflicts, *(id for id, _, _, contested in rows if contested)),
-    )
 
 
 GRAPH_KINDS = {

@@ -42,18 +42,10 @@ class Candidate(NamedTuple):
         return timestamp(self.at)
 
     def as_json(self) -> Json:
-        return {
-            "id": self.id,
-            "text": self.text,
-            "title": self.title,
-            "type": self.type,
-            "files": list(self.files),
-            "origin": self.origin,
-            "commit": self.commit or None,
-            "session": self.session or None,
-            "createdAt": self.created_at,
-            "visibility": "private",
-        }
+        data = {**self._asdict(), "files": list(self.files), "createdAt": self.created_at}
+        del data["at"]
+        cited = {"commit": self.commit or None, "session": self.session or None}
+        return {**data, **cited, "visibility": "private"}
 
 
 def exists(ws: LocalState) -> bool:

@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from pm_memory import model
 from pm_memory.errors import PmError, invalid
 from pm_memory.model import (
     MAX_ITEMS,
     MAX_TEXT_BYTES,
     MAX_TITLE,
-    STATUSES,
-    VISIBILITIES,
     Json,
     Record,
 )
@@ -159,7 +158,7 @@ class Ingested(NamedTuple):
 def ingest(
     writer: Writer,
     incoming: Iterable[Any],
-    visibilities: tuple[str, ...] = VISIBILITIES,
+    visibilities: tuple[str, ...] = model.VISIBILITIES,
     *,
     refresh: bool = True,
 ) -> Ingested:
@@ -199,7 +198,7 @@ def check_payload(op: Op) -> None:
         source=isinstance(payload.get("source", {}), dict) and _are_strings(source_texts),
         content=isinstance(payload.get("content", {}), dict),
         key="content" not in payload or is_name(payload.get("key")),
-        status=payload.get("status", "current") in STATUSES,
+        status=payload.get("status", "current") in model.STATUSES,
         by="by" not in payload or is_name(payload["by"]),
         absorbs="absorbs" not in payload or _are_strings(payload["absorbs"]),
         pinned=isinstance(payload.get("pinned", False), bool),
@@ -224,24 +223,14 @@ def check_limits(fields: Json, slack: int = 1) -> None:
 
 
 def _are_anchors(anchors: Any) -> bool:
-    if not isinstance(anchors, dict):
+    files = anchors.get("files", []) if isinstance(anchors, dict) else None
+    if not isinstance(files, list) or not all(isinstance(file, dict) for file in files):
         return False
-    files = anchors.get("files", [])
-    return (
-        isinstance(anchors.get("commit", ""), str)
-        and _are_strings(anchors.get("scripts", []))
-        and isinstance(files, list)
-        and all(map(_is_file_anchor, files))
-    )
-
-
-def _is_file_anchor(file: Any) -> bool:
-    return (
-        isinstance(file, dict)
-        and _are_strings([file.get("path"), file.get("hash", ""), file.get("sample", "")])
-        and _are_strings(file.get("identifiers", []))
-        and _are_strings(file.get("defined", []))
-    )
+    lists = [[anchors.get("commit", "")], anchors.get("scripts", [])]
+    for file in files:
+        lists.append([file.get("path"), file.get("hash", ""), file.get("sample", "")])
+        lists += [file.get("identifiers", []), file.get("defined", [])]
+    return all(map(_are_strings, lists))
 
 
 def _are_strings(values: Any) -> bool:

@@ -120,14 +120,11 @@ def of_type(db: Database, type: str, limit: int) -> list[Record]:
     return select(db, f"WHERE {ACTIVE} AND m.type = ? {order}", type, limit)
 
 
-def standing(db: Database, limit: int) -> tuple[list[Record], int]:
-    """Pinned memories, then high-severity constraints; and how many there are in all."""
+def standing(db: Database, limit: int) -> list[Record]:
+    """Pinned memories, then high-severity constraints."""
     # The `+` keeps SQLite on the small index of these, and off the one of all current memories.
     where = f"WHERE m.standing AND +{ACTIVE}"
-    found = select(db, f"{where} ORDER BY m.standing DESC, m.updated_at DESC LIMIT ?", limit)
-    if len(found) < limit:
-        return found, len(found)
-    return found, db.value(f"SELECT count(*) FROM memories m {where}")
+    return select(db, f"{where} ORDER BY m.standing DESC, m.updated_at DESC LIMIT ?", limit)
 
 
 def check_patterns(

@@ -4,13 +4,11 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
+from pm_memory import model
 from pm_memory.base import paths
 from pm_memory.errors import invalid
 from pm_memory.memory_types import COMMAND, Visibility, described
 from pm_memory.model import (
-    CONTENT_FIELDS,
-    PROJECT_SCOPE,
-    SEVERITIES,
     Anchors,
     Content,
     Fields,
@@ -37,7 +35,7 @@ class Kind(NamedTuple):
 
 def check_types(content: Json) -> None:
     for field, value in content.items():
-        expected = CONTENT_FIELDS.get(field)  # a later version's field is kept as it is
+        expected = model.CONTENT_FIELDS.get(field)  # a later version's field is kept as it is
         if expected and type(value) is not expected:
             raise invalid(f"`{field}` must be of type {expected.__name__}.")
         if expected is list and not all(isinstance(item, str) for item in value):
@@ -96,7 +94,7 @@ def put_record(db: Database, record: Record) -> None:
     scopes = record.content["scopes"]
     status = ENDED_ON_A_BRANCH if record.endings else record.status
     order = (record.standing, _weight(record.content), record.updated_at)
-    row = (record.id, entry, record.type, status, PROJECT_SCOPE in scopes, *order)
+    row = (record.id, entry, record.type, status, model.PROJECT_SCOPE in scopes, *order)
     insert = "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)"
     db.execute(insert, (*row, record.as_stored(), record.line))
     db.executemany("INSERT INTO memory_scopes VALUES (?, ?)", [(record.id, s) for s in set(scopes)])
@@ -126,8 +124,8 @@ def _weight(content: Content) -> int:
     if content["type"] == COMMAND.name:
         passing = content.get("exitCode") == 0 and content.get("evidence") in _EVIDENCE
         return _EVIDENCE.index(content["evidence"]) if passing else 0
-    if content.get("severity") in SEVERITIES:
-        return SEVERITIES.index(content["severity"])
+    if content.get("severity") in model.SEVERITIES:
+        return model.SEVERITIES.index(content["severity"])
     return 0 if "conversation" in content else 1
 
 

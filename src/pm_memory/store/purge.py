@@ -50,7 +50,11 @@ class PurgedText:
     def __init__(self, contents: list[Json], rare: Iterable[str] = ()) -> None:
         commands = {content["command"] for content in contents if "command" in content}
         self._bits = _WHOLE
-        self._quotation = _pattern(commands, contents)
+        quoted = commands | {word for each in commands for word in each.split() if "=" in word}
+        for content in contents:
+            prose = (str(content.get(field, "")).rstrip(".") for field in ("title", "summary"))
+            quoted.update(text for text in prose if len(text) >= _SHORTEST_PROSE)
+        self._quotation = _any_of(quoted) if quoted else None
         self._said = [
             " ".join(str(content.get(field, "")) for field in ("title", "summary", "command"))
             for content in contents
@@ -195,6 +199,12 @@ def _sentences(text: str) -> list[str]:
     return re.split(_BETWEEN, text)[::2]
 
 
+def _any_of(texts: set[str]) -> re.Pattern[str]:
+    longest_first = sorted(texts, key=len, reverse=True)
+    spellings = [r"\s+".join(map(re.escape, text.split())) for text in longest_first]
+    return re.compile(rf"(?<!\w)(?:{'|'.join(spellings)})(?!\w)", re.IGNORECASE)
+
+
 def _requests_of(content: Json) -> list[str]:
     """The sentences in which a conversation's summary says what was asked."""
     if content.get("type") != TASK_SUMMARY.name:
@@ -202,20 +212,6 @@ def _requests_of(content: Json) -> list[str]:
     asked = re.findall(r"\AAsked: .*", str(content.get("summary", "")))
     sentences = _sentences("\n".join([str(content.get("title", "")), *asked]))
     return [sentence for sentence in sentences if sentence]
-
-
-def _pattern(commands: set[str], contents: list[Json]) -> re.Pattern[str] | None:
-    texts = set(commands)
-    for command in commands:
-        texts.update(word for word in command.split() if "=" in word)
-    for content in contents:
-        prose = [str(content.get(field, "")).rstrip(".") for field in ("title", "summary")]
-        texts.update(text for text in prose if len(text) >= _SHORTEST_PROSE)
-    if not texts:
-        return None
-    longest_first = sorted(texts, key=len, reverse=True)
-    spellings = [r"\s+".join(map(re.escape, text.split())) for text in longest_first]
-    return re.compile(rf"(?<!\w)(?:{'|'.join(spellings)})(?!\w)", re.IGNORECASE)
 
 
 _SUMMARY_PROSE = ("title", "summary", "outcome")
@@ -366,18 +362,13 @@ def finish(db: Database, project: Project) -> None:
     remove_erased_text(db, project)
 
 
-def finish_sync(db: Database, project: Project) -> None:
-    """Needs the sync lock."""
+def finish_sync(db: Database, project: Project, *, met_purged_text: bool = False) -> None:
+    """Needs the sync lock. What sync has fetched through git is only a cache, and may go."""
+    if met_purged_text or oplog.erased_since_fetch(db):
+        rewrites = oplog.rewrites(db)
+        remove_tree(project.fetched_dir)
+        db.set_meta("sync_cleaned", rewrites)
     state.catch_up(db)
-    if oplog.erased_since_fetch(db):
-        remove_fetched(db, project)
-
-
-def remove_fetched(db: Database, project: Project) -> None:
-    """Delete what sync has fetched through git, which is only a cache. Needs the sync lock."""
-    rewrites = oplog.rewrites(db)
-    remove_tree(project.fetched_dir)
-    db.set_meta("sync_cleaned", rewrites)
 
 
 def remove_erased_text(db: Database, project: Project) -> None:

@@ -61,21 +61,20 @@ def sync(ws: Workspace, address: str | None = None, options: Options | None = No
             )
         report = Report(remote.label, remote.kind, options.dry_run)
         report.first = Holdings(ws.store, remote.identity).first
-        try:
-            _exchange(ws, remote, options, report)
-        finally:
-            purge.finish_sync(ws.store, ws.project)
-            purge.remove_erased_text(ws.store, ws.project)
+        _exchange(ws, remote, options, report)
         if not options.dry_run and not options.automatic:
-            _approve(ws.project, remote)
-            _remember(ws, "sync.remote", setting)
-            _remember(ws, "sync.branch", options.branch)
+            _remember(ws, remote, {"sync.remote": setting, "sync.branch": options.branch})
         if not options.dry_run:
             report.incoming = team.weigh_arrivals(ws.store)
     if report.leak:
         report.warn(report.leak)
-    if report.first and setting.startswith("./"):
-        _warn_if_ignored(ws, setting, report)
+    with suppress(git.GitError):  # it is only advice, and the sync is done
+        is_new_folder = report.first and setting.startswith("./")
+        if is_new_folder and git.Repo(ws.project).ignored([f"{setting}/{Segment.of([]).name}"]):
+            report.warn(
+                f"Git ignores segments in {setting}, so no commit will carry them. "
+                "To share through git, choose another folder, such as ./team-memory."
+            )
     report.conflicts = conflicts.count(ws.store)
     return report
 
@@ -89,14 +88,14 @@ def _exchange(ws: Workspace, remote: Remote, options: Options, report: Report) -
             return
         for source in sources:
             _retrying(source.remote, source.receive_only)
-        if report.first:
-            transfer.announce = options.announce
+        transfer.announce = options.announce if report.first else None
         _retrying(remote, lambda: transfer.run(repair=options.repair))
         if options.compact:
             _retrying(remote, transfer.compact)
     finally:
-        if any(each.met_purged_text for each in (transfer, *sources)):
-            purge.remove_fetched(ws.store, ws.project)
+        met_purged_text = any(each.met_purged_text for each in (transfer, *sources))
+        purge.finish_sync(ws.store, ws.project, met_purged_text=met_purged_text)
+        purge.remove_erased_text(ws.store, ws.project)
 
 
 def _retrying(remote: Remote, attempt: Callable[[], None]) -> None:
@@ -113,9 +112,13 @@ def _retrying(remote: Remote, attempt: Callable[[], None]) -> None:
             time.sleep(random.uniform(0, min(0.05 * 2**number, 1.5)))
 
 
-def _remember(ws: Workspace, name: str, value: str | None) -> None:
-    if value is not None and value != ws.settings.get(name):
-        config.set_personal(ws.project, name, value)
+def _remember(ws: Workspace, remote: Remote, settings: dict[str, str | None]) -> None:
+    """What a person has synced with is approved, and is the default from now on."""
+    with (ws.project.private_dir / _APPROVED).open("a", encoding="ascii") as file:
+        file.writelines(f"{line}\n" for line in _unapproved(ws.project, remote))
+    for name, value in settings.items():
+        if value is not None and value != ws.settings.get(name):
+            config.set_personal(ws.project, name, value)
 
 
 def _unapproved(project: Project, remote: Remote) -> set[str]:
@@ -124,20 +127,6 @@ def _unapproved(project: Project, remote: Remote) -> set[str]:
     with suppress(FileNotFoundError):
         digests -= set((project.private_dir / _APPROVED).read_text("ascii", "replace").split())
     return digests
-
-
-def _approve(project: Project, remote: Remote) -> None:
-    with (project.private_dir / _APPROVED).open("a", encoding="ascii") as file:
-        file.writelines(f"{line}\n" for line in _unapproved(project, remote))
-
-
-def _warn_if_ignored(ws: Workspace, folder: str, report: Report) -> None:
-    with suppress(git.GitError):  # it is only advice, and the sync is done
-        if git.Repo(ws.project).ignored([f"{folder}/{Segment.of([]).name}"]):
-            report.warn(
-                f"Git ignores segments in {folder}, so no commit will carry them. "
-                "To share through git, choose another folder, such as ./team-memory."
-            )
 
 
 def in_background() -> None:

@@ -6,7 +6,7 @@ import re
 import stat
 import time
 from base64 import b64encode
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -20,7 +20,14 @@ from pm_memory.model import digest
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.workspace import Workspace
 from pm_memory.sync import segments
-from pm_memory.sync.segments import Fetched, Remote, Segment, failed, without_credentials
+from pm_memory.sync.segments import (
+    UNREADABLE,
+    Fetched,
+    Remote,
+    Segment,
+    failed,
+    without_credentials,
+)
 
 REF = "refs/pm/memory"
 _MESSAGE = "Sync project memory"
@@ -47,37 +54,31 @@ class GitRef(Remote):
     def names(self) -> set[str]:
         paths = self._clone.fetch()
         names = {path[3:] for path in paths if path == _path(path[3:])}
-        if self._ref != REF and self._clone.tip:
-            self._require_own_branch(len(paths), names)
+        if self._ref == REF or not self._clone.tip:
+            return names
+        # A purge replaces the branch's history, which must not be anyone's work.
+        only_segments = len(paths) == len(names) and all(map(segments.NAME.fullmatch, names))
+        if not only_segments or self._clone.last_message() != _MESSAGE:
+            reason = f"{self._ref} holds something other than pm's memory, and was left alone"
+            advice = "Choose another branch with `pm sync --branch pm/NAME`."
+            raise failed(self.label, reason, advice)
         return names
 
-    def _require_own_branch(self, file_count: int, names: set[str]) -> None:
-        """A purge replaces the branch's history, which must not be anyone's work."""
-        only_segments = file_count == len(names) and all(map(segments.NAME.fullmatch, names))
-        if not only_segments or self._clone.last_message() != _MESSAGE:
-            raise failed(
-                self.label,
-                f"{self._ref} holds something other than pm's memory, and was left alone",
-                "Choose another branch with `pm sync --branch pm/NAME`.",
-            )
-
-    def read(self, names: Sequence[str]) -> Iterator[Fetched]:
+    def read(self, names: Sequence[str]) -> Iterable[Fetched]:
         files = self._clone.read([_path(name) for name in names], segments.MAX_BYTES)
-        for name in names:
-            if _path(name) not in files:
-                yield name, None
-            else:
-                data = files[_path(name)]
-                yield name, segments.unreadable() if data is None else data
+        found = {path[3:]: UNREADABLE if data is None else data for path, data in files.items()}
+        return map(found.get, names)
 
     def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         if not (added or removed):
             return
+        files = {_path(segment.name): segment.data for segment in added}
+        gone = list(map(_path, removed))
         # A removed segment would live on in earlier commits, so the history starts afresh.
         must_erase = bool(removed) and erase
-        if must_erase and self._push(added, removed, afresh=True) is None:
+        if must_erase and self._clone.push(_MESSAGE, files, gone, afresh=True) is None:
             return
-        refusal = self._push(added, removed, afresh=False)
+        refusal = self._clone.push(_MESSAGE, files, gone, afresh=False)
         if refusal is not None:
             other_way = " If it accepts only branches, run `pm sync --branch pm/memory`."
             raise failed(self.label, refusal, GIT_ADVICE + (other_way if self._ref == REF else ""))
@@ -85,11 +86,6 @@ class GitRef(Remote):
             self.leftovers = (
                 f"The server refused a forced push, so the history of {self._ref}, and backups"
             )
-
-    def _push(self, added: Sequence[Segment], removed: Collection[str], afresh: bool) -> str | None:
-        """Returns git's words if the remote refuses for a reason other than a race."""
-        files = {_path(segment.name): segment.data for segment in added}
-        return self._clone.push(_MESSAGE, files, list(map(_path, removed)), afresh=afresh)
 
 
 def _path(name: str) -> str:
@@ -122,8 +118,8 @@ class Folder(Remote):
         self._unfinished = [name for name in names if name[0] == "." and _UNFINISHED.match(name)]
         return set(names)
 
-    def read(self, names: Sequence[str]) -> Iterator[Fetched]:
-        return ((name, _read(self.path / name)) for name in names)
+    def read(self, names: Sequence[str]) -> Iterable[Fetched]:
+        return (_read(self.path / name) for name in names)
 
     def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         self.path.mkdir(exist_ok=True)
@@ -144,27 +140,25 @@ class Folder(Remote):
         for name in self.names():
             hashed = _HASH.search(name)
             is_copy = hashed is not None and f"{hashed[0]}.jsonl" in removed
-            if is_copy or (erase and _UNFINISHED.fullmatch(name)):
-                _remove(self.path / name)
+            if not (is_copy or (erase and _UNFINISHED.fullmatch(name))):
+                continue
+            path = self.path / name
+            if path.is_dir() and not path.is_symlink():
+                path.rmdir()  # only if it is empty: what is in it is not pm's
+            else:
+                path.unlink(missing_ok=True)
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        path.rmdir()  # only if it is empty: what is in it is not pm's
-    else:
-        path.unlink(missing_ok=True)
-
-
-def _read(path: Path) -> bytes | PmError | None:
+def _read(path: Path) -> Fetched:
     try:
         status = path.lstat()  # a committed link must not be followed out of the repository
         if not stat.S_ISREG(status.st_mode) or status.st_size > segments.MAX_BYTES:
-            return segments.unreadable()
+            return UNREADABLE
         return path.read_bytes()
     except FileNotFoundError:
         return None
     except OSError as error:
-        return segments.damaged(f"it cannot be read ({error.strerror}).")
+        return f"it cannot be read ({error.strerror})."
 
 
 _AT_ONCE = 8
@@ -215,9 +209,9 @@ class Bucket(Remote):
         if not (b"ListBucketResult" in body or b"<Error" in body or is_gateway_error):
             raise self._not_s3()
 
-    def read(self, names: Sequence[str]) -> Iterator[Fetched]:
+    def read(self, names: Sequence[str]) -> Iterable[Fetched]:
         with self._coded(), ThreadPoolExecutor(_AT_ONCE) as pool:
-            return iter(list(zip(names, pool.map(self._get, names), strict=True)))
+            return list(pool.map(self._get, names))
 
     def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         with self._coded(), ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -225,14 +219,14 @@ class Bucket(Remote):
             for name in removed:
                 self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
 
-    def _get(self, name: str) -> bytes | PmError | None:
+    def _get(self, name: str) -> Fetched:
         try:
             found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
         except self._client.exceptions.NoSuchKey:
             return None
         with closing(found["Body"]) as body:
             if found["ContentLength"] > segments.MAX_BYTES:
-                return segments.unreadable()
+                return UNREADABLE
             return bytes(body.read())
 
     def _put(self, segment: Segment) -> None:
@@ -274,27 +268,20 @@ _CHOICES = "Give a git remote's name or URL, a folder such as ./team-memory, or 
 
 def locate(ws: Workspace, given: str | None, branch: str | None = None) -> tuple[Remote, str]:
     """The remote, and how to name it next time, from any folder. None means the setting."""
-    address = given
-    if address is None:
-        address = ws.settings.get("sync.remote") or "origin"
+    address = (ws.settings.get("sync.remote") or "origin") if given is None else given
     if not address.strip() or not address.isprintable():
         raise invalid(f"that is no remote. {_CHOICES}")
-    ref = _ref(ws.settings.get("sync.branch") if branch is None else branch)
-    remote, setting = _locate(ws, address, ref, is_typed=given is not None)
-    if branch and remote.kind != "git":
-        raise invalid("`--branch` goes with a git remote only.")
-    return remote, setting
-
-
-def _ref(branch: str) -> str:
-    if not branch:
-        return REF
-    if len(branch) > _MAX_BRANCH or not _BRANCH.fullmatch(branch):
+    name = ws.settings.get("sync.branch") if branch is None else branch
+    if name and (len(name) > _MAX_BRANCH or not _BRANCH.fullmatch(name)):
         raise invalid(
             "`sync.branch` must be a name under `pm/`, such as `pm/memory`, of at most "
             f"{_MAX_BRANCH} letters, digits and `._-/`: a purge replaces that branch's history."
         )
-    return f"refs/heads/{branch}"
+    ref = f"refs/heads/{name}" if name else REF
+    remote, setting = _locate(ws, address, ref, is_typed=given is not None)
+    if branch and remote.kind != "git":
+        raise invalid("`--branch` goes with a git remote only.")
+    return remote, setting
 
 
 def _locate(ws: Workspace, address: str, ref: str, *, is_typed: bool) -> tuple[Remote, str]:
@@ -302,9 +289,9 @@ def _locate(ws: Workspace, address: str, ref: str, *, is_typed: bool) -> tuple[R
     if bucket:
         return Bucket(bucket[1], (bucket[2] or "").strip("/")), address
     if not _PATH.match(address):
-        remote = _by_name_or_url(ws.project, address, ref)
-        if remote:
-            return remote, address
+        config = Config(ws.project)
+        if config.all(f"remote.{address}.url") or _GIT_URL.match(address):
+            return _git(ws.project, config, address, ref), address
         shown = safe_repr(without_credentials(address))
         if not is_typed:
             raise PmError("NOT_FOUND", f"there is no git remote named {shown}. {_CHOICES}")
@@ -313,32 +300,20 @@ def _locate(ws: Workspace, address: str, ref: str, *, is_typed: bool) -> tuple[R
     base = ws.cwd if is_typed else ws.project.root
     path = Path(os.path.abspath(base / os.path.expanduser(address)))
     if _is_repository(ws.project, path, address):
-        url = str(path)
-        return _git(ws.project, Config(ws.project), url, url, ref), url
+        return _git(ws.project, Config(ws.project), str(path), ref), str(path)
     return _folder(ws.project, path, address, is_typed=is_typed)
 
 
-def _by_name_or_url(project: Project, address: str, ref: str) -> Remote | None:
-    config = Config(project)
-    urls = [_anchored(project, url) for url in config.all(f"remote.{address}.url")]
-    push_urls = [_anchored(project, url) for url in config.all(f"remote.{address}.pushurl")]
-    if urls:
-        return _git(project, config, address, urls[0], ref, next(iter(push_urls), None))
-    if _GIT_URL.match(address):
-        return _git(project, config, without_credentials(address), address, ref)
-    return None
-
-
-def _git(
-    project: Project, config: Config, label: str, url: str, ref: str, push_url: str | None = None
-) -> GitRef:
+def _git(project: Project, config: Config, address: str, ref: str) -> GitRef:
     """The place that takes our pushes, with the other places where the team's memory may be.
 
     A fork's remote fetches from one repository and pushes to another. And teammates who can push
     to any ref keep their memory in the usual one.
     """
+    url = _first_url(project, config, f"remote.{address}.url") or address
+    push_url = _first_url(project, config, f"remote.{address}.pushurl")
     push_url = push_url or config.rewritten(url, "pushinsteadof")
-    remote = GitRef(project, config, label, push_url, ref)
+    remote = GitRef(project, config, without_credentials(address), push_url, ref)
     sources: dict[str, Remote] = {}
     for source_ref in (REF, ref):
         source_label = f"{source_ref} on {without_credentials(url)}"
@@ -349,45 +324,38 @@ def _git(
     return remote
 
 
-def _anchored(project: Project, url: str) -> str:
-    """A relative path as git means it: from the repository's top."""
-    if re.match(r"\.\.?(/|$)", url):
-        return os.path.abspath(project.main / url)
-    return url
+def _first_url(project: Project, config: Config, key: str) -> str:
+    """A relative path is as git means it: from the repository's top."""
+    url = next(iter(config.all(key)), "")
+    return os.path.abspath(project.main / url) if re.match(r"\.\.?(/|$)", url) else url
 
 
 def _is_repository(project: Project, path: Path, address: str) -> bool:
-    is_in_checkout = path.is_relative_to(project.root)
+    is_in_checkout, shown = path.is_relative_to(project.root), safe_repr(address)
     if is_in_checkout and not is_inside(project.root, path):
-        raise invalid(
-            f"{safe_repr(address)} is a link that leaves the repository. Give its target."
-        )
+        raise invalid(f"{shown} is a link that leaves the repository. Give its target.")
     if (path / ".git").exists():
         return True
     is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
     # A commit can hold what looks like a bare repository, hooks and all. It cannot hold a `.git`.
     if is_bare and is_in_checkout and path != project.common_dir:
-        raise invalid(f"{safe_repr(address)} is a git repository inside this one. Move it outside.")
+        raise invalid(f"{shown} is a git repository inside this one. Move it outside.")
     return is_bare
 
 
 def _folder(project: Project, path: Path, address: str, *, is_typed: bool) -> tuple[Remote, str]:
     is_in_checkout = path.is_relative_to(project.root)
     if not path.is_dir():
-        _require_creatable(path, address, asked=is_typed or is_in_checkout)
+        # A mistyped name, or a share that is not mounted, must not pass for an empty folder.
+        shown = safe_repr(address)
+        if path.exists():
+            raise invalid(f"{shown} is a file. {_CHOICES}")
+        if not re.search(r"[/\\]", address) or path.suffix == ".git" or not path.parent.is_dir():
+            raise PmError("NOT_FOUND", f"{shown} is no git remote and no folder. {_CHOICES}")
+        if not (is_typed or is_in_checkout):
+            advice = "Mount it, or name it again to make it anew."
+            raise PmError("NOT_FOUND", f"{path} is gone. {advice}")
     if is_in_checkout:  # named so that each worktree uses its own copy
         setting = f"./{path.relative_to(project.root).as_posix()}"
         return Folder(path, setting, place=setting), setting
     return Folder(path, str(path), place=os.path.realpath(path)), str(path)
-
-
-def _require_creatable(path: Path, address: str, *, asked: bool) -> None:
-    """A mistyped name, or a share that is not mounted, must not pass for an empty folder."""
-    if path.exists():
-        raise invalid(f"{safe_repr(address)} is a file. {_CHOICES}")
-    if not re.search(r"[/\\]", address) or path.suffix == ".git" or not path.parent.is_dir():
-        raise PmError(
-            "NOT_FOUND", f"{safe_repr(address)} is no git remote and no folder. {_CHOICES}"
-        )
-    if not asked:
-        raise PmError("NOT_FOUND", f"{path} is gone. Mount it, or name it again to make it anew.")

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple, Protocol
 from pm_memory.base.files import decode, unix_lines
 from pm_memory.errors import PmError
 from pm_memory.redact.scrub import redact
-from pm_memory.store.log import Op, dumps, loads
+from pm_memory.store.log import loads
 
 NAME = re.compile(r"[0-9a-f]{64}\.jsonl")
 MAX_BYTES = 16 * 1024 * 1024  # of a segment that is read
 FULL_BYTES, FULL_LINES = 1024 * 1024, 500  # of one that is written
 # A segment's bytes, or why they cannot be had, or None if it is no longer there.
-Fetched = tuple[str, bytes | PmError | None]
+Fetched = bytes | str | None
+UNREADABLE = "it is not a plain file of at most 16 MiB."
 
 
 class Segment(NamedTuple):
@@ -38,10 +39,6 @@ class Segment(NamedTuple):
         return list(map(loads, self.lines))
 
 
-def pack(ops: Iterable[Op]) -> Iterator[Segment]:
-    return _filled(dumps(op.as_json()) for op in ops)
-
-
 def is_small(segment: Segment) -> bool:
     """Whether it is less than half full."""
     return len(segment.lines) < FULL_LINES // 2 and len(segment.data) < FULL_BYTES // 2
@@ -50,10 +47,10 @@ def is_small(segment: Segment) -> bool:
 def merge(small: Iterable[Segment]) -> list[Segment]:
     """The lines of sound segments, oldest first. Any clone makes the same files from them."""
     lines = {line for segment in small for line in segment.lines}
-    return list(_filled(sorted(lines, key=lambda line: (json.loads(line)["clock"], line))))
+    return list(filled(sorted(lines, key=lambda line: (json.loads(line)["clock"], line))))
 
 
-def _filled(all_lines: Iterable[str]) -> Iterator[Segment]:
+def filled(all_lines: Iterable[str]) -> Iterator[Segment]:
     lines: list[str] = []
     size = 0
     for line in all_lines:
@@ -66,23 +63,15 @@ def _filled(all_lines: Iterable[str]) -> Iterator[Segment]:
         yield Segment.of(lines)
 
 
-def unpack(name: str, data: bytes) -> Segment | PmError:
-    """Check a file against its name. What git or an editor does to a text file is no damage."""
+def unpack(name: str, data: bytes) -> Segment | str:
+    """The segment, or why it is damaged. What git or an editor does to a text file is no damage."""
     is_untouched = name == _name(data)
     text = data.decode("utf-8-sig", "replace") if is_untouched else decode(data)
     stripped = (line.strip(" \t") for line in unix_lines(text).split("\n"))
     lines = [line for line in stripped if line]
     if not is_untouched and name != _name(_joined(lines)):
-        return damaged("its content does not match its name: it is half copied, or was edited.")
+        return "its content does not match its name: it is half copied, or was edited."
     return Segment(name, lines)
-
-
-def damaged(reason: str) -> PmError:
-    return PmError("SEGMENT_DAMAGED", reason)
-
-
-def unreadable() -> PmError:
-    return damaged("it is not a plain file of at most 16 MiB.")
 
 
 def _joined(lines: list[str]) -> bytes:
@@ -104,7 +93,7 @@ class Remote(Protocol):
     def names(self) -> set[str]:
         """What it holds now. Names that are not a segment's are ignored."""
 
-    def read(self, names: Sequence[str]) -> Iterator[Fetched]: ...
+    def read(self, names: Sequence[str]) -> Iterable[Fetched]: ...
 
     def publish(self, added: Sequence[Segment], removed: Collection[str], erase: bool) -> None:
         """Add, then remove, so that an interruption loses nothing.

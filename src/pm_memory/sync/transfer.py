@@ -7,20 +7,17 @@ or that loses a race, is put right by doing it again.
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
-from pm_memory.capture.commands import (
-    make_unchecked_private,
-    unchecked_and_unsent,
-    warn_once_of_sent,
-)
+from pm_memory.capture import commands
 from pm_memory.errors import PmError
 from pm_memory.git.remote import Raced
 from pm_memory.memories import team
 from pm_memory.model import Json, counted, digest
 from pm_memory.store import changes, oplog, state
 from pm_memory.store.changes import Change
-from pm_memory.store.db import LIST, Database, listed
+from pm_memory.store.db import LIST, Database, batches, listed
 from pm_memory.store.graph_tables import GRAPH_KINDS
 from pm_memory.store.log import PURGE, Op, dumps, is_name, parse, timestamp
 from pm_memory.store.log_writer import as_received, ingest, needs_sweep, sweep_graph
@@ -44,11 +41,9 @@ class Holdings:
 
     def __init__(self, db: Database, identity: str) -> None:
         self._db = db
-        query = "SELECT n FROM sync_remotes WHERE identity = ?"
-        if not db.value(query, digest(identity)):
-            insert = "INSERT INTO sync_remotes VALUES (NULL, ?, 0, ?)"
-            db.execute(insert, (digest(identity), _NEVER))
-        self._n: int = db.value(query, digest(identity))
+        find = "SELECT n FROM sync_remotes WHERE identity = ?"
+        insert = f"INSERT INTO sync_remotes VALUES (NULL, ?, 0, {_NEVER}) RETURNING n"
+        (self._n,) = db.column(find, digest(identity)) or db.column(insert, digest(identity))
         self.first = db.value("SELECT rewrites FROM sync_remotes WHERE n = ?", self._n) == _NEVER
 
     def known(self) -> set[str]:
@@ -62,12 +57,9 @@ class Holdings:
 
     def shorter_than(self, lines: int) -> list[str]:
         """The sound segments that hold fewer operations than this."""
-        return self._db.column(
-            "SELECT name FROM sync_segments s WHERE remote = ? AND sound "
-            "AND (SELECT count(*) FROM sync_holdings WHERE segment = s.n) < ?",
-            self._n,
-            lines,
-        )
+        count = "SELECT count(*) FROM sync_holdings WHERE segment = s.n"
+        query = f"SELECT name FROM sync_segments s WHERE remote = ? AND sound AND ({count}) < ?"
+        return self._db.column(query, self._n, lines)
 
     def with_purged_text(self) -> list[str]:
         return self._db.column(
@@ -80,13 +72,9 @@ class Holdings:
 
     def record(self, name: str, held: Iterable[Json], *, sound: bool) -> None:
         """Note a segment, and those of its operations that the log accepted."""
-        (segment,) = self._db.column(
-            "INSERT INTO sync_segments VALUES (NULL, ?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET sound = excluded.sound RETURNING n",
-            self._n,
-            name,
-            sound,
-        )
+        insert = "INSERT INTO sync_segments VALUES (NULL, ?, ?, ?)"
+        upsert = f"{insert} ON CONFLICT DO UPDATE SET sound = excluded.sound RETURNING n"
+        (segment,) = self._db.column(upsert, self._n, name, sound)
         self._db.executemany(
             "INSERT INTO sync_holdings SELECT seq, ?, ? FROM ops WHERE id = ? "
             "ON CONFLICT DO UPDATE SET whole = max(whole, excluded.whole)",
@@ -108,10 +96,8 @@ class Holdings:
         db = self._db
         with db.transaction("DEFERRED"):
             last_seq, rewrites = oplog.last_seq(db), oplog.rewrites(db)
-            sent = 0
-            if not ignoring:
-                query = "SELECT sent FROM sync_remotes WHERE n = ? AND rewrites = ?"
-                sent = db.value(query, self._n, rewrites) or 0
+            query = "SELECT sent FROM sync_remotes WHERE n = ? AND rewrites = ?"
+            sent = 0 if ignoring else db.value(query, self._n, rewrites) or 0
             clause = (
                 "WHERE seq > ? AND visibility = 'team' AND NOT altered AND NOT EXISTS ("
                 "SELECT 1 FROM sync_holdings h CROSS JOIN sync_segments s ON s.n = h.segment "
@@ -134,15 +120,14 @@ class Holdings:
 
     def withheld(self) -> list[str]:
         """The items of new operations that the remote lacks, and that redaction has changed."""
-        return self._db.column(
+        query = (
             "SELECT json_extract(envelope, '$.targets[0]') FROM ops "
             "WHERE seq > (SELECT sent FROM sync_remotes WHERE n = ?) AND altered "
             "AND visibility = 'team' AND kind = 'memory' AND NOT EXISTS ("
             "SELECT 1 FROM sync_holdings h CROSS JOIN sync_segments s ON s.n = h.segment "
-            "WHERE h.seq = ops.seq AND s.remote = ?)",
-            self._n,
-            self._n,
+            "WHERE h.seq = ops.seq AND s.remote = ?)"
         )
+        return self._db.column(query, self._n, self._n)
 
     def mark_sent(self, outgoing: Outgoing) -> None:
         update = "UPDATE sync_remotes SET sent = ?, rewrites = ? WHERE n = ?"
@@ -151,6 +136,7 @@ class Holdings:
 
 Progress = Callable[[str, int, int], None]  # takes a label, how much is done, and the total
 
+_REPORTED = ("remote", "kind", "first", "sent", "received", "redacted", "conflicts", "removed")
 _READ_AT_ONCE = 64
 _LINES_AT_ONCE = 1500  # in one transaction: few enough that other writers never wait long
 
@@ -181,20 +167,11 @@ class Report:
             self.warning += f" {text}"
 
     def as_json(self) -> Json:
-        data: Json = {
-            "remote": self.remote,
-            "kind": self.kind,
-            "dryRun": self.dry_run,
-            "first": self.first,
-            "sent": self.sent,
-            "received": self.received,
-            "redacted": self.redacted,
-            "conflicts": self.conflicts,
-            "damaged": [{"segment": name, "error": why} for name, why in self.damaged.items()],
-            "removed": self.removed,
-            "outgoing": [change.as_json() for change in self.outgoing],
-            "incoming": [change.as_json() for change in self.incoming],
-        }
+        data = {name: getattr(self, name) for name in _REPORTED}
+        data["dryRun"] = self.dry_run
+        data["damaged"] = [{"segment": name, "error": why} for name, why in self.damaged.items()]
+        data["outgoing"] = [change.as_json() for change in self.outgoing]
+        data["incoming"] = [change.as_json() for change in self.incoming]
         optional = {"compacted": self.compacted, "note": self.note, "warning": self.warning}
         return data | {name: value for name, value in optional.items() if value}
 
@@ -202,13 +179,6 @@ class Report:
 def in_all(changes: list[Change]) -> str:
     in_graph = sum(change.after.type in GRAPH_KINDS for change in changes)
     return team.in_words(len(changes) - in_graph, in_graph)
-
-
-def announcement(label: str, changes: list[Change]) -> str:
-    return (
-        f"First sync with {label}. Sending {in_all(changes)}: team memory, with its earlier "
-        "revisions and authors. Private and global memories stay here."
-    )
 
 
 class Transfer:
@@ -229,13 +199,13 @@ class Transfer:
     def run(self, *, repair: bool = False) -> None:
         """Take in the segments that are new, then add some with what the remote lacks."""
         self._receive(again=repair)
-        make_unchecked_private(self._ws)
+        commands.make_unchecked_private(self._ws)
         self._send(drop_damaged=repair)
         self._report.damaged = self._damaged
-        self._report.leak = self._report.leak or warn_once_of_sent(self._ws)
+        self._report.leak = self._report.leak or commands.warn_once_of_sent(self._ws)
 
     def receive_only(self) -> None:
-        self._receive(again=False)
+        self._receive()
         label = self.remote.label
         if self._damaged:
             self._report.warn(f"{label} has {counted(len(self._damaged), 'damaged segment')}.")
@@ -252,7 +222,7 @@ class Transfer:
         whole_there = {op.id for op in there if op.payload is not None}
         ids_there = {op.id for op in there}
         purged = {target for op in there if op.kind == PURGE for target in op.targets}
-        staying = purged | {record.id for record in unchecked_and_unsent(self._ws)}
+        staying = purged | {record.id for record in commands.unchecked_and_unsent(self._ws)}
         outgoing = []
         for op in self._holdings.outgoing(ignoring=vanished).ops:
             is_there = op.id in whole_there or (op.id in ids_there and op.payload is None)
@@ -264,14 +234,12 @@ class Transfer:
         incoming = {op.id: op for op in there if op.id not in known and op.visibility == "team"}
         self._report.sent, self._report.received = len(outgoing), len(incoming)
         self._report.outgoing = changes.made_by(self._db, outgoing)
-        self._report.incoming = changes.made_by(self._db, self._as_stored(incoming.values()))
-        self._report.damaged = self._damaged
-
-    def _as_stored(self, incoming: Iterable[Op]) -> Iterator[Op]:
-        """Redacted, and without those that would be refused."""
-        for op in incoming:
+        as_stored = []  # redacted, and without those that would be refused
+        for op in incoming.values():
             with suppress(PmError):
-                yield as_received(op, self._clean)
+                as_stored.append(as_received(op, self._clean))
+        self._report.incoming = changes.made_by(self._db, as_stored)
+        self._report.damaged = self._damaged
 
     def compact(self) -> None:
         """Replace the remote's small segments by full ones with the same lines.
@@ -292,12 +260,12 @@ class Transfer:
             self.run()  # a purge that came meanwhile must reach the copies too
         self._report.compacted = {"before": before, "after": len(self._holdings.known())}
 
-    def _receive(self, *, again: bool) -> None:
+    def _receive(self, *, again: bool = False) -> None:
         unread, vanished = self._list(again=again)
         self._holdings.forget(vanished)
         self._take_in(self._read(unread))
 
-    def _list(self, *, again: bool) -> tuple[set[str], set[str]]:
+    def _list(self, *, again: bool = False) -> tuple[set[str], set[str]]:
         """The names of the segments to read, and of those to forget."""
         names, known = self.remote.names(), self._holdings.known()
         self._damaged = {}
@@ -307,7 +275,7 @@ class Transfer:
 
     def _unread_operations(self) -> tuple[list[Op], set[str]]:
         """What the new segments hold, and the names of the known ones that are gone."""
-        unread, vanished = self._list(again=False)
+        unread, vanished = self._list()
         found = []
         for segment in self._read(unread):
             for line, data in enumerate(segment.operations(), 1):
@@ -320,19 +288,18 @@ class Transfer:
     def _read(self, names: Iterable[str]) -> Iterator[Segment]:
         """The segments that match their names. The others are noted as damaged."""
         wanted = sorted(filter(segments.NAME.fullmatch, names))
+        fetched = chain.from_iterable(map(self.remote.read, batches(wanted, _READ_AT_ONCE)))
         some_vanished = False
-        for start in range(0, len(wanted), _READ_AT_ONCE):
-            fetched = self.remote.read(wanted[start : start + _READ_AT_ONCE])
-            for done, (name, data) in enumerate(fetched, start + 1):
-                segment = segments.unpack(name, data) if isinstance(data, bytes) else data
-                if segment is None:
-                    some_vanished = True
-                elif isinstance(segment, PmError):
-                    self._damaged[name] = segment.message
-                else:
-                    yield segment
-                if self._progress:
-                    self._progress("Reading segments", done, len(wanted))
+        for done, (name, data) in enumerate(zip(wanted, fetched, strict=True), 1):
+            segment = segments.unpack(name, data) if isinstance(data, bytes) else data
+            if segment is None:
+                some_vanished = True
+            elif isinstance(segment, str):
+                self._damaged[name] = segment
+            else:
+                yield segment
+            if self._progress:
+                self._progress("Reading segments", done, len(wanted))
         if some_vanished:  # it was replaced, and the listing may have missed the replacement
             raise Raced("segments keep vanishing")
 
@@ -360,7 +327,10 @@ class Transfer:
                 held = [op for line, op in enumerate(operations) if line not in refused]
                 self._holdings.record(segment.name, held, sound=not refused)
                 if refused:
-                    self._damaged[segment.name] = _refusals(refused)
+                    (position, error), *later = refused.items()
+                    why = f"line {position + 1} was refused: {error.message}"
+                    more = f" {counted(len(later), 'later line')} too." if later else ""
+                    self._damaged[segment.name] = why + more
             arrived = list(writer.added)
             team.note_arrivals(self._db, arrived)
             # `catch_up` looks at new operations only, and erased text cannot wait for it.
@@ -369,8 +339,7 @@ class Transfer:
             if needs_sweep(self._db, arrived):
                 sweep_graph(writer)
         self._warn_of(writer.differing, "has other text there, as after an export was edited")
-        if any(op.kind == PURGE for op in arrived):
-            self.met_purged_text = True
+        self.met_purged_text |= any(op.kind == PURGE for op in arrived)
         self._report.received += len(arrived)
         self._report.redacted += sum(op.altered for op in arrived)
 
@@ -382,8 +351,7 @@ class Transfer:
     def _send(self, *, drop_damaged: bool) -> None:
         self._warn_of(self._holdings.withheld(), "was redacted on arrival, and is not passed on")
         tainted = self._holdings.with_purged_text()
-        if tainted:
-            self.met_purged_text = True
+        self.met_purged_text |= bool(tainted)
         cleaned = {old.name: self._without_purged_text(old) for old in self._read(tainted)}
         # One that has to go and cannot be read is sent again from the log.
         dropped = {name for name in tainted if name not in cleaned}
@@ -395,9 +363,12 @@ class Transfer:
             self._keep_from_hiding_others(history)
         leaving = changes.made_by(self._db, outgoing.ops)
         if self.announce and leaving:
-            self.announce(announcement(self.remote.label, leaving))
+            self.announce(
+                f"First sync with {self.remote.label}. Sending {in_all(leaving)}: team memory, "
+                "with its earlier revisions and authors. Private and global memories stay here."
+            )
             self.announce = None
-        added = list(segments.pack(outgoing.ops))
+        added = list(segments.filled(dumps(op.as_json()) for op in outgoing.ops))
         added += [new for name, new in cleaned.items() if name not in dropped]
         added_names = {segment.name for segment in added}
         removed = {*tainted, *dropped} - added_names
@@ -438,11 +409,3 @@ class Transfer:
             is_erased = has_id and oplog.has_payload(self._db, op["id"]) is False
             lines.append(dumps({**op, "payload": None}) if is_erased else line)
         return Segment.of(lines)
-
-
-def _refusals(refused: dict[int, PmError]) -> str:
-    position, error = next(iter(refused.items()))
-    text = f"line {position + 1} was refused: {error.message}"
-    if len(refused) > 1:
-        text += f" {counted(len(refused) - 1, 'later line')} too."
-    return text
