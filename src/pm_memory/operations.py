@@ -35,7 +35,7 @@ FEATURES = (
     Feature("traces.labels", ("full",), for_the_team=False),
     Feature("evidence.tools", ("full",), for_the_team=True),
     Feature("compiled.outputs", ("full",), for_the_team=True),
-    Feature("transcripts.tools", ("full",), for_the_team=False),
+    Feature("transcripts.ingest", ("full",), for_the_team=False),
     Feature("health", ("full",), for_the_team=True),
     Feature("entities.tools", ("full", "graph"), for_the_team=True),
 )

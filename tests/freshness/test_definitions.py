@@ -106,6 +106,14 @@ def test_another_encoding_is_no_change(ws, repo, id, encoding):
     assert freshness(ws, id).state == "fresh"
 
 
+def test_a_change_in_a_utf_16_file_is_shown_with_its_commit(ws, repo):
+    commit(repo, {"pay.py": CODE.encode("utf-16")})
+    id = decide(ws, "Refunds", "issue_refund() returns the total.", appliesToFiles="pay.py")
+    commit(repo, {"pay.py": CHANGED.encode("utf-16")})
+    [changed] = changed_definitions(ws, ws.require(id))
+    assert changed.cause.startswith("commit ") and "-    return order.total" in changed.diff
+
+
 @pytest.mark.parametrize("file", SAMPLES)
 def test_a_merge_conflict_in_the_file_makes_nothing_stale(ws, repo, file):
     write(repo, {file: SAMPLES[file]})

@@ -1,6 +1,7 @@
 """Checking an agent's edit or command before it runs."""
 
 import os
+import sqlite3
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from pm_memory.checks.rules import Breach, Counts, Rules
 from pm_memory.clients.events import Decision, Event, Replacement
 from pm_memory.freshness import tree
 from pm_memory.store import answers, memories
+from pm_memory.store.local import local
 from pm_memory.store.workspace import Workspace
 from pm_memory.text import shell
 
@@ -23,6 +25,8 @@ _STOPS_EDITS = (
     "SELECT 1 FROM guards UNION ALL "
     "SELECT 1 FROM memories m JOIN memory_files USING (id) WHERE m.standing LIMIT 1"
 )
+_COUNT = """INSERT INTO checks VALUES (?1, ?2, ?3)
+ON CONFLICT (id) DO UPDATE SET stopped = stopped + ?2, overridden = overridden + ?3"""
 _MAX_GROWTH = 10_000_000  # characters, where a short text is replaced everywhere
 _NO_WORD = "no rule checks a command"  # some greps take an empty list to match everything
 
@@ -35,10 +39,19 @@ class Verdict(NamedTuple):
 
 def judge(ws: Workspace, event: Event, guards: dict[str, str]) -> Verdict:
     """A breach is refused once, and passes when it is repeated. Under a guard it never does."""
-    breaches = _of_edit(ws, event) if event.tool.kind == "edit" else _of_command(ws, event)
+    if event.tool.kind == "edit":
+        breaches = _of_edit(ws, event)
+    else:
+        commands = shell.commands(event.tool.command)
+        breaches = rules.commands_run(Rules(ws, "forbidCommands"), event.tool.command, commands)
+        if rules.runs("git commit", commands):
+            with suppress(git.GitError):
+                breaches += _of_commit(ws, commands)
     verdict = _verdict(ws, event, breaches, guards)
+    more = Counts(stopped=1) if verdict.decision else Counts(overridden=1)
     for id in {breach.rule.id for breach in verdict.breaches}:
-        rules.count(ws, id, Counts(stopped=1) if verdict.decision else Counts(overridden=1))
+        with suppress(sqlite3.Error, OSError):
+            local(ws).execute(_COUNT, (id, *more))
     return verdict
 
 
@@ -90,16 +103,6 @@ def _before_and_after(text: str, replacements: list[Replacement]) -> tuple[str, 
         else:  # where it goes is not known
             before, after = f"{before}\n{old}", f"{after}\n{new}"
     return before, after
-
-
-def _of_command(ws: Workspace, event: Event) -> list[Breach]:
-    line = event.tool.command
-    commands = shell.commands(line)
-    breaches = rules.commands_run(Rules(ws, "forbidCommands"), line, commands)
-    if rules.runs("git commit", commands):
-        with suppress(git.GitError):
-            breaches += _of_commit(ws, commands)
-    return breaches
 
 
 def _of_commit(ws: Workspace, commands: list[shell.Command]) -> list[Breach]:

@@ -71,15 +71,6 @@ def counts(ws: Workspace, id: str) -> Counts:
     return Counts()
 
 
-def count(ws: Workspace, id: str, more: Counts) -> None:
-    with suppress(sqlite3.Error, OSError):
-        local(ws).execute(
-            "INSERT INTO checks VALUES (?1, ?2, ?3) "
-            "ON CONFLICT (id) DO UPDATE SET stopped = stopped + ?2, overridden = overridden + ?3",
-            (id, *more),
-        )
-
-
 class Rules:
     """The current rules with patterns in one field. Only those that may be broken are loaded."""
 
@@ -94,28 +85,25 @@ class Rules:
     def where(self, may_match: Callable[[str], object]) -> list[Rule]:
         return self.load([id for id, pattern, _ in self._patterns if may_match(pattern)])
 
-    def covers(self, rule: Record, path: str) -> bool:
-        return not rule.files or rule.id in self._tied_to(path)
-
     def ids_about(self, path: str) -> list[str]:
         rows = self._patterns
-        return [id for id, _, has_files in rows if not has_files or id in self._tied_to(path)]
+        return [id for id, _, has_files in rows if not has_files or id in self.tied_to(path)]
 
-    def _tied_to(self, path: str) -> set[str]:
+    def tied_to(self, path: str) -> set[str]:
         if path not in self._tied:
             personal = (memories.covering(db, path) for db in self._ws.stores()[1:])
             self._tied[path] = set(ids_tied_to(self._ws, path)).union(*personal)
         return self._tied[path]
 
     def load(self, ids: list[str]) -> list[Rule]:
-        records = filter(None, map(self._ws.find, dict.fromkeys(ids)))
-        return [(each, each.check) for each in records if each.check and not self._waits(each)]
-
-    def _waits(self, rule: Record) -> bool:
-        """One that replaces another with its branch's work waits for it, or both would hold."""
-        work = rule.anchors.get("work")
-        replaces = isinstance(work, dict) and work.get("supersedes") is True
-        return replaces and annotate(self._ws, [rule])[0].is_unmerged
+        found = []
+        for rule in filter(None, map(self._ws.find, dict.fromkeys(ids))):
+            # One that replaces another with its branch's work waits for it, or both would hold.
+            work = rule.anchors.get("work")
+            replaces = isinstance(work, dict) and work.get("supersedes") is True
+            if rule.check and not (replaces and annotate(self._ws, [rule])[0].is_unmerged):
+                found.append((rule, rule.check))
+        return found
 
 
 def added_text(rules: Rules, path: str, before: str, after: str) -> list[Breach]:
@@ -130,21 +118,24 @@ def added_text(rules: Rules, path: str, before: str, after: str) -> list[Breach]
     new_text = "\n".join(added.values())
     breaches = []
     for rule, check in rules.where(lambda pattern: longest_part(pattern) in new_text):
-        for pattern in check.forbid_text if rules.covers(rule, path) else ():
+        for pattern in (
+            check.forbid_text if not rule.files or rule.id in rules.tied_to(path) else ()
+        ):
             if _total(pattern, lines) <= _total(pattern, old):
                 continue  # it was there already, on a line that has been edited
             for number, line in added.items():
                 if occurrences(pattern, line):
-                    is_excused = _is_excused(rule, pattern, lines, number)
-                    breaches.append(
-                        Breach(rule, "forbidText", pattern, line, path, number, is_excused)
-                    )
+                    # The rule's id excuses it: on the line, or in a comment just above it.
+                    above = lines[number - 2].strip() if number > 1 else ""
+                    is_comment = not above[:1].isalnum() and not occurrences(pattern, above)
+                    excused = names(rule, line) or (is_comment and names(rule, above))
+                    breach = Breach(rule, "forbidText", pattern, line, path, number, excused)
+                    breaches.append(breach)
     return breaches
 
 
 def commands_run(rules: Rules, line: str, commands: list[shell.Command]) -> list[Breach]:
     written = " ".join([line, *(word for command in commands for word in command.words)]).lower()
-
     return [
         Breach(rule, "forbidCommands", pattern, line)
         for rule, check in rules.where(lambda each: all(w in written for w in words_of(each)))
@@ -167,13 +158,6 @@ def left_unchanged(rules: Rules, changed: list[str], others: list[str]) -> list[
 
 def names(rule: Record, text: str) -> bool:
     return rule.id[:_SHORT_ID] in text
-
-
-def _is_excused(rule: Record, pattern: str, lines: list[str], number: int) -> bool:
-    """By the rule's id on the line, or in a comment just above it."""
-    above = lines[number - 2].strip() if number > 1 else ""
-    is_comment = not above[:1].isalnum() and not occurrences(pattern, above)
-    return names(rule, lines[number - 1]) or (is_comment and names(rule, above))
 
 
 def longest_part(pattern: str) -> str:
@@ -213,7 +197,9 @@ def runs(pattern: str, commands: list[shell.Command]) -> bool:
 def _is(wanted: shell.Command, command: shell.Command) -> bool:
     """The program and its first operands must match in order. Options may stand anywhere."""
     anywhere = [*filter(_is_option, wanted.words), *(name for _, name in wanted.redirections)]
-    words = _spellings([*command.words, *(name for _, name in command.redirections)])
+    words = [*command.words, *(name for _, name in command.redirections)]
+    named = [word.partition("=")[0] for word in words if word.startswith("--")]  # `--name=value`
+    words += [*named, *(option for word in words for option in _unbundled(word))]
     options = [option for word in anywhere for option in _unbundled(word)]
     if not all(any(_fits(option, word) for word in words) for option in options):
         return False
@@ -245,12 +231,6 @@ def _readings(layer: list[str]) -> list[str]:
 
 def _is_option(word: str) -> bool:
     return word.startswith("-") or ASSIGNMENT.match(word) is not None
-
-
-def _spellings(words: list[str]) -> list[str]:
-    """`--name=value` is also `--name`."""
-    names = [word.partition("=")[0] for word in words if word.startswith("--")]
-    return [*words, *names, *(option for word in words for option in _unbundled(word))]
 
 
 def _unbundled(word: str) -> list[str]:

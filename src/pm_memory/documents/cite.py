@@ -48,11 +48,8 @@ class Passage(NamedTuple):
         data = _cited(self.path, self.first, self.last, self.text)
         data |= {"heading": self.heading, "snippet": self.snippet, "score": round(self.score, 4)}
         data |= {"confident": self.confident, "visibility": self.visibility}
-        if self.via:
-            data["via"] = self.via
-        if self.lapsed:
-            data["status"] = self.lapsed
-        return data
+        optional = {"via": self.via, "status": self.lapsed}
+        return data | {name: value for name, value in optional.items() if value}
 
     def entry(self, *, brief: bool = False) -> str:
         said = [self.heading] if brief else [self.heading, self.snippet]
@@ -93,7 +90,7 @@ class Excerpt(NamedTuple):
         data = _cited(self.path, self.first, self.last, text)
         data |= {"type": "doc", "text": text, "visibility": self.visibility}
         if self.last < self.wanted:
-            data["next"] = self._rest()
+            data["next"] = uri(self.path, self.last + 1, self.wanted)
         return data
 
     def whole(self) -> str:
@@ -102,11 +99,8 @@ class Excerpt(NamedTuple):
             head += f" [{self.visibility}]"
         parts = [head, render.block(printable("\n".join(self.lines)))]
         if self.last < self.wanted:
-            parts.append(f"Cut short. Next: {self._rest()}")
+            parts.append(f"Cut short. Next: {uri(self.path, self.last + 1, self.wanted)}")
         return "\n".join(parts)
-
-    def _rest(self) -> str:
-        return uri(self.path, self.last + 1, self.wanted)
 
 
 def _cited(path: str, first: int, last: int, text: str) -> Json:
@@ -116,9 +110,7 @@ def _cited(path: str, first: int, last: int, text: str) -> Json:
 
 def uri(path: str, first: int | None = None, last: int | None = None) -> str:
     escaped = _RESERVED.sub(lambda found: "".join(f"%{b:02X}" for b in found[0].encode()), path)
-    if not last:
-        return PREFIX + escaped
-    return f"{PREFIX}{escaped}#L{first}-L{last}"
+    return f"{PREFIX}{escaped}#L{first}-L{last}" if last else PREFIX + escaped
 
 
 def is_uri(reference: str) -> bool:
@@ -133,9 +125,7 @@ def parse(reference: str) -> tuple[str, int, int | None]:
     """A URI's path, its first line, and its last if it names one."""
     _, marked, fragment = reference.strip().partition("#")
     path, lines = path_of(reference), _LINES.fullmatch(fragment)
-    first, last = 1, None
-    if lines:
-        first, last = int(lines[1]), int(lines[2] or lines[1])
+    first, last = (int(lines[1]), int(lines[2] or lines[1])) if lines else (1, None)
     bad_lines = marked and not (last and 1 <= first <= last)
     if bad_lines or not path or len(path) > 1024 or re.search("[\ud800-\udfff]", path):
         raise invalid(f"{safe_repr(reference)} is no document URI. Write {PREFIX}<path>#L10-L40.")
@@ -183,18 +173,14 @@ def links_from(tree: Tree, path: str, first: int = 1, last: int = 2**31) -> list
 
 def links_to(tree: Tree, target: str) -> list[Edge]:
     """The links to a memory's URI, or to a path or a folder above it. The path may be gone."""
-    names = {name_of(part) for part in target.split("/")}
-    rows = tree.db.execute(
-        f"{_ROWS} links l CROSS JOIN files f USING (blob) "
-        f"WHERE l.name IN {LIST} AND f.tree = ? ORDER BY f.path, l.line",
-        (listed(names), tree.id),
-    ).fetchall()
+    names = listed({name_of(part) for part in target.split("/")})
+    query = f"{_ROWS} links l CROSS JOIN files f USING (blob) WHERE l.name IN {LIST} AND f.tree = ?"
     wanted, edges = paths.prefixes(target)[1:], []
-    for row in rows:
+    for row in tree.db.execute(f"{query} ORDER BY 1, 2", (names, tree.id)).fetchall():
         edge = _meant(tree, _readings(tree, *row), wanted)
         if edge and edge.target in wanted and (edge.target == target or is_specific(edge)):
             edges.append(edge)
-    return _current(tree, [edge for edge in edges if edge.source != target])
+    return [edge for edge in edges if edge.source != target]
 
 
 def links_into(tree: Tree, pattern: str) -> list[Edge]:
@@ -205,7 +191,7 @@ def links_into(tree: Tree, pattern: str) -> list[Edge]:
         readings = [edge for edge in _readings(tree, *row) if edge.target != edge.source]
         if any(paths.covers(pattern, edge.target) for edge in readings):
             edges.append(_meant(tree, readings))
-    return _current(tree, [edge for edge in edges if edge and paths.covers(pattern, edge.target)])
+    return [edge for edge in edges if edge and paths.covers(pattern, edge.target)]
 
 
 def _meant(tree: Tree, readings: list[Edge], gone: Sequence[str] = ()) -> Edge | None:
@@ -214,11 +200,6 @@ def _meant(tree: Tree, readings: list[Edge], gone: Sequence[str] = ()) -> Edge |
         if edge.target in gone or edge.target.startswith(URI_PREFIX) or tree.exists(edge.target):
             return edge
     return None
-
-
-def _current(tree: Tree, edges: list[Edge]) -> list[Edge]:
-    current = {path for path in {edge.source for edge in edges} if index.is_current(tree, path)}
-    return [edge for edge in edges if edge.source in current]
 
 
 def is_specific(edge: Edge) -> bool:
@@ -232,7 +213,7 @@ def _readings(tree: Tree, source: str, line: int, kind: str, written: str) -> li
     beside = posixpath.join(posixpath.dirname(source), target.partition("?")[0])
     if target.startswith(URI_PREFIX):
         return [Edge(source, line, target, "", True)]
-    top = _top(tree, source)
+    top = tree.collection_of(source).prefix
     if kind == "uri":
         options = [path_of(target)]
     elif kind == "wiki":
@@ -252,12 +233,6 @@ def _readings(tree: Tree, source: str, line: int, kind: str, written: str) -> li
     ]
 
 
-def _top(tree: Tree, path: str) -> str:
-    """The prefix of the collection that a path is in. The repository has none."""
-    collection = tree.collection_of(path)
-    return collection.prefix if collection else ""
-
-
 def _called(tree: Tree, name: str, beside: str, top: str) -> list[str]:
     """The documents that a wiki link can mean: beside its own, in its own collection, anywhere."""
     query = "SELECT path FROM files WHERE tree = ? AND name = ? ORDER BY length(path), path"
@@ -266,7 +241,7 @@ def _called(tree: Tree, name: str, beside: str, top: str) -> list[str]:
     def distance(path: str) -> tuple[bool, bool, bool]:
         is_beside = path.casefold().startswith(beside.casefold())
         has_its_folders = f"/{name.casefold()}" in f"/{path.casefold().removeprefix('@')}"
-        return not is_beside, not has_its_folders, _top(tree, path) != top
+        return not is_beside, not has_its_folders, tree.collection_of(path).prefix != top
 
     def is_called_so(path: str) -> bool:
         file = posixpath.basename(path).casefold()
@@ -277,12 +252,8 @@ def _called(tree: Tree, name: str, beside: str, top: str) -> list[str]:
 
 def _across(tree: Tree, path: str) -> list[str]:
     """Where a link that climbs out of its own folder lands, if that is in the index too."""
-    if not tree.collections or ".." not in path:
+    if len(tree.collections) == 1 or ".." not in path:
         return []
     full = Path(os.path.normpath(tree.full_path(path)))
-    tops = [("", tree.root), *((each.prefix, each.folder) for each in tree.collections)]
-    return [
-        top + full.relative_to(folder).as_posix()
-        for top, folder in tops
-        if full.is_relative_to(folder)
-    ]
+    holders = (each for each in tree.collections if full.is_relative_to(each.folder))
+    return [each.prefix + full.relative_to(each.folder).as_posix() for each in holders]

@@ -26,14 +26,13 @@ class Collection(NamedTuple):
 
     @property
     def prefix(self) -> str:
-        return f"@{self.name}/"
+        return "" if self.name == PROJECT_COLLECTION else f"@{self.name}/"
 
 
 def configured(settings: Settings) -> tuple[Collection, ...]:
-    named = sorted(settings.get("collections").items())
     found = [
         Collection(name, Path(os.path.realpath(os.path.expanduser(folder))))
-        for name, folder in named
+        for name, folder in sorted(settings.get("collections").items())
         if _NAME.fullmatch(name) and name != PROJECT_COLLECTION
     ]
     return tuple(found[:MAX_COLLECTIONS])
@@ -57,11 +56,8 @@ def planned(project: Project, settings: Settings, given: Path, name: str | None)
     if is_inside(project.root, folder) or is_inside(project.main, folder):
         raise invalid("that folder is in the repository. See the setting `documents.include`.")
     name = _spelled(name or re.sub(r"[^\w-]+", "-", folder.name, flags=re.ASCII).strip("-_"))
-    if (
-        not _NAME.fullmatch(name)
-        or name == PROJECT_COLLECTION
-        or (project.root / f"@{name}").exists()
-    ):
+    is_taken = name == PROJECT_COLLECTION or os.path.exists(project.root / f"@{name}")
+    if is_taken or not _NAME.fullmatch(name):
         raise invalid(
             f"a collection cannot be called {safe_repr(name)} here. "
             "Give a `--name` of up to 40 letters, digits, `-` and `_`."

@@ -7,20 +7,14 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
-from pm_memory.documents import collections
-from pm_memory.documents.listing import (
-    UNKNOWN,
-    WITH_COLLECTIONS,
-    KnownFiles,
-    forget_trees,
-    stamp_of,
-    unchanged,
-)
+from pm_memory.documents import listing
+from pm_memory.documents.collections import PROJECT_COLLECTION, Collection, configured
+from pm_memory.documents.listing import KnownFiles, stamp_of, unchanged
 from pm_memory.documents.tree import OWN, Rules, Skipped, content_key, lines_of, name_of
 from pm_memory.documents.tree import Tree as Tree
 from pm_memory.model import Json
@@ -75,18 +69,14 @@ _BATCH, _BATCH_BYTES = 24, 200_000  # to a transaction, so that no other writer 
 # A server's call reads a few changed documents before it answers, and leaves many to its thread.
 _FEW, _SECONDS_FOR_FEW, _SECONDS_FOR_MANY = 150, 2.0, 0.02
 _LAZY_REST, _MAX_LAZY_SECONDS = 100, 5  # times as long as the last check took
+_keyword_schema = cache(keywords.schema)
 _callers: list[None] = []  # one for each call that is being answered
 _no_caller_waits = threading.Event()
 _no_caller_waits.set()
 
 
-@cache
-def _schema() -> str:
-    return _SCHEMA + keywords.schema()
-
-
 def database(ws: Workspace) -> Database:
-    return ws.disposable("documents", _schema(), _VERSION)
+    return ws.disposable("documents", _SCHEMA + _keyword_schema(), _VERSION)
 
 
 def blob_for(db: Database, key: str) -> int | None:
@@ -101,23 +91,15 @@ def add_blob(db: Database, key: str, name: str, parsed: "Parsed", redacted: tupl
     labels = [str(parsed.fields[field]) for field in _DESCRIPTIVE if field in parsed.fields]
     for section in parsed.sections:
         # An empty heading of a template must not match a search for the document's title.
-        if section.bare:
-            context, file_name = [], ""
-        else:
-            above = dict.fromkeys([parsed.title, *section.parents])
-            context, file_name = [text for text in above if text and text != section.heading], name
-        body = "\n".join([section.text, *context, *labels, file_name])
+        above = dict.fromkeys([] if section.bare else [parsed.title, *section.parents])
+        context = [text for text in above if text and text != section.heading]
+        body = "\n".join([section.text, *context, *labels, "" if section.bare else name])
         entry = keywords.add(db, section.heading, body, ". ".join([*context, section.text]))
         chunk = (entry, blob, section.heading, section.first, section.last, section.text)
         db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", chunk)
         labels = []  # they describe the document, so only its first section has them
-    db.executemany(
-        "INSERT INTO links VALUES (?, ?, ?, ?, ?)",
-        [
-            (blob, line + 1, kind, target, name_of(unquote(target)))
-            for line, kind, target in parsed.links
-        ],
-    )
+    links = [(blob, n + 1, kind, to, name_of(unquote(to))) for n, kind, to in parsed.links]
+    db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", links)
     return blob
 
 
@@ -146,7 +128,7 @@ def clear(db: Database) -> None:
 def erase_collections(ws: Workspace) -> None:
     """Leave none of their text behind. Those that the caller still has are listed anew."""
     db = database(ws)
-    forget_trees(db, lambda key: key.endswith(WITH_COLLECTIONS))
+    listing.forget_trees(db, lambda key: key.endswith(listing.WITH_COLLECTIONS))
     refresh(ws)
     while remove_unused(db, 100):
         pass
@@ -180,17 +162,17 @@ def refresh(
     settings = ws.settings
     if not settings.get("documents.enabled"):
         return None
-    db, root, rules = database(ws), ws.project.root, Rules(settings)
-    outside = collections.configured(settings)
+    db, rules, outside = database(ws), Rules(settings), configured(settings)
+    collections = (Collection(PROJECT_COLLECTION, ws.project.root), *outside)
     known = KnownFiles.of(db, ws, outside)
     changed_elsewhere = known.load()
     started = time.monotonic()
     if lazily:
         if not changed_elsewhere and started < known.next_lazy_check:
-            return Tree(db, known.id, root, rules, outside, ws.caller.team_only)
+            return Tree(db, known.id, rules, collections, ws.caller.team_only)
         _no_caller_waits.wait(1)
     relisted = known.update(ws.project, rules, outside)
-    tree = Tree(db, known.id, root, rules, outside, ws.caller.team_only)
+    tree = Tree(db, known.id, rules, collections, ws.caller.team_only)
     changed = [p for p, stamp in known.stamps.items() if not unchanged(tree.full_path(p), stamp)]
     rest = min(_LAZY_REST * (time.monotonic() - started), _MAX_LAZY_SECONDS)
     known.next_lazy_check = started + rest
@@ -266,7 +248,7 @@ def _write(tree: Tree, batch: list[_Read]) -> None:
             if not blob and read.store:
                 blob = read.store()
             # Another process may have dropped the content since it was seen: then read it again.
-            stamp = read.stamp if blob or read.skipped else UNKNOWN
+            stamp = read.stamp if blob or read.skipped else listing.UNKNOWN
             update = "UPDATE files SET stamp = ?, blob = ?, skipped = ? WHERE tree = ? AND path = ?"
             db.execute(update, (stamp, blob, read.skipped, tree.id, read.path))
         db.execute("UPDATE trees SET generation = generation + 1 WHERE id = ?", (tree.id,))
@@ -275,16 +257,11 @@ def _write(tree: Tree, batch: list[_Read]) -> None:
 def is_current(tree: Tree, path: str) -> bool:
     """Whether the index holds this file as it is on disk at this moment."""
     query = "SELECT stamp, key FROM files JOIN blobs ON id = blob WHERE tree = ? AND path = ?"
-    row = tree.db.execute(query, (tree.id, path)).fetchone()
-    if not row:
-        return False
-    stamp, key = row
-    if unchanged(tree.full_path(path), stamp):
-        return True
-    try:
-        return bool(key == content_key(path, tree.read(path)))
-    except Skipped:
-        return False
+    for stamp, key in tree.db.execute(query, (tree.id, path)).fetchall():
+        with suppress(Skipped):
+            is_untouched = unchanged(tree.full_path(path), stamp)
+            return is_untouched or bool(key == content_key(path, tree.read(path)))
+    return False
 
 
 def titles(tree: Tree) -> dict[str, str]:
@@ -312,10 +289,8 @@ def status(ws: Workspace) -> Json:
         return {"documents": 0, "documentSections": 0, "documentBacklog": 0, "skippedDocuments": []}
     db = tree.db
     sections = "SELECT count(*) FROM files JOIN chunks USING (blob) WHERE tree = ?"
-    skipped = db.execute(
-        "SELECT path, skipped FROM files WHERE tree = ? AND skipped != ? LIMIT 50",
-        (tree.id, OWN),
-    ).fetchall()
+    query = "SELECT path, skipped FROM files WHERE tree = ? AND skipped != ? LIMIT 50"
+    skipped = db.execute(query, (tree.id, OWN)).fetchall()
     return {
         "documents": db.value("SELECT count(blob) FROM files WHERE tree = ?", tree.id),
         "documentSections": db.value(sections, tree.id),

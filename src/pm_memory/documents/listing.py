@@ -59,15 +59,15 @@ def unchanged(path: str, before: str) -> bool:
     return before != UNKNOWN and stamp_of(path) == before
 
 
-def _recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
+def _recheck(root: Path, rules: Rules, listing: Listing) -> Listing | None:
     """The listing with fresh stamps, or None if documents may have come or gone."""
     if listing.rules != rules.key or not all(unchanged(*each) for each in listing.controls.items()):
         return None
-    restamped = {}
+    top, restamped = str(root), {}
     for folder, (before, names) in listing.folders.items():
-        if not unchanged(f"{root}/{folder}", before):
+        if not unchanged(f"{top}/{folder}", before):
             # Saving source code touches its folder too, and is no reason to start git.
-            restamped[folder] = _scan(root, folder, rules).seen
+            restamped[folder] = _scan(top, folder, rules).seen
             if restamped[folder][1] != names:
                 return None
     return listing._replace(folders=listing.folders | restamped) if restamped else listing
@@ -75,10 +75,16 @@ def _recheck(root: str, listing: Listing, rules: Rules) -> Listing | None:
 
 def _of_repository(project: Project, rules: Rules) -> tuple[Listing, list[str]]:
     """Stamps are taken before git is asked, so a change in between shows at the next check."""
-    root = str(project.root)
-    listing = Listing(rules.key, {path: stamp_of(path) for path in _git_controls(project)}, {})
+    root, known = str(project.root), None
+    listing = Listing(rules.key, {}, {})
+    if project.git_dir and project.common_dir:
+        personal = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+        ignores = (project.common_dir / "info/exclude", personal / "git/ignore")
+        for path in map(str, (project.git_dir / "index", *ignores)):
+            listing.controls[path] = stamp_of(path)
     found = _walk(root, "", rules, listing)
-    known = _known_to_git(project)
+    with suppress(git.GitError):
+        known = git.Repo(project).visible(only_ours=True) if project.git_dir else None
     if known is not None:
         found = [path for path in known if not is_note(path) and rules.admits(path)]
         # A file that was added by force lies in a folder that the walk left out.
@@ -112,13 +118,10 @@ class _Scan(NamedTuple):
 def _scan(root: str, folder: str, rules: Rules) -> _Scan:
     full, prefix = f"{root}/{folder}", f"{folder}/".lstrip("/")
     before = stamp_of(full)
-    try:
-        with os.scandir(full) as found:
+    entries = {}
+    if folder != NOTES or os.path.realpath(full) == os.path.normpath(full):
+        with suppress(OSError), os.scandir(full) as found:
             entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
-    except OSError:
-        entries = {}
-    if folder == NOTES and os.path.realpath(full) != os.path.normpath(full):
-        entries = {}
     inside = sorted((prefix + name, is_folder) for name, is_folder in entries.items())
     folders = [path for path, is_folder in inside if is_folder and rules.enters(path)]
     documents = [path for path, is_folder in inside if not is_folder and rules.wants(path)]
@@ -154,33 +157,14 @@ def _read_ignores(path: str) -> "GitIgnoreSpec":
             lines = file.read().splitlines()
     patterns: list[Any] = []
     for line in lines:
-        try:
+        with suppress(Exception):  # pathspec and `re` refuse some lines that git just passes over
             patterns += GitIgnoreSpec.from_lines([line]).patterns
-        except Exception:  # pathspec and `re` refuse some lines that git just passes over
-            continue
     return GitIgnoreSpec(patterns)
 
 
 def _ignored(path: str, ignores: Ignores) -> bool:
-    for folder, spec in ignores:
-        verdict = spec.check_file(path[len(folder) :].lstrip("/")).include
-        if verdict is not None:
-            return verdict
-    return False
-
-
-def _git_controls(project: Project) -> list[str]:
-    if not project.git_dir or not project.common_dir:
-        return []
-    personal = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    own = (project.git_dir / "index", project.common_dir / "info" / "exclude")
-    return [*map(str, own), os.path.join(personal, "git", "ignore")]
-
-
-def _known_to_git(project: Project) -> list[str] | None:
-    with suppress(git.GitError):
-        return git.Repo(project).visible(only_ours=True) if project.git_dir else None
-    return None
+    verdicts = (spec.check_file(path[len(top) :].lstrip("/")).include for top, spec in ignores)
+    return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
 class KnownFiles:
@@ -224,37 +208,28 @@ class KnownFiles:
         places = {_REPOSITORY: (project.root, rules)}
         for collection in collections:
             places[collection.prefix] = collection.folder, rules.for_collection(collection.folder)
-        still_true = {}
+        listings = {}
         for prefix in places.keys() & self.listings.keys():
-            folder, its_rules = places[prefix]
-            listing = _recheck(str(folder), self.listings[prefix], its_rules)
+            listing = _recheck(*places[prefix], self.listings[prefix])
             if listing:
-                still_true[prefix] = listing
-        if still_true.keys() == places.keys() == self.listings.keys():
-            self._save_stamps(still_true)
+                listings[prefix] = listing
+        if listings.keys() == places.keys() == self.listings.keys():
+            if listings != self.listings:
+                # If another process has listed the tree since, its generation differs and it wins.
+                update = "UPDATE trees SET listing = ? WHERE id = ? AND generation = ?"
+                with self.db.transaction():
+                    self.db.execute(update, (json.dumps(listings), self.id, self.generation))
+                self.listings = listings
             return False
-        listings, paths = {}, []
-        for prefix, (folder, its_rules) in places.items():
-            if prefix == _REPOSITORY:
-                listings[prefix], found = _of_repository(project, its_rules)
-            else:
-                listings[prefix], found = of_folder(folder, its_rules)
-                found = found[:MAX_DOCUMENTS]
-            paths += [prefix + path for path in found]
+        listings[_REPOSITORY], paths = _of_repository(project, rules)
+        for collection in collections:
+            listings[collection.prefix], found = of_folder(*places[collection.prefix])
+            paths += [collection.prefix + path for path in found[:MAX_DOCUMENTS]]
         with self.db.transaction():
             self._save(listings, paths)
         forget_trees(self.db, lambda key: not os.path.isdir(key.partition(b"\0")[0]))
         self.load()
         return True
-
-    def _save_stamps(self, listings: dict[str, Listing]) -> None:
-        if listings == self.listings:
-            return
-        with self.db.transaction():
-            # If another process has listed the tree since, its generation differs and it wins.
-            update = "UPDATE trees SET listing = ? WHERE id = ? AND generation = ?"
-            self.db.execute(update, (json.dumps(listings), self.id, self.generation))
-        self.listings = listings
 
     def _save(self, listings: dict[str, Listing], paths: list[str]) -> None:
         db = self.db

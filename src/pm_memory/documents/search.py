@@ -18,7 +18,7 @@ from pm_memory.ranking.filters import Filter
 from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store.db import LIST, listed
-from pm_memory.text import prose, words
+from pm_memory.text import markdown, prose, words
 
 _TABLES = "chunks c CROSS JOIN files f ON f.blob = c.blob"
 _FIELDS = (
@@ -29,7 +29,6 @@ _LAPSED = "(SELECT lapsed FROM blobs WHERE id = f.blob)"
 _TOP_FOLDER = "substr(f.path, 1, instr(f.path, '/'))"
 _SNIPPET_CHARS = 320
 _SEEDS, _LINKED, _LINKED_SHARE = 3, 2, 0.5
-_MARKUP_LINE = re.compile(r"\s*(?:#{1,6}\s.*|(\W)\1{2,}\s*|)")
 _BY_TASK, _BY_FILE, _MAX_FILES = 3, 2, 20
 _PLAN_LIFETIME = "14.days"  # since its last commit
 _LINKS = r"(?m)^\s*(?:\.\. _|\[[^\]\n]*\]: ).*|\[[^\[\]]*\]\([^()]*\)|`[^`]*`_|https?://\S+"
@@ -69,13 +68,10 @@ class SectionQuery(NamedTuple):
     def corpus(self) -> Corpus:
         return Corpus(self.tree.db, _TABLES, self.where, self.params)
 
-    def entry(self, entry: int) -> Passage | None:
-        return next(iter(self._select(_TABLES, "c.entry = ?", entry)), None)
-
     def sections(self, path: str) -> list[Passage]:
-        return self._select("files f CROSS JOIN chunks c ON f.blob = c.blob", "f.path = ?", path)
+        return self.select("files f CROSS JOIN chunks c ON f.blob = c.blob", "f.path = ?", path)
 
-    def _select(self, tables: str, where: str, value: Any) -> list[Passage]:
+    def select(self, tables: str, where: str, value: Any) -> list[Passage]:
         rows = self.tree.db.execute(
             f"SELECT f.path, c.heading, c.first, c.last, c.text, {_LAPSED} FROM {tables} "
             f"WHERE {where} AND {self.where} ORDER BY length(f.path), f.path, c.first",
@@ -105,7 +101,7 @@ def find(sections: SectionQuery, question: Question, limit: int, *, weak: bool =
     for hit in ranking.hits:
         if not hit.confident and not weak:
             continue
-        passage = sections.entry(hit.entry)
+        passage = next(iter(sections.select(_TABLES, "c.entry = ?", hit.entry)), None)
         if passage and taken[passage.path] < max(2, limit // 2):
             taken[passage.path] += 1
             passage = passage._replace(score=hit.score, confident=hit.confident)
@@ -119,20 +115,16 @@ def linked(
     sections: SectionQuery, question: Question, passages: list[Passage], memories: list[Result]
 ) -> list[Passage]:
     """A few more documents: those that the best results link to or name."""
-    seen = {passage.path for passage in passages}
-    terms = question.terms
+    seen, terms = {passage.path for passage in passages}, question.terms
     found: list[Passage] = []
     for score, via, path, anchor in _links_from(sections.tree, passages, memories):
-        if path in seen:
-            continue
+        candidates = [] if path in seen else sections.sections(path)
         seen.add(path)
-        candidates = sections.sections(path)
         if not candidates:
             continue
         named = (each for each in candidates if anchor and _slug(each.heading) == _slug(anchor))
-        best = next(named, None) or max(
-            candidates[:50], key=lambda s: prose.shared_terms(s.text, terms)
-        )
+        best = next(named, None)
+        best = best or max(candidates[:50], key=lambda each: prose.shared_terms(each.text, terms))
         found.append(_with_snippet(best, terms)._replace(score=score * _LINKED_SHARE, via=via))
         if len(found) == _LINKED:
             break
@@ -144,10 +136,9 @@ def _links_from(
 ) -> Iterator[tuple[float, str, str, str]]:
     """Each link's score, where it stands, the path that it leads to, and its anchor."""
     for result in memories[:_SEEDS]:
-        if not result.confident or result.record.status != "current":
-            continue
-        for path in result.record.files[:20]:
-            yield result.score, result.record.uri, path, ""
+        if result.confident and result.record.status == "current":
+            for path in result.record.files[:20]:
+                yield result.score, result.record.uri, path, ""
     for passage in (passage for passage in passages[:_SEEDS] if passage.confident):
         for edge in cite.links_from(tree, passage.path, passage.first, passage.last):
             if edge.explicit:
@@ -179,11 +170,8 @@ def citing(
 def _with_snippet(passage: Passage, terms: Iterable[str]) -> Passage:
     """Quote from the start, or from the line that has most of `terms` if that would be cut off."""
     wanted, lines = list(terms), passage.text.split("\n")
-    numbers = [
-        n
-        for n, line in enumerate(lines)
-        if not _MARKUP_LINE.fullmatch(line) and line.strip() != passage.heading
-    ] or [0]
+    is_text = [not markdown.is_markup(line) and line.strip() != passage.heading for line in lines]
+    numbers = [n for n in range(len(lines)) if is_text[n]] or [0]
     start = numbers[0]
     if sum(len(line) + 1 for line in lines[start:]) > _SNIPPET_CHARS:
         best = max(numbers, key=lambda n: prose.shared_terms(lines[n], wanted))
@@ -220,9 +208,8 @@ def for_pack(
     unique: dict[str, Passage] = {}
     for passage in [*matching, *_naming(living, question, files), *further]:
         unique.setdefault(passage.uri, passage)
-    if question and not unique:
-        return list(filter(_has_prose, find(sections, question, 1).passages))
-    return list(filter(_has_prose, unique.values()))
+    found = find(sections, question, 1).passages if question and not unique else unique.values()
+    return list(filter(_has_prose, found))
 
 
 def _has_prose(passage: Passage) -> bool:
@@ -233,11 +220,8 @@ def _has_prose(passage: Passage) -> bool:
 def _naming(sections: SectionQuery, question: Question | None, files: list[str]) -> list[Passage]:
     """One passage a document that names these very files: the closest to the task."""
     terms = question.terms if question else []
-    found = [
-        passage
-        for file in files[:_MAX_FILES]
-        for passage, _ in citing(sections, file, through_folders=False)
-    ]
+    cited = (citing(sections, file, through_folders=False) for file in files[:_MAX_FILES])
+    found = [passage for each in cited for passage, _ in each]
     found.sort(key=lambda passage: -prose.shared_terms(passage.text, terms))
     best: dict[str, Passage] = {}
     for passage in found:
@@ -254,7 +238,8 @@ def _plans_under_way(tree: Tree) -> list[str]:
     plans = tree.db.column("SELECT path FROM files WHERE tree = ? AND role = 'plan'", tree.id)
     if not plans:
         return []
-    repo = git.Repo(Project(tree.root, tree.root))
+    root = tree.collections[0].folder
+    repo = git.Repo(Project(root, root))
     try:
         lately = {*repo.touched_lately(_PLAN_LIFETIME), *repo.changed("HEAD")}
         finished = set(repo.tracked()) - lately

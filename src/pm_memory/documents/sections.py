@@ -44,7 +44,7 @@ class Parsed(NamedTuple):
     sections: list[Section]
     links: list[Link]
     lapsed: str  # such as "superseded", if the document says so of itself
-    finished: bool  # a plan or a task that says that it is done
+    finished: bool  # its status is "done", or it is mostly a checklist with every box ticked
 
 
 def parse(path: str, lines: list[str]) -> Parsed:
@@ -53,9 +53,7 @@ def parse(path: str, lines: list[str]) -> Parsed:
     if "\\" in matter.text:  # an escape can spell a secret that the redacted lines did not show
         fields = Cleaner(bulk=True)(fields)
     generated = _generated_block(lines)
-    visible = list(lines)
-    for number in (*range(matter.length), *generated):
-        visible[number] = ""
+    visible = ["" if n < matter.length or n in generated else line for n, line in enumerate(lines)]
     headings, links = markdown.outline(path, visible)
     headings = [h._replace(text=clip(h.text, _MAX_HEADING)) for h in headings]
     named = fields.get("title")
@@ -64,9 +62,11 @@ def parse(path: str, lines: list[str]) -> Parsed:
     start = matter.length if fields and any(map(str.strip, visible)) else 0
     sections = list(_sections(lines, [Heading(start, 0, 7, title), *headings], generated))
     title = title or next((heading.text for heading in headings), "")
-    lapsed = adr.ended_as("\n".join(lines[:_STATUS_LINES]), path)
     links = list(dict.fromkeys([*links, *_named_in(visible)]))[:_MAX_LINKS]
-    return Parsed(title, fields, sections, links, lapsed, _says_it_is_finished(lines))
+    head, boxes = "\n".join(lines[:_STATUS_LINES]), _BOX.findall("\n".join(lines))
+    is_checklist = len(boxes) >= max(_MIN_BOXES, sum(map(bool, lines)) / 5)
+    finished = bool(_DONE.search(head)) or (is_checklist and " " not in boxes)
+    return Parsed(title, fields, sections, links, adr.ended_as(head, path), finished)
 
 
 def _named_in(lines: list[str]) -> Iterator[Link]:
@@ -133,12 +133,3 @@ def _paragraphs(lines: list[str], span: range, left_out: range) -> Iterator[tupl
             size += length
     if size:
         yield start, span.stop, size
-
-
-def _says_it_is_finished(lines: list[str]) -> bool:
-    """Whether its status is "done", or it is mostly a checklist with every box ticked."""
-    if _DONE.search("\n".join(lines[:_STATUS_LINES])):
-        return True
-    boxes = _BOX.findall("\n".join(lines))
-    is_checklist = len(boxes) >= max(_MIN_BOXES, sum(map(bool, lines)) / 5)
-    return is_checklist and " " not in boxes

@@ -43,7 +43,6 @@ _BY_PATH: dict[Role, str] = {
     "plan": r"""/(?:(?:exec-)?plans|planning|epics|sprints|milestones)/ | [/_-]plan\.\w+$
         | /\.[^/]+/(?:tasks|specs|stories)/ | /specs/\d""",
 }
-_PATTERNS = {role: re.compile(path, re.IGNORECASE | re.VERBOSE) for role, path in _BY_PATH.items()}
 OWN = "written by pm"
 # In a skill it follows the front matter, however long that is.
 _OWN_MARK = re.compile(r"^<!-- Written by `pm generate`,", re.M)
@@ -67,8 +66,10 @@ URI = re.compile(r"pm://(?:memory/[a-z0-9]+|doc/[^\s<>()`\"']*[^\s<>()`\"'.,;:])
 class Rules:
     def __init__(self, settings: Settings, collection: Path | None = None) -> None:
         self._is_collection = collection is not None
-        include = _globs(settings, "documents.include")
-        self._exclude = _globs(settings, "documents.exclude")
+        include, self._exclude = (
+            [glob.removeprefix("./").strip("/") for glob in settings.get(name)]
+            for name in ("documents.include", "documents.exclude")
+        )
         self.max_bytes: int = settings.get("documents.max_bytes")
         self.key = repr((include, self._exclude, self.max_bytes, collection))
         # Most globs are a bare suffix, which is far cheaper to test on every file of a repository.
@@ -113,19 +114,13 @@ class Rules:
         return any(paths.covers(glob, path) for glob in self._exclude)
 
 
-def _globs(settings: Settings, name: str) -> list[str]:
-    return [glob.removeprefix("./").strip("/") for glob in settings.get(name)]
-
-
 def is_note(path: str) -> bool:
     return path.startswith(f"{NOTES}/")
 
 
 def role_of(path: str) -> Role:
-    for role, pattern in _PATTERNS.items():
-        if pattern.search(f"/{path}"):
-            return role
-    return "guide"
+    roles = (role for role in _BY_PATH if re.search(_BY_PATH[role], f"/{path}", re.I | re.X))
+    return next(roles, "guide")
 
 
 def name_of(target: str) -> str:
@@ -148,24 +143,19 @@ def exists_for(ws: Workspace, path: str) -> bool:
 class Tree(NamedTuple):
     db: Database
     id: int
-    root: Path
     rules: Rules
-    collections: tuple[Collection, ...] = ()
+    collections: tuple[Collection, ...]  # the repository first
     team_only: bool = False
     waiting: int = 0  # new or changed documents that have not been read yet
 
-    def collection_of(self, path: str) -> Collection | None:
-        for collection in self.collections:
-            if f"{path}/".startswith(collection.prefix):
-                return collection
-        return None
+    def collection_of(self, path: str) -> Collection:
+        outside = (each for each in self.collections[1:] if f"{path}/".startswith(each.prefix))
+        return next(outside, self.collections[0])
 
     def locate(self, path: str) -> tuple[Path, str]:
         """The folder that a path of the index lies in, and the path inside that folder."""
         collection = self.collection_of(path)
-        if collection:
-            return collection.folder, path[len(collection.prefix) :]
-        return self.root, path
+        return collection.folder, path[len(collection.prefix) :]
 
     def full_path(self, path: str) -> str:
         folder, inside = self.locate(path)
@@ -204,9 +194,7 @@ class Tree(NamedTuple):
 
     def visibility(self, path: str) -> str:
         """Where a document's text may go. Git shares the repository's with the team."""
-        if self.collection_of(path) or is_personal(path):
-            return "private"
-        return "team"
+        return "private" if self.collection_of(path).prefix or is_personal(path) else "team"
 
 
 class Skipped(Exception):

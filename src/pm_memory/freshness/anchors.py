@@ -45,10 +45,17 @@ def take(ws: Workspace, content: Fields) -> Anchors:
         in_detail = "conversation" not in content
         anchors["files"] = [_anchor(ws, file, prose, in_detail) for file in content["files"]]
     if content.get("command"):
-        recipes = _scripts_run_by(ws.project.root, content.get("folder", ""), content["command"])
-        ignored = _ignored(ws, [script.partition("#")[0] for script in recipes])
-        anchors["scripts"] = [each for each in recipes if each.partition("#")[0] not in ignored]
-        anchors["recipes"] = [recipes[script] for script in anchors["scripts"]]
+        hashes = {}  # of what the command runs that is defined now, each as `file` or `file#name`
+        for step in shell.commands(content["command"]):
+            folder = posixpath.join(content.get("folder", ""), step.folder)
+            for candidate in _possible_scripts(step.words):
+                script = posixpath.normpath(posixpath.join(folder, candidate))
+                hash = script_hash(ws.project.root, script)
+                if hash:
+                    hashes[script] = hash
+        ignored = _ignored(ws, [script.partition("#")[0] for script in hashes])
+        anchors["scripts"] = [each for each in hashes if each.partition("#")[0] not in ignored]
+        anchors["recipes"] = [hashes[script] for script in anchors["scripts"]]
     return anchors
 
 
@@ -266,18 +273,6 @@ def link_in(text: str, source: Source, content: Fields) -> Link:
     sentences = quotes.link(text, summary, line if isinstance(line, int) else 1, source["path"])
     watches_status = source["format"] == "adr" and not adr.ended_as(text, source["path"])
     return Link(source["path"], sentences, watches_status)
-
-
-def _scripts_run_by(root: Path, folder: str, command: str) -> dict[str, str]:
-    """What `command` runs that is defined now, each as `file` or `file#name`, with its hash."""
-    found = {}
-    for step in shell.commands(command):
-        for candidate in _possible_scripts(step.words):
-            script = posixpath.normpath(posixpath.join(folder, step.folder, candidate))
-            hash = script_hash(root, script)
-            if hash:
-                found[script] = hash
-    return found
 
 
 def _possible_scripts(words: list[str]) -> list[str]:

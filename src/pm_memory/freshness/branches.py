@@ -86,22 +86,6 @@ def is_dropped(history: History, record: Record) -> bool:
     return link is not None and branch_view.still_says(history.ws, link) is False
 
 
-def _was_ever_said_here(history: History, record: Record) -> bool:
-    """Whether this checkout's file has held the rule. A teammate's may not have reached it yet."""
-    link = link_of(history, record)
-    if not link:
-        return True
-
-    def holds(data: bytes) -> bool:
-        from pm_memory.text import quotes
-
-        said = {each.hash for each in quotes.sentences(branch_view.text_of(data), link.path)}
-        return said.issuperset(link.sentences)
-
-    since = SinceSave(history, record, lambda anchors: anchors.get("link"))
-    return since.had(link, list(dict.fromkeys([record.source["path"], link.path])), holds)
-
-
 def earlier_wording(history: History, record: Record) -> Record | None:
     """The revision that this checkout's file says, where another branch has reworded the rule."""
     for earlier in revisions(history.ws, record):
@@ -150,8 +134,18 @@ def before_unmerged_revisions(history: History, record: Record, is_outdated: boo
 
 def has_not_arrived(history: History, record: Record) -> bool:
     """Whether a rule was imported from work that is still on its way to this checkout."""
-    if not _was_ever_said_here(history, record):
-        return True
+    link = link_of(history, record)
+
+    def holds(data: bytes) -> bool:
+        from pm_memory.text import quotes
+
+        assert link
+        said = {each.hash for each in quotes.sentences(branch_view.text_of(data), link.path)}
+        return said.issuperset(link.sentences)
+
+    since = SinceSave(history, record, lambda anchors: anchors.get("link"))
+    if link and not since.had(link, list(dict.fromkeys([record.source["path"], link.path])), holds):
+        return True  # this checkout's file has never held it
     branch, described = record.source.get("branch"), branch_work.from_json(record.source)
     if not branch or not described or branch == history.head.branch:
         return False

@@ -28,8 +28,7 @@ class FreshnessChecker:
     """Assesses memories against one moment of the working tree."""
 
     def __init__(self, ws: Workspace) -> None:
-        self.ws = ws
-        self.root = ws.project.root
+        self.ws, self.root = ws, ws.project.root
         self._branch = git.head(ws.project).branch
         self._read = cache(partial(tree.contents, self.root))
 
@@ -61,7 +60,11 @@ class FreshnessChecker:
             # It says what it said before, so it is judged by what it saw then.
             record, earlier = earlier, None
             about_code = self._of_files(record)
-        findings = [*self._of_command(record), *about_code]
+        findings = about_code
+        if record.content.get("exitCode") or record.anchors.get("scripts"):
+            from pm_memory.freshness.code import command_findings
+
+            findings = command_findings(self.history, record) + about_code
         is_dropped = record.status == "current" and self._is_dropped(record)
         if is_dropped and self.is_behind_its_file(record):
             findings.insert(0, Finding("stale", f"{record.source['path']} no longer says this"))
@@ -125,13 +128,6 @@ class FreshnessChecker:
         from pm_memory.freshness.branches import is_dropped
 
         return is_dropped(self.history, record)
-
-    def _of_command(self, record: Record) -> list[Finding]:
-        if not record.content.get("exitCode") and not record.anchors.get("scripts"):
-            return []
-        from pm_memory.freshness.code import command_findings
-
-        return command_findings(self.history, record)
 
     def _of_files(self, record: Record) -> list[Finding]:
         if not record.files:

@@ -50,11 +50,8 @@ class Place(NamedTuple):
 
     @property
     def is_edited(self) -> bool:
-        if not self.contents.files:
-            return False
-        if not anchors.existed(self.anchor):
-            return True
-        return anchors.version(self.anchor) not in (None, self.contents.hash)
+        differs = anchors.version(self.anchor) not in (None, self.contents.hash)
+        return bool(self.contents.files) and (differs or not anchors.existed(self.anchor))
 
 
 class CodeChecker:
@@ -205,10 +202,8 @@ def _pattern_names(pattern: str, sample: str, sample_now: str) -> list[str]:
 
 def _file_of(member: str | None, place: Place) -> str:
     """The present name of the file that held a definition. `member` is set for a folder's."""
-    if member is None:
-        return place.path
     old, new = paths.fixed_prefix(place.anchor["path"]), paths.fixed_prefix(place.path)
-    return new + member.removeprefix(old)
+    return place.path if member is None else new + member.removeprefix(old)
 
 
 def _whereabouts(place: Place) -> list[Finding]:
@@ -323,7 +318,7 @@ def _of_script(since: SinceSave, script: str, now: str | None) -> Finding:
     history, (file, _, name) = since.history, script.partition("#")
 
     def hash_in(data: bytes) -> str | None:
-        return anchors.script_hash_in(data, script) if data else None
+        return anchors.script_hash_in(data or None, script)
 
     def find_cause() -> str | None:
         return history.describe(since.last_change(file, now, hash_in))

@@ -4,7 +4,6 @@ import difflib
 import threading
 from typing import NamedTuple
 
-from pm_memory.base.files import decode, unix_lines
 from pm_memory.freshness import tree
 from pm_memory.freshness.anchors import sources_at_save
 from pm_memory.freshness.check import FreshnessChecker, annotate
@@ -14,9 +13,9 @@ from pm_memory.memory_types import TASK_SUMMARY
 from pm_memory.model import Record
 from pm_memory.redact.scrub import redact
 from pm_memory.store import memories, oplog
+from pm_memory.store.branch_view import text_of
 from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.workspace import Workspace
-from pm_memory.text.visible import without_colour, without_invisible
 
 _MAX_LINES = 200
 STATES = ("fresh", "changed", "stale", "unanchored")
@@ -54,9 +53,8 @@ def _place(record: Record) -> int:
         return 1
     if freshness.needs_decision:
         return 2
-    if record.type == TASK_SUMMARY.name:
-        return 0  # a summary tells what happened, which later changes do not make wrong
-    if freshness.state not in ("changed", "stale"):
+    # A summary tells what happened, which later changes do not make wrong.
+    if record.type == TASK_SUMMARY.name or freshness.state not in ("changed", "stale"):
         return 0
     if record.is_unmerged:
         return 5  # it matters only if its branch was given up
@@ -91,8 +89,7 @@ def _before(record: Record, place: Place, traced: Traced) -> str | None:
 def _text(source: bytes, entry: Indexed | None) -> str | None:
     if not entry:
         return None
-    lines = unix_lines(decode(source)).split("\n")[entry.first_line - 1 : entry.last_line]
-    text = without_invisible(without_colour("\n".join(lines)))
+    text = "\n".join(text_of(source).split("\n")[entry.first_line - 1 : entry.last_line])
     return "\n".join(redact(text, block=False, keep_lines=True).text.split("\n")[:_MAX_LINES])
 
 

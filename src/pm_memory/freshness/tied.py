@@ -103,10 +103,9 @@ def notice_moves(ws: Workspace) -> None:
 def _follow(ws: Workspace, ids: list[str]) -> None:
     """Checking a memory notes where its files and definitions have gone."""
     checker = FreshnessChecker(ws)
-    for id in dict.fromkeys(ids[:_MAX_FOLLOWED]):
-        record = memories.get(ws.store, id)
-        if record:
-            checker.code.places(record)
+    records = (memories.get(ws.store, id) for id in dict.fromkeys(ids[:_MAX_FOLLOWED]))
+    for record in filter(None, records):
+        checker.code.places(record)
 
 
 def just_changed(ws: Workspace, event: Event) -> list[Record]:

@@ -8,6 +8,7 @@ import json
 import re
 import sqlite3
 from contextlib import suppress
+from functools import partial
 from typing import Literal, NamedTuple
 
 from pm_memory.freshness import definitions, tree
@@ -15,7 +16,6 @@ from pm_memory.freshness.definitions import Anchor, Definition, Kind, language_o
 from pm_memory.freshness.history import UNCOMMITTED, SinceSave
 from pm_memory.git import GitError
 from pm_memory.store import answers
-from pm_memory.store.db import Database
 from pm_memory.store.workspace import Workspace
 
 _VERSION = 3
@@ -47,10 +47,6 @@ class Indexed(NamedTuple):
     is_stand_in: bool
 
 
-def database(ws: Workspace) -> Database:
-    return ws.disposable("definitions", _SCHEMA, _VERSION)
-
-
 def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Indexed] | None:
     """The definitions of one name in this version of a file. None if it cannot be parsed."""
     language = language_of(path)
@@ -58,9 +54,10 @@ def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Indexed] |
         return None
     blob = f"{tree.blob_hash(source)} {language.grammar}"
     key = short_hash(name.lower() if language.ignores_case else name)
+    database = partial(ws.disposable, "definitions", _SCHEMA, _VERSION)
     query = "SELECT entries FROM blobs LEFT JOIN definitions ON blob = id AND name = ?"
     with suppress(sqlite3.Error, OSError):
-        for (entries,) in database(ws).execute(f"{query} WHERE hash = ?", (key, blob)).fetchall():
+        for (entries,) in database().execute(f"{query} WHERE hash = ?", (key, blob)).fetchall():
             return [Indexed(*fields) for fields in json.loads(entries or "[]")]
     found = parsed(ws, path, source)
     if found is None:
@@ -74,7 +71,7 @@ def named(ws: Workspace, path: str, source: bytes, name: str) -> list[Indexed] |
         entry = Indexed(scope, each.kind, each.hash, *lines, values, each.is_stand_in)
         by_name.setdefault(short_hash(each.name), []).append(entry)
     with suppress(sqlite3.Error, OSError):
-        db = database(ws)
+        db = database()
         with db.transaction():
             id = db.execute("INSERT INTO blobs (hash) VALUES (?)", (blob,)).lastrowid or 0
             rows = [(id, name, json.dumps(entries)) for name, entries in by_name.items()]

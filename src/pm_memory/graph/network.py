@@ -165,7 +165,7 @@ class Network:
                 target = edge.target
                 if target.startswith(URI_PREFIX):
                     target = self._memory_key(target)
-                elif cite.is_specific(edge) or os.path.isfile(tree.root / target):
+                elif cite.is_specific(edge) or os.path.isfile(self.ws.project.root / target):
                     self._add_file(target, tree.visibility(target))
                 relation = "links_to" if edge.explicit else "mentions"
                 self._link(path, relation, target, explicit=edge.explicit)

@@ -1,7 +1,6 @@
 """Metadata filters: checked once, then turned into SQL that runs inside a search's own query."""
 
 import json
-import operator
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -60,11 +59,9 @@ class Filter(NamedTuple):
             test = f"v.type IN ({types}) AND v.atom {_ORDERS[self.op]} ?"
             return f"{found} {test})", (path, self.value)
         test = f"(v.atom, v.{_IS_BOOLEAN}) IN (SELECT atom, {_IS_BOOLEAN} FROM json_each(?))"
-        if self.op == "in":
-            return f"({found} {test}))", (path, json.dumps(self.value))
-        if self.op == "ne":
-            found = f"NOT {found}"
-        return f"({found} {test}))", (path, json.dumps([self.value]))
+        values = json.dumps(self.value if self.op == "in" else [self.value])
+        negation = "NOT " if self.op == "ne" else ""
+        return f"({negation}{found} {test}))", (path, values)
 
 
 def _steps(key: str) -> str:
@@ -83,9 +80,7 @@ def _in_memory(key: str) -> tuple[str, str]:
 
 
 def parse(given: Any) -> Filter | None:
-    if given is None:
-        return None
-    return _parse(given, _MAX_DEPTH, iter(range(_MAX_PARTS)))
+    return None if given is None else _parse(given, _MAX_DEPTH, iter(range(_MAX_PARTS)))
 
 
 def _parse(given: Any, depth: int, parts_left: Iterator[int]) -> Filter:
@@ -107,7 +102,9 @@ def _parse(given: Any, depth: int, parts_left: Iterator[int]) -> Filter:
     if not _suits(op, value):
         raise invalid(f"`value` in a `filter` with `{op}` should be {_VALUES[op]}.")
     if key == "severity" and op in _ORDERS and value in SEVERITIES:
-        return Filter("in", key, _severities(op, value))
+        level = SEVERITIES.index(value)  # as text, high would sort below low
+        beyond = SEVERITIES[level + 1 :] if op in ("gt", "gte") else SEVERITIES[:level]
+        return Filter("in", key, [*beyond, value] if op in ("gte", "lte") else list(beyond))
     return Filter(op, key, value)
 
 
@@ -121,10 +118,3 @@ def _suits(op: str, value: Any) -> bool:
     if isinstance(value, str):
         return not re.search("[\0\ud800-\udfff]", value)
     return isinstance(value, int | float) and abs(value) < 2**63
-
-
-def _severities(op: str, severity: str) -> list[str]:
-    """Those that compare so with `severity`. As text, high would sort below low."""
-    compare = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}[op]
-    level = SEVERITIES.index(severity)
-    return [name for place, name in enumerate(SEVERITIES) if compare(place, level)]

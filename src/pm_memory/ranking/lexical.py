@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -30,9 +30,6 @@ class Corpus(NamedTuple):
     def allowed(self, entries: Iterable[int]) -> list[int]:
         query = f"SELECT j.value FROM json_each(?) j WHERE {self.allows('j.value')} ORDER BY j.key"
         return self.db.column(query, listed(entries), *self.params)
-
-    def everything(self) -> list[int]:
-        return self.db.column(f"SELECT entry FROM {self.table} WHERE {self.where}", *self.params)
 
 
 class Term(NamedTuple):
@@ -94,9 +91,8 @@ def candidates(
         # As many of the first terms as match at most `most` entries together, and at least one.
         taken = max(bisect(list(accumulate(term.entries for term in terms)), most), 1)
         rare, terms = _any(terms[:taken]), terms[taken:]
-        best = []
-        if terms:
-            best = _ranked(corpus, f"{rare} AND {_any(terms[:_COMMON_TERMS_USED])}", limit)
+        common = terms[:_COMMON_TERMS_USED]
+        best = _ranked(corpus, f"{rare} AND {_any(common)}", limit) if common else []
         if len(best) < limit:
             best += _ranked(corpus, rare, limit)
         found |= dict.fromkeys(best)
@@ -172,30 +168,29 @@ class Query:
         return candidates(corpus, self.known, limit, most)
 
     def matches(self, db: Database, entries: Iterable[int]) -> dict[int, Match]:
-        return {n: self._match(entry) for n, entry in read_entries(db, entries).items()}
+        k1, b, matches = weights.BM25_K1, weights.BM25_B, {}
+        for number, entry in read_entries(db, entries).items():
+            damping = k1 * (1 - b + b * entry.length / self.vocabulary.mean_length)
+            weight, evidence, found = 0.0, 0.0, []
+            for term in self.known:
+                count = entry.count(term.text)
+                if count:
+                    gain = term.weight * count * (k1 + 1) / (count + damping)
+                    weight += gain
+                    evidence += gain * term.specificity
+                    found.append(term.text)
+            matches[number] = Match(weight / self._total, evidence, tuple(found))
+        return matches
 
     def coverage(self, match: Match) -> float:
         """The share of the query's weight that the entry has at all."""
         return sum(term.weight for term in self.known if term.text in match.terms) / self._total
 
-    def _match(self, entry: Entry) -> Match:
-        k1, b = weights.BM25_K1, weights.BM25_B
-        damping = k1 * (1 - b + b * entry.length / self.vocabulary.mean_length)
-        weight, evidence, found = 0.0, 0.0, []
-        for term in self.known:
-            count = entry.count(term.text)
-            if count:
-                gain = term.weight * count * (k1 + 1) / (count + damping)
-                weight += gain
-                evidence += gain * term.specificity
-                found.append(term.text)
-        return Match(weight / self._total, evidence, tuple(found))
-
     def _correct(self, word: words.Word, is_word: Callable[[str], bool]) -> bool:
         """If the word is a typo, note the closest indexed spelling, the commonest among equals."""
         if word.joined or not word.text.isalpha() or len(self.corrected) >= _MAX_CORRECTIONS:
             return False
-        if is_word(word.text):
+        if len(word.text) < 5 or is_word(word.text):
             return False
         options = [option for db in self.vocabulary.indexes for option in _spellings(db, word.text)]
         counts = self.vocabulary.counts(words.term(spelling) for _, spelling in options)
@@ -209,29 +204,18 @@ class Query:
         return bool(ranked)
 
 
-def _spellings(db: Database, word: str) -> list[tuple[int, str]]:
+def _spellings(db: Database, word: str) -> Iterator[tuple[int, str]]:
     """Indexed words within a slip or two of `word`, each after its distance."""
-    if len(word) < 5:
-        return []
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
     slips = 1 if len(word) < 9 else 2
-    return [
-        (distance, option)
-        for length in range(len(word) - slips, len(word) + slips + 1)
-        for option, distance, _ in process.extract(
-            word, _of_length(db, length), scorer=OSA.distance, score_cutoff=slips, limit=3
-        )
-    ]
-
-
-def _of_length(db: Database, length: int) -> list[str]:
-    held: tuple[int, list[str]] = db.cache.get((_of_length, length), (0, []))
-    last, words = held
     query = "SELECT max(n), group_concat(word, ' ') FROM words WHERE length(word) = ? AND n > ?"
-    newest, added = db.execute(query, (length, last)).fetchone()
-    if added:
-        words = words + added.split()
-        db.cache[_of_length, length] = newest, words
-    return words
+    for length in range(len(word) - slips, len(word) + slips + 1):
+        last, known = db.cache.get((_spellings, length), (0, []))
+        newest, added = db.execute(query, (length, last)).fetchone()
+        if added:
+            known = known + added.split()
+            db.cache[_spellings, length] = newest, known
+        close = process.extract(word, known, scorer=OSA.distance, score_cutoff=slips, limit=3)
+        yield from ((distance, option) for option, distance, _ in close)

@@ -23,12 +23,6 @@ if TYPE_CHECKING:
     from pm_memory.ranking.semantic import Embedder
 
 
-_TOKENIZER_FILES = (
-    "config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-)
 # The default model as pm was tested with it: its repository's commit, and each file's SHA-256.
 _PINNED_MODEL = ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 _PINNED_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -102,11 +96,18 @@ def fetch(model: Model, progress: bool = False) -> None:
         raise PmError("MODEL_UNAVAILABLE", f"{model.name} lacks {model.file} or tokenizer.json.")
     model.folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=model.folder.parent) as scratch:
-        names = (model.file, *_TOKENIZER_FILES)
+        # Any model has the same four files beside its weights.
+        names = [model.file, *(name for name in _PINNED_CHECKSUMS if name.endswith(".json"))]
         downloaded = {name: _download(model, name, scratch, progress) for name in names}
         manifest = {name: _describe(path) for name, path in downloaded.items()}
-        if model == _PINNED_MODEL:
-            _require_pinned_checksums(model, manifest)
+        for name, checksum in _PINNED_CHECKSUMS.items():
+            if model == _PINNED_MODEL and manifest[name]["sha256"] != checksum:
+                raise PmError(
+                    "MODEL_UNAVAILABLE",
+                    f"the download of {model.name} has another checksum for {name} than pm "
+                    "expects, and was not kept. A proxy or a mirror may have changed it. "
+                    + _UNTIL_THEN,
+                )
         for name, path in downloaded.items():
             target = contained(model.folder.resolve(), name)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -132,27 +133,15 @@ def _download(model: Model, name: str, folder: str, progress: bool) -> Path:
             model.name, name, revision=revision, local_dir=folder, cache_dir=folder
         )
     except Exception as error:  # the hub's client raises its HTTP library's errors as they come
-        cause = type(error).__name__ + _proxy_remark()
+        cause = type(error).__name__
+        # It names the variables alone, since a proxy's address may hold a password.
+        in_use = [key for key, value in os.environ.items() if value and key.upper() in _PROXIES]
+        if in_use:
+            cause += f", with the proxy in {' or '.join(sorted(in_use))}"
         raise PmError(
             "MODEL_UNAVAILABLE", f"could not download {model.name} ({cause}). {_UNTIL_THEN}"
         ) from error
     return Path(path)
-
-
-def _proxy_remark() -> str:
-    """Names the variables alone, since a proxy's address may hold a password."""
-    in_use = [name for name, value in os.environ.items() if value and name.upper() in _PROXIES]
-    return f", with the proxy in {' or '.join(sorted(in_use))}" if in_use else ""
-
-
-def _require_pinned_checksums(model: Model, manifest: dict[str, dict[str, int | str]]) -> None:
-    for name, checksum in _PINNED_CHECKSUMS.items():
-        if manifest[name]["sha256"] != checksum:
-            raise PmError(
-                "MODEL_UNAVAILABLE",
-                f"the download of {model.name} has another checksum for {name} than pm expects, "
-                f"and was not kept. A proxy or a mirror may have changed it. {_UNTIL_THEN}",
-            )
 
 
 def _describe(path: Path) -> dict[str, int | str]:

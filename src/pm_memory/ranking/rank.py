@@ -61,7 +61,7 @@ class Question:
 
 
 def rank(corpora: list[Corpus], question: Question, limit: int) -> Ranking:
-    indexes = list({id(corpus.db): corpus.db for corpus in corpora}.values())
+    indexes = list(dict.fromkeys(corpus.db for corpus in corpora))
     query = Query(question.text, indexes, question.is_word if question.typos else None)
     limit = max(limit, weights.CANDIDATES)
     if not query.vocabulary.size:
@@ -83,13 +83,11 @@ def _by_keyword(corpus: Corpus, query: Query, entry: int, match: Match) -> Hit:
 def _hybrid(
     corpora: list[Corpus], question: Question, query: Query, limit: int
 ) -> tuple[list[Hit], int]:
-    from pm_memory.ranking import semantic  # it loads numpy
+    from pm_memory.ranking.semantic import VectorIndex  # it loads numpy
 
     assert question.embedder is not None
     pending = question.embedding(query.corrected)
-    spaces = {
-        corpus.db: semantic.VectorIndex.of(corpus.db, question.embedder) for corpus in corpora
-    }
+    spaces = {corpus.db: VectorIndex.of(corpus.db, question.embedder) for corpus in corpora}
     for space in spaces.values():
         space.catch_up()
     by_words = [
@@ -97,7 +95,7 @@ def _hybrid(
         for corpus in corpora
     ]
     embedding = pending.result()
-    probe = semantic.probe(embedding, query.weigh(embedding.words), spaces[corpora[0].db].centre)
+    probe = spaces[corpora[0].db].probe(embedding, query.weigh(embedding.words))
     hits = []
     for corpus, matches in zip(corpora, by_words, strict=True):
         nearest = spaces[corpus.db].nearest(corpus, probe.vector, limit)

@@ -43,9 +43,7 @@ class Embedding(NamedTuple):
 
 class Embedder:
     def __init__(self, onnx_model: Any, identity: str, size: int) -> None:
-        self.identity = identity
-        self.size = size
-        self._model = onnx_model
+        self._model, self.identity, self.size = onnx_model, identity, size
         processes.return_free_pages()  # loading leaves about 10 MB of them
         self._tokenizer = self._model.tokenizer
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -61,7 +59,10 @@ class Embedder:
     def embed(self, text: str) -> Embedding:
         # One text at a time: a quantised model's output depends on the rest of its batch.
         rows = np.asarray(self._model.onnx_embed([text]).model_output[0], dtype=np.float32)
-        words = self._word_of_each_token(text)
+        encoding = self._tokenizer.encode(text)
+        # The model's own marks for the start and the end are part of no word.
+        spans = [(0, 0) if n is None else encoding.word_to_chars(n) for n in encoding.word_ids]
+        words = [text[start:end].lower() for start, end in spans]
         kept = [index for index, word in enumerate(words) if word[:1].isalnum()] or [0]
         return Embedding(unit(rows.mean(axis=0)), unit(rows[kept]), [words[i] for i in kept])
 
@@ -79,9 +80,6 @@ class Embedder:
         pairs = levels[:, :half] << 4 | levels[:, half:]
         return vector.astype(np.int8).tobytes(), pairs.tobytes()
 
-    def unpack_vectors(self, packed: bytes) -> Floats:
-        return unit(np.frombuffer(packed, np.int8).reshape(-1, self.size).astype(np.float32))
-
     def token_similarities(self, query: Floats, packed: bytes) -> Floats:
         """The cosine of each packed token (rows) with each query token (columns)."""
         half = self.size // 2
@@ -90,17 +88,6 @@ class Embedder:
         dots += (pairs & 15).astype(np.float32) @ query[:, half:].T
         similarities: Floats = (dots - 7.5 * query.sum(axis=1)) * self._step
         return similarities
-
-    def _word_of_each_token(self, text: str) -> list[str]:
-        encoding = self._tokenizer.encode(text)
-        words = []
-        for number in encoding.word_ids:
-            if number is None:  # the model's own marks for the start and the end
-                words.append("")
-            else:
-                start, end = encoding.word_to_chars(number)
-                words.append(text[start:end].lower())
-        return words
 
 
 def unit(vectors: Floats) -> Floats:
@@ -124,24 +111,15 @@ class Likeness(NamedTuple):
     late: float
 
 
-def probe(embedding: Embedding, stresses: list[float], centre: Floats) -> Probe:
-    """Stress the query's rare words, and take away what every entry shares."""
-    shares = np.array(stresses, np.float32) / np.float32(sum(stresses))
-    tokens = unit(embedding.tokens - np.float32(weights.CENTRING) * centre)
-    return Probe(embedding.vector, unit(shares @ tokens), tokens, shares)
-
-
 class VectorIndex:
     """One index's vectors in memory. Token vectors stay on disk."""
 
     def __init__(self, index: Database, embedder: Embedder) -> None:
-        self.index = index
-        self.embedder = embedder
+        self.index, self.embedder = index, embedder
         self.db = vectors.beside(index)
         self.waiting: dict[str, list[int]] = {}  # entries with no vector yet, by digest
         self._count = 0  # of the rows in use
-        self._last_entry = 0
-        self._last_vector = 0
+        self._last_entry = self._last_vector = 0
         self._rows: dict[int, int] = {}  # of each entry
         self._sum = np.zeros(embedder.size, np.float32)
         self._matrix = np.empty((0, embedder.size), np.float32)
@@ -167,18 +145,11 @@ class VectorIndex:
         with suppress(sqlite3.OperationalError):  # a full disk leaves them to keyword search
             embed_entries(self.index, self.embedder, entries, patience=_PATIENCE)
         self._load_new_vectors()
-        if self.waiting:
-            self._forget_deleted(entries)
-
-    def _forget_deleted(self, entries: Sequence[int]) -> None:
         alive = self.index.column(f"SELECT n FROM entries WHERE n IN {LIST}", listed(entries))
         deleted = set(entries) - set(alive)
-        if not deleted:
-            return
-        for digest, waiting in list(self.waiting.items()):
-            waiting[:] = [entry for entry in waiting if entry not in deleted]
-            if not waiting:
-                del self.waiting[digest]
+        if deleted:
+            left = {key: [n for n in own if n not in deleted] for key, own in self.waiting.items()}
+            self.waiting = {digest: own for digest, own in left.items() if own}
 
     def load(self) -> None:
         """Take in the vectors that exist, and embed nothing."""
@@ -213,15 +184,19 @@ class VectorIndex:
             self._matrix = _grown(self._matrix, start, room)
             self._ids = _grown(self._ids, start, room)
         self._ids[start:end] = ids
-        self._matrix[start:end] = self.embedder.unpack_vectors(b"".join(packed))
+        numbers = np.frombuffer(b"".join(packed), np.int8).reshape(len(ids), -1)
+        self._matrix[start:end] = unit(numbers.astype(np.float32))
         self._rows.update((entry, row) for row, (entry, _) in enumerate(ids, start))
         self._sum += self._matrix[start:end].sum(axis=0)
         self._count = end
 
-    @property
-    def centre(self) -> Floats:
-        """What all entries have in common. A few entries say little, so it shrinks towards zero."""
-        return self._sum / np.float32(self._count + _FEW)
+    def probe(self, embedding: Embedding, stresses: list[float]) -> Probe:
+        """Stress the query's rare words, and take away what every entry shares."""
+        # A few entries say little of that, so their centre shrinks towards zero.
+        centre = self._sum / np.float32(self._count + _FEW)
+        shares = np.array(stresses, np.float32) / np.float32(sum(stresses))
+        tokens = unit(embedding.tokens - np.float32(weights.CENTRING) * centre)
+        return Probe(embedding.vector, unit(shares @ tokens), tokens, shares)
 
     def nearest(self, corpus: Corpus, query: Floats, limit: int) -> dict[int, float]:
         """The closest allowed entries, with their cosines."""
@@ -231,7 +206,8 @@ class VectorIndex:
         allowed = set(corpus.allowed(entries[rows].tolist()))
         if len(allowed) < limit and len(rows) < self._count:
             # The condition is narrow, so rank within what it allows.
-            rows = np.flatnonzero(np.isin(entries, corpus.everything()))
+            every = f"SELECT entry FROM {corpus.table} WHERE {corpus.where}"
+            rows = np.flatnonzero(np.isin(entries, corpus.db.column(every, *corpus.params)))
             rows = rows[_largest(cosines[rows], limit)]
             allowed = set(entries[rows].tolist())
         found = zip(entries[rows].tolist(), cosines[rows].tolist(), strict=True)
@@ -263,10 +239,8 @@ class VectorIndex:
 
 def _largest(values: Floats, count: int) -> np.ndarray:
     """The places of the `count` largest values, largest first."""
-    if len(values) > count:
-        rows = np.argpartition(values, -count)[-count:]
-    else:
-        rows = np.arange(len(values))
+    is_few = len(values) <= count
+    rows = np.arange(len(values)) if is_few else np.argpartition(values, -count)[-count:]
     return rows[np.argsort(-values[rows], kind="stable")]
 
 
@@ -289,35 +263,30 @@ def embed_entries(
     What another process has claimed is waited for at the end, until that claim is `patience`
     seconds old. By default that is until it lapses, and then the text is embedded here.
     """
+    model = embedder.identity
+
+    def embed_unclaimed(texts: dict[str, str]) -> dict[str, str]:
+        """Takes texts by their digests, and returns those that another process is embedding."""
+        db = vectors.beside(index)
+        ours, theirs = vectors.claim(db, model, texts)
+        if ours:
+            pairs = zip(ours, spread(embedder.embed, [texts[each] for each in ours]), strict=True)
+            vectors.put(db, model, [(digest, *embedder.pack(each)) for digest, each in pairs])
+        return {digest: texts[digest] for digest in theirs}
+
     elsewhere: dict[str, str] = {}
     for start in range(0, len(entries), BATCH):
         batch = entries[start : start + BATCH]
-        elsewhere |= _embed_unclaimed(index, embedder, vectors.texts(index, batch), spread)
+        elsewhere |= embed_unclaimed(vectors.texts(index, batch))
         if advance:
             advance(len(batch))
     pause, longest_pause = _POLL_SECONDS
     while elsewhere:
-        ages = vectors.claim_ages(vectors.beside(index), embedder.identity, elsewhere)
+        ages = vectors.claim_ages(vectors.beside(index), model, elsewhere)
         if len(ages) < len(elsewhere):  # some are done, or their process has died
-            elsewhere = _embed_unclaimed(index, embedder, elsewhere, spread)
+            elsewhere = embed_unclaimed(elsewhere)
         elif min(ages.values()) > patience:
             return
         else:
             time.sleep(pause)
             pause = min(2 * pause, longest_pause)
-
-
-def _embed_unclaimed(
-    index: Database,
-    embedder: Embedder,
-    texts: dict[str, str],
-    spread: Callable[..., Iterable[Embedding]],
-) -> dict[str, str]:
-    """Takes texts by their digests, and returns those that another process is embedding."""
-    db, model = vectors.beside(index), embedder.identity
-    ours, theirs = vectors.claim(db, model, texts)
-    if ours:
-        embeddings = spread(embedder.embed, [texts[digest] for digest in ours])
-        pairs = zip(ours, embeddings, strict=True)
-        vectors.put(db, model, [(digest, *embedder.pack(each)) for digest, each in pairs])
-    return {digest: texts[digest] for digest in theirs}

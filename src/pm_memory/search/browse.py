@@ -84,9 +84,8 @@ def matching(ws: Workspace, query: str, filters: Filters) -> Matches:
     completed = _with_last_word_finished(ws, query)
     question = Question(completed or query, embedder, heeds_labels=True)
     found = find_memories(ws, question, PAGE_SIZE, among)
-    note = ladder.unembedded(ws, found.backlog, "memories")
-    if reason:
-        note = f"Keywords only: {reason}"
+    backlog = ladder.unembedded(ws, found.backlog, "memories")
+    note = f"Keywords only: {reason}" if reason else backlog
     confident = [result.record for result in found.results if result.confident]
     weak = [result.record for result in found.results if not result.confident]
     return Matches(confident, weak, completed, note)
@@ -131,9 +130,7 @@ def _with_last_word_finished(ws: Workspace, query: str) -> str | None:
     longer = "SELECT word FROM words WHERE word > ? AND word < ? LIMIT 200"
     candidates = {word for db in stores for word in db.column(longer, start, start + "\U0010ffff")}
     best: str | None = max(sorted(candidates - STOP_WORDS), key=uses, default=None)
-    if best is None or not uses(best):
-        return None
-    return query[: last.start()] + best
+    return query[: last.start()] + best if best and uses(best) else None
 
 
 class Folder(NamedTuple):

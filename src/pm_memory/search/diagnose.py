@@ -8,7 +8,7 @@ from pm_memory.documents.collections import PROJECT_COLLECTION, require_known
 from pm_memory.documents.search import SectionQuery
 from pm_memory.model import Json, Record, counted
 from pm_memory.ranking.lexical import Corpus
-from pm_memory.ranking.rank import Question, rank
+from pm_memory.ranking.rank import rank
 from pm_memory.redact.scrub import redact
 from pm_memory.search import ladder
 from pm_memory.search.tools import SEARCH_PARAMS, TARGET, bullet, find_target, search_options
@@ -54,8 +54,7 @@ def _memory_stages(ws: Workspace, record: Record, options: Json) -> Iterator[Sta
     if not visible:
         status += ": only `history` shows it"
     yield Stage("status", visible, status)
-    condition = ladder.memory_condition([], True, options.get("filter"))
-    passes = condition.holds_for(ws, record)
+    passes = ladder.memory_condition([], True, options.get("filter")).holds_for(ws, record)
     yield _filter_stage(record.type, passes, PROJECT_COLLECTION, options)
 
 
@@ -67,9 +66,7 @@ def _document_stages(tree: index.Tree, path: str, options: Json) -> Iterator[Sta
         return
     yield Stage("indexed", True, f"in {counted(len(sections), 'section')}")
     passes = bool(SectionQuery.of(tree, options.get("filter")).sections(path))
-    collection = tree.collection_of(path)
-    name = collection.name if collection else PROJECT_COLLECTION
-    yield _filter_stage("doc", passes, name, options)
+    yield _filter_stage("doc", passes, tree.collection_of(path).name, options)
 
 
 def _why_not_indexed(tree: index.Tree, path: str) -> str:
@@ -104,8 +101,16 @@ def _scoring_stages(ws: Workspace, only: Corpus, options: Json) -> Iterator[Stag
     ranking = rank([only, *others], question, 1)
     hit = ranking.hits[0] if ranking.hits else None
     if question.keywords:
-        terms = hit.keyword.terms if hit else ()
-        yield _keyword_stage(question, terms, ranking.query.corrected)
+        terms, typos = hit.keyword.terms if hit else (), ranking.query.corrected
+        groups: dict[str, list[str]] = {"has": [], "lacks": [], "read": []}
+        for word in query_words(redact(question.text, block=False).text):
+            searched = word.term
+            if word.text in typos:
+                searched = term(typos[word.text])
+                groups["read"].append(f"{word.text} as {typos[word.text]}")
+            groups["has" if searched in terms else "lacks"].append(word.text)
+        parts = [f"{verb} {', '.join(group[:12])}" for verb, group in groups.items() if group]
+        yield Stage("keyword", bool(terms), "; ".join(parts) or "the query has no words")
     else:
         yield Stage("keyword", None, "`semanticOnly` skips it")
     if not question.embedder:
@@ -119,19 +124,6 @@ def _scoring_stages(ws: Workspace, only: Corpus, options: Json) -> Iterator[Stag
     if hit:
         strength = "a confident match" if hit.confident else "a weak match"
         yield Stage("floor", hit.confident, f"it scores {hit.score:.2f}, {strength}")
-
-
-def _keyword_stage(question: Question, terms: tuple[str, ...], corrected: dict[str, str]) -> Stage:
-    """`terms` are those of the query that the target has. `corrected` holds the query's typos."""
-    groups: dict[str, list[str]] = {"has": [], "lacks": [], "read": []}
-    for word in query_words(redact(question.text, block=False).text):
-        searched = word.term
-        if word.text in corrected:
-            searched = term(corrected[word.text])
-            groups["read"].append(f"{word.text} as {corrected[word.text]}")
-        groups["has" if searched in terms else "lacks"].append(word.text)
-    parts = [f"{verb} {', '.join(group[:12])}" for verb, group in groups.items() if group]
-    return Stage("keyword", bool(terms), "; ".join(parts) or "the query has no words")
 
 
 def _rank_stage(ws: Workspace, target: Record | str, found: ladder.Search, options: Json) -> Stage:

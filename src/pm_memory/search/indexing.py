@@ -6,7 +6,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from math import inf
 
 from pm_memory.base import processes
 from pm_memory.base.project import Project
@@ -25,21 +25,13 @@ _MAX_THREADS = 8
 _LITTLE = 100  # entries: about a second of embedding
 
 
-class _Backlog(NamedTuple):
-    db: Database
-    entries: list[int]
-    last_entry: int  # the newest that was looked at
-
-
 def indexes(ws: Workspace) -> list[Database]:
     """Every database of this workspace that has a keyword index."""
     found = ws.stores()
     if ws.settings.get("documents.enabled"):
         found.append(documents.database(ws))
     said = transcripts.existing(ws)
-    if said:
-        found.append(said)
-    return found
+    return [*found, said] if said else found
 
 
 def backlog(ws: Workspace, identity: str) -> int:
@@ -53,14 +45,14 @@ def update_all(ws: Workspace, progress: Progress | None = None, threads: int | N
     """
     tree = documents.refresh(ws, progress)
     threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
-    embedded = _embed(ws, _backlogs(ws), threads, progress)
+    embedded = _embed(ws, indexes(ws), progress, threads)
     return {"embedded": embedded, "notes": documents.remarks(tree) if tree else []}
 
 
 def embed_transcripts(ws: Workspace, progress: Progress) -> None:
     """For a command that has imported some. A server does this in the background."""
     said = transcripts.existing(ws)
-    _embed(ws, [each for each in _backlogs(ws) if each.db is said], 1, progress)
+    _embed(ws, [said] if said else [], progress)
 
 
 def update_if_little(ws: Workspace, progress: Progress) -> bool:
@@ -68,47 +60,38 @@ def update_if_little(ws: Workspace, progress: Progress) -> bool:
     tree = documents.refresh(ws, progress, lazily=True)
     if tree and tree.waiting:
         return False
-    backlogs = _backlogs(ws)
-    if sum(len(each.entries) for each in backlogs) > _LITTLE:
-        return False
-    _embed(ws, backlogs, 1, progress)
-    return True
+    return _embed(ws, indexes(ws), progress, most=_LITTLE) <= _LITTLE
 
 
-def _backlogs(ws: Workspace) -> list[_Backlog]:
-    """What has no vector, leaving out entries that this connection has dealt with before."""
-    embedder = loader.load(ws).embedder
-    if embedder is None:
-        return []
-    backlogs = []
-    for db in indexes(ws):
-        after = vectors.beside(db).cache.get((_embed, embedder.identity), 0)
-        last_entry = vectors.last_entry(db)
-        backlogs.append(_Backlog(db, vectors.missing(db, embedder.identity, after), last_entry))
-    return backlogs
-
-
-def _embed(ws: Workspace, backlogs: list[_Backlog], threads: int, progress: Progress | None) -> int:
-    """Returns how many entries that was."""
+def _embed(
+    ws: Workspace, dbs: list[Database], show: Progress | None, threads: int = 1, most: float = inf
+) -> int:
+    """Returns how many entries had no vector. If that is more than `most`, they stay so."""
     embedder = loader.load(ws).embedder
     if embedder is None:
         return 0
     from pm_memory.ranking.semantic import embed_entries  # it loads numpy
 
-    total = sum(len(each.entries) for each in backlogs)
-    done = 0
+    mark = _embed, embedder.identity  # the last entry that this connection has dealt with
+    backlogs = []
+    for db in dbs:
+        after, last_entry = vectors.beside(db).cache.get(mark, 0), vectors.last_entry(db)
+        backlogs.append((db, vectors.missing(db, embedder.identity, after), last_entry))
+    done, total = 0, sum(len(entries) for _, entries, _ in backlogs)
+    if total > most:
+        return total
 
     def advance(count: int) -> None:
         nonlocal done
         done += count
-        if progress:
-            progress("Embedding", done, total)
+        if show:
+            show("Embedding", done, total)
 
     with ThreadPoolExecutor(threads) as pool:
         spread = pool.map if threads > 1 else map
         for db, entries, last_entry in backlogs:
             embed_entries(db, embedder, entries, advance, spread)
-            vectors.beside(db).cache[_embed, embedder.identity] = last_entry
+            vectors.beside(db).cache[mark] = last_entry
     if total and ws.settings.get("documents.enabled"):
         db = documents.database(ws)
         if vectors.count_unused(db) > _SPARE_VECTORS:
@@ -146,14 +129,10 @@ def _exit_with_parent() -> None:
     os._exit(1)  # each batch is a transaction, so the next one goes on from there
 
 
-def _main(root: str) -> None:
+if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)  # not the lowest: on a busy machine it would hold its locks for seconds
     processes.prepare()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    with Workspace.open(root, source="cli") as ws:
+    with Workspace.open(sys.argv[1], source="cli") as ws:
         update_all(ws, threads=1)
-
-
-if __name__ == "__main__":
-    _main(sys.argv[1])

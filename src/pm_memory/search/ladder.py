@@ -37,8 +37,6 @@ _NO_TRANSCRIPTS = "no conversations are imported: `pm transcripts import` does t
 _DOCS_BESIDE_MEMORIES = 3
 _NO_ROOM = "check free space and permissions"
 _UNREADABLE = f"the document index is out of use: {_NO_ROOM}, or run `pm doctor --fix`"
-
-
 Mode = Literal["lexical", "hybrid", "semantic"]
 
 
@@ -54,12 +52,9 @@ class Search(NamedTuple):
         return any(r.confident for r in self.results) or any(d.confident for d in self.docs)
 
     def as_json(self) -> Json:
-        data: Json = {"mode": self.mode}
-        if self.reason:
-            data["reason"] = self.reason
-        data["results"] = [result.as_json() for result in self.results]
-        data["docs"] = [passage.as_json() for passage in self.docs]
-        return data
+        reason = {"reason": self.reason} if self.reason else {}
+        results, docs = [r.as_json() for r in self.results], [d.as_json() for d in self.docs]
+        return {"mode": self.mode, **reason, "results": results, "docs": docs}
 
 
 def search(

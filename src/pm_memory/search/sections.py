@@ -65,8 +65,7 @@ class Section(NamedTuple):
         return cite.uri(self.path, self.first, self.last)
 
     def contains(self, other: "Section") -> bool:
-        is_around = self.first < other.first and other.last <= self.last
-        return self.path == other.path and is_around
+        return self.path == other.path and self.first < other.first and other.last <= self.last
 
 
 class Resolved(NamedTuple):
@@ -77,18 +76,12 @@ class Resolved(NamedTuple):
     def as_json(self) -> Json:
         found: Json = {"state": self.state, "reference": str(self.reference)}
         section = self.section
-        if not section:
-            return {**found, "path": self.reference.path}
-        return {
-            **found,
-            "path": section.path,
-            "heading": section.title,
-            "lineStart": section.first,
-            "lineEnd": section.last,
-            "uri": section.uri,
-            "current": str(section.reference),
-            "visibility": section.visibility,
-        }
+        found["path"] = (section or self.reference).path
+        if section:
+            found |= {"heading": section.title, "lineStart": section.first, "lineEnd": section.last}
+            found |= {"uri": section.uri, "current": str(section.reference)}
+            found["visibility"] = section.visibility
+        return found
 
 
 def is_reference(text: str) -> bool:
@@ -97,7 +90,15 @@ def is_reference(text: str) -> bool:
 
 def make(ws: Workspace, target: str, heading: str = "") -> Resolved:
     """`target` is a path, `path#heading`, `path:line`, or a document's URI with lines."""
-    path, heading, line = _parse_target(ws, target.strip(), heading)
+    if not target.strip():
+        raise required("target")
+    place = re.fullmatch(r"(.*?)(?:(?::|#L)(\d{1,9})(?:-L?\d{1,9})?|#(.*))?", target.strip(), re.S)
+    assert place
+    heading, line = heading or unquote(place[3] or ""), int(place[2] or 0)
+    if cite.is_uri(target):
+        path = cite.path_of(target)
+    else:
+        path = paths.relative(ws.project, ws.cwd, place[1])
     sections = _sections(index.refresh(ws), path)
     if not sections:
         raise PmError("NOT_FOUND", f"{safe_repr(path)} is no document here, or has no text.")
@@ -119,7 +120,12 @@ def make(ws: Workspace, target: str, heading: str = "") -> Resolved:
 
 
 def resolve(ws: Workspace, text: str) -> Resolved:
-    reference = _parse_reference(text.strip())
+    text = text.strip()
+    parts = _REFERENCE.fullmatch(text) if len(text) <= _MAX_REFERENCE else None
+    if not parts:
+        raise invalid(f"{safe_repr(text)} is no section reference. Pass one unchanged.")
+    hash, *sentences = parts[3].split(".")
+    reference = Reference(unquote(parts[1]), tuple(parts[2].split("/")), hash, tuple(sentences))
     tree = index.refresh(ws)
     sections = _sections(tree, reference.path)
     named = [each for each in sections if each.headings[-1:] == reference.headings[-1:]]
@@ -180,40 +186,16 @@ def _sections(tree: index.Tree | None, path: str) -> list[Section]:
     above: dict[int, str] = {}
     for position, (line, length, level, title) in enumerate(headings):
         above = {each: slug for each, slug in above.items() if each < level} | {level: _slug(title)}
-        ends = (
-            later.line for later in islice(headings, position + 1, None) if later.level <= level
-        )
-        end = next(ends, len(lines))
+        later = islice(headings, position + 1, None)
+        end = next((each.line for each in later if each.level <= level), len(lines))
         while end > line + 1 and not lines[end - 1].strip():
             end -= 1
         body = "\n".join(lines[line + length : end])
         sentences = tuple(dict.fromkeys(each.hash for each in quotes.sentences(body)))
-        hash = digest(body.split())[:8]
-        trail = tuple(above.values())
-        place = (excerpt.path, title, trail, line + 1, end)
-        sections.append(Section(*place, hash, sentences, excerpt.visibility))
+        place = (excerpt.path, title, tuple(above.values()), line + 1, end)
+        sections.append(Section(*place, digest(body.split())[:8], sentences, excerpt.visibility))
     return sections
 
 
 def _slug(heading: str) -> str:
     return quote("-".join(re.findall(r"\w+", heading.casefold()))[:60])
-
-
-def _parse_target(ws: Workspace, target: str, heading: str) -> tuple[str, str, int | None]:
-    if not target:
-        raise required("target")
-    place = re.fullmatch(r"(.*?)(?:(?::|#L)(\d{1,9})(?:-L?\d{1,9})?|#(.*))?", target, re.S)
-    assert place
-    if cite.is_uri(target):
-        path = cite.path_of(target)
-    else:
-        path = paths.relative(ws.project, ws.cwd, place[1])
-    return path, heading or unquote(place[3] or ""), int(place[2]) if place[2] else None
-
-
-def _parse_reference(text: str) -> Reference:
-    found = _REFERENCE.fullmatch(text) if len(text) <= _MAX_REFERENCE else None
-    if not found:
-        raise invalid(f"{safe_repr(text)} is no section reference. Pass one unchanged.")
-    hash, *sentences = found[3].split(".")
-    return Reference(unquote(found[1]), tuple(found[2].split("/")), hash, tuple(sentences))

@@ -27,8 +27,6 @@ from pm_memory.tool import LIMIT, Arguments, Param, Reply, Tool, to_snake
 from pm_memory.transcripts import passages as transcripts
 
 TARGET = Param("target", about="A memory's id, a pm:// URI or a path", required=True)
-
-
 FILTER = Param(
     "filter",
     "object",
@@ -113,7 +111,15 @@ def search_memory(ws: Workspace, args: Arguments) -> Reply:
     def reply(count: int) -> Reply:
         kept = found.results[:count]
         cut = found._replace(results=kept, docs=found.docs[: count - len(kept)])
-        lines = _search_lines(cut)
+        lines = [render.entry(result.shown) for result in kept if result.confident]
+        lines += [passage.entry() for passage in cut.docs if passage.confident]
+        weak = [render.entry(result.record, brief=True) for result in kept if not result.confident]
+        weak += [passage.entry(brief=True) for passage in cut.docs if not passage.confident]
+        if weak:
+            lines += ["Weak matches:", *weak[:_WEAK_SHOWN]]
+        if found.reason:
+            lead = "Keyword search only: " if found.lacks_model else ""
+            lines.append(f"({lead}{found.reason}.)")
         if not found.confident:
             following = "search again without `fast`" if args.get("fast") else "read the code"
             lines.insert(0, f"No confident match. Next: {following}.")
@@ -125,19 +131,6 @@ def search_memory(ws: Workspace, args: Arguments) -> Reply:
         return Reply({**cut.as_json(), "omitted": total - count}, "\n".join(lines))
 
     return fitted(reply, total, args.get("maxBytes"))
-
-
-def _search_lines(found: ladder.Search) -> list[str]:
-    lines = [render.entry(result.shown) for result in found.results if result.confident]
-    lines += [passage.entry() for passage in found.docs if passage.confident]
-    weak = [render.entry(r.record, brief=True) for r in found.results if not r.confident]
-    weak += [passage.entry(brief=True) for passage in found.docs if not passage.confident]
-    if weak:
-        lines += ["Weak matches:", *weak[:_WEAK_SHOWN]]
-    if found.reason:
-        lead = "Keyword search only: " if found.lacks_model else ""
-        lines.append(f"({lead}{found.reason}.)")
-    return lines
 
 
 def get_memory(ws: Workspace, args: Arguments) -> Reply:
@@ -155,7 +148,8 @@ def get_memory(ws: Workspace, args: Arguments) -> Reply:
         else:
             found[reference] = _memory(ws, reference, args.get("history", False))
     opened = [reply for reply in found.values() if reply]
-    missing = [_safe_name(reference) for reference, reply in found.items() if not reply]
+    unknown = (reference[:2000] for reference, reply in found.items() if not reply)
+    missing = [render.inline(redact(name, block=False).text, 200) for name in unknown]
 
     def reply(count: int) -> Reply:
         data: Json = {"results": [each.data for each in opened[:count]], "missing": missing}
@@ -194,7 +188,10 @@ def _memory(ws: Workspace, reference: str, with_history: bool) -> Reply | None:
             lines.append(f"named by {render.inline(name)}: {render.inline(memory['title'])}")
     if with_history:
         data["history"] = revisions(ws, record)
-        lines += (_revision(*numbered) for numbered in enumerate(data["history"], 1))
+        for number, each in enumerate(data["history"], 1):
+            said = ": ".join(str(each[field]) for field in _REVISION_FIELDS if field in each)
+            head = render.inline(f"{local_date(each['at'])} {each['action']} by {each['author']}")
+            lines.append(f"- revision {number}: {head} {render.inline(said)}".rstrip())
     return Reply(data, "\n".join(lines))
 
 
@@ -229,16 +226,6 @@ def bullet(*parts: str | None) -> str:
     return "- " + render.inline(printable(" ".join(filter(None, parts))), 600)
 
 
-def _safe_name(reference: str) -> str:
-    return render.inline(redact(reference[:2000], block=False).text, 200)
-
-
-def _revision(number: int, revision: Json) -> str:
-    said = ": ".join(str(revision[field]) for field in _REVISION_FIELDS if field in revision)
-    head = f"{local_date(revision['at'])} {revision['action']} by {revision['author']}"
-    return f"- revision {number}: {render.inline(head)} {render.inline(said)}".rstrip()
-
-
 def get_open_questions(ws: Workspace, args: Arguments) -> Reply:
     records = listings.open_work(ws, args.get("limit", 20))
     text = "\n".join(map(render.entry, records)) or "No open questions or todos."
@@ -254,9 +241,7 @@ def get_verified_commands(ws: Workspace, args: Arguments) -> Reply:
     if not lines and groups["unverified"]:
         lines = ["No verified commands yet. Nobody has been seen to run the unverified ones."]
     lines = lines or ["No verified commands yet. Next: read the project's build files."]
-    lines += [
-        render.entry(r, brief=True) for name in ("failing", "unverified") for r in groups[name]
-    ]
+    lines += [render.entry(each, brief=True) for each in groups["failing"] + groups["unverified"]]
     more = listings.count_commands(ws) - sum(map(len, groups.values()))
     if more > 0:
         lines.append(f"{more} more not shown. Next: search_memory with a folder or a task's name.")

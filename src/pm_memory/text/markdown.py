@@ -117,6 +117,11 @@ def paragraphs(text: str) -> Iterator[Block]:
             yield Block(kind, start + 1, end, content.removeprefix(box).strip(), box=box)
 
 
+def is_markup(line: str) -> bool:
+    """Whether a line by itself is blank, a heading, or only a rule or a fence."""
+    return re.fullmatch(r"\s*(?:#{1,6}\s.*|(\W)\1{2,}\s*|)", line) is not None
+
+
 def plain(text: str) -> str:
     """A heading or label without its emphasis and links."""
     text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", text)

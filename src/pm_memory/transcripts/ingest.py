@@ -7,7 +7,7 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -21,14 +21,20 @@ from pm_memory.errors import PmError
 from pm_memory.model import Json, counted, digest, parse_choice
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import keywords
-from pm_memory.store.db import Database, batches
+from pm_memory.store.db import batches
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, require_writable
 from pm_memory.text import prose
+from pm_memory.tool import Arguments, Param, Reply, Tool
 from pm_memory.transcripts import passages as stored
 
 MAX_FILES = 10_000  # in one registered folder
 _SETTING = "transcripts.sources"  # each is `CLIENT` or `CLIENT:FOLDER`
+_NONE_REGISTERED = "no source is registered. The user can run `pm transcripts add CLIENT`."
+_TAIL = 256
+_MAX_PASSAGES = 40  # of one message. Beyond that it is a pasted log, not something said.
+_BREAKS = (r"\n\s*\n", r"\n", prose.STOP, r"\s")
+Progress = Callable[[str, int, int], None]  # takes a label, how much is done and the total
 
 
 class Source(NamedTuple):
@@ -38,10 +44,6 @@ class Source(NamedTuple):
     @property
     def id(self) -> str:
         return f"{self.client}-{digest(self.folder)[:6]}" if self.folder else self.client
-
-    @property
-    def is_gone(self) -> bool:
-        return bool(self.folder) and not os.path.isdir(self.folder)
 
     def transcripts(self, repository: Repository) -> list[Transcript]:
         if not self.folder:
@@ -104,13 +106,6 @@ def _save(ws: Workspace, sources: list[Source]) -> None:
     config.set_personal(ws.project, _SETTING, entries)
 
 
-Progress = Callable[[str, int, int], None]  # takes a label, how much is done and the total
-
-_TAIL = 256
-_MAX_PASSAGES = 40  # of one message. Beyond that it is a pasted log, not something said.
-_BREAKS = (r"\n\s*\n", r"\n", prose.STOP, r"\s")
-
-
 @dataclass
 class Outcome:
     dry_run: bool
@@ -153,7 +148,8 @@ def import_transcripts(
     if not dry_run:
         require_writable(ws)
     run = _Run(ws, Outcome(dry_run))
-    run.outcome.problems += [f"{each.id}: its folder is gone" for each in chosen if each.is_gone]
+    gone = (each for each in chosen if each.folder and not os.path.isdir(each.folder))
+    run.outcome.problems += [f"{each.id}: its folder is gone" for each in gone]
     files = [file for source in chosen for file in source.transcripts(run.repository)]
     for done, file in enumerate(files, 1):
         if not only_begun or run.position(file):
@@ -177,55 +173,42 @@ class _Run:
         self.seen: set[str] = set()
 
     def take(self, transcript: Transcript) -> None:
-        name = transcript.path.name
+        name, is_for_real = transcript.path.name, not self.outcome.dry_run
         try:
-            damaged = self._read(transcript)
+            with transcript.path.open("rb") as stream:
+                start, tail = self.position(transcript) or (0, "")
+                if _tail(stream, start) != tail:  # the file was rewritten
+                    start = 0
+                reading = Reading(transcript, start)
+                for batch in batches(each for each in reading if self.repository.owns(each.cwd)):
+                    passages = dict(row for message in batch for row in self._passages(message))
+                    if passages and is_for_real:
+                        self.db = stored.opened(self.ws)
+                        stored.add(self.db, passages, transcript.client)
+                if self.db and is_for_real and reading.end != start:
+                    row = (_file_key(transcript), reading.end, _tail(stream, reading.end))
+                    self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", row)
         except (FileNotFoundError, PermissionError) as error:
             self.outcome.problems.append(f"{name}: {error.strerror}")
             return
-        if damaged:
-            self.outcome.problems.append(f"{name}: skipped lines that are not JSON: {damaged}")
-
-    def _read(self, transcript: Transcript) -> int:
-        """Returns how many of its new lines are damaged."""
-        with transcript.path.open("rb") as stream:
-            start, tail = self.position(transcript) or (0, "")
-            if _tail(stream, start) != tail:  # the file was rewritten
-                start = 0
-            reading = Reading(transcript, start)
-            for batch in batches(each for each in reading if self.repository.owns(each.cwd)):
-                self._keep(batch, transcript.client)
-            if self.db and not self.outcome.dry_run and reading.end != start:
-                row = (_file_key(transcript), reading.end, _tail(stream, reading.end))
-                self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", row)
-        return reading.damaged
+        if reading.damaged:
+            problem = f"{name}: skipped lines that are not JSON: {reading.damaged}"
+            self.outcome.problems.append(problem)
 
     def position(self, transcript: Transcript) -> tuple[int, str] | None:
-        if not self.db:
-            return None
         query = "SELECT offset, tail FROM files WHERE name = ?"
-        row: tuple[int, str] | None = self.db.execute(query, (_file_key(transcript),)).fetchone()
-        return row
-
-    def _keep(self, batch: list[Message], client: str) -> None:
-        rows = [row for message in batch for row in self._passages(message)]
-        if rows and not self.outcome.dry_run:
-            self.db = stored.opened(self.ws)
-            with self.db.transaction():
-                for id, passage in rows:
-                    _insert(self.db, id, passage)
-                stored.note_client(self.db, {passage.session for _, passage in rows}, client)
+        return self.db.execute(query, (_file_key(transcript),)).fetchone() if self.db else None
 
     def _passages(self, message: Message) -> list[tuple[str, Message]]:
         # A resumed conversation repeats earlier rows in a new file, under the same uuids.
         first = _id(message, 0)
-        if first in self.seen or message.session in self.forgotten or _is_known(self.db, first):
+        if first in self.seen or message.session in self.forgotten or stored.has(self.db, first):
             return []
         self.seen.add(first)
         self.clean.kinds.clear()
         # Redacted whole: a secret cut in two would be recognised in neither half.
         cleaned = Message._make(self.clean(list(message._replace(cwd=""))))
-        pieces = list(_split(cleaned.text.strip()))
+        pieces = _split(cleaned.text.strip())
         self.outcome.redactions.update(self.clean.kinds)
         if pieces:
             self.outcome.sessions.add(cleaned.session)
@@ -248,51 +231,33 @@ def _id(message: Message, part: int) -> str:
     return "t" + digest([message.uuid, message.speaker, message.text[:200], part])[:13]
 
 
-def _is_known(db: Database | None, id: str) -> bool:
-    return bool(db and db.value("SELECT 1 FROM passages WHERE id = ?", id))
-
-
-def _insert(db: Database, id: str, passage: Message) -> None:
-    if not _is_known(db, id):  # another import may be running
-        entry = keywords.add(db, "", passage.text, passage.text)
-        row = (id, entry, passage.session, passage.speaker, passage.at, passage.branch)
-        db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, passage.text))
-
-
-def _split(text: str) -> Iterator[str]:
-    """Pieces that the model can read whole."""
-    for _ in range(_MAX_PASSAGES):
-        if not text:
-            return
-        end = _end_of_piece(text)
-        yield text[:end].rstrip()
+def _split(text: str) -> list[str]:
+    """Pieces that the model can read whole, cut at the largest break in their second half."""
+    size, pieces = keywords.EMBEDDED_CHARS, list[str]()
+    while text and len(pieces) < _MAX_PASSAGES:
+        breaks = (re.finditer(pattern, text[:size]) for pattern in _BREAKS if len(text) > size)
+        ends = (max((found.end() for found in each), default=0) for each in breaks)
+        end = next((end for end in ends if end > size // 2), size)
+        pieces.append(text[:end].rstrip())
         text = text[end:].lstrip()
-
-
-def _end_of_piece(text: str) -> int:
-    """At the largest kind of break that lies in the second half of what fits."""
-    size = keywords.EMBEDDED_CHARS
-    if len(text) > size:
-        for pattern in _BREAKS:
-            end = max((found.end() for found in re.finditer(pattern, text[:size])), default=0)
-            if end > size // 2:
-                return end
-    return size
+    return pieces
 
 
 def status(ws: Workspace, among: list[Source]) -> Json:
     """It names no folder, since a tool's caller may be on another machine."""
     allowed = registered(ws)
-    listed = []
-    total = {"conversations": 0, "messages": 0}
+    listed, total = [], Counter(conversations=0, messages=0)
     for source in among:
         outcome = import_transcripts(ws, [source], dry_run=True).as_json()
         waiting = {name: outcome[name] for name in total}
-        total = {name: total[name] + waiting[name] for name in total}
+        total.update(waiting)
         about = {"id": source.id, "client": source.client, "registered": source in allowed}
         listed.append({**about, "waiting": waiting})
-    automatic = ws.settings.get("transcripts.auto")
-    return {**stored.counts(ws), "waiting": total, "sources": listed, "auto": automatic}
+    db, automatic = stored.existing(ws), ws.settings.get("transcripts.auto")
+    query = "SELECT count(DISTINCT session), count(*), min(at), max(at) FROM passages"
+    row = db.execute(query).fetchone() if db else (0, 0, None, None)
+    imported = dict(zip(("conversations", "passages", "oldest", "newest"), row, strict=True))
+    return {**imported, "waiting": dict(total), "sources": listed, "auto": automatic}
 
 
 def describe_status(data: Json) -> list[str]:
@@ -315,3 +280,43 @@ def describe_status(data: Json) -> list[str]:
 def _amount(data: Json, noun: str) -> str:
     """As in "12 messages of 3 conversations"."""
     return f"{counted(data[f'{noun}s'], noun)} of {counted(data['conversations'], 'conversation')}"
+
+
+def _status(ws: Workspace, args: Arguments) -> Reply:
+    data = status(ws, registered(ws))
+    lines = describe_status(data)
+    if not data["sources"]:
+        lines.append(f"Note: {_NONE_REGISTERED}")
+    return Reply(data, "\n".join(lines))
+
+
+def _import(ws: Workspace, args: Arguments) -> Reply:
+    chosen = registered(ws)
+    if args.get("source"):
+        chosen = [require(args["source"], chosen)]
+    if not chosen:
+        raise PmError("NOT_FOUND", _NONE_REGISTERED)
+    outcome = import_transcripts(ws, chosen, dry_run=args.get("dryRun", False))
+    return Reply(outcome.as_json(), "\n".join([*outcome.describe(), *outcome.problems]))
+
+
+TOOLS = (
+    Tool(
+        "transcripts_status",
+        "Call to see which past conversations can be searched, and which are waiting.",
+        "Lists the sources that the user has registered, by id.",
+        (),
+        _status,
+        read_only=True,
+    ),
+    Tool(
+        "import_transcripts",
+        "Call when the user asks to make past conversations searchable.",
+        "Takes what is new, redacted and private. Then search with `types: [transcript]`.",
+        (
+            Param("source", about="An id from transcripts_status, never a path. Default: all"),
+            Param("dryRun", "boolean"),
+        ),
+        _import,
+    ),
+)

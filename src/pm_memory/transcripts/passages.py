@@ -5,8 +5,9 @@ They are outside the log, so never synced or exported. One looks like a memory o
 
 from typing import cast
 
+from pm_memory.clients.events import Message
 from pm_memory.memories.find import Found, Result
-from pm_memory.model import URI_PREFIX, Content, Freshness, Json, Record, Source
+from pm_memory.model import URI_PREFIX, Content, Freshness, Record, Source
 from pm_memory.ranking.lexical import Corpus
 from pm_memory.ranking.rank import Question, rank
 from pm_memory.store import db as databases
@@ -36,18 +37,14 @@ CREATE TABLE forgotten (session TEXT PRIMARY KEY);
 def opened(ws: Workspace) -> Database:
     db = ws.disposable("transcripts", _SCHEMA + keywords.schema(), 1)
     if db.value("PRAGMA application_id") != keywords.TERMS_VERSION and not db.frozen:
-        _index_again(db)
+        # Words are indexed differently now. Starting over would lose what the client has deleted.
+        with db.transaction():
+            for id, entry, text in db.execute("SELECT id, entry, text FROM passages").fetchall():
+                if not text.isascii() or "'" in text:  # all other text gives the same terms
+                    entry = keywords.add(db, "", text, text, replacing=entry)
+                    db.execute("UPDATE passages SET entry = ? WHERE id = ?", (entry, id))
+            db.execute(f"PRAGMA application_id = {keywords.TERMS_VERSION}")
     return db
-
-
-def _index_again(db: Database) -> None:
-    """Words are indexed differently now. Starting over would lose what the client has deleted."""
-    with db.transaction():
-        for id, entry, text in db.execute("SELECT id, entry, text FROM passages").fetchall():
-            if not text.isascii() or "'" in text:  # all other text gives the same terms
-                entry = keywords.add(db, "", text, text, replacing=entry)
-                db.execute("UPDATE passages SET entry = ? WHERE id = ?", (entry, id))
-        db.execute(f"PRAGMA application_id = {keywords.TERMS_VERSION}")
 
 
 def existing(ws: Workspace) -> Database | None:
@@ -55,26 +52,22 @@ def existing(ws: Workspace) -> Database | None:
     return opened(ws) if (ws.project.store_dir / "transcripts.db").exists() else None
 
 
-def note_client(db: Database, sessions: set[str], client: str) -> None:
-    # Made here and not in the schema: a new version of that would erase what was imported.
-    db.execute("CREATE TABLE IF NOT EXISTS clients (session TEXT PRIMARY KEY, client TEXT)")
-    db.executemany("INSERT OR REPLACE INTO clients VALUES (?, ?)", [(s, client) for s in sessions])
+def add(db: Database, passages: dict[str, Message], client: str) -> None:
+    """`passages` are by their ids. One that another import has just added stays as it is."""
+    with db.transaction():
+        # Made here and not in the schema: a new version of that would erase what was imported.
+        db.execute("CREATE TABLE IF NOT EXISTS clients (session TEXT PRIMARY KEY, client TEXT)")
+        for id, said in passages.items():
+            if not has(db, id):
+                entry = keywords.add(db, "", said.text, said.text)
+                row = (id, entry, said.session, said.speaker, said.at, said.branch, said.text)
+                db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        sessions = {said.session for said in passages.values()}
+        db.executemany("REPLACE INTO clients VALUES (?, ?)", [(s, client) for s in sessions])
 
 
-def _client_of(db: Database, session: str) -> str:
-    """A conversation that has none noted is Claude Code's."""
-    client = None
-    if db.value("SELECT 1 FROM sqlite_schema WHERE name = 'clients'"):
-        client = db.value("SELECT client FROM clients WHERE session = ?", session)
-    return client or "claude-code"
-
-
-def counts(ws: Workspace) -> Json:
-    names = ("conversations", "passages", "oldest", "newest")
-    query = "SELECT count(DISTINCT session), count(*), min(at), max(at) FROM passages"
-    db = existing(ws)
-    row = db.execute(query).fetchone() if db else (0, 0, None, None)
-    return dict(zip(names, row, strict=True))
+def has(db: Database | None, id: str) -> bool:
+    return bool(db and db.value("SELECT 1 FROM passages WHERE id = ?", id))
 
 
 def delete(ws: Workspace, session: str | None = None) -> int:
@@ -119,9 +112,7 @@ def get(ws: Workspace, id: str) -> Record | None:
     """A passage by its id or URI."""
     name = id.strip().lower().removeprefix(URI_PREFIX)
     db = existing(ws)
-    if not db or not name.isascii():
-        return None
-    return _passage(db, "id", name)
+    return _passage(db, "id", name) if db and name.isascii() else None
 
 
 def _passage(db: Database, column: str, value: str | int) -> Record | None:
@@ -130,7 +121,9 @@ def _passage(db: Database, column: str, value: str | int) -> Record | None:
     if not row:
         return None
     id, session, speaker, at, branch, text = row
-    source = Source(kind="transcript", caller=_client_of(db, session), session=session)
+    has_clients = db.value("SELECT 1 FROM sqlite_schema WHERE name = 'clients'")
+    client = has_clients and db.value("SELECT client FROM clients WHERE session = ?", session)
+    source = Source(kind="transcript", caller=client or "claude-code", session=session)
     if branch:
         source["branch"] = branch
     content = {"type": "transcript", "title": f"The {speaker} said", "summary": text}
