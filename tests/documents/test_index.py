@@ -77,6 +77,7 @@ def test_settings_choose_the_files_at_once(ws, repo):
     assert call(ws, "get_memory", ids=["pm://doc/a.md"]).data["results"] == []
 
 
+@pytest.mark.slow
 def test_the_skills_that_init_writes_are_not_indexed(repo, ws):
     pm("init", "--no-model")
     write(repo, {".claude/skills/ours/SKILL.md": "Look in project memory.\n"})
