@@ -173,11 +173,8 @@ def _parse_pack(text: str) -> dict[str, Any]:
             return pack
         problem = "holds no JSON object"
     except (ValueError, RecursionError) as error:
-        problem = "is not valid JSON"
-        if not text.strip():
-            problem = "is empty"
-        elif isinstance(error, json.JSONDecodeError):
-            problem += f" at line {error.lineno}"
+        where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        problem = f"is not valid JSON{where}" if text.strip() else "is empty"
     raise invalid(f"that file {problem}. Save a pack with `pm context --output`.")
 
 

@@ -264,9 +264,7 @@ def _glob(ws: Workspace, pattern: str) -> str:
     glob = re.sub(r"([\[\]])", r"\\\1", pattern)
     if paths.is_glob(pattern) and "/" not in pattern:
         return f"**/{glob}"
-    if os.path.isdir(ws.project.root / pattern):
-        return f"{glob}/**"
-    return glob
+    return f"{glob}/**" if os.path.isdir(ws.project.root / pattern) else glob
 
 
 def _skill_header(name: str, area: str, records: list[Record]) -> str:

@@ -48,10 +48,8 @@ class Shape(NamedTuple):
     optional: tuple[str, ...] = ()
 
     def schema(self) -> Json:
-        def fields(names: tuple[str, ...]) -> Json:
-            return {name: array(STRING) if name in _LISTS else STRING for name in names}
-
-        return record(fields(self.needed), fields(self.optional))
+        needed = {name: array(STRING) if name in _LISTS else STRING for name in self.needed}
+        return record(needed, dict.fromkeys(self.optional, STRING))
 
     def parse(self, given: Json, clean: Cleaner, *, long_lists: bool = False) -> Json:
         """The object's own fields, redacted. An old name is redacted too, as it was when saved."""

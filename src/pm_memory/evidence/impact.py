@@ -29,12 +29,13 @@ _NAMED_FILES = 3
 _MAX_BROKEN = 100
 # Outside code spans: what could start a link, an image, a tag or emphasis, or call on someone.
 _ACTIVE = re.compile(r"((?<!`)`[^`]+`(?!`))|([\\`*\[\]<&~|$])|(?<!\w)([@#])(?=\w)")
+Citing = tuple[Passage, list[str]]  # with the files that it refers to
 
 
 class Impact(NamedTuple):
     files: list[str]
     memories: list[tuple[Record, list[str]]]  # each with the files that it bears on
-    docs: list[tuple[Passage, list[str]]]
+    docs: list[Citing]
     omitted: int
     broken: list[Breach]
 
@@ -84,10 +85,8 @@ def _importance(record: Record) -> tuple[int, int, str]:
     return _TYPES.index(record.type), -weight, record.created_at
 
 
-def _documents(
-    ws: Workspace, files: list[str], collections: list[str]
-) -> list[tuple[Passage, list[str]]]:
-    found: dict[str, tuple[Passage, list[str]]] = {}
+def _documents(ws: Workspace, files: list[str], collections: list[str]) -> list[Citing]:
+    found: dict[str, Citing] = {}
     tree = index.refresh(ws)
     if tree:
         sections = SectionQuery.of(tree, collections=collections)

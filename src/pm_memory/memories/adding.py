@@ -62,9 +62,8 @@ class LookAlikes:
 
     def __init__(self, ws: Workspace, content: Json) -> None:
         self._ws = ws
-        self._embedder = (
-            None if content["type"] in _EVENTS else loader.load(ws, wait=False).embedder
-        )
+        is_event = content["type"] in _EVENTS
+        self._embedder = None if is_event else loader.load(ws, wait=False).embedder
         if self._embedder:
             self._gist = self._embedder.begin(_gist(content))
 

@@ -77,7 +77,13 @@ def versions(ws: Workspace, record: Record) -> list[Version]:
 def recent(ws: Workspace, limit: int) -> list[Json]:
     """Newest first."""
     newest = "WHERE payload IS NOT NULL ORDER BY seq DESC LIMIT ?"
-    entries = [_saved(op) for db in ws.stores() for op in oplog.select(db, newest, limit)]
+    entries: list[Json] = []
+    for op in (op for db in ws.stores() for op in oplog.select(db, newest, limit)):
+        how = " ".join(str(op.source[name]) for name in ("kind", "caller") if name in op.source)
+        why = ", ".join(filter(None, [str(op.source.get("why", "")), how, op.author]))
+        what = {"action": op.action, "id": next(iter(op.targets), ""), "kind": op.kind}
+        who = {"author": op.author, "session": op.source.get("session")}
+        entries.append({"at": op.at, **what, "revision": op.id, **who, "why": why})
     with suppress(sqlite3.OperationalError, OSError):  # it cannot be created on a full disk
         for trace in traces.delivered(deliveries(ws), limit):
             entries += [_injected(trace, shown) for shown in trace.results]
@@ -92,21 +98,6 @@ def _injected(trace: traces.Trace, shown: traces.Shown) -> Json:
     what = {"action": "injected", "id": shown.id, "form": shown.form, "signals": shown.signals}
     where = {name: getattr(trace, name) for name in ("at", "event", "session", "client")}
     return {**what, **where, "trace": trace.id, "why": f"{trace.client}, {shown.form}, {shown.why}"}
-
-
-def _saved(op: Op) -> Json:
-    source = op.source
-    how = " ".join(str(source[name]) for name in ("kind", "caller") if name in source)
-    return {
-        "at": op.at,
-        "action": op.action,
-        "id": op.targets[0] if op.targets else "",
-        "kind": op.kind,
-        "revision": op.id,
-        "author": op.author,
-        "session": source.get("session"),
-        "why": ", ".join(filter(None, [str(source.get("why", "")), how, op.author])),
-    }
 
 
 _ONE_SAVE_MS = 2000  # operations of one store that are closer than this came from one save

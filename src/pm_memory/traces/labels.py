@@ -182,25 +182,21 @@ def _arrivals(ws: Workspace, trace: Trace) -> set[str]:
         built, _ = start.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))
         return {record.id for record in built.memories}
     if trace.kind == "delivery":
-        return _delivered(ws, trace)
+        if "observations" not in situation:  # a guard's refusal, which no score decides
+            return {result.id for result in trace.results}
+        observations = [
+            Observation(signal, [Cue(*cue) for cue in cues], length, path)
+            for signal, cues, length, path in situation["observations"]
+        ]
+        clues = Matcher(ws).clues(observations).evidence
+        evidence = offer.combined(situation["earlier"], clues)
+        return _chosen(ws, {id: evidence[id] for id in clues})
     if trace.event == ladder.CONTEXT:
         built = task.build(ws, task.Request(situation["query"], situation["paths"]), traced=False)
         return {record.id for record in built.memories}
     options = {name: situation[name] for name in ("types", "limit", "fast", "history")}
     found = ladder.search(ws, situation["query"], **options, traced=False)
     return {result.record.id for result in found.results}
-
-
-def _delivered(ws: Workspace, trace: Trace) -> set[str]:
-    if "observations" not in trace.situation:  # a guard's refusal, which no score decides
-        return {result.id for result in trace.results}
-    observations = [
-        Observation(signal, [Cue(*cue) for cue in cues], length, path)
-        for signal, cues, length, path in trace.situation["observations"]
-    ]
-    found = Matcher(ws).clues(observations).evidence
-    evidence = offer.combined(trace.situation["earlier"], found)
-    return _chosen(ws, {id: evidence[id] for id in found})
 
 
 def _chosen(ws: Workspace, evidence: Evidence) -> set[str]:
