@@ -27,12 +27,17 @@ def team(fresh):
 def test_one_person_opts_out_and_the_teams_files_stay(team):
     pm("uninstall", "--only-me")
     assert git(team, "status", "--short") == "" and start("one") == {}
-    assert "doctor --fix" not in pm("status").stdout
+    assert "doctor --fix" not in pm("status").stdout and "turns pm on" in pm("status").stdout
     pm("doctor", "--fix")
     assert start("two") == {} and RULE in pm("list").stdout
     pm("install", "--target", "claude-code")
     assert RULE in told(start("three"))
     assert "disabledMcpjsonServers" not in (team / ".claude/settings.local.json").read_text()
+
+
+def test_doctor_names_the_files_that_it_rewrote(team):
+    (team / ".mcp.json").unlink()
+    assert "Rewrote .mcp.json." in pm("doctor", "--fix").stdout
 
 
 def test_hooks_stop_once_the_team_has_removed_pm_and_go_on_if_it_returns(team):

@@ -17,7 +17,7 @@ from tests.support import decide, write
 pytestmark = pytest.mark.slow
 
 _IMPATIENT = (
-    "from pm_memory.server import app; app.IDLE_SECONDS = {}; "
+    "from pm_memory.server import supervisor; supervisor.IDLE_SECONDS = {}; "
     "from pm_memory.__main__ import main; main()"
 )
 

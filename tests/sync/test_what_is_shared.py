@@ -1,6 +1,7 @@
 """Only what was meant for the team reaches it, and erased text leaves every file."""
 
 import os
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -119,6 +120,19 @@ def test_a_forgotten_memory_is_sent_once_it_is_restored_and_so_is_its_next_end(m
         pm("sync")
         pm("sync", cwd=b.project.root)
         assert len(pm_json("list", cwd=b.project.root)["results"]) == count
+
+
+def test_the_end_of_a_sent_memory_is_sent_from_a_restored_store(a, mine, b):
+    id = add("fact", "Thermal", "No ink.")
+    pm("sync")
+    pm("sync", cwd=b.project.root)
+    a.close()
+    shutil.rmtree(mine / ".memory")
+    pm("init", "--no-model", "--no-hooks")
+    pm("forget", id)
+    pm("sync")
+    pm("sync", cwd=b.project.root)
+    assert pm_json("list", cwd=b.project.root)["results"] == []
 
 
 def test_what_i_withdrew_does_not_hide_a_teammates_memory_of_its_title(mine, b, published):

@@ -9,8 +9,7 @@ from playwright.sync_api import expect
 
 from pm_memory.memories import save
 from pm_memory.memories.draft import Draft
-from pm_memory.web import graphs
-from pm_memory.web.graphs import Node
+from pm_memory.web.layout import Node, draw_network
 from tests.support import call, commit, decide, git, pm
 from tests.web.browsing import PHONE, chromium_only, press
 
@@ -77,7 +76,7 @@ def test_a_large_graph_says_that_it_is_cut(ws, ask):
 @pytest.mark.parametrize("count", [1, 2, 40])
 def test_nodes_are_placed_apart_and_inside_the_picture(count):
     nodes = [Node(f"service {n}", "entity") for n in range(count)]
-    picture = graphs.draw_network(nodes, {(n, 0): ["uses"] for n in range(count)})
+    picture = draw_network(nodes, {(n, 0): ["uses"] for n in range(count)})
     left, top, width, height = map(float, picture.box.split())
     assert all(0 < s.x - left < width and 0 < s.y - top < height for s in picture.spots)
     for a, b in itertools.combinations(picture.spots, 2):

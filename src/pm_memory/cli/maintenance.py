@@ -58,6 +58,7 @@ def status(as_json: JsonOption = False) -> None:
     with workspace() as ws:
         data = {**health.status(ws), "store": str(ws.store_path)}
         data["registrations"] = setup.list_registrations(ws.project)
+        is_off = ws.project.off_switch.exists()
     if as_json:
         print_json(data)
         return
@@ -65,6 +66,8 @@ def status(as_json: JsonOption = False) -> None:
     rows = [("Store", data["store"]), *health.in_words(data)]
     rows.append(("Clients", ", ".join(clients) or "none, so no hooks either: run `pm init`"))
     unhooked = [entry["target"] for entry in data["registrations"] if entry["hooksMissing"]]
+    if is_off:
+        rows.append(("Off", "no agent gets or saves memory in this clone. `pm init` turns pm on"))
     if unhooked:
         effect = "no memory arrives unasked, and no guard applies. Run `pm doctor --fix`"
         rows.append(("Hooks", f"missing for {', '.join(unhooked)}: {effect}"))
@@ -82,7 +85,7 @@ def doctor(
         fixed = []
         if fix:
             fixed = list(health.repair(ws, progress=not as_json))
-            setup.repair(ws.project)
+            fixed += [f"Rewrote {path}." for path in setup.repair(ws.project)]
         checks = [*health.check(ws), *setup.check_setup(ws.project)]
     healthy = all(check.ok for check in checks)
     if as_json:

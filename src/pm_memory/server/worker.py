@@ -1,4 +1,4 @@
-"""The process that does a stdio server's work. `app.py` starts it, and says why.
+"""The process that does a stdio server's work. `supervisor.py` starts it, and says why.
 
 It reads one JSON message a line: a numbered call, or the word to finish. It answers each call with
 its number and its outcome, in whatever order they end.

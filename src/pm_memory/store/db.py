@@ -27,7 +27,6 @@ T = TypeVar("T")
 
 
 class Database(sqlite3.Connection):
-    inode: int
     mirror: Path  # of a store: the copy of its log
     vectors: "Database | None" = None  # of a keyword index, once they are open
     long_lived = False  # as its workspace's caller is
@@ -38,6 +37,7 @@ class Database(sqlite3.Connection):
     def __init__(self, path: Path, uri: str, wait: float) -> None:
         super().__init__(uri, timeout=wait, isolation_level=None, check_same_thread=False, uri=True)
         self.path = path
+        self.inode = 0 if uri == ":memory:" else path.stat().st_ino
         self.cache: dict[object, Any] = {}  # what a class or function derives from it, by owner
         # By id, the endings whose work this checkout has. branch_view.py fills it before queries.
         self.ended_here: dict[str, Any] = {}
@@ -173,7 +173,6 @@ def connect(path: Path, wait: float, factory: type[Database] = Database) -> Data
         db.close()
         db = factory(path, f"{path.as_uri()}?immutable=1", wait)
         db.frozen = _disk_state(path)
-    db.inode = path.stat().st_ino
     return db
 
 

@@ -27,7 +27,8 @@ from pm_memory.memories import conflicts, team
 from pm_memory.model import Caller, Json
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.server import listen
-from pm_memory.server.service import Background, safe_to_send
+from pm_memory.server.background import Background
+from pm_memory.server.service import safe_to_send
 from pm_memory.store import memories
 from pm_memory.store.db import coded_errors
 from pm_memory.store.workspace import Workspace
