@@ -142,7 +142,11 @@ def test_a_preview_leaves_no_trace(repo, ask):
 def test_a_real_conversation_that_missed_a_memory_gets_it_the_next_time(repo, visit, tmp_path):
     pm("init", process=True)
     for number in range(150):  # too many for the start to give them all
-        add(f"Printer {number} is fed by hand", "-f", f"printers/{number}.py")
+        add(
+            f"Printer {number} is fed by hand, one sheet at a time, face down",
+            "-f",
+            f"printers/{number}.py",
+        )
     add("Money is in minor units", "-f", "app.py")
 
     def conversation():
