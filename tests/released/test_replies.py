@@ -2,9 +2,12 @@
 
 import os
 
+import pytest
+
 from tests.released.replies import SNAPSHOT, broken, observe, shape
 
 
+@pytest.mark.slow
 def test_no_key_of_any_reply_was_removed_renamed_or_retyped(tmp_path):
     assert broken(SNAPSHOT.read_text().splitlines(), observe(tmp_path, os.environ)) == []
 
