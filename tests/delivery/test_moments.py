@@ -126,7 +126,7 @@ def test_a_resume_is_told_once_of_a_memory_that_was_retired_since(ws, talk):
     id = decide(ws, "Queue")
     talk.start()
     call(ws, "update_memory", id=id, action="retire")
-    assert "No longer in force: Queue" in talk.start("resume")
+    assert f"No longer in force: Queue [{id}]" in talk.start("resume")
     assert talk.start("resume") == ""
 
 

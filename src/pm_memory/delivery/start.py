@@ -28,7 +28,7 @@ _LONGEST_SUMMARY = 1200  # characters
 _ASIDES = {"work": (8, 200), "event": (12, 80)}  # how many to try, and their tokens at most
 _FOOTER = "{} more come with their files or by search_memory. get_memory opens a title."
 _CHANGED = "Changed since you were told"
-_ENDED, _ENDED_TOKENS = "No longer in force: {}", HOOK_TOKENS // 4
+_ENDED, _ENDED_TOKENS = "No longer in force: {} [{}]", HOOK_TOKENS // 4
 WITHOUT_FILES = "NOT EXISTS (SELECT 1 FROM memory_files f WHERE f.id = m.id AND f.pattern != '**')"
 _NATURES: tuple[Nature, ...] = ("rule", "knowledge", "work", "event")
 _HEADINGS = [TYPES[name].heading for nature in _NATURES for name in of_nature(nature)]
@@ -255,7 +255,7 @@ def news(ws: Workspace, event: Event, context: Context) -> str:
         if not new and not ended:
             return ""
         titles = {record.title for record in new}  # as when a private memory is shared
-        unsaid = {id: _ENDED.format(title) for id, title in ended.items() if title not in titles}
+        unsaid = {id: _ENDED.format(name, id) for id, name in ended.items() if name not in titles}
         lines = [unsaid.pop(id) for id in render.fitting(unsaid, _ENDED_TOKENS, unsaid.__getitem__)]
         room = min(ws.settings.get("pack.max_tokens"), HOOK_TOKENS - _READER_TOKENS)
         packer = Packer(ws, room - sum(map(render.cost, lines)))
@@ -283,7 +283,7 @@ def _ended(ws: Workspace, context: Context) -> dict[str, str]:
         ended -= set(memories.active_among(db, ended, TYPES))
     records = {id: ws.find(id) for id in sorted(ended)}
     return {
-        id: render.name(record) if record else f"{id}, which was erased"
+        id: render.name(record) if record else "a memory that was erased"
         for id, record in records.items()
         if not record or record.status != "current"
     }
