@@ -7,7 +7,6 @@ from pm_memory import __version__, git
 from pm_memory.base import config, faults
 from pm_memory.base.faults import Check
 from pm_memory.delivery import start
-from pm_memory.delivery.loaded import Loaded
 from pm_memory.documents import index as documents
 from pm_memory.errors import PmError
 from pm_memory.importers.run import check_imports, new_adrs, repair_imports
@@ -40,7 +39,7 @@ def status(ws: Workspace) -> Json:
         "memories": counts.total(),
         "counts": dict(counts),
         **documents.status(ws),
-        "leftOutAtStart": start.build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))[1],
+        "leftOutAtStart": start.count_left_out(ws),
         "newAdrs": new_adrs(ws),
         "operations": ws.store.value("SELECT count(*) FROM ops"),
         "conflicts": conflicts.count(ws.store),

@@ -90,6 +90,13 @@ def test_titles_that_did_not_fit_come_on_a_weak_match_and_status_says_so(ws, tal
     assert "no room for" in pm("status").stdout
 
 
+def test_status_counts_no_rule_that_the_client_loads_itself(repo):
+    commit(repo, {"CLAUDE.md": "".join(f"- Always: {each['title']}.\n" for each in rules(300))})
+    pm("import", "CLAUDE.md")
+    status = pm_json("status")
+    assert (status["memories"], status["leftOutAtStart"]) == (300, 0)
+
+
 def test_a_subagent_that_may_edit_gets_the_same_and_a_fork_nothing(ws, talk):
     fill(ws, [*rules(50), *rules(50, type="decision")])
     pack = talk.start()

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, zip_longest
 
 from pm_memory.clients.events import Answer, Event
+from pm_memory.clients.hook_command import DEFAULT_CLIENT
 from pm_memory.delivery import context as contexts
 from pm_memory.delivery.context import Context, trace, unless_unwritable
 from pm_memory.delivery.loaded import Loaded
@@ -69,6 +70,12 @@ def build(
     footer = [_FOOTER.format(more)] if more > 0 else []
     omitted = max(sum(counts.values()) - accounted_for, 0)
     return packer.finish([*footer, *reserved], omitted=omitted, order=_HEADINGS), left_over
+
+
+def count_left_out(ws: Workspace) -> int:
+    """For `pm status`. What the client loads from its own files needs no room."""
+    ws = ws.lent_to(ws.caller._replace(client=ws.caller.client or DEFAULT_CLIENT))
+    return build(ws, Loaded(ws), ws.settings.get("pack.max_tokens"))[1]
 
 
 def standing(ws: Workspace) -> list[Record]:
