@@ -220,6 +220,19 @@ def test_what_a_tool_spelled_out_does_not_come_again_with_its_file(ws, talk, too
     assert talk.read("api/wire.py") == ""
 
 
+@pytest.mark.parametrize("is_resumed_without_it", [False, True])
+def test_an_edits_memories_are_left_to_a_server_that_answers(
+    talk, tied, large, is_resumed_without_it
+):
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": "api/wire.py", "new_string": "y"}}
+    talk.start()
+    talk.send("post-tool-batch", hook_arguments="post-tool-batch")
+    if is_resumed_without_it:
+        talk.start("resume")
+    given = ["Frozen" in talk.send(event, **edit) for event in ("pre-tool-use", "post-tool-use")]
+    assert given == [is_resumed_without_it, not is_resumed_without_it]
+
+
 def test_a_server_follows_its_conversation_through_clear_and_back(ws, talk, repo, tied):
     def saved(title):
         talk.call("save_decision", title=title, summary=f"{title} it is.")

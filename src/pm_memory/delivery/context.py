@@ -60,6 +60,7 @@ class Context:
         self.unread: list[str] = []
         self.unread_until = 0.0
         self.refused: list[int] = []  # the checksums of the calls of this batch
+        self.is_served = False  # whether the server has answered a hook since the last start
 
     def has(self, record: Record, form: Form) -> bool:
         # What the agent saved or ran since its context began is still in front of it.

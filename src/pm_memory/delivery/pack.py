@@ -63,6 +63,7 @@ class Packer:
         self._limit = limit
         self.said = set(said)
         self.lines: dict[str, _Line] = {}
+        self._headings: set[str] = set()  # those that have been given their room
         self.room = budget - _FRAME
 
     def add(
@@ -84,7 +85,7 @@ class Packer:
         if not held and len(self.lines) == self._limit:
             return False
         room = self.room + (render.cost(held.text) if held else 0)
-        if heading and all(line.heading != heading for line in self.lines.values()):
+        if heading and heading not in self._headings:
             room -= render.cost(f"{heading}:")
         # Freshness is slow to work out, and can only lengthen the line.
         if render.cost(_worded(record, form, heading, length)) > room - leave:
@@ -97,6 +98,7 @@ class Packer:
         if form == "whole":
             self.said |= notes
         self.lines[record.id] = _Line(record, form, heading, text)
+        self._headings.add(heading)
         self.room = room - render.cost(text)
         return True
 

@@ -6,7 +6,7 @@ since an agent keeps a rule on its title alone, it spends its room on titles.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
 
 from pm_memory.clients.events import Answer, Event
 from pm_memory.clients.hook_command import DEFAULT_CLIENT
@@ -55,12 +55,12 @@ def build(
     is_few = sum(counts[name] for name in LASTING) <= _MOST_READ
     where = memories.ACTIVE if is_few else f"{memories.ACTIVE} AND {WITHOUT_FILES}"
     clause = f"WHERE {where} AND m.type = ? ORDER BY m.weight DESC, m.line, m.updated_at DESC"
-    lasting = [
-        record
-        for name in LASTING
-        for db in ws.stores()
-        for record in memories.select(db, f"{clause} LIMIT ?", name, _MOST_READ)
-    ]
+    lasting: list[Record] = []
+    for nature in ("rule", "knowledge"):
+        if len(lasting) < _MOST_READ:  # otherwise rules alone overflow the pack
+            for name, db in product(of_nature(nature), ws.stores()):
+                found = memories.select(db, f"{clause} LIMIT ?", name, _MOST_READ)
+                lasting += filter(loaded.lacks, found)
     asides = _asides(ws, loaded, with_summaries)
     wanted = list(filter(loaded.lacks, {r.id: r for r in [*standing(ws), *lasting]}.values()))
     left_over = _fill(packer, wanted, asides, is_whole_store=is_few)
@@ -181,6 +181,7 @@ def at_start(ws: Workspace, event: Event, opening: Callable[[int], list[str]]) -
         contexts.forget_old(ws)
         forget_old_answers(ws)
         with contexts.changing(ws, event.session, event.agent) as context:
+            context.is_served = False
             if event.cause != "resume":
                 context.begin(event.cause)
     if not (event.takes_context and ws.settings.get("hooks.session_start")):

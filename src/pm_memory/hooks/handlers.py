@@ -13,7 +13,7 @@ from pm_memory.capture import work_log
 from pm_memory.checks.hook import note_command_words
 from pm_memory.clients.base import client_named
 from pm_memory.clients.events import Answer, Event, Moment
-from pm_memory.delivery import context, guards, matching, observing, offer, start
+from pm_memory.delivery import context, guards
 from pm_memory.errors import PmError
 from pm_memory.model import Caller
 from pm_memory.store.db import coded_errors
@@ -76,6 +76,7 @@ def handle(ws: Workspace, event: Event) -> Answer:
 
 def _start(ws: Workspace, event: Event) -> Answer:
     from pm_memory.capture import resume
+    from pm_memory.delivery import start
     from pm_memory.memories import team
 
     if event.captures:
@@ -95,6 +96,8 @@ def _start(ws: Workspace, event: Event) -> Answer:
 
 
 def _subagent_start(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.delivery import offer, start
+
     if not (event.takes_context and ws.settings.get("hooks.subagent_start")):
         return Answer()
     pack = start.at_subagent_start(ws, event)
@@ -103,6 +106,7 @@ def _subagent_start(ws: Workspace, event: Event) -> Answer:
 
 def _prompt(ws: Workspace, event: Event) -> Answer:
     from pm_memory.capture import prompts
+    from pm_memory.delivery import matching, offer
 
     requests = []
     if event.captures and asks_to_resume(event.prompt):
@@ -127,12 +131,18 @@ def _before_tool(ws: Workspace, event: Event) -> Answer:
     answer = guards.before_call(ws, event, _as_an_edit(event))
     if answer.decision or event.tool.kind != "edit":
         return answer
+    # The agent reads both hooks' text at the same time, and the server is the quicker to find it.
+    with context.unless_unwritable():
+        if context.read(ws, event.session, event.agent).is_served:
+            return answer
     offered = _offer(ws, event).adding(*guards.still_to_change(ws, event))
     return offered._replace(notice=answer.notice or offered.notice)
 
 
 def _before_delegation(ws: Workspace, event: Event) -> Answer:
     """A subagent's start does not say what its task is, so the task's evidence waits for it."""
+    from pm_memory.delivery import matching
+
     if ws.settings.get("hooks.subagent_start"):
         evidence = matching.of_request(ws, event.cwd, event.tool.task).evidence
         with context.unless_unwritable():
@@ -141,6 +151,8 @@ def _before_delegation(ws: Workspace, event: Event) -> Answer:
 
 
 def _after_tool(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.delivery import offer
+
     if event.captures:
         work_log.after_tool(ws, event)
         line = event.tool.command
@@ -155,6 +167,8 @@ def _after_tool(ws: Workspace, event: Event) -> Answer:
 
 
 def _offer(ws: Workspace, event: Event) -> Answer:
+    from pm_memory.delivery import matching, observing, offer
+
     if not event.takes_context:
         return Answer()
     if not (ws.settings.get("hooks.files") and observing.tells_something(event.tool, event.cwd)):
@@ -172,9 +186,11 @@ def _as_an_edit(event: Event) -> Event | None:
 
 def _after_batch(ws: Workspace, event: Event) -> Answer:
     with context.unless_unwritable():
-        if context.read(ws, event.session, event.agent).unread:
+        known = context.read(ws, event.session, event.agent)
+        if known.unread or not known.is_served:
             with context.changing(ws, event.session, event.agent) as changed:
                 changed.end_batch()
+                changed.is_served = event.batch_ends
     return Answer()
 
 
