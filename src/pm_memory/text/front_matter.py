@@ -1,13 +1,13 @@
-"""The YAML or TOML front matter of a document, a rule file or a note."""
+"""The YAML or TOML front matter of a document, a rule file or a note.
+
+Every search imports this module, so the parsers load when they are needed.
+"""
 
 import datetime
 import math
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-import yaml
 
 from pm_memory.model import Json
 
@@ -15,7 +15,6 @@ _CLOSING_FENCES = {"---": ("---", "..."), "+++": ("+++",)}  # of YAML, and of TO
 _MAX_LINES, _MAX_VALUES = 300, 2000
 _ANY_FIELD = re.compile(r"""^\s*["']?[\w -]+["']?\s*[:=]""", re.M)
 _LOOSE_FIELD = re.compile(r"\s*([\w-]+)\s*:(.*)")
-_FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # The fast loader has no limit on nesting, and a longer text could overflow its stack.
 _MAX_FAST_CHARS = 1000
 
@@ -27,7 +26,12 @@ class FrontMatter(NamedTuple):
 
     def values(self) -> Json:
         """The fields as JSON, with numbers and booleans as such. Empty if they are invalid."""
-        loader = _FAST_LOADER if len(self.text) < _MAX_FAST_CHARS else yaml.SafeLoader
+        import tomllib
+
+        import yaml
+
+        fast = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        loader = fast if len(self.text) < _MAX_FAST_CHARS else yaml.SafeLoader
         try:
             loaded = yaml.load(self.text, loader) if self.is_yaml else tomllib.loads(self.text)
             fields = _as_json(loaded, iter(range(_MAX_VALUES)))
@@ -53,6 +57,8 @@ def find(lines: list[str]) -> FrontMatter:
 
 def split(text: str) -> tuple[Json, str]:
     """The fields as typed, by lower-case name, and the text with blank lines in their place."""
+    import yaml
+
     lines = text.split("\n")
     found = find(lines)
     try:
