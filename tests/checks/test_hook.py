@@ -128,6 +128,32 @@ def test_what_must_also_change_is_said_at_the_first_edit_and_before_a_commit(rep
     assert run("git add -A && git commit -m x") == {}
 
 
+def test_a_commit_is_judged_by_what_its_line_stages(repo):
+    rule("-f", "src/**", "--also-change", "CHANGELOG.md")
+    write(repo, {"src/a.py": "x = 1\n", "notes/n.md": "n\n", "staged.md": "s\n"})
+    git(repo, "add", "staged.md")
+    refused = ["git add .", "git add src/*.py", "cd src && git add a.py", "git add $FILES"]
+    allowed = [
+        "git add notes/n.md",
+        "git -C notes add .",
+        "echo x >> CHANGELOG.md && git add src CHANGELOG.md",
+    ]
+    for number, line in enumerate(refused + allowed):
+        reply = run(f"{line} && git commit -m x", session=f"s{number}")
+        assert bool(decision(reply)) == (line in refused), line
+    write(repo, {"CHANGELOG.md": "x is 1.\n"})
+    assert decision(run("git add src/a.py && git commit -m x")) == "deny"
+    assert decision(run("git commit -am x", session="two")) == "deny"  # it is not tracked
+
+
+def test_an_amended_commit_keeps_what_it_had_changed(repo):
+    rule("-f", "src/**", "--also-change", "CHANGELOG.md")
+    commit(repo, {"src/a.py": "x = 1\n", "CHANGELOG.md": "x is set.\n"})
+    write(repo, {"src/a.py": "x = 2\n"})
+    assert run("git commit -a --amend --no-edit") == {}
+    assert decision(run("git commit -am x")) == "deny"
+
+
 def test_a_rule_that_a_branch_has_reversed_is_checked_as_each_checkout_has_it(repo):
     old = rule("-f", "src/**", "--forbid-command", "pnpm")
     git(repo, "switch", "-qc", "pnpm")

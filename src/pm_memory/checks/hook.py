@@ -46,7 +46,7 @@ def judge(ws: Workspace, event: Event, guards: dict[str, str]) -> Verdict:
         breaches = rules.commands_run(Rules(ws, "forbidCommands"), event.tool.command, commands)
         if rules.runs("git commit", commands):
             with suppress(git.GitError):
-                breaches += _of_commit(ws, commands)
+                breaches += _of_commit(ws, event, commands)
     verdict = _verdict(ws, event, breaches, guards)
     more = Counts(stopped=1) if verdict.decision else Counts(overridden=1)
     for id in {breach.rule.id for breach in verdict.breaches}:
@@ -105,21 +105,37 @@ def _before_and_after(text: str, replacements: list[Replacement]) -> tuple[str, 
     return before, after
 
 
-def _of_commit(ws: Workspace, commands: list[shell.Command]) -> list[Breach]:
+def _of_commit(ws: Workspace, event: Event, commands: list[shell.Command]) -> list[Breach]:
     companions = Rules(ws, "alsoChange")
     if not companions:
         return []
     repo = git.Repo(ws.project)
-    adds = ("git add", "git commit -a", "git commit --all")
-    files = [] if any(rules.runs(each, commands) for each in adds) else repo.staged()
-    files = files or repo.uncommitted()
+    cwd = event.cwd or str(repo.root)
+    files = _to_be_committed(repo, commands, cwd)
+    # The line may write the companion first, or amend a commit that has it.
+    others = paths.all_within(ws.project, cwd, shell.files_written(event.tool.command, cwd))
+    if rules.runs("git commit --amend", commands) and repo.resolve("HEAD^"):
+        others += repo.changed("HEAD^", "HEAD")
 
     def is_excused(breach: Breach) -> bool:
         lines = repo.changed_lines(breach.path, "HEAD") if repo.head.commit else []
         return any(line[0] == "+" and rules.names(breach.rule, line) for line in lines)
 
-    breaches = rules.left_unchanged(companions, files, files)
+    breaches = rules.left_unchanged(companions, files, files + others)
     return [breach._replace(is_excused=is_excused(breach)) for breach in breaches]
+
+
+def _to_be_committed(repo: git.Repo, commands: list[shell.Command], cwd: str) -> list[str]:
+    """What is staged, and what the line stages first. Where it names no file, any may be meant."""
+    files, changed = repo.staged(), repo.uncommitted()
+    for command in commands:
+        if rules.runs("git add", [command]):
+            named = paths.all_within(repo.project, cwd, shell.given_to_git(command, "add", cwd))
+            for name in named or ["."]:
+                files += [file for file in changed if name == "." or paths.covers(name, file)]
+        elif any(rules.runs(f"git commit {option}", [command]) for option in ("-a", "--all")):
+            files += repo.changed()
+    return files or changed
 
 
 def still_to_change(ws: Workspace, event: Event) -> list[Breach]:

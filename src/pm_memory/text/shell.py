@@ -6,7 +6,7 @@ no here-documents or substitutions, and refuses a line with an open quote.
 
 import os
 import re
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from typing import Literal, NamedTuple
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -223,6 +223,17 @@ def files_written(line: str, cwd: str) -> list[str]:
             operands = _paths(command, [word for word in arguments if word[:1] != "-"], cwd)
             found += _written_by(program, arguments, operands)
     return [path for path in dict.fromkeys(found) if os.path.dirname(path) != "/dev"]
+
+
+def given_to_git(command: Command, verb: str, cwd: str) -> list[str]:
+    """The paths or globs of a command such as `git add`, as far as the line spells them out."""
+    words = command.layers[-1]
+    if verb not in words or any("$" in word or "`" in word for word in words):
+        return []
+    at = words.index(verb)
+    folders = [word for option, word in pairwise(words[:at]) if option == "-C"]
+    names = [os.path.join(*folders, word) for word in words[at + 1 :] if word[:1] not in "-:"]
+    return _paths(command, names, cwd, expand=False)
 
 
 def _written_by(program: str, arguments: list[str], paths: list[str]) -> list[str]:
