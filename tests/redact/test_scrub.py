@@ -238,6 +238,8 @@ def hex_values(rng):
     [
         "use this key for the weather api {}",
         "heroku key is {}",
+        "Here's the key for Datadog:\n{}",
+        "Use this token for the geocoder:\n\n```text\n{}\n```",
         "master.key contains {}",
         "wandb login {}",
         "Here's the token I got from support yesterday, {}, try it",
@@ -258,6 +260,7 @@ def test_long_hex_in_a_sentence_about_a_key_is_redacted(rng, template):
         "The token refresh broke in {}.",
         "This reverts commit {}, which rotated the key",
         "The cache key is {}",
+        "The key was rotated in this commit:\n{}",
         "The key's fingerprint is {}",
         "Token errors show up under request id {}",
         "Keys are rotated monthly. The last run was {}.",

@@ -44,6 +44,7 @@ _HEX_WORD = re.compile(
 )
 _SENTENCE_REACH = 160  # characters on each side of a value
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
+_INTRODUCES = re.compile(r":\s*(?:```\w*\s+|`)?\Z")  # a value on a line of its own, or in a block
 _KEY_WORD = re.compile(
     r"(?:(?<![a-z])(?P<before>[a-z]+)[ _-])?(?<![a-z])"
     r"(?:(?:api)?key|token|secret|credential|password|login(?=\W+$))s?(?![a-z])"
@@ -72,7 +73,8 @@ def hex_about_a_key(lower: str) -> Iterator[Span]:
     """Long hex or a UUID in a sentence about a key, unless the sentence calls it something else."""
     for value in _HEX_WORD.finditer(lower):
         start, end = value.span()
-        before = _SENTENCE_BREAK.split(lower[max(0, start - _SENTENCE_REACH) : start])[-1]
+        before = _INTRODUCES.sub(": ", lower[max(0, start - _SENTENCE_REACH) : start])
+        before = _SENTENCE_BREAK.split(before)[-1]
         after = _SENTENCE_BREAK.split(lower[end : end + _SENTENCE_REACH])[0]
         is_a_filler = len(set(value[0])) < 8  # such as a UUID of zeros
         if is_a_filler or _NAMES_SOMETHING_ELSE.search(before[-40:]):
