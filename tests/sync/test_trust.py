@@ -158,6 +158,15 @@ def test_a_supersession_is_reverted_from_either_end(spoilt, end):
     assert "No roles" in current() and "Roles" not in current()
 
 
+@pytest.mark.parametrize("end", ["decision", "successor"])
+def test_reverting_that_revert_brings_the_supersession_back_whole(spoilt, end):
+    pm("sync")
+    pm("edit", spoilt["decision"], "--revert")
+    for in_force in ("Roles", "No roles"):
+        pm("edit", spoilt[end], "--revert")
+        assert {"Roles", "No roles"} & set(current()) == {in_force}
+
+
 def test_a_revert_undoes_the_last_change_or_goes_back_to_a_revision(repo):
     id = add("fact", "Paper", "One.")
     for text in ("Two.", "Three."):

@@ -13,7 +13,7 @@ from pm_memory.model import MIN_PREFIX, Json, Record, clip
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store import changes, memories, oplog, state, traces
 from pm_memory.store.changes import Change, session_of
-from pm_memory.store.db import Database
+from pm_memory.store.db import LIST, Database, listed
 from pm_memory.store.log import ON_BRANCHES, TEXT, Item, Op, payload
 from pm_memory.store.traces import deliveries
 from pm_memory.store.workspace import Workspace
@@ -147,6 +147,8 @@ def revert_operations(ws: Workspace, revisions: Sequence[str]) -> list[Change]:
 
 def _other_end(db: Database, op: Op) -> list[Op]:
     """The supersessions by a memory that `op` created, or the making of the successor it named."""
+    if op.action == "revert":
+        return _reverted_with(db, op)
     if not op.parents:
         replaced = [old.id for old in memories.superseded_by(db, op.targets[0])]
         marks = operations(db, replaced)
@@ -155,10 +157,30 @@ def _other_end(db: Database, op: Op) -> list[Op]:
     if not successor or op.action == "settle":  # which only chose among successors
         return []
     first = successor[0]
-    is_one_save = first.node == op.node and abs(first.clock[0] - op.clock[0]) < _ONE_SAVE_MS
-    if not (is_one_save or (session_of(op) and session_of(op) == session_of(first))):
+    if not (_is_one_save(op, first) or (session_of(op) and session_of(op) == session_of(first))):
         return []  # it was a memory in its own right before
     return [*successor, *_other_end(db, first)]
+
+
+def _reverted_with(db: Database, op: Op) -> list[Op]:
+    """What the revert that made `op` did at the other ends of a supersession."""
+    if "status" not in payload(op):
+        return []
+    naming = f"WHERE kind = 'memory' AND json_extract(payload, '$.by') IN {LIST}"
+    found: dict[str, list[Op]] = {}
+    ends = [op.targets[0]]
+    for id in ends:  # it grows: one successor may have replaced several
+        if id not in found:
+            ops = operations(db, [id])
+            found[id] = [last for last in ops[-1:] if last.action == "revert"]
+            ends += [payload(mark)["by"] for mark in ops if "by" in payload(mark)]
+            ends += [mark.targets[0] for mark in oplog.select(db, naming, listed([id]))]
+    lasts = (last for ops in found.values() for last in ops)
+    return [last for last in lasts if "status" in payload(last) and _is_one_save(op, last)]
+
+
+def _is_one_save(op: Op, other: Op) -> bool:
+    return other.node == op.node and abs(other.clock[0] - op.clock[0]) < _ONE_SAVE_MS
 
 
 def _revert(writer: Writer, id: str, left_out: set[str], action: str) -> None:
