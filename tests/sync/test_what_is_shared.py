@@ -99,6 +99,22 @@ def test_earlier_captures_stay_here_and_sent_ones_are_named_once(
     assert visibilities()["HOST=unsent.internal make lint"] == "private"
 
 
+def test_a_hash_that_an_earlier_release_took_of_an_ignored_file_stays_here(
+    mine, b, published, monkeypatch
+):
+    commit(mine, {".gitignore": ".env\n", "app.py": "x = 1\n"})
+    write(mine, {".env": "STAGE=qa\n"})
+    with monkeypatch.context() as earlier:
+        earlier.setattr("pm_memory.freshness.anchors._ignored", lambda *_: set())
+        add("fact", "Stage", "It is set there.", "-f", ".env", "-f", "app.py")
+    secret, shared = git(mine, "hash-object", ".env", "app.py").split()
+    assert secret in pm("export").stdout
+    assert "other text" not in pm("sync").stderr + pm("sync", "--repair").stderr
+    assert secret not in published() and shared in published()
+    pm("sync", cwd=b.project.root)
+    pm("check", "--strict", cwd=b.project.root)
+
+
 @pytest.mark.parametrize("withdraw", [("forget",), ("edit", "--visibility", "private")])
 def test_what_was_withdrawn_before_any_sync_is_never_sent(mine, published, withdraw):
     add("fact", "Kept", "For all.")

@@ -104,8 +104,10 @@ class Writer:
         has_payload = oplog.has_payload(self.db, op.id)
         if has_payload:
             stored = self.db.value("SELECT payload FROM ops WHERE id = ? AND NOT altered", op.id)
-            if stored and op.payload and not op.altered and json.loads(stored) != op.payload:
-                self.differing += op.targets[:1]
+            if stored and op.payload and not op.altered:
+                no_anchors = {"anchors": None}  # sync may have left a hash out of them
+                if json.loads(stored) | no_anchors != op.payload | no_anchors:
+                    self.differing += op.targets[:1]
             return False
         op = as_received(op, self.clean)
         for target in op.targets:

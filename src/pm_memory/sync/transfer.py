@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
+from pm_memory import git
+from pm_memory.base.project import Project
 from pm_memory.capture import commands
 from pm_memory.errors import PmError
 from pm_memory.git.remote import Raced
@@ -19,7 +21,7 @@ from pm_memory.store import changes, oplog, state
 from pm_memory.store.changes import Change
 from pm_memory.store.db import LIST, Database, batches, listed
 from pm_memory.store.graph_tables import GRAPH_KINDS
-from pm_memory.store.log import PURGE, Op, dumps, is_name, parse, timestamp
+from pm_memory.store.log import PURGE, VERSION, Op, dumps, is_name, parse, payload, timestamp
 from pm_memory.store.log_writer import as_received, ingest, needs_sweep, sweep_graph
 from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import Cleaner, writing
@@ -179,6 +181,31 @@ class Report:
 def in_all(changes: list[Change]) -> str:
     in_graph = sum(change.after.type in GRAPH_KINDS for change in changes)
     return team.in_words(len(changes) - in_graph, in_graph)
+
+
+def _without_hashes_of_ignored_files(project: Project, ops: list[Op]) -> Iterator[Op]:
+    """An earlier release noted them, and they let a reader test guesses at a password."""
+
+    def files(op: Op) -> list[Json]:
+        is_checked = op.kind == "memory" and op.version == VERSION
+        return list(payload(op).get("anchors", {}).get("files", ())) if is_checked else []
+
+    def hashed(anchor: Json) -> str:
+        return str(anchor.get("sample", anchor["path"])) if "hash" in anchor else ""
+
+    names = {hashed(anchor) for op in ops for anchor in files(op)} - {""}
+    try:
+        ignored = git.Repo(project).ignored(names) if names and project.git_dir else set()
+    except git.GitError:  # one path that git refuses must not cost the others their hashes
+        ignored = {name for name in names if git.may_be_ignored(project, name)}
+    for op in ops:
+        kept = [
+            {"path": a["path"], "modified": 0} if hashed(a) in ignored else a for a in files(op)
+        ]
+        if kept != files(op):
+            anchors = {**payload(op)["anchors"], "files": kept}
+            op = op._replace(payload={**payload(op), "anchors": anchors})
+        yield op
 
 
 class Transfer:
@@ -368,7 +395,8 @@ class Transfer:
                 "with its earlier revisions and authors. Private and global memories stay here."
             )
             self.announce = None
-        added = list(segments.filled(dumps(op.as_json()) for op in outgoing.ops))
+        sendable = _without_hashes_of_ignored_files(self._ws.project, outgoing.ops)
+        added = list(segments.filled(dumps(op.as_json()) for op in sendable))
         added += [new for name, new in cleaned.items() if name not in dropped]
         added_names = {segment.name for segment in added}
         removed = {*tainted, *dropped} - added_names
