@@ -36,6 +36,12 @@ def test_a_personal_file_is_private_in_every_format(repo, home, tmp_path, name, 
     assert visibilities() == ["private"]
 
 
+def test_rules_in_the_home_folder_that_no_repository_holds_are_private(repo, home):
+    write(home, {"Documents/Cline/Rules/style.md": "- Never use semicolons.\n"})
+    pm("import", home / "Documents/Cline/Rules/style.md", "--as", "rules")
+    assert visibilities() == ["private"]
+
+
 def test_a_siblings_shared_file_is_the_teams(repo, tmp_path):
     write(make_repo(tmp_path / "sibling"), FORMATS)
     pm("import", tmp_path / "sibling/AGENTS.md")

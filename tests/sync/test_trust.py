@@ -214,6 +214,8 @@ def test_a_fresh_clone_says_that_it_has_not_fetched_team_memory(mine, clone):
     fresh = clone("fresh").project.root
     assert "pm sync" in pm("check", "--strict", cwd=fresh, status=1).stdout
     assert "pm sync" in pm("context", "print a number", cwd=fresh).stdout
+    for command in (("list",), ("search", "number"), ("why", "app.py")):
+        assert "pm sync" in pm(*command, cwd=fresh).stderr
     assert "pm sync" in told(hook("session-start", source="startup", cwd=str(fresh)))
     pm("sync", cwd=fresh)
     assert "pm sync" not in pm("check", "--strict", cwd=fresh).stdout

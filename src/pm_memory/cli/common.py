@@ -13,7 +13,7 @@ import typer
 from pm_memory import operations
 from pm_memory.base.files import decode
 from pm_memory.errors import PmError, invalid
-from pm_memory.memories import render
+from pm_memory.memories import render, team
 from pm_memory.model import Record, clip
 from pm_memory.redact.safe_text import safe_repr
 from pm_memory.store.workspace import Workspace
@@ -80,6 +80,11 @@ def workspace(*, quiet: bool = False) -> Workspace:
         for problem in ws.settings.problems:
             warn(f"Warning: {problem}.")
     return ws
+
+
+def warn_if_unfetched(ws: Workspace) -> None:
+    if team.is_unfetched(ws):
+        warn(team.UNFETCHED)
 
 
 def call_tool(name: str, **arguments: Any) -> Reply:

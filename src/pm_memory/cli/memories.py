@@ -24,6 +24,7 @@ from pm_memory.cli.common import (
     print_result,
     say,
     warn,
+    warn_if_unfetched,
     workspace,
 )
 from pm_memory.errors import PmError, invalid
@@ -131,6 +132,7 @@ def list_memories(
     """List memories, newest first."""
     with workspace() as ws:
         records = annotate(ws, listings.everything(ws, types, history=with_ended))
+        warn_if_unfetched(ws)
         guarded = memories.guard_modes(ws.store)
     if as_json:
         print_json({"results": [record.as_json() for record in records]})

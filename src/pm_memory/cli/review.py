@@ -17,6 +17,7 @@ from pm_memory.cli.common import (
     print_result,
     say,
     warn,
+    warn_if_unfetched,
     workspace,
 )
 from pm_memory.cli.memories import Reasoning, Summary, Title, Visibility, When, edit_text
@@ -159,6 +160,7 @@ def why(
         file = paths.relative(ws.project, ws.cwd, path)
         records = annotate(ws, tied_to(ws, [file]))
         reasons = commit_reasons.find(ws, [file])
+        warn_if_unfetched(ws)
     if as_json:
         commits = [reason.as_json() for reason in reasons]
         return print_json({"results": [record.as_json() for record in records], "commits": commits})

@@ -19,6 +19,7 @@ from pm_memory.cli.common import (
     progress,
     say,
     warn,
+    warn_if_unfetched,
     workspace,
 )
 from pm_memory.documents.cite import Passage
@@ -44,6 +45,7 @@ def search(given: Arguments, as_json: JsonOption = False) -> None:
     options = search_options(parse_arguments(operations.find("search_memory"), given))
     with workspace() as ws, ExitStack() as stack:
         found = ladder.search(ws, **options, progress=_when_needed(stack))
+        warn_if_unfetched(ws)
     if as_json:
         print_json(found.as_json())
         return

@@ -103,13 +103,15 @@ def is_personal(project: Project, located: Located, shared: Container[str] = ())
 
 def _is_personal_elsewhere(file: Path) -> bool:
     """Among a person's own settings for any program, or ignored by the repository that has it."""
+    other = find_project(file.parent)
     if file.is_relative_to(Path.home()):
+        if is_markdown(file.name) and not other.git_dir:  # some clients keep rules in `Documents`
+            return True
         top = file.relative_to(Path.home()).parts[0]
         if top.startswith(".") or top in ("Library", "AppData") or instruction_files.readers(top):
             return True
     if any(file.is_relative_to(client.user_folder()) for client in all_clients()):
         return True
-    other = find_project(file.parent)
     return git.may_be_ignored(other, paths.within(other, str(file)) or file.name)
 
 
