@@ -1,3 +1,4 @@
+import hashlib
 import random
 import socket
 import subprocess
@@ -282,3 +283,8 @@ def test_secrets_made_of_words_or_kept_in_a_path_are_redacted(rng):
         f"https://rpc.example.test/v3/{key}": key,
     }.items():
         assert not pieces_left(secret, redact(text).text)
+
+
+def test_a_hash_in_a_json_list_beside_the_word_key_stays():
+    text = f'[3,"{hashlib.sha256(b"notes").hexdigest()}","Configuration key: CACHE_TTL"]'
+    assert redact(text).text == text

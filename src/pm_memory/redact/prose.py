@@ -86,8 +86,8 @@ def hex_about_a_key(lower: str) -> Iterator[Span]:
 
 
 def _mentions_a_key(words: str) -> bool:
-    if '":' in words:
-        return False  # JSON, where each value has a name of its own
+    if re.search(r'":|",\\?"', words):
+        return False  # JSON, where a word in one value says nothing of another
     return any(key["before"] not in values.NOT_SECRET_KEYS for key in _KEY_WORD.finditer(words))
 
 
