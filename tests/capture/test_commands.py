@@ -3,10 +3,10 @@
 import pytest
 
 from pm_memory.capture import commands as command_output
-from pm_memory.memories import listings, save
+from pm_memory.memories import save
 from pm_memory.memories.draft import Draft
 from tests.made_up_secrets import samples
-from tests.support import call, commit, files_holding, git, opened, pm
+from tests.support import call, commit, files_holding, git, listed, opened, pm
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 
@@ -143,7 +143,7 @@ def test_a_zero_beside_tests_that_ran_does_not_hide_them(printed):
 def test_what_was_not_seen_to_pass_is_not_kept(ws, talk):
     talk.run("make lint", 1)
     talk.run("cd / && make test")
-    assert listings.everything(ws) == []
+    assert listed(ws) == []
 
 
 def test_neither_a_secret_nor_any_output_is_kept(ws, talk, repo):
@@ -165,7 +165,7 @@ def test_neither_a_secret_nor_any_output_is_kept(ws, talk, repo):
 def test_a_command_that_names_this_machines_paths_is_private(ws, talk, line, visibility):
     commit(ws.project.root, {"app/BUILD": "x", "src/ui/main.ts": "x"})
     talk.run(line)
-    assert [record.visibility for record in listings.everything(ws)] == [visibility]
+    assert [record.visibility for record in listed(ws)] == [visibility]
 
 
 def test_the_folder_is_part_of_a_command(ws, talk, repo):
@@ -174,7 +174,7 @@ def test_the_folder_is_part_of_a_command(ws, talk, repo):
     talk.run("npm test", cwd=str(repo / "web"))
     talk.run(r"Set-Location .\web; npm test")
     talk.run("npm test")
-    assert [record.content.get("folder") for record in listings.everything(ws)] == [None, "web"]
+    assert [getattr(record, "folder", None) for record in listed(ws)] == [None, "web"]
 
 
 @pytest.mark.parametrize("by_an_earlier_version", [False, True])
@@ -187,8 +187,8 @@ def test_a_claimed_command_and_the_observed_one_are_one(ws, talk, repo, by_an_ea
         call(ws, "save_verified_command", command=line)
     talk.run(line)
     call(ws, "save_verified_command", command=line)
-    [record] = listings.everything(ws)
-    assert (record.content["folder"], record.content["evidence"]) == ("web", "observed")
+    [record] = listed(ws)
+    assert (record.folder, record.evidence) == ("web", "observed")
 
 
 def test_variations_of_a_command_do_not_flood_the_store(ws, talk):
@@ -207,10 +207,10 @@ def test_an_observed_command_ranks_above_a_claimed_one(ws, talk):
 
 def test_a_retired_command_stays_retired(ws, talk):
     talk.run("make test")
-    call(ws, "update_memory", id=listings.everything(ws)[0].id, action="retire")
+    call(ws, "update_memory", id=listed(ws)[0].id, action="retire")
     talk.run("make test", 1)
     talk.run("make test")
-    assert listings.everything(ws) == []
+    assert listed(ws) == []
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import time
 import pytest
 
 from pm_memory.capture import inbox
-from pm_memory.export import json_lines
 from pm_memory.store import inbox as stored_inbox
 from tests.made_up_secrets import samples
 from tests.support import (
@@ -33,14 +32,14 @@ def offer(ws, *texts):
 
 
 def texts(ws):
-    return [candidate.text for candidate in inbox.waiting(ws)]
+    return [candidate["text"] for candidate in run_in(ws, "inbox")["results"]]
 
 
 def test_a_candidate_is_no_memory(ws):
     offer(ws, RULE)
     assert texts(ws) == [RULE]
     assert call(ws, "search_memory", query="pnpm").data["results"] == []
-    assert list(json_lines(ws, with_global=False)) == []
+    assert pm("export").stdout == ""
 
 
 def test_a_candidate_is_redacted(ws, repo):
@@ -158,7 +157,8 @@ def test_a_dead_end_with_a_rules_words_leaves_it(ws):
 )
 def test_an_accepted_candidate_loses_the_request_to_remember_it(ws, said, saved):
     [id] = offer(ws, said)
-    assert inbox.accept(ws, id).record.summary == saved
+    run_in(ws, "inbox", "accept", id)
+    assert [memory.summary for memory in listed(ws)] == [saved]
 
 
 def test_a_purge_of_its_memory_erases_a_candidate(ws, repo):
@@ -171,8 +171,9 @@ def test_a_purge_of_its_memory_erases_a_candidate(ws, repo):
 
 def test_accepting_with_edits_saves_them(ws):
     [id] = offer(ws, RULE)
-    edits = {"title": "Use pnpm", "files": ["app.py"]}
-    record = inbox.accept(ws, id, edits, type="constraint", visibility="private").record
+    edits = ("--title", "Use pnpm", "--file", "app.py")
+    run_in(ws, "inbox", "accept", id, *edits, "--type", "constraint", "--visibility", "private")
+    [record] = listed(ws)
     assert (record.type, record.title, record.summary) == ("constraint", "Use pnpm", RULE)
     assert (record.files, record.visibility, texts(ws)) == (["app.py"], "private", [])
 
@@ -180,7 +181,7 @@ def test_accepting_with_edits_saves_them(ws):
 def test_a_refused_edit_leaves_the_candidate(ws):
     [id] = offer(ws, RULE)
     with refused("INVALID_ARGUMENT"):
-        inbox.accept(ws, id, {"files": ["../outside"]})
+        run_in(ws, "inbox", "accept", id, "--file", "../outside")
     assert texts(ws) == [RULE]
 
 

@@ -2,16 +2,14 @@
 
 import pytest
 
-from pm_memory.memories import listings, update
-from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
-from tests.support import call, commit, files_holding, make_repo, pm, write
+from tests.support import call, commit, files_holding, listed, make_repo, opened, pm, run_in, write
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 
 
 def summaries(ws):
-    return listings.everything(ws, ["task_summary"])
+    return listed(ws, "--type", "task_summary")
 
 
 def test_a_conversation_that_changes_nothing_leaves_no_summary(ws, any_talk):
@@ -28,7 +26,7 @@ def test_a_conversation_keeps_one_private_summary(ws, any_talk):
     [summary] = summaries(ws)
     assert (summary.title, summary.visibility) == ("Add refunds", "private")
     assert summary.summary == "Asked: Add refunds → Cover partial refunds too\nDone: Refunds work."
-    assert (summary.files, summary.content["commandsRun"]) == (["a.py", "b.py"], ["make test"])
+    assert (summary.files, summary.commandsRun) == (["a.py", "b.py"], ["make test"])
 
 
 def test_no_secret_or_private_text_of_a_prompt_is_kept(ws, any_talk, repo):
@@ -51,7 +49,7 @@ def test_what_is_left_survives_a_long_closing_message(ws, talk):
 def test_a_later_turn_without_edits_can_say_what_is_left(ws, talk):
     talk.turn("Add refunds", "a.py", said="Refunds work.")
     talk.turn("ok", said="Stopping here. Next: the migration.")
-    assert summaries(ws)[0].content["outcome"] == "Refunds work.\nLeft: the migration."
+    assert summaries(ws)[0].outcome == "Refunds work.\nLeft: the migration."
 
 
 def test_an_edit_through_the_shell_counts(ws, talk, repo):
@@ -69,7 +67,7 @@ def test_the_agents_own_summary_replaces_that_of_a_compaction(
     talk.prompt("Plan the refunds")
     talk.send("before_compaction")
     assert len(summaries(ws)) == 1
-    with Workspace.open(repo, source="agent") as server:
+    with opened(repo, "agent") as server:
         server.session = session_known_to_the_server
         call(server, "save_task_summary", task="Refunds", summary="By the agent.")
     talk.stop()
@@ -114,7 +112,7 @@ def test_a_summary_never_needs_review(talk, repo):
 
 def test_a_purged_summary_does_not_come_back(ws, any_talk, repo):
     any_talk.turn("Add zebrafish refunds", "a.py")
-    update.purge(ws, summaries(ws)[0].id)
+    run_in(ws, "forget", summaries(ws)[0].id, "--purge")
     any_talk.turn("And their tests", "b.py")
     assert summaries(ws) == []
     assert files_holding("zebrafish", repo) == []
@@ -125,11 +123,11 @@ def test_a_purged_command_leaves_every_revision_of_the_summary(ws, any_talk, rep
     any_talk.run("make lint")
     any_talk.turn("Test with DB=zebrafish", "a.py", said="`DB=zebrafish pytest` passes.")
     any_talk.turn("Now fix the footer", "b.py")
-    [command] = [r for r in listings.everything(ws) if "DB=" in r.content.get("command", "")]
-    update.purge(ws, command.id)
+    [command] = [r for r in listed(ws) if "DB=" in getattr(r, "command", "")]
+    run_in(ws, "forget", command.id, "--purge")
     assert files_holding("zebrafish", repo) == []
     any_talk.turn("And the header", "c.py")
-    assert summaries(ws)[0].content["commandsRun"] == ["make lint"]
+    assert summaries(ws)[0].commandsRun == ["make lint"]
     assert files_holding("zebrafish", repo) == []
 
 
@@ -142,7 +140,7 @@ def test_a_purge_erases_the_request_that_a_memory_came_from(ws, talk, repo, visi
     id = call(ws, "save_preference", title="Secret", summary=summary, visibility=visibility).data[
         "id"
     ]
-    update.purge(ws, id)
+    run_in(ws, "forget", id, "--purge")
     assert files_holding("ebrafish", repo) == []
     assert "→ Now widen the header" in summaries(ws)[0].summary
     assert "Left: check the footer." in summaries(ws)[0].summary
@@ -153,7 +151,7 @@ def test_a_command_that_a_teammate_purged_leaves_the_summary(ws, talk, repo, tmp
     theirs, remote = make_repo(tmp_path / "theirs"), tmp_path / "remote"
     commit(repo, {"settings.txt": "DB zebrafish"})
     talk.run("DB=zebrafish pytest")
-    [command] = listings.everything(ws)
+    [command] = listed(ws)
     talk.turn("Fix the footer", "a.py")
     pm("sync", remote)
     pm("sync", remote, cwd=theirs)
@@ -169,7 +167,7 @@ def test_each_capture_can_be_switched_off(ws, talk, repo):
     talk.run("make test")
     talk.turn("Add zebrafish refunds", "a.py")
     talk.send("before_compaction")
-    assert listings.everything(ws) == []
+    assert listed(ws) == []
     assert files_holding("zebrafish", repo) == []
 
 
@@ -191,5 +189,5 @@ def test_the_summary_is_saved_without_parsing_the_changed_files(ws, talk, repo):
     talk.edit("a.py")
     write(repo, {"a.py": "def issue_refund(): pass\n"})
     talk.stop("issue_refund() is ready.")
-    [anchor] = summaries(ws)[0].anchors["files"]
+    [anchor] = ws.require(summaries(ws)[0].id).anchors["files"]
     assert (anchor["definitions"], anchor["identifiers"]) == ([], ["issue_refund"])

@@ -3,11 +3,12 @@ import random
 import pytest
 import yaml
 
-from pm_memory.facts.notes import PRESETS
 from tests.documents.helpers import found
 from tests.made_up_secrets import ALNUM, chars, private_key
 from tests.support import call, files_holding, git, opened, refused
 
+PRESETS = ["blank", "decision", "research", "meeting", "project", "source-summary"]
+PRESETS += ["prompt-pattern", "idea", "person", "company"]
 PATH = ".memory/notes/queue-options.md"
 
 

@@ -4,12 +4,23 @@ import pytest
 
 from pm_memory.freshness.check import annotate
 from pm_memory.freshness.review import queue
-from pm_memory.memories import listings, update
+from pm_memory.memories import listings
 from pm_memory.store import oplog, state
-from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import writing
 from tests.freshness.helpers import freshness, hook
-from tests.support import call, commit, decide, git, pm, pm_json, titles, write
+from tests.support import (
+    call,
+    commit,
+    decide,
+    git,
+    listed,
+    opened,
+    pm,
+    pm_json,
+    run_in,
+    titles,
+    write,
+)
 
 DUCK = {"duck.py": "import duckdb\nconnection = duckdb.connect()\n"}
 
@@ -91,7 +102,7 @@ def test_a_clone_that_never_had_the_branch_agrees_or_asks(
     git(tmp_path, "clone", "-q", "--no-local", "--single-branch", repo, "theirs")
     theirs = tmp_path / "theirs"
     (theirs / ".memory").mkdir()
-    with Workspace.open(theirs, source="cli") as teammate:
+    with opened(theirs) as teammate:
         share(ws, teammate)
         assert teammate.require(old).status == "current"
         bring_in(repo, how)
@@ -114,13 +125,13 @@ def share(source, target):
 class TestOnMain:
     def test_every_reader_has_the_rule(self, ws, repo, old, new):
         assert "Stay on SQLite" in titles(ws, "storage")
-        assert old in [record.id for record in listings.everything(ws)]
+        assert old in [record.id for record in listed(ws)]
         assert "Stay on SQLite" in call(ws, "get_project_context").text
         assert "Stay on SQLite" in call(ws, "impact", files="app.py").text
         assert "Stay on SQLite" in hook(repo, "session-start", source="startup")
 
     def test_its_guard_holds_there_and_not_on_the_branch(self, ws, repo, old, new):
-        update.edit(ws, old, update.Edit({}, guard="deny"))
+        run_in(ws, "edit", old, "--guard", "deny")
         edit = {"tool_name": "Edit", "tool_input": {"file_path": str(repo / "app.py")}}
         assert "deny" in hook(repo, "pre-tool-use", **edit)
         git(repo, "switch", "-q", "spike")
@@ -135,14 +146,14 @@ class TestOnMain:
         assert pm_json("edit", old, "--everywhere")["memory"]["supersededBy"] == new
 
     def test_a_person_can_cancel_it(self, ws, repo, old, new):
-        update.update(ws, old, "restore")
+        run_in(ws, "edit", old, "--restore")
         git(repo, "switch", "-q", "spike")
         assert ws.require(old).status == "current"
 
     def test_a_part_of_the_work_hides_nothing(self, agent, repo, old, new):
         other = rule(agent, "Keep one file")
         git(repo, "switch", "-q", "spike")
-        update.update(agent, other, "retire")
+        call(agent, "update_memory", id=other, action="retire")
         git(repo, "switch", "-q", "main")
         git(repo, "cherry-pick", "spike~")
         assert agent.require(other).status == "current"
@@ -182,13 +193,13 @@ def status_on_main(ws, repo, id):
 
 
 def test_the_log_names_no_file_of_the_branch(agent, repo, old, spike):
-    update.update(agent, old, "retire")
+    call(agent, "update_memory", id=old, action="retire")
     assert "duck" not in pm("export").stdout
 
 
 def test_a_persons_forget_holds_everywhere_even_after_an_agents(ws, agent, repo, old, spike):
-    update.update(agent, old, "retire")
-    update.update(ws, old, "retire")
+    call(agent, "update_memory", id=old, action="retire")
+    run_in(ws, "forget", old)
     assert status_on_main(ws, repo, old) == "retired"
 
 
@@ -207,12 +218,12 @@ def test_a_person_can_supersede_everywhere_at_once(ws, repo, old, spike):
 
 def test_what_a_branch_both_made_and_retired_is_nowhere_in_force(agent, repo, spike):
     id = rule(agent, "Try Parquet")
-    update.update(agent, id, "retire")
+    call(agent, "update_memory", id=id, action="retire")
     assert status_on_main(agent, repo, id) == "retired"
 
 
 def test_saving_a_rule_again_where_it_is_in_force_makes_no_second_one(agent, repo, old, spike):
-    update.update(agent, old, "retire")
+    call(agent, "update_memory", id=old, action="retire")
     git(repo, "switch", "-q", "main")
     assert rule(agent, "Stay on SQLite", appliesTo="app.py") == old
 
@@ -237,7 +248,8 @@ def test_an_edit_that_goes_with_a_branchs_code_shows_both_wordings(
     request, ws, repo, window, who, how
 ):
     write(repo, {"pay.py": "WINDOW = 90\n"})
-    update.update(request.getfixturevalue(who), window, "edit", {"summary": "`WINDOW` is 90."})
+    editor = request.getfixturevalue(who)
+    call(editor, "update_memory", id=window, action="edit", summary="`WINDOW` is 90.")
     commit(repo)
     assert shown(ws, window) == ("`WINDOW` is 90.", "fresh", "")
     git(repo, "switch", "-q", "main")
@@ -257,9 +269,9 @@ def test_a_branchs_change_that_claims_nothing_new_leaves_main_fresh(agent, repo,
     git(repo, "mv", "pay.py", "billing.py")
     commit(repo)
     if change == "confirm":
-        update.update(agent, window, "confirm")
+        call(agent, "update_memory", id=window, action="confirm")
     else:
-        update.update(agent, window, "edit", {"title": "Refund period"})
+        call(agent, "update_memory", id=window, action="edit", title="Refund period")
     git(repo, "switch", "-q", "main")
     assert shown(agent, window) == ("`WINDOW` is 30.", "fresh", "")
 

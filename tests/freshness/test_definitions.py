@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pm_memory.freshness import parse
 from pm_memory.freshness.review import changed_definitions
 from pm_memory.freshness.tied import notice_moves, tied_to
-from pm_memory.memories import render, update
+from pm_memory.memories import render
 from pm_memory.store.writer import writing
 from tests.freshness.helpers import freshness, hook
 from tests.freshness.samples import SAMPLES
@@ -138,7 +138,7 @@ def test_a_definition_is_followed_to_another_file(ws, repo, id, committed):
     notice_moves(ws)
     assert [record.id for record in tied_to(ws, ["refunds.py"])] == [id]
     assert freshness(ws, id)[:2] == ("fresh", "`issue_refund` moved to refunds.py")
-    assert update.update(ws, id, "confirm").record.files == ["refunds.py"]
+    assert run_in(ws, "edit", id, "--confirm")["memory"]["files"] == ["refunds.py"]
 
 
 @pytest.mark.parametrize(
@@ -255,10 +255,10 @@ def test_a_git_failure_is_neither_a_deletion_nor_remembered(ws, repo, id, monkey
     assert freshness(ws, id)[:2] == ("fresh", "pay.py moved to till.py")
 
 
-@pytest.mark.parametrize("changes", [{"title": "Paying back"}, {"when": "a customer cancels"}])
+@pytest.mark.parametrize("changes", [("--title", "Paying back"), ("--when", "a customer cancels")])
 def test_an_edit_that_leaves_the_claim_alone_is_no_confirmation(ws, repo, id, changes):
     commit(repo, {"pay.py": CHANGED})
-    update.update(ws, id, "edit", changes)
+    run_in(ws, "edit", id, *changes)
     assert freshness(ws, id).state == "changed"
 
 
@@ -268,23 +268,27 @@ def test_a_new_summary_is_a_confirmation(ws, repo, id):
     assert freshness(ws, id).state == "fresh"
 
 
+def moved(ws, id, visibility):
+    return run_in(ws, "edit", id, "--visibility", visibility)["memory"]["id"]
+
+
 def test_a_change_of_visibility_is_no_confirmation(ws, repo, id):
     commit(repo, {"pay.py": CHANGED})
-    assert freshness(ws, update.share(ws, id, "private").record.id).state == "changed"
+    assert freshness(ws, moved(ws, id, "private")).state == "changed"
 
 
 def test_a_confirmation_outlasts_a_change_of_visibility(ws, repo, id):
-    private = update.share(ws, id, "private").record.id
+    private = moved(ws, id, "private")
     commit(repo, {"pay.py": CHANGED})
     run_in(ws, "edit", private, "--confirm")
-    assert freshness(ws, update.share(ws, private, "team").record.id).state == "fresh"
+    assert freshness(ws, moved(ws, private, "team")).state == "fresh"
 
 
 def test_confirming_a_stale_memory_says_what_was_overruled(ws, repo, id):
     stale = decide(ws, "Window", "REFUND_WINDOW is 30.", appliesToFiles="pay.py")
     commit(repo, {"pay.py": CHANGED.replace("30", "90")})
-    assert "no longer has 30" in update.update(ws, stale, "confirm").notes[0]
-    assert update.update(ws, id, "confirm").notes == ()
+    assert "no longer has 30" in run_in(ws, "edit", stale, "--confirm")["notes"][0]
+    assert run_in(ws, "edit", id, "--confirm")["notes"] == []
 
 
 def test_review_offers_changed_memories_after_the_stale(ws, repo, id):

@@ -3,12 +3,12 @@
 import pytest
 
 from pm_memory.freshness.check import annotate
-from pm_memory.importers.run import import_path, repair_imports
+from pm_memory.importers.run import repair_imports
 from pm_memory.memories import listings, update
 from pm_memory.memories.save import fingerprint
 from pm_memory.store.writer import writing
 from tests.freshness.helpers import freshness, hook
-from tests.support import commit, git, write
+from tests.support import commit, git, listed, run_in, write
 
 RULE = "- Never use async handlers in the billing service.\n"
 OTHER = "- Always sign a release with the team's key.\n"
@@ -19,12 +19,12 @@ ADR = "# 1. Use SQLite\n\n## Status\n\nAccepted\n\n## Decision\n\nWe keep all da
 @pytest.fixture
 def rules(ws, repo):
     commit(repo, {"AGENTS.md": RULES, "CLAUDE.md": "Hello.\n", ".gitignore": ".memory/\n"})
-    import_path(ws, repo / "AGENTS.md")
+    run_in(ws, "import", "AGENTS.md")
 
 
 def served(ws):
     """The text of each current memory, and whether it is stale."""
-    return {record.summary: record.is_stale for record in annotate(ws, listings.everything(ws))}
+    return {record.summary: record.freshness["state"] == "stale" for record in listed(ws)}
 
 
 def stale(ws):
@@ -78,7 +78,7 @@ def test_a_deleted_file_leaves_its_rules_in_force(ws, repo, rules):
 @pytest.mark.parametrize(("old", "new"), [("Accepted", "Superseded by 2"), ("all data", "logs")])
 def test_a_decision_record_follows_its_status_and_its_decision(ws, repo, old, new):
     write(repo, {"adr/0001-sqlite.md": ADR})
-    import_path(ws, repo / "adr")
+    run_in(ws, "import", "adr")
     assert stale(ws) == []
     write(repo, {"adr/0001-sqlite.md": ADR.replace(old, new)})
     assert len(stale(ws)) == 1
@@ -87,7 +87,7 @@ def test_a_decision_record_follows_its_status_and_its_decision(ws, repo, old, ne
 @pytest.mark.parametrize("is_in_git", [True, False])
 def test_rules_that_the_first_release_imported_are_checked_too(ws, repo, rules, is_in_git):
     with writing(ws, ws.store) as writer:
-        for record in listings.everything(ws):
+        for record in listed(ws):
             writer.append("memory", [record.id], "team", "confirm", {"anchors": {}})
     if not is_in_git:
         git(repo, "commit", "-q", "--amend", "-m", "Another commit")
@@ -110,20 +110,20 @@ def test_doctor_brings_rules_up_to_date_also_when_a_file_goes_back(ws, repo, rul
 
 def test_a_person_can_confirm_a_rule_that_its_file_has_dropped(ws, repo, rules):
     write(repo, {"AGENTS.md": RULES.replace(RULE, "")})
-    [id] = [record.id for record in listings.everything(ws) if "async" in record.summary]
-    update.update(ws, id, "confirm")
+    [id] = [record.id for record in listed(ws) if "async" in record.summary]
+    run_in(ws, "edit", id, "--confirm")
     assert freshness(ws, id).state != "stale"
 
 
 def test_an_import_while_git_fails_retires_no_team_rule(ws, repo, rules, monkeypatch):
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
-    assert import_path(ws, repo / "AGENTS.md").counts["retired"] == 0
+    assert run_in(ws, "import", "AGENTS.md")["retired"] == 0
 
 
 def import_on_a_branch(ws, repo, text):
     git(repo, "switch", "-qc", "spike")
     commit(repo, {"AGENTS.md": text})
-    import_path(ws, repo / "AGENTS.md")
+    run_in(ws, "import", "AGENTS.md")
     assert stale(ws) == []
     git(repo, "switch", "-q", "main")
 
@@ -133,7 +133,7 @@ def import_on_a_branch(ws, repo, text):
 )
 def test_main_keeps_its_rule_until_the_branch_that_changed_it_is_merged(ws, repo, rules, text):
     import_on_a_branch(ws, repo, text)
-    import_path(ws, repo / "AGENTS.md")
+    run_in(ws, "import", "AGENTS.md")
     [line] = [each for each in hook(repo, "session-start").splitlines() if "use async" in each]
     assert "Never use async" in line
     assert "STALE" not in line
@@ -145,7 +145,7 @@ def test_main_keeps_its_rule_until_the_branch_that_changed_it_is_merged(ws, repo
 
 def test_an_import_on_main_leaves_a_branchs_new_rule_alone(ws, repo, rules):
     import_on_a_branch(ws, repo, f"{RULES}- Keep every migration reversible.\n")
-    import_path(ws, repo / "AGENTS.md")
+    run_in(ws, "import", "AGENTS.md")
     assert [is_stale for _, is_stale in about(ws, "migration")] == [False]
 
 
@@ -158,7 +158,7 @@ def test_a_rule_follows_its_file_through_a_rename(ws, repo, rules, how):
     [found] = stale(ws)
     assert "Never use async" in found
     if how == "import":
-        import_path(ws, repo / "GEMINI.md")
+        run_in(ws, "import", "GEMINI.md")
     else:
         list(repair_imports(ws))
     [(text, is_stale)] = about(ws, "async")
@@ -169,7 +169,7 @@ def test_a_rule_follows_its_file_through_a_rename(ws, repo, rules, how):
 def test_a_rule_that_a_branch_reworded_can_be_pinned_as_it_is_shown(ws, repo, rules):
     git(repo, "switch", "-qc", "spike")
     commit(repo, {"AGENTS.md": RULES.replace("billing service", "billing service or its jobs")})
-    import_path(ws, repo / "AGENTS.md")
+    run_in(ws, "import", "AGENTS.md")
     git(repo, "switch", "-q", "main")
     [shown] = [each for each in annotate(ws, listings.everything(ws)) if "async" in each.summary]
     assert shown.summary != ws.require(shown.id).summary
@@ -178,7 +178,7 @@ def test_a_rule_that_a_branch_reworded_can_be_pinned_as_it_is_shown(ws, repo, ru
 
 @pytest.mark.parametrize("is_dropped", [False, True])
 def test_a_link_that_an_older_pm_hashed_differently_is_no_evidence(ws, repo, rules, is_dropped):
-    [record] = [each for each in listings.everything(ws) if "async" in each.summary]
+    [record] = [each for each in listed(ws) if "async" in each.summary]
     link = {"path": "AGENTS.md", "sentences": ["0123abcd"], "status": False}
     with writing(ws, ws.store) as writer:
         writer.append("memory", [record.id], "team", "confirm", {"anchors": {"link": link}})

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from pm_memory.errors import PmError
-from pm_memory.memories import listings
+from pm_memory import PmError
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
 from tests.importers.samples import JUSTFILE, MAKEFILE, PACKAGE, TOX, imported, stored
@@ -50,7 +49,7 @@ def test_targets_become_commands_that_are_not_verified(ws, name):
     imported(ws, name, text.replace("\n", "\r\n"))
     found = [(r.source["line"], r.content["command"], r.summary) for r in stored(ws)]
     assert sorted(found) == expected
-    groups = listings.commands(ws, 50)
+    groups = call(ws, "get_verified_commands").data
     assert (len(groups["unverified"]), groups["results"]) == (len(expected), [])
 
 
@@ -67,7 +66,8 @@ def test_a_command_that_was_seen_to_pass_stays_verified(ws):
     imported(ws, "Makefile", MAKEFILE)
     save(ws, Draft({**seen, "command": "make test"}))
     imported(ws, "Makefile", MAKEFILE.replace("the unit", "all"))
-    verified = {r.content["command"]: r.summary for r in listings.commands(ws, 50)["results"]}
+    passing = call(ws, "get_verified_commands").data["results"]
+    verified = {each["command"]: each["summary"] for each in passing}
     assert verified == {"make lint": "Needs the venv", "make test": "Run all tests"}
 
 

@@ -4,16 +4,19 @@ import json
 
 import pytest
 
-from pm_memory.capture import inbox
 from pm_memory.clients import instruction_files
 from pm_memory.importers import discover
 from tests.importers.samples import discovered, stored
 from tests.made_up_secrets import samples
-from tests.support import commit, files_holding, pm_json, run_in, write
+from tests.support import commit, files_holding, listed, pm_json, run_in, write
 
 TOKEN = next(sample for sample in samples(1) if sample.kind == "github_token").secret
 REASON = "The pool deadlocks when two workers share a connection."
 PITFALL = "The driver silently drops the zone, so times must be converted to UTC before a write."
+
+
+def waiting(ws):
+    return run_in(ws, "inbox")["results"]
 
 
 @pytest.fixture
@@ -31,18 +34,19 @@ def lessons(repo):
 
 def test_reverts_with_reasons_and_fixes_with_pitfalls_are_offered(ws, lessons):
     run_in(ws, "import", "--discover", "--yes")
-    offered = {each.commit: (each.type, each.text, each.files) for each in inbox.waiting(ws)}
+    offered = {each["commit"]: (each["type"], each["text"], each["files"]) for each in waiting(ws)}
     assert offered == {
-        lessons[0]: ("failed_attempt", f'Revert "Share the pool"\n{REASON}', ("pool.py",)),
-        lessons[1]: ("fact", f"Fixed: stored times\n{PITFALL}", ("db.py",)),
+        lessons[0]: ("failed_attempt", f'Revert "Share the pool"\n{REASON}', ["pool.py"]),
+        lessons[1]: ("fact", f"Fixed: stored times\n{PITFALL}", ["db.py"]),
     }
     assert stored(ws) == []
 
 
 def test_an_accepted_lesson_keeps_its_files_and_commit(ws, lessons):
     run_in(ws, "import", "--discover", "--yes")
-    [fix] = [each for each in inbox.waiting(ws) if each.type == "fact"]
-    record = inbox.accept(ws, fix.id).record
+    [fix] = [each for each in waiting(ws) if each["type"] == "fact"]
+    run_in(ws, "inbox", "accept", fix["id"])
+    [record] = listed(ws)
     assert (record.title, record.summary, record.files) == (
         "Fixed: stored times",
         PITFALL,
@@ -53,7 +57,7 @@ def test_an_accepted_lesson_keeps_its_files_and_commit(ws, lessons):
 
 def test_a_preview_offers_nothing_yet(ws, lessons):
     assert len(discovered(ws, "--dry-run").candidates) == 2
-    assert inbox.waiting(ws) == []
+    assert waiting(ws) == []
 
 
 def test_what_was_dismissed_is_not_offered_again(ws, lessons):
@@ -97,7 +101,7 @@ def test_past_conversations_are_read_only_with_consent(ws, repo, home):
     write(folder, {"talk.jsonl": "".join(json.dumps(row) + "\n" for row in rows)})
     assert discovered(ws).candidates == []
     discovered(ws, "--transcripts")
-    assert [each.text for each in inbox.waiting(ws)] == ["From now on use rem for sizes."]
+    assert [each["text"] for each in waiting(ws)] == ["From now on use rem for sizes."]
 
 
 def test_a_lesson_is_no_present_bug_and_leaves_out_what_was_only_tidied(repo):

@@ -4,9 +4,7 @@ import subprocess
 
 import pytest
 
-from pm_memory import export
-from pm_memory.errors import PmError
-from pm_memory.memories import history, listings
+from pm_memory import PmError
 from tests.importers.samples import import_report, imported, log_size, stored
 from tests.made_up_secrets import samples
 from tests.support import PM, call, files_holding, make_repo, pm, pm_json, refused, run_in
@@ -87,7 +85,8 @@ def test_a_second_run_adds_nothing_even_with_one_title_twice(ws):
     twice = lines([*RECORDS, {**RECORDS[0], "summary": "Prices are in euros."}])
     imported(ws, "m.jsonl", twice)
     size, menu = log_size(ws), next(r for r in stored(ws) if r.title == "Café menu")
-    assert [v["summary"][-6:] for v in history.revisions(ws, menu)] == ["cents.", "euros."]
+    [shown] = run_in(ws, "show", menu.id, "--history")["results"]
+    assert [v["summary"][-6:] for v in shown["history"]] == ["cents.", "euros."]
     assert imported(ws, "m.jsonl", twice).counts == {"unchanged": 4}
     assert log_size(ws) == size
 
@@ -105,7 +104,8 @@ def test_a_second_run_keeps_what_people_changed_and_takes_what_the_file_did(ws):
 
 def test_a_private_record_stays_private_and_a_failing_command_unverified(ws):
     imported(ws, "m.jsonl", lines([{**RECORDS[2], "visibility": "private", "exitCode": 2}]))
-    assert [r.visibility for r in listings.commands(ws, 5)["failing"]] == ["private"]
+    failing = call(ws, "get_verified_commands").data["failing"]
+    assert [each["visibility"] for each in failing] == ["private"]
 
 
 def test_a_dry_run_counts_and_saves_nothing(ws):
@@ -153,7 +153,7 @@ def test_an_export_replaces_neither_the_store_nor_a_pipe(ws, repo):
     os.mkfifo(repo / "pipe")
     for target in (repo / "pipe", repo, ws.store.path, ws.project.mirror):
         with refused("INVALID_ARGUMENT"):
-            export.save(ws, ["text"], target)
+            run_in(ws, "export", "--output", target)
 
 
 @pytest.mark.slow

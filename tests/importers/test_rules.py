@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from pm_memory import PmError
 from pm_memory.clients.instruction_files import loads_itself
-from pm_memory.errors import PmError
 from tests.importers.samples import CLAUDE_MD, CLAUDE_RULE, CURSOR_RULE, imported, log_size, stored
 from tests.support import files_holding, run_in, write
 

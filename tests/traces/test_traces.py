@@ -7,7 +7,6 @@ import pytest
 from pm_memory.store import traces
 from pm_memory.store.traces import deliveries
 from pm_memory.traces import labels
-from pm_memory.traces.labels import replay
 from tests.delivery.talking import Talk
 from tests.support import call, commit, decide, files_holding, pm, pm_json, refused, run_in
 
@@ -62,15 +61,15 @@ def test_replay_shows_a_missing_memory_arriving_while_it_says_when(ws, repo, mem
     Talk(repo).prompt(PROMPT)
     label(ws, memory, "relevant")
     label(ws, other, "missing")
-    assert replay(ws)["recall"] == 1
+    assert run_in(ws, "trace", "replay")["recall"] == 1
     run_in(ws, "edit", other, "--when", "resizing")
-    assert replay(ws)["recall"] == 0.5
+    assert run_in(ws, "trace", "replay")["recall"] == 0.5
 
 
 def test_replay_does_not_let_a_label_confirm_itself(ws, memory):
     call(ws, "search_memory", query="square thumbnails")
     label(ws, memory, "irrelevant")
-    assert replay(ws)["results"][0]["noise"] == [memory]
+    assert run_in(ws, "trace", "replay")["results"][0]["noise"] == [memory]
 
 
 def test_a_verdict_that_does_not_fit_the_trace_is_refused(ws, memory):
@@ -132,7 +131,7 @@ def test_a_mistaken_missing_label_gives_way_to_irrelevant(ws, memory):
     label(ws, other, "missing")
     label(ws, other, "irrelevant")
     assert newest(ws)["memories"][-1]["label"] == "irrelevant"
-    assert replay(ws)["results"][0]["missed"] == []
+    assert run_in(ws, "trace", "replay")["results"][0]["missed"] == []
 
 
 def test_a_label_can_be_changed_when_there_is_no_room_for_another(ws, memory, monkeypatch):

@@ -5,11 +5,7 @@ import json
 
 import pytest
 
-from pm_memory.clients.events import Event
-from pm_memory.hooks.handlers import handle
-from pm_memory.transcripts import ingest
-from pm_memory.transcripts import passages as stored
-from tests.support import call, pm, pm_json, refused, write
+from tests.support import call, hook, pm, pm_json, refused, write
 
 
 def codex_rows(folder, text, session="c1"):
@@ -47,7 +43,7 @@ def test_the_tools_read_nothing_until_a_source_is_registered(ws, rollout):
     for arguments in ({}, {"source": "codex"}):
         with refused("NOT_FOUND"):
             call(ws, "import_transcripts", **arguments)
-    assert stored.existing(ws) is None
+    assert not list(ws.project.store_dir.glob("transcripts*"))
 
 
 def test_the_tools_read_only_the_registered_source(ws, rollout):
@@ -61,7 +57,7 @@ def test_the_tools_read_only_the_registered_source(ws, rollout):
 def test_a_folder_is_named_by_its_id_and_never_by_its_path(ws, repo, home, tmp_path):
     folder = tmp_path / "archive"
     write(folder, {"a.jsonl": codex_rows(repo, "uploads"), "b.jsonl": codex_rows(home, "x", "c2")})
-    id = ingest.register(ws, "codex", folder).id
+    id = pm_json("transcripts", "add", "codex", folder)["id"]
     assert str(folder) not in call(ws, "transcripts_status").as_json()
     with refused("NOT_FOUND"):
         call(ws, "import_transcripts", source=str(folder))
@@ -69,26 +65,26 @@ def test_a_folder_is_named_by_its_id_and_never_by_its_path(ws, repo, home, tmp_p
 
 
 def test_a_removed_source_is_closed_to_the_tools_again(ws, rollout):
-    ingest.register(ws, "codex")
+    pm("transcripts", "add", "codex")
     pm("transcripts", "remove", "codex")
     with refused("NOT_FOUND"):
         call(ws, "import_transcripts", source="codex")
 
 
-def stop(ws, transcript):
-    handle(ws, Event("stop", "codex", "Stop", "c1", transcript=str(transcript)))
+def stop(transcript):
+    hook("codex", "stop", session="c1", transcript_path=str(transcript))
 
 
 def test_a_committed_setting_can_neither_register_a_source_nor_opt_in(ws, repo, rollout):
     write(repo, {".memory/config.toml": '[transcripts]\nauto = true\nsources = ["codex"]\n'})
-    stop(ws, rollout)
+    stop(rollout)
     assert call(ws, "transcripts_status").data["sources"] == []
     assert not list(ws.project.store_dir.glob("transcripts*"))
 
 
 def test_the_opt_in_imports_the_conversation_that_ends_and_no_other(ws, rollout):
     pm("transcripts", "import", "--auto")
-    stop(ws, rollout)
+    stop(rollout)
     pm("transcripts", "import", "--background")
     assert (callers(ws, "uploads"), callers(ws, "thumbnails")) == (["codex"], [])
 

@@ -3,7 +3,6 @@ import uuid
 
 import pytest
 
-from pm_memory import export
 from pm_memory.clients.instruction_files import slug
 from pm_memory.ranking import loader
 from pm_memory.ranking.rank import Question
@@ -92,7 +91,7 @@ def test_only_the_words_of_the_person_and_the_assistant_are_kept(ws, repo, recor
 def test_transcripts_are_never_memories(ws, repo, record):
     record(repo, row(repo, "user", "We must always use thumbnails."))
     run_in(ws, "transcripts", "import")
-    assert listed(ws, "--all") == list(export.json_lines(ws)) == []
+    assert listed(ws, "--all") == pm("export", "--global").stdout.splitlines() == []
     asked = "use thumbnails"
     assert "thumbnails" not in call(ws, "get_project_context", task=asked).text
     assert titles(ws, asked) == []
