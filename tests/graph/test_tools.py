@@ -6,7 +6,6 @@ import random
 import pytest
 
 from pm_memory import operations
-from pm_memory.store import graph_tables
 from tests.graph.helpers import build, correct, entity, graph, link, observe, rename
 from tests.made_up_secrets import ALNUM, chars, private_key
 from tests.support import files_holding, pm, refused, run_in, titles
@@ -161,7 +160,8 @@ def test_a_purge_takes_an_entitys_deleted_parts_too(ws, repo):
     build(ws, links=["web quokkas quokka"])
     build(ws, [entity("quokka", "Quokka one", "Quokka two"), entity("web", "Stays")])
     correct(ws, "quokka", "Quokka one", "Changed")
-    id = graph_tables.entity(ws.store, "quokka").id
+    found = run_in(ws, "search", "quokka")["results"]
+    (id,) = (each["id"] for each in found if each["title"] == "quokka")
     rename(ws, "quokka", "neutral")
     call(ws, "delete_entities", entityNames=["neutral"])
     run_in(ws, "forget", id, "--purge")

@@ -2,10 +2,19 @@
 
 import pytest
 
-from pm_memory.memories import update
-from pm_memory.store.workspace import Workspace
 from tests.made_up_secrets import samples
-from tests.support import call, decide, files_holding, listed, make_repo, refused, titles, write
+from tests.support import (
+    call,
+    decide,
+    files_holding,
+    listed,
+    make_repo,
+    opened,
+    refused,
+    run_in,
+    titles,
+    write,
+)
 
 
 def operations(ws):
@@ -145,15 +154,15 @@ def test_long_tasks_with_one_beginning_stay_apart(ws):
 def test_a_global_memory_follows_the_person_and_a_private_one_does_not(ws, tmp_path):
     call(ws, "save_preference", title="Short answers", summary="No preamble.", visibility="global")
     call(ws, "save_preference", title="Long answers", summary="Here only.", visibility="private")
-    with Workspace.open(make_repo(tmp_path / "other"), source="cli") as other:
+    with opened(make_repo(tmp_path / "other")) as other:
         assert titles(other, "answers") == ["Short answers"]
         assert "Short answers" in call(other, "get_project_context").text
 
 
 def test_sharing_makes_a_new_memory_and_retires_the_old(ws):
     old = decide(ws, "Queue", visibility="private")
-    new = update.share(ws, old, "team").record
-    assert (new.visibility, get(ws, old)["status"]) == ("team", "retired")
+    new = get(ws, run_in(ws, "edit", old, "--visibility", "team")["id"])
+    assert (new["visibility"], get(ws, old)["status"]) == ("team", "retired")
 
 
 def test_an_edit_keeps_what_it_does_not_name_and_cannot_take_another_title(ws):

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from pm_memory.clients.instruction_files import slug
 from pm_memory.store.migrations import steps
-from pm_memory.store.workspace import Workspace
-from tests.support import call, decide, make_repo, pm, pm_json, write
+from tests.support import call, decide, make_repo, opened, pm, pm_json, write
 
 FOLDER = Path(__file__).parent
 CURRENT = FOLDER / f"format-{max(steps())}.zip"
@@ -34,7 +33,7 @@ def read_back(repo):
         {"cwd": str(repo), "tool_name": "Edit", "tool_input": {"file_path": "app.py"}}
     )
     answer = json.loads(pm("hook", "pre-tool-use", cwd=repo, stdin=edit).stdout)
-    with Workspace.open(repo, source="cli") as ws:
+    with opened(repo) as ws:
         return {
             "memories": [{**memory, "freshness": None} for memory in shown["results"]],
             "graph": call(ws, "read_graph").data,
@@ -56,7 +55,7 @@ def record(work):
     """Write the archive of the current format. `PM_HOME` is `work/home`."""
     repo, mate = make_repo(work / "repo"), make_repo(work / "mate")
     write(repo, {".memory/config.toml": "[pack]\nmax_tokens = 900\n"})
-    with Workspace.open(repo, source="cli") as ws:
+    with opened(repo) as ws:
         contested = _fill(ws)
         retired = decide(ws, "Retired")
     _converse(repo)

@@ -1,19 +1,17 @@
 """The release carries today's anchors and branch endings without understanding them."""
 
-from pm_memory.store.workspace import Workspace
-from pm_memory.sync.exchange import sync
 from tests.released.test_mixed_team import operations
-from tests.support import commit, decide, git, make_repo, pm
+from tests.support import commit, decide, git, make_repo, opened, pm
 
 
 def test_the_release_accepts_and_passes_on_what_a_branch_ended(release, repo, tmp_path):
     old_repo, remote = make_repo(tmp_path / "old"), tmp_path / "remote"
-    with Workspace.open(repo, source="agent") as ws:
+    with opened(repo, "agent") as ws:
         replaced = decide(ws, "SQLite")
         git(repo, "switch", "-qc", "spike")
         commit(repo, {"duck.py": "POOL_SIZE = 4\n"})
         decide(ws, "DuckDB", "POOL_SIZE is 4.", appliesToFiles="duck.py", supersedes=replaced)
-        sync(ws, str(remote))
+    pm("sync", remote)
     release.pm("sync", remote, cwd=old_repo)
     theirs = release.pm("export", cwd=old_repo)
     assert operations(theirs) == operations(pm("export").stdout)

@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from pm_memory.store.workspace import Workspace
-from pm_memory.sync.exchange import sync
-from tests.support import call, decide, files_holding, git, make_repo, pm, pm_json
+from tests.support import call, decide, files_holding, git, make_repo, opened, pm, pm_json
 
 FIELDS = ("id", "type", "title", "summary", "status", "pinned", "files", "revision", "conflict")
 
@@ -32,8 +30,8 @@ def test_a_released_clone_and_a_current_one_converge(release, repo, tmp_path, ki
     contested = old("add", "decision", "Retention", "Ninety days.", "-f", "app.py")["id"]
     replaced = old("add", "decision", "Celery", "Jobs run on Celery.")["id"]
     old("sync", remote)
-    with Workspace.open(repo, source="cli") as ws:
-        sync(ws, str(remote))
+    with opened(repo) as ws:
+        pm("sync", remote)
         decide(ws, "Dramatiq", "Celery lost tasks.", supersedes=replaced, appliesToFiles="app.py")
         rule = call(ws, "save_constraint", title="Cents", summary="No floats.", when="prices")
         call(ws, "update_memory", id=rule.data["id"], action="pin")
@@ -44,7 +42,7 @@ def test_a_released_clone_and_a_current_one_converge(release, repo, tmp_path, ki
         node = {"name": "gateway", "entityType": "service", "observations": ["It runs."]}
         call(ws, "create_entities", entities=[node])
         purged = decide(ws, "Mistake", "The zebra must go.")
-        sync(ws)
+        pm("sync")
         old("edit", contested, "--summary", "Thirty days.")
         old("sync")
         pm("forget", purged, "--purge")

@@ -9,13 +9,13 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from pm_memory.errors import PmError
+from pm_memory import PmError
 from pm_memory.memories.draft import Draft
 from pm_memory.memories.save import save
 from pm_memory.operations import FORMAT
 from pm_memory.server.http import RemoteService, check_access
 from pm_memory.server.service import Call, answer
-from tests.support import commit, pm
+from tests.support import commit, pm, run_in
 from tests.web.running import fetch, listening
 
 NOTE = {"type": "fact", "summary": "Staging is reset on Mondays."}
@@ -53,7 +53,7 @@ def token(tmp_path):
 
 @pytest.mark.slow
 def test_a_token_opens_reading_and_never_writing(ws, token, tmp_path):
-    save(ws, Draft(NOTE))
+    run_in(ws, "add", "fact", NOTE["summary"])
     lists = ("--allow-host", "pm.example.test", "--allow-origin", "https://pm.example.test")
     with listening("serve", "--http", "--token-file", tmp_path / "token", *lists) as url:
         calls = ("search_memory", {"query": "staging"}), ("save_note", NOTE)

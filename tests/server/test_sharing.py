@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from pm_memory.errors import PmError
+from pm_memory import PmError
 from pm_memory.operations import tools_for
 from pm_memory.search import ladder
 from pm_memory.server.http import RemoteService

@@ -16,8 +16,18 @@ from pm_memory.base import faults, processes
 from pm_memory.memories import listings, update
 from pm_memory.store import memories, mirror
 from pm_memory.store.db import coded_errors, require_sqlite_features
-from pm_memory.store.workspace import Workspace
-from tests.support import call, decide, files_holding, git, pm, pm_json, refused, titles
+from tests.support import (
+    call,
+    decide,
+    files_holding,
+    git,
+    opened,
+    pm,
+    pm_json,
+    refused,
+    run_in,
+    titles,
+)
 
 
 def stored(ws):
@@ -42,7 +52,7 @@ def test_a_backup_from_before_a_purge_does_not_undo_it(ws, repo, tmp_path):
     id = decide(ws, "Zanzibar")
     ws.close()
     shutil.copy(ws.store_path, tmp_path / "backup.db")
-    update.purge(ws, id)
+    run_in(ws, "forget", id, "--purge")
     decide(ws, "Later", "Long enough that the mirror outgrows its old size. " * 20)
     ws.close()
     shutil.move(tmp_path / "backup.db", ws.store_path)
@@ -53,7 +63,7 @@ def test_a_store_from_a_copy_of_the_checkout_loses_neither_side(ws, repo, tmp_pa
     decide(ws, "Before")
     ws.close()
     copy = shutil.copytree(repo, tmp_path / "copy")
-    with Workspace.open(copy, ws.caller) as other:
+    with opened(copy) as other:
         decide(other, "Their")
     decide(ws, "Local")
     ws.close()
@@ -65,11 +75,11 @@ def test_a_store_from_a_copy_of_the_checkout_loses_neither_side(ws, repo, tmp_pa
 def test_a_purge_reaches_the_copy_of_the_log_from_before_git_init(tmp_path):
     folder = tmp_path / "plain"
     (folder / ".memory").mkdir(parents=True)
-    with Workspace.open(folder, source="cli") as before:
+    with opened(folder) as before:
         id = decide(before, "Zanzibar")
     git(folder, "init", "-q")
-    with Workspace.open(folder, source="cli") as after:
-        update.purge(after, id)
+    with opened(folder) as after:
+        run_in(after, "forget", id, "--purge")
     assert files_holding("zanzibar", folder) == []
 
 
@@ -109,7 +119,8 @@ def test_request_ids_survive_a_rebuild(ws, repo, rewritten):
 
 def test_a_purged_facts_request_keeps_no_text_through_a_rebuild(ws, repo):
     fact = {"text": "Zanzibar is staging", "scopes": ["infra"], "decision": "add"}
-    update.purge(ws, call(ws, "remember", **fact, requestId="one").data["memory"]["id"])
+    id = call(ws, "remember", **fact, requestId="one").data["memory"]["id"]
+    run_in(ws, "forget", id, "--purge")
     git(repo, "clean", "-xfd")
     assert call(ws, "remember", **fact, requestId="one").data["outcome"] == "purged"
     assert files_holding("zanzibar", repo) == []
@@ -120,8 +131,8 @@ def cleaned_long_log(ws, repo):
     """A guarded rule, a guard that was lifted, and more than a hook can restore."""
     pm("edit", decide(ws, "Frozen", appliesToFiles="app.py"), "--guard", "deny")
     lifted = decide(ws, "Thawed", appliesToFiles="other.py")
-    update.edit(ws, lifted, update.Edit({}, guard="deny"))
-    update.edit(ws, lifted, update.Edit({}, guard="off"))
+    pm("edit", lifted, "--guard", "deny")
+    pm("edit", lifted, "--guard", "off")
     call(ws, "save_constraint", title="Cents", summary="No floats.", severity="high")
     for number in range(20):
         decide(ws, f"Filler {number}", "Plain words. " * 900)
@@ -163,16 +174,16 @@ def test_a_worktree_without_its_repository_starts_no_second_store(repo, tmp_path
     (tree / ".memory").mkdir()
     repo.rename(tmp_path / "not mounted")
     with refused("GIT_FOLDER_MISSING"):
-        Workspace.open(tree, source="cli")
+        opened(tree)
     assert list((tree / ".memory").iterdir()) == []
 
 
 def test_a_second_store_that_exists_can_be_read_but_takes_no_more(tmp_path):
     (tmp_path / ".memory").mkdir()
-    with Workspace.open(tmp_path, source="cli") as ws:
+    with opened(tmp_path) as ws:
         decide(ws, "Stranded")
     (tmp_path / ".git").write_text("gitdir: /not/mounted/.git/worktrees/tree\n")
-    with Workspace.open(tmp_path, source="cli") as ws:
+    with opened(tmp_path) as ws:
         assert stored(ws) == ["Stranded"]
         with refused("GIT_FOLDER_MISSING"):
             decide(ws, "More")

@@ -15,7 +15,6 @@ from pm_memory import health
 from pm_memory.memories import update
 from pm_memory.store import migrations, state
 from pm_memory.store.db import coded_errors
-from pm_memory.store.workspace import Workspace
 from pm_memory.store.writer import writing
 from tests.support import (
     call,
@@ -23,6 +22,7 @@ from tests.support import (
     files_holding,
     git,
     listed,
+    opened,
     pm,
     pm_json,
     refused,
@@ -45,7 +45,7 @@ def writer(name, count):
 
 
 def stored(path="."):
-    with Workspace.open(path, source="cli") as ws:
+    with opened(path) as ws:
         return {record.id: record for record in listed(ws, "--all")}
 
 

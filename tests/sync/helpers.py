@@ -11,7 +11,7 @@ from pm_memory.store import memories, oplog
 from pm_memory.store.log_writer import ingest
 from pm_memory.store.writer import Cleaner, writing
 from pm_memory.sync.exchange import sync
-from tests.support import listed, run_in
+from tests.support import listed, pm_json, run_in
 
 
 def decide(ws, title, summary="Because.", visibility=None, supersedes=()):
@@ -47,6 +47,13 @@ def sync_all(remote, *workspaces):
     """Sync in turn until each has what the others had."""
     for ws in (*workspaces, *workspaces[:-1]):
         assert not sync(ws, str(remote)).damaged
+
+
+def damage_found(ws, *args):
+    """By segment, what is wrong with it, from a `pm sync` that must fail for that reason."""
+    report = pm_json("sync", *args, cwd=ws.cwd, status=1)
+    assert report["damaged"]
+    return {each["segment"]: each["error"] for each in report["damaged"]}
 
 
 def snapshot(ws):

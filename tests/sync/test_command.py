@@ -10,9 +10,8 @@ import pytest
 from benchmarks import sync as benchmark
 from pm_memory.base import config, faults
 from pm_memory.store.db import file_lock
-from pm_memory.store.workspace import Workspace
 from pm_memory.sync.exchange import Options, sync
-from tests.support import git, pm, pm_json, refused, respond, run_in, write
+from tests.support import git, opened, pm, pm_json, refused, respond, run_in, write
 from tests.sync.helpers import decide, log_of, snapshot, sync_all, titles
 
 
@@ -35,9 +34,8 @@ def test_the_last_remote_is_used_again_from_any_folder(a, share):
     run_in(a, "sync", "../share")
     decide(a, "Queue")
     (a.project.root / "src").mkdir()
-    with Workspace.open(a.project.root / "src", source="cli") as ws:
-        report = sync(ws)
-    assert (report.remote, report.sent) == (str(share), 1)
+    report = pm_json("sync", cwd=a.project.root / "src")
+    assert (report["remote"], report["sent"]) == (str(share), 1)
 
 
 def test_two_remotes_pass_on_each_others_operations(clone, share):
@@ -89,7 +87,7 @@ def test_a_copied_checkout_is_just_another_teammate(a, tmp_path):
     run_in(a, "sync")
     decide(a, "Saved before the copy")
     a.close()
-    with Workspace.open(shutil.copytree(a.project.root, tmp_path / "copy"), source="cli") as twin:
+    with opened(shutil.copytree(a.project.root, tmp_path / "copy")) as twin:
         for number, ws in enumerate((a, twin)):
             decide(ws, f"Own {number}")
             run_in(ws, "edit", id, "--summary", f"Edit {number}.")

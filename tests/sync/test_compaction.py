@@ -2,34 +2,30 @@
 
 import pytest
 
-from pm_memory.memories import update
 from pm_memory.store import state
 from pm_memory.sync import transfer
-from pm_memory.sync.exchange import Options, sync
 from pm_memory.sync.remotes import Folder, GitRef
-from tests.support import files_holding, git
-from tests.sync.helpers import decide, snapshot, sync_all, titles, write_segment
-
-COMPACT = Options(compact=True)
+from tests.support import files_holding, git, run_in
+from tests.sync.helpers import damage_found, decide, snapshot, sync_all, titles, write_segment
 
 
 def save_and_sync(ws, remote, count):
     ids = []
     for number in range(count):
         ids.append(decide(ws, f"Choice {number}").id)
-        sync(ws, str(remote))
+        run_in(ws, "sync", remote)
     return ids
 
 
 def test_compaction_leaves_one_segment_with_everything(a, b, clone, remote):
     save_and_sync(a, remote, 3)
-    sync(b, remote)
-    assert sync(a, remote, COMPACT).compacted == {"before": 3, "after": 1}
-    assert sync(a, remote, COMPACT).compacted == {"before": 1, "after": 1}
-    report = sync(b, remote)
-    assert (report.sent, report.received) == (0, 0)
+    run_in(b, "sync", remote)
+    assert run_in(a, "sync", remote, "--compact")["compacted"] == {"before": 3, "after": 1}
+    assert run_in(a, "sync", remote, "--compact")["compacted"] == {"before": 1, "after": 1}
+    report = run_in(b, "sync", remote)
+    assert (report["sent"], report["received"]) == (0, 0)
     newcomer = clone("c")
-    sync(newcomer, remote)
+    run_in(newcomer, "sync", remote)
     assert snapshot(newcomer) == snapshot(a)
 
 
@@ -52,20 +48,20 @@ def test_what_is_written_during_a_compaction_is_kept(a, b, clone, meanwhile):
     remote, during = meanwhile
     save_and_sync(a, remote, 2)
     decide(b, "Meanwhile")
-    during(lambda: sync(b, remote))
-    sync(a, remote, COMPACT)
+    during(lambda: run_in(b, "sync", remote))
+    run_in(a, "sync", remote, "--compact")
     newcomer = clone("c")
-    sync(newcomer, remote)
+    run_in(newcomer, "sync", remote)
     assert titles(newcomer) == ["Choice 0", "Choice 1", "Meanwhile"]
 
 
 def test_a_purge_during_a_compaction_is_not_undone(a, b, meanwhile, origin, share):
     remote, during = meanwhile
     ids = save_and_sync(a, remote, 3)
-    sync(b, remote)
-    update.purge(b, ids[0])
-    during(lambda: sync(b, remote))
-    sync(a, remote, COMPACT)
+    run_in(b, "sync", remote)
+    run_in(b, "forget", ids[0], "--purge")
+    during(lambda: run_in(b, "sync", remote))
+    run_in(a, "sync", remote, "--compact")
     assert files_holding("Choice 0", share) == []
     assert "Choice 0" not in git(origin, "log", "--all", "--patch")
 
@@ -74,17 +70,17 @@ def test_two_compactions_at_once_lose_nothing(a, b, clone, meanwhile):
     remote, during = meanwhile
     save_and_sync(a, remote, 2)
     decide(b, "Meanwhile")
-    during(lambda: sync(b, remote, COMPACT))
-    sync(a, remote, COMPACT)
+    during(lambda: run_in(b, "sync", remote, "--compact"))
+    run_in(a, "sync", remote, "--compact")
     newcomer = clone("c")
-    sync(newcomer, remote)
+    run_in(newcomer, "sync", remote)
     assert len(titles(newcomer)) == 3
 
 
 def test_compaction_leaves_a_damaged_segment_for_a_repair(a, share):
     save_and_sync(a, share, 2)
     damaged = write_segment(share, {"id": "not an operation"})
-    assert list(sync(a, str(share), COMPACT).damaged) == [damaged.name]
+    assert list(damage_found(a, share, "--compact")) == [damaged.name]
     assert damaged.exists() and len(list(share.iterdir())) == 2
 
 
@@ -93,14 +89,14 @@ def long_history(a, share, monkeypatch):
     monkeypatch.setattr(transfer, "_LINES_AT_ONCE", 2)
     id = decide(a, "Queue").id
     for number in range(9):
-        update.update(a, id, "edit", {"summary": f"Revision {number}."})
-        sync(a, str(share))
+        run_in(a, "edit", id, "--summary", f"Revision {number}.")
+        run_in(a, "sync", share)
 
 
 def test_a_history_in_many_segments_is_folded_once(a, b, share, long_history, monkeypatch):
     fold, folded = state.fold, []
     monkeypatch.setattr(state, "fold", lambda ops, kinds: folded.append(ops) or fold(ops, kinds))
-    sync(b, str(share))
+    run_in(b, "sync", share)
     assert [len(ops) for ops in folded] == [10]
     assert snapshot(a) == snapshot(b)
 
@@ -110,8 +106,8 @@ def test_a_sync_that_dies_before_folding_is_finished_by_the_next_process(
 ):
     with monkeypatch.context() as patch:
         patch.setattr(state, "catch_up", lambda db: None)
-        sync(b, str(share))
-    assert b.store.value("SELECT count(*) FROM memories") == 0
+        run_in(b, "sync", share)
+        assert b.store.value("SELECT count(*) FROM memories") == 0
     b.close()
     assert snapshot(a) == snapshot(b)
     sync_all(share, a, b)

@@ -18,7 +18,7 @@ def edit(ws, id, summary):
 
 def only_conflict(*team):
     assert all(snapshot(ws) == snapshot(team[0]) for ws in team)
-    (conflict,) = conflicts.listing(team[0])
+    (conflict,) = run_in(team[0], "conflicts")["conflicts"]
     return conflict
 
 
@@ -72,7 +72,7 @@ def test_a_wrong_choice_is_refused(a, contested):
         run_in(a, "resolve", contested, "--keep", "3")
     with refused("NOT_FOUND"):
         run_in(a, "resolve", decide(a, "Calm").id)
-    assert conflicts.count(a.store) == 1
+    assert len(run_in(a, "conflicts")["conflicts"]) == 1
 
 
 def test_an_edit_that_combines_the_versions_settles_it(a, b, contested):

@@ -13,7 +13,6 @@ from tests.support import commit, files_holding, git, refused, run_in, write
 from tests.sync.helpers import decide, sync_all, titles
 
 AUTOMATIC = Options(automatic=True)
-ON_BRANCH = Options(branch="pm/memory")
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def test_automatic_sync_waits_for_a_person_when_origin_changes(a, origin, other,
     decide(a, "Pricing")
     assert sync(a, options=AUTOMATIC).sent == 1
     git(a.project.root, "config", *(part.format(other=other, origin=origin) for part in setting))
-    sync(a, options=Options(dry_run=True))
+    run_in(a, "sync", "--dry-run")
     with refused("SYNC_NOT_APPROVED"):
         sync(a, options=AUTOMATIC)
     assert refs(other) == []
@@ -70,8 +69,8 @@ def test_a_host_that_takes_only_branches_carries_memory_and_purges(a, b, origin)
     with refused("SYNC_FAILED") as error:
         run_in(a, "sync")
     assert "--branch" in str(error.value)
-    sync(a, options=ON_BRANCH)
-    sync(b, options=ON_BRANCH)
+    run_in(a, "sync", "--branch", "pm/memory")
+    run_in(b, "sync", "--branch", "pm/memory")
     assert titles(a) == titles(b) == ["Earlier", "Zanzibar"]
     run_in(a, "forget", id, "--purge")
     sync_all("origin", a, b)
@@ -85,7 +84,7 @@ def test_a_host_that_takes_only_branches_carries_memory_and_purges(a, b, origin)
 )
 def test_only_a_branch_under_pm_is_accepted(a, branch):
     with refused("INVALID_ARGUMENT"):
-        sync(a, options=Options(branch=branch))
+        run_in(a, "sync", "--branch", branch)
 
 
 @pytest.mark.parametrize("emptied", [False, True])
@@ -96,9 +95,10 @@ def test_a_branch_with_someones_work_is_left_alone(a, origin, emptied):
     git(a.project.root, "push", "-q", "origin", "HEAD:refs/heads/pm/memory")
     decide(a, "Queue")
     with refused("SYNC_FAILED"):
-        sync(a, options=ON_BRANCH)
+        run_in(a, "sync", "--branch", "pm/memory")
     assert git(origin, "rev-parse", "pm/memory") == work
-    assert a.settings.get("sync.branch") == ""
+    run_in(a, "sync")  # the branch was not remembered
+    assert "refs/pm/memory" in refs(origin)
 
 
 def test_a_purge_that_is_killed_after_its_commit_still_clears_what_was_fetched(a, b, monkeypatch):

@@ -10,11 +10,11 @@ import shutil
 import pytest
 
 from pm_memory.store import state
-from pm_memory.sync.exchange import Options, sync
 from tests.made_up_secrets import ALNUM, chars
 from tests.support import commit, files_holding, git, pm, refused, run_in
 from tests.sync.helpers import (
     call,
+    damage_found,
     decide,
     deliver,
     log_of,
@@ -43,7 +43,7 @@ def test_a_damaged_segment_is_named_the_rest_load_and_the_status_says_so(a, b, s
     assert half.name in done.stderr and "SEGMENT_DAMAGED" in done.stderr
     assert titles(b) == ["Sound"]
     half.write_bytes(whole)
-    assert not sync(b).damaged and titles(b) == ["Half copied", "Sound"]
+    assert not run_in(b, "sync")["damaged"] and titles(b) == ["Half copied", "Sound"]
 
 
 @pytest.mark.parametrize("harm", ["empty", "zeros", "markers", "edited", "link", "folder"])
@@ -58,8 +58,8 @@ def test_a_repair_replaces_a_damaged_segment(a, b, share, harm, tmp_path):
     else:
         harmed = {"empty": b"", "zeros": bytes(len(data)), "markers": b"<<<<<<< HEAD\n" + data}
         path.write_bytes(harmed.get(harm, data.replace(b"Queue", b"Other")))
-    assert list(sync(b, str(share)).damaged) == [path.name] and titles(b) == []
-    assert sync(b, options=Options(repair=True)).removed == [path.name]
+    assert list(damage_found(b, share)) == [path.name] and titles(b) == []
+    assert run_in(b, "sync", "--repair")["removed"] == [path.name]
     sync_all(share, a, b)
     assert titles(b) == ["Queue"] and (tmp_path / "elsewhere").read_bytes() == data
 
@@ -78,8 +78,8 @@ def test_a_segment_that_an_editor_saved_again_is_no_damage(a, b, share):
     for name, resave in RESAVED.items():
         path = sent(a, share, name)
         path.write_bytes(resave(path.read_text("utf-8")))
-    report = sync(b, str(share))
-    assert (report.received, report.sent, report.damaged) == (len(RESAVED), 0, {})
+    report = run_in(b, "sync", share)
+    assert (report["received"], report["sent"], report["damaged"]) == (len(RESAVED), 0, [])
     assert snapshot(a) == snapshot(b)
 
 
@@ -87,7 +87,7 @@ def test_a_tracked_folder_works_through_merges_and_crlf_checkouts(a, b, origin):
     git(b.project.root, "config", "core.autocrlf", "true")
     for ws, title in ((a, "From a"), (b, "From b")):
         decide(ws, title)
-        assert sync(ws, "./team-memory").warning is None
+        assert "warning" not in run_in(ws, "sync", "./team-memory")
         git(ws.project.root, "add", "team-memory")
         git(ws.project.root, "commit", "-qm", "Share memory")
     for ws in (a, b, a):
@@ -100,7 +100,7 @@ def test_a_tracked_folder_works_through_merges_and_crlf_checkouts(a, b, origin):
 
 def test_a_folder_that_git_ignores_is_pointed_out(a):
     commit(a.project.root, {".gitignore": "*.jsonl\n"})
-    assert "Git ignores" in sync(a, "./team-memory").warning
+    assert "Git ignores" in run_in(a, "sync", "./team-memory")["warning"]
 
 
 def test_conflict_copies_and_unfinished_files_are_harmless_and_a_purge_removes_them(a, b, share):
@@ -114,7 +114,7 @@ def test_conflict_copies_and_unfinished_files_are_harmless_and_a_purge_removes_t
     for name in copies:
         (share / name).write_bytes(path.read_bytes()[:-20])
     (share / "desktop.ini").write_text("[ViewState]")
-    assert not sync(b, str(share)).damaged and titles(b) == ["Quokka"]
+    assert not run_in(b, "sync", share)["damaged"] and titles(b) == ["Quokka"]
     run_in(b, "forget", log_of(b)[0]["targets"][0], "--purge")
     run_in(b, "sync")
     assert files_holding("quokka", share) == [] and (share / "desktop.ini").exists()
@@ -165,8 +165,8 @@ def test_bad_lines_are_refused_one_by_one(a, b, share):
         "[" * 5000,
     ]
     path = write_segment(share, "not JSON", op, *bad)
-    assert "line 1" in sync(b, str(share)).damaged[path.name]
-    assert "6 later lines" in sync(b).damaged[path.name]
+    assert "line 1" in damage_found(b, share)[path.name]
+    assert "6 later lines" in damage_found(b)[path.name]
     assert log_of(b) == [op]
 
 
@@ -174,7 +174,7 @@ def test_a_teammate_cannot_change_a_private_memory(a, b, share):
     mine = decide(b, "Mine", visibility="private")
     run_in(a, "forget", decide(a, "Other").id, "--purge")
     write_segment(share, {**log_of(a)[-1], "targets": [mine.id]})
-    assert sync(b, str(share)).damaged and titles(b) == ["Mine"]
+    assert damage_found(b, share) and titles(b) == ["Mine"]
 
 
 def test_an_incoming_secret_is_redacted_and_the_altered_operation_is_not_passed_on(
@@ -185,7 +185,7 @@ def test_an_incoming_secret_is_redacted_and_the_altered_operation_is_not_passed_
     (op,) = log_of(a)
     op["payload"]["content"]["summary"] = f"Use {token} to deploy."
     write_segment(share, op)
-    assert sync(b, str(share)).redacted == 1
+    assert run_in(b, "sync", share)["redacted"] == 1
     arrived = b.require(record.id)
     assert "[REDACTED:" in arrived.summary and arrived.source["author"] == "clone-a"
     assert files_holding(token, b.project.root) == []
@@ -202,7 +202,7 @@ def test_operations_of_a_later_version_are_kept_and_passed_on(a, b, share, tmp_p
         {**op, "id": "version", "v": 2, "signature": "abc", "payload": {"content": 7}},
     ]
     write_segment(share, op, *later)
-    assert not sync(b, str(share)).damaged and titles(b) == ["Queue"]
+    assert not run_in(b, "sync", share)["damaged"] and titles(b) == ["Queue"]
     sync_all(tmp_path / "second", b, a)
     assert log_of(a) == [op, *later]
 
@@ -238,7 +238,7 @@ def test_no_malformed_operation_breaks_the_store_or_its_readers(a, b, share, see
         holder[key] = rng.choice(ODD)
         mutants.append(op)
     write_segment(share, *sound, *mutants)
-    assert sync(b, str(share)).damaged
+    assert damage_found(b, share)
 
     assert call(b, "search_memory", query="queue jobs", limit=50, history=True)["results"]
     assert call(b, "get_project_context", task="queue jobs", files=["app.py"])["memories"]
@@ -253,7 +253,7 @@ def test_no_malformed_operation_breaks_the_store_or_its_readers(a, b, share, see
     call(b, "read_conflicts")
     for conflict in before["conflicts"]:
         run_in(b, "resolve", conflict["id"])
-    assert not sync(b, str(share.with_name("second"))).damaged
+    assert not run_in(b, "sync", share.with_name("second"))["damaged"]
 
 
 def test_a_sync_warns_of_one_operation_with_two_texts_and_of_one_that_it_withholds(a, b, share):
@@ -263,7 +263,7 @@ def test_a_sync_warns_of_one_operation_with_two_texts_and_of_one_that_it_withhol
     first["payload"]["content"]["summary"] = "A customer pays late."
     second["payload"]["content"]["summary"] = f"Use ghp_{chars(random.Random(1), ALNUM, 36)}"
     deliver(b, [first, second])
-    warning = sync(b, str(share)).warning
+    warning = run_in(b, "sync", share)["warning"]
     assert f"{changed} has other text" in warning and f"{withheld} was redacted" in warning
 
 
@@ -272,4 +272,4 @@ def test_a_dry_run_does_not_offer_what_a_teammate_has_purged(a, b, share):
     sync_all(share, a, b)
     run_in(a, "forget", id, "--purge")
     run_in(a, "sync")
-    assert sync(b, None, Options(dry_run=True)).outgoing == []
+    assert run_in(b, "sync", "--dry-run")["outgoing"] == []

@@ -6,11 +6,10 @@ import subprocess
 import pytest
 
 from pm_memory.sync import segments
-from pm_memory.sync.exchange import Options, sync
 from pm_memory.sync.remotes import REF, GitRef
 from pm_memory.sync.segments import failed
 from tests.support import git, refused, run_in, write
-from tests.sync.helpers import decide, snapshot, sync_all, titles
+from tests.sync.helpers import damage_found, decide, snapshot, sync_all, titles
 
 
 def hook(git_dir, name, script):
@@ -41,7 +40,7 @@ def overtake_next_push(monkeypatch, rival):
 
     def overtaken(self, added, removed, erase):
         if rivals:
-            sync(rivals.pop())
+            run_in(rivals.pop(), "sync")
         publish(self, added, removed, erase)
 
     monkeypatch.setattr(GitRef, "publish", overtaken)
@@ -51,8 +50,8 @@ def test_a_push_that_loses_a_race_is_tried_again(a, b, monkeypatch):
     decide(a, "Ours")
     decide(b, "Theirs")
     overtake_next_push(monkeypatch, b)
-    report = sync(a)
-    assert (report.sent, report.received) == (1, 1)
+    report = run_in(a, "sync")
+    assert (report["sent"], report["received"]) == (1, 1)
     run_in(b, "sync")
     assert titles(a) == titles(b) == ["Ours", "Theirs"]
 
@@ -95,7 +94,7 @@ def test_where_history_cannot_be_replaced_a_purge_says_so(a, b, origin):
     doomed = decide(a, "Quokka")
     sync_all("origin", a, b)
     run_in(a, "forget", doomed.id, "--purge")
-    assert f"the history of {REF}" in sync(a).note
+    assert f"the history of {REF}" in run_in(a, "sync")["note"]
     run_in(b, "sync")
     assert titles(b) == []
     assert subprocess.run(["git", "grep", "-q", "Quokka", REF], cwd=origin).returncode == 1
@@ -141,9 +140,9 @@ def test_a_damaged_segment_in_the_ref_is_named_and_repaired(a, b, origin, tmp_pa
     git(work, "add", "-A")
     git(work, "commit", "-qm", "Edit by hand")
     git(work, "push", "-q", origin, f"HEAD:{REF}")
-    assert list(sync(b).damaged) == [name] and titles(b) == ["Queue"]
-    assert sync(b, options=Options(repair=True)).removed == [name]
-    assert not sync(a).damaged
+    assert list(damage_found(b)) == [name] and titles(b) == ["Queue"]
+    assert run_in(b, "sync", "--repair")["removed"] == [name]
+    assert not run_in(a, "sync")["damaged"]
 
 
 def test_segments_are_readable_with_git_alone(a, origin):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from pm_memory.store import graph_tables
 from tests.graph.helpers import build, correct, entity, graph, observe, rename
 from tests.support import files_holding, run_in
 from tests.sync.helpers import call, exchange, sync_all
@@ -61,7 +60,8 @@ def test_rival_names_and_corrections_are_conflicts(a, b):
 def test_a_purge_takes_what_a_teammate_added_meanwhile(a, b, share):
     observe(b, "api", "Quokka")
     sync_all(share, b)
-    run_in(a, "forget", graph_tables.entity(a.store, "api").id, "--purge")
+    (api,) = call(a, "search_memory", query="slow")["results"]
+    run_in(a, "forget", api["id"], "--purge")
     sync_all(share, a, b)
     assert graph(b) == ({"db": []}, [])
     assert files_holding("quokka", share, a.project.root, b.project.root) == []

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pm_memory.sync.exchange import Options, sync
 from tests.support import TOOLS, files_holding, git, run_in, write
 from tests.sync.conftest import free_ports
 from tests.sync.helpers import decide, snapshot, titles
@@ -115,7 +114,7 @@ def test_a_syncthing_pair_carries_saves_a_purge_and_a_compaction(a, b, shared_fo
     assert titles(b) == ["From the desktop", "From the laptop", "Zanzibar"]
 
     run_in(a, "forget", purged, "--purge")
-    assert sync(a, options=Options(compact=True)).compacted["after"] == 1
+    assert run_in(a, "sync", "--compact")["compacted"]["after"] == 1
     decide(b, "Meanwhile")
     run_in(b, "sync")
     for _ in range(2):  # a clone that saw half of the changes may have sent something again

@@ -7,8 +7,6 @@ import sys
 
 import pytest
 
-from pm_memory.memories import update
-from pm_memory.sync.exchange import Options, sync
 from tests.support import PM, files_holding, refused, run_in
 from tests.sync.helpers import call, decide, log_of, snapshot, sync_all, titles
 
@@ -53,7 +51,8 @@ def test_three_clones_at_once_lose_nothing_though_one_is_killed(clone, remote):
     sync_all(remote, *team)
     assert titles(a) == sorted(expected)
     assert snapshot(a) == snapshot(b) == snapshot(c)
-    assert [(done.sent, done.received) for done in map(sync, team)] == [(0, 0)] * 3
+    reports = [run_in(ws, "sync") for ws in team]
+    assert [(done["sent"], done["received"]) for done in reports] == [(0, 0)] * 3
 
 
 def test_only_team_memories_leave_in_any_revision(a, b, remote, stored_on):
@@ -66,11 +65,12 @@ def test_only_team_memories_leave_in_any_revision(a, b, remote, stored_on):
     call(a, "save_task_summary", task="Other task", summary="Done.", **todo)
     draft = decide(a, "Draft", "Wombat draft", "private")
     run_in(a, "edit", draft.id, "--summary", "Ready", "-f", "app.py")
-    run_in(a, "edit", update.share(a, draft.id, "team").record.id, "--guard", "deny")
-    gone = update.purge(a, decide(a, "Wombat purged", visibility="private").id)
+    run_in(a, "edit", run_in(a, "edit", draft.id, "--visibility", "team")["id"], "--guard", "deny")
+    gone = decide(a, "Wombat purged", visibility="private")
+    run_in(a, "forget", gone.id, "--purge")
 
-    listed = sync(a, remote, Options(dry_run=True)).outgoing
-    assert {change.after.title for change in listed} == {"Shared", "Draft"}
+    listed = run_in(a, "sync", remote, "--dry-run")["outgoing"]
+    assert {change["title"] for change in listed} == {"Shared", "Draft"}
     sync_all(remote, a, b)
     sent = stored_on()
     assert "Kestrel" in sent and shared.id in sent
@@ -89,10 +89,10 @@ def test_a_purge_reaches_the_remote_and_every_store(clone, remote, stored_on):
     doomed = decide(a, "Vendor", "Quokka is the code name.")
     decide(a, "Kept", "In the same segment.")
     sync_all(remote, *team)
-    update.update(late, doomed.id, "edit", {"summary": "Quokka, edited offline."})
+    run_in(late, "edit", doomed.id, "--summary", "Quokka, edited offline.")
 
     run_in(b, "forget", doomed.id, "--purge")
-    assert "may still hold it" in sync(b).note
+    assert "may still hold it" in run_in(b, "sync")["note"]
     sync_all(remote, late, a, b)
     assert "Quokka" not in stored_on() and "In the same segment." in stored_on()
     assert [titles(ws) for ws in team] == [["Kept"]] * 3
