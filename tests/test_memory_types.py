@@ -13,13 +13,12 @@ pytestmark = pytest.mark.slow
 SCRIPT = """
 from pathlib import Path
 from pm_memory import Memory
-from pm_memory.store.workspace import Workspace
 from tests.delivery.talking import Talk
-from tests.support import call
+from tests.support import call, opened
 
 with Memory.open() as memory:
     memory.save("tip", "Warm the cache.", files=["app.py"])
-with Workspace.open(source="cli") as ws:
+with opened(Path.cwd()) as ws:
     impact = call(ws, "impact", files=["app.py"]).text
 given = [Talk(Path.cwd(), "one").start(), Talk(Path.cwd(), "two").read("app.py"), impact]
 print(*("Warm the cache." in text for text in given))

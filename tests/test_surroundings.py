@@ -14,12 +14,10 @@ import pytest
 from pm_memory.base.config import SETTINGS
 from pm_memory.hooks import handlers
 from pm_memory.hooks.run import respond
-from pm_memory.install import operations
-from pm_memory.install.planning import Options
 from pm_memory.ranking import loader
 from pm_memory.server.service import Call, Service, answer
 from pm_memory.store.local import local
-from tests.support import ROOT, commit, decide, git, pm, refused, write
+from tests.support import ROOT, commit, decide, git, pm, refused, run_in, write
 
 DEFAULT_MODEL = loader.Model(SETTINGS["model.name"].default, SETTINGS["model.file"].default)
 
@@ -74,7 +72,7 @@ def test_a_projects_own_packages_on_pythonpath_do_not_replace_pms(repo):
 
 
 def test_status_says_when_git_clean_took_the_hooks(ws, repo):
-    operations.init(ws.project, Options())
+    pm("install", "--target", "claude-code")
     commit(repo)
     assert "Hooks" not in pm("status").stdout
     git(repo, "clean", "-xfd")
@@ -84,7 +82,7 @@ def test_status_says_when_git_clean_took_the_hooks(ws, repo):
 def test_init_refuses_an_old_sqlite_before_it_changes_a_file(ws, repo, monkeypatch):
     monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 31, 1))
     with refused("SQLITE_TOO_OLD"):
-        operations.init(ws.project, Options())
+        run_in(ws, "init", "--no-model")
     assert not (repo / ".mcp.json").exists()
 
 

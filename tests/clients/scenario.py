@@ -1,7 +1,6 @@
 """One conversation that needs every hook. Real clients have it, and their payloads replay it."""
 
 from pm_memory.base import config
-from pm_memory.store import inbox
 from tests.support import call, commit, decide, listed, run_in
 
 REQUEST = "Make the refund webhook retry with exponential backoff"
@@ -49,4 +48,4 @@ def assert_captured(ws, client):
     assert summary.title.startswith(REQUEST)
     assert "ledger.py" in summary.files
     assert "the backoff itself" in str(summary)
-    assert [candidate.text for candidate in inbox.read(ws)] == [RULE]
+    assert [candidate["text"] for candidate in run_in(ws, "inbox")["results"]] == [RULE]

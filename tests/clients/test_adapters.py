@@ -12,10 +12,9 @@ from pm_memory.clients.hook_command import HookCommand
 from pm_memory.clients.payloads import own_words
 from pm_memory.hooks.run import respond
 from pm_memory.install.registrations import for_any_shell
-from pm_memory.memories import listings
 from tests.clients import scenario
 from tests.install.helpers import install
-from tests.support import decide, make_repo, pm
+from tests.support import decide, listed, make_repo, pm
 
 
 def tool_call(client, event, **payload):
@@ -309,7 +308,7 @@ def test_an_assistant_remembers_unless_it_is_read_only(ws, repo, read_only):
     arguments = {"type": "fact", "title": "Staging sleeps at night", "summary": "From eight."}
     payload = {"tool_name": "pm_remember", "tool_input": arguments}
     assert ("error" in ask_hermes(repo, "tool", payload, read_only=read_only)) == read_only
-    assert len(listings.everything(ws)) == (0 if read_only else 1)
+    assert len(listed(ws)) == (0 if read_only else 1)
 
 
 def test_what_others_say_to_an_assistant_is_not_captured(ws, repo):

@@ -4,14 +4,22 @@ import json
 
 import pytest
 
-from pm_memory.base.project import find_project
-from pm_memory.install import operations
-from pm_memory.install.planning import Options
-from pm_memory.memories import listings
 from tests import claude_harness as claude
 from tests.claude_harness import needs_claude, tool
 from tests.delivery.talking import fill
-from tests.support import call, commit, decide, git, make_repo, opened, pm_json, write
+from tests.install.helpers import init
+from tests.support import (
+    call,
+    commit,
+    decide,
+    git,
+    listed,
+    make_repo,
+    opened,
+    pm_json,
+    run_in,
+    write,
+)
 
 pytestmark = needs_claude
 FREE_HAND = ["--allowedTools", "Bash,Read,Write,Edit,Agent"]
@@ -21,7 +29,7 @@ MAKEFILE = "test:\n\t@test ! -e broken\nlint:\n\t@false\n"
 @pytest.fixture
 def project(tmp_path):
     repo = make_repo(tmp_path / "my project", memory=False)
-    operations.init(find_project(repo), Options(), dry_run=False)
+    init(repo)
     commit(repo, {f"{folder}/Makefile": MAKEFILE for folder in (".", "lib", "sub", "sub/lib")})
     commit(repo, {"sub/pay.py": "x = 1\n"})
     with opened(repo) as ws:
@@ -80,12 +88,12 @@ def test_memory_arrives_and_is_captured_with_no_pm_tool_called(project, place, h
     assert "FOR-THE-READ" in result.text(1) and "FOR-THE-WRITE" in result.text(2)
     assert [bool(reply.get("is_error")) for reply in result.tool_results[1:3]] == [True, False]
     assert [result.text().count(f"FOR-THE-{n}") for n in ("PROMPT", "READ", "WRITE")] == [1, 1, 1]
-    seen = [r.content for r in listings.everything(project, ["command"])]
+    seen = run_in(project, "list", "--type", "command")["results"]
     states = {(c["command"], c.get("folder"), c["exitCode"]) for c in seen}
     here, below = (None, "lib") if start == root else ("sub", "sub/lib")
     assert states == {("make test", here, 0), ("make test", below, 0)}
-    [summary] = listings.everything(project, ["task_summary"])
-    assert (summary.title, summary.content["outcome"]) == (
+    [summary] = listed(project, "--type", "task_summary")
+    assert (summary.title, summary.outcome) == (
         "Post refunds to the ledger",
         "Refunds are in.",
     )
@@ -103,11 +111,9 @@ def test_the_pack_arrives_at_start_in_a_subagent_at_resume_and_after_compaction(
     assert "THE-RULE" in result.text(0) and "THE-RULE" in result.text(subagent[0])
     call(project, "save_preference", title="Tabs", summary="SAVED-SINCE")
     assert "SAVED-SINCE" in claude.run(root, home=home, args=["--continue"]).text()
-    assert listings.everything(project, ["task_summary"]) == []
+    assert listed(project, "--type", "task_summary") == []
     compacted = claude.run(root, prompt="/compact", home=home, args=["--continue"])
-    assert [r.title for r in listings.everything(project, ["task_summary"])] == [
-        "Plan the refund work"
-    ]
+    assert [r.title for r in listed(project, "--type", "task_summary")] == ["Plan the refund work"]
     started = [e for e in compacted.events if e.get("hook_name") == "SessionStart:compact"]
     assert "THE-RULE" in started[-1]["output"] and failed_hooks(compacted) == []
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from pm_memory.memories import update
 from tests.support import call, commit, decide, git, pm, refused, run_in, write
 
 PROMPT = "add a refund entry to the ledger"
@@ -146,7 +145,7 @@ def test_a_notice_from_the_client_is_no_prompt(ws, hook):
 def test_an_agent_cannot_lift_a_guard_and_sharing_keeps_it(ws, hook, repo):
     id = decide(ws, "Frozen", appliesToFiles="app.py", visibility="private")
     run_in(ws, "edit", id, "--guard", "deny")
-    id = update.share(ws, id, "team").record.id
+    id = run_in(ws, "edit", id, "--visibility", "team")["id"]
     ws = ws.lent_to(ws.caller._replace(kind="agent"))
     for tool, arguments in (
         ("update_memory", {"id": id, "action": "retire"}),

@@ -2,15 +2,12 @@
 
 import pytest
 
-from pm_memory.base.project import find_project
-from pm_memory.install import operations
-from pm_memory.sync import exchange
 from tests.install.helpers import init, install, uninstall
-from tests.support import commit, decide, git, make_repo, opened, write
+from tests.support import commit, git, make_repo, pm, pm_json, write
 
 
 def offers(folder):
-    return "\n".join(operations.next_steps(find_project(folder)))
+    return "\n".join(pm_json("init", "--dry-run", cwd=folder)["notes"])
 
 
 @pytest.fixture
@@ -27,11 +24,10 @@ def test_a_newcomer_is_offered_the_import_and_the_sync(shared):
     assert "To share memories" in offers(shared)
 
 
-@pytest.mark.parametrize(("remote", "command"), [(None, "pm sync"), ("./team", "pm sync ./team")])
-def test_a_clone_with_team_memory_waiting_is_told_to_sync(shared, tmp_path, remote, command):
-    with opened(shared) as ws:
-        decide(ws, "Queues run on Dramatiq")
-        exchange.sync(ws, remote, exchange.Options())
+@pytest.mark.parametrize("command", ["pm sync", "pm sync ./team"])
+def test_a_clone_with_team_memory_waiting_is_told_to_sync(shared, tmp_path, command):
+    pm("add", "decision", "Queues run on Dramatiq", "It was agreed.", cwd=shared)
+    pm(*command.split()[1:], cwd=shared)
     commit(shared)
     git(shared, "push", "-q", "origin", "main")
     git(tmp_path, "clone", "-q", "origin.git", "clone")

@@ -7,9 +7,9 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
+from pm_memory import PmError
 from pm_memory.base.project import find_project
 from pm_memory.cli.setup import commands
-from pm_memory.errors import PmError
 from pm_memory.install import operations
 from pm_memory.install.checks import check_path, check_setup, repair
 from pm_memory.ranking import loader

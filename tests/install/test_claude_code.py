@@ -9,11 +9,10 @@ import pytest
 
 from pm_memory.clients.base import client_named
 from pm_memory.clients.hook_command import HookCommand, another_hook_answers
-from pm_memory.operations import call, tools_for
 from tests import claude_harness as claude
 from tests.claude_harness import PATH_WITHOUT_PM, needs_claude, tool
 from tests.install.helpers import init, install, program, snapshot
-from tests.support import ROOT, TOOLS, commit, git, opened, pm, pm_json, write
+from tests.support import ROOT, TOOLS, call, commit, git, opened, pm, pm_json, write
 
 pytestmark = needs_claude
 RULE = "Invoices are stored in whole cents"
@@ -41,7 +40,7 @@ def hook_replies(result):
 def add_rule(folder):
     arguments = {"title": RULE, "summary": "Floats lose money.", "severity": "high"}
     with opened(folder) as workspace:
-        call(workspace, next(t for t in tools_for() if t.name == "save_constraint"), arguments)
+        call(workspace, "save_constraint", **arguments)
 
 
 def test_after_init_the_model_has_the_block_the_skill_the_tools_and_agents_md(fresh, home):

@@ -4,12 +4,10 @@ from unittest.mock import ANY
 
 import pytest
 
-from pm_memory.base.project import find_project
+from pm_memory import PmError
 from pm_memory.clients import block, jsonc
-from pm_memory.errors import PmError
-from pm_memory.install.checks import list_registrations
 from tests.install.helpers import init, install, keeps_in_order, load, snapshot, uninstall
-from tests.support import PM, write
+from tests.support import PM, pm_json, write
 
 STRICT = '{\n  "theme": "dark",\n  "KEY": {\n    "db": {"command": "db-mcp"}\n  }\n}\n'
 COMMENTED = """// My settings
@@ -75,7 +73,7 @@ def test_install_and_uninstall_round_trip(repo, home, target, scope, style):
     install(repo, target, scope)
     assert keeps_in_order(original, path.read_bytes())
     assert set(parse(path)[key]) == ({"pm"} if style == "absent" else {"db", "pm"})
-    [listed] = list_registrations(find_project(repo))
+    [listed] = pm_json("status")["registrations"]
     assert (listed["target"], listed["scope"]) == (target, scope)
     if scope == "project":
         assert parse(path)[key]["pm"] == ENTRIES[target]
@@ -85,12 +83,12 @@ def test_install_and_uninstall_round_trip(repo, home, target, scope, style):
     assert not install(repo, target, scope)["changed"]
 
     install(repo, target, scope, profile="full", read_only=True)
-    [listed] = list_registrations(find_project(repo))
+    [listed] = pm_json("status")["registrations"]
     assert (listed["profile"], listed["readOnly"]) == ("full", True)
 
     uninstall(repo, target, scope)
     assert (snapshot(repo), snapshot(home, skip=("pm",))) == before
-    assert list_registrations(find_project(repo)) == []
+    assert pm_json("status")["registrations"] == []
 
 
 def test_claude_desktop_is_pinned_to_this_project_and_these_folders(repo, home):

@@ -6,11 +6,10 @@ import subprocess
 import pytest
 import yaml
 
+from pm_memory import PmError
 from pm_memory.base.project import find_project
 from pm_memory.clients import block, jsonc
-from pm_memory.errors import PmError
-from pm_memory.install import checks, operations, planning
-from pm_memory.install.plan import apply
+from pm_memory.install import checks
 from tests.install.helpers import (
     SETTINGS,
     init,
@@ -88,7 +87,7 @@ def test_repair_and_generate_add_no_hooks_that_nobody_asked_for(fresh):
     install(fresh, "codex", hooks=False)
     (fresh / ".git/pm/install.json").unlink()
     checks.repair(find_project(fresh))
-    operations.generate(find_project(fresh))
+    pm("generate", cwd=fresh)
     assert not (fresh / ".codex/hooks.json").exists()
 
 
@@ -127,7 +126,7 @@ def test_no_agents_md_is_created_beside_a_persons_claude_md(fresh, target):
 def test_an_agents_md_of_pms_own_goes_once_it_hides_something(fresh):
     install(fresh, "codex")
     write(fresh, {"CLAUDE.md": "Use tabs.\n"})
-    apply(planning.for_generate(find_project(fresh)))
+    pm("generate", cwd=fresh)
     assert not (fresh / "AGENTS.md").exists()
     assert '_filenames = ["CLAUDE.md"]' in (fresh / ".codex/config.toml").read_text()
 

@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
+from pm_memory import PmError
 from pm_memory.base import config
 from pm_memory.base.project import find_project
 from pm_memory.clients import block
 from pm_memory.clients.base import client_named
-from pm_memory.errors import PmError
 from pm_memory.install import plan, planning
 from pm_memory.install.presence import is_set_up
 from tests.install.helpers import (

@@ -4,16 +4,13 @@ import pytest
 import yaml
 
 from pm_memory.base.config import PROFILES
-from pm_memory.base.project import find_project
 from pm_memory.base.templating import render
 from pm_memory.clients import block
-from pm_memory.errors import PmError
-from pm_memory.install import operations
 from pm_memory.install.instructions import render_block, render_skill, vocabulary
 from pm_memory.install.registrations import Launch
 from pm_memory.operations import tools_for
 from tests.install.helpers import SETTINGS, SKILL, init, install, snapshot
-from tests.support import ROOT, commit, git, write
+from tests.support import ROOT, commit, git, pm, pm_json, write
 
 LAUNCHES = [Launch(profile, read_only) for profile in PROFILES for read_only in (False, True)]
 
@@ -49,7 +46,7 @@ def test_a_renamed_tool_or_argument_fails_the_render(template, change):
 
 
 def test_this_repositorys_generated_files_are_current():
-    report = operations.generate(find_project(ROOT), check=True)
+    report = pm_json("generate", "--check", cwd=ROOT)
     assert "hooks/hooks.json" in [file["path"] for file in report["files"]]
     assert [file for file in report["files"] if file["action"] != "unchanged"] == []
 
@@ -60,23 +57,21 @@ def test_generate_finds_and_mends_drift_in_a_fresh_clone(fresh, tmp_path):
     install(fresh, "codex", read_only=True)
     commit(fresh)
     git(tmp_path, "clone", "-q", fresh, clone := tmp_path / "clone")
-    project = find_project(clone)
-    assert not operations.generate(project, check=True)["changed"]
+    assert not pm_json("generate", "--check", cwd=clone)["changed"]
     for name in ("CLAUDE.md", "AGENTS.md", SKILL):
         write(clone, {name: (clone / name).read_text().replace("get_project_context", "find")})
     drifted = snapshot(clone)
-    files = operations.generate(project, check=True)["files"]
+    files = pm_json("generate", "--check", cwd=clone, status=1)["files"]
     assert {f["path"] for f in files if f["action"] == "update"} == {
         "CLAUDE.md",
         "AGENTS.md",
         SKILL,
     }
     assert snapshot(clone) == drifted
-    operations.generate(project)
+    pm("generate", cwd=clone)
     assert git(clone, "status", "--porcelain") == ""
     assert not (clone / SETTINGS).exists()
 
 
 def test_generate_needs_an_initialised_project(fresh):
-    with pytest.raises(PmError, match="NOT_INITIALISED"):
-        operations.generate(find_project(fresh))
+    assert "NOT_INITIALISED" in pm("generate", cwd=fresh, status=1).stderr

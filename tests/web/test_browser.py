@@ -3,8 +3,7 @@
 from playwright.sync_api import expect
 
 from pm_memory.capture import inbox
-from pm_memory.memories import history
-from tests.support import call, commit, decide, listed, pm, run_in
+from tests.support import call, commit, decide, listed, pm, pm_json, run_in
 from tests.web.browsing import (
     PHONE,
     button,
@@ -19,6 +18,10 @@ from tests.web.browsing import (
 from tests.web.team import share, teammate
 
 MARKUP = "\"'></textarea></title></svg><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"
+
+
+def revisions_of(id):
+    return pm_json("show", id, "--history")["results"][0]["history"]
 
 
 def test_typing_searches_and_filters_narrow(ws, visit):
@@ -79,7 +82,7 @@ def test_a_memory_is_added_edited_pinned_retired_and_restored_by_keyboard(ws, vi
 
     record = listed(ws)[0]
     assert (record.summary, record.pinned) == ("Jobs run on Dramatiq today.", True)
-    revisions = history.revisions(ws, record)
+    revisions = revisions_of(record.id)
     assert [each["action"] for each in revisions] == ["create", "edit", "pin", "retire", "undo"]
     assert {each["source"]["kind"] for each in revisions} == {"ui"}
 
@@ -97,7 +100,7 @@ def test_what_arrives_takes_neither_the_cursor_nor_the_open_memory(ws, visit):
     expect(page.locator("#detail h2")).to_have_text("Export the report")
     page.keyboard.type("port")
     expect(page.get_by_role("searchbox")).to_have_value("port")
-    assert len(history.revisions(ws, ws.require(id))) == 1
+    assert len(revisions_of(id)) == 1
 
 
 @chromium_only

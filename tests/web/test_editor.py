@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from pm_memory.memories import update
 from pm_memory.store import memories, oplog
 from tests.made_up_secrets import samples
 from tests.server.test_server import talk
@@ -58,14 +57,14 @@ def test_an_agents_edit_is_shown_and_overwritten_only_by_a_click(ws, queue, edit
 
 
 def test_an_edit_follows_a_memory_that_became_private(ws, queue, editing):
-    copy = update.share(ws, queue, "private").record
+    copy = run_in(ws, "edit", queue, "--visibility", "private")
     press(editing, "Save")
     expect(refusal(editing)).to_contain_text("It is now private")
     press(editing, "Take my changes to the private copy")
     expect(editing.get_by_label("Visibility")).to_have_value("private")
     press(editing, "Save")
     expect(notice(editing)).to_contain_text("Saved")
-    assert ws.require(copy.id).summary == "Use Dramatiq."
+    assert ws.require(copy["id"]).summary == "Use Dramatiq."
     assert "Dramatiq" not in team_log(ws)
 
 

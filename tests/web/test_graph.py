@@ -1,16 +1,15 @@
 """The Graph view: all of it can be reached, and read."""
 
 import itertools
+import json
 import math
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from pm_memory.memories import save
-from pm_memory.memories.draft import Draft
 from pm_memory.web.layout import Node, draw_network
-from tests.support import call, commit, decide, git, pm
+from tests.support import call, commit, decide, git, pm, write
 from tests.web.browsing import PHONE, chromium_only, press
 
 
@@ -29,7 +28,9 @@ def view_box(page):
 
 def test_a_crowded_folder_says_what_is_not_drawn_and_lists_it(ws, ask):
     content = {"type": "fact", "files": ["billing/**"]}
-    save.save(ws, *(Draft({**content, "summary": f"Note {n}"}) for n in range(64)))
+    lines = [json.dumps({**content, "summary": f"Note {n}"}) for n in range(64)]
+    write(ws.cwd, {"notes.jsonl": "\n".join(lines)})
+    pm("import", "notes.jsonl")
     answer = ask("picture", show="files", focus="billing")
     drawn = sum(label.startswith("Note") for label in labels(answer))
     assert f"{drawn} of 64 memories drawn" in answer["html"]

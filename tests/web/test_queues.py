@@ -158,7 +158,7 @@ def test_no_stray_key_dismisses_many_candidates(ws, visit, candidates):
         expect(page.locator("#question")).to_be_visible()
         page.keyboard.press(stray)
         expect(page.locator("#question")).to_be_hidden()
-    assert len(inbox.waiting(ws)) == 6
+    assert len(run_in(ws, "inbox")["results"]) == 6
 
 
 def test_a_candidate_does_not_rewrite_the_memory_that_has_its_title(ws, ask):

@@ -12,7 +12,6 @@ from pm_memory.memories import save
 from pm_memory.memories.draft import Draft
 from pm_memory.memory_types import TYPES, Colour
 from pm_memory.search import browse
-from pm_memory.search.indexing import update_all
 from pm_memory.web import changes
 from pm_memory.web.editor import MAX_DRAFTS
 from tests.made_up_secrets import samples
@@ -68,7 +67,7 @@ def test_search_takes_half_words_ids_and_any_punctuation(ws, ask):
 def test_search_is_by_meaning_once_the_model_has_loaded(model, ws, ask):
     decide(ws, "Use Postgres for storage", "The database holds all orders.")
     decide(ws, "Buttons are blue")
-    update_all(ws)
+    run_in(ws, "index")
     answer = ask("rows", q="which SQL engine")
     assert titles(answer)[0] == "Use Postgres for storage" and "Keywords" not in answer["html"]
 
@@ -202,7 +201,7 @@ def test_a_diff_holds_both_texts_whole(before, after):
 
 def test_nonsense_has_no_best_match(model, ws, ask):
     decide(ws, "Celery on RabbitMQ with three queues", "Jobs run there.")
-    update_all(ws)
+    run_in(ws, "index")
     assert "best match" in ask("rows", q="amqp worker queuing")["html"]
     for nonsense in ("qqq", "mqq qq", "kjhsdf"):
         assert "best match" not in ask("rows", q=nonsense)["html"]
