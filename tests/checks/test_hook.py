@@ -128,6 +128,12 @@ def test_what_must_also_change_is_said_at_the_first_edit_and_before_a_commit(rep
     assert run("git add -A && git commit -m x") == {}
 
 
+def test_what_must_also_change_is_said_before_the_edit_beside_a_server_too():
+    rule("-f", "src/**", "--also-change", "CHANGELOG.md")
+    hook("post-tool-batch", hook_arguments="post-tool-batch")
+    assert "CHANGELOG.md must change too" in told(edit("log", "warn"))
+
+
 def test_a_commit_is_judged_by_what_its_line_stages(repo):
     rule("-f", "src/**", "--also-change", "CHANGELOG.md")
     write(repo, {"src/a.py": "x = 1\n", "notes/n.md": "n\n", "staged.md": "s\n"})

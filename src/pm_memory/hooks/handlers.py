@@ -131,11 +131,12 @@ def _before_tool(ws: Workspace, event: Event) -> Answer:
     answer = guards.before_call(ws, event, _as_an_edit(event))
     if answer.decision or event.tool.kind != "edit":
         return answer
+    answer = answer.adding(*guards.still_to_change(ws, event))
     # The agent reads both hooks' text at the same time, and the server is the quicker to find it.
     with context.unless_unwritable():
         if context.read(ws, event.session, event.agent).is_served:
             return answer
-    offered = _offer(ws, event).adding(*guards.still_to_change(ws, event))
+    offered = _offer(ws, event).adding(answer.context)
     return offered._replace(notice=answer.notice or offered.notice)
 
 
