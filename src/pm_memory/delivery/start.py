@@ -62,7 +62,7 @@ def build(
                 found = memories.select(db, f"{clause} LIMIT ?", name, _MOST_READ)
                 lasting += filter(loaded.lacks, found)
     asides = _asides(ws, loaded, with_summaries)
-    wanted = list(filter(loaded.lacks, {r.id: r for r in [*standing(ws), *lasting]}.values()))
+    wanted = list({r.id: r for r in [*filter(loaded.lacks, standing(ws)), *lasting]}.values())
     left_over = _fill(packer, wanted, asides, is_whole_store=is_few)
     accounted_for = len(packer.lines) + len(loaded.ids)
     more = sum(counts[name] for name in LASTING) - len(loaded.ids)
